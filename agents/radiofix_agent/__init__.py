@@ -1,0 +1,1 @@
+"""Scanners, the agent that publishes their scans, and bridges from other receivers."""

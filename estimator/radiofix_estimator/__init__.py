@@ -1,0 +1,1 @@
+"""Surveys, methods, tracking and evaluation."""

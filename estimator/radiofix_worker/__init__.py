@@ -1,0 +1,1 @@
+"""The service that turns scans into locations and events."""

@@ -1,0 +1,1 @@
+"""Messages, site description, topics and codecs."""
