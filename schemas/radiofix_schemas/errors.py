@@ -1,5 +1,15 @@
 """The error that every part raises for a person to read."""
 
+from pydantic import ValidationError
+
 
 class RadiofixError(Exception):
     """A fault that the user can mend. Its text says what is wrong, where, and what to do."""
+
+
+def first_fault(error: ValidationError) -> str:
+    """One line on the first thing wrong with a document, such as `floors.0.name: ...`."""
+    fault = error.errors(include_url=False, include_input=False)[0]
+    where = ".".join(str(part) for part in fault["loc"])
+    what = fault["msg"].removeprefix("Value error, ")
+    return f"{where[:200]}: {what}" if where else what

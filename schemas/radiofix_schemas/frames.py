@@ -1,0 +1,127 @@
+"""What devices and receivers publish, and the msgpack codec for it."""
+
+from typing import Annotated, Literal, Self, TypeVar
+
+import msgpack
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from radiofix_schemas.errors import RadiofixError, first_fault
+from radiofix_schemas.limits import (
+    MAX_COORDINATE,
+    MAX_FRAME_BYTES,
+    MAX_ID_LENGTH,
+    MAX_LEVEL,
+    MAX_NAME_LENGTH,
+    MAX_TIME,
+    MAX_TRANSMITTERS,
+    MIN_LEVEL,
+)
+from radiofix_schemas.names import Label, Metres, transmitter_id
+
+Kind = Literal["scan", "heard"]
+"""Whether a device scans for transmitters, or is heard by fixed receivers."""
+
+
+class FrameError(RadiofixError):
+    """A payload that is not a valid frame."""
+
+
+def _normalise_ids(levels: dict[str, float]) -> dict[str, float]:
+    return dict(zip(map(transmitter_id, levels), levels.values(), strict=True))
+
+
+Levels = Annotated[
+    dict[
+        Annotated[str, Field(max_length=MAX_ID_LENGTH)],
+        Annotated[float, Field(ge=MIN_LEVEL, le=MAX_LEVEL, strict=True)],
+    ],
+    Field(max_length=MAX_TRANSMITTERS),
+    AfterValidator(_normalise_ids),
+]
+Time = Annotated[float, Field(ge=0, le=MAX_TIME, strict=True, description="Unix seconds")]
+Token = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
+
+
+class Frame(BaseModel):
+    """A msgpack map. Readers ignore fields that they do not know."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    v: Literal[1] = 1
+
+
+class ScanFrame(Frame):
+    """One scan by a device, or the devices that a fixed receiver has heard."""
+
+    t: Time
+    rssi: Levels = Field(description="Level in dBm by transmitter id, or by device when heard")
+    boot: Token | Annotated[int, Field(ge=0)] | None = Field(
+        None, description="Changes each time the agent starts"
+    )
+    seq: int | None = Field(None, ge=0, lt=2**63, description="Rises by one with each frame")
+
+
+class _Placed(Frame):
+    t: Time
+    x: Metres | None = None
+    y: Metres | None = None
+    floor: Label | None = None
+    room: Label | None = None
+
+    @model_validator(mode="after")
+    def _has_place(self) -> Self:
+        if (self.x is None) != (self.y is None):
+            raise ValueError("x and y come together")
+        if self.x is None and self.room is None:
+            raise ValueError("a place needs x and y, a room, or both")
+        return self
+
+
+class SurveyFrame(_Placed):
+    """A scan with the place where it was made. Send it again until its id is acknowledged."""
+
+    id: Token = Field(description="Unique among this device's scans; a repeat is stored once")
+    rssi: Levels = Field(description="Level in dBm by transmitter id, or by receiver when heard")
+    kind: Kind = "scan"
+    visit: Token | None = Field(None, description="Shared by the scans of one stop or one walk")
+
+
+class FixFrame(_Placed):
+    """A room or position that a device worked out itself and chose to share."""
+
+    radius95: float | None = Field(None, ge=0, le=MAX_COORDINATE, description="Metres")
+
+
+class Ack(Frame):
+    """The answer to a survey frame."""
+
+    id: Token
+    error: str | None = Field(None, description="Why it was refused; absent once it is stored")
+
+
+AnyFrame = TypeVar("AnyFrame", bound=Frame)
+
+
+def encode(frame: Frame) -> bytes:
+    """A frame's payload."""
+    return bytes(msgpack.packb(frame.model_dump(exclude_none=True)))
+
+
+def decode(kind: type[AnyFrame], payload: bytes) -> AnyFrame:
+    """Read a payload, or raise FrameError with the cause."""
+    if len(payload) > MAX_FRAME_BYTES:
+        raise FrameError(f"{len(payload)} bytes is over the limit of {MAX_FRAME_BYTES}")
+    try:
+        fields = msgpack.unpackb(
+            payload, max_map_len=MAX_TRANSMITTERS, max_array_len=MAX_TRANSMITTERS
+        )
+    except ValueError as error:
+        raise FrameError(
+            f"not msgpack, or over {MAX_TRANSMITTERS} entries ({type(error).__name__})"
+        ) from error
+    if not isinstance(fields, dict) or "v" not in fields:
+        raise FrameError("not a msgpack map with the field v")
+    try:
+        return kind.model_validate(fields)
+    except ValidationError as error:
+        raise FrameError(first_fault(error)) from error

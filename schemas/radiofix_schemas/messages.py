@@ -1,0 +1,116 @@
+"""What subscribers receive, as JSON."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Presence = Literal["present", "stale", "away"]
+EventType = Literal["entered", "left", "present", "stale", "away"]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Estimate(_Part):
+    """A place. Each field is null where it is not known."""
+
+    x: float | None = Field(None, description="Metres in the survey's frame")
+    y: float | None = Field(None, description="Metres in the survey's frame, up on a plan")
+    floor: str | None = None
+    room: str | None = None
+    radius95: float | None = Field(None, description="Metres; holds the truth 95 times in 100")
+
+
+class FloorChance(_Part):
+    """The probability of a floor."""
+
+    floor: str | None
+    p: float
+
+
+class RoomChance(_Part):
+    """The probability of a room, which is known by its floor and name."""
+
+    floor: str | None
+    room: str
+    p: float
+
+
+class Zone(_Part):
+    """A room or a drawn zone."""
+
+    floor: str | None
+    name: str
+
+
+class Location(Estimate):
+    """The answer to one scan: the device's tracked position."""
+
+    v: Literal[1] = 1
+    device: str
+    t: float = Field(description="The scan's own time, in Unix seconds")
+    rev: int = Field(description="Rises with each update of this device; drop lower ones")
+    speed: float | None = Field(None, description="Metres per second")
+    heading: float | None = Field(None, description="Degrees clockwise from the y axis")
+    lat: float | None = Field(None, description="WGS 84, where the site is placed on Earth")
+    lon: float | None = None
+    outside: bool = Field(default=False, description="The scan fits nowhere in the survey")
+    late: bool = Field(default=False, description="The scan was late; this is the current track")
+    scan: Estimate | None = Field(None, description="From this scan alone")
+    floors: list[FloorChance] = Field([], description="The likeliest floors")
+    rooms: list[RoomChance] = Field([], description="The likeliest rooms")
+    model: str | None = Field(None, description="The model's id; null for a shared fix")
+
+
+class State(Estimate):
+    """A device's presence and last position. Retained; an empty payload means it is forgotten."""
+
+    v: Literal[1] = 1
+    device: str
+    rev: int
+    presence: Presence
+    t: float = Field(description="The time of the scan that gave this position")
+    seen: float = Field(description="When a worker received that scan, in Unix seconds")
+    valid_until: float = Field(description="Workers send it again before this time")
+    zones: list[Zone] = Field([], description="The rooms and zones it is in; none when away")
+    lat: float | None = None
+    lon: float | None = None
+
+    def as_of(self, now: float) -> Self:
+        """This state, no longer `present` if no worker has renewed it in time."""
+        if self.presence == "present" and now > self.valid_until:
+            return self.model_copy(update={"presence": "stale"})
+        return self
+
+
+class Event(_Part):
+    """A change of zone or presence. It may arrive more than once, always with the same id."""
+
+    v: Literal[1] = 1
+    id: str
+    device: str
+    rev: int
+    type: EventType
+    t: float = Field(description="When a worker decided it, in Unix seconds")
+    floor: str | None = None
+    zone: str | None = Field(None, description="The room or zone entered or left")
+    dwell: float | None = Field(None, description="Seconds spent in the zone that was left")
+    p: float | None = Field(None, description="The probability of the zone that was entered")
+    reason: str = Field(description="Why, for a person to read")
+
+
+class Status(_Part):
+    """The liveness of an agent, receiver, bridge or worker. Retained, and set by last will."""
+
+    v: Literal[1] = 1
+    online: bool
+    t: float | None = Field(None, description="When it was sent; null in a last will")
+    interval: float | None = Field(None, description="Seconds until the next, if it repeats")
+    version: str | None = None
+    problem: str | None = Field(None, description="What keeps it from working")
+    scanner: str | None = Field(None, description="Agents: the scanner in use")
+    scan_age: float | None = Field(None, description="Agents: seconds since the last scan")
+    dropped: int | None = Field(None, description="Frames dropped since it started")
+    answered: int | None = Field(None, description="Workers: scans answered since it started")
+    models: dict[str, str] | None = Field(None, description="Workers: model id by kind")

@@ -1,0 +1,66 @@
+"""Names, labels and transmitter ids, and the field types that check them."""
+
+import re
+from functools import lru_cache
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.limits import MAX_COORDINATE, MAX_ID_LENGTH, MAX_NAME_LENGTH
+
+_MAC = re.compile(
+    r"[0-9a-f]{1,2}(?::[0-9a-f]{1,2}){5}"  # macOS leaves out leading zeros
+    r"|[0-9a-f]{2}(?:[-_. ][0-9a-f]{2}){5}"
+    r"|[0-9a-f]{4}(?:[-.:][0-9a-f]{4}){2}"
+    r"|[0-9a-f]{6}[-:]?[0-9a-f]{6}",
+    re.IGNORECASE,
+)
+_WHOLE_NUMBER = re.compile(r"(-?[0-9]+)\.0*")
+
+
+class BadNameError(RadiofixError, ValueError):
+    """A name, label or id that cannot be used."""
+
+
+def check_name(name: str, what: str = "name") -> str:
+    """Return the name of a site, device or receiver if it can be one level of a topic."""
+    _check_text(name, what, MAX_NAME_LENGTH)
+    if "/" in name or "+" in name or "#" in name:
+        raise BadNameError(f"{what} {name!r} holds /, + or #, which would break an MQTT topic")
+    return name
+
+
+@lru_cache(maxsize=32_768)
+def transmitter_id(text: str) -> str:
+    """A transmitter's id, trimmed. A MAC address becomes lower case with colons."""
+    text = text.strip()
+    _check_text(text, "transmitter id", MAX_ID_LENGTH)
+    if not _MAC.fullmatch(text):
+        return text
+    digits = "".join(group.zfill(2) for group in re.split(r"[-_.: ]", text.lower()))
+    return bytes.fromhex(digits).hex(":")
+
+
+def label(value: object) -> str:
+    """A floor, room or zone as text, so that `3`, `3.0` and `" 3 "` are the same floor."""
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        raise BadNameError("a label is text or a number")
+    text = " ".join(str(value).split())
+    _check_text(text, "label", MAX_NAME_LENGTH)
+    whole = _WHOLE_NUMBER.fullmatch(text)
+    return str(int(whole[1])) if whole else text
+
+
+def _check_text(text: str, what: str, longest: int) -> None:
+    if not text:
+        raise BadNameError(f"{what} is empty")
+    if len(text) > longest:
+        raise BadNameError(f"{what} {text[:20]!r}... is longer than {longest} characters")
+    if not text.isprintable():
+        raise BadNameError(f"{what} {text!r} holds a character that cannot be printed")
+
+
+Name = Annotated[str, Field(max_length=MAX_NAME_LENGTH), AfterValidator(check_name)]
+Label = Annotated[str, Field(max_length=MAX_NAME_LENGTH), BeforeValidator(label)]
+Metres = Annotated[float, Field(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]

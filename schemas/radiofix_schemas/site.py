@@ -1,0 +1,105 @@
+"""The description of a site: floors with their plans, rooms, zones and walls."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from radiofix_schemas.earth import Earth
+from radiofix_schemas.errors import RadiofixError, first_fault
+from radiofix_schemas.geometry import LineString, Point, Polygon
+from radiofix_schemas.limits import MAX_AREAS, MAX_FLOORS, MAX_IMAGE_BYTES, MAX_SITE_BYTES
+from radiofix_schemas.names import Label, Name
+
+
+class _Part(BaseModel):
+    # People write this file, so a misspelt field is refused instead of ignored.
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, extra="forbid")
+
+
+class Plan(_Part):
+    """A floor's image, placed in the site's frame."""
+
+    image: Name = Field(description="Its key in the site's images")
+    scale: float = Field(gt=0, description="Metres per pixel")
+    origin: Point = Field((0.0, 0.0), description="Where its bottom left corner lies")
+    rotation: float = Field(0.0, description="Degrees anticlockwise about the origin")
+
+
+class Area(_Part):
+    """A room or a zone."""
+
+    name: Label
+    geometry: Polygon
+
+
+class Floor(_Part):
+    """One floor. Its name is the label that surveys use for it."""
+
+    name: Label
+    plan: Plan | None = None
+    rooms: list[Area] = Field([], max_length=MAX_AREAS, description="Override survey labels")
+    zones: list[Area] = Field([], max_length=MAX_AREAS, description="May overlap anything")
+    walls: list[LineString] = Field([], max_length=MAX_AREAS, description="A door is a gap")
+    walkable: list[Polygon] = Field([], max_length=MAX_AREAS, description="None for everywhere")
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        _refuse_repeats((area.name for area in (*self.rooms, *self.zones)), "rooms or zones")
+        return self
+
+
+class Site(_Part):
+    """A site's floors, from the lowest up."""
+
+    v: Literal[1] = 1
+    floors: list[Floor] = Field([], max_length=MAX_FLOORS)
+    earth: Earth | None = None
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        _refuse_repeats((floor.name for floor in self.floors), "floors")
+        return self
+
+    def image_keys(self) -> set[str]:
+        """The images that the floors' plans name."""
+        return {floor.plan.image for floor in self.floors if floor.plan}
+
+
+class SiteFile(Site):
+    """A site with its plan images, as one JSON file."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    images: dict[Name, Annotated[bytes, Field(max_length=MAX_IMAGE_BYTES)]] = Field(
+        {}, description="PNG, JPEG or WebP files in base64"
+    )
+
+    @model_validator(mode="after")
+    def _has_its_images(self) -> Self:
+        if missing := self.image_keys() - self.images.keys():
+            raise ValueError(f"a plan names the image {min(missing)!r}, which is not in images")
+        return self
+
+    @property
+    def site(self) -> Site:
+        """The description alone."""
+        return Site(floors=self.floors, earth=self.earth)
+
+
+def read_site_file(path: Path) -> SiteFile:
+    """Read and check a site file."""
+    if path.stat().st_size > MAX_SITE_BYTES:
+        raise RadiofixError(f"{path} is over the limit of {MAX_SITE_BYTES >> 20} MB for a site")
+    try:
+        return SiteFile.model_validate_json(path.read_text("utf-8-sig", errors="replace"))
+    except ValidationError as error:
+        raise RadiofixError(f"{path}: {first_fault(error)}") from error
+
+
+def _refuse_repeats(names: Iterable[str], what: str) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise ValueError(f"{count} {what} are named {name!r}")

@@ -1,0 +1,48 @@
+"""The MQTT topics of a site: `radiofix/<site>/<channel>/<name>`."""
+
+from typing import Literal, NamedTuple
+
+from radiofix_schemas.names import BadNameError, check_name
+
+ROOT = "radiofix"
+
+Channel = Literal[
+    "scan",
+    "heard",
+    "survey",
+    "ack",
+    "fix",
+    "location",
+    "state",
+    "event",
+    "status/agent",
+    "status/receiver",
+    "status/bridge",
+    "status/worker",
+]
+
+
+class Topic(NamedTuple):
+    """The parts of a topic. `name` is the device, receiver or worker that it concerns."""
+
+    site: str
+    channel: str
+    name: str
+
+
+def topic(site: str, channel: Channel, name: str) -> str:
+    """The topic for one device, receiver or worker."""
+    return f"{ROOT}/{check_name(site, 'site')}/{channel}/{check_name(name)}"
+
+
+def every(site: str, channel: Channel) -> str:
+    """The filter that matches all names on a channel."""
+    return f"{ROOT}/{check_name(site, 'site')}/{channel}/+"
+
+
+def parse(text: str) -> Topic:
+    """Split a topic, and refuse one whose name radiofix could not answer to."""
+    levels = text.split("/")
+    if len(levels) < 4 or levels[0] != ROOT:
+        raise BadNameError(f"{text[:100]!r} is not a radiofix topic")
+    return Topic(levels[1], "/".join(levels[2:-1]), check_name(levels[-1]))
