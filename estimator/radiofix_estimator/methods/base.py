@@ -1,0 +1,47 @@
+"""The interface that every method fills."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Self
+
+from radiofix_estimator.arrays import Bools
+from radiofix_estimator.posterior import Posterior
+from radiofix_estimator.priors import Priors
+from radiofix_estimator.scans import Scans
+
+Settings = Mapping[str, int | float | str]
+"""What follows the colon in `knn:k=6`, and what tuning adds."""
+
+Progress = Callable[[str, float], None]
+"""Told the stage of long work, and the share of that stage that is done."""
+
+
+class Method(ABC):
+    """A way to turn scans into weighted places. It needs only `fit` and `weigh`.
+
+    To be saved in a model, it is a dataclass whose fields are arrays, values that JSON can hold,
+    or dataclasses of those, such as Scans and Places.
+    """
+
+    @classmethod
+    def screen(cls, survey: Scans) -> dict[str, str]:  # noqa: ARG003
+        """The transmitters that are better left out, each with the reason."""
+        return {}
+
+    @classmethod
+    def tune(cls, survey: Scans, given: Settings, seed: int, progress: Progress) -> Settings:  # noqa: ARG003
+        """Check the settings that the user gave, and choose the others. Runs once for a model."""
+        return given
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, survey: Scans, settings: Settings, seed: int) -> Self:
+        """Learn from a survey, or from a fold of it in which some transmitters were never heard."""
+
+    @abstractmethod
+    def weigh(self, scans: Scans, muted: Bools, priors: Priors) -> Posterior:
+        """Weigh places for each of a few hundred scans at most, whatever else is in the batch.
+
+        The scans have the survey's transmitters, in its order, and may be empty. `muted` marks
+        the transmitters whose silence is no evidence, such as receivers that are down.
+        """

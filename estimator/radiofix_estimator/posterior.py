@@ -1,0 +1,154 @@
+"""What a method believes of a batch of scans: weighted places, and the best one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+
+from radiofix_estimator.arrays import Floats, Ints
+from radiofix_estimator.places import Places
+from radiofix_estimator.priors import Priors, log_prior
+
+Point = Literal["mean", "median", "mode"]
+"""The mean minimises the expected squared error, the geometric median the expected error."""
+
+MAX_PLACES = 64  # kept for each scan; a tracker's cost grows with it
+_MEDIAN_STEPS = 4  # of Weiszfeld's iteration, from the mean
+_MEDIAN_SOFTNESS = 0.3  # of the spread: keeps the median from snapping to one heavy place
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """Weighted places for each scan. A place may stand in a row twice, or with no weight."""
+
+    places: Places  # (scans, k), k ≤ MAX_PLACES
+    weight: Floats  # (scans, k); each row sums to 1
+    best: Places  # (scans,): the likeliest floor, and on it the point and the likeliest room
+    spread: Floats  # (scans,) metres: root mean square distance from `best`, before calibration
+
+    @classmethod
+    def of(
+        cls, places: Places, log_weight: Floats, priors: Priors = None, point: Point = "mean"
+    ) -> Self:
+        """Apply priors to log weights (scans, m) of places that are (m,) or (scans, m)."""
+        shape = log_weight.shape
+        places = Places(
+            np.broadcast_to(places.xy, (*shape, 2)),
+            np.broadcast_to(places.floor, shape),
+            np.broadcast_to(places.room, shape),
+            places.floors,
+            places.rooms,
+        )
+        log_weight = np.array(log_weight, np.float64)
+        for row, prior in enumerate(priors or ()):
+            if prior is not None:
+                log_weight[row] += log_prior(prior, places[row])
+        weight = np.exp(log_weight - log_weight.max(axis=1, keepdims=True))
+        weight /= weight.sum(axis=1, keepdims=True)
+        best, spread = summarise(places, weight, point)
+        if shape[1] > MAX_PLACES:
+            places, weight = _thin(places, weight)
+        return cls(places, weight, best, spread)
+
+    @classmethod
+    def at(cls, points: Places, spread: Floats | float = 0.0) -> Self:
+        """One place for each scan, from a method that gives no more."""
+        count = len(points)
+        return cls(points[:, None], np.ones((count, 1)), points, np.zeros(count) + spread)
+
+    @classmethod
+    def join(cls, parts: Sequence[Self], codes: Places) -> Self:
+        """The scans of several posteriors in turn, with the floor and room codes of `codes`."""
+        columns = np.arange(max(part.weight.shape[1] for part in parts))
+        places, weights = [], []
+        for part in parts:
+            width = part.weight.shape[1]
+            places.append(part.places[:, columns % width])
+            weights.append(part.weight[:, columns % width] * (columns < width))
+        return cls(
+            _join(places, codes),
+            np.concatenate(weights),
+            _join([part.best for part in parts], codes),
+            np.concatenate([part.spread for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.weight)
+
+    def take(self, rows: Ints | slice) -> Self:
+        """Some of the scans."""
+        return type(self)(self.places[rows], self.weight[rows], self.best[rows], self.spread[rows])
+
+    def floor_chances(self) -> Floats:
+        """The probability of each of `places.floors`, as (scans, floors)."""
+        return _totals(self.places.floor, self.weight, len(self.places.floors))
+
+    def room_chances(self) -> Floats:
+        """The probability of each of `places.rooms`, as (scans, rooms)."""
+        return _totals(self.places.room, self.weight, len(self.places.rooms))
+
+
+def summarise(places: Places, weight: Floats, point: Point = "mean") -> tuple[Places, Floats]:
+    """The best place for each row of weighted places, and the spread about it."""
+    rows = np.arange(len(weight))
+    floor = _totals(places.floor, weight, len(places.floors)).argmax(axis=1)
+    on_floor = weight * (places.floor == floor[:, None])
+    room = _totals(places.room, on_floor, len(places.rooms)).argmax(axis=1)
+    mapped = weight * places.has_xy
+    in_mapped_room = (mapped * (places.room == room[:, None])).any(axis=1)
+    on_floor *= places.has_xy
+    spots = np.nan_to_num(places.xy[..., 0] + 1j * places.xy[..., 1])
+    # A row with no coordinates divides zero by zero, and is rightly left as NaN.
+    with np.errstate(invalid="ignore"):
+        centre = (on_floor * spots).sum(axis=1) / on_floor.sum(axis=1)
+        if point == "mode":
+            mode = on_floor.argmax(axis=1)
+            centre = spots[rows, mode]
+            room = np.where(in_mapped_room, places.room[rows, mode], room)
+        for _ in range(_MEDIAN_STEPS if point == "median" else 0):
+            squares = _squares(spots - centre[:, None])
+            soft = _MEDIAN_SOFTNESS**2 * (on_floor * squares).sum(axis=1, keepdims=True)
+            pull = on_floor / np.sqrt(squares + soft + 1e-12)
+            centre = (pull * spots).sum(axis=1) / pull.sum(axis=1)
+        centre[~in_mapped_room] = complex(np.nan, np.nan)
+        spread = np.sqrt((mapped * _squares(spots - centre[:, None])).sum(1) / mapped.sum(1))
+    xy = np.column_stack([centre.real, centre.imag])
+    return Places(xy, floor, room, places.floors, places.rooms), spread
+
+
+def _squares(offsets: "np.ndarray[tuple[int, ...], np.dtype[np.complex128]]") -> Floats:
+    return offsets.real**2 + offsets.imag**2
+
+
+def _totals(codes: Ints, weight: Floats, count: int) -> Floats:
+    slots = codes + count * np.arange(len(codes))[:, None]
+    totals = np.bincount(slots.ravel(), weight.ravel(), count * len(codes))
+    return np.asarray(totals, np.float64).reshape(-1, count)
+
+
+def _thin(places: Places, weight: Floats) -> tuple[Places, Floats]:
+    """Sample places evenly by the root of their weight, which keeps the tails for a tracker."""
+    rows = np.arange(len(weight))[:, None]
+    root = np.sqrt(weight)
+    running = root.cumsum(axis=1)
+    reached = np.floor(running * (MAX_PLACES / running[:, -1:]) + 0.5).astype(np.int64)
+    draws = np.diff(reached, axis=1, prepend=0)
+    drawn = np.repeat(np.arange(weight.size), draws.ravel()).reshape(-1, MAX_PLACES)
+    columns = drawn - rows * weight.shape[1]
+    # A place too heavy to be missed keeps its own weight; the others stand for their neighbours.
+    stride = running[:, -1:] / MAX_PLACES
+    kept = root[rows, columns]
+    kept *= np.maximum(kept, stride) / draws[rows, columns]
+    return places[rows, columns], kept / kept.sum(axis=1, keepdims=True)
+
+
+def _join(parts: Sequence[Places], codes: Places) -> Places:
+    parts = [part.coded_like(codes) for part in parts]
+    return Places(
+        np.concatenate([part.xy for part in parts]),
+        np.concatenate([part.floor for part in parts]),
+        np.concatenate([part.room for part in parts]),
+        codes.floors,
+        codes.rooms,
+    )
