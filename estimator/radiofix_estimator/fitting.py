@@ -1,0 +1,123 @@
+"""From a survey to a model whose radius was checked on scans left out of the fit."""
+
+from typing import Any
+
+import numpy as np
+
+from radiofix_estimator.arrays import Floats
+from radiofix_estimator.calibration import Radius
+from radiofix_estimator.folds import folds
+from radiofix_estimator.methods import method_class, parse_method
+from radiofix_estimator.methods.base import Method, Progress, Settings
+from radiofix_estimator.model import Located, Model, weigh
+from radiofix_estimator.places import Places
+from radiofix_estimator.posterior import Posterior
+from radiofix_estimator.scans import Scans
+from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.frames import Kind
+
+
+
+def fit(
+    survey: Scans,
+    method: str = "auto",
+    *,
+    kind: Kind = "scan",
+    progress: Progress | None = None,
+    seed: int = 0,
+) -> Model:
+    """Fit a method such as `auto`, `knn:k=6` or `module:Class` to a survey."""
+    progress = progress or (lambda _stage, _share: None)
+    name, given = parse_method(method)
+    learner = method_class(name)
+    survey, dropped = _usable(survey, learner)
+    settings = learner.tune(survey, given, seed, progress)
+    tested, posterior = _hold_out(survey, learner, settings, seed, progress)
+    progress("Fitting", 0.0)
+    fitted = learner.fit(survey, settings, seed)
+    progress("Fitting", 1.0)
+
+    radius, expected = Radius(), None
+    if posterior is not None:
+        error = np.linalg.norm(posterior.best.xy - tested.xy, axis=1)
+        radius = Radius.calibrate(posterior.spread, error)
+        everyone = np.ones(len(tested), np.bool_)
+        held_out = Located(posterior, everyone, radius(posterior.spread), ~everyone)
+        expected = _expected(tested, held_out, error)
+
+    places, _ = Places.of(survey).distinct()
+    return Model(
+        kind=kind,
+        method=name,
+        fitted=fitted,
+        transmitters=survey.transmitters,
+        floors=tuple(floor for floor in places.floors if floor),
+        rooms=tuple(room for room in places.rooms if room[1]),
+        summary={
+            "survey": {"scans": len(survey), "places": len(places)},
+            "settings": dict(settings),
+            "dropped": dropped,
+            "expected": expected,
+        },
+        radius=radius,
+        locates_silence=_has_silent_place(survey),
+        tracking={},
+    )
+
+
+def _usable(survey: Scans, learner: type[Method]) -> tuple[Scans, dict[str, str]]:
+    """The scans that have a place, over the transmitters worth keeping, and why others are not."""
+    survey = survey.take(survey.has_xy | (survey.room != ""))
+    if not len(survey):
+        raise RadiofixError("the survey has no scan with a place: give x and y, a room, or both")
+    if not len(survey.levels):
+        raise RadiofixError("the survey has no levels: nothing was heard in any of its scans")
+    # One order for transmitters and readings, so that the model does not depend on the file's.
+    survey = survey.select(sorted(survey.transmitters))
+    heard = np.bincount(survey.columns, minlength=len(survey.transmitters))
+    dropped = learner.screen(survey)
+    dropped |= {survey.transmitters[column]: "never heard" for column in np.flatnonzero(heard == 0)}
+    return survey.select(name for name in survey.transmitters if name not in dropped), dropped
+
+
+def _has_silent_place(survey: Scans) -> bool:
+    """Whether most scans heard nothing at some place. A scan that failed now and then is not it."""
+    _, place = Places.of(survey).distinct()
+    return bool((np.bincount(place, survey.counts == 0) > np.bincount(place) / 2).any())
+
+
+def _hold_out(
+    survey: Scans, learner: type[Method], settings: Settings, seed: int, progress: Progress
+) -> tuple[Scans, Posterior | None]:
+    """Survey scans, in their order, each located by a fit that never saw its place or walk."""
+    splits = folds(survey, seed=seed)
+    rows, parts = [], []
+    for done, (learn, test) in enumerate(splits):
+        progress("Checking on held-out scans", done / len(splits))
+        audible = test[survey.counts[test] > 0]
+        if len(audible) and survey.counts[learn].any():
+            fitted = learner.fit(survey.take(learn), settings, seed)
+            rows.append(audible)
+            parts.append(weigh(fitted, survey.take(audible)))
+    if not parts:
+        return survey.take(slice(0)), None
+    tested = np.concatenate(rows)
+    order = tested.argsort()
+    return survey.take(tested[order]), Posterior.join(parts, Places.of(survey)).take(order)
+
+
+def _expected(tested: Scans, held_out: Located, error: Floats) -> dict[str, Any]:
+    """The accuracy to expect, in metres and shares. What the survey cannot tell is left out."""
+    best = held_out.posterior.best
+    expected: dict[str, Any] = {"scans": len(tested)}
+    measured = np.isfinite(error)
+    if measured.any():
+        expected["mean"] = error[measured].mean()
+        expected["p50"], expected["p95"] = np.percentile(error[measured], [50, 95])
+        expected["radius95"] = held_out.radius95[measured].mean()
+    on_floor = best.floor_names == tested.floor
+    if len(best.floors) > 1:
+        expected["floor_hit"] = on_floor.mean()
+    if (in_room := tested.room != "").any():
+        expected["room_hit"] = (on_floor & (best.room_names == tested.room))[in_room].mean()
+    return {name: round(np.asarray(value).item(), 3) for name, value in expected.items()}
