@@ -1,0 +1,96 @@
+"""Rows of text from a CSV file or a workbook, within the limits on size."""
+
+import codecs
+import csv
+import gzip
+import io
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from radiofix_schemas.errors import RadiofixError
+
+MAX_BYTES = 256 * 2**20  # once unpacked; UJIIndoorLoc takes 43 MB
+MAX_LINE_BYTES = 4 * 2**20
+MAX_LINES = 5_000_000
+MAX_CELLS = 100_000_000  # UJIIndoorLoc has 10 million
+
+Row = tuple[int, list[str]]
+"""A line number and the cells on that line."""
+
+
+class TableError(RadiofixError):
+    """A file that cannot be read as it stands."""
+
+
+def load(path: Path) -> bytes:
+    """A file's content, unpacked if it is gzipped."""
+    try:
+        with path.open("rb") as file:
+            packed = file.peek(2).startswith(b"\x1f\x8b")
+            data = (gzip.GzipFile(fileobj=file) if packed else file).read(MAX_BYTES + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise TableError(f"{path}: the gzip data is damaged or cut short ({error})") from error
+    except OSError as error:
+        raise TableError(f"{path}: {error.strerror}") from error
+    _check_size(str(path), len(data))
+    return data
+
+
+def text_lines(name: str, data: bytes) -> Iterator[str]:
+    """The lines of UTF-8 text, with their ends."""
+    if max(data.count(b"\n"), data.count(b"\r")) > MAX_LINES:
+        raise TableError(f"{name}: over the limit of {MAX_LINES:,} lines")
+    for number, line in enumerate(data.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True), 1):
+        if len(line) > MAX_LINE_BYTES:
+            raise TableError(f"{name} line {number}: over the limit of {MAX_LINE_BYTES >> 20} MB")
+        try:
+            yield line.decode()
+        except UnicodeDecodeError as error:
+            raise TableError(
+                f'{name} line {number}: not UTF-8 text. Save the file as "CSV UTF-8" or .xlsx'
+            ) from error
+
+
+def csv_rows(name: str, lines: Iterator[str], separator: str) -> Iterator[Row]:
+    """The rows of a CSV text."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    start = 1
+    try:
+        for cells in reader:
+            yield start, cells
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise TableError(f"{name} line {start}: {error}. Is a quote left open?") from error
+
+
+def workbook_sheets(name: str, data: bytes) -> dict[str, Iterator[Row]]:
+    """The rows of each visible sheet of an .xlsx file, by its title."""
+    import openpyxl
+
+    def rows(title: str) -> Iterator[Row]:
+        sheet = book[title]
+        sheet.reset_dimensions()  # writers often state a wrong size
+        try:
+            for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+                if number > MAX_LINES:
+                    raise TableError(f"{name}: over the limit of {MAX_LINES:,} lines")  # noqa: TRY301
+                yield number, ["" if value is None else str(value) for value in values]
+        except (zipfile.BadZipFile, zlib.error, SyntaxError, ValueError, LookupError) as error:
+            raise TableError(f"{name}: the sheet {title} is damaged ({error})") from error
+
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            _check_size(name, sum(part.file_size for part in archive.infolist()))
+        with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
+            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+    except (zipfile.BadZipFile, zlib.error, SyntaxError, ValueError, LookupError, OSError) as error:
+        raise TableError(f"{name}: not a readable .xlsx workbook ({error})") from error
+    return {sheet.title: rows(sheet.title) for sheet in book if sheet.sheet_state == "visible"}
+
+
+def _check_size(name: str, size: int) -> None:
+    if size > MAX_BYTES:
+        raise TableError(f"{name}: over the limit of {MAX_BYTES >> 20} MB, once unpacked")

@@ -1,0 +1,115 @@
+"""Scans from a wide table, a row per scan, or from a long one, a row per reading."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from radiofix_estimator.arrays import Bools, Floats, Ints, Texts
+from radiofix_estimator.scans import Scans
+from radiofix_estimator.surveys.labels import read_labels
+from radiofix_estimator.surveys.table import Table
+from radiofix_schemas.names import BadNameError, transmitter_id
+
+PACKET_WINDOW = 1.0  # seconds of a device's packets that make one scan
+
+
+def wide_scans(table: Table, roles: dict[str, int], columns: list[int], levels: Floats) -> Scans:
+    """A scan for each row, from the levels in these columns."""
+    names: dict[str, str] = {}
+    for text in (table.header[column] for column in columns):
+        try:
+            name = transmitter_id(text)
+        except BadNameError as error:
+            raise table.error(None, str(error)) from error
+        if name in names:
+            raise table.error(
+                None, f"the columns {names[name]} and {text} are the same transmitter. Keep one"
+            )
+        names[name] = text
+    return _with_readings(read_labels(table, roles), Scans.from_dense(levels, names))
+
+
+def long_scans(table: Table, roles: dict[str, int], levels: Floats) -> tuple[Scans, Ints]:
+    """Scans in order of first appearance, and the first row of each. Repeats are averaged."""
+    source = roles.get("receiver", roles.get("transmitter"))
+    if "receiver" in roles and "transmitter" in roles:  # what a receiver hears is a device
+        roles = {"device": roles["transmitter"]} | roles
+    names, heard = table.texts(source, transmitter_id), ~np.isnan(levels)
+    _require(table, heard & (names == ""), "this level has no transmitter")
+    rows = read_labels(table, roles)
+    packets = "receiver" in roles and "scan" not in roles
+    if packets:
+        rows = replace(rows, time=rows.time // PACKET_WINDOW * PACKET_WINDOW)
+    scan = _number_scans(table, roles, rows, packets=packets)
+    labels = _columns(rows).groupby(scan)
+    if "scan" in roles:
+        _check_one_place(table, _columns(rows), labels.transform("first"))
+    each = labels.first().assign(**labels[["x", "y"]].mean()) if packets else labels.first()
+    column, transmitters = pd.factorize(names[heard])
+    means = pd.Series(levels[heard]).groupby([scan[heard], column]).mean()
+    scans = Scans.from_sparse(
+        transmitters,
+        np.searchsorted(means.index.get_level_values(0), np.arange(len(each) + 1)),
+        means.index.get_level_values(1),
+        means,
+        xy=each[["x", "y"]],
+        floor=each["floor"].fillna(""),
+        room=each["room"].fillna(""),
+        time=each["time"],
+        device=each["device"].fillna(""),
+    )
+    return scans, np.unique(scan, return_index=True)[1]
+
+
+def _with_readings(labels: Scans, heard: Scans) -> Scans:
+    return replace(
+        labels,
+        transmitters=heard.transmitters,
+        starts=heard.starts,
+        columns=heard.columns,
+        levels=heard.levels,
+    )
+
+
+def _columns(rows: Scans) -> pd.DataFrame:
+    texts = {"floor": rows.floor, "room": rows.room, "device": rows.device}
+    return pd.DataFrame(
+        {"x": rows.xy[:, 0], "y": rows.xy[:, 1], "time": rows.time}
+        | {name: pd.Series(text, dtype=object).where(text != "") for name, text in texts.items()}
+    )
+
+
+def _number_scans(table: Table, roles: dict[str, int], rows: Scans, *, packets: bool) -> Ints:
+    """The scan of each row. Devices may each count their own scans."""
+    keys: list[Texts | Floats] = [rows.device] if (rows.device != "").all() else []
+    if "scan" in roles:
+        ids = table.labels(roles["scan"])
+        _require(table, ids == "", f"{table.header[roles['scan']]} is empty")
+        keys.append(ids)
+    elif "time" in roles:
+        _require(table, np.isnan(rows.time), f"{table.header[roles['time']]} is empty")
+        keys = [rows.device, rows.time, rows.floor, rows.room, *([] if packets else rows.xy.T)]
+    else:
+        raise table.error(
+            None,
+            "a table with a row per reading needs a column scan or time, to tell which readings "
+            "belong together. Name it with --column scan=NAME",
+        )
+    frame = pd.DataFrame(dict(enumerate(keys)))
+    return frame.groupby(list(frame), sort=False, dropna=False).ngroup().to_numpy(np.int64)
+
+
+def _check_one_place(table: Table, rows: pd.DataFrame, first: pd.DataFrame) -> None:
+    for name in ("x", "y", "floor", "room", "device"):
+        _require(
+            table,
+            (rows[name].notna() & (rows[name] != first[name])).to_numpy(),
+            f"{name} differs from that on an earlier line of the same scan. Give each scan its "
+            "own id, or name the column that has one with --column scan=NAME",
+        )
+
+
+def _require(table: Table, faulty: Bools, cause: str) -> None:
+    if faulty.any():
+        raise table.error(faulty.argmax(), cause)

@@ -1,0 +1,85 @@
+"""The place, time and device of each row, and what a survey demands of them."""
+
+import numpy as np
+
+from radiofix_estimator.arrays import Floats
+from radiofix_estimator.scans import Scans
+from radiofix_estimator.surveys.table import Table
+from radiofix_estimator.surveys.times import read_times
+
+DEGREE_NAMES = {"longitude", "lon", "lng", "long", "latitude", "lat"}
+DEGREE_SPAN = 0.05  # 5 km in degrees, and too small for a site in metres
+
+
+def read_labels(table: Table, roles: dict[str, int]) -> Scans:
+    """A scan for each row, with no readings yet."""
+    return Scans.from_sparse(
+        (),
+        np.zeros(len(table) + 1),
+        (),
+        (),
+        xy=_coordinates(table, roles),
+        floor=table.labels(roles.get("floor")),
+        room=table.labels(roles.get("room")),
+        time=read_times(table, roles["time"]) if "time" in roles else None,
+        device=table.texts(roles.get("device")),
+    )
+
+
+def check_places(table: Table, roles: dict[str, int], survey: Scans) -> None:
+    """Refuse a survey whose places cannot be trusted. The table has a row for each scan."""
+    if not roles.keys() & {"x", "room"}:
+        raise table.error(
+            None,
+            "a survey needs the columns x and y, or room. If they have other names, pass "
+            "--column x=NAME --column y=NAME, or --column room=NAME",
+        )
+    placeless = ~survey.has_xy & (survey.room == "")
+    if placeless.any():
+        row = placeless.argmax()
+        cells = [table.quote(row, roles[role]) for role in ("x", "room") if role in roles]
+        raise table.error(row, f"{' and '.join(cells)}, but every survey scan needs a place")
+    floorless = survey.floor == ""
+    if floorless.any() and not floorless.all():
+        raise table.error(
+            floorless.argmax(),
+            "the floor is empty, though other scans have one. Fill it in, or on a site with "
+            f'one floor pass --ignore "{table.header[roles["floor"]]}"',
+        )
+    if survey.has_xy.any() and _in_degrees(survey.xy[survey.has_xy], table.keys[roles["x"]]):
+        row, x, y = survey.has_xy.argmax(), roles["x"], roles["y"]
+        raise table.error(
+            row,
+            f"{table.quote(row, x)} and {table.quote(row, y)}, which look like degrees. Convert "
+            "them to metres (UTM will do), name columns in metres with --column x=NAME "
+            f'--column y=NAME, or go by rooms with --ignore "{table.header[x]}" '
+            f'--ignore "{table.header[y]}"',
+        )
+
+
+def _coordinates(table: Table, roles: dict[str, int]) -> Floats | None:
+    if "x" not in roles and "y" not in roles:
+        return None
+    for role, other in ("xy", "yx"):
+        if role not in roles:
+            name = table.header[roles[other]]
+            raise table.error(
+                None,
+                f"there is a column {name} but none for {role}. Name it with --column {role}=NAME, "
+                f'or pass --ignore "{name}"',
+            )
+    xy = np.column_stack([table.metres(roles["x"]), table.metres(roles["y"])])
+    halves = np.isnan(xy).sum(axis=1) == 1
+    if halves.any():
+        row = halves.argmax()
+        column = roles["x" if np.isnan(xy[row, 0]) else "y"]
+        raise table.error(row, f"{table.quote(row, column)}, not a number")
+    return xy
+
+
+def _in_degrees(xy: Floats, name: str) -> bool:
+    span = np.ptp(xy, axis=0).max()
+    if np.abs(xy).max() > 180:
+        return False
+    # UJIIndoorLoc and its like keep metres under the name of longitude.
+    return bool(span < 1 if name in DEGREE_NAMES else 0 < span < DEGREE_SPAN)

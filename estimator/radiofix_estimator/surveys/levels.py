@@ -1,0 +1,124 @@
+"""Tell levels from other numbers, and from the marks for not heard."""
+
+import re
+
+import numpy as np
+
+from radiofix_estimator.arrays import Floats
+from radiofix_estimator.surveys.table import Table
+from radiofix_schemas.limits import MAX_LEVEL, MIN_LEVEL
+
+# Public data sets, and Bluetooth's "not available". No radio in use reports 0 dBm either.
+NOT_HEARD_MARKS = (100.0, 0.0, 127.0, -200.0, -999.0)
+STRONGEST_USUAL = -10.0  # dBm; a column that is mostly above this holds something else
+WEAKEST_USUAL = -100.0  # dBm; tables are often filled in with this or less
+FILL_SHARE = 0.05  # of the cells: an extreme level that is this common stands for not heard
+GLITCH_SHARE = 0.001  # of the readings: radios do give an impossible level now and then
+
+# Sensors and settings whose values can pass for dBm.
+_NOT_LEVELS = re.compile(
+    r"(pos|coord)?[xyz]|lat(itude)?|lon(g|gitude)?|lng|alt(itude)?|height|elevation|depth"
+    r"|heading|bearing|azimuth|yaw|pitch|roll|angle|orientation|temp(erature)?|noise(floor)?"
+    r"|txpower|offset|(mag(netic|netometer)?|acc(el|elerometer)?|gyro(scope)?)[xyz]"
+    r"|(mean|avg|average|min|max)(rssi?)?|rssi?(mean|avg|average|min|max)"
+)
+_ADDRESS = re.compile(r"[0-9a-f]{12}")
+
+
+def level_columns(table: Table, candidates: list[int], not_heard: float | None) -> list[int]:
+    """Those columns of a wide table that are transmitters, heard or not.
+
+    One is, if most of what it holds are levels, or if it is named like one that is.
+    """
+    values = table.values
+    marked = np.isnan(values) | np.isin(values, [*NOT_HEARD_MARKS, not_heard or 0])
+    usual = (values >= MIN_LEVEL) & (values <= STRONGEST_USUAL) & ~marked
+    candidates = [
+        column
+        for column in candidates
+        if table.keys[column] and not _NOT_LEVELS.fullmatch(table.keys[column])
+    ]
+    # An extreme level may be the mark for not heard, so it does not count against a column.
+    levels, unmarked = usual[table.codes].sum(axis=0), (~marked)[table.codes].sum(axis=0)
+    positive = ((values > 0) & ~marked)[table.codes].sum(axis=0)
+    sure = {
+        column
+        for column in candidates
+        if levels[column] > positive[column] or _ADDRESS.fullmatch(table.keys[column])
+    }
+    stems = {_stem(table.keys[column]) for column in sure}
+    if not sure:
+        _refuse_unsigned(table, [column for column in candidates if positive[column]])
+        sure = {column for column in candidates if not unmarked[column]}
+    return [column for column in candidates if column in sure or _stem(table.keys[column]) in stems]
+
+
+def read_levels(
+    table: Table, columns: list[int], not_heard: float | None, notes: list[str]
+) -> Floats:
+    """Levels in dBm as (rows, columns), NaN where not heard."""
+    codes, values = table.codes[:, columns], table.values.copy()
+    counts = np.bincount(codes.ravel(order="K"), minlength=len(values))
+    marks = [*NOT_HEARD_MARKS, *([] if not_heard is None else [not_heard])]
+    if not_heard is None and len(columns) > 1:
+        marks += _fills(values[counts > 0], counts[counts > 0])
+    marked = np.isin(values, marks)
+    if found := np.unique(values[marked & (counts > 0)]).tolist():
+        notes.append(f"Not heard: {', '.join(f'{mark:g}' for mark in found)}")
+    values[marked] = np.nan
+    impossible = (values < MIN_LEVEL) | (values > MAX_LEVEL)
+    glitches = counts[impossible].sum()
+    if glitches > GLITCH_SHARE * counts[~np.isnan(values)].sum():
+        _refuse_any(table, columns, impossible[codes])
+    if glitches:
+        _refuse_any(table, columns, np.isinf(values)[codes])
+        notes.append(f"Impossible levels left out: {glitches}")
+    values[impossible] = np.nan
+    if counts[values > 0].sum() > counts[values < 0].sum():
+        _refuse_any(table, columns, (values > 0)[codes])
+    return values[codes]
+
+
+def _stem(key: str) -> str:
+    return re.sub(r"\d+", "0", key)
+
+
+def _fills(values: Floats, counts: Floats) -> list[float]:
+    """Extreme levels that a table without gaps is filled in with, such as -110 or -1."""
+    if np.isnan(values).any():
+        return []
+    extreme = ((values <= WEAKEST_USUAL) & (values == values.min(initial=0))) | (abs(values) == 1)
+    return [
+        value
+        for value in np.unique(values[extreme]).tolist()
+        if counts[values == value].sum() >= FILL_SHARE * counts.sum()
+    ]
+
+
+def _refuse_unsigned(table: Table, columns: list[int]) -> None:
+    values = table.values[table.codes[:, columns]]
+    percent = ((values >= 0) & (values <= 100) | np.isnan(values)).all(axis=0)
+    written = np.array(["%" in word for word in table.words])[table.codes[:, columns]]
+    _refuse_any(table, columns, (values > 0) & (values < 100) & percent | written)
+
+
+def _refuse_any(table: Table, columns: list[int], bad: Floats) -> None:
+    """Raise for the first of the cells, (rows, columns), that are marked as bad."""
+    if not bad.any():
+        return
+    row, index = divmod(int(bad.argmax()), len(columns))
+    column = columns[index]
+    code = table.codes[row, column]
+    value, ignore = table.values[code], f'--ignore "{table.header[column]}"'
+    if 0 < value <= 100 or "%" in table.words[code]:
+        cause = (
+            "which looks like percent, or dBm without its minus sign. Convert the levels to dBm "
+            f"(on Windows, percent / 2 - 100), or pass {ignore} if the column holds no levels"
+        )
+        if np.isfinite(value):
+            cause += f", or --not-heard {value:g} if that means not heard"
+    elif np.isinf(value):
+        cause = f"not a level in dBm such as -67. Mend the cell, or pass {ignore}"
+    else:
+        cause = f"not a level in dBm. If it means not heard, pass --not-heard {value:g}"
+    raise table.error(row, f"{table.quote(row, column)}, {cause}")

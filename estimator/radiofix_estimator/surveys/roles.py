@@ -1,0 +1,96 @@
+"""Which column holds what."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+from radiofix_estimator.surveys import cells
+from radiofix_estimator.surveys.files import TableError
+from radiofix_estimator.surveys.table import Table
+
+# The names that each role goes by, the surest first.
+NAMES = {
+    "x": ("x", "posx", "xpos", "coordx", "xcoord", "easting", "longitude", "lon", "lng", "long"),
+    "y": ("y", "posy", "ypos", "coordy", "ycoord", "northing", "latitude", "lat"),
+    "floor": ("floor", "floorid", "floorname", "floornumber", "storey", "level"),
+    "room": ("room", "roomname", "roomid", "roomnumber"),
+    "time": ("time", "timestamp", "datetime", "t", "ts"),
+    "device": ("device", "deviceid", "devicename", "tag", "walk"),
+    "scan": ("scan", "scanid", "scanno", "scannumber", "fingerprint", "fingerprintid", "sample"),
+    "receiver": ("receiver", "receiverid", "gateway"),
+    "transmitter": ("transmitter", "transmitterid", "bssid", "mac", "macaddress", "ap", "beacon"),
+    "rssi": ("rssi", "rss", "dbm", "signal", "signalstrength", "signallevel"),
+}
+ROOM_NAMES_WITHOUT_XY = ("location", "label", "place", "zone")  # beside x and y, they name points
+LONG_ROLES = ("receiver", "transmitter", "rssi")
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What a user says of a file that cannot be understood unaided."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)  # a column's name by its role
+    ignore: Collection[str] = ()
+    not_heard: float | None = None
+    sheet: str | None = None
+
+    @property
+    def known(self) -> set[str]:
+        """The names by which a header can be told from a title."""
+        named = (cells.heading(name)[0] for name in self.columns.values())
+        return {*named, *(name for names in NAMES.values() for name in names)}
+
+
+def named_columns(table: Table, names: Collection[str]) -> list[int]:
+    """The columns that a user means by these names."""
+    wanted = {name.strip().casefold() for name in names}
+    return [column for column, text in enumerate(table.header) if text.casefold() in wanted]
+
+
+def assign_roles(table: Table, hints: Hints) -> dict[str, int]:
+    """The column of each role that the table has. With `rssi` among them, it is a long table."""
+    roles = _given_roles(table, hints)
+    ignored = named_columns(table, hints.ignore)
+
+    def claim(role: str, names: Collection[str]) -> None:
+        for name in names:
+            free = [
+                column
+                for column, key in enumerate(table.keys)
+                if key == name and column not in ignored and column not in roles.values()
+            ]
+            if free and role not in roles:
+                if len(free) > 1:
+                    raise table.error(None, f"{len(free)} columns are named {name}. Keep one")
+                roles[role] = free[0]
+
+    for role in LONG_ROLES:
+        claim(role, NAMES[role])
+    if roles.keys() & {"transmitter", "receiver"}:
+        claim("rssi", ["level"])  # Android's word for it
+    for role, names in NAMES.items():
+        claim(role, names)
+    if "x" not in roles:
+        claim("room", ROOM_NAMES_WITHOUT_XY)
+    if "rssi" not in roles:
+        return {role: column for role, column in roles.items() if role not in LONG_ROLES}
+    if not roles.keys() & {"transmitter", "receiver"}:
+        raise table.error(
+            None,
+            f"{table.header[roles['rssi']]} holds levels, but no column says of which transmitter. "
+            "Name it with --column transmitter=NAME",
+        )
+    return roles
+
+
+def _given_roles(table: Table, hints: Hints) -> dict[str, int]:
+    roles = {}
+    for role, name in hints.columns.items():
+        if role not in NAMES:
+            raise TableError(f"--column {role}={name}: the roles are {', '.join(NAMES)}")
+        columns = named_columns(table, [name])
+        if len(columns) != 1:
+            raise table.error(
+                None, f"--column {role}={name}: {len(columns) or 'no'} columns have that name"
+            )
+        roles[role] = columns[0]
+    return roles

@@ -1,0 +1,69 @@
+"""A column of times, as Unix seconds."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+from pandas.tseries.api import guess_datetime_format
+
+from radiofix_estimator.arrays import Floats, Texts
+from radiofix_estimator.surveys import cells
+from radiofix_estimator.surveys.table import Table
+from radiofix_schemas.limits import MAX_TIME
+
+SECONDS_PER_UNIT = {"s": 1.0, "ms": 1e-3}
+SPREADSHEET_DAYS = (40_000, 55_000)  # 2009 to 2050, as spreadsheets count
+
+
+def read_times(table: Table, column: int) -> Floats:
+    """Seconds, or thousandths or less of them, or dates. A date with no zone is in UTC."""
+    mend = f'Write times as 2026-01-31T09:30:00, or pass --ignore "{table.header[column]}"'
+    if np.isinf(table.values[table.codes[:, column]]).any():
+        return _dates(table, column, mend)
+    times = table.numbers(column)
+    unit = cells.heading(table.header[column])[1]
+    known = times[~np.isnan(times)]
+    if unit in SECONDS_PER_UNIT:
+        times = times * SECONDS_PER_UNIT[unit]
+    elif len(known) and SPREADSHEET_DAYS[0] < known.min() <= known.max() < SPREADSHEET_DAYS[1]:
+        row = np.nanargmin(times)
+        raise table.error(
+            row,
+            f"{table.quote(row, column)}, which could be seconds or a spreadsheet's days. "
+            f'For seconds, name the column "time (s)". {mend}',
+        )
+    for _ in ("milliseconds", "microseconds", "nanoseconds"):
+        times = np.where(times > MAX_TIME, times / 1000, times)
+    return times
+
+
+def _dates(table: Table, column: int, mend: str) -> Floats:
+    texts = table.texts(column)
+    given = ~np.isnan(table.values[table.codes[:, column]])
+    if (day := table.find("date")) not in (None, column) and len(texts[given][0].split(":")[0]) < 3:
+        texts = table.texts(day) + " " + texts
+    readings = [_parse(texts, form) for form in _forms(texts[given][0])]
+    whole = [times for times in readings if not np.isnan(times[given]).any()]
+    if not whole:
+        row = max((np.isnan(times) & given).argmax() for times in readings)
+        raise table.error(row, f"{table.quote(row, column)}, not a date and time. {mend}")
+    differs = (whole[0] != whole[-1]) & given
+    if differs.any():
+        row = differs.argmax()
+        raise table.error(
+            row, f"{table.quote(row, column)}, where day or month could come first. {mend}"
+        )
+    return whole[0]
+
+
+def _forms(example: str) -> list[str]:
+    """The formats that a column with this date in it could have."""
+    orders = [True] if "." in example[:3] else [True, False]  # 31.01.2026 is always day first
+    with warnings.catch_warnings(action="ignore"):  # about an order that does not fit
+        guesses = [guess_datetime_format(example, dayfirst=order) for order in orders]
+    return [form for form in guesses if form and not form.startswith("%Y")] or ["ISO8601"]
+
+
+def _parse(texts: Texts, form: str) -> Floats:
+    dates = pd.to_datetime(pd.Series(texts), format=form, utc=True, errors="coerce")
+    return (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(np.float64)

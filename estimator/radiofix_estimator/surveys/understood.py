@@ -1,0 +1,52 @@
+"""Say what was understood of a file."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from radiofix_estimator.scans import Scans
+from radiofix_estimator.surveys.table import Table
+
+MOST_NAMED = 12  # floors or columns that are listed by name
+
+
+def describe(scans: Scans) -> str:
+    """The scans, places, floors, rooms and transmitters, counted."""
+    parts = [_count(len(scans), "scan")]
+    if scans.has_xy.any():
+        located = scans.take(scans.has_xy)
+        places = set(zip(located.floor, *located.xy.T.tolist(), strict=True))
+        width, depth = np.ptp(located.xy, axis=0)
+        parts.append(f"{_count(len(places), 'place')} over {width:.0f} x {depth:.0f} m")
+    if floors := sorted(set(scans.floor) - {""}):
+        parts.append(f"{_count(len(floors), 'floor')} ({_names(floors)})")
+    if rooms := {pair for pair in zip(scans.floor, scans.room, strict=True) if pair[1]}:
+        parts.append(_count(len(rooms), "room"))
+    parts.append(_count(len(scans.transmitters), "transmitter"))
+    if devices := set(scans.device) - {""}:
+        parts.append(_count(len(devices), "device"))
+    if silent := int((scans.counts == 0).sum()):
+        parts.append(f"{_count(silent, 'scan')} with nothing heard")
+    if scans.has_xy.any() and (roomed := int((~scans.has_xy).sum())):
+        parts.append(f"{_count(roomed, 'scan')} with no x and y")
+    return ", ".join(parts)
+
+
+def describe_columns(table: Table, roles: dict[str, int], levels: list[int]) -> list[str]:
+    """Notes on the columns that were read under another name, or not at all."""
+    renamed = [
+        f"{table.header[at]} as {role}" for role, at in roles.items() if table.keys[at] != role
+    ]
+    unused = set(np.flatnonzero(table.filled.any(axis=0))) - {*roles.values(), *levels}
+    ignored = [table.header[column] or f"column {column + 1}" for column in sorted(unused)]
+    notes = {"Read": renamed, "Columns ignored": ignored}
+    return [f"{title}: {_names(names)}" for title, names in notes.items() if names]
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _names(names: Sequence[str]) -> str:
+    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(repr(name)[1:-1] for name in names[:MOST_NAMED]) + more
