@@ -1,0 +1,97 @@
+import socket
+
+import paho.mqtt.client as paho
+import pytest
+
+from radiofix_broker.address import Broker
+from radiofix_broker.connection import Connection, Message
+from radiofix_broker.embedded import EmbeddedBroker
+from radiofix_schemas.errors import RadiofixError
+from tests.support.waiting import wait_until
+
+LOGIN = b"\x10\x0d\x00\x04MQTT\x04\x02\x00\x00\x00\x01a"
+
+
+def listener(server, topic_filter, heard):
+    connection = Connection(Broker.from_url(server.url), on_message=heard.append)
+    connection.subscribe(topic_filter, 1)
+    return connection
+
+
+def bare_client(server):
+    link = socket.create_connection(("127.0.0.1", server.port), timeout=30)
+    link.sendall(LOGIN)
+    assert link.recv(4) == b"\x20\x02\x00\x00"
+    return link
+
+
+def plain_client(server, **options):
+    client = paho.Client(paho.CallbackAPIVersion.VERSION2, **options)
+    answers = []
+    client.on_connect = lambda _c, _u, _f, answer, _p: answers.append(answer)
+    client.on_subscribe = lambda _c, _u, _m, granted, _p: answers.extend(granted)
+    client.username_pw_set("someone", "secret")
+    client.will_set("gone", "yes")
+    client.connect("127.0.0.1", server.port)
+    wait_until(lambda: client.loop(0.05) is not None and answers)
+    return client, answers
+
+
+def test_a_port_in_use_names_the_option(embedded):
+    with pytest.raises(RadiofixError, match=f"port {embedded.port} is already in use.*--mqtt-port"):
+        EmbeddedBroker(embedded.port)
+
+
+def test_a_burst_just_before_leaving_arrives_whole_and_in_order(embedded):
+    heard = []
+    with listener(embedded, "t", heard), bare_client(embedded) as link:
+        link.sendall(b"".join(b"\x30\x04\x00\x01t" + bytes([n]) for n in range(250)) + b"\xe0\x00")
+        link.close()
+        wait_until(lambda: len(heard) == 250)
+    assert [message.payload[0] for message in heard] == list(range(250))
+
+
+def test_a_newcomer_gets_no_retained_message_of_another_clients_filter(embedded):
+    first, second = [], []
+    with listener(embedded, "private/#", first) as connection:
+        connection.publish(Message("private/where", b"kitchen", 1, retain=True))
+        wait_until(lambda: first)
+        with listener(embedded, "public", second):
+            connection.publish(Message("public", b"hello", 1))
+            wait_until(lambda: any(message.topic == "public" for message in second))
+    assert [message.topic for message in second] == ["public"]
+
+
+def test_mqtt_5_is_refused_instead_of_left_waiting(embedded):
+    _, answers = plain_client(embedded, protocol=paho.MQTTv5)
+    assert answers == ["Unsupported protocol version"]
+
+
+def test_a_shared_subscription_is_refused_instead_of_left_silent(embedded):
+    client, answers = plain_client(embedded)
+    client.subscribe("$share/group/t")
+    wait_until(lambda: client.loop(0.05) is not None and len(answers) == 2)
+    client.disconnect()
+    assert answers[1].is_failure
+
+
+def test_a_stalled_client_is_cut_off_and_others_go_on(embedded):
+    heard = []
+    with bare_client(embedded) as stalled, listener(embedded, "t", heard) as connection:
+        stalled.sendall(b"\x82\x06\x00\x01\x00\x01t\x00")
+        assert stalled.recv(5) == b"\x90\x03\x00\x01\x00"
+        for count in range(1, 301):
+            connection.publish(Message("t", bytes(100_000), 1))
+            connection.flush()
+            if count % 50 == 0:
+                wait_until(lambda count=count: len(heard) == count)
+        unread = sum(map(len, iter(lambda: stalled.recv(1 << 20), b"")))
+    assert unread < 300 * 100_000
+
+
+def test_it_stops_with_clients_connected_and_starts_again_on_its_port(embedded):
+    with bare_client(embedded) as link:
+        embedded.stop()
+        assert link.recv(1) == b""
+    embedded.start()
+    bare_client(embedded).close()
