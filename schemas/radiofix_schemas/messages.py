@@ -78,7 +78,7 @@ class State(Estimate):
     lon: float | None = None
 
     def as_of(self, now: float) -> Self:
-        """This state, no longer `present` if no worker has renewed it in time."""
+        """The same state, no longer `present` if no worker has renewed it in time."""
         if self.presence == "present" and now > self.valid_until:
             return self.model_copy(update={"presence": "stale"})
         return self

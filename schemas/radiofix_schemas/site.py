@@ -68,6 +68,17 @@ class Site(_Part):
         return {floor.plan.image for floor in self.floors if floor.plan}
 
 
+def image_type(image: bytes) -> str:
+    """The media type of a plan image. SVG is left out, because it can hold scripts."""
+    if image.startswith(b"\x89PNG\r\n\x1a\n"):
+        return "image/png"
+    if image.startswith(b"\xff\xd8\xff"):
+        return "image/jpeg"
+    if image.startswith(b"RIFF") and image[8:12] == b"WEBP":
+        return "image/webp"
+    raise ValueError("a plan must be a PNG, JPEG or WebP image")
+
+
 class SiteFile(Site):
     """A site with its plan images, as one JSON file."""
 
@@ -81,6 +92,8 @@ class SiteFile(Site):
     def _has_its_images(self) -> Self:
         if missing := self.image_keys() - self.images.keys():
             raise ValueError(f"a plan names the image {min(missing)!r}, which is not in images")
+        for image in self.images.values():
+            image_type(image)
         return self
 
     @property

@@ -1,0 +1,265 @@
+"""One MQTT session, from login until the link drops. The only code that touches paho."""
+
+import select
+import socket
+import ssl
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from paho.mqtt import client as paho
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
+
+from radiofix_broker.address import Broker, BrokerError, RefusedError
+
+LOGIN_SECONDS = 5.0
+MAX_PACKET_BYTES = 1 << 20  # an MQTT 5 broker withholds anything larger
+# Mosquitto sends a subscriber only 20 unacknowledged messages unless it asks for more, and
+# silently drops what exceeds the 1,000 that it queues behind them.
+RECEIVE_MAXIMUM = 20_000
+MAX_IN_FLIGHT = 500
+MAX_READ_SECONDS = 0.1  # a flood must leave time to answer
+LOST = "the connection was lost"
+
+
+class Message(NamedTuple):
+    """An MQTT message. An MQTT 5 broker discards it, even if retained, after `expiry` seconds."""
+
+    topic: str
+    payload: bytes
+    qos: int = 0
+    retain: bool = False
+    expiry: int | None = None
+
+
+OnDone = Callable[[str | None], None]
+"""Called with None once the broker has accepted a QoS 1 message, or else with the cause."""
+
+
+class OldProtocolError(BrokerError):
+    """The broker does not speak this version of MQTT."""
+
+
+class Session:
+    """A logged-in paho client, used from one thread. It never reconnects and keeps nothing."""
+
+    def __init__(
+        self,
+        broker: Broker,
+        *,
+        client_id: str,
+        mqtt5: bool,
+        keepalive: int,
+        will: Message | None,
+        on_message: Callable[[Message], None],
+        on_refused: Callable[[str], None],
+    ) -> None:
+        self.mqtt5 = mqtt5
+        self._broker = broker
+        self._on_message = on_message
+        self._on_refused = on_refused
+        self._answer: ReasonCode | None = None
+        self._most_in_flight = 20
+        self._in_flight: dict[int | None, tuple[str, OnDone | None]] = {}
+        self._subscribing: dict[int | None, str] = {}
+        self._packets_read = 0
+        self._client = paho.Client(
+            CallbackAPIVersion.VERSION2,
+            client_id,
+            protocol=paho.MQTTv5 if mqtt5 else paho.MQTTv311,
+            reconnect_on_failure=False,
+        )
+        self._prepare(will)
+        self._log_in(keepalive)
+
+    @property
+    def alive(self) -> bool:
+        """Whether the link is still up."""
+        return self._client.socket() is not None
+
+    @property
+    def subscribed(self) -> bool:
+        """Whether the broker has answered every subscription."""
+        return not self._subscribing
+
+    @property
+    def idle(self) -> bool:
+        """Whether everything published has been sent and, at QoS 1, answered."""
+        return not (self._in_flight or self._client.want_write())
+
+    def has_room(self, qos: int) -> bool:
+        """Whether a message would go out now, and not wait in paho's unbounded queue."""
+        if qos and len(self._in_flight) >= self._most_in_flight:
+            return False
+        return self.alive and not self._client.want_write()
+
+    def publish(self, message: Message, on_done: OnDone | None) -> None:
+        """Send a message."""
+        sent = self._client.publish(*message[:4], self._expiry(message, PacketTypes.PUBLISH))
+        if message.qos:
+            self._in_flight[sent.mid] = (message.topic, on_done)
+
+    def subscribe(self, topic_filter: str, qos: int) -> None:
+        """Ask for the messages that match a filter."""
+        self._subscribing[self._client.subscribe(topic_filter, qos)[1]] = topic_filter
+
+    def unsubscribe(self, topic_filter: str) -> None:
+        """End a subscription."""
+        self._client.unsubscribe(topic_filter)
+
+    def exchange(self, timeout: float, *waker: socket.socket) -> None:
+        """Wait for the broker or the waker, then read all that has arrived."""
+        link: Any = self._client.socket()
+        if link is None:
+            return
+        decrypted = self._broker.tls and link.pending()  # select() cannot see these bytes
+        writers = [link] if self._client.want_write() else []
+        readable, writable, _ = select.select(
+            [link, *waker], writers, [], 0 if decrypted else timeout
+        )
+        if writable:
+            self._client.loop_write()
+        if decrypted or link in readable:
+            until, before = time.monotonic() + MAX_READ_SECONDS, -1
+            while before != self._packets_read and time.monotonic() < until:
+                before = self._packets_read
+                self._client.loop_read()
+        self._client.loop_misc()
+
+    def close(self) -> None:
+        """Leave, without the last will if the link is still up, and fail what is unanswered."""
+        self._client.disconnect()
+        if link := self._client.socket():
+            link.close()
+        while self._in_flight:
+            _, on_done = self._in_flight.pop(next(iter(self._in_flight)))
+            if on_done:
+                on_done(LOST)
+
+    def _prepare(self, will: Message | None) -> None:
+        client, broker = self._client, self._broker
+        client.connect_timeout = LOGIN_SECONDS
+        client.max_inflight_messages = 0  # has_room() keeps the broker's limit; paho ignores it
+        client.on_connect = self._connected
+        client.on_message = self._received
+        client.on_publish = self._published
+        client.on_subscribe = self._granted
+        if broker.username:
+            client.username_pw_set(broker.username, broker.password)
+        if broker.tls:
+            client.tls_set_context(broker.tls_context())
+        if will:
+            client.will_set(*will[:4], self._expiry(will, PacketTypes.WILLMESSAGE))
+
+    def _log_in(self, keepalive: int) -> None:
+        broker = self._broker
+        wishes = _properties(
+            PacketTypes.CONNECT, ReceiveMaximum=RECEIVE_MAXIMUM, MaximumPacketSize=MAX_PACKET_BYTES
+        )
+        try:
+            self._client.connect(
+                broker.host, broker.port, keepalive, properties=wishes if self.mqtt5 else None
+            )
+        except ssl.SSLCertVerificationError as error:
+            raise RefusedError(
+                f"the certificate of {broker} is not trusted ({error.verify_message}): give the"
+                " site's CA with --ca-file, and use a host name that the certificate lists"
+            ) from error
+        except (OSError, UnicodeError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise BrokerError(f"cannot reach the broker at {broker}: {cause}") from error
+        link: Any = self._client.socket()
+        if link:
+            link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        until = time.monotonic() + LOGIN_SECONDS
+        while self._answer is None and self.alive and time.monotonic() < until:
+            self.exchange(0.1)
+        if self._answer is None or self._answer.is_failure:
+            self.close()
+            raise self._refusal()
+
+    def _refusal(self) -> BrokerError:
+        broker, answer = self._broker, self._answer
+        if answer is None:
+            hint = "" if broker.tls else "; if it uses TLS, its URL starts with mqtts://"
+            return BrokerError(f"the broker at {broker} did not answer the login{hint}")
+        if answer == "Unsupported protocol version":
+            return OldProtocolError(f"the broker at {broker} does not speak this version of MQTT")
+        if answer in ("Not authorized", "Bad user name or password", "Banned"):
+            who = f"the login {broker.username!r}" if broker.username else "anonymous access"
+            return RefusedError(
+                f"the broker at {broker} refused {who} ({answer}):"
+                " check --username and --password-file"
+            )
+        return BrokerError(f"the broker at {broker} turned the connection down: {answer}")
+
+    def _expiry(self, message: Message, packet: int) -> Properties | None:
+        if message.expiry is None or not self.mqtt5:
+            return None
+        return _properties(packet, MessageExpiryInterval=message.expiry)
+
+    def _connected(
+        self, _c: object, _u: object, _flags: object, answer: ReasonCode, offers: Properties | None
+    ) -> None:
+        self._answer = answer
+        if self.mqtt5:
+            self._most_in_flight = min(MAX_IN_FLIGHT, getattr(offers, "ReceiveMaximum", 65_535))
+
+    def _received(self, _c: object, _u: object, message: paho.MQTTMessage) -> None:
+        self._packets_read += 1
+        self._on_message(
+            Message(message.topic, bytes(message.payload), message.qos, message.retain)
+        )
+
+    def _published(self, _c: object, _u: object, mid: int, answer: ReasonCode, _p: object) -> None:
+        if mid not in self._in_flight:  # paho also reports QoS 0, once it is written
+            return
+        self._packets_read += 1
+        topic, on_done = self._in_flight.pop(mid)
+        cause = None
+        if answer.is_failure:
+            cause = f"the broker refused to publish on {topic}: {answer}"
+            if answer == "Not authorized":
+                cause += ". The login must be for this site, name and role"
+            self._on_refused(cause)
+        if on_done:
+            on_done(cause)
+
+    def _granted(
+        self, _c: object, _u: object, mid: int, answers: list[ReasonCode], _p: object
+    ) -> None:
+        self._packets_read += 1
+        topic_filter = self._subscribing.pop(mid, None)
+        if answers[0].is_failure:
+            self._on_refused(f"the broker refused to subscribe to {topic_filter}: {answers[0]}")
+
+
+def refuses_mqtt5(broker: Broker) -> bool:
+    """Ask with the barest login there is.
+
+    amqtt reads a whole login as MQTT 3.1.1 before it looks at the version. It takes MQTT 5's
+    extra fields for lengths, and then waits for ever for bytes that never come.
+    """
+    answers: list[ReasonCode] = []
+    client = paho.Client(CallbackAPIVersion.VERSION2, protocol=paho.MQTTv5)
+    client.on_connect = lambda _c, _u, _flags, answer, _p: answers.append(answer)
+    until = time.monotonic() + LOGIN_SECONDS
+    try:
+        client.connect(broker.host, broker.port)
+    except OSError:
+        return False
+    while (link := client.socket()) and not answers and time.monotonic() < until:
+        if select.select([link], [], [], 0.1)[0]:
+            client.loop_read()
+    client.disconnect()
+    return answers == ["Unsupported protocol version"]
+
+
+def _properties(packet: int, **values: int) -> Properties:
+    properties = Properties(packet)  # type: ignore[no-untyped-call]
+    for name, value in values.items():
+        setattr(properties, name, value)
+    return properties

@@ -1,0 +1,5 @@
+"""`python -m radiofix`."""
+
+from radiofix.main import main
+
+main()

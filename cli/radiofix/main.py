@@ -1,0 +1,46 @@
+"""The `radiofix` command."""
+
+import sys
+from importlib import import_module, metadata
+from typing import Annotated
+
+import typer
+
+from radiofix_broker.command_line import run
+
+# Each is a function, or a group named `app`, in the module of its name under `commands`.
+COMMANDS = {
+    "Start here": ["demo", "up", "watch"],
+    "Surveys and models": ["survey", "surveys", "fit", "locate", "evaluate", "model"],
+    "Devices": ["scan", "agent", "here", "bridge", "device", "prior", "history", "forget"],
+    "Operating": ["worker", "dashboard", "site", "login", "user", "doctor", "backup", "restore"],
+}
+
+
+def _show_version(wanted: bool) -> None:  # noqa: FBT001
+    if wanted:
+        typer.echo(f"radiofix {metadata.version('radiofix')}")
+        raise typer.Exit
+
+
+def _root(
+    *,
+    _version: Annotated[
+        bool,
+        typer.Option("--version", "-V", callback=_show_version, help="Show the version."),
+    ] = False,
+) -> None:
+    """Indoor positioning from Wi-Fi and Bluetooth. Every option also reads RADIOFIX_<NAME>."""
+
+
+def main() -> None:
+    """Load the command that was asked for, or all of them for the help page, and run it."""
+    app = typer.Typer(callback=_root, no_args_is_help=True, add_completion=False)
+    panels = {name: panel for panel, names in COMMANDS.items() for name in names}
+    for name in [name for name in sys.argv[1:2] if name in panels] or panels:
+        module = import_module(f"radiofix.commands.{name}")
+        if hasattr(module, "app"):
+            app.add_typer(module.app, name=name, rich_help_panel=panels[name])
+        else:
+            app.command(name, rich_help_panel=panels[name])(getattr(module, name))
+    run(app)
