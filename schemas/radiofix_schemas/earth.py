@@ -19,7 +19,9 @@ class Earth(BaseModel):
     lon: float = Field(ge=-180, le=180)
     x: Metres = 0.0
     y: Metres = 0.0
-    bearing: float = Field(0.0, description="Of the y axis, in degrees clockwise from north")
+    bearing: float = Field(
+        default=0.0, description="Of the y axis, in degrees clockwise from north"
+    )
 
     def lat_lon(self, x: float, y: float) -> tuple[float, float]:
         """A point of the site in WGS 84, on the plane that touches the Earth at the anchor."""

@@ -56,9 +56,11 @@ class ScanFrame(Frame):
     t: Time
     rssi: Levels = Field(description="Level in dBm by transmitter id, or by device when heard")
     boot: Token | Annotated[int, Field(ge=0)] | None = Field(
-        None, description="Changes each time the agent starts"
+        default=None, description="Changes each time the agent starts"
     )
-    seq: int | None = Field(None, ge=0, lt=2**63, description="Rises by one with each frame")
+    seq: int | None = Field(
+        default=None, ge=0, lt=2**63, description="Rises by one with each frame"
+    )
 
 
 class _Placed(Frame):
@@ -83,20 +85,24 @@ class SurveyFrame(_Placed):
     id: Token = Field(description="Unique among this device's scans; a repeat is stored once")
     rssi: Levels = Field(description="Level in dBm by transmitter id, or by receiver when heard")
     kind: Kind = "scan"
-    visit: Token | None = Field(None, description="Shared by the scans of one stop or one walk")
+    visit: Token | None = Field(
+        default=None, description="Shared by the scans of one stop or one walk"
+    )
 
 
 class FixFrame(_Placed):
     """A room or position that a device worked out itself and chose to share."""
 
-    radius95: float | None = Field(None, ge=0, le=MAX_COORDINATE, description="Metres")
+    radius95: float | None = Field(default=None, ge=0, le=MAX_COORDINATE, description="Metres")
 
 
 class Ack(Frame):
     """The answer to a survey frame."""
 
     id: Token
-    error: str | None = Field(None, description="Why it was refused; absent once it is stored")
+    error: str | None = Field(
+        default=None, description="Why it was refused; absent once it is stored"
+    )
 
 
 AnyFrame = TypeVar("AnyFrame", bound=Frame)

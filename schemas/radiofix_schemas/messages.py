@@ -15,11 +15,13 @@ class _Part(BaseModel):
 class Estimate(_Part):
     """A place. Each field is null where it is not known."""
 
-    x: float | None = Field(None, description="Metres in the survey's frame")
-    y: float | None = Field(None, description="Metres in the survey's frame, up on a plan")
+    x: float | None = Field(default=None, description="Metres in the survey's frame")
+    y: float | None = Field(default=None, description="Metres in the survey's frame, up on a plan")
     floor: str | None = None
     room: str | None = None
-    radius95: float | None = Field(None, description="Metres; holds the truth 95 times in 100")
+    radius95: float | None = Field(
+        default=None, description="Metres; holds the truth 95 times in 100"
+    )
 
 
 class FloorChance(_Part):
@@ -51,16 +53,16 @@ class Location(Estimate):
     device: str
     t: float = Field(description="The scan's own time, in Unix seconds")
     rev: int = Field(description="Rises with each update of this device; drop lower ones")
-    speed: float | None = Field(None, description="Metres per second")
-    heading: float | None = Field(None, description="Degrees clockwise from the y axis")
-    lat: float | None = Field(None, description="WGS 84, where the site is placed on Earth")
+    speed: float | None = Field(default=None, description="Metres per second")
+    heading: float | None = Field(default=None, description="Degrees clockwise from the y axis")
+    lat: float | None = Field(default=None, description="WGS 84, where the site is placed on Earth")
     lon: float | None = None
     outside: bool = Field(default=False, description="The scan fits nowhere in the survey")
     late: bool = Field(default=False, description="The scan was late; this is the current track")
-    scan: Estimate | None = Field(None, description="From this scan alone")
-    floors: list[FloorChance] = Field([], description="The likeliest floors")
-    rooms: list[RoomChance] = Field([], description="The likeliest rooms")
-    model: str | None = Field(None, description="The model's id; null for a shared fix")
+    scan: Estimate | None = Field(default=None, description="From this scan alone")
+    floors: list[FloorChance] = Field(default=[], description="The likeliest floors")
+    rooms: list[RoomChance] = Field(default=[], description="The likeliest rooms")
+    model: str | None = Field(default=None, description="The model's id; null for a shared fix")
 
 
 class State(Estimate):
@@ -73,7 +75,9 @@ class State(Estimate):
     t: float = Field(description="The time of the scan that gave this position")
     seen: float = Field(description="When a worker received that scan, in Unix seconds")
     valid_until: float = Field(description="Workers send it again before this time")
-    zones: list[Zone] = Field([], description="The rooms and zones it is in; none when away")
+    zones: list[Zone] = Field(
+        default=[], description="The rooms and zones it is in; none when away"
+    )
     lat: float | None = None
     lon: float | None = None
 
@@ -94,9 +98,11 @@ class Event(_Part):
     type: EventType
     t: float = Field(description="When a worker decided it, in Unix seconds")
     floor: str | None = None
-    zone: str | None = Field(None, description="The room or zone entered or left")
-    dwell: float | None = Field(None, description="Seconds spent in the zone that was left")
-    p: float | None = Field(None, description="The probability of the zone that was entered")
+    zone: str | None = Field(default=None, description="The room or zone entered or left")
+    dwell: float | None = Field(default=None, description="Seconds spent in the zone that was left")
+    p: float | None = Field(
+        default=None, description="The probability of the zone that was entered"
+    )
     reason: str = Field(description="Why, for a person to read")
 
 
@@ -105,12 +111,16 @@ class Status(_Part):
 
     v: Literal[1] = 1
     online: bool
-    t: float | None = Field(None, description="When it was sent; null in a last will")
-    interval: float | None = Field(None, description="Seconds until the next, if it repeats")
+    t: float | None = Field(default=None, description="When it was sent; null in a last will")
+    interval: float | None = Field(
+        default=None, description="Seconds until the next, if it repeats"
+    )
     version: str | None = None
-    problem: str | None = Field(None, description="What keeps it from working")
-    scanner: str | None = Field(None, description="Agents: the scanner in use")
-    scan_age: float | None = Field(None, description="Agents: seconds since the last scan")
-    dropped: int | None = Field(None, description="Frames dropped since it started")
-    answered: int | None = Field(None, description="Workers: scans answered since it started")
-    models: dict[str, str] | None = Field(None, description="Workers: model id by kind")
+    problem: str | None = Field(default=None, description="What keeps it from working")
+    scanner: str | None = Field(default=None, description="Agents: the scanner in use")
+    scan_age: float | None = Field(default=None, description="Agents: seconds since the last scan")
+    dropped: int | None = Field(default=None, description="Frames dropped since it started")
+    answered: int | None = Field(
+        default=None, description="Workers: scans answered since it started"
+    )
+    models: dict[str, str] | None = Field(default=None, description="Workers: model id by kind")

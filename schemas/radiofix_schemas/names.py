@@ -1,6 +1,7 @@
 """Names, labels and transmitter ids, and the field types that check them."""
 
 import re
+import unicodedata
 from functools import lru_cache
 from typing import Annotated
 
@@ -13,8 +14,7 @@ _MAC = re.compile(
     r"[0-9a-f]{1,2}(?::[0-9a-f]{1,2}){5}"  # macOS leaves out leading zeros
     r"|[0-9a-f]{2}(?:[-_. ][0-9a-f]{2}){5}"
     r"|[0-9a-f]{4}(?:[-.:][0-9a-f]{4}){2}"
-    r"|[0-9a-f]{6}[-:]?[0-9a-f]{6}",
-    re.IGNORECASE,
+    r"|[0-9a-f]{6}[-:]?[0-9a-f]{6}"
 )
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)\.0*")
 
@@ -33,12 +33,12 @@ def check_name(name: str, what: str = "name") -> str:
 
 @lru_cache(maxsize=32_768)
 def transmitter_id(text: str) -> str:
-    """A transmitter's id, trimmed. A MAC address becomes lower case with colons."""
-    text = text.strip()
+    """A transmitter's id, trimmed and in lower case. A MAC address is spelt with colons."""
+    text = unicodedata.normalize("NFC", text.strip().lower())
     _check_text(text, "transmitter id", MAX_ID_LENGTH)
     if not _MAC.fullmatch(text):
         return text
-    digits = "".join(group.zfill(2) for group in re.split(r"[-_.: ]", text.lower()))
+    digits = "".join(group.zfill(2) for group in re.split(r"[-_.: ]", text))
     return bytes.fromhex(digits).hex(":")
 
 
@@ -46,7 +46,7 @@ def label(value: object) -> str:
     """A floor, room or zone as text, so that `3`, `3.0` and `" 3 "` are the same floor."""
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise BadNameError("a label is text or a number")
-    text = " ".join(str(value).split())
+    text = unicodedata.normalize("NFC", " ".join(str(value).split()))
     _check_text(text, "label", MAX_NAME_LENGTH)
     whole = _WHOLE_NUMBER.fullmatch(text)
     return str(int(whole[1])) if whole else text
@@ -57,7 +57,7 @@ def _check_text(text: str, what: str, longest: int) -> None:
         raise BadNameError(f"{what} is empty")
     if len(text) > longest:
         raise BadNameError(f"{what} {text[:20]!r}... is longer than {longest} characters")
-    if not text.isprintable():
+    if not text.replace("\u200c", "").replace("\u200d", "").isprintable():  # joiners are text
         raise BadNameError(f"{what} {text!r} holds a character that cannot be printed")
 
 

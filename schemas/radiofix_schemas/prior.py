@@ -11,7 +11,7 @@ from radiofix_schemas.names import Label, Metres
 class _Weighted(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
-    floor: Label | None = Field(None, description="Null for every floor")
+    floor: Label | None = Field(default=None, description="Null for every floor")
     weight: float = Field(ge=0, le=1e9, description="Multiplies the probability of places here")
 
 
@@ -35,5 +35,5 @@ class Prior(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     v: Literal[1] = 1
-    rooms: tuple[RoomWeight, ...] = Field((), max_length=MAX_PRIOR_ENTRIES)
-    places: tuple[PlaceWeight, ...] = Field((), max_length=MAX_PRIOR_ENTRIES)
+    rooms: tuple[RoomWeight, ...] = Field(default=(), max_length=MAX_PRIOR_ENTRIES)
+    places: tuple[PlaceWeight, ...] = Field(default=(), max_length=MAX_PRIOR_ENTRIES)

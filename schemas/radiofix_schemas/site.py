@@ -24,8 +24,8 @@ class Plan(_Part):
 
     image: Name = Field(description="Its key in the site's images")
     scale: float = Field(gt=0, description="Metres per pixel")
-    origin: Point = Field((0.0, 0.0), description="Where its bottom left corner lies")
-    rotation: float = Field(0.0, description="Degrees anticlockwise about the origin")
+    origin: Point = Field(default=(0.0, 0.0), description="Where its bottom left corner lies")
+    rotation: float = Field(default=0.0, description="Degrees anticlockwise about the origin")
 
 
 class Area(_Part):
@@ -40,10 +40,14 @@ class Floor(_Part):
 
     name: Label
     plan: Plan | None = None
-    rooms: list[Area] = Field([], max_length=MAX_AREAS, description="Override survey labels")
-    zones: list[Area] = Field([], max_length=MAX_AREAS, description="May overlap anything")
-    walls: list[LineString] = Field([], max_length=MAX_AREAS, description="A door is a gap")
-    walkable: list[Polygon] = Field([], max_length=MAX_AREAS, description="None for everywhere")
+    rooms: list[Area] = Field(
+        default=[], max_length=MAX_AREAS, description="Override survey labels"
+    )
+    zones: list[Area] = Field(default=[], max_length=MAX_AREAS, description="May overlap anything")
+    walls: list[LineString] = Field(default=[], max_length=MAX_AREAS, description="A door is a gap")
+    walkable: list[Polygon] = Field(
+        default=[], max_length=MAX_AREAS, description="None for everywhere"
+    )
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
@@ -55,7 +59,7 @@ class Site(_Part):
     """A site's floors, from the lowest up."""
 
     v: Literal[1] = 1
-    floors: list[Floor] = Field([], max_length=MAX_FLOORS)
+    floors: list[Floor] = Field(default=[], max_length=MAX_FLOORS)
     earth: Earth | None = None
 
     @model_validator(mode="after")
@@ -85,7 +89,7 @@ class SiteFile(Site):
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
     images: dict[Name, Annotated[bytes, Field(max_length=MAX_IMAGE_BYTES)]] = Field(
-        {}, description="PNG, JPEG or WebP files in base64"
+        default={}, description="PNG, JPEG or WebP files in base64"
     )
 
     @model_validator(mode="after")

@@ -9,6 +9,7 @@ ROOT = "radiofix"
 Channel = Literal[
     "scan",
     "heard",
+    "merged",
     "survey",
     "ack",
     "fix",
