@@ -67,11 +67,6 @@ class Broker:
             ca_file=Path(ca_file) if ca_file else None,
         )
 
-    @property
-    def may_be_embedded(self) -> bool:
-        """Whether this could be the broker of `radiofix up`, which listens on loopback only."""
-        return not self.tls and self.host in ("127.0.0.1", "localhost", "::1")
-
     def tls_context(self) -> ssl.SSLContext:
         """Trusts the CA file, or else the system's authorities."""
         try:

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from typing import Self
 
 from radiofix_broker.address import Broker, BrokerError, RefusedError
-from radiofix_broker.session import LOST, Message, OldProtocolError, OnDone, Session, refuses_mqtt5
+from radiofix_broker.session import LOST, Message, OldProtocolError, OnDone, Session
 
 __all__ = ["Connection", "Message"]
 
@@ -105,8 +105,7 @@ class Connection:
     def connect(self) -> None:
         """Log in and subscribe, or raise BrokerError."""
         try:
-            embedded = self.broker.may_be_embedded and refuses_mqtt5(self.broker)
-            session = self._open(mqtt5=not embedded)
+            session = self._open(mqtt5=True)
         except OldProtocolError:
             session = self._open(mqtt5=False)
         self._requests = deque(self._wanted)

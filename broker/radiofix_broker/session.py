@@ -237,27 +237,6 @@ class Session:
             self._on_refused(f"the broker refused to subscribe to {topic_filter}: {answers[0]}")
 
 
-def refuses_mqtt5(broker: Broker) -> bool:
-    """Ask with the barest login there is.
-
-    amqtt reads a whole login as MQTT 3.1.1 before it looks at the version. It takes MQTT 5's
-    extra fields for lengths, and then waits for ever for bytes that never come.
-    """
-    answers: list[ReasonCode] = []
-    client = paho.Client(CallbackAPIVersion.VERSION2, protocol=paho.MQTTv5)
-    client.on_connect = lambda _c, _u, _flags, answer, _p: answers.append(answer)
-    until = time.monotonic() + LOGIN_SECONDS
-    try:
-        client.connect(broker.host, broker.port)
-    except OSError:
-        return False
-    while (link := client.socket()) and not answers and time.monotonic() < until:
-        if select.select([link], [], [], 0.1)[0]:
-            client.loop_read()
-    client.disconnect()
-    return answers == ["Unsupported protocol version"]
-
-
 def _properties(packet: int, **values: int) -> Properties:
     properties = Properties(packet)  # type: ignore[no-untyped-call]
     for name, value in values.items():
