@@ -1,0 +1,94 @@
+"""Where devices have been, and their events."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import msgpack
+
+from radiofix_schemas.limits import MAX_TIME
+from radiofix_schemas.messages import Event
+from radiofix_store.backend import HistoryTable, StoreError, Stream
+
+VERSION = 1  # the first field of every entry; the second is its time
+_SLACK_MINUTES = 1  # an entry is filed under the minute of its commit, a moment after its time
+
+
+class Point(NamedTuple):
+    """One step of a track. The `scan_` fields are the estimate from that scan alone."""
+
+    device: str
+    time: float  # when a worker received the scan, in Unix seconds; it never falls for a device
+    t: float  # the scan's own time, on the device's clock
+    x: float | None
+    y: float | None
+    floor: str | None
+    room: str | None
+    radius95: float | None
+    scan_x: float | None
+    scan_y: float | None
+    scan_floor: str | None
+    scan_radius95: float | None
+
+
+def pack_point(*values: object) -> bytes:
+    """The stored form of a Point's fields after `device`."""
+    return bytes(msgpack.packb((VERSION, *values)))
+
+
+def pack_event(time: float, message: bytes) -> bytes:
+    """The stored form of an Event's JSON."""
+    return bytes(msgpack.packb((VERSION, time, message)))
+
+
+class History:
+    """Queries by device and time. Results come in order of time, as they are read."""
+
+    def __init__(self, table: HistoryTable) -> None:
+        self.table = table
+
+    def points(
+        self, device: str | None = None, since: float = 0.0, until: float = MAX_TIME
+    ) -> Iterator[Point]:
+        """The tracks of one device, or of all."""
+        for name, values in self._entries("points", device, since, until):
+            yield Point(name, *values)
+
+    def events(
+        self, device: str | None = None, since: float = 0.0, until: float = MAX_TIME
+    ) -> Iterator[Event]:
+        """The events of one device, or of all."""
+        for _, (_, message) in self._entries("events", device, since, until):
+            yield Event.model_validate_json(message)
+
+    def oldest(self) -> float | None:
+        """When history begins, to the minute."""
+        minute, _ = self.table.extent()
+        return None if minute is None else minute * 60.0
+
+    def trim(self, before: float, max_bytes: int) -> int:
+        """Drop the oldest minutes until none is too old and the rest fits. Return its size."""
+        while True:
+            oldest, size = self.table.extent()
+            if oldest is None or (size <= max_bytes and (oldest + 1) * 60 > before):
+                return size
+            self.table.drop_until(oldest)
+
+    def _entries(
+        self, stream: Stream, device: str | None, since: float, until: float
+    ) -> Iterator[tuple[str, list[Any]]]:
+        first, last = int(since // 60) - _SLACK_MINUTES, int(until // 60) + _SLACK_MINUTES
+        chunks = self.table.chunks(stream, first, last, device)
+        for _, minute in groupby(chunks, key=lambda chunk: chunk.minute):
+            entries = [(c.device, values) for c in minute for values in _unpack(c.entries)]
+            entries.sort(key=lambda entry: entry[1][0])
+            yield from (entry for entry in entries if since <= entry[1][0] <= until)
+
+
+def _unpack(entries: bytes) -> Iterator[list[Any]]:
+    unpacker = msgpack.Unpacker(max_buffer_size=len(entries))
+    unpacker.feed(entries)
+    for version, *values in unpacker:
+        if version != VERSION:
+            raise StoreError("this history was written by a newer radiofix; upgrade to read it")
+        yield values

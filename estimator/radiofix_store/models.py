@@ -1,0 +1,150 @@
+"""A site's models, and which of each kind is active."""
+
+import json
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol, get_args
+
+from pydantic import BaseModel
+
+from radiofix_schemas.frames import Kind
+from radiofix_store.backend import Cell, Shelf, StoreError
+
+FILES, FACTS, ACTIVE = "model_files", "model_facts", "active_models"
+KINDS: tuple[Kind, ...] = get_args(Kind)
+_ORDER = (ACTIVE, "order")
+
+
+class Pushable(Protocol):
+    """What the store needs of a model."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def kind(self) -> Kind: ...
+    @property
+    def summary(self) -> Mapping[str, Any]: ...
+    def to_bytes(self) -> bytes: ...
+
+
+class ModelFacts(BaseModel):
+    """What is known of a stored model without loading it."""
+
+    id: str
+    kind: Kind
+    pushed: float  # Unix seconds
+    size: int  # bytes
+    summary: dict[str, Any]
+    active: bool = False
+
+
+Activations = list[tuple[Kind, str]]
+
+
+class Models:
+    """Models are kept until removed. Activations form a list, and a rollback undoes the last."""
+
+    def __init__(self, shelf: Shelf) -> None:
+        self._shelf = shelf
+
+    def push(self, model: Pushable, *, activate: bool = True) -> None:
+        """Store a model, and make it the active one of its kind."""
+        file = model.to_bytes()
+        facts = ModelFacts(
+            id=model.id,
+            kind=model.kind,
+            pushed=time.time(),
+            size=len(file),
+            summary=dict(model.summary),
+        )
+        cells: dict[Cell, bytes | None] = {
+            (FILES, model.id): file,
+            (FACTS, model.id): facts.model_dump_json(exclude={"active"}).encode(),
+        }
+        self._change(lambda order: _activated(order, facts) if activate else order, cells)
+
+    def activate(self, model_id: str) -> ModelFacts:
+        """Make a stored model active. The start of its id is enough."""
+        facts = self.find(model_id)
+        self._change(lambda order: _activated(order, facts))
+        return facts
+
+    def rollback(self, kind: Kind | None = None) -> ModelFacts:
+        """Go back to the model that was active before; by default, of the kind changed last."""
+        activations = _parse(self._shelf.get(*_ORDER))
+        chosen = kind or (activations[-1][0] if activations else "scan")
+
+        def undo(order: Activations) -> Activations:
+            own = [entry for entry in order if entry[0] == chosen]
+            if len(own) < 2:
+                raise StoreError(
+                    "there is no earlier model to go back to; see `radiofix model list`"
+                )
+            return [entry for entry in order if entry not in own[-2:]] + own[-2:-1]
+
+        return self.find(self._change(undo)[-1][1])
+
+    def remove(self, model_id: str) -> ModelFacts:
+        """Delete a model that is not active."""
+        facts = self.find(model_id)
+
+        def without(order: Activations) -> Activations:
+            if dict(order).get(facts.kind) == facts.id:
+                raise StoreError(f"model {facts.id} is active; activate another first")
+            return [entry for entry in order if entry[1] != facts.id]
+
+        self._change(without, {(FILES, facts.id): None, (FACTS, facts.id): None})
+        return facts
+
+    def activations(self, kind: Kind = "scan") -> list[str]:
+        """The active model's id, then those that rollbacks would bring back."""
+        return [one for of, one in reversed(_parse(self._shelf.get(*_ORDER))) if of == kind]
+
+    def active(self, kind: Kind = "scan") -> str | None:
+        """The active model's id."""
+        return next(iter(self.activations(kind)), None)
+
+    def file(self, model_id: str) -> bytes:
+        """A model's file, for `Model.from_bytes`."""
+        file = self._shelf.get(FILES, model_id)
+        if file is None:
+            raise StoreError(f"the store has no model {model_id}")
+        return file
+
+    def all(self) -> list[ModelFacts]:
+        """Every model, the oldest first."""
+        active = dict(_parse(self._shelf.get(*_ORDER))).values()
+        models = [ModelFacts.model_validate_json(text) for _, text in self._shelf.items(FACTS)]
+        for facts in models:
+            facts.active = facts.id in active
+        return sorted(models, key=lambda facts: facts.pushed)
+
+    def find(self, model_id: str) -> ModelFacts:
+        """The one model whose id starts so."""
+        found = [facts for facts in self.all() if facts.id.startswith(model_id)]
+        if len(found) != 1:
+            raise StoreError(
+                f"{len(found) or 'no'} models have an id that starts with {model_id!r};"
+                " see `radiofix model list`"
+            )
+        return found[0]
+
+    def _change(
+        self,
+        change: Callable[[Activations], Activations],
+        cells: Mapping[Cell, bytes | None] | None = None,
+    ) -> Activations:
+        while True:
+            before = self._shelf.get(*_ORDER)
+            order = change(_parse(before))
+            changes = {**(cells or {}), _ORDER: json.dumps(order).encode()}
+            if self._shelf.write(changes, expect=(_ORDER, before)):
+                return order
+
+
+def _parse(stored: bytes | None) -> Activations:
+    return [(kind, model_id) for kind, model_id in json.loads(stored or "[]")]
+
+
+def _activated(order: Activations, facts: ModelFacts) -> Activations:
+    return [entry for entry in order if entry[1] != facts.id] + [(facts.kind, facts.id)]

@@ -1,0 +1,34 @@
+"""`redis://HOST` and `rediss://HOST`."""
+
+from radiofix_store.backend import Database, HistoryTable, Shelf, TrackTable
+from radiofix_store.redis import persistence
+from radiofix_store.redis.client import Client
+from radiofix_store.redis.history import RedisHistory
+from radiofix_store.redis.keys import Keys
+from radiofix_store.redis.shelf import RedisShelf
+from radiofix_store.redis.tracks import RedisTracks
+
+
+class RedisDatabase(Database):
+    """For any number of workers. The URL of any one node names a whole cluster."""
+
+    def __init__(self, url: str) -> None:
+        self._client = Client(url)
+        self.name = self._client.name
+
+    def tables(self, site: str) -> tuple[Shelf, TrackTable, HistoryTable]:
+        parts = self._client, Keys(site)
+        return RedisShelf(*parts), RedisTracks(*parts), RedisHistory(*parts)
+
+    def risks(self) -> list[str]:
+        with self._client.explained():
+            found = {risk for one in self._client.servers() for risk in persistence.risks(one)}
+        return sorted(found)
+
+    def scrub(self) -> None:
+        with self._client.explained():
+            for server in self._client.servers():
+                persistence.scrub(server)
+
+    def close(self) -> None:
+        self._client.close()

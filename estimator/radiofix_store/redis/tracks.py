@@ -1,0 +1,107 @@
+"""A site's device records, deadlines and outbox on Redis."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import msgpack
+
+from radiofix_store.backend import LEASE_SECONDS, TrackTable, Write
+from radiofix_store.redis import scripts
+from radiofix_store.redis.client import Client, Command
+from radiofix_store.redis.keys import BUCKETS, Keys, bucket_of
+
+
+@dataclass(frozen=True)
+class RedisTracks(TrackTable):
+    """Each call is one round trip, with a command for each bucket that it touches."""
+
+    client: Client
+    keys: Keys
+
+    def read(self, devices: Sequence[str]) -> list[bytes | None]:
+        groups = _rows_by_bucket(devices)
+        commands = [
+            ("HMGET", self.keys.records(bucket), *[devices[row] for row in rows])
+            for bucket, rows in groups.items()
+        ]
+        records: list[bytes | None] = [None] * len(devices)
+        for rows, reply in zip(groups.values(), self.client.run_all(commands), strict=True):
+            for row, record in zip(rows, reply, strict=True):
+                records[row] = record
+        return records
+
+    def commit(self, writes: Sequence[Write], now: float) -> list[bool]:
+        groups = _rows_by_bucket([write.device for write in writes])
+        commands = [
+            self._commit_command(bucket, [writes[row] for row in rows], now)
+            for bucket, rows in groups.items()
+        ]
+        applied = [False] * len(writes)
+        for rows, reply in zip(groups.values(), self.client.run_all(commands), strict=True):
+            for row, done in zip(rows, reply, strict=True):
+                applied[row] = bool(done)
+        return applied
+
+    def claim(self, now: float, limit: int) -> tuple[list[str], list[tuple[str, bytes]]]:
+        lease = (now, now + LEASE_SECONDS, -(-limit // BUCKETS))
+        replies = self.client.run_all(
+            [
+                ("EVAL", scripts.CLAIM, 2, self.keys.deadlines(b), self.keys.outbox(b), *lease)
+                for b in range(BUCKETS)
+            ]
+        )
+        entries = [entry.partition(b"/") for _, unsent in replies for entry in unsent]
+        return (
+            [device.decode() for due, _ in replies for device in due],
+            [(device.decode(), message) for device, _, message in entries],
+        )
+
+    def sent(self, messages: Iterable[tuple[str, bytes]]) -> None:
+        entries = defaultdict(list)
+        for device, message in messages:
+            entries[bucket_of(device)].append(device.encode() + b"/" + message)
+        self.client.run_all([("ZREM", self.keys.outbox(b), *some) for b, some in entries.items()])
+
+    def items(self) -> Iterator[tuple[str, bytes]]:
+        for bucket in range(BUCKETS):
+            yield from self.client.fields(self.keys.records(bucket))
+
+    def count(self) -> int:
+        return sum(self.client.run_all([("HLEN", self.keys.records(b)) for b in range(BUCKETS)]))
+
+    def erase(self, device: str) -> None:
+        bucket, prefix = bucket_of(device), device.encode() + b"/"
+        outbox = self.keys.outbox(bucket)
+        unsent = [entry for entry in self.client.members(outbox) if entry.startswith(prefix)]
+        self.client.run_all(
+            [
+                ("ZREM", self.keys.deadlines(bucket), device),
+                ("HDEL", self.keys.records(bucket), device),
+                *[("ZREM", outbox, entry) for entry in unsent],
+            ]
+        )
+
+    def _commit_command(self, bucket: int, writes: list[Write], now: float) -> Command:
+        keys, minute = self.keys, int(now // 60)
+        names = [
+            keys.index(bucket),
+            keys.size(bucket),
+            keys.records(bucket),
+            keys.deadlines(bucket),
+            keys.outbox(bucket),
+        ]
+        for write in writes:
+            if write.points:
+                names.append(keys.chunk(bucket, "points", minute, write.device))
+            if write.events:
+                names.append(keys.chunk(bucket, "events", minute, write.device))
+        packed = msgpack.packb(writes, use_bin_type=False)  # Redis's msgpack has no bin type
+        return ("EVAL", scripts.COMMIT, len(names), *names, minute, now + LEASE_SECONDS, packed)
+
+
+def _rows_by_bucket(devices: Sequence[str]) -> dict[int, list[int]]:
+    groups = defaultdict(list)
+    for row, device in enumerate(devices):
+        groups[bucket_of(device)].append(row)
+    return groups

@@ -1,0 +1,161 @@
+"""A site's shelf, tracks and history as SQL."""
+
+import secrets
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from radiofix_store.backend import (
+    LEASE_SECONDS,
+    REVISIONS,
+    STAMP_BYTES,
+    STREAMS,
+    Cell,
+    Chunk,
+    HistoryTable,
+    Shelf,
+    Stream,
+    TrackTable,
+    Write,
+)
+from radiofix_store.sqlite.file import SqliteFile
+
+_GET = "SELECT value FROM shelf WHERE site = ? AND name = ? AND key = ?"
+_RECORD = "SELECT record FROM tracks WHERE site = ? AND device = ?"
+_REMOVE = "DELETE FROM tracks WHERE site = ? AND device = ?"
+_APPEND = "INSERT INTO history VALUES (?, ?, ?, ?, ?)"
+_CHUNKS = (
+    "SELECT minute, rowid, device, entries FROM history WHERE site = ? AND stream = ?"
+    " AND minute <= ? {} AND (minute, rowid) > (?, ?) ORDER BY minute, rowid"
+)
+
+
+@dataclass(frozen=True)
+class _OfSite:
+    file: SqliteFile
+    site: str
+
+
+class SqliteShelf(_OfSite, Shelf):
+    """Rows of site, table, key and value."""
+
+    def get(self, table: str, key: str) -> bytes | None:
+        rows = self.file.query(_GET, self.site, table, key)
+        return rows[0][0] if rows else None
+
+    def items(self, table: str) -> Iterator[tuple[str, bytes]]:
+        sql = "SELECT key, value FROM shelf WHERE site = ? AND name = ? AND key > ? ORDER BY key"
+        return self.file.pages(sql, self.site, table, after=("",))
+
+    def count(self, table: str) -> int:
+        sql = "SELECT count(*) FROM shelf WHERE site = ? AND name = ?"
+        return int(self.file.query(sql, self.site, table)[0][0])
+
+    def write(
+        self,
+        changes: Mapping[Cell, bytes | None],
+        *,
+        expect: tuple[Cell, bytes | None] | None = None,
+        durable: bool = True,
+    ) -> bool:
+        revisions = {(REVISIONS, table): secrets.token_bytes(8) for table, _ in changes}
+        with self.file.transaction(durable=durable) as sql:
+            if expect:
+                row = sql.execute(_GET, (self.site, *expect[0])).fetchone()
+                if (row and row[0]) != expect[1]:
+                    return False
+            for cell, value in {**changes, **revisions}.items():
+                where = (self.site, *cell)
+                if value is None:
+                    sql.execute("DELETE FROM shelf WHERE site = ? AND name = ? AND key = ?", where)
+                else:
+                    sql.execute("REPLACE INTO shelf VALUES (?, ?, ?, ?)", (*where, value))
+        return True
+
+
+class SqliteTracks(_OfSite, TrackTable):
+    """A row per device, and a row per unsent message."""
+
+    def read(self, devices: Sequence[str]) -> list[bytes | None]:
+        found = (self.file.query(_RECORD, self.site, device) for device in devices)
+        return [rows[0][0] if rows else None for rows in found]
+
+    def commit(self, writes: Sequence[Write], now: float) -> list[bool]:
+        applied = []
+        with self.file.transaction() as sql:
+            for write in writes:
+                who = (self.site, write.device)
+                row = sql.execute(_RECORD, who).fetchone()
+                applied.append((row[0][:STAMP_BYTES] if row else b"") == write.expected)
+                if not applied[-1]:
+                    continue
+                if write.record:
+                    values = (*who, write.deadline, write.record)
+                    sql.execute("REPLACE INTO tracks VALUES (?, ?, ?, ?)", values)
+                else:
+                    sql.execute(_REMOVE, who)
+                for stream, entries in zip(STREAMS, (write.points, write.events), strict=True):
+                    if entries:
+                        sql.execute(_APPEND, (self.site, stream, now // 60, write.device, entries))
+                for message in write.outbox:
+                    entry = (*who, message, now + LEASE_SECONDS)
+                    sql.execute("REPLACE INTO outbox VALUES (?, ?, ?, ?)", entry)
+        return applied
+
+    def claim(self, now: float, limit: int) -> tuple[list[str], list[tuple[str, bytes]]]:
+        lease = (
+            "UPDATE {0} SET deadline = ? WHERE rowid IN (SELECT rowid FROM {0}"
+            " WHERE site = ? AND deadline <= ? ORDER BY deadline LIMIT ?) RETURNING {1}"
+        )
+        values = (now + LEASE_SECONDS, self.site, now, limit)
+        with self.file.transaction() as sql:
+            devices = sql.execute(lease.format("tracks", "device"), values).fetchall()
+            messages = sql.execute(lease.format("outbox", "device, message"), values).fetchall()
+        return [device for (device,) in devices], messages
+
+    def sent(self, messages: Iterable[tuple[str, bytes]]) -> None:
+        with self.file.transaction() as sql:
+            sql.executemany(
+                "DELETE FROM outbox WHERE site = ? AND device = ? AND message = ?",
+                [(self.site, *message) for message in messages],
+            )
+
+    def items(self) -> Iterator[tuple[str, bytes]]:
+        sql = "SELECT device, record FROM tracks WHERE site = ? AND device > ? ORDER BY device"
+        return self.file.pages(sql, self.site, after=("",))
+
+    def count(self) -> int:
+        return int(self.file.query("SELECT count(*) FROM tracks WHERE site = ?", self.site)[0][0])
+
+    def erase(self, device: str) -> None:
+        with self.file.transaction(durable=True) as sql:
+            sql.execute(_REMOVE, (self.site, device))
+            sql.execute("DELETE FROM outbox WHERE site = ? AND device = ?", (self.site, device))
+
+
+class SqliteHistory(_OfSite, HistoryTable):
+    """A row per append. Triggers keep the total size."""
+
+    def chunks(self, stream: Stream, first: int, last: int, device: str | None) -> Iterator[Chunk]:
+        sql = _CHUNKS.format("" if device is None else "AND device = ?")
+        only = () if device is None else (device,)
+        for row in self.file.pages(sql, self.site, stream, last, *only, after=(first, -1)):
+            yield Chunk(row[0], row[2], row[3])
+
+    def append(self, stream: Stream, chunks: Sequence[Chunk]) -> None:
+        with self.file.transaction() as sql:
+            sql.executemany(_APPEND, [(self.site, stream, *chunk) for chunk in chunks])
+
+    def extent(self) -> tuple[int | None, int]:
+        sql = (
+            "SELECT (SELECT min(minute) FROM history WHERE site = ?1),"
+            " (SELECT bytes FROM history_size WHERE site = ?1)"
+        )
+        oldest, size = self.file.query(sql, self.site)[0]
+        return oldest, size or 0
+
+    def drop_until(self, minute: int) -> None:
+        self.file.query("DELETE FROM history WHERE site = ? AND minute <= ?", self.site, minute)
+
+    def erase(self, device: str) -> None:
+        with self.file.transaction(durable=True) as sql:
+            sql.execute("DELETE FROM history WHERE site = ? AND device = ?", (self.site, device))
