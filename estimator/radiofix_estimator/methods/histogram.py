@@ -1,0 +1,102 @@
+"""The histogram method (Roos et al. 2002, §5)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field
+from scipy.sparse import csr_array
+
+from radiofix_estimator.arrays import Bools, Floats
+from radiofix_estimator.methods.base import Settings
+from radiofix_estimator.methods.fingerprints import Fingerprints, excused, sparse
+from radiofix_estimator.methods.tuning import Choices, Options, Tuned
+from radiofix_estimator.posterior import Point, Posterior
+from radiofix_estimator.priors import Priors
+from radiofix_estimator.scans import Scans
+
+# Maximum likelihood can rule out every place. With this mass in the place of none, those with the
+# fewest impossible readings are left.
+_NO_MASS = 1e-30
+
+
+class _Options(Options):
+    bins: int = Field(6, ge=1, le=1000)
+    smoothing: Literal["place", "survey", "none"] = "place"  # whose n gives the mass 1/n
+    point: Literal["mean", "mode"] = "mean"
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram(Tuned):
+    """For each place and transmitter, k equal bins over the survey's levels and one for silence.
+
+    A bin that holds a share f of the place's scans has probability (f + m / (k + 1)) / (1 + m),
+    where m is the mass spread evenly. Most bins are empty, so only departures from that are kept.
+    """
+
+    options = _Options
+    choices: ClassVar[Choices] = {
+        "bins": (2, 3, 4, 6, 8, 11, 16, 24),
+        "smoothing": ("place", "survey"),
+    }
+
+    fingerprints: Fingerprints
+    bins: int
+    mass: Floats  # (places,)
+    point: Point
+
+    @classmethod
+    def fit(cls, survey: Scans, settings: Settings, seed: int) -> Self:
+        options = _Options.model_validate(settings)
+        known = Fingerprints.of(survey)
+        mass = {"place": 1 / known.sizes, "survey": 1 / len(survey), "none": _NO_MASS}
+        return cls(
+            known, options.bins, np.full(len(known.places), mass[options.smoothing]), options.point
+        )
+
+    def weigh(self, scans: Scans, muted: Bools, priors: Priors) -> Posterior:
+        # A transmitter counts as much as it would at a place that never heard it, plus a change.
+        never_heard = np.log1p(1 / self._empty_bin)
+        heard, skipped = sparse(scans, np.ones_like(scans.levels)), excused(scans, muted)
+        counted = len(muted) - skipped.sum(axis=1)[:, None]
+        log_likelihood = (
+            counted * np.log(self._empty_bin / (1 + self.mass))
+            + (counted - scans.counts[:, None]) * never_heard
+            + self._silence_change.sum(axis=0)
+            + (self._binned(scans) @ self._bin_gain).toarray()
+            - ((heard + skipped) @ self._silence_change).toarray()
+        )
+        return Posterior.of(self.fingerprints.places, log_likelihood, priors, self.point)
+
+    @property
+    def _empty_bin(self) -> Floats:
+        return self.mass / (self.bins + 1)
+
+    @cached_property
+    def _bin_gain(self) -> csr_array:
+        """log(a bin's probability / an empty bin's), as (transmitters × bins, places)."""
+        known = self.fingerprints
+        gain = (self._binned(known.scans).T @ known.averaging).tocsr()
+        gain.data = np.log1p(gain.data / self._empty_bin[gain.indices])
+        return gain
+
+    @cached_property
+    def _silence_change(self) -> csr_array:
+        """log(the probability of silence / that where never heard), as (transmitters, places)."""
+        known = self.fingerprints
+        change = ((known.by_transmitter > 0) @ known.averaging).tocsr()
+        silent, empty = (1 - change.data).round(12), self._empty_bin[change.indices]
+        change.data = np.log((silent + empty) / (1 + empty))
+        return change
+
+    @cached_property
+    def _inner_edges(self) -> Floats:
+        """Between bins, in dBm. A level beyond the survey's falls in the first or last bin."""
+        return np.histogram_bin_edges(self.fingerprints.scans.levels, self.bins)[1:-1]
+
+    def _binned(self, scans: Scans) -> csr_array:
+        """1 in the bin of each reading, as (scans, transmitters × bins)."""
+        slots = scans.columns * self.bins + np.digitize(scans.levels, self._inner_edges)
+        shape = (len(scans), len(scans.transmitters) * self.bins)
+        return csr_array((np.ones(len(slots)), slots, scans.starts), shape)

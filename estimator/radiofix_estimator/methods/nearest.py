@@ -1,0 +1,37 @@
+"""The nearest neighbour method (Roos et al. 2002, §3)."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from radiofix_estimator.arrays import Bools
+from radiofix_estimator.methods.base import Settings
+from radiofix_estimator.methods.fingerprints import Fingerprints, Unheard
+from radiofix_estimator.methods.tuning import Options, Tuned
+from radiofix_estimator.posterior import Posterior
+from radiofix_estimator.priors import Priors
+from radiofix_estimator.scans import Scans
+
+
+class _Options(Options):
+    average: bool = False  # each place's scans first
+    unheard: Unheard = None
+
+
+@dataclass(frozen=True, eq=False)
+class Nearest(Tuned):
+    """The place of the survey scan that is closest by Euclidean distance between levels."""
+
+    options = _Options
+
+    fingerprints: Fingerprints
+
+    @classmethod
+    def fit(cls, survey: Scans, settings: Settings, seed: int) -> Self:
+        options = _Options.model_validate(settings)
+        fingerprints = Fingerprints.of(survey, options.unheard)
+        return cls(fingerprints.averaged() if options.average else fingerprints)
+
+    def weigh(self, scans: Scans, muted: Bools, priors: Priors) -> Posterior:
+        known = self.fingerprints
+        closest = known.squared_distances(scans, muted).argmin(axis=1)
+        return Posterior.at(known.places[known.place[closest]])

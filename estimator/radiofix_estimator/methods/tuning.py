@@ -1,0 +1,101 @@
+"""Settings of the papers' methods: checked where given, else chosen on held-out survey scans."""
+
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from radiofix_estimator.arrays import Floats
+from radiofix_estimator.folds import folds
+from radiofix_estimator.methods.base import Method, Progress, Settings
+from radiofix_estimator.model import weigh
+from radiofix_estimator.places import Places
+from radiofix_estimator.scans import Scans
+from radiofix_schemas.errors import RadiofixError, first_fault
+
+_ENOUGH_PLACES = 300  # held out; further folds would cost time and hardly change the choice
+_SCANS_PER_FOLD = 600  # tested at most, since the scans of one place say much the same
+_MISS = 4.0  # metres charged for a wrong floor, and for a wrong room that has no coordinates
+
+Choices = Mapping[str, Sequence[int | float | str]]
+
+
+class Options(BaseModel):
+    """A method's settings. A default stands where the survey is too small to choose by."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, extra="forbid")
+
+
+class Tuned(Method):
+    """A method that tries the `choices` of one setting after another, keeping the best of each."""
+
+    options: ClassVar[type[Options]]
+    choices: ClassVar[Choices] = {}
+    needs_xy: ClassVar[bool] = False
+
+    @classmethod
+    def check(cls, given: Settings) -> Settings:
+        """The given settings with the defaults of the others."""
+        name, known = cls.__name__.lower(), cls.options.model_fields
+        if unknown := given.keys() - known.keys():
+            raise RadiofixError(f"{name} has no setting {min(unknown)!r}, only {', '.join(known)}")
+        try:
+            return cls.options.model_validate(given).model_dump(exclude_none=True)
+        except ValidationError as error:
+            raise RadiofixError(f"bad setting for {name}: {first_fault(error)}") from error
+
+    @classmethod
+    def tune(cls, survey: Scans, given: Settings, seed: int, progress: Progress) -> Settings:
+        best = cls.check(given)
+        if cls.needs_xy and not survey.has_xy.all():
+            raise RadiofixError(
+                f"{cls.__name__.lower()} needs coordinates, but {(~survey.has_xy).sum():,} of the"
+                f" survey's {len(survey):,} scans have only a room. Add x and y, or use auto,"
+                " nearest, knn, kernel or histogram"
+            )
+        trials = [
+            (name, value)
+            for name, values in cls.choices.items()
+            for value in values
+            if name not in given and value != best[name]
+        ]
+        if not trials or not (splits := _splits(survey, seed)):
+            return best
+        progress("Choosing settings", 0.0)
+        least = cls._held_out_loss(splits, best, seed)
+        for done, (name, value) in enumerate(trials, start=1):
+            progress("Choosing settings", done / (len(trials) + 1))
+            trial = {**best, name: value}
+            if (loss := cls._held_out_loss(splits, trial, seed)) < least:
+                best, least = trial, loss
+        return best
+
+    @classmethod
+    def _held_out_loss(
+        cls, splits: Sequence[tuple[Scans, Scans]], settings: Settings, seed: int
+    ) -> float:
+        losses = [
+            _losses(weigh(cls.fit(learn, settings, seed), test).best, test)
+            for learn, test in splits
+        ]
+        return float(np.concatenate(losses).mean())
+
+
+def _splits(survey: Scans, seed: int) -> list[tuple[Scans, Scans]]:
+    """Scans to learn from and scans to test on, for as many folds as it takes."""
+    _, place = Places.of(survey).distinct()
+    splits, held_out = [], 0
+    for learn, test in folds(survey, seed=seed):
+        if held_out < _ENOUGH_PLACES and survey.counts[learn].any():
+            every = -(-len(test) // _SCANS_PER_FOLD)
+            splits.append((survey.take(learn), survey.take(test[::every])))
+            held_out += len(np.unique(place[test]))
+    return splits
+
+
+def _losses(found: Places, truth: Scans) -> Floats:
+    distance = np.linalg.norm(found.xy - truth.xy, axis=1)
+    by_room = _MISS * (found.room_names != truth.room)
+    by_floor = _MISS * (found.floor_names != truth.floor)
+    return np.asarray(np.where(np.isnan(distance), by_room, distance) + by_floor)
