@@ -1,0 +1,1 @@
+"""Turns other projects' receivers into radiofix's."""

@@ -1,0 +1,76 @@
+"""The messages of ESPresense, and of OpenMQTTGateway and Theengs, which share theirs."""
+
+from typing import NamedTuple
+
+from pydantic import BaseModel, Field
+
+from radiofix_schemas.identities import device_id
+from radiofix_schemas.limits import MAX_LEVEL, MIN_LEVEL
+from radiofix_schemas.names import check_name
+
+FILTERS = (
+    "espresense/devices/+/+",
+    "espresense/rooms/+/status",
+    "home/+/BTtoMQTT/#",
+    "home/+/LWT",
+)
+MAX_PAYLOAD_BYTES = 8192  # real ones hold a few hundred
+
+
+class Sighting(NamedTuple):
+    """A receiver heard a device."""
+
+    receiver: str
+    device: str
+    level: float  # dBm
+
+
+class Liveness(NamedTuple):
+    """A receiver came or went."""
+
+    receiver: str
+    online: bool
+
+
+class _Espresense(BaseModel):
+    id: str | None = None
+    rssi: float
+    adjustment: float = Field(0, alias="rxAdj")  # already taken off rssi
+
+
+class _Theengs(BaseModel):
+    id: str
+    rssi: float
+    uuid: str | None = None
+    major: int | None = None
+    minor: int | None = None
+
+
+def translate(topic: str, payload: bytes) -> Sighting | Liveness | None:
+    """What a message says, or None for the many that carry no usable level.
+
+    It never raises, as an error's text could show an `irk:` secret.
+    """
+    if len(payload) > MAX_PAYLOAD_BYTES:
+        return None
+    try:
+        match topic.split("/"):
+            case ["espresense", "devices", device, receiver]:
+                report = _Espresense.model_validate_json(payload)
+                return _sighting(receiver, report.id or device, report.rssi + report.adjustment)
+            case ["home", receiver, "BTtoMQTT", *_]:
+                advert = _Theengs.model_validate_json(payload)
+                beacon = f"ibeacon:{advert.uuid}-{advert.major}-{advert.minor}"
+                is_beacon = None not in (advert.uuid, advert.major, advert.minor)
+                return _sighting(receiver, beacon if is_beacon else advert.id, advert.rssi)
+            case ["espresense", "rooms", receiver, "status"] | ["home", receiver, "LWT"]:
+                return Liveness(check_name(receiver), online=payload.lower() == b"online")
+    except ValueError:
+        return None
+    return None
+
+
+def _sighting(receiver: str, device: str, level: float) -> Sighting | None:
+    if not MIN_LEVEL <= level <= MAX_LEVEL:
+        return None
+    return Sighting(check_name(receiver), device_id(device), level)

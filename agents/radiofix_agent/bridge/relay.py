@@ -1,0 +1,76 @@
+"""Gathers sightings into each receiver's frames, and keeps its status. No I/O."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+from statistics import fmean
+
+from radiofix_agent.bridge.formats import Liveness, Sighting, translate
+from radiofix_agent.heartbeat import OFFLINE, online, status_message
+from radiofix_broker.connection import Message
+from radiofix_schemas.frames import ScanFrame, encode
+from radiofix_schemas.topics import topic
+
+MAX_RECEIVERS = 5_000
+MAX_DEVICES_PER_FRAME = 200  # even with the longest ids, this is within a frame's size
+
+
+class Relay:
+    """Remembers receivers, and no device for longer than it takes to pass it on."""
+
+    def __init__(self, site: str, publish: Callable[[Message], bool]) -> None:
+        self.dropped = 0
+        self._site, self._publish = site, publish
+        self._online: dict[str, bool] = {}
+        self._levels: defaultdict[str, dict[str, list[float]]] = defaultdict(dict)
+        self._lock = threading.Lock()
+
+    def take(self, message: Message) -> None:
+        """Take in a message from a receiver."""
+        news = translate(message.topic, message.payload)
+        with self._lock:
+            match news:
+                case Liveness(receiver, is_online):
+                    self._note(receiver, is_online=is_online)
+                # A retained sighting may be days old, and has no time to tell by.
+                case Sighting(receiver, device, level) if not message.retain:
+                    if self._note(receiver, is_online=True):
+                        self._levels[receiver].setdefault(device, []).append(level)
+
+    def flush(self, now: float) -> None:
+        """Publish what each receiver has heard since the last flush."""
+        with self._lock:
+            gathered, self._levels = self._levels, defaultdict(dict)
+        for receiver, heard in gathered.items():
+            means = [(device, round(fmean(levels), 2)) for device, levels in heard.items()]
+            for start in range(0, len(means), MAX_DEVICES_PER_FRAME):
+                frame = ScanFrame(t=now, rssi=dict(means[start : start + MAX_DEVICES_PER_FRAME]))
+                sent = self._publish(Message(topic(self._site, "heard", receiver), encode(frame)))
+                self.dropped += not sent
+
+    def repeat_statuses(self) -> None:
+        """Vouch for the receivers again. Workers count them as down once this stops."""
+        with self._lock:
+            for receiver in self._online:
+                self._publish_status(receiver)
+
+    def lose_receivers(self) -> None:
+        """Say that every receiver is out of reach, and forget them until they are heard from."""
+        with self._lock:
+            for receiver in list(self._online):
+                self._note(receiver, is_online=False)
+            self._online.clear()
+
+    def _note(self, receiver: str, *, is_online: bool) -> bool:
+        """Publish a change of status. False if there is no room for this receiver."""
+        if receiver not in self._online and len(self._online) >= MAX_RECEIVERS:
+            self.dropped += 1
+            return False
+        if self._online.get(receiver) != is_online:
+            self._online[receiver] = is_online
+            self._publish_status(receiver)
+        return True
+
+    def _publish_status(self, receiver: str) -> None:
+        status = online(scanner="bridge") if self._online[receiver] else OFFLINE
+        self._publish(status_message(topic(self._site, "status/receiver", receiver), status))

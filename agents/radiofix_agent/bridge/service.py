@@ -1,0 +1,54 @@
+"""The running bridge, from the receivers' broker to the site's."""
+
+import logging
+import threading
+import time
+
+from radiofix_agent import VERSION
+from radiofix_agent.bridge.formats import FILTERS
+from radiofix_agent.bridge.relay import Relay
+from radiofix_agent.heartbeat import HEARTBEAT_SECONDS, OFFLINE, online, repeating, status_message
+from radiofix_broker.address import Broker, RefusedError
+from radiofix_broker.connection import Connection
+from radiofix_schemas.topics import topic
+
+log = logging.getLogger(__name__)
+
+FLUSH_SECONDS = 0.1  # short beside a worker's window, yet a crowd costs few frames
+
+
+def run_bridge(
+    broker: Broker, site: str, stop: threading.Event, *, source: Broker | None = None
+) -> None:
+    """Bridge until `stop` is set. The receivers use `source`, or else the site's own broker."""
+    status_topic = topic(site, "status/bridge", broker.username or "bridge")
+    refusals: list[str] = []
+
+    def beat() -> None:
+        problem = str(incoming.problem) if incoming.problem else None
+        status = online(version=VERSION, dropped=relay.dropped, problem=problem)
+        outgoing.publish(status_message(status_topic, status))
+        relay.repeat_statuses()
+
+    outgoing = Connection(
+        broker,
+        on_connect=beat,
+        on_refused=refusals.append,
+        will=status_message(status_topic, OFFLINE),
+    )
+    relay = Relay(site, outgoing.publish)
+    incoming = Connection(source or broker, on_message=relay.take, on_refused=refusals.append)
+    for topic_filter in FILTERS:
+        incoming.subscribe(topic_filter)
+
+    with incoming.start(patient=True), outgoing.start(patient=True):
+        log.info("bridging the receivers at %s to the site %s", incoming.broker, site)
+        with repeating(beat, HEARTBEAT_SECONDS):
+            while not (stop.wait(FLUSH_SECONDS) or refusals):
+                relay.flush(time.time())
+                if not incoming.connected:
+                    relay.lose_receivers()
+        relay.lose_receivers()
+        outgoing.publish(status_message(status_topic, OFFLINE))
+    if refusals:
+        raise RefusedError(refusals[0])

@@ -1,0 +1,1 @@
+"""The commands of `radiofix-agent`, which `radiofix` has too."""

@@ -1,0 +1,59 @@
+"""`agent`: publish this device's scans, or what it hears as a fixed receiver."""
+
+import logging
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+import typer
+
+from radiofix_agent.agent import Agent
+from radiofix_agent.commands.groups import with_option_groups
+from radiofix_agent.commands.options import (
+    DEFAULT_INTERVAL,
+    DeviceOption,
+    IntervalOption,
+    LinkOptions,
+    RadioOptions,
+)
+from radiofix_broker.command_line import stop_on_signal
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class AgentOptions:
+    """Who the agent is, and its pace."""
+
+    device: DeviceOption = None
+    interval: IntervalOption = DEFAULT_INTERVAL
+    receiver: Annotated[
+        bool,
+        typer.Option("--receiver", help="Be a fixed receiver: report the Bluetooth tags heard."),
+    ] = False
+
+
+@with_option_groups
+def agent(options: AgentOptions, link: LinkOptions, radio_options: RadioOptions) -> None:
+    """Scan and publish until stopped."""
+    publish_scans(options, link, radio_options)
+
+
+def publish_scans(options: AgentOptions, link: LinkOptions, radio_options: RadioOptions) -> None:
+    """Run the agent on a real radio."""
+    broker, name = link.address(), link.name(options.device)
+    if options.receiver:  # it reports a packet once; workers decide how long that counts
+        radio_options = replace(
+            radio_options, scanner=radio_options.scanner or "ble", max_age=options.interval
+        )
+    with (
+        radio_options.open(options.interval, stop_on_signal()) as radio,
+        Agent(
+            broker,
+            link.site,
+            name,
+            channel="heard" if options.receiver else "scan",
+            scanner=radio.name,
+        ) as publisher,
+    ):
+        log.info("%s scans through %s for the site %s at %s", name, radio.name, link.site, broker)
+        publisher.publish(radio.scans(publisher.report))

@@ -1,0 +1,27 @@
+"""`scan`: show what the radio hears."""
+
+import threading
+from typing import Annotated
+
+import typer
+
+from radiofix_agent.commands.groups import with_option_groups
+from radiofix_agent.commands.options import DEFAULT_INTERVAL, RadioOptions
+from radiofix_schemas.frames import ScanFrame
+
+
+@with_option_groups
+def scan(
+    radio_options: RadioOptions,
+    *,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the frame as JSON.")] = False,
+) -> None:
+    """Scan once, and show what an agent would send. Nothing is sent."""
+    with radio_options.open(DEFAULT_INTERVAL, threading.Event()) as radio:
+        t, levels = radio.scan()
+    if as_json:
+        typer.echo(ScanFrame(t=t, rssi=levels).model_dump_json(exclude_none=True))
+        return
+    for transmitter, level in levels.items():
+        typer.echo(f"{level:4.0f} dBm  {transmitter}")
+    typer.echo(f"Transmitters heard through {radio.name}: {len(levels)}", err=True)

@@ -1,0 +1,146 @@
+"""`survey`: collect scans at known places, into a file or the site's store."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import repeat
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from radiofix_agent.commands.groups import with_option_groups
+from radiofix_agent.commands.options import (
+    DEFAULT_INTERVAL,
+    DeviceOption,
+    IntervalOption,
+    LinkOptions,
+    RadioOptions,
+)
+from radiofix_agent.radio import Scan
+from radiofix_agent.surveying.prompts import mark_by_enter, sum_up, tell, with_progress
+from radiofix_agent.surveying.spool import Spool, default_folder
+from radiofix_agent.surveying.table import SurveyFile
+from radiofix_agent.surveying.tag import ESPRESENSE_SMOOTHING_SECONDS, TagListener
+from radiofix_agent.surveying.uplink import Uplink
+from radiofix_agent.surveying.visits import Point, Visit, along_walk, parse_point
+from radiofix_broker.command_line import stop_on_signal
+from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.frames import SurveyFrame
+from radiofix_schemas.names import label
+
+_place_option = partial(typer.Option, rich_help_panel="Place")
+_keeping_option = partial(typer.Option, rich_help_panel="Keeping the scans")
+
+
+@dataclass(frozen=True)
+class PlaceOptions:
+    """Where the scans are made."""
+
+    at: Annotated[str | None, _place_option(metavar="X,Y", help="Stand here, in metres.")] = None
+    room: Annotated[str | None, _place_option(metavar="NAME", help="Be in this room.")] = None
+    floor: Annotated[str | None, _place_option(metavar="NAME", help="The floor.")] = None
+    walk: Annotated[
+        str | None,
+        _place_option(metavar='"X,Y X,Y ..."', help="Walk these points, pressing Enter at each."),
+    ] = None
+
+    def points(self) -> list[Point]:
+        """None in a room, one to stand at, or several to walk."""
+        if self.walk is None:
+            if self.at is None and self.room is None:
+                raise RadiofixError("say where you are, with --at X,Y, --room NAME or --walk")
+            return [] if self.at is None else [parse_point(self.at)]
+        points = [parse_point(text) for text in self.walk.split()]
+        if self.at or len(points) < 2:
+            raise RadiofixError('--walk takes two or more points, as in "0,0 12,0", and no --at')
+        return points
+
+
+@dataclass(frozen=True)
+class KeepingOptions:
+    """Where the scans go."""
+
+    output: Annotated[
+        Path | None,
+        _keeping_option("--output", "-o", metavar="CSV", help="Add to this file, not to the site."),
+    ] = None
+    spool: Annotated[
+        Path | None, _keeping_option(metavar="DIR", help="Where scans wait until they are stored.")
+    ] = None
+    wait: Annotated[
+        float, _keeping_option(metavar="SECONDS", min=0, help="For the site to answer, at the end.")
+    ] = 60.0
+    resume: Annotated[
+        bool, _keeping_option("--resume", help="Collect nothing; send the scans that wait.")
+    ] = False
+
+    @contextmanager
+    def open(
+        self, link: LinkOptions, device: str, stop: threading.Event
+    ) -> Iterator[Callable[[SurveyFrame], None]]:
+        """A function that keeps a frame. When the block has ended, all of them are safe."""
+        if self.output:
+            yield SurveyFile(self.output, device).add
+            tell(f"Saved in {self.output}.")
+            return
+        broker = link.address()
+        spool = Spool(self.spool or default_folder(broker, link.site, device))
+        with Uplink(spool, broker, link.site, device) as uplink:
+            yield uplink.add
+            uplink.finish(self.wait, stop)
+        tell(f"Scans stored at the site {link.site}: {uplink.stored}.")
+
+
+@with_option_groups
+def survey(
+    place: PlaceOptions,
+    keeping: KeepingOptions,
+    link: LinkOptions,
+    radio_options: RadioOptions,
+    count: Annotated[
+        int, typer.Option("--scans", metavar="N", min=1, help="How many, when standing.")
+    ] = 10,
+    interval: IntervalOption = DEFAULT_INTERVAL,
+    device: DeviceOption = None,
+    tag: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Carry this enrolled tag, and record who hears it."),
+    ] = None,
+    settle: Annotated[
+        float, typer.Option(metavar="SECONDS", min=0, help="Hold the tag still this long first.")
+    ] = ESPRESENSE_SMOOTHING_SECONDS,
+) -> None:
+    """Collect scans at a point, in a room or along a walk."""
+    name, stop = link.name(device), stop_on_signal()
+    if keeping.resume:
+        with keeping.open(link, name, stop):
+            return
+    points = place.points()
+    if tag and settle and place.walk:
+        raise RadiofixError(
+            "ESPresense's smoothed levels trail a walker by many metres: stand with --at, or give"
+            " --settle 0 if your receivers do not smooth"
+        )
+    floor, room = (None if text is None else label(text) for text in (place.floor, place.room))
+    visit = Visit("heard" if tag else "scan", floor, room)
+    with ExitStack() as stack:
+        if tag:
+            listener = stack.enter_context(TagListener(link.address(), link.site, tag, stop))
+            scans = listener.scans(interval, settle)
+        else:
+            scans = stack.enter_context(radio_options.open(interval, stop)).scans()
+        keep = stack.enter_context(keeping.open(link, name, stop))
+        for scan, point in _placed(scans, points, count, stop):
+            keep(visit.add(scan, point))
+        sum_up(visit)
+
+
+def _placed(
+    scans: Iterator[Scan], points: list[Point], count: int, stop: threading.Event
+) -> Iterator[tuple[Scan, Point | None]]:
+    if len(points) > 1:
+        return along_walk(scans, points, mark_by_enter(points, stop))
+    return zip(with_progress(scans, count), repeat(points[0] if points else None))

@@ -1,0 +1,1 @@
+"""Collecting scans at known places, and keeping each until it is safe."""

@@ -1,0 +1,67 @@
+"""What the person who surveys sees and presses."""
+
+import os
+import sys
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from statistics import fmean
+
+import typer
+
+from radiofix_agent.radio import Scan
+from radiofix_agent.surveying.visits import Point, Visit
+from radiofix_schemas.errors import RadiofixError
+
+tell = partial(typer.echo, err=True)
+
+
+def with_progress(scans: Iterable[Scan], count: int) -> Iterator[Scan]:
+    """The first `count` scans, under a progress bar."""
+    with typer.progressbar(
+        islice(scans, count),
+        length=count,
+        label="Scanning",
+        show_pos=True,
+        item_show_func=lambda scan: scan and f"{len(scan.levels)} heard",
+        file=sys.stderr,
+    ) as bar:
+        yield from bar
+
+
+def mark_by_enter(points: Sequence[Point], stop: threading.Event) -> list[float]:
+    """A list that gains the time whenever Enter is pressed at the next point."""
+    marks: list[float] = []
+
+    def ask() -> None:
+        for number, (x, y) in enumerate(points, 1):
+            action = "Walk steadily to" if marks else "Stand at"
+            tell(f"{action} point {number} of {len(points)}, ({x}, {y}), and press Enter.")
+            # Not sys.stdin: a thread that holds its lock would break Python's exit.
+            while (key := os.read(0, 1)) != b"\n":
+                if not key:
+                    tell("The input ended before the last point.")
+                    stop.set()
+                    return
+            marks.append(time.time())
+
+    threading.Thread(target=ask, daemon=True).start()
+    return marks
+
+
+def sum_up(visit: Visit) -> None:
+    """Say what was collected and, for a tag, how well each receiver heard it."""
+    if not visit.frames:
+        raise RadiofixError("no scan was collected")
+    levels, count = defaultdict(list), len(visit.frames)
+    for frame in visit.frames:
+        for transmitter, level in frame.rssi.items():
+            levels[transmitter].append(level)
+    sources = "receivers" if visit.kind == "heard" else "transmitters"
+    tell(f"Visit {visit.id}: {count} scans, {len(levels)} {sources}.")
+    if visit.kind == "heard":
+        for receiver, heard in sorted(levels.items(), key=lambda item: -fmean(item[1])):
+            tell(f"{fmean(heard):4.0f} dBm  {receiver}, in {len(heard)} of {count} scans")

@@ -1,0 +1,71 @@
+"""`radiofix agent`: the light agent's command, which here can also replay a file."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from radiofix.survey_options import (
+    ColumnOption,
+    IgnoreOption,
+    NotHeardOption,
+    SheetOption,
+    hints,
+    load_scans,
+)
+from radiofix_agent.commands.agent import AgentOptions, publish_scans
+from radiofix_agent.commands.groups import with_option_groups
+from radiofix_agent.commands.options import LinkOptions, RadioOptions
+from radiofix_broker.command_line import stop_on_signal
+from radiofix_schemas.errors import RadiofixError
+
+_replay_option = partial(typer.Option, rich_help_panel="Replay")
+
+
+@with_option_groups
+def agent(
+    options: AgentOptions,
+    link: LinkOptions,
+    radio_options: RadioOptions,
+    replay: Annotated[
+        Path | None,
+        _replay_option(
+            metavar="FILE",
+            help="Publish recorded scans: as the file's devices, or all as --device if given.",
+        ),
+    ] = None,
+    speed: Annotated[
+        float,
+        _replay_option(metavar="TIMES", min=0, help="1 is real time; 0 is --max-rate."),
+    ] = 1.0,
+    max_rate: Annotated[
+        float, _replay_option(metavar="SCANS", min=1, help="The most to send in a second.")
+    ] = 500,
+    device_per_scan: Annotated[
+        bool, _replay_option("--device-per-scan", help="Send scan N as the device NAME-N.")
+    ] = False,
+    column: ColumnOption = None,
+    ignore: IgnoreOption = None,
+    not_heard: NotHeardOption = None,
+    sheet: SheetOption = None,
+) -> None:
+    """Scan and publish until stopped, or replay recorded scans."""
+    if replay is None:
+        publish_scans(options, link, radio_options)
+        return
+    if radio_options.scanner or options.receiver:
+        raise RadiofixError("--replay uses no radio: leave out --scanner and --receiver")
+
+    from radiofix.replay import paced, publish, schedule
+
+    broker = link.address()
+    scans = load_scans(replay, hints(column, ignore, not_heard, sheet))
+    if device_per_scan:
+        devices = [f"{options.device or 'scan'}-{row + 1}" for row in range(len(scans))]
+    else:
+        own_name = link.name(options.device)
+        devices = [options.device or recorded or own_name for recorded in scans.device]
+    cues = schedule(scans, devices, link.site, options.interval)
+    sent = publish(paced(cues, speed, max_rate), broker, stop_on_signal())
+    typer.echo(f"Published {sent:,} of {len(scans):,} scans to {broker}.", err=True)

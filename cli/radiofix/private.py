@@ -1,0 +1,56 @@
+"""Private mode: a device tracks itself, and shares at most what its owner chose."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Literal
+
+from radiofix_agent.radio import Scan
+from radiofix_estimator.fixes import Fix
+from radiofix_schemas.frames import FixFrame
+
+if TYPE_CHECKING:
+    from radiofix_estimator.locator import Locator
+
+Share = Literal["room", "position"]
+
+_SHOWN = ("x", "y", "floor", "room", "radius95", "speed", "heading", "outside")
+
+
+def follow(locator: "Locator", scans: Iterable[Scan]) -> Iterator[tuple[float, Fix]]:
+    """The time and tracked fix of each scan, by the step that a worker takes."""
+    tracks: list[bytes | None] = [None]
+    previous = None
+    for t, levels in scans:
+        gap = 0.0 if previous is None else abs(t - previous)  # the clock may be set back
+        (fix,), tracks = locator.step([levels], [gap], tracks)
+        previous = t
+        yield t, fix
+
+
+def shared_part(t: float, fix: Fix, share: Share) -> FixFrame | None:
+    """What may leave the device. Nothing does while it is outside the surveyed area."""
+    if fix.outside:
+        return None
+    if share == "position" and fix.x is not None:
+        return FixFrame(
+            t=t, x=fix.x, y=fix.y, floor=fix.floor, room=fix.room, radius95=fix.radius95
+        )
+    return FixFrame(t=t, floor=fix.floor, room=fix.room) if fix.room else None
+
+
+def as_json(t: float, fix: Fix) -> str:
+    """A fix for a program."""
+    return json.dumps({"t": t} | {field: getattr(fix, field) for field in _SHOWN})
+
+
+def as_text(fix: Fix) -> str:
+    """A fix for a person."""
+    if fix.x is None and fix.room is None:
+        return "no fix: nothing in this scan is in the survey"
+    parts = [
+        fix.room,
+        fix.floor and f"floor {fix.floor}",
+        fix.x is not None and f"x {fix.x:.1f} y {fix.y:.1f} within {fix.radius95:.1f} m",
+        fix.outside and "probably outside the surveyed area",
+    ]
+    return ", ".join(part for part in parts if part)
