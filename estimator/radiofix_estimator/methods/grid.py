@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 from radiofix_estimator.arrays import Floats
 from radiofix_estimator.places import Places
 
-_FINEST_STEPS = 8  # within one reach
+_FINEST_STEP = 0.5  # metres
 _LEAST_SPACING = 1.0  # metres; a walked survey's places are closer along a walk than between walks
 
 
@@ -18,8 +18,10 @@ def spacing(places: Places) -> float:
 
 
 def grid_near(places: Places, reach: float, limit: int) -> Places:
-    """Up to `limit` places within about `reach` metres of these, each in the room of the closest."""
-    floors, step = _by_floor(places), reach / _FINEST_STEPS
+    """Up to `limit` places within about `reach` metres of these, in the room of the closest."""
+    floors = _by_floor(places)
+    area = reach**2 * sum(len(_cells(xy, 0.0, reach)) for xy in floors)  # roughly, and too little
+    step = max(np.sqrt(area / limit), _FINEST_STEP)
     while True:
         grids = [_cells(xy, reach, step) for xy in floors]
         excess = sum(map(len, grids)) / max(limit, len(floors))

@@ -13,7 +13,7 @@ from radiofix_estimator.methods.regression import Regression, examples_of, signa
 from radiofix_estimator.methods.tuning import Choices, Options
 from radiofix_estimator.scans import Scans
 
-_STEPS = 300  # of L-BFGS; held-out error has stopped falling by then, though the loss has not
+_STEPS = 150  # of L-BFGS; held-out error has stopped falling by then, though the loss has not
 
 
 class _Options(Options):

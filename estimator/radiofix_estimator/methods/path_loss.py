@@ -68,7 +68,7 @@ class PathLoss:
     def _least_squares(
         cls, law: Law, candidates: Floats, places: Places, weight: Floats, total: Floats
     ) -> Self:
-        """The candidate with the best line, given weights and weighted levels (places, transmitters).
+        """The best candidate and line, from weights and weighted levels (places, transmitters).
 
         All transmitters are fitted at all candidates at once, from sums over places.
         """

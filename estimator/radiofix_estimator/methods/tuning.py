@@ -1,7 +1,7 @@
 """Settings of the papers' methods: checked where given, else chosen on held-out survey scans."""
 
 from collections.abc import Mapping, Sequence
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -26,6 +26,17 @@ class Options(BaseModel):
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, extra="forbid")
 
+    @classmethod
+    def checked(cls, given: Settings, method: str) -> Self:
+        """The settings that a user gave, with the defaults of the others."""
+        if unknown := given.keys() - cls.model_fields.keys():
+            known = ", ".join(cls.model_fields)
+            raise RadiofixError(f"{method} has no setting {min(unknown)!r}. It has {known}")
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            raise RadiofixError(f"bad setting for {method}: {first_fault(error)}") from error
+
 
 class Tuned(Method):
     """A method that tries the `choices` of one setting after another, keeping the best of each."""
@@ -35,22 +46,12 @@ class Tuned(Method):
     needs_xy: ClassVar[bool] = False
 
     @classmethod
-    def check(cls, given: Settings) -> Settings:
-        """The given settings with the defaults of the others."""
-        name, known = cls.__name__.lower(), cls.options.model_fields
-        if unknown := given.keys() - known.keys():
-            raise RadiofixError(f"{name} has no setting {min(unknown)!r}, only {', '.join(known)}")
-        try:
-            return cls.options.model_validate(given).model_dump(exclude_none=True)
-        except ValidationError as error:
-            raise RadiofixError(f"bad setting for {name}: {first_fault(error)}") from error
-
-    @classmethod
     def tune(cls, survey: Scans, given: Settings, seed: int, progress: Progress) -> Settings:
-        best = cls.check(given)
+        method = cls.__name__.lower()
+        best = cls.options.checked(given, method).model_dump(exclude_none=True)
         if cls.needs_xy and not survey.has_xy.all():
             raise RadiofixError(
-                f"{cls.__name__.lower()} needs coordinates, but {(~survey.has_xy).sum():,} of the"
+                f"{method} needs coordinates, but {(~survey.has_xy).sum():,} of the"
                 f" survey's {len(survey):,} scans have only a room. Add x and y, or use auto,"
                 " nearest, knn, kernel or histogram"
             )
