@@ -82,7 +82,7 @@ class Session:
 
     @property
     def subscribed(self) -> bool:
-        """Whether the broker has answered every subscription."""
+        """Whether the broker has answered every request to subscribe or unsubscribe."""
         return not self._subscribing
 
     @property
@@ -108,7 +108,7 @@ class Session:
 
     def unsubscribe(self, topic_filter: str) -> None:
         """End a subscription."""
-        self._client.unsubscribe(topic_filter)
+        self._subscribing[self._client.unsubscribe(topic_filter)[1]] = topic_filter
 
     def exchange(self, timeout: float, *waker: socket.socket) -> None:
         """Wait for the broker or the waker, then read all that has arrived."""
@@ -146,7 +146,7 @@ class Session:
         client.on_connect = self._connected
         client.on_message = self._received
         client.on_publish = self._published
-        client.on_subscribe = self._granted
+        client.on_subscribe = client.on_unsubscribe = self._granted
         if broker.username:
             client.username_pw_set(broker.username, broker.password)
         if broker.tls:
@@ -233,7 +233,7 @@ class Session:
     ) -> None:
         self._packets_read += 1
         topic_filter = self._subscribing.pop(mid, None)
-        if answers[0].is_failure:
+        if answers and answers[0].is_failure:
             self._on_refused(f"the broker refused to subscribe to {topic_filter}: {answers[0]}")
 
 

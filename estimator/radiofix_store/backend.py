@@ -18,7 +18,11 @@ Cell = tuple[str, str]
 
 
 class StoreError(RadiofixError):
-    """The store cannot be reached, or refused to do something."""
+    """The store cannot do what was asked."""
+
+
+class UnreachableError(StoreError):
+    """The store is down, full or still starting, so it is worth trying again."""
 
 
 class Write(NamedTuple):

@@ -44,6 +44,7 @@ class Record:
     # By receiver. In the open window: the sum of levels, their count, and the first and last `t`.
     window: dict[str, tuple[float, int, float, float]] = field(default_factory=dict)
     window_closes: float = 0.0
+    window_t: float = 0.0  # of the last closed window, on the receivers' clocks
     # From closed windows: the last level, its age, and the usual seconds between reports.
     links: dict[str, tuple[float, float, float]] = field(default_factory=dict)
 

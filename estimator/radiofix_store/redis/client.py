@@ -7,13 +7,14 @@ from urllib.parse import urlsplit
 
 import redis
 from redis.backoff import NoBackoff
-from redis.exceptions import RedisClusterException
+from redis.exceptions import ClusterError, RedisClusterException
 from redis.retry import Retry
 
-from radiofix_store.backend import StoreError
+from radiofix_store.backend import StoreError, UnreachableError
 
 TIMEOUT_SECONDS = 3.0  # of silence; a worker must notice a stalled link well within 10 s
 _SCAN_COUNT = 500
+_PASSING = (redis.ConnectionError, redis.TimeoutError, ClusterError, RedisClusterException)
 
 Command = tuple[Any, ...]
 
@@ -101,10 +102,10 @@ class Client:
                 " set RADIOFIX_STORE to redis://USER:PASSWORD@HOST"
             ) from error
         except redis.OutOfMemoryError as error:
-            raise StoreError(
+            raise UnreachableError(
                 f"the store at {self.name} is full; raise its maxmemory or lower --history-mb"
             ) from error
-        except (redis.ConnectionError, redis.TimeoutError) as error:
-            raise StoreError(f"cannot reach the store at {self.name}: {error}") from error
-        except (redis.RedisError, RedisClusterException) as error:
+        except _PASSING as error:
+            raise UnreachableError(f"cannot reach the store at {self.name}: {error}") from error
+        except redis.RedisError as error:
             raise StoreError(f"the store at {self.name} failed: {error}") from error

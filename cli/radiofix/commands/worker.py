@@ -1,0 +1,108 @@
+"""`radiofix worker`."""
+
+import contextlib
+import os
+from typing import Annotated, Literal
+
+import typer
+
+from radiofix.options import DEFAULT_DATA_DIR, DataDirOption, StoreOption, store_url
+from radiofix_broker.address import DEFAULT_URL, Broker
+from radiofix_broker.command_line import stop_on_signal
+from radiofix_broker.options import (
+    DEFAULT_SITE,
+    BrokerOption,
+    CaFileOption,
+    PasswordFileOption,
+    UsernameOption,
+)
+
+_LIMITS, _WATCHING = "Limits", "Monitoring"
+
+
+def worker(
+    broker: BrokerOption = DEFAULT_URL,
+    store: StoreOption = None,
+    data_dir: DataDirOption = DEFAULT_DATA_DIR,
+    site: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="A site to serve; repeat it for more.", show_default=DEFAULT_SITE
+        ),
+    ] = None,
+    username: UsernameOption = None,
+    password_file: PasswordFileOption = None,
+    ca_file: CaFileOption = None,
+    tracker: Annotated[
+        str, typer.Option(metavar="NAME", help="bayes, mean or average:window=SECONDS.")
+    ] = "bayes",
+    max_age: Annotated[
+        float,
+        typer.Option(
+            min=0.01,
+            metavar="SECONDS",
+            help="Drop a scan that has waited this long.",
+            rich_help_panel=_LIMITS,
+        ),
+    ] = 1.5,
+    max_devices: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Of each site.", rich_help_panel=_LIMITS)
+    ] = 100_000,
+    history_days: Annotated[
+        float,
+        typer.Option(
+            min=0,
+            metavar="DAYS",
+            help="Keep history this long; 0 keeps none.",
+            rich_help_panel=_LIMITS,
+        ),
+    ] = 7.0,
+    history_mb: Annotated[
+        float,
+        typer.Option(
+            min=0,
+            metavar="MB",
+            help="Keep this much history of each site.",
+            rich_help_panel=_LIMITS,
+        ),
+    ] = 256.0,
+    metrics_port: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            max=65_535,
+            metavar="PORT",
+            help="Serve /metrics, /healthz and /readyz.",
+            rich_help_panel=_WATCHING,
+        ),
+    ] = None,
+    metrics_host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Where to serve them.", rich_help_panel=_WATCHING)
+    ] = "127.0.0.1",
+    log_format: Annotated[
+        Literal["text", "json"],
+        typer.Option(help="Of the log, on stderr.", rich_help_panel=_WATCHING),
+    ] = "text",
+) -> None:
+    """Answer scans with locations and events. Run as many as the load needs."""
+    stop = stop_on_signal()
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # each idle thread reserves memory
+    from radiofix_estimator.tracking import make_tracker
+    from radiofix_worker import Settings, Worker, logs, probes
+
+    if log_format == "json":
+        logs.use_json()
+    make_tracker(tracker)  # refuse a misspelt one now, and not when the first model comes
+    settings = Settings(
+        tracker=tracker,
+        max_age=max_age,
+        max_devices=max_devices,
+        history_days=history_days,
+        history_mb=history_mb,
+    )
+    address = Broker.from_url(broker, username, password_file, ca_file)
+    service = Worker(address, store_url(store, data_dir), site or [DEFAULT_SITE], settings)
+    with contextlib.ExitStack() as beside:
+        if metrics_port:
+            beside.enter_context(probes.serving(service, metrics_host, metrics_port))
+        service.run(stop)

@@ -1,0 +1,68 @@
+"""Decoded frames, sorted by the device that they concern."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from radiofix_schemas.frames import FixFrame, FrameError, ScanFrame, decode
+from radiofix_schemas.names import transmitter_id
+from radiofix_worker.inbox import Arrival
+from radiofix_worker.metrics import Metrics
+
+
+class Scanned(NamedTuple):
+    """A device's own scan."""
+
+    frame: ScanFrame
+    checksum: int
+    received: float
+    qos: int
+
+
+class Shared(NamedTuple):
+    """A fix that a device worked out itself."""
+
+    frame: FixFrame
+    checksum: int
+    received: float
+    qos: int
+
+
+class Heard(NamedTuple):
+    """One receiver's report of one device."""
+
+    receiver: str
+    level: float
+    t: float
+    received: float
+
+
+Input = Scanned | Shared | Heard
+Work = dict[str, list[Input]]
+"""By device, in order of arrival. An empty list means that only its deadline is due."""
+
+
+def sort_by_device(
+    arrivals: Iterable[Arrival], enrolled: Mapping[str, str], metrics: Metrics
+) -> tuple[Work, dict[str, float]]:
+    """The work in one site's frames, and when each receiver reported. Strangers end here."""
+    work: Work = defaultdict(list)
+    receivers = {}
+    for (site, channel, name), payload, qos, received in arrivals:
+        try:
+            if channel == "scan":
+                frame = decode(ScanFrame, payload)
+                work[name].append(Scanned(frame, zlib.crc32(payload), received, qos))
+            elif channel == "fix":
+                fix = decode(FixFrame, payload)
+                work[name].append(Shared(fix, zlib.crc32(payload), received, qos))
+            else:
+                frame, receiver = decode(ScanFrame, payload), transmitter_id(name)
+                receivers[receiver] = received
+                for address in filter(enrolled.__contains__, frame.rssi):
+                    report = Heard(receiver, frame.rssi[address], frame.t, received)
+                    work[enrolled[address]].append(report)
+        except (FrameError, ValueError) as error:
+            metrics.drop(site, "bad_frame", f"bad frame on {channel}/{name}: {error}")
+    return work, receivers
