@@ -1,1 +1,17 @@
-"""The MQTT side of radiofix."""
+"""The MQTT side of radiofix. Programs that want positions need only the names here."""
+
+from radiofix_broker.address import Broker, BrokerError
+from radiofix_broker.subscriber import Subscriber
+from radiofix_broker.updates import Forgotten, Update
+from radiofix_schemas.messages import Event, Location, State
+
+__all__ = [
+    "Broker",
+    "BrokerError",
+    "Event",
+    "Forgotten",
+    "Location",
+    "State",
+    "Subscriber",
+    "Update",
+]

@@ -1,0 +1,1 @@
+"""The secured broker: Mosquitto with its configuration, certificates, logins and ACL."""

@@ -1,0 +1,17 @@
+"""The roles that a login can have. acl.toml says what each may do."""
+
+from enum import StrEnum
+
+
+class Role(StrEnum):
+    """What a login is for."""
+
+    DEVICE = "device"
+    SURVEYOR = "surveyor"
+    RECEIVER = "receiver"
+    GATEWAY = "gateway"
+    BRIDGE = "bridge"
+    WORKER = "worker"
+    VIEWER = "viewer"
+    DASHBOARD = "dashboard"
+    HOME_ASSISTANT = "home-assistant"

@@ -1,0 +1,126 @@
+"""`radiofix login`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from radiofix.options import DEFAULT_DATA_DIR, DataDirOption
+from radiofix_broker.mosquitto.roles import Role
+from radiofix_broker.options import DEFAULT_SITE, SiteOption
+from radiofix_schemas.errors import RadiofixError
+
+app = typer.Typer(
+    help="Issue and revoke logins for `up --lan` and `radiofix broker`.", no_args_is_help=True
+)
+
+CA_FILE = "radiofix-ca.crt"
+# What a login's owner runs, before the options that log in. Other roles are other programs.
+_COMMANDS = {
+    Role.DEVICE: "radiofix-agent agent --device {name}",
+    Role.SURVEYOR: "radiofix-agent survey --device {name}",
+    Role.RECEIVER: "radiofix-agent agent --receiver --device {name}",
+    Role.BRIDGE: "radiofix bridge",
+    Role.WORKER: "radiofix worker",
+    Role.VIEWER: "radiofix watch",
+    Role.DASHBOARD: "radiofix dashboard",
+}
+
+Names = Annotated[list[str] | None, typer.Argument(metavar="NAME...", show_default=False)]
+NamesFile = Annotated[
+    Path | None, typer.Option("--from-file", metavar="FILE", help="More names, one a line.")
+]
+
+
+@app.command()
+def add(
+    names: Names = None,
+    role: Annotated[Role, typer.Option(help="What the logins may do.")] = Role.DEVICE,
+    from_file: NamesFile = None,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="Where to write the passwords.")
+    ] = Path(),
+    site: SiteOption = DEFAULT_SITE,
+    data_dir: DataDirOption = DEFAULT_DATA_DIR,
+) -> None:
+    """Issue logins. Writes a password file for each, and prints the command that uses it."""
+    from radiofix_broker.mosquitto import certificates, logins
+    from radiofix_broker.mosquitto.folder import broker_folder, write_private
+    from radiofix_broker.mosquitto.server import last_address
+
+    folder, wanted = broker_folder(data_dir), _names(names, from_file)
+    logins.check_new(folder, site, wanted)
+    new = {logins.Login(site=site, name=name, role=role): logins.new_password() for name in wanted}
+    files = {login: output / f"{login.username}.password" for login in new}
+    output.mkdir(0o700, parents=True, exist_ok=True)
+    (output / CA_FILE).write_bytes(certificates.authority(folder).read_bytes())
+    for login, password in new.items():
+        write_private(files[login], password.encode())
+    logins.issue(folder, new)
+    _apply(folder, f"Issued {_count(len(new))} in the role {role}.")
+    typer.echo(f"Copy the password file and {CA_FILE} to where a login is used, for:", err=True)
+    address = last_address(folder)
+    for login, file in files.items():
+        options = ["--broker", address, "--username", login.username]
+        options += ["--password-file", file, "--ca-file", output / CA_FILE]
+        options += [] if site == DEFAULT_SITE else ["--site", site]
+        command = _COMMANDS.get(role, "").format(name=shlex.quote(login.name))
+        typer.echo(f"{command} {shlex.join(map(str, options))}".strip())
+
+
+@app.command("list")
+def list_logins(data_dir: DataDirOption = DEFAULT_DATA_DIR) -> None:
+    """List the logins of every site."""
+    from rich.console import Console
+    from rich.text import Text
+
+    from radiofix.live_table import table
+    from radiofix_broker.mosquitto.folder import broker_folder
+    from radiofix_broker.mosquitto.logins import logins
+
+    rows = table(["Site", "Name", "Role", "User name"], [])
+    for row in sorted(
+        (x.site, x.name, x.role, x.username) for x in logins(broker_folder(data_dir))
+    ):
+        rows.add_row(*map(Text, row))
+    if rows.row_count:
+        Console(width=1000).print(rows)
+    else:
+        typer.echo("There are no logins yet: issue one with `radiofix login add NAME`.", err=True)
+
+
+@app.command()
+def revoke(
+    names: Names = None,
+    from_file: NamesFile = None,
+    site: SiteOption = DEFAULT_SITE,
+    data_dir: DataDirOption = DEFAULT_DATA_DIR,
+) -> None:
+    """Revoke logins, and disconnect whoever is using them."""
+    from radiofix_broker.mosquitto import logins
+    from radiofix_broker.mosquitto.folder import broker_folder
+
+    folder, unwanted = broker_folder(data_dir), _names(names, from_file)
+    logins.revoke(folder, site, unwanted)
+    _apply(folder, f"Revoked {_count(len(unwanted))}.")
+
+
+def _names(given: list[str] | None, file: Path | None) -> list[str]:
+    lines = file.read_text("utf-8-sig", errors="replace").splitlines() if file else []
+    names = list(dict.fromkeys([*(given or ()), *filter(None, map(str.strip, lines))]))
+    if not names:
+        raise RadiofixError("name at least one login, or a file of names with --from-file")
+    return names
+
+
+def _apply(folder: Path, done: str) -> None:
+    from radiofix_broker.mosquitto.folder import ask_to_reload
+
+    if not ask_to_reload(folder):
+        done += f" No broker is running on {folder.parent}, so this holds from its next start."
+    typer.echo(done, err=True)
+
+
+def _count(logins: int) -> str:
+    return "1 login" if logins == 1 else f"{logins:,} logins"

@@ -1,0 +1,122 @@
+"""The shipped configuration and ACL, on real Mosquitto."""
+
+from dataclasses import replace
+
+import pytest
+
+from radiofix_broker.address import BrokerError, RefusedError
+from radiofix_broker.connection import Message
+from radiofix_broker.mosquitto.logins import Login
+from radiofix_broker.mosquitto.roles import Role
+from radiofix_broker.mosquitto.server import SecuredBroker
+from tests.support.mqtt import Probe
+from tests.support.servers import free_port, need_program
+from tests.support.waiting import wait_until
+
+CHANNELS = ["scan", "heard", "merged", "survey", "ack", "fix", "location", "state", "event"]
+CHANNELS += [f"status/{kind}" for kind in ("agent", "receiver", "bridge", "worker")]
+CHANNELS += ["home-assistant/room"]
+STATUS = "status/agent status/receiver status/bridge status/worker"
+OUTSIDE = {
+    "birth": "homeassistant/status",
+    "config": "homeassistant/sensor/radiofix_hq/cart_room/config",
+    "annexe config": "homeassistant/sensor/radiofix_annexe/cart_room/config",
+    "espresense": "espresense/devices/badge/hall",
+    "theengs": "home/hall/BTtoMQTT/020000BB0002",
+}
+
+
+def own(role, channels):
+    return {f"radiofix/hq/{channel}/{role}" for channel in channels.split()}
+
+
+def anyones(channels):
+    return set().union(*(own(name, channels) for name in Role))
+
+
+def outside(*names):
+    return {OUTSIDE[name] for name in names}
+
+
+SITE = anyones(" ".join(CHANNELS))
+TOPICS = SITE | {t.replace("/hq/", "/annexe/") for t in SITE} | set(OUTSIDE.values())
+WRITES = {
+    "device": own("device", "scan fix status/agent"),
+    "surveyor": own("surveyor", "scan fix status/agent survey"),
+    "receiver": own("receiver", "heard status/receiver"),
+    "gateway": outside("espresense", "theengs"),
+    "bridge": anyones("heard status/receiver status/bridge"),
+    "worker": anyones(f"location state event ack merged home-assistant/room {STATUS}")
+    | outside("config"),
+    "viewer": set(),
+    "dashboard": set(),
+    "home-assistant": outside("birth"),
+}
+READS = {
+    "device": own("device", "location state event"),
+    "surveyor": own("surveyor", "location state event ack")
+    | anyones("heard merged status/receiver"),
+    "receiver": set(),
+    "gateway": set(),
+    "bridge": outside("espresense", "theengs"),
+    "worker": SITE | outside("birth", "config"),
+    "viewer": anyones(f"location state event {STATUS}"),
+    "dashboard": SITE,
+    "home-assistant": anyones("home-assistant/room") | outside("birth", "config"),
+}
+
+
+@pytest.fixture(scope="module")
+def logins(tmp_path_factory):
+    """A login for each role, named after it, on the site hq; and "all", free of any rule."""
+    need_program("mosquitto")
+    server = SecuredBroker(tmp_path_factory.mktemp("data"), free_port(), "127.0.0.1")
+    issued = {role: server.admit(Login(site="hq", name=role, role=role)) for role in Role}
+    issued["all"] = server.admit(Login(site="default", name="all", role=Role.VIEWER))
+    with (server.folder / "acl").open("a") as acl:
+        acl.write("topic readwrite #\n")
+    with server:
+        yield issued
+
+
+@pytest.mark.parametrize("role", list(Role))
+def test_a_role_publishes_only_its_own_topics(logins, role):
+    with Probe(logins["all"], "#") as witness, Probe(logins[role]) as client:
+        accepted = {topic for topic in TOPICS if client.send(topic, "x") is None}
+        witness.send("end", "x")
+        wait_until(lambda: "end" in witness.latest)
+    assert accepted == witness.latest.keys() - {"end"} == WRITES[role]
+
+
+@pytest.mark.parametrize("role", list(Role))
+def test_a_role_reads_only_its_own_topics(logins, role):
+    with Probe(logins[role], "#", "$SYS/#") as client, Probe(logins["all"]) as anyone:
+        for topic in TOPICS:
+            anyone.publish(Message(topic, b"x", 1))
+        assert anyone.flush(60)
+        client.subscribe("end")  # its answer comes after all that was sent before
+        assert client.flush(60)
+    assert client.latest.keys() == READS[role]
+
+
+def test_a_refused_publish_names_its_cause(logins):
+    with Probe(logins["device"]) as device:
+        assert "Not authorized" in device.send("radiofix/hq/scan/another", "x")
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"username": None, "password": None}, "refused anonymous access"),
+        ({"password": "wrong"}, "refused the login"),
+        ({"ca_file": None}, "certificate .* is not trusted"),
+    ],
+)
+def test_a_bad_login_is_refused_with_its_cause(logins, change, cause):
+    with pytest.raises(RefusedError, match=cause):
+        Probe(replace(logins["device"], **change)).start()
+
+
+def test_there_is_no_way_in_without_tls(logins):
+    with pytest.raises(BrokerError, match="mqtts://"):
+        Probe(replace(logins["device"], tls=False, ca_file=None)).start()
