@@ -13,7 +13,17 @@ COMMANDS = {
     "Start here": ["demo", "up", "watch"],
     "Surveys and models": ["survey", "surveys", "fit", "locate", "evaluate", "model"],
     "Devices": ["scan", "agent", "here", "bridge", "device", "prior", "history", "forget"],
-    "Operating": ["worker", "dashboard", "site", "login", "user", "doctor", "backup", "restore"],
+    "Operating": [
+        "worker",
+        "dashboard",
+        "site",
+        "broker",
+        "login",
+        "user",
+        "doctor",
+        "backup",
+        "restore",
+    ],
 }
 
 

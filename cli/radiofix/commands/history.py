@@ -1,0 +1,70 @@
+"""`radiofix history`."""
+
+import re
+import sys
+import time
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from radiofix.options import DEFAULT_DATA_DIR, DataDirOption, StoreOption, open_site
+from radiofix_broker.options import DEFAULT_SITE, SiteOption
+from radiofix_schemas.limits import MAX_TIME
+
+_UNITS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
+_FORMS = "2h ago as 2h (s, m, h, d), ISO text (local unless it has an offset) or Unix seconds"
+
+
+def _moment(text: str) -> float:
+    if match := re.fullmatch(r"(\d+(?:\.\d+)?)([smhd]?)", text):
+        number = float(match[1])
+        if number <= MAX_TIME:
+            return time.time() - number * _UNITS[match[2]] if match[2] else number
+    try:
+        return datetime.fromisoformat(text).timestamp()
+    except ValueError:
+        raise typer.BadParameter(f"give {_FORMS}") from None
+
+
+def history(
+    device: Annotated[
+        str | None, typer.Argument(metavar="[DEVICE]", help="By default, all.")
+    ] = None,
+    since: Annotated[
+        float | None, typer.Option(parser=_moment, metavar="TIME", help=f"{_FORMS}.")
+    ] = None,
+    until: Annotated[
+        float | None, typer.Option(parser=_moment, metavar="TIME", help="Likewise.")
+    ] = None,
+    events: Annotated[bool, typer.Option("--events", help="Events in place of tracks.")] = False,
+    form: Annotated[
+        Literal["csv", "geojson"] | None,
+        typer.Option("--format", help="By default CSV, unless the file's name ends in json."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="By default, stdout.")
+    ] = None,
+    store: StoreOption = None,
+    data_dir: DataDirOption = DEFAULT_DATA_DIR,
+    site: SiteOption = DEFAULT_SITE,
+) -> None:
+    """Export where devices have been, or their events."""
+    from radiofix_store import exports
+
+    geojson = form == "geojson" if form else bool(output and output.suffix.lower().endswith("json"))
+    query = device, since or 0.0, MAX_TIME if until is None else until
+    with open_site(store, data_dir, site) as opened:
+        if events:
+            export = exports.events_geojson if geojson else exports.events_csv
+            pieces = export(opened.history.events(*query))
+        else:
+            export_points = exports.points_geojson if geojson else exports.points_csv
+            pieces = export_points(opened.history.points(*query), opened.site.get().earth)
+        if output:
+            output.touch(mode=0o600)
+            with output.open("w", encoding="utf-8", newline="") as file:
+                file.writelines(pieces)
+        else:
+            sys.stdout.writelines(pieces)
