@@ -34,6 +34,12 @@ class Setup:
         """The id of the model in use, by kind."""
         return {kind: locator.model.id for kind, locator in self.locators.items()}
 
+    def zones(self) -> set[tuple[str | None, str]]:
+        """The floor and name of every room and zone, drawn or surveyed."""
+        drawn = {(f.name, area.name) for f in self.site.floors for area in (*f.rooms, *f.zones)}
+        rooms = (room for locator in self.locators.values() for room in locator.model.rooms)
+        return {*drawn, *((floor or None, name) for floor, name in rooms if name)}
+
 
 class SetupLoader:
     """Keeps what it has when the store is wiped, or when a model in it is damaged."""

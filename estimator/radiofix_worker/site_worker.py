@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 
 from radiofix_broker.connection import Connection
+from radiofix_broker.home_assistant import HomeAssistant
 from radiofix_schemas.frames import Kind
 from radiofix_store import Record, Store
 from radiofix_worker.batches import Batches
@@ -16,7 +17,7 @@ from radiofix_worker.metrics import Metrics
 from radiofix_worker.publisher import Publisher
 from radiofix_worker.receivers import Receivers
 from radiofix_worker.settings import Settings
-from radiofix_worker.setup import SetupLoader
+from radiofix_worker.setup import Setup, SetupLoader
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +41,10 @@ class SiteWorker:
         self.store = store
         self.setup = SetupLoader(store, settings.tracker)
         self.receivers = Receivers()
+        self.home_assistant: HomeAssistant | None = None
+        if settings.home_assistant:
+            self.home_assistant = HomeAssistant(connection.broker, store.site_name)
+        self._followed: Setup | None = None
         self._connection, self._settings = connection, settings
         self._metrics, self._clock = metrics, clock
         self._publisher = Publisher(connection, store.site_name, metrics, clock)
@@ -122,9 +127,14 @@ class SiteWorker:
                 store.health.note_scan(*self._sample.popitem())
 
     def _refresh(self) -> None:
-        site, before = self.store.site_name, self.setup.current.model_ids()
         self.setup.refresh()
-        after = self.setup.current.model_ids()
+        site, setup = self.store.site_name, self.setup.current
+        if setup is self._followed:
+            return
+        before, after = self._followed.model_ids() if self._followed else {}, setup.model_ids()
+        self._followed = setup
+        if self.home_assistant:
+            self.home_assistant.set_zones(setup.zones())
         for model in before.items() - after.items():
             self._metrics.model.remove(site, *model)
         for model in after.items() - before.items():

@@ -1,5 +1,6 @@
 """The worker: one loop from the broker through the store and back, and two threads beside it."""
 
+import contextlib
 import logging
 import threading
 import time
@@ -130,9 +131,12 @@ class Worker:
             self._subscribe()
             for thread in threads:
                 thread.start()
-            while not stop.is_set():
-                self._turn()
-            self._drain()
+            with contextlib.ExitStack() as beside:
+                for site in self._sites.values():
+                    beside.enter_context(site.home_assistant or contextlib.nullcontext())
+                while not stop.is_set():
+                    self._turn()
+                self._drain()
         finally:
             done.set()
             for thread in filter(threading.Thread.is_alive, threads):

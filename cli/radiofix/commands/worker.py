@@ -36,6 +36,9 @@ def worker(
     tracker: Annotated[
         str, typer.Option(metavar="NAME", help="bayes, mean or average:window=SECONDS.")
     ] = "bayes",
+    home_assistant: Annotated[
+        bool, typer.Option("--home-assistant", help="Publish entities for Home Assistant.")
+    ] = False,
     max_age: Annotated[
         float,
         typer.Option(
@@ -95,6 +98,7 @@ def worker(
     make_tracker(tracker)  # refuse a misspelt one now, and not when the first model comes
     settings = Settings(
         tracker=tracker,
+        home_assistant=home_assistant,
         max_age=max_age,
         max_devices=max_devices,
         history_days=history_days,
