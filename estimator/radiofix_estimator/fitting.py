@@ -1,10 +1,7 @@
 """From a survey to a model whose radius was checked on scans left out of the fit."""
 
-from typing import Any
-
 import numpy as np
 
-from radiofix_estimator.arrays import Floats
 from radiofix_estimator.calibration import Radius
 from radiofix_estimator.folds import folds
 from radiofix_estimator.methods import method_class, parse_method
@@ -12,7 +9,9 @@ from radiofix_estimator.methods.base import Method, Progress, Settings
 from radiofix_estimator.model import Located, Model, weigh
 from radiofix_estimator.places import Places
 from radiofix_estimator.posterior import Posterior
+from radiofix_estimator.provenance import Provenance
 from radiofix_estimator.scans import Scans
+from radiofix_estimator.summary import expected_accuracy
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
 
@@ -30,6 +29,7 @@ def fit(
     progress = progress or (lambda _stage, _share: None)
     name, given = parse_method(method)
     learner = method_class(name)
+    provenance = Provenance.of(survey)
     survey, dropped = _usable(survey, learner)
     settings = learner.tune(survey, given, seed, progress)
     tested, posterior = _hold_out(survey, learner, settings, seed, progress)
@@ -43,7 +43,7 @@ def fit(
         radius = Radius.calibrate(posterior.spread, error)
         everyone = np.ones(len(tested), np.bool_)
         held_out = Located(posterior, everyone, radius(posterior.spread), ~everyone)
-        expected = _expected(tested, held_out, error)
+        expected = expected_accuracy(tested, held_out)
 
     places, _ = Places.of(survey).distinct()
     return Model(
@@ -62,6 +62,7 @@ def fit(
         radius=radius,
         locates_silence=_has_silent_place(survey),
         tracking={},
+        provenance=provenance,
     )
 
 
@@ -104,20 +105,3 @@ def _hold_out(
     tested = np.concatenate(rows)
     order = tested.argsort()
     return survey.take(tested[order]), Posterior.join(parts, Places.of(survey)).take(order)
-
-
-def _expected(tested: Scans, held_out: Located, error: Floats) -> dict[str, Any]:
-    """The accuracy to expect, in metres and shares. What the survey cannot tell is left out."""
-    best = held_out.posterior.best
-    expected: dict[str, Any] = {"scans": len(tested)}
-    measured = np.isfinite(error)
-    if measured.any():
-        expected["mean"] = error[measured].mean()
-        expected["p50"], expected["p95"] = np.percentile(error[measured], [50, 95])
-        expected["radius95"] = held_out.radius95[measured].mean()
-    on_floor = best.floor_names == tested.floor
-    if len(best.floors) > 1:
-        expected["floor_hit"] = on_floor.mean()
-    if (in_room := tested.room != "").any():
-        expected["room_hit"] = (on_floor & (best.room_names == tested.room))[in_room].mean()
-    return {name: round(np.asarray(value).item(), 3) for name, value in expected.items()}

@@ -16,6 +16,7 @@ from radiofix_estimator.methods import METHODS, method_class
 from radiofix_estimator.methods.base import Method
 from radiofix_estimator.posterior import Posterior
 from radiofix_estimator.priors import Priors
+from radiofix_estimator.provenance import Provenance
 from radiofix_estimator.scans import Scans
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
@@ -54,6 +55,7 @@ class Model:
     radius: Radius = field(default_factory=Radius)
     locates_silence: bool = False  # the survey has places where nothing was heard
     tracking: dict[str, float] = field(default_factory=dict)  # learnt from the survey's walks
+    provenance: Provenance = field(default_factory=Provenance)
 
     def __repr__(self) -> str:
         return f"<Model {self.method}: {len(self.transmitters)} transmitters, floors {self.floors}>"

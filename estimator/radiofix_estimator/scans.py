@@ -22,7 +22,7 @@ class Labels(TypedDict, total=False):
     device: Iterable[str | None] | None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Scans:
     """Scan i heard `transmitters[columns[j]]` at `levels[j]`, for starts[i] ≤ j < starts[i + 1]."""
 
@@ -84,6 +84,9 @@ class Scans:
         heard = ~np.isnan(levels)
         starts = _starts(heard.sum(axis=1))
         return cls.from_sparse(transmitters, starts, heard.nonzero()[1], levels[heard], **labels)
+
+    def __repr__(self) -> str:
+        return f"<Scans: {len(self):,} scans, {len(self.transmitters):,} transmitters>"
 
     def __len__(self) -> int:
         return len(self.starts) - 1

@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Self
+from typing import NamedTuple, Self
 
-from radiofix_estimator.arrays import Bools
+from radiofix_estimator.arrays import Bools, Floats
+from radiofix_estimator.places import Places
 from radiofix_estimator.posterior import Posterior
 from radiofix_estimator.priors import Priors
 from radiofix_estimator.scans import Scans
@@ -14,6 +15,13 @@ Settings = Mapping[str, int | float | str]
 
 Progress = Callable[[str, float], None]
 """Told the stage of long work, and the share of that stage that is done."""
+
+
+class Expectation(NamedTuple):
+    """What a scan at each of some places should hold, as (places, transmitters)."""
+
+    chance: Floats  # of hearing the transmitter
+    level: Floats  # dBm, if it is heard
 
 
 class Method(ABC):
@@ -45,3 +53,7 @@ class Method(ABC):
         The scans have the survey's transmitters, in its order, and may be empty. `muted` marks
         the transmitters whose silence is no evidence, such as receivers that are down.
         """
+
+    def expect(self, places: Places) -> Expectation | None:  # noqa: ARG002
+        """What should be heard at a row of places. None from a method that keeps no map."""
+        return None

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from radiofix_estimator.arrays import Bools, Floats
-from radiofix_estimator.methods.base import Method, Settings
+from radiofix_estimator.methods.base import Expectation, Method, Settings
 from radiofix_estimator.places import Places
 from radiofix_estimator.posterior import Posterior
 from radiofix_estimator.priors import Priors
@@ -47,3 +47,8 @@ class Auto(Method):
             fit = np.log(self.chance[heard]) - 2.5 * np.log1p(misfit**2 / 64) - silence[heard]
             scores[row] = (scores[row] + fit.sum(axis=0)) / np.sqrt(len(heard))
         return Posterior.of(self.cells, scores, priors, "median")
+
+    def expect(self, places: Places) -> Expectation:
+        apart = np.nan_to_num(cdist(places.xy, self.cells.xy))
+        cell = (apart + 1e3 * (places.room[:, None] != self.cells.room)).argmin(axis=1)
+        return Expectation(self.chance.T[cell], self.level.T[cell])

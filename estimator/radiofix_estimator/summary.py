@@ -1,0 +1,62 @@
+"""What a model says of itself: the accuracy to expect, and the transmitters it left out."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from radiofix_estimator.model import Located, Model
+from radiofix_estimator.scans import Scans
+
+_NAMED = 5  # dropped transmitters named for each reason; the model's summary holds them all
+
+
+def expected_accuracy(tested: Scans, held_out: Located) -> dict[str, Any]:
+    """Errors in metres and hit rates on held-out scans. What they cannot tell is left out."""
+    best = held_out.posterior.best
+    expected: dict[str, Any] = {"scans": len(tested)}
+    error = np.linalg.norm(best.xy - tested.xy, axis=1)
+    measured = np.isfinite(error)
+    if measured.any():
+        expected["mean"] = error[measured].mean()
+        expected["p50"], expected["p95"] = np.percentile(error[measured], [50, 95])
+        expected["radius95"] = held_out.radius95[measured].mean()
+    on_floor = best.floor_names == tested.floor
+    if len(best.floors) > 1:
+        expected["floor_hit"] = on_floor.mean()
+    if (in_room := tested.room != "").any():
+        expected["room_hit"] = (on_floor & (best.room_names == tested.room))[in_room].mean()
+    return {name: round(np.asarray(value).item(), 3) for name, value in expected.items()}
+
+
+def describe(model: Model) -> Iterator[str]:
+    """Lines for a person who has just fitted this model."""
+    summary = model.summary
+    settings = ",".join(f"{name}={value}" for name, value in summary["settings"].items())
+    yield f"Method: {model.method}:{settings}" if settings else f"Method: {model.method}"
+    noun = "Receivers" if model.kind == "heard" else "Transmitters"
+    yield f"{noun}: {len(model.transmitters):,} kept, {len(summary['dropped']):,} dropped"
+    by_reason = defaultdict(list)
+    for name, reason in summary["dropped"].items():
+        by_reason[reason].append(name)
+    for reason, names in by_reason.items():
+        more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+        yield f"  {reason}: {', '.join(names[:_NAMED])}{more}"
+    if summary["expected"]:
+        yield from _accuracy(summary["expected"])
+    else:
+        cause = "is too small to hold scans out" if summary["survey"]["scans"] else "is missing"
+        yield f"Accuracy and radius are unchecked, because the survey {cause}."
+
+
+def _accuracy(expected: dict[str, Any]) -> Iterator[str]:
+    yield f"Expect from single scans, judging by {expected['scans']:,} held out of the survey:"
+    if "mean" in expected:
+        yield (
+            "  mean error {mean:.1f} m; half within {p50:.1f} m, 95% within {p95:.1f} m;"
+            " radius95 about {radius95:.1f} m"
+        ).format(**expected)
+    for what in ("floor", "room"):
+        if f"{what}_hit" in expected:
+            yield f"  the right {what} {expected[f'{what}_hit']:.1%} of the time"
