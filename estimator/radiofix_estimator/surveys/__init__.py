@@ -1,6 +1,7 @@
 """Survey files and other tables, read as people really save them."""
 
 from radiofix_estimator.surveys.files import TableError
+from radiofix_estimator.surveys.frames import from_frames, to_frames
 from radiofix_estimator.surveys.header import read_table
 from radiofix_estimator.surveys.priors import read_priors
 from radiofix_estimator.surveys.reading import Source, read_scans, read_survey
@@ -12,8 +13,10 @@ __all__ = [
     "Source",
     "Table",
     "TableError",
+    "from_frames",
     "read_priors",
     "read_scans",
     "read_survey",
     "read_table",
+    "to_frames",
 ]

@@ -6,7 +6,10 @@ import unicodedata
 
 _BLANKS = {"", "-", "--", "nan", "na", "n/a", "#n/a", "<na>", "null", "none"}
 _NUMBER = re.compile(r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?", re.ASCII)
-_UNIT = re.compile(r"(.+?)(?:\s*[(\[]([^()\[\]]*)[)\]]|[ _](m|cm|mm|ft|px|s|ms|dbm))")
+_UNIT = re.compile(
+    r"(.+?)[ _(\[]+"
+    r"(m|met(?:re|er)s?|[cmk]m|ft|feet|in|px|pixels|deg(?:rees)?|°|s|sec|ms|utc|dbm?|%)[)\]]?"
+)
 _FORMULA_STARTS = ("=", "+", "-", "@", "'")
 _LONGEST = 200  # characters of a number or a heading that are looked at
 
@@ -24,11 +27,21 @@ def number(text: str) -> float | None:
 
 
 def heading(text: str) -> tuple[str, str]:
-    """A column's name, without case, spaces or punctuation, and its unit: `Pos X (m)` is posx, m."""
+    """A column's name without case, spaces or punctuation, and its unit, as in `Pos X (m)`."""
     plain = unicodedata.normalize("NFKC", text[:_LONGEST]).casefold().strip()
     match = _UNIT.fullmatch(plain)
-    name, unit = (match[1], match[2] or match[3] or "") if match else (plain, "")
-    return re.sub(r"[\W_]", "", name), unit.strip()
+    name, unit = match.groups() if match else (plain, "")
+    return re.sub(r"[\W_]", "", name), unit
+
+
+def gist(name: str) -> str:
+    """What the spellings of one floor, room or device have in common."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".") or name
+
+
+def oddness(name: str) -> tuple[bool, ...]:
+    """Of two spellings of a name, the slip is likely the one for which this is greater."""
+    return not unicodedata.is_normalized("NFKC", name), name.endswith("."), name.isupper()
 
 
 def escape(text: str) -> str:

@@ -76,7 +76,7 @@ def workbook_sheets(name: str, data: bytes) -> dict[str, Iterator[Row]]:
         try:
             for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
                 if number > MAX_LINES:
-                    raise TableError(f"{name}: over the limit of {MAX_LINES:,} lines")  # noqa: TRY301
+                    raise TableError(f"{name}: over the limit of {MAX_LINES:,} lines")
                 yield number, ["" if value is None else str(value) for value in values]
         except (zipfile.BadZipFile, zlib.error, SyntaxError, ValueError, LookupError) as error:
             raise TableError(f"{name}: the sheet {title} is damaged ({error})") from error

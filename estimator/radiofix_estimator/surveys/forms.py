@@ -7,7 +7,7 @@ import pandas as pd
 
 from radiofix_estimator.arrays import Bools, Floats, Ints, Texts
 from radiofix_estimator.scans import Scans
-from radiofix_estimator.surveys.labels import read_labels
+from radiofix_estimator.surveys.labels import label_table, read_labels
 from radiofix_estimator.surveys.table import Table
 from radiofix_schemas.names import BadNameError, transmitter_id
 
@@ -42,9 +42,10 @@ def long_scans(table: Table, roles: dict[str, int], levels: Floats) -> tuple[Sca
     if packets:
         rows = replace(rows, time=rows.time // PACKET_WINDOW * PACKET_WINDOW)
     scan = _number_scans(table, roles, rows, packets=packets)
-    labels = _columns(rows).groupby(scan)
+    said = label_table(rows)
+    labels = said.groupby(scan)
     if "scan" in roles:
-        _check_one_place(table, _columns(rows), labels.transform("first"))
+        _check_one_place(table, said, labels.transform("first"))
     each = labels.first().assign(**labels[["x", "y"]].mean()) if packets else labels.first()
     column, transmitters = pd.factorize(names[heard])
     means = pd.Series(levels[heard]).groupby([scan[heard], column]).mean()
@@ -69,14 +70,6 @@ def _with_readings(labels: Scans, heard: Scans) -> Scans:
         starts=heard.starts,
         columns=heard.columns,
         levels=heard.levels,
-    )
-
-
-def _columns(rows: Scans) -> pd.DataFrame:
-    texts = {"floor": rows.floor, "room": rows.room, "device": rows.device}
-    return pd.DataFrame(
-        {"x": rows.xy[:, 0], "y": rows.xy[:, 1], "time": rows.time}
-        | {name: pd.Series(text, dtype=object).where(text != "") for name, text in texts.items()}
     )
 
 

@@ -23,7 +23,7 @@ _SEPARATOR = re.compile(f"[{SEPARATORS}]")
 
 
 def read_table(path: str | PathLike[str], known: Collection[str]) -> Table:
-    """A CSV file or workbook without its empty rows. `known` names, in lower case, mark the header."""
+    """A CSV file or workbook, without empty rows. `known` lower-case names mark its header."""
     table = parse_table(str(path), load(Path(path)), known)
     return table.take(table.filled.any(axis=1))
 

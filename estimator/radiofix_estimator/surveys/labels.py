@@ -1,8 +1,11 @@
 """The place, time and device of each row, and what a survey demands of them."""
 
-import numpy as np
+from typing import Any
 
-from radiofix_estimator.arrays import Floats
+import numpy as np
+import pandas as pd
+
+from radiofix_estimator.arrays import Floats, Texts
 from radiofix_estimator.scans import Scans
 from radiofix_estimator.surveys.table import Table
 from radiofix_estimator.surveys.times import read_times
@@ -22,7 +25,21 @@ def read_labels(table: Table, roles: dict[str, int]) -> Scans:
         floor=table.labels(roles.get("floor")),
         room=table.labels(roles.get("room")),
         time=read_times(table, roles["time"]) if "time" in roles else None,
-        device=table.texts(roles.get("device")),
+        device=table.labels(roles.get("device")),
+    )
+
+
+def label_table(scans: Scans) -> pd.DataFrame:
+    """Each scan's x, y, floor, room, time and device, with NaN where unknown."""
+
+    def known(texts: Texts) -> "pd.Series[Any]":
+        return pd.Series(texts, dtype=object).where(texts != "")
+
+    return pd.DataFrame(scans.xy, columns=["x", "y"]).assign(
+        floor=known(scans.floor),
+        room=known(scans.room),
+        time=scans.time,
+        device=known(scans.device),
     )
 
 
@@ -68,7 +85,8 @@ def _coordinates(table: Table, roles: dict[str, int]) -> Floats | None:
                 f"there is a column {name} but none for {role}. Name it with --column {role}=NAME, "
                 f'or pass --ignore "{name}"',
             )
-    xy = np.column_stack([table.metres(roles["x"]), table.metres(roles["y"])])
+    mend = ". Mend that, or name columns in metres with --column x=NAME --column y=NAME"
+    xy = np.column_stack([table.metres(roles[role], mend=mend) for role in "xy"])
     halves = np.isnan(xy).sum(axis=1) == 1
     if halves.any():
         row = halves.argmax()
@@ -79,7 +97,6 @@ def _coordinates(table: Table, roles: dict[str, int]) -> Floats | None:
 
 def _in_degrees(xy: Floats, name: str) -> bool:
     span = np.ptp(xy, axis=0).max()
-    if np.abs(xy).max() > 180:
+    if np.abs(xy).max() > 180:  # UJIIndoorLoc keeps metres under the name of longitude
         return False
-    # UJIIndoorLoc and its like keep metres under the name of longitude.
     return bool(span < 1 if name in DEGREE_NAMES else 0 < span < DEGREE_SPAN)

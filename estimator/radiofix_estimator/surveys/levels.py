@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from radiofix_estimator.arrays import Floats
+from radiofix_estimator.arrays import Bools, Floats, Ints
 from radiofix_estimator.surveys.table import Table
 from radiofix_schemas.limits import MAX_LEVEL, MIN_LEVEL
 
@@ -14,6 +14,7 @@ STRONGEST_USUAL = -10.0  # dBm; a column that is mostly above this holds somethi
 WEAKEST_USUAL = -100.0  # dBm; tables are often filled in with this or less
 FILL_SHARE = 0.05  # of the cells: an extreme level that is this common stands for not heard
 GLITCH_SHARE = 0.001  # of the readings: radios do give an impossible level now and then
+LARGEST_GLITCH = 255  # a radio reports one byte; more than this is a sum or a slip
 
 # Sensors and settings whose values can pass for dBm.
 _NOT_LEVELS = re.compile(
@@ -30,7 +31,7 @@ def level_columns(table: Table, candidates: list[int], not_heard: float | None) 
 
     One is, if most of what it holds are levels, or if it is named like one that is.
     """
-    values = table.values
+    values = table.word_values
     marked = np.isnan(values) | np.isin(values, [*NOT_HEARD_MARKS, not_heard or 0])
     usual = (values >= MIN_LEVEL) & (values <= STRONGEST_USUAL) & ~marked
     candidates = [
@@ -38,7 +39,6 @@ def level_columns(table: Table, candidates: list[int], not_heard: float | None) 
         for column in candidates
         if table.keys[column] and not _NOT_LEVELS.fullmatch(table.keys[column])
     ]
-    # An extreme level may be the mark for not heard, so it does not count against a column.
     levels, unmarked = usual[table.codes].sum(axis=0), (~marked)[table.codes].sum(axis=0)
     positive = ((values > 0) & ~marked)[table.codes].sum(axis=0)
     sure = {
@@ -48,8 +48,9 @@ def level_columns(table: Table, candidates: list[int], not_heard: float | None) 
     }
     stems = {_stem(table.keys[column]) for column in sure}
     if not sure:
-        _refuse_unsigned(table, [column for column in candidates if positive[column]])
         sure = {column for column in candidates if not unmarked[column]}
+        if 2 * len(sure) <= len(candidates):  # else these are scans that heard nothing
+            _refuse_unsigned(table, candidates)
     return [column for column in candidates if column in sure or _stem(table.keys[column]) in stems]
 
 
@@ -57,7 +58,7 @@ def read_levels(
     table: Table, columns: list[int], not_heard: float | None, notes: list[str]
 ) -> Floats:
     """Levels in dBm as (rows, columns), NaN where not heard."""
-    codes, values = table.codes[:, columns], table.values.copy()
+    codes, values = table.codes[:, columns], table.word_values.copy()
     counts = np.bincount(codes.ravel(order="K"), minlength=len(values))
     marks = [*NOT_HEARD_MARKS, *([] if not_heard is None else [not_heard])]
     if not_heard is None and len(columns) > 1:
@@ -67,23 +68,22 @@ def read_levels(
         notes.append(f"Not heard: {', '.join(f'{mark:g}' for mark in found)}")
     values[marked] = np.nan
     impossible = (values < MIN_LEVEL) | (values > MAX_LEVEL)
-    glitches = counts[impossible].sum()
-    if glitches > GLITCH_SHARE * counts[~np.isnan(values)].sum():
-        _refuse_any(table, columns, impossible[codes])
-    if glitches:
-        _refuse_any(table, columns, np.isinf(values)[codes])
+    if glitches := counts[impossible].sum():
+        rare = glitches <= GLITCH_SHARE * counts[~np.isnan(values)].sum()
+        _refuse_any(table, columns, (abs(values) > LARGEST_GLITCH if rare else impossible)[codes])
         notes.append(f"Impossible levels left out: {glitches}")
     values[impossible] = np.nan
-    if counts[values > 0].sum() > counts[values < 0].sum():
-        _refuse_any(table, columns, (values > 0)[codes])
-    return values[codes]
+    levels = values[codes]
+    positive = levels > 0
+    _refuse_any(table, columns, positive & (positive.sum(axis=0) > (levels < 0).sum(axis=0)))
+    return levels
 
 
 def _stem(key: str) -> str:
     return re.sub(r"\d+", "0", key)
 
 
-def _fills(values: Floats, counts: Floats) -> list[float]:
+def _fills(values: Floats, counts: Ints) -> list[float]:
     """Extreme levels that a table without gaps is filled in with, such as -110 or -1."""
     if np.isnan(values).any():
         return []
@@ -96,20 +96,21 @@ def _fills(values: Floats, counts: Floats) -> list[float]:
 
 
 def _refuse_unsigned(table: Table, columns: list[int]) -> None:
-    values = table.values[table.codes[:, columns]]
+    values = table.word_values[table.codes[:, columns]]
     percent = ((values >= 0) & (values <= 100) | np.isnan(values)).all(axis=0)
+    percent &= (values > -STRONGEST_USUAL).any(axis=0)  # smaller numbers are counts and codes
     written = np.array(["%" in word for word in table.words])[table.codes[:, columns]]
     _refuse_any(table, columns, (values > 0) & (values < 100) & percent | written)
 
 
-def _refuse_any(table: Table, columns: list[int], bad: Floats) -> None:
+def _refuse_any(table: Table, columns: list[int], bad: Bools) -> None:
     """Raise for the first of the cells, (rows, columns), that are marked as bad."""
     if not bad.any():
         return
     row, index = divmod(int(bad.argmax()), len(columns))
     column = columns[index]
     code = table.codes[row, column]
-    value, ignore = table.values[code], f'--ignore "{table.header[column]}"'
+    value, ignore = table.word_values[code], f'--ignore "{table.header[column]}"'
     if 0 < value <= 100 or "%" in table.words[code]:
         cause = (
             "which looks like percent, or dBm without its minus sign. Convert the levels to dBm "

@@ -78,11 +78,18 @@ def _transmitters(table: Table, roles: dict[str, int], hints: Hints) -> list[int
     taken = {*roles.values(), *named_columns(table, hints.ignore)}
     free = [column for column in range(len(table.header)) if column not in taken]
     columns = level_columns(table, free, hints.not_heard)
+    others = [column for column in free if column not in columns and table.filled[:, column].any()]
+    mend = "For a table with a row per reading, pass --column transmitter=NAME --column rssi=NAME"
     if not columns:
+        found = (
+            f" ({table.quote(table.filled[:, others[-1]].argmax(), others[-1])})" if others else ""
+        )
+        raise table.error(None, f"no column holds levels in dBm such as -67{found}. {mend}")
+    if len(columns) == 1 and others:
         raise table.error(
             None,
-            "no column holds levels in dBm, such as -67. For a table with a row per reading, "
-            "pass --column transmitter=NAME --column rssi=NAME",
+            f"only {table.header[columns[0]]} holds levels. {mend}. If it is the only "
+            f'transmitter, pass --ignore "{table.header[others[0]]}"',
         )
     return columns
 

@@ -7,10 +7,16 @@ from radiofix_estimator.surveys import cells
 from radiofix_estimator.surveys.files import TableError
 from radiofix_estimator.surveys.table import Table
 
+
+def _axis(letter: str) -> tuple[str, ...]:
+    words = ("pos", "position", "coord", "coordinate")
+    return letter, *(letter + word for word in words), *(word + letter for word in words)
+
+
 # The names that each role goes by, the surest first.
 NAMES = {
-    "x": ("x", "posx", "xpos", "coordx", "xcoord", "easting", "longitude", "lon", "lng", "long"),
-    "y": ("y", "posy", "ypos", "coordy", "ycoord", "northing", "latitude", "lat"),
+    "x": (*_axis("x"), "east", "easting", "longitude", "lon", "lng", "long"),
+    "y": (*_axis("y"), "north", "northing", "latitude", "lat"),
     "floor": ("floor", "floorid", "floorname", "floornumber", "storey", "level"),
     "room": ("room", "roomname", "roomid", "roomnumber"),
     "time": ("time", "timestamp", "datetime", "t", "ts"),
@@ -49,23 +55,18 @@ def named_columns(table: Table, names: Collection[str]) -> list[int]:
 def assign_roles(table: Table, hints: Hints) -> dict[str, int]:
     """The column of each role that the table has. With `rssi` among them, it is a long table."""
     roles = _given_roles(table, hints)
-    ignored = named_columns(table, hints.ignore)
+    taken = {*roles.values(), *named_columns(table, hints.ignore)}
 
     def claim(role: str, names: Collection[str]) -> None:
-        for name in names:
-            free = [
-                column
-                for column, key in enumerate(table.keys)
-                if key == name and column not in ignored and column not in roles.values()
-            ]
-            if free and role not in roles:
-                if len(free) > 1:
-                    raise table.error(None, f"{len(free)} columns are named {name}. Keep one")
-                roles[role] = free[0]
+        column = None if role in roles else table.find(*names, besides=taken)
+        if column is not None:
+            roles[role] = column
+            taken.add(column)
 
     for role in LONG_ROLES:
         claim(role, NAMES[role])
-    if roles.keys() & {"transmitter", "receiver"}:
+    names_transmitters = bool(roles.keys() & {"transmitter", "receiver"})
+    if names_transmitters:
         claim("rssi", ["level"])  # Android's word for it
     for role, names in NAMES.items():
         claim(role, names)
@@ -73,11 +74,12 @@ def assign_roles(table: Table, hints: Hints) -> dict[str, int]:
         claim("room", ROOM_NAMES_WITHOUT_XY)
     if "rssi" not in roles:
         return {role: column for role, column in roles.items() if role not in LONG_ROLES}
-    if not roles.keys() & {"transmitter", "receiver"}:
+    if not names_transmitters:
+        name = table.header[roles["rssi"]]
         raise table.error(
             None,
-            f"{table.header[roles['rssi']]} holds levels, but no column says of which transmitter. "
-            "Name it with --column transmitter=NAME",
+            f"{name} holds levels, but no column says of which transmitter. Name it with "
+            f'--column transmitter=NAME, or pass --ignore "{name}"',
         )
     return roles
 

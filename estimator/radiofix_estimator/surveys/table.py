@@ -1,10 +1,9 @@
 """A table under its header, whose errors name the file, the line and the column."""
 
 import re
-import unicodedata
 from array import array
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
@@ -91,10 +90,10 @@ class Table:
         """The columns' names without case, spaces, punctuation or unit."""
         return [cells.heading(text)[0] for text in self.header]
 
-    def find(self, *names: str) -> int | None:
+    def find(self, *names: str, besides: Collection[int] = ()) -> int | None:
         """The column with the first of these names that the header has."""
         for name in names:
-            columns = [column for column, key in enumerate(self.keys) if key == name]
+            columns = [at for at, key in enumerate(self.keys) if key == name and at not in besides]
             if len(columns) > 1:
                 raise self.error(None, f"{len(columns)} columns are named {name}. Keep one")
             if columns:
@@ -114,13 +113,13 @@ class Table:
         return np.array([bool(word.strip()) for word in self.words])[self.codes]
 
     @cached_property
-    def values(self) -> Floats:
+    def word_values(self) -> Floats:
         """Each of `words` as a number: NaN if it is blank, infinity if it is other text."""
         return np.array([np.inf if v is None else v for v in map(cells.number, self.words)])
 
     def numbers(self, column: int, *, required: bool = False, mend: str = "") -> Floats:
         """A column of numbers, NaN where blank."""
-        numbers = self.values[self.codes[:, column]]
+        numbers = self.word_values[self.codes[:, column]]
         bad = ~np.isfinite(numbers) if required else np.isinf(numbers)
         if bad.any():
             row = bad.argmax()
@@ -144,7 +143,9 @@ class Table:
         """A column of trimmed text, passed through `check`; "" where empty or with no column."""
         if column is None:
             return np.full(len(self), "", object)
-        codes, rows, inverse = np.unique(self.codes[:, column], True, True)  # noqa: FBT003
+        codes, rows, inverse = np.unique(
+            self.codes[:, column], return_index=True, return_inverse=True
+        )
         texts = np.empty(len(codes), object)
         for index, (code, row) in enumerate(zip(codes, rows, strict=True)):
             text = cells.unescape(self.words[code])
@@ -155,20 +156,24 @@ class Table:
         return texts[inverse]
 
     def labels(self, column: int | None) -> Texts:
-        """A column of floors or rooms. `Hall`, `hall` and `Hall.` take the first one's spelling."""
-        spellings: dict[str, str] = {}
+        """A column of names. `Hall`, `HALL` and `Hall.` are one, in its commonest spelling."""
 
-        def spell(text: str) -> str:
-            text = label(re.sub(r"^(-?\d+),(\d+)$", r"\1.\2", text))
-            key = unicodedata.normalize("NFKC", text).casefold().rstrip(".")
-            return spellings.setdefault(key, text)
+        def check(text: str) -> str:
+            decimal = self.separator in {";", "\t"} and re.fullmatch(r"-?\d+,\d+", text)
+            return label(text.replace(",", ".") if decimal else text)
 
-        return self.texts(column, spell)
+        texts = self.texts(column, check)
+        counts = Counter(texts.tolist())
+        usual: dict[str, str] = {}
+        for text in sorted(counts, key=lambda text: (-counts[text], *cells.oddness(text))):
+            usual.setdefault(cells.gist(text), text)
+        spelling = {text: usual[cells.gist(text)] for text in counts}
+        return np.array([spelling[text] for text in texts.tolist()], object)
 
     def _check_decimal_marks(self, column: int) -> None:
         """Refuse 1,234 or 1.234 where the rest of the column suggests a mark for thousands."""
         codes, rows = np.unique(self.codes[:, column], return_index=True)
-        words: Sequence[str] = [self.words[code] for code in codes]
+        words = [self.words[code] for code in codes]
         for mark, other in (",.", ".,"):
             marked = [index for index, word in enumerate(words) if mark in word]
             if not marked or not all(_MAY_BE_THOUSANDS.fullmatch(words[i]) for i in marked):

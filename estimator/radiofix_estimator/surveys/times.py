@@ -11,14 +11,14 @@ from radiofix_estimator.surveys import cells
 from radiofix_estimator.surveys.table import Table
 from radiofix_schemas.limits import MAX_TIME
 
-SECONDS_PER_UNIT = {"s": 1.0, "ms": 1e-3}
+SECONDS_PER_UNIT = {"s": 1.0, "sec": 1.0, "ms": 1e-3}
 SPREADSHEET_DAYS = (40_000, 55_000)  # 2009 to 2050, as spreadsheets count
 
 
 def read_times(table: Table, column: int) -> Floats:
     """Seconds, or thousandths or less of them, or dates. A date with no zone is in UTC."""
     mend = f'Write times as 2026-01-31T09:30:00, or pass --ignore "{table.header[column]}"'
-    if np.isinf(table.values[table.codes[:, column]]).any():
+    if np.isinf(table.word_values[table.codes[:, column]]).any():
         return _dates(table, column, mend)
     times = table.numbers(column)
     unit = cells.heading(table.header[column])[1]
@@ -39,7 +39,7 @@ def read_times(table: Table, column: int) -> Floats:
 
 def _dates(table: Table, column: int, mend: str) -> Floats:
     texts = table.texts(column)
-    given = ~np.isnan(table.values[table.codes[:, column]])
+    given = ~np.isnan(table.word_values[table.codes[:, column]])
     if (day := table.find("date")) not in (None, column) and len(texts[given][0].split(":")[0]) < 3:
         texts = table.texts(day) + " " + texts
     readings = [_parse(texts, form) for form in _forms(texts[given][0])]

@@ -1,0 +1,115 @@
+"""The library: read, fit, locate and evaluate, with paths or DataFrames in and DataFrames out."""
+
+import logging
+from collections.abc import Collection, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TypedDict, Unpack, get_args
+
+import pandas as pd
+
+from radiofix_estimator import evaluation, fitting, surveys, transmitters
+from radiofix_estimator.evaluation import DEFAULT_METHODS, Evaluation
+from radiofix_estimator.evaluation.scores import fix_table
+from radiofix_estimator.locator import Locator, Mode
+from radiofix_estimator.model import Model
+from radiofix_estimator.scans import Scans
+from radiofix_estimator.surveys import Source
+from radiofix_estimator.surveys.labels import label_table
+from radiofix_estimator.surveys.positions import read_positions
+from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.frames import Kind
+from radiofix_schemas.site import read_site_file
+
+log = logging.getLogger(__name__)
+
+
+class Reading(TypedDict, total=False):
+    """How to read a file that cannot be understood unaided."""
+
+    columns: Mapping[str, str]  # a column's name by its role, as in {"x": "East"}
+    ignore: Collection[str]
+    not_heard: float
+    sheet: str
+
+
+def read_survey(source: Source, **reading: Unpack[Reading]) -> Scans:
+    """Read scans that each have a place, from a file or a DataFrame."""
+    return surveys.read_survey(source, surveys.Hints(**reading), log.info)
+
+
+def read_scans(source: Source, **reading: Unpack[Reading]) -> Scans:
+    """Read scans that need no place, from a file or a DataFrame."""
+    return surveys.read_scans(source, surveys.Hints(**reading), log.info)
+
+
+def to_dataframe(scans: Scans) -> pd.DataFrame:
+    """A row for each scan: what is known of it, then a column for each transmitter."""
+    levels = pd.DataFrame(scans.dense(), columns=scans.transmitters)
+    return pd.concat([label_table(scans).dropna(axis=1, how="all"), levels], axis=1)
+
+
+def fit(
+    survey: Scans | Source, method: str = "auto", *, kind: Kind = "scan", seed: int = 0
+) -> Model:
+    """Fit a model to a survey, or with `propagation` to a file of transmitters' positions."""
+    if isinstance(survey, str | PathLike) and (
+        positions := read_positions(Path(survey), surveys.Hints())
+    ):
+        return transmitters.fit_positions(positions, method, kind)
+    return fitting.fit(_survey(survey), method, kind=kind, seed=seed)
+
+
+def locate(
+    model: Model,
+    scans: Scans | Source | Mapping[str, float],
+    mode: Mode = "single",
+    *,
+    tracker: str = "bayes",
+    site_file: str | PathLike[str] | None = None,
+) -> pd.DataFrame:
+    """A row for each scan. `mode` is single, track or smooth; a dict of levels is one scan."""
+    if mode not in get_args(Mode):
+        raise RadiofixError(f"mode is one of {', '.join(get_args(Mode))}, not {mode!r}")
+    source = pd.DataFrame([scans]) if isinstance(scans, Mapping) else scans
+    site = read_site_file(Path(site_file)).site if site_file else None
+    read = source if isinstance(source, Scans) else read_scans(source)
+    fixes = fix_table(Locator(model, site, tracker).locate(read, mode))
+    if isinstance(source, pd.DataFrame) and len(source) == len(fixes):
+        return fixes.set_axis(source.index)
+    return fixes
+
+
+def evaluate(
+    survey: Scans | Source,
+    methods: str | Sequence[str] = DEFAULT_METHODS,
+    *,
+    test: Scans | Source | None = None,
+    folds: int = 5,
+    leave_one_out: bool = False,
+    track: bool = False,
+    seed: int = 0,
+) -> Evaluation:
+    """Compare methods on `test`, or else on whole places or walks held out of the survey."""
+    return evaluation.evaluate(
+        _survey(survey),
+        [methods] if isinstance(methods, str) else methods,
+        test=None if test is None else _survey(test),
+        folds=folds,
+        leave_one_out=leave_one_out,
+        track=track,
+        seed=seed,
+    )
+
+
+def write_report(
+    result: Evaluation, path: str | PathLike[str], *, transmitter: str | None = None
+) -> None:
+    """Write an evaluation as one HTML file, with the signal maps of `transmitter`."""
+    from radiofix_estimator.report import render
+
+    Path(path).write_text(render(result, "Evaluation", (), transmitter), encoding="utf-8")
+
+
+def _survey(source: Scans | Source) -> Scans:
+    return source if isinstance(source, Scans) else read_survey(source)

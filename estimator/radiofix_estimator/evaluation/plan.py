@@ -1,0 +1,104 @@
+"""Which scans are learnt from, and which are tested. Every method follows the same plan."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+
+from radiofix_estimator.arrays import Ints, Texts
+from radiofix_estimator.folds import folds, groups
+from radiofix_estimator.places import Places
+from radiofix_estimator.scans import Scans
+from radiofix_estimator.surveys.cells import gist
+from radiofix_schemas.errors import RadiofixError
+
+MOST_LEFT_OUT = 2_000  # leave-one-out fits once for each scan, so a larger survey is sampled
+RUN_SCANS = 10  # successive scans in a room, taken as one observation by confidence intervals
+
+Protocol = Literal["test", "cross-validation", "leave-one-out"]
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """Each fold names rows of `test`. If that is the survey itself, they are not learnt from."""
+
+    protocol: Protocol
+    survey: Scans
+    test: Scans
+    folds: list[Ints]
+    seed: int
+
+    @classmethod
+    def on_test(cls, survey: Scans, test: Scans, seed: int) -> Self:
+        """Learn from the whole survey, and test on other scans."""
+        if not set(survey.transmitters) & set(test.transmitters):
+            raise RadiofixError("the test scans have no transmitter in common with the survey")
+        test = replace(
+            test,
+            floor=_spelt_like(test.floor, survey.floor),
+            room=_spelt_like(test.room, survey.room),
+        )
+        rooms = (survey.room != "").any() and (test.room != "").any()
+        if not rooms and not (survey.has_xy.any() and test.has_xy.any()):
+            raise RadiofixError("the survey and the test scans must both have x and y, or rooms")
+        return cls("test", survey, test, [np.arange(len(test))], seed)
+
+    @classmethod
+    def cross_validation(cls, survey: Scans, count: int, seed: int) -> Self:
+        """Hold out whole places or walks."""
+        held_out = [test for _, test in folds(survey, count, seed)]
+        if not held_out:
+            raise RadiofixError("the survey is too small to hold scans out. Give a test file")
+        return cls("cross-validation", survey, survey, held_out, seed)
+
+    @classmethod
+    def leave_one_out(cls, survey: Scans, seed: int) -> Self:
+        """Hold out one scan at a time, as Brunato and Kiss Kalló did."""
+        if len(survey) < 2:
+            raise RadiofixError("the survey is too small to hold scans out. Give a test file")
+        rows = np.random.default_rng(seed).permutation(len(survey))[:MOST_LEFT_OUT]
+        return cls("leave-one-out", survey, survey, list(np.sort(rows)[:, None]), seed)
+
+    def splits(self) -> Iterator[tuple[Scans, Ints]]:
+        """For each fold, the scans to learn from and the rows to test."""
+        for rows in self.folds:
+            learnt = np.ones(len(self.survey), np.bool_)
+            if self.protocol != "test":
+                learnt[rows] = False
+            yield self.survey.take(learnt), rows
+
+    def describe(self) -> str:
+        """How the figures were found, and what to beware of."""
+        tested = sum(map(len, self.folds))
+        if self.protocol == "test":
+            return f"Fitted on {len(self.survey):,} survey scans, tested on {tested:,} others."
+        if self.protocol == "leave-one-out":
+            _, place = Places.of(self.survey).distinct()
+            repeats = (np.bincount(place)[place] > 1).mean()
+            return (
+                f"Leave-one-out on {tested:,} of {len(self.survey):,} scans, with settings and "
+                "radius from the whole survey. This flatters when scans repeat at a place or "
+                f"follow each other on a walk; here {repeats:.0%} share their place with another."
+            )
+        opening = f"{len(self.folds)}-fold cross-validation on {tested:,} scans, holding out"
+        if self.survey.has_xy.any():
+            return f"{opening} whole places or walks, with settings tuned inside each fold."
+        return (
+            f"{opening} runs of each room's scans. Scans of one visit are alike, so test on a "
+            "later visit for a stricter figure."
+        )
+
+
+def clusters(scans: Scans) -> Ints:
+    """A number shared by scans whose errors are alike: a place, a stretch of walk, or a run."""
+    group = groups(scans)
+    order = np.lexsort((scans.time, group))
+    step = np.empty(len(scans), np.int64)
+    step[order] = np.arange(len(scans)) - np.searchsorted(group[order], group[order])
+    return np.where(scans.has_xy, 0, step // RUN_SCANS) * (group.max() + 1) + group
+
+
+def _spelt_like(names: Texts, usual: Texts) -> Texts:
+    spelling = {gist(name): name for name in sorted(set(usual))}
+    return np.array([spelling.get(gist(name), name) for name in names], object)

@@ -1,0 +1,72 @@
+"""Run an evaluation."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from radiofix_estimator.evaluation.coverage import Area, areas
+from radiofix_estimator.evaluation.plan import Plan
+from radiofix_estimator.evaluation.result import Evaluation
+from radiofix_estimator.evaluation.scores import measure_of
+from radiofix_estimator.evaluation.trial import relearn, run_trial, try_model
+from radiofix_estimator.folds import folds as hold_out
+from radiofix_estimator.locator import Mode
+from radiofix_estimator.methods import METHODS, method_class, parse_method
+from radiofix_estimator.methods.base import Progress
+from radiofix_estimator.model import Model
+from radiofix_estimator.scans import Scans
+from radiofix_schemas.errors import RadiofixError
+
+DEFAULT_METHODS = ("auto", "knn")  # the default, and the baseline that most papers use
+
+
+def evaluate(
+    survey: Scans,
+    methods: Sequence[str] = DEFAULT_METHODS,
+    *,
+    test: Scans | None = None,
+    folds: int = 5,
+    leave_one_out: bool = False,
+    track: bool = False,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Evaluation:
+    """Try methods on test scans, or else on scans held out of the survey. `all` is every method."""
+    if leave_one_out and (test is not None or track):
+        raise RadiofixError("leave-one-out takes neither a test file nor tracking")
+    if test is not None:
+        plan = Plan.on_test(survey, test, seed)
+    elif leave_one_out:
+        plan = Plan.leave_one_out(survey, seed)
+    else:
+        plan = Plan.cross_validation(survey, folds, seed)
+    progress = progress or (lambda _stage, _share: None)
+    mode: Mode = "track" if track else "single"
+    trials = {}
+    for method in _checked(methods, survey):
+        trials[method] = trial = run_trial(plan, method, mode, progress)
+        if trial.judged[measure_of(trial.judged)].isna().all():
+            raise RadiofixError(f"{method} could locate none of the scans that it was tested on")
+    return Evaluation(plan, mode, trials, progress)
+
+
+def weak_spots(survey: Scans, model: Model) -> list[Area]:
+    """A survey's areas, the neediest first. It is quick, as the model's settings are not tuned."""
+    judged = [
+        try_model(relearn(model, survey.take(learn), 0), survey.take(test))
+        for learn, test in hold_out(survey)
+    ]
+    return areas(survey, pd.concat(judged, ignore_index=True) if judged else None)
+
+
+def _checked(methods: Sequence[str], survey: Scans) -> list[str]:
+    """The methods to run, each once. A wrong name is refused before any long work."""
+    suited = (
+        name
+        for name in METHODS
+        if survey.has_xy.all() or not getattr(method_class(name), "needs_xy", False)
+    )
+    names = [name for method in methods for name in (suited if method == "all" else [method])]
+    for name in names:
+        method_class(parse_method(name)[0])
+    return list(dict.fromkeys(names))

@@ -1,0 +1,67 @@
+"""One method, fitted and tested on each fold of a plan."""
+
+import time
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from radiofix_estimator.evaluation.plan import Plan, clusters
+from radiofix_estimator.evaluation.scores import judge
+from radiofix_estimator.fitting import fit
+from radiofix_estimator.fixes import Fix
+from radiofix_estimator.locator import Locator, Mode
+from radiofix_estimator.methods.base import Progress, Settings
+from radiofix_estimator.model import Model
+from radiofix_estimator.scans import Scans
+from radiofix_schemas.errors import RadiofixError
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """What one method made of the test scans."""
+
+    models: list[Model]  # for each fold
+    judged: pd.DataFrame  # see `judge`; with `fold` and `cluster`, indexed by row of the test
+    fit_seconds: float  # of processor time, for one model
+    scan_seconds: float  # likewise, for locating one scan
+
+
+def run_trial(plan: Plan, method: str, mode: Mode, progress: Progress) -> Trial:
+    """Fit and locate just as `radiofix fit` and `radiofix locate` do."""
+    models: list[Model] = []
+    fixes: dict[int, Fix] = {}
+    fit_times, locate_time = [], 0.0
+    tune_once = plan.protocol == "leave-one-out"
+    for fold, (survey, rows) in enumerate(plan.splits()):
+        progress(f"Evaluating {method}", fold / len(plan.folds))
+        if not (tune_once and models):
+            start = time.process_time()
+            model = fit(plan.survey if tune_once else survey, method, seed=plan.seed)
+            fit_times.append(time.process_time() - start)
+        locator = Locator(relearn(model, survey, plan.seed) if tune_once else model)
+        test = plan.test.take(rows)
+        if not models:
+            locator.locate(test.take(slice(2)), mode)  # loads compiled code, which is not timed
+        start = time.process_time()
+        fixes.update(zip(rows.tolist(), locator.locate(test, mode), strict=True))
+        locate_time += time.process_time() - start
+        models.append(model)
+    tested = sorted(fixes)
+    judged = judge(plan.test.take(tested), [fixes[row] for row in tested]).set_axis(tested)
+    judged["fold"] = {row: fold for fold, rows in enumerate(plan.folds) for row in rows.tolist()}
+    judged["cluster"] = clusters(plan.test)[tested]
+    return Trial(models, judged, sum(fit_times) / len(fit_times), locate_time / len(tested))
+
+
+def relearn(model: Model, survey: Scans, seed: int, settings: Settings | None = None) -> Model:
+    """The model's method on other scans, keeping its settings and radius: quicker than a fit."""
+    survey = survey.select(sorted(set(survey.transmitters) & set(model.transmitters)))
+    if not len(survey.levels):
+        raise RadiofixError("too little was heard in the survey to hold any of it out")
+    fitted = type(model.fitted).fit(survey, settings or model.summary["settings"], seed)
+    return replace(model, fitted=fitted, transmitters=survey.transmitters)
+
+
+def try_model(model: Model, scans: Scans) -> pd.DataFrame:
+    """The verdict on each of these scans, located alone."""
+    return judge(scans, Locator(model).locate(scans))

@@ -1,0 +1,91 @@
+"""Put an evaluation's tables and figures into one HTML file that needs no other."""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+import jinja2
+import pandas as pd
+
+from radiofix_estimator.evaluation import tables
+from radiofix_estimator.evaluation.result import Evaluation
+from radiofix_estimator.methods.knn import Knn
+from radiofix_estimator.report import charts, maps
+from radiofix_estimator.report.drawing import Picture, style
+from radiofix_estimator.report.signals import choose_transmitter, signal_pictures
+from radiofix_estimator.surveys.understood import describe
+
+
+class Section(NamedTuple):
+    """A heading and what stands under it."""
+
+    heading: str
+    text: str = ""
+    listed: Sequence[tables.TextTable] = ()
+    pictures: Sequence[Picture] = ()
+
+
+def render(
+    evaluation: Evaluation,
+    title: str,
+    sweeps: Sequence[pd.DataFrame] = (),
+    transmitter: str | None = None,
+) -> str:
+    """The report. With no `sweeps` from `by_setting`, it varies the k of knn."""
+    survey = evaluation.plan.survey
+    transmitter = choose_transmitter(survey, transmitter)
+    sweeps = sweeps or [evaluation.by_setting("knn", "k", Knn.choices["k"])]
+    with style():
+        sections = [
+            _accuracy(evaluation),
+            _weak_spots(evaluation),
+            _dependence(evaluation, sweeps),
+            Section(
+                "One transmitter",
+                f"What the survey heard of {transmitter}. Choose another with --transmitter.",
+                pictures=list(signal_pictures(survey, transmitter)),
+            ),
+        ]
+    environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
+    return environment.get_template("page.html").render(
+        title=title, survey=describe(survey), protocol=evaluation.describe(), sections=sections
+    )
+
+
+def _accuracy(evaluation: Evaluation) -> Section:
+    summary, best = evaluation.summary, evaluation.best
+    own = summary.to_dict("index")[best]
+    pictures = []
+    if evaluation.measure == "error":
+        text = (
+            f"With {best}, half of the scans were located within {own['p50']:.1f} m and 95% "
+            f"within {own['p95']:.1f} m, measured horizontally. Each fix comes with a radius95, "
+            f"which should hold the true position 95 times in 100; it held {own['radius_hit']:.1%}."
+        )
+        pictures += [charts.error_cdf(evaluation), charts.error_histogram(evaluation)]
+    else:
+        text = f"With {best}, {own['room_hit']:.1%} of the scans were put in the right room."
+    if pd.notna(own["room_hit"]):
+        pictures.append(charts.room_confusion(evaluation))
+    listed = [tables.accuracy("Accuracy", summary), tables.comparison(evaluation)]
+    return Section("How accurate is it?", text, listed, pictures)
+
+
+def _weak_spots(evaluation: Evaluation) -> Section:
+    pictures = []
+    if evaluation.measure == "error":
+        pairs = zip_longest(maps.displacements(evaluation), maps.needs(evaluation))
+        pictures = [picture for pair in pairs for picture in pair if picture]
+    table = tables.survey_next(evaluation)
+    text = "" if table.rows else "No area stands out: no test scan was misplaced."
+    return Section("Where is it weak?", text, [table], pictures)
+
+
+def _dependence(evaluation: Evaluation, sweeps: Sequence[pd.DataFrame]) -> Section:
+    pictures = [charts.transmitters_curve(evaluation)]
+    pictures += [charts.setting_curve(sweep, evaluation.measure) for sweep in sweeps]
+    if evaluation.by_scans.empty:
+        text = "Error against the number of scans needs untracked, repeated scans at known points."
+        return Section("What does it depend on?", f"{text} These tests have too few.", (), pictures)
+    pictures.insert(0, charts.scans_curve(evaluation.by_scans))
+    return Section("What does it depend on?", pictures=pictures)

@@ -1,0 +1,91 @@
+"""Between a survey and the frames that a store keeps it as."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from pydantic import ValidationError
+
+from radiofix_estimator.folds import groups
+from radiofix_estimator.scans import Scans
+from radiofix_schemas.errors import RadiofixError, first_fault
+from radiofix_schemas.frames import Kind, SurveyFrame
+from radiofix_schemas.names import check_name
+
+NO_DEVICE = "imported"  # stands for the device of a file that names none
+VISIT_GAP = 600.0  # seconds without a scan that end a visit
+_ID_DIGITS, _VISIT_DIGITS = 20, 10
+
+Stored = tuple[str, SurveyFrame]
+"""A survey scan and the device that made it."""
+
+
+def from_frames(stored: Sequence[Stored]) -> Scans:
+    """Stored scans as a survey, in the same order."""
+    frames = [frame for _, frame in stored]
+    timed = {device for device, frame in stored if frame.t}
+    return Scans.from_readings(
+        [frame.rssi for frame in frames],
+        xy=np.array([(frame.x, frame.y) for frame in frames], np.float64),
+        floor=[frame.floor for frame in frames],
+        room=[frame.room for frame in frames],
+        time=[frame.t if device in timed else np.nan for device, frame in stored],
+        device=["" if device == NO_DEVICE else device for device, _ in stored],
+    )
+
+
+def to_frames(survey: Scans, kind: Kind = "scan", known: Sequence[Stored] = ()) -> list[Stored]:
+    """A survey's scans as frames, less those among `known`.
+
+    An id comes from the scan's content, so that storing a file twice doubles nothing. A visit is
+    one stay at a place, or a stretch of a walk.
+    """
+    stored = []
+    for row in range(len(survey)):
+        x, y = survey.xy[row].tolist() if survey.has_xy[row] else (None, None)
+        try:
+            frame = SurveyFrame(
+                id="-",
+                t=float(np.nan_to_num(survey.time[row])),
+                x=x,
+                y=y,
+                floor=survey.floor[row] or None,
+                room=survey.room[row] or None,
+                rssi=survey.readings(row),
+                kind=kind,
+            )
+        except ValidationError as error:
+            raise RadiofixError(f"scan {row + 1} cannot be stored: {first_fault(error)}") from error
+        stored.append((check_name(survey.device[row] or NO_DEVICE, "device"), frame))
+    ids, have = _content_ids(stored), set(_content_ids(known))
+    visits = _visits(survey, ids)
+    return [
+        (device, frame.model_copy(update={"id": f"{row:07}-{ids[row]}", "visit": visits[row]}))
+        for row, (device, frame) in enumerate(stored)
+        if ids[row] not in have
+    ]
+
+
+def _content_ids(stored: Iterable[Stored]) -> list[str]:
+    """Equal scans are told apart by counting them, since a still radio does repeat itself."""
+    ids, seen = [], Counter[bytes]()
+    for device, frame in stored:
+        facts = frame.kind, device, round(frame.t, 3), frame.x, frame.y, frame.floor, frame.room
+        content = hashlib.sha256(repr((facts, sorted(frame.rssi.items()))).encode()).digest()
+        seen[content] += 1
+        ids.append(hashlib.sha256(b"%b%d" % (content, seen[content])).hexdigest()[:_ID_DIGITS])
+    return ids
+
+
+def _visits(survey: Scans, ids: list[str]) -> list[str]:
+    """Each visit is named after its first scan."""
+    group, visits = groups(survey), [""] * len(survey)
+    latest: dict[tuple[str, int], tuple[str, float]] = {}
+    for row in survey.time.argsort(kind="stable").tolist():
+        key, time = (survey.device[row], group[row]), survey.time[row]
+        if key not in latest or time - latest[key][1] > VISIT_GAP:
+            latest[key] = ids[row][:_VISIT_DIGITS], time
+        visits[row] = latest[key][0]
+        latest[key] = visits[row], time
+    return visits

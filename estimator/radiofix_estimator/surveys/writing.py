@@ -1,0 +1,64 @@
+"""Write a survey as a long table, in which any transmitter's name reads back as it was."""
+
+import csv
+import gzip
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from radiofix_estimator.scans import Scans
+from radiofix_estimator.surveys.cells import escape
+from radiofix_schemas.errors import RadiofixError
+
+HEADER = ("scan", "visit", "device", "time", "x", "y", "floor", "room", "transmitter", "rssi")
+SHEET_ROWS = 1_048_576  # the most that a spreadsheet holds
+
+Cells = Sequence[str | float | None]
+
+
+def write_survey(path: Path, survey: Scans, visits: Sequence[str]) -> None:
+    """Write a .csv, .csv.gz or .xlsx file, by the end of its name."""
+    suffix = path.suffix.lower()
+    if suffix == ".xlsx":
+        if np.maximum(survey.counts, 1).sum() >= SHEET_ROWS:
+            raise RadiofixError("the survey has more readings than a sheet has rows. Write a .csv")
+        _write_workbook(path, survey_rows(survey, visits))
+        return
+    with (gzip.open if suffix == ".gz" else open)(path, "wt", encoding="utf-8", newline="") as file:
+        write_csv(file, survey_rows(survey, visits))
+
+
+def survey_rows(survey: Scans, visits: Sequence[str]) -> Iterator[Cells]:
+    """The header, then a row for each reading, and one for a scan that heard nothing."""
+    yield HEADER
+    for row, visit in enumerate(visits):
+        numbers = [None if np.isnan(n) else float(n) for n in (survey.time[row], *survey.xy[row])]
+        scan = [row + 1, visit, survey.device[row], *numbers, survey.floor[row], survey.room[row]]
+        for reading in sorted(survey.readings(row).items()) or [("", None)]:
+            yield [*scan, *reading]
+
+
+def write_csv(file: TextIO, rows: Iterable[Cells]) -> None:
+    """Write rows whose text a spreadsheet will not run as a formula."""
+    csv.writer(file, lineterminator="\n").writerows(
+        [escape(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+    )
+
+
+def _write_workbook(path: Path, rows: Iterable[Cells]) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    def text_cell(text: str) -> object:
+        cell = WriteOnlyCell(sheet, escape(text) if text.startswith("'") else text)
+        cell.data_type = "s"  # else openpyxl takes =... for a formula
+        return cell
+
+    with path.open("wb") as file:
+        book = Workbook(write_only=True)
+        sheet = book.create_sheet("survey")
+        for row in rows:
+            sheet.append([text_cell(cell) if isinstance(cell, str) else cell for cell in row])
+        book.save(file)
