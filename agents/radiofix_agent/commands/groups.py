@@ -9,11 +9,12 @@ from typing import Any
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show typer each field of a dataclass parameter as an option, and pass on the dataclass."""
-    groups, parameters = {}, []
+    groups: dict[str, Any] = {}
+    parameters: list[inspect.Parameter] = []
     for name, parameter in inspect.signature(command).parameters.items():
         if dataclasses.is_dataclass(parameter.annotation):
-            groups[name] = group = parameter.annotation
-            parameters += inspect.signature(group).parameters.values()
+            groups[name] = parameter.annotation
+            parameters += inspect.signature(groups[name]).parameters.values()
         else:
             parameters.append(parameter)
 

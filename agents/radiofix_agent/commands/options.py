@@ -5,6 +5,7 @@ import threading
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
+from urllib.parse import unquote
 
 import typer
 
@@ -93,5 +94,6 @@ class LinkOptions:
     def name(self, chosen: str | None) -> str:
         """The name to publish under. A broker's ACL usually ties it to the login."""
         if chosen is None:
-            chosen = self.address().username or socket.gethostname().partition(".")[0]
+            login = unquote((self.address().username or "").partition("@")[0])  # NAME[@SITE]
+            chosen = login or socket.gethostname().partition(".")[0]
         return check_name(chosen, "device")

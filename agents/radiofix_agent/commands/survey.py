@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import repeat
 from pathlib import Path
@@ -116,7 +116,7 @@ def survey(
     """Collect scans at a point, in a room or along a walk."""
     name, stop = link.name(device), stop_on_signal()
     if keeping.resume:
-        with keeping.open(link, name, stop):
+        with replace(keeping, output=None).open(link, name, stop):
             return
     points = place.points()
     if tag and settle and place.walk:

@@ -11,6 +11,8 @@ from typing import Any, TypeVar
 
 import bleak
 from bleak.args.bluez import BlueZScannerArgs
+from bleak.backends.device import BLEDevice
+from bleak.backends.scanner import AdvertisementData
 from bleak.exc import BleakBluetoothNotAvailableError, BleakError
 
 from radiofix_agent.scanners.base import Reading, ScanError, Scanner, Settings
@@ -100,7 +102,7 @@ class BleScanner(Scanner):
             with contextlib.suppress(BleakError):  # the adapter is already off or gone
                 await listener.stop()
 
-    def _hear(self, device: bleak.BLEDevice, advertisement: bleak.AdvertisementData) -> None:
+    def _hear(self, device: BLEDevice, advertisement: AdvertisementData) -> None:
         if advertisement.rssi != _NO_LEVEL:
             source = self._sources.setdefault(device.address, _Source())
             identity = beacon_id(advertisement.manufacturer_data, advertisement.service_data)

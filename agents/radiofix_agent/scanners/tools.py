@@ -7,11 +7,12 @@ import subprocess
 from radiofix_agent.scanners.base import ScanError
 
 TIMEOUT_SECONDS = 20.0  # nmcli itself waits up to 15 s for a scan
+SYSTEM_FOLDERS = ("/usr/sbin", "/sbin")  # Debian keeps iw here, off a user's PATH
 
 
 def find(tool: str) -> str | None:
-    """A tool's path. Debian keeps iw in /usr/sbin, which is not on a user's PATH."""
-    return shutil.which(tool, path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/sbin"]))
+    """A tool's path, if it is installed."""
+    return shutil.which(tool, path=os.pathsep.join([*os.get_exec_path(), *SYSTEM_FOLDERS]))
 
 
 def run(tool: str, *arguments: str, advice: str) -> subprocess.CompletedProcess[str]:

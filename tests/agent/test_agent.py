@@ -1,0 +1,123 @@
+"""The running agent, against real Mosquitto."""
+
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from radiofix_agent import VERSION
+from radiofix_agent.agent import MAX_QUEUED, Agent
+from radiofix_agent.radio import Scan
+from radiofix_broker.address import Broker
+from radiofix_schemas.frames import ScanFrame, decode
+from radiofix_schemas.messages import Status
+from tests.support.processes import SCRIPTS, Process
+from tests.support.radios import iw_entry
+from tests.support.servers import Mosquitto, need_program
+from tests.support.waiting import wait_until
+
+ADDRESS = "02:00:00:aa:00:01"
+ROOT = Path(__file__).parents[2]
+
+
+def frames(listener, topic="radiofix/default/scan/cart"):
+    return [decode(ScanFrame, m.payload) for m in listener.heard if m.topic == topic]
+
+
+def statuses(listener, topic="radiofix/default/status/agent/cart"):
+    return [Status.model_validate_json(m.payload) for m in listener.heard if m.topic == topic]
+
+
+def start_agent(tools, url, *options):
+    arguments = "agent", "--broker", url, "--device", "cart", "--interval", 0.05, *options
+    return Process(SCRIPTS / "radiofix-agent", *arguments, env=tools.env)
+
+
+def test_publishes_scans_reports_a_fault_and_leaves_a_will(tools, mosquitto, listen):
+    off = "[ -e off ] && { echo 'command failed: Network is down (-100)' >&2; exit 156; }"
+    tools.install_iw(iw_entry(ADDRESS, -58, ssid="Secret"), first=off)
+    site = listen(mosquitto.url, "#")
+
+    with start_agent(tools, mosquitto.url) as agent:
+        wait_until(lambda: len(frames(site)) >= 2)
+        (tools.folder / "off").touch()
+        troubled = wait_until(lambda: [status for status in statuses(site) if status.problem])[0]
+        (tools.folder / "off").unlink()
+        wait_until(lambda: not statuses(site)[-1].problem)
+        agent.kill()
+    wait_until(lambda: not statuses(site)[-1].online)
+
+    first, second, *_ = frames(site)
+    assert (first.rssi, first.seq, second.seq, second.boot) == ({ADDRESS: -58}, 0, 1, first.boot)
+    assert "radio is off" in troubled.problem
+    assert (troubled.scanner, troubled.scan_age >= 0) == ("iw", True)
+    assert "Secret" not in repr(site.heard)
+
+
+def test_a_receiver_publishes_heard_and_says_goodbye(tools, mosquitto, listen):
+    tools.install_iw(iw_entry(ADDRESS, -58))
+    site = listen(mosquitto.url, "#")
+
+    with start_agent(tools, mosquitto.url, "--receiver", "--scanner", "iw") as agent:
+        wait_until(lambda: frames(site, "radiofix/default/heard/cart"))
+        assert agent.stop() == 0
+
+    wait_until(lambda: not statuses(site, "radiofix/default/status/receiver/cart")[-1].online)
+    assert not frames(site)
+
+
+def test_while_the_broker_is_away_the_oldest_scans_give_way(mosquitto, listen, monkeypatch):
+    monkeypatch.setattr("radiofix_agent.agent.HEARTBEAT_SECONDS", 0.05)
+    address = Broker.from_url(mosquitto.url)
+    # A subscriber with a lasting session, as a listener could reconnect later than the agent.
+    keeper = "mosquitto_sub", "-p", mosquitto.port, "-c", "-i", "keeper", "-q", 1, "-F", "%x"
+    keeper = need_program(keeper[0]), *keeper[1:], "-t", "radiofix/default/scan/cart"
+    with Process(*keeper, "-E") as subscribing:
+        assert subscribing.wait() == 0
+    mosquitto.stop()
+
+    with Agent(address, "default", "cart") as agent:
+        agent.publish(Scan(float(t), {ADDRESS: -58}) for t in range(100))
+        mosquitto.start()
+        site = listen(mosquitto.url, "radiofix/default/status/#")
+        wait_until(lambda: len(statuses(site)) >= 3)
+    with Process(*keeper, "-C", MAX_QUEUED) as kept:
+        assert kept.wait() == 0
+
+    times = [decode(ScanFrame, bytes.fromhex(line)).t for line in kept.stdout.split()]
+    assert times == list(range(100 - MAX_QUEUED, 100))
+    assert statuses(site)[0].dropped == 100 - MAX_QUEUED
+
+
+@pytest.mark.parametrize(
+    ("password", "cause"),
+    [("wrong", "refused the login 'cart'"), ("right", "refused to publish on radiofix/default/")],
+)
+def test_a_refusal_ends_it_with_the_cause(tools, tmp_path, password, cause):
+    tools.install_iw(iw_entry(ADDRESS, -58))
+    (tmp_path / "acl").write_text("pattern write radiofix/default/status/agent/%u\n")
+    (tmp_path / "password").write_text(password)
+    login = "--username", "cart", "--password-file", tmp_path / "password"
+
+    with (
+        Mosquitto(f"acl_file {tmp_path / 'acl'}", logins={"cart": "right"}) as broker,
+        start_agent(tools, broker.url, *login) as agent,
+    ):
+        assert agent.wait() == 1
+
+    assert cause in agent.stderr
+
+
+def test_the_light_distribution_keeps_step_with_the_full_one():
+    full, light = (
+        tomllib.loads((folder / "pyproject.toml").read_text())["project"]
+        for folder in (ROOT, ROOT / "agents")
+    )
+    code = "import sys, radiofix_agent.main; print(*sys.modules)"
+    with Process(sys.executable, "-c", code) as imports:
+        assert imports.wait() == 0
+
+    assert full["version"] == VERSION
+    assert set(light["dependencies"]) <= set(full["dependencies"])
+    assert not {"numpy", "redis", "amqtt", "cryptography", "bleak"} & set(imports.stdout.split())

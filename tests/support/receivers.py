@@ -1,0 +1,94 @@
+"""Receivers' packets played as ESPresense messages, through a bridge and two workers."""
+
+import contextlib
+import json
+import time
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+
+from radiofix_broker.connection import Message
+from radiofix_schemas.messages import Location
+from tests.support.mqtt import Probe
+from tests.support.processes import run_radiofix, start_radiofix
+from tests.support.waiting import wait_until
+
+
+def espresense(device, level, receiver="hall", **fields):
+    """A synthetic reading in ESPresense's format."""
+    payload = json.dumps({"id": device, "rssi": level, "distance": 2.8} | fields).encode()
+    return Message(f"espresense/devices/{device}/{receiver}", payload)
+
+
+def stranger(number):
+    address = f"{0x4000_0000_0000 + number:012x}"
+    return espresense(address, -80, f"node{number % 12}", mac=address)
+
+
+@contextlib.contextmanager
+def receiver_site(broker, store):
+    """Two workers and a bridge, all listening, and a probe on locations and statuses."""
+    with contextlib.ExitStack() as running:
+        start = running.enter_context
+        probe = start(Probe(broker, "radiofix/default/location/+", "radiofix/default/status/#"))
+        workers = [
+            start(start_radiofix("worker", "--broker", broker, "--store", store)) for _ in range(2)
+        ]
+        bridge = start(start_radiofix("bridge", "--broker", broker))
+
+        def all_ready():
+            statuses = [json.loads(text) for text in probe.latest.values()]
+            return sum(s["online"] and not s.get("problem") for s in statuses) >= 3
+
+        wait_until(all_ready, lambda: f"two workers and a bridge in {probe.latest}")
+        yield SimpleNamespace(probe=probe, workers=workers, bridge=bridge)
+
+
+def locations(probe):
+    heard = [message for message in list(probe.heard) if "/location/" in message.topic]
+    return [Location.model_validate_json(message.payload) for message in heard]
+
+
+class TetamWalks:
+    """The real walks of a tag past 12 receivers, each moved to start at time 0."""
+
+    def __init__(self, shared, folder, store, seconds=np.inf):
+        self._data, self._folder, self._seconds = shared / "data", folder, seconds
+        self._model = folder / "tetam.model"
+        self.packets = self._read("packets/tetam-walks.csv.gz").sort_values("time")
+        walks = self.packets.device.unique()
+        self._ids = {walk: f"020000bb00{number:02x}" for number, walk in enumerate(walks)}
+        pd.DataFrame(self._ids.items(), columns=["name", "id"]).to_csv(folder / "tags.csv")
+        survey = self._data / "tetam/survey.csv.gz"
+        run_radiofix("fit", survey, "--kind", "heard", "-o", self._model)
+        run_radiofix("model", "push", self._model, "--store", store)
+        run_radiofix("device", "import", folder / "tags.csv", "--store", store)
+
+    def offline_error(self):
+        """The mean error in metres of `radiofix locate --track` on the walks' one-second scans."""
+        truth = self._read("tetam/test.csv.gz").reset_index(drop=True)
+        scans, fixes = self._folder / "scans.csv", self._folder / "fixes.csv"
+        truth.drop(columns=["x", "y", "floor"]).to_csv(scans, index=False)
+        run_radiofix("locate", self._model, scans, "--track", "-o", fixes)
+        found = pd.read_csv(fixes)
+        return np.hypot(found.x - truth.x, found.y - truth.y).mean()
+
+    def live_errors(self, probe):
+        """Play all walks at once in real time, and give each location's error in metres."""
+        started = time.time()
+        for packet in self.packets.itertuples():
+            time.sleep(max(0, started + packet.time - time.time()))
+            assert probe.publish(espresense(self._ids[packet.device], packet.rssi, packet.receiver))
+        time.sleep(2)  # for the last window to close
+        errors = []
+        for location in locations(probe):
+            walk = self.packets[self.packets.device == location.device]
+            x, y = (np.interp(location.t - started, walk.time, walk[axis]) for axis in "xy")
+            errors.append(np.hypot(location.x - x, location.y - y))
+        return np.array(errors)
+
+    def _read(self, name):
+        table = pd.read_csv(self._data / name)
+        table["time"] -= table.groupby("device").time.transform("min")
+        return table[table.time < self._seconds]
