@@ -50,7 +50,7 @@ class Svr(Regression):
         return cls(examples, gamma, weights, biases)
 
     def predict(self, scans: Scans) -> Floats:
-        return _kernel(self.examples, scans, self.gamma) @ self.weights + self.biases
+        return np.asarray(_kernel(self.examples, scans, self.gamma) @ self.weights + self.biases)
 
 
 def _kernel(examples: Fingerprints, scans: Scans, gamma: float) -> Floats:

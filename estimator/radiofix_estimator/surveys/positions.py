@@ -49,13 +49,13 @@ def read_positions(path: str | PathLike[str], hints: Hints | None = None) -> Pos
     ]
     if not ids or "x" not in roles or "rssi" in roles or _may_hold_levels(table, taken + ids):
         return None
-    return _positions(table.take(table.filled.any(axis=1)), ids[0], roles)
+    return _positions(table.take(np.flatnonzero(table.filled.any(axis=1))), ids[0], roles)
 
 
 def _may_hold_levels(table: Table, besides: Collection[int]) -> bool:
-    numeric = np.isfinite(table.word_values)[table.codes].any(axis=0)
+    numbers = np.isfinite(table.word_values)[table.codes].sum(axis=0)
     return any(
-        numeric[column] and column not in besides and not _ABOUT_A_TRANSMITTER.fullmatch(key)
+        numbers[column] and column not in besides and not _ABOUT_A_TRANSMITTER.fullmatch(key)
         for column, key in enumerate(table.keys)
     )
 
