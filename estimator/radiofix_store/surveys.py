@@ -80,8 +80,12 @@ class Surveys:
             raise StoreError(
                 f"{len(devices)} devices have a visit {visit!r}; name one with --device"
             )
-        self._shelf.write({_cell(*scan): None for scan in own})
+        self.discard(own)
         return len(own)
+
+    def discard(self, scans: Iterable[Surveyed]) -> None:
+        """Delete exactly these scans."""
+        self._shelf.write({_cell(*scan): None for scan in scans})
 
     def disown(self, device: str) -> int:
         """Keep a device's scans, but not who made them or when. Say how many there were."""

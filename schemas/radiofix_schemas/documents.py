@@ -46,7 +46,8 @@ _PAYLOADS = list(dict.fromkeys(channel.payload for channel in CHANNELS.values())
 def documents() -> dict[str, str]:
     """The text of each generated file, by its name."""
     found = {"asyncapi.json": _asyncapi()}
-    for model in (*_PAYLOADS, SiteFile, Prior):
+    models: list[type[BaseModel]] = [*_PAYLOADS, SiteFile, Prior]
+    for model in models:
         dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
         found[f"{model.__name__}.schema.json"] = dialect | _versioned(model.model_json_schema())
     return {name: json.dumps(document, indent=2) + "\n" for name, document in found.items()}

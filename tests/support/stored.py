@@ -1,0 +1,50 @@
+"""Things to put in a store."""
+
+from typing import NamedTuple
+
+from radiofix_schemas.frames import SurveyFrame
+from radiofix_schemas.messages import Event
+from radiofix_schemas.site import Floor, Plan, Site
+from radiofix_store import Record
+from radiofix_store.backend import STAMP_BYTES, Write
+from radiofix_store.history import pack_event, pack_point
+
+NOON = 1_767_268_800.0
+PNG = b"\x89PNG\r\n\x1a\n plan"
+PLANNED = Site(floors=[Floor(name="1", plan=Plan(image="ground", scale=0.1))])
+
+
+class Blob(NamedTuple):
+    """A model as the store sees it."""
+
+    id: str
+    kind: str = "scan"
+
+    @property
+    def summary(self):
+        return {"survey": {"scans": 3}}
+
+    def to_bytes(self):
+        return b"\0\xff" + self.id.encode()
+
+
+def surveyed(number, visit="desk"):
+    return SurveyFrame(id=str(number), t=NOON + number, rssi={"a": -50}, room="lab", visit=visit)
+
+
+def move(store, device, time, *, expected=None, outbox=(), deadline=None):
+    """Commit one point and one event of a device. Says whether the store took it."""
+    table = store.tracks.table
+    if expected is None:
+        expected = (table.read([device])[0] or b"")[:STAMP_BYTES]
+    event = Event(id=f"{device}/{time}", device=device, rev=1, type="present", t=time, reason="")
+    write = Write(
+        device,
+        expected,
+        Record(seen=time).pack(),
+        deadline or time + 10,
+        pack_point(time, time, 1.0, 2.0, "1", "=lab", 3.0, 1.5, 2.5, "1", 4.0),
+        pack_event(time, event.model_dump_json().encode()),
+        outbox,
+    )
+    return table.commit([write], time)[0]

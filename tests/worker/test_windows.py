@@ -1,0 +1,46 @@
+from radiofix_schemas.messages import Status
+from radiofix_store import Record
+from radiofix_worker.inputs import Heard
+from radiofix_worker.receivers import Receivers
+from radiofix_worker.update import Update
+
+NOW = 1.8e9
+
+
+def merged(reports, *, skew=0.0, speed=1.0):
+    """The scans made of `(second, receiver, level)`, with receiver b's clock off by `skew`."""
+    inputs = [
+        Heard(receiver, level, NOW + t + skew * (receiver == "b"), NOW + t / speed)
+        for t, receiver, level in reports
+    ]
+    return [step.content for step in Update("tag", Record().pack(), inputs, NOW + 999).steps]
+
+
+REPORTS = [(0, "a", -60), (0.2, "b", -70), (0.5, "a", -64), (1.1, "a", -50), (1.3, "b", -80)]
+SCANS = [{"a": -62, "b": -70}, {"a": -50, "b": -80}]
+
+
+def test_a_window_holds_each_receivers_mean():
+    assert merged(REPORTS) == SCANS
+
+
+def test_neither_a_wrong_clock_nor_a_fast_replay_changes_the_windows():
+    assert merged(REPORTS, skew=-1e8) == merged(REPORTS, speed=100) == SCANS
+
+
+def test_a_level_stands_between_a_receivers_turns_and_then_lapses():
+    slow = [(t + 2.5, "b", -70) for t in (0, 5, 10)]
+    scans = merged(sorted([(t, "a", -60) for t in range(30)] + slow))
+    assert all("b" in scan for scan in scans[2:22])
+    assert not any("b" in scan for scan in scans[26:])
+
+
+def test_which_receivers_are_down():
+    receivers = Receivers()
+    receivers.note_reports({"reporting": NOW, "crashed": NOW - 2, "silent": NOW - 60})
+    receivers.note_status("crashed", Status(online=False), NOW - 1)
+    receivers.note_status("idle", Status(online=True, interval=15), NOW - 20)
+    receivers.note_status("lapsed", Status(online=True, interval=15), NOW - 50)
+    receivers.note_status("deaf", Status(online=True, problem="radio off"), NOW)
+    names = {"reporting", "crashed", "silent", "idle", "lapsed", "deaf", "unknown"}
+    assert names - receivers.down(names, NOW) == {"reporting", "idle"}
