@@ -44,17 +44,17 @@ class SecuredBroker:
     def __init__(
         self,
         data_dir: Path,
-        port: int = DEFAULT_PORT,
+        port: int | None = None,
         bind: str | None = None,
         hostnames: Sequence[str] = (),
     ) -> None:
         self._program, bind = _find_mosquitto(), bind or EVERY_ADDRESS
-        with listen(bind, port, "--mqtt-port") as probe:
+        with listen(bind, DEFAULT_PORT if port is None else port, "--mqtt-port") as probe:
             port = probe.getsockname()[1]
         self.folder = folder = broker_folder(data_dir)
         hosts = list(dict.fromkeys([*hostnames, *_own_hosts(bind)]))
+        self.bind, self.hosts = bind, hosts
         self.address = Broker(host=hosts[0], port=port, tls=True, ca_file=folder / "ca.crt")
-        self._own_host = LOOPBACK if bind == EVERY_ADDRESS else bind
         certificates.certify_server(folder, hosts)
         write_private(folder / "mosquitto.conf", _configuration(port, bind).encode())
         write_private(folder / "url", str(self.address).encode())
@@ -68,9 +68,8 @@ class SecuredBroker:
         """A new login for a part of this process. Call it before the `with` block."""
         password = logins.new_password()
         logins.issue(self.folder, {login: password})
-        return replace(
-            self.address, host=self._own_host, username=login.username, password=password
-        )
+        host = LOOPBACK if self.bind == EVERY_ADDRESS else self.bind
+        return replace(self.address, host=host, username=login.username, password=password)
 
     def __enter__(self) -> Self:
         self._supervisor.start()

@@ -1,19 +1,15 @@
 """`radiofix broker`."""
 
-from typing import Annotated
-
 import typer
 
-from radiofix.broker_options import BindOption, HostnameOption
 from radiofix.options import DEFAULT_DATA_DIR, DataDirOption
+from radiofix.server_options import BindOption, HostnameOption, MqttPortOption
 from radiofix_broker.command_line import stop_on_signal
 
 
 def broker(
     data_dir: DataDirOption = DEFAULT_DATA_DIR,
-    mqtt_port: Annotated[
-        int, typer.Option(min=0, max=65_535, metavar="N", help="Its port.")
-    ] = 8883,
+    mqtt_port: MqttPortOption = None,
     bind: BindOption = None,
     hostname: HostnameOption = None,
 ) -> None:

@@ -46,7 +46,7 @@ def add(
 ) -> None:
     """Issue logins. Writes a password file for each, and prints the command that uses it."""
     from radiofix_broker.mosquitto import certificates, logins
-    from radiofix_broker.mosquitto.folder import broker_folder, write_private
+    from radiofix_broker.mosquitto.folder import broker_folder
     from radiofix_broker.mosquitto.server import last_address
 
     folder, wanted = broker_folder(data_dir), _names(names, from_file)
@@ -56,7 +56,9 @@ def add(
     output.mkdir(0o700, parents=True, exist_ok=True)
     (output / CA_FILE).write_bytes(certificates.authority(folder).read_bytes())
     for login, password in new.items():
-        write_private(files[login], password.encode())
+        files[login].unlink(missing_ok=True)  # one that exists could be open to others
+        files[login].touch(0o600)
+        files[login].write_text(password)
     logins.issue(folder, new)
     _apply(folder, f"Issued {_count(len(new))} in the role {role}.")
     typer.echo(f"Copy the password file and {CA_FILE} to where a login is used, for:", err=True)

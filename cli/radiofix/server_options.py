@@ -1,4 +1,4 @@
-"""The options of the commands that run the secured broker."""
+"""The options of the commands that run servers."""
 
 from typing import Annotated
 
@@ -6,6 +6,26 @@ import typer
 
 _PANEL = "Serving other machines"
 
+MqttPortOption = Annotated[
+    int | None,
+    typer.Option(
+        "--mqtt-port",
+        min=0,
+        max=65_535,
+        metavar="N",
+        help="The broker's port; 0 takes a free one. By default 1883, or 8883 with TLS.",
+    ),
+]
+HttpPortOption = Annotated[
+    int,
+    typer.Option(
+        "--http-port",
+        min=0,
+        max=65_535,
+        metavar="N",
+        help="The dashboard's port; 0 takes a free one.",
+    ),
+]
 BindOption = Annotated[
     str | None,
     typer.Option(

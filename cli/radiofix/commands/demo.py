@@ -1,0 +1,70 @@
+"""`radiofix demo`."""
+
+import logging
+import sys
+import tempfile
+import threading
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from radiofix.options import store_url
+from radiofix.server_options import HttpPortOption, MqttPortOption
+from radiofix_broker import Subscriber
+from radiofix_broker.command_line import stop_on_signal
+from radiofix_broker.options import DEFAULT_SITE
+
+if TYPE_CHECKING:
+    from radiofix.hosting.scoreboard import Scoreboard
+
+
+def demo(mqtt_port: MqttPortOption = 0, http_port: HttpPortOption = 0) -> None:
+    """Locate people in a simulated office, and show estimate against truth. Nothing is kept."""
+    stop = stop_on_signal()
+    typer.echo("Surveying a simulated office of two floors...", err=True)
+    import numpy as np
+
+    from radiofix.hosting import brokers
+    from radiofix.hosting.crowd import Crowd
+    from radiofix.hosting.page import local_page
+    from radiofix.hosting.scoreboard import Scoreboard
+    from radiofix.hosting.services import Services
+    from radiofix.hosting.survey import adopt_survey
+    from radiofix.simulation import office
+    from radiofix_store import open_store
+    from radiofix_worker import Settings
+
+    logging.disable(logging.INFO)
+    broker, page = brokers.embedded(mqtt_port), local_page(http_port)
+    radio, rng = office(), np.random.default_rng(0)
+    with tempfile.TemporaryDirectory(prefix="radiofix-demo-") as folder:
+        url = store_url(None, Path(folder))
+        with open_store(url) as store, Services(stop, store) as services:
+            store.site.put(radio.building.site)
+            adopt_survey(store, radio.survey(rng))
+            crowd = Crowd(radio, rng)
+            services.enter_context(broker.running)
+            services.worker(broker.worker, url, Settings())
+            services.dashboard(broker.dashboard, page, truth=crowd.positions)
+            subscriber = services.enter_context(Subscriber(broker.address))
+            services.start(partial(crowd.walk, broker.address, DEFAULT_SITE))
+            typer.echo(
+                f"\nDashboard  {page.url}\n"
+                f"Subscribe  radiofix watch --broker {broker.address}\n"
+                "Stop with Ctrl-C.\n"
+            )
+            _show(Scoreboard(crowd.truth), subscriber, stop)
+
+
+def _show(scoreboard: "Scoreboard", subscriber: Subscriber, stop: threading.Event) -> None:
+    from radiofix.live_table import show_live
+
+    if sys.stdout.isatty():
+        show_live(scoreboard, subscriber, stop)
+        return
+    while not stop.is_set():
+        if (update := subscriber.get(0.2)) and (judged := scoreboard.take(update)):
+            typer.echo(judged)
+    typer.echo(scoreboard.totals())

@@ -1,0 +1,31 @@
+"""The result of one check."""
+
+from typing import Literal, NamedTuple
+
+
+class Finding(NamedTuple):
+    """A note is worth knowing; a fault stops positions or puts data at risk, and names its fix."""
+
+    level: Literal["ok", "note", "FAULT"]
+    text: str
+
+
+def ok(text: str) -> Finding:
+    """Something works."""
+    return Finding("ok", text)
+
+
+def note(text: str) -> Finding:
+    """Something is worth knowing."""
+    return Finding("note", text)
+
+
+def fault(text: str) -> Finding:
+    """Something must be mended."""
+    return Finding("FAULT", text)
+
+
+def some(names: list[str]) -> str:
+    """The first few of a list of names."""
+    more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
+    return ", ".join(sorted(names)[:5]) + more

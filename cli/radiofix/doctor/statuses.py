@@ -1,0 +1,54 @@
+"""Checks on what workers, agents, receivers and bridges say of themselves."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from radiofix.doctor.finding import Finding, fault, note, ok, some
+from radiofix_schemas.messages import Status
+
+MISSED_HEARTBEATS = 3
+MAX_CLOCK_LEAD = 5.0  # seconds; workers time devices out by each other's clocks
+
+Statuses = Mapping[str, Status]
+
+
+def is_live(status: Status, now: float) -> bool:
+    """Whether it is online, and has said so lately."""
+    overdue = status.t and status.interval and now - status.t > MISSED_HEARTBEATS * status.interval
+    return status.online and not overdue
+
+
+def check_workers(
+    workers: Statuses, models: dict[str, str] | None, now: float
+) -> Iterator[Finding]:
+    """That some are running, with the store's active `models` if those are known."""
+    live = {name: status for name, status in workers.items() if is_live(status, now)}
+    if not live:
+        yield fault(
+            "no worker is running for this site: start `radiofix worker` or `radiofix up`."
+            " If one is, check its --site, --broker and clock, and that this is a worker's login"
+        )
+    for name, status in live.items():
+        if status.problem:
+            yield fault(f"worker {name}: {status.problem}")
+        elif models is not None and status.models != models:
+            yield fault(
+                f"worker {name} does not use this store's active models: see its log,"
+                " and give it the same --store"
+            )
+        elif status.t and status.t > now + MAX_CLOCK_LEAD:
+            yield fault(f"worker {name} is {status.t - now:.0f} s ahead of this clock: run NTP")
+        else:
+            yield ok(f"worker {name} has answered {status.answered or 0:,} scans")
+        if status.dropped:
+            yield note(f"worker {name} has dropped {status.dropped:,} frames: its log says why")
+
+
+def check_senders(role: str, statuses: Statuses) -> Iterator[Finding]:
+    """Agents, receivers or bridges. Their clocks may be wrong, so only their word counts."""
+    by_problem = defaultdict(list)
+    for name, status in statuses.items():
+        by_problem[status.problem if status.online else "offline"].append(name)
+    for problem, names in by_problem.items():
+        who = f"{role}{'s' * (len(names) > 1)} {some(names)}"
+        yield note(f"{who}: {problem}") if problem else ok(f"{who}: online")

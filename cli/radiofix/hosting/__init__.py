@@ -1,0 +1,1 @@
+"""A whole site in one process, for `radiofix up` and `radiofix demo`."""

@@ -1,0 +1,33 @@
+"""Where the dashboard listens, and who may open it."""
+
+import socket
+from typing import NamedTuple
+
+from radiofix.hosting.brokers import SiteBroker
+from radiofix_broker.ports import LOOPBACK, listen
+from radiofix_dashboard.access import Access
+from radiofix_store import Store
+
+
+class Page(NamedTuple):
+    """The dashboard's socket, its rules, and the address to open."""
+
+    listener: socket.socket
+    access: Access
+    url: str
+
+
+def local_page(port: int) -> Page:
+    """For this machine alone, with no login."""
+    listener = listen(LOOPBACK, port, "--http-port")
+    return Page(listener, Access(), f"http://{LOOPBACK}:{listener.getsockname()[1]}")
+
+
+def open_page(port: int, broker: SiteBroker, store: Store) -> Page:
+    """Beside Mosquitto, with its certificate, once there is a user who could log in."""
+    if not (broker.lan and store.users.all()):
+        return local_page(port)
+    listener, folder = listen(broker.lan.bind, port, "--http-port"), broker.lan.folder
+    urls = tuple(f"https://{host}:{listener.getsockname()[1]}" for host in broker.lan.hosts)
+    access = Access(urls=urls, cert_file=folder / "server.crt", key_file=folder / "server.key")
+    return Page(listener, access, urls[0])

@@ -1,0 +1,58 @@
+"""The worker, dashboard and bridge, each on a thread."""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import partial
+
+from radiofix.hosting.page import Page
+from radiofix_agent.bridge.service import run_bridge
+from radiofix_broker import Broker
+from radiofix_dashboard import server
+from radiofix_dashboard.dashboard import Truth
+from radiofix_store import Store
+from radiofix_worker import Settings, Worker
+
+
+class Services(ExitStack):
+    """Leaving the `with` block stops them, the last first, and raises what any of them raised.
+
+    One that ends by itself sets `stop`, so that the command does not carry on without it.
+    """
+
+    def __init__(self, stop: threading.Event, store: Store) -> None:
+        super().__init__()
+        self._stop, self._store = stop, store
+
+    def start(self, run: Callable[[threading.Event], None]) -> None:
+        """Run a function that returns once the event that it is given is set."""
+        self.enter_context(self._in_background(run))
+
+    def worker(self, broker: Broker, store_url: str, settings: Settings) -> None:
+        """Start a worker, and wait until it answers scans."""
+        worker = Worker(broker, store_url, [self._store.site_name], settings)
+        self.start(worker.run)
+        while not (worker.listening.wait(0.05) or self._stop.is_set()):
+            pass
+
+    def dashboard(self, broker: Broker, page: Page, truth: Truth | None = None) -> None:
+        """Serve the dashboard. Its socket is listening already, so nothing need wait for it."""
+        run = partial(server.run, broker, self._store, page.listener)
+        self.start(lambda leave: run(stop=leave, access=page.access, truth=truth))
+
+    def bridge(self, broker: Broker) -> None:
+        """Pass on what ESPresense and Theengs receivers hear."""
+        self.start(partial(run_bridge, broker, self._store.site_name))
+
+    @contextmanager
+    def _in_background(self, run: Callable[[threading.Event], None]) -> Iterator[None]:
+        leave = threading.Event()
+        with ThreadPoolExecutor(1) as thread:
+            task = thread.submit(run, leave)
+            task.add_done_callback(lambda _: self._stop.set())
+            try:
+                yield
+            finally:
+                leave.set()
+                task.result()

@@ -1,0 +1,102 @@
+import threading
+from contextlib import contextmanager
+
+import pytest
+
+from radiofix.doctor.broker import DEVICE, BrokerCheck
+from radiofix.doctor.statuses import check_senders, check_workers
+from radiofix.doctor.store import check_store
+from radiofix.hosting.services import Services
+from radiofix_broker import Broker
+from radiofix_estimator.fitting import fit
+from radiofix_schemas.messages import Status
+from radiofix_schemas.site import Floor, Site
+from radiofix_store import open_store
+from radiofix_worker import Settings
+from tests.support.processes import run_radiofix
+from tests.support.servers import Redis, free_port
+
+
+@pytest.fixture(scope="module")
+def model(survey):
+    return fit(survey, "nearest")
+
+
+@contextmanager
+def working(broker, store_url, model):
+    with open_store(store_url) as store, Services(threading.Event(), store) as services:
+        store.models.push(model)
+        services.worker(Broker.from_url(broker), store_url, Settings())
+        yield store
+
+
+def faults(findings):
+    return "\n".join(text for level, text in findings if level == "FAULT")
+
+
+def test_a_sound_site_passes_and_keeps_no_trace_of_the_test_scan(stack, model):
+    with working(*stack, model) as store:
+        doctor = run_radiofix("doctor", "--broker", stack.broker, "--store", stack.store)
+        assert "a test scan was answered" in doctor.stdout
+        assert store.tracks.get(DEVICE) is None
+
+
+def test_a_redis_that_would_evict_or_not_persist_and_what_is_missing_are_named(mosquitto):
+    with Redis("--appendonly", "no", "--maxmemory-policy", "allkeys-lru") as redis:
+        doctor = run_radiofix("doctor", "--broker", mosquitto.url, "--store", redis.url, status=1)
+    for fix in ("maxmemory-policy noeviction", "appendonly yes", "model push", "radiofix worker"):
+        assert fix in doctor.stdout
+
+
+def test_servers_out_of_reach_are_both_named_without_the_password():
+    broker, store = f"mqtt://127.0.0.1:{free_port()}", f"redis://:secret@127.0.0.1:{free_port()}"
+    doctor = run_radiofix("doctor", "--broker", broker, "--store", store, status=1)
+    assert "cannot reach the store" in doctor.stdout
+    assert "cannot reach the broker" in doctor.stdout
+    assert "secret" not in doctor.output
+
+
+def test_a_worker_on_another_store_is_found_out(embedded, model, tmp_path):
+    with (
+        working(embedded.url, f"sqlite:///{tmp_path}/one.db", model),
+        open_store(f"sqlite:///{tmp_path}/other.db") as other,
+    ):
+        other.models.push(model)
+        check = BrokerCheck(Broker.from_url(embedded.url), "default")
+        assert "another store" in faults(check.run(other))
+
+
+def test_floors_that_the_survey_does_not_know_and_tags_with_no_model_are_faults(model, tmp_path):
+    with open_store(f"sqlite:///{tmp_path}/store.db") as store:
+        store.models.push(model)
+        assert not faults(check_store(store))
+        store.site.put(Site(floors=[Floor(name="Ground")]))
+        store.enrolment.add({"02:00:00:bb:00:02": "keys"})
+        assert "(Ground) are not the survey's (1, 2)" in faults(check_store(store))
+        assert "survey --tag" in faults(check_store(store))
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"t": 900.0}, "no worker is running"),
+        ({"online": False}, "no worker is running"),
+        ({"t": 1060.0}, "60 s ahead"),
+        ({"models": {"scan": "old"}}, "active models"),
+        ({"problem": "the store is full"}, "the store is full"),
+    ],
+)
+def test_what_is_wrong_with_a_worker_is_named(change, cause):
+    models = {"scan": "new"}
+    sound = Status(online=True, t=1000, interval=10, models=models)
+    assert not faults(check_workers({"w": sound}, models, now=1000))
+    assert cause in faults(check_workers({"w": sound.model_copy(update=change)}, models, now=1000))
+
+
+def test_agents_are_grouped_by_what_ails_them():
+    agents = {f"cart-{n}": Status(online=False) for n in range(7)}
+    agents["van"] = Status(online=True, problem="the radio is off")
+    assert [text for _, text in check_senders("agent", agents)] == [
+        "agents cart-0, cart-1, cart-2, cart-3, cart-4 and 2 more: offline",
+        "agent van: the radio is off",
+    ]
