@@ -56,9 +56,7 @@ def main() -> None:
                 speed = per_cpu_second(worker, fleet, options.seconds, 1_000)
                 waits = latencies(fleet, speed / 2, options.seconds)
                 p50, p99 = 1e3 * np.quantile(waits, [0.5, 0.99], method="higher")
-                print(
-                    f"QoS {qos}: worker {speed:,.0f} scans per CPU-second, {worker.megabytes():.0f} MB"
-                )
+                print(f"QoS {qos}: {speed:,.0f} scans per CPU-second, {worker.megabytes():.0f} MB")
                 for name, other in speeds.items():
                     print(f"  {speed / other:.2f} of the {name}'s {other:,.0f}")
                 print(f"  at half that load: median {p50:.0f} ms, 99% within {p99:.0f} ms")

@@ -1,4 +1,4 @@
-"""What a worker is measured against: `python -m benchmarks.rig.rivals relay|script PORT QOS STORE`."""
+"""What a worker is measured against: a process with the arguments `relay|script PORT QOS STORE`."""
 
 import json
 import sys

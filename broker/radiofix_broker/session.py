@@ -1,5 +1,6 @@
-"""One MQTT session, from login until the link drops. The only code that touches paho."""
+"""One MQTT session, from login until the link drops."""
 
+import functools
 import select
 import socket
 import ssl
@@ -7,13 +8,12 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from paho.mqtt import client as paho
-from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from radiofix_broker.address import Broker, BrokerError, RefusedError
+from radiofix_broker.bulk_client import BulkClient
 
 LOGIN_SECONDS = 5.0
 MAX_PACKET_BYTES = 1 << 20  # an MQTT 5 broker withholds anything larger
@@ -59,18 +59,14 @@ class Session:
     ) -> None:
         self.mqtt5 = mqtt5
         self._broker = broker
-        self._on_message = on_message
         self._on_refused = on_refused
         self._answer: ReasonCode | None = None
         self._most_in_flight = 20
         self._in_flight: dict[int | None, tuple[str, OnDone | None]] = {}
         self._subscribing: dict[int | None, str] = {}
-        self._packets_read = 0
-        self._client = paho.Client(
-            CallbackAPIVersion.VERSION2,
-            client_id,
-            protocol=paho.MQTTv5 if mqtt5 else paho.MQTTv311,
-            reconnect_on_failure=False,
+        self._congested = False
+        self._client = BulkClient(
+            client_id, mqtt5=mqtt5, deliver=lambda *parts: on_message(Message(*parts))
         )
         self._prepare(will)
         self._log_in(keepalive)
@@ -94,7 +90,7 @@ class Session:
         """Whether a message would go out now, and not wait in paho's unbounded queue."""
         if qos and len(self._in_flight) >= self._most_in_flight:
             return False
-        return self.alive and not self._client.want_write()
+        return self.alive and not self._congested
 
     def publish(self, message: Message, on_done: OnDone | None) -> None:
         """Send a message."""
@@ -111,27 +107,22 @@ class Session:
         self._subscribing[self._client.unsubscribe(topic_filter)[1]] = topic_filter
 
     def exchange(self, timeout: float, *waker: socket.socket) -> None:
-        """Wait for the broker or the waker, then read all that has arrived."""
-        link: Any = self._client.socket()
-        if link is None:
+        """Write what is queued, wait for the broker or the waker, and read all that has come."""
+        if not self._congested:
+            self._write()
+        if (link := self._client.socket()) is None:
             return
-        decrypted = self._broker.tls and link.pending()  # select() cannot see these bytes
-        writers = [link] if self._client.want_write() else []
-        readable, writable, _ = select.select(
-            [link, *waker], writers, [], 0 if decrypted else timeout
-        )
-        if writable:
-            self._client.loop_write()
-        if decrypted or link in readable:
-            until, before = time.monotonic() + MAX_READ_SECONDS, -1
-            while before != self._packets_read and time.monotonic() < until:
-                before = self._packets_read
-                self._client.loop_read()
+        readable, _, _ = select.select([link, *waker], [link] * self._congested, [], timeout)
+        until = time.monotonic() + MAX_READ_SECONDS
+        while link in readable and self._client.read_some() and time.monotonic() < until:
+            pass
         self._client.loop_misc()
+        self._write()
 
     def close(self) -> None:
         """Leave, without the last will if the link is still up, and fail what is unanswered."""
         self._client.disconnect()
+        self._write()
         if link := self._client.socket():
             link.close()
         while self._in_flight:
@@ -139,12 +130,16 @@ class Session:
             if on_done:
                 on_done(LOST)
 
+    def _write(self) -> None:
+        if self._client.want_write():
+            self._client.loop_write()
+        self._congested = self._client.want_write()
+
     def _prepare(self, will: Message | None) -> None:
         client, broker = self._client, self._broker
         client.connect_timeout = LOGIN_SECONDS
         client.max_inflight_messages = 0  # has_room() keeps the broker's limit; paho ignores it
         client.on_connect = self._connected
-        client.on_message = self._received
         client.on_publish = self._published
         client.on_subscribe = client.on_unsubscribe = self._granted
         if broker.username:
@@ -208,16 +203,9 @@ class Session:
         if self.mqtt5:
             self._most_in_flight = min(MAX_IN_FLIGHT, getattr(offers, "ReceiveMaximum", 65_535))
 
-    def _received(self, _c: object, _u: object, message: paho.MQTTMessage) -> None:
-        self._packets_read += 1
-        self._on_message(
-            Message(message.topic, bytes(message.payload), message.qos, message.retain)
-        )
-
     def _published(self, _c: object, _u: object, mid: int, answer: ReasonCode, _p: object) -> None:
         if mid not in self._in_flight:  # paho also reports QoS 0, once it is written
             return
-        self._packets_read += 1
         topic, on_done = self._in_flight.pop(mid)
         cause = None
         if answer.is_failure:
@@ -231,12 +219,12 @@ class Session:
     def _granted(
         self, _c: object, _u: object, mid: int, answers: list[ReasonCode], _p: object
     ) -> None:
-        self._packets_read += 1
         topic_filter = self._subscribing.pop(mid, None)
         if answers and answers[0].is_failure:
             self._on_refused(f"the broker refused to subscribe to {topic_filter}: {answers[0]}")
 
 
+@functools.cache
 def _properties(packet: int, **values: int) -> Properties:
     properties = Properties(packet)  # type: ignore[no-untyped-call]
     for name, value in values.items():

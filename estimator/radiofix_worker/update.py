@@ -14,6 +14,8 @@ from radiofix_worker import clock, locations, presence, windows
 from radiofix_worker.inputs import Heard, Input, Scanned
 
 AWAY_STATE_SECONDS = 300.0  # an away device's state changes no more, so it is renewed less often
+# Where there are no rooms, a change of floor can wait, so that a doubtful floor costs few messages.
+FLOOR_STATE_SECONDS = 15.0
 # A device that is scanning renews its own state, if the sweep leaves it a little time to.
 SWEEP_SLACK_SECONDS = 2.0
 
@@ -78,9 +80,11 @@ class Update:
         )
         if record.presence != "present":
             self._become("present", f"located after being {record.presence}")
-        if (fix.floor, fix.room) != (record.floor, record.room):
-            record.floor, record.room = fix.floor, fix.room
+        if fix.room != record.room:
             self._changed()
+        elif fix.floor != record.floor:
+            record.announce_at = min(record.announce_at, self.now + FLOOR_STATE_SECONDS)
+        record.floor, record.room = fix.floor, fix.room
         if fix.zones or record.zones:
             self._move_between_zones(fix, shared=model is None)
 

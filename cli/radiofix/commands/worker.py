@@ -1,6 +1,7 @@
 """`radiofix worker`."""
 
 import contextlib
+import gc
 import os
 from typing import Annotated, Literal
 
@@ -90,6 +91,7 @@ def worker(
     """Answer scans with locations and events. Run as many as the load needs."""
     stop = stop_on_signal()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # each idle thread reserves memory
+    gc.set_threshold(50_000)  # a batch makes thousands of objects, and hardly a cycle
     from radiofix_estimator.tracking import make_tracker
     from radiofix_worker import Settings, Worker, logs, probes
 
