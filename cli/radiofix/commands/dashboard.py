@@ -1,0 +1,74 @@
+"""`radiofix dashboard`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from radiofix.options import DEFAULT_DATA_DIR, DataDirOption, StoreOption, open_site
+from radiofix_broker.address import DEFAULT_URL, Broker
+from radiofix_broker.command_line import stop_on_signal
+from radiofix_broker.options import (
+    DEFAULT_SITE,
+    BrokerOption,
+    CaFileOption,
+    PasswordFileOption,
+    SiteOption,
+    UsernameOption,
+)
+from radiofix_broker.ports import LOOPBACK, listen
+
+_PANEL = "Beyond this machine"
+
+
+def dashboard(
+    broker: BrokerOption = DEFAULT_URL,
+    store: StoreOption = None,
+    site: SiteOption = DEFAULT_SITE,
+    data_dir: DataDirOption = DEFAULT_DATA_DIR,
+    port: Annotated[
+        int,
+        typer.Option(
+            "--http-port", "--port", min=0, max=65535, metavar="N", help="0 takes any free one."
+        ),
+    ] = 8080,
+    host: Annotated[
+        str,
+        typer.Option(metavar="ADDRESS", help="The address to listen on.", rich_help_panel=_PANEL),
+    ] = LOOPBACK,
+    public_url: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="URL",
+            help="The https:// address that people type; may be repeated. It turns logins on.",
+            rich_help_panel=_PANEL,
+        ),
+    ] = None,
+    cert_file: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Its certificate, unless a proxy serves HTTPS.",
+            rich_help_panel=_PANEL,
+        ),
+    ] = None,
+    key_file: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The certificate's key.", rich_help_panel=_PANEL),
+    ] = None,
+    username: UsernameOption = None,
+    password_file: PasswordFileOption = None,
+    ca_file: CaFileOption = None,
+) -> None:
+    """Serve a site's live map, history, set-up and health, with their HTTP API."""
+    from radiofix_dashboard.access import Access
+    from radiofix_dashboard.server import run
+
+    address = Broker.from_url(broker, username, password_file, ca_file)
+    access = Access(urls=tuple(public_url or ()), cert_file=cert_file, key_file=key_file)
+    access.check(host)
+    stop = stop_on_signal()
+    with open_site(store, data_dir, site) as opened, listen(host, port, "--http-port") as listener:
+        url = access.urls[0] if access.public else f"http://{host}:{listener.getsockname()[1]}"
+        typer.echo(f"Dashboard: {url}")
+        run(address, opened, listener, stop=stop, access=access)

@@ -1,0 +1,66 @@
+"""Who may reach the dashboard: this machine alone, or anyone with a login over HTTPS."""
+
+import ipaddress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from pydantic import HttpUrl, ValidationError
+
+from radiofix_schemas.errors import RadiofixError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Access:
+    """With no `urls`, it serves this machine with no login. With no certificate, a proxy has it."""
+
+    urls: tuple[str, ...] = ()  # the https:// addresses that people type
+    cert_file: Path | None = None
+    key_file: Path | None = None
+
+    @property
+    def public(self) -> bool:
+        """Whether it requires HTTPS and a login."""
+        return bool(self.urls)
+
+    @cached_property
+    def origins(self) -> frozenset[str]:
+        """The addresses as browsers spell them in an Origin header."""
+        return frozenset(map(_origin, self.urls))
+
+    @cached_property
+    def hosts(self) -> frozenset[str | None]:
+        """The names that a Host header may hold. A proxy may change the port."""
+        return frozenset(urlsplit(origin).hostname for origin in self.origins)
+
+    def check(self, address: str) -> None:
+        """Refuse to serve from this address unless it is safe."""
+        if bool(self.cert_file) != bool(self.key_file):
+            raise RadiofixError("--cert-file and --key-file come together")
+        if not self.origins and (self.cert_file or not is_loopback(address)):
+            raise RadiofixError(
+                "beyond this machine the dashboard needs HTTPS and a login: give its address as"
+                " --public-url https://NAME, with --cert-file and --key-file unless a proxy"
+                " serves HTTPS in front of it"
+            )
+
+
+def is_loopback(host: str | None) -> bool:
+    """Whether a name or address can only mean this machine."""
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+def _origin(text: str) -> str:
+    advice = f"--public-url must be https://NAME or https://NAME:PORT, not {text!r}"
+    try:
+        url = HttpUrl(text)
+    except ValidationError:
+        raise RadiofixError(advice) from None
+    origin = f"https://{url.host}" + ("" if url.port == 443 else f":{url.port}")
+    if str(url) != f"{origin}/":
+        raise RadiofixError(advice)
+    return origin

@@ -1,0 +1,51 @@
+"""What routes ask for: the dashboard, and a visitor with the right role."""
+
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Request
+from fastapi.security import APIKeyCookie
+
+from radiofix_dashboard.dashboard import Dashboard
+from radiofix_dashboard.sessions import Visitor
+
+COOKIE = "__Host-radiofix"  # the prefix keeps neighbouring hosts from setting it
+
+
+async def _dashboard(request: Request) -> Dashboard:
+    dashboard: Dashboard = request.app.state.dashboard
+    return dashboard
+
+
+Shared = Annotated[Dashboard, Depends(_dashboard)]
+Token = Annotated[str | None, Depends(APIKeyCookie(name=COOKIE, auto_error=False))]
+
+
+def identify(dashboard: Shared, token: Token) -> Visitor | None:
+    """Who is asking. Anyone on this machine is an editor, unless the dashboard is public."""
+    if not dashboard.access.public:
+        return Visitor(None, "editor")
+    return dashboard.sessions.visitor(token) if token else None
+
+
+Anyone = Annotated[Visitor | None, Depends(identify)]
+
+
+async def viewer(visitor: Anyone) -> Visitor:
+    """Refuse those who have not logged in."""
+    if visitor is None:
+        raise HTTPException(401, "log in first")
+    return visitor
+
+
+async def _editor(visitor: Annotated[Visitor, Depends(viewer)]) -> None:
+    if visitor.role != "editor":
+        raise HTTPException(403, "only an editor may do this")
+
+
+EDITORS = [Depends(_editor)]
+
+
+async def known_site(site: str, dashboard: Shared) -> None:
+    """Refuse any site but the dashboard's own."""
+    if site != dashboard.store.site_name:
+        raise HTTPException(404, f"this dashboard serves the site {dashboard.store.site_name!r}")

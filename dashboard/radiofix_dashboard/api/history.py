@@ -1,0 +1,72 @@
+"""Where devices have been."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, Query
+from fastapi.responses import StreamingResponse
+
+from radiofix_dashboard.api.dependencies import Shared
+from radiofix_dashboard.playback import Playback, play_back
+from radiofix_schemas.limits import MAX_TIME
+from radiofix_store import exports
+
+router = APIRouter(prefix="/history", tags=["History"])
+
+LINES_AT_ONCE = 2_000  # each piece of a response costs a hop between threads
+_MEDIA_TYPES = {"csv": "text/csv", "geojson": "application/geo+json"}
+
+Time = Annotated[float, Query(ge=0, le=MAX_TIME)]
+
+
+@dataclass
+class _Stretch:
+    device: str | None = None
+    since: Time = 0.0
+    until: Time = MAX_TIME
+
+
+Stretch = Annotated[_Stretch, Depends()]
+
+
+@router.get("/playback")
+def get_playback(dashboard: Shared, stretch: Stretch) -> Playback:
+    """The smoothed tracks of one device or of all, and where they spent their time."""
+    store, models = dashboard.store, dashboard.active_models()
+    tags = set(store.enrolment.names().values())
+
+    def tracking(device: str) -> dict[str, float]:
+        model = models.get("heard" if device in tags else "scan")
+        return model.tracking if model else {}
+
+    return play_back(store.history.points(stretch.device, stretch.since, stretch.until), tracking)
+
+
+@router.get("/{what}.{form}", response_class=StreamingResponse)
+def export_history(
+    dashboard: Shared,
+    stretch: Stretch,
+    what: Literal["tracks", "events"],
+    form: Literal["csv", "geojson"],
+) -> StreamingResponse:
+    """The tracks as they were published, or the events, as a file."""
+    history = dashboard.store.history
+    if what == "tracks":
+        write_points = exports.points_csv if form == "csv" else exports.points_geojson
+        points = history.points(stretch.device, stretch.since, stretch.until)
+        lines = write_points(points, dashboard.store.site.get().earth)
+    else:
+        write_events = exports.events_csv if form == "csv" else exports.events_geojson
+        lines = write_events(history.events(stretch.device, stretch.since, stretch.until))
+    return StreamingResponse(
+        _joined(lines),
+        media_type=_MEDIA_TYPES[form],
+        headers={"Content-Disposition": f'attachment; filename="{what}.{form}"'},
+    )
+
+
+def _joined(lines: Iterator[str]) -> Iterator[str]:
+    while piece := "".join(islice(lines, LINES_AT_ONCE)):
+        yield piece

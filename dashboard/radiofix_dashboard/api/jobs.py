@@ -1,0 +1,30 @@
+"""Following and cancelling long work."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, HTTPException
+
+from radiofix_dashboard.api.dependencies import EDITORS, Shared
+from radiofix_dashboard.jobs import Job
+
+router = APIRouter(prefix="/jobs/{job_id}", tags=["Jobs"], dependencies=EDITORS)
+
+
+async def _job(job_id: str, dashboard: Shared) -> Job:
+    job = dashboard.jobs.get(job_id)
+    if job is None:
+        raise HTTPException(404, "there is no such job; the dashboard may have restarted")
+    return job
+
+
+@router.get("")
+async def get_job(job: Annotated[Job, Depends(_job)]) -> Job:
+    """A job's progress, and in the end its result or error."""
+    return job
+
+
+@router.delete("", status_code=204)
+async def cancel_job(job: Annotated[Job, Depends(_job)]) -> None:
+    """Stop a job at its next step, keeping nothing of it."""
+    if job.state == "running":
+        job.state = "cancelled"

@@ -1,0 +1,55 @@
+"""Logging in and out."""
+
+import time
+
+from fastapi import APIRouter, HTTPException, Response
+from pydantic import BaseModel, Field
+
+from radiofix_dashboard.api.dependencies import COOKIE, Anyone, Shared, Token
+from radiofix_dashboard.sessions import SESSION_SECONDS
+from radiofix_dashboard.users import MAX_PASSWORD_LENGTH, Role
+from radiofix_schemas.names import Name
+
+router = APIRouter(prefix="/api/session", tags=["Session"])
+
+
+class Session(BaseModel):
+    """Every field is null until a needed login."""
+
+    site: str | None = None
+    user: str | None = Field(default=None, description="Null on loopback")
+    role: Role | None = None
+
+
+class Login(BaseModel):
+    """A name and password from `radiofix user add`."""
+
+    user: Name
+    password: str = Field(max_length=MAX_PASSWORD_LENGTH)
+
+
+@router.get("")
+def get_session(dashboard: Shared, visitor: Anyone) -> Session:
+    """Who you are, and the site that this dashboard serves."""
+    if visitor is None:
+        return Session()
+    return Session(site=dashboard.store.site_name, user=visitor.name, role=visitor.role)
+
+
+@router.post("", status_code=204)
+def log_in(login: Login, dashboard: Shared, response: Response) -> None:
+    """Set the session cookie, for 30 days. A name gets five wrong passwords a minute."""
+    token = dashboard.sessions.open(login.user, login.password, time.time())
+    if token is None:
+        raise HTTPException(401, "the name or password is wrong")
+    response.set_cookie(
+        COOKIE, token, SESSION_SECONDS, secure=True, httponly=True, samesite="strict"
+    )
+
+
+@router.delete("", status_code=204)
+def log_out(dashboard: Shared, visitor: Anyone, token: Token, response: Response) -> None:
+    """End this session."""
+    if visitor and token:
+        dashboard.sessions.close(token)
+    response.delete_cookie(COOKIE, secure=True, httponly=True, samesite="strict")

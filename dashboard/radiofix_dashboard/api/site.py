@@ -1,0 +1,116 @@
+"""The site's description, its plans, and its file."""
+
+import hashlib
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request, Response
+
+from radiofix_dashboard.api.dependencies import EDITORS, Shared
+from radiofix_dashboard.plans import check_image
+from radiofix_schemas.limits import MAX_IMAGE_BYTES, MAX_SITE_BYTES
+from radiofix_schemas.names import Label
+from radiofix_schemas.site import Floor, Plan, Site, SiteFile, image_type
+
+router = APIRouter(prefix="/site", tags=["Site"])
+
+MAX_DESCRIPTION_BYTES = 20 * 1024 * 1024
+
+
+async def _body(request: Request) -> bytes:
+    return await request.body()
+
+
+# Read as a dependency, after the login is checked: FastAPI reads a declared body before it.
+Upload = Annotated[bytes, Depends(_body)]
+
+
+def _takes(media_type: str, schema: dict[str, str]) -> dict[str, object]:
+    return {"requestBody": {"required": True, "content": {media_type: {"schema": schema}}}}
+
+
+@router.get("")
+def get_site(dashboard: Shared, response: Response) -> Site:
+    """The floors with their plans, rooms, zones and walls. Pass its ETag on when you change it."""
+    site = dashboard.store.site.get()
+    response.headers["ETag"] = _etag(site)
+    return site
+
+
+@router.put(
+    "",
+    status_code=204,
+    dependencies=EDITORS,
+    max_body_size=MAX_DESCRIPTION_BYTES,
+    openapi_extra=_takes("application/json", {"$ref": "#/components/schemas/Site"}),
+)
+def put_site(
+    dashboard: Shared, body: Upload, if_match: Annotated[str | None, Header()] = None
+) -> None:
+    """Replace the description. With If-Match, refuse if someone else has changed it since."""
+    before = dashboard.store.site.get()
+    if if_match and if_match.removeprefix("W/") != _etag(before):
+        raise HTTPException(412, "someone else has just changed the site; try again")
+    dashboard.store.site.put(Site.model_validate_json(body), replacing=before)
+
+
+@router.put(
+    "/plan",
+    status_code=204,
+    dependencies=EDITORS,
+    max_body_size=MAX_IMAGE_BYTES,
+    openapi_extra=_takes("image/*", {"type": "string", "format": "binary"}),
+)
+def put_plan(
+    dashboard: Shared,
+    image: Upload,
+    floor: Label,
+    scale: Annotated[float, Query(description="Metres per pixel")],
+    x: float = 0.0,
+    y: float = 0.0,
+    rotation: float = 0.0,
+) -> None:
+    """Give a floor, which may be new, a PNG, JPEG or WebP plan with its bottom left at x and y."""
+    check_image(image)
+    key = hashlib.sha256(image).hexdigest()[:16]
+    plan = Plan(image=key, scale=scale, origin=(x, y), rotation=rotation)
+    before = dashboard.store.site.get()
+    floors = {each.name: each for each in before.floors}
+    floors[floor] = floors.get(floor, Floor(name=floor)).model_copy(update={"plan": plan})
+    site = Site(floors=list(floors.values()), earth=before.earth)
+    dashboard.store.site.put(site, {key: image}, replacing=before)
+
+
+@router.get("/images/{key}", response_class=Response)
+def get_image(key: str, dashboard: Shared) -> Response:
+    """A plan's image."""
+    image = dashboard.store.site.image(key)
+    if image is None:
+        raise HTTPException(404, "the site has no such image")
+    return Response(image, media_type=image_type(image))
+
+
+@router.get("/file")
+def export_site(dashboard: Shared, response: Response) -> SiteFile:
+    """The description with its images, as one file."""
+    response.headers["Content-Disposition"] = 'attachment; filename="site.json"'
+    return dashboard.store.site.export()
+
+
+@router.put(
+    "/file",
+    status_code=204,
+    dependencies=EDITORS,
+    max_body_size=MAX_SITE_BYTES,
+    openapi_extra=_takes("application/json", {"$ref": "#/components/schemas/SiteFile"}),
+)
+def import_site(dashboard: Shared, body: Upload) -> None:
+    """Replace the description and its images from an exported file."""
+    file = SiteFile.model_validate_json(body.decode("utf-8-sig", errors="replace"))
+    images = {key: file.images[key] for key in file.image_keys()}
+    for image in images.values():
+        check_image(image)
+    dashboard.store.site.put(file.site, images)
+
+
+def _etag(site: Site) -> str:
+    return f'"{hashlib.sha256(site.model_dump_json().encode()).hexdigest()[:16]}"'

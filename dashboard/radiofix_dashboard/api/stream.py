@@ -1,0 +1,61 @@
+"""The live stream."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterable
+
+from fastapi import APIRouter
+from fastapi.concurrency import run_in_threadpool
+from fastapi.sse import EventSourceResponse
+from pydantic import BaseModel, Field
+
+from radiofix_dashboard.api.dependencies import Shared, Token, identify
+from radiofix_dashboard.live.board import Marker
+from radiofix_dashboard.live.feed import Outlook
+from radiofix_schemas.messages import Estimate, Event
+
+router = APIRouter(tags=["Live"])
+
+FRAME_SECONDS = 0.25
+HEARTBEAT_SECONDS = 2.0
+
+
+class Frame(BaseModel):
+    """What has changed since the last frame."""
+
+    now: float = Field(description="The server's clock")
+    whole: bool = Field(description="It holds everything: drop what you had")
+    devices: list[Marker]
+    events: list[Event]
+    outlook: Outlook
+    truth: dict[str, Estimate] | None = Field(description="True positions, in a simulation")
+
+
+@router.get("/stream", response_class=EventSourceResponse)
+async def stream(dashboard: Shared, token: Token) -> AsyncIterable[Frame]:
+    """Server-sent events, each a frame: up to four a second, and at least one every two seconds.
+
+    A reader that falls behind skips to the latest positions.
+    """
+    cursor, next_heartbeat = 0, 0.0
+    while not dashboard.stop.is_set():
+        heartbeat = time.monotonic() >= next_heartbeat
+        if heartbeat:
+            next_heartbeat = time.monotonic() + HEARTBEAT_SECONDS
+            if not await run_in_threadpool(identify, dashboard, token):
+                return
+        cursor, whole, devices, events = dashboard.feed.board.since(cursor)
+        truth = dashboard.truth and {
+            name: Estimate(x=round(place.x, 2), y=round(place.y, 2), floor=place.floor)
+            for name, place in dashboard.truth().items()
+        }
+        if heartbeat or whole or devices or events or truth:
+            yield Frame(
+                now=time.time(),
+                whole=whole,
+                devices=devices,
+                events=events,
+                outlook=dashboard.feed.outlook,
+                truth=truth,
+            )
+        await asyncio.sleep(FRAME_SECONDS)

@@ -1,0 +1,95 @@
+"""The stored survey: adding to it, and seeing where it is thin."""
+
+from functools import partial
+from typing import Any
+
+from fastapi import APIRouter, HTTPException
+from pydantic import BaseModel, Field
+
+from radiofix_dashboard.api.dependencies import EDITORS, Shared
+from radiofix_dashboard.jobs import Job, Progress
+from radiofix_dashboard.surveyed import SurveyedFloor, surveyed_floors
+from radiofix_dashboard.surveying import Stop, record
+from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.frames import Kind
+
+router = APIRouter(prefix="/survey", tags=["Survey"])
+
+
+class Visit(BaseModel):
+    """The scans of one stop or walk, with the place and time of the first."""
+
+    id: str
+    device: str
+    kind: Kind
+    scans: int
+    t: float
+    x: float | None
+    y: float | None
+    floor: str | None
+    room: str | None
+
+
+class Areas(BaseModel):
+    """Squares of the floors, or rooms where the survey has no coordinates."""
+
+    areas: list[dict[str, Any]] = Field(
+        description="Each has floor, room, x, y, size, scans, places and heard; weak spots also"
+        " have error, room_hit, taken_for and need, and come neediest first"
+    )
+
+
+@router.get("/outline")
+def get_outline(dashboard: Shared) -> list[SurveyedFloor]:
+    """The floors and rooms that the active models know, and the area that their surveys cover."""
+    return surveyed_floors(dashboard.active_models().values())
+
+
+@router.get("/visits", dependencies=EDITORS)
+def list_visits(dashboard: Shared) -> list[Visit]:
+    """Every visit, the oldest first."""
+    return [
+        Visit(**dict(visit.first) | visit._asdict()) for visit in dashboard.store.surveys.visits()
+    ]
+
+
+@router.post("/visits", status_code=202, dependencies=EDITORS)
+def start_visit(stop: Stop, dashboard: Shared) -> Job:
+    """Store a device's next scans at a place. The job's result says how many."""
+    stop.frame("scan")  # refuses half a place at once
+    work = partial(record, dashboard.broker, dashboard.store, stop)
+    return dashboard.jobs.start(f"a survey with {stop.device}", work)
+
+
+@router.delete("/visits", status_code=204, dependencies=EDITORS)
+def remove_visit(visit: str, device: str, dashboard: Shared) -> None:
+    """Delete a mistaken visit."""
+    if not dashboard.store.surveys.remove(visit, device):
+        raise HTTPException(404, "there is no such visit")
+
+
+@router.get("/coverage", dependencies=EDITORS)
+def get_coverage(dashboard: Shared, kind: Kind = "scan") -> Areas:
+    """How densely each area is surveyed."""
+    from radiofix_estimator.evaluation import areas
+    from radiofix_estimator.surveys import from_frames
+
+    stored = dashboard.store.surveys.scans(kind)
+    return Areas(areas=[area._asdict() for area in areas(from_frames(stored))] if stored else [])
+
+
+@router.post("/weak-spots", status_code=202, dependencies=EDITORS)
+def find_weak_spots(dashboard: Shared, kind: Kind = "scan") -> Job:
+    """Test the active model's method on held-out scans. The job's result is as for coverage."""
+
+    def work(progress: Progress) -> Areas:
+        from radiofix_estimator.evaluation import weak_spots
+        from radiofix_estimator.surveys import from_frames
+
+        progress("Testing on held-out scans", 0.0)
+        stored, model = dashboard.store.surveys.scans(kind), dashboard.active_models().get(kind)
+        if not stored or not model:
+            raise RadiofixError("finding weak spots takes a stored survey and an active model")
+        return Areas(areas=[area._asdict() for area in weak_spots(from_frames(stored), model)])
+
+    return dashboard.jobs.start("a search for weak spots", work)

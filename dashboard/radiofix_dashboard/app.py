@@ -1,0 +1,81 @@
+"""The HTTP application: the API, the page, and how errors are answered."""
+
+from importlib import metadata
+from pathlib import Path
+
+from fastapi import APIRouter, Depends, FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+from pydantic import ValidationError
+
+from radiofix_broker import BrokerError
+from radiofix_dashboard.api import (
+    devices,
+    health,
+    history,
+    jobs,
+    models,
+    session,
+    site,
+    stream,
+    survey,
+    tags,
+)
+from radiofix_dashboard.api.dependencies import known_site, viewer
+from radiofix_dashboard.dashboard import Dashboard
+from radiofix_dashboard.guard import Guard
+from radiofix_dashboard.sessions import TooManyAttemptsError
+from radiofix_schemas.errors import RadiofixError, first_fault
+
+MAX_BODY_BYTES = 64 * 1024  # except on the routes that take uploads
+PAGE = Path(__file__).with_name("page")
+DESCRIPTION = """Live positions, history, set-up and health of one site.
+
+On loopback no login is needed. Elsewhere, `POST /api/session` sets the cookie that every other
+call needs: a viewer may read, and an editor may also change things. An error is
+`{"detail": "what is wrong"}`. Positions are metres with y up, and times are Unix seconds."""
+
+
+def create_app(dashboard: Dashboard) -> FastAPI:
+    """The application for one site."""
+    app = FastAPI(
+        title="radiofix",
+        version=metadata.version("radiofix"),
+        description=DESCRIPTION,
+        docs_url=None,  # both pages load their code from a CDN
+        redoc_url=None,
+        max_body_size=MAX_BODY_BYTES,
+    )
+    app.state.dashboard = dashboard
+    app.add_middleware(Guard, access=dashboard.access)
+    for kind in (RadiofixError, ValidationError, RequestValidationError):
+        app.add_exception_handler(kind, _explain)
+    of_site = APIRouter(
+        prefix="/api/sites/{site}", dependencies=[Depends(viewer), Depends(known_site)]
+    )
+    for part in (devices, stream, history, health, site, tags, survey, models, jobs):
+        of_site.include_router(part.router)
+    app.include_router(session.router)
+    app.include_router(of_site)
+    app.mount("/", StaticFiles(directory=PAGE, html=True))
+    return app
+
+
+def _explain(_request: Request, error: Exception) -> JSONResponse:
+    match error:
+        case ValidationError():
+            status, detail = 422, first_fault(error)
+        case RequestValidationError():
+            fault = error.errors()[0]
+            status, detail = (
+                422,
+                f"{fault['loc'][-1]}: {fault['msg'].removeprefix('Value error, ')}",
+            )
+        case TooManyAttemptsError():
+            status, detail = 429, str(error)
+        case BrokerError():
+            status, detail = 503, str(error)
+        case _:
+            status, detail = 400, str(error)
+    return JSONResponse({"detail": detail}, status)

@@ -1,0 +1,1 @@
+"""What is happening at a site now."""

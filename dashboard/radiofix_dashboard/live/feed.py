@@ -1,0 +1,121 @@
+"""Keeps the board and the statuses up to date from the broker and the store."""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Self
+
+from pydantic import BaseModel, Field
+
+from radiofix_broker import Broker, Forgotten, Subscriber
+from radiofix_broker.connection import Connection
+from radiofix_dashboard.live.board import MAX_EVENTS, Board
+from radiofix_dashboard.live.presence import stored_state
+from radiofix_dashboard.live.statuses import CHANNELS, Statuses
+from radiofix_schemas import topics
+from radiofix_store import Store, StoreError
+from radiofix_store.devices import ENROLLED
+from radiofix_store.models import ACTIVE
+from radiofix_store.site import DESCRIPTION, IMAGES
+from radiofix_store.surveys import SCANS
+
+log = logging.getLogger(__name__)
+
+CHECK_SECONDS = 1.0
+RECALL_SECONDS = 300  # of stored events, to start the feed with
+_TABLES = {
+    "site": DESCRIPTION,
+    "plans": IMAGES,
+    "models": ACTIVE,
+    "survey": SCANS,
+    "tags": ENROLLED,
+}
+
+
+class Outlook(BaseModel):
+    """Whether what the stream shows can be up to date."""
+
+    broker: bool = True
+    store: bool = True
+    workers: int = Field(default=0, description="How many are running")
+    revisions: dict[str, str] = Field(
+        default={}, description="Each changes when that part of the site does"
+    )
+
+
+class Feed:
+    """Follows one site."""
+
+    def __init__(self, broker: Broker, store: Store) -> None:
+        self.board, self.statuses, self.outlook = Board(), Statuses(), Outlook()
+        self._broker, self._store = broker, store
+        self._caught_up = False
+
+    @contextmanager
+    def running(self) -> Iterator[Self]:
+        """Connect, or raise BrokerError, and follow the site until the block ends."""
+        site, done = self._store.site_name, threading.Event()
+        connection = Connection(self._broker, on_message=self.statuses.note)
+        for channel in CHANNELS:
+            connection.subscribe(topics.every(site, channel))
+        with connection, Subscriber(self._broker, site=site) as subscriber:
+            self._check(subscriber)
+            threads = [
+                threading.Thread(target=self._follow, args=[subscriber], name="dashboard feed"),
+                threading.Thread(
+                    target=self._watch, args=[subscriber, done], name="dashboard watch"
+                ),
+            ]
+            for thread in threads:
+                thread.start()
+            try:
+                yield self
+            finally:
+                done.set()
+                subscriber.close()
+                for thread in threads:
+                    thread.join()
+
+    def _follow(self, subscriber: Subscriber) -> None:
+        for update in subscriber:
+            self.board.apply(update, time.time())
+
+    def _watch(self, subscriber: Subscriber, done: threading.Event) -> None:
+        while not done.wait(CHECK_SECONDS):
+            self._check(subscriber)
+
+    def _check(self, subscriber: Subscriber) -> None:
+        now, connected = time.time(), subscriber.connected
+        self.board.age(now)
+        workers = self.statuses.parts("status/worker", now)
+        outlook = Outlook(
+            broker=connected,
+            workers=sum(worker.condition in ("working", "faulty") for worker in workers),
+            revisions=self.outlook.revisions,
+        )
+        try:
+            stored = self._store.revisions()
+            outlook.revisions = {part: stored.get(of, b"").hex() for part, of in _TABLES.items()}
+            if connected and not self._caught_up:
+                self._catch_up(now)
+            self._caught_up = connected
+        except StoreError as error:
+            outlook.store = False
+            if self.outlook.store:
+                log.warning("%s", error)
+        self.outlook = outlook
+
+    def _catch_up(self, now: float) -> None:
+        """Take from the store what was missed while there was no broker."""
+        gone = self.board.devices()
+        for device, record in self._store.tracks.all():
+            if state := stored_state(device, record, now):
+                self.board.apply(state, now)
+                gone.discard(device)
+        for device in gone:
+            self.board.apply(Forgotten(device=device), now)
+        for event in deque(self._store.history.events(since=now - RECALL_SECONDS), MAX_EVENTS):
+            self.board.apply(event, now)

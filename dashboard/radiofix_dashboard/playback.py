@@ -1,0 +1,108 @@
+"""Stored tracks made ready to play back: smoothed, thinned, and summed into dwell times."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice, pairwise
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from radiofix_estimator.arrays import Floats
+from radiofix_store import Point
+
+MAX_READ = 100_000  # points; a longer stretch is cut short
+MAX_SENT = 40_000
+LONGEST_STEP = 120.0  # seconds that one point can stand for; after more, the device was away
+CELLS_ACROSS = 150
+MIN_CELL = 0.5  # metres
+
+Step = tuple[float, float | None, float | None, str | None, str | None, float | None]
+
+
+class Dwell(BaseModel):
+    """Seconds spent, summed over the devices."""
+
+    size: float = Field(description="Of a square's side, in metres")
+    squares: list[tuple[float, float, str | None, float]] = Field(
+        description="x, y, floor and seconds"
+    )
+    rooms: list[tuple[str | None, str, float]] = Field(description="Floor, room and seconds")
+
+
+class Playback(BaseModel):
+    """A stretch of history."""
+
+    cut_at: float | None = Field(description="Where it ends, if all of it was too many points")
+    longest_step: float = Field(description="Seconds between two steps beyond which it was away")
+    tracks: dict[str, list[Step]] = Field(
+        description="By device: time, x, y, floor, room and radius95"
+    )
+    dwell: Dwell
+
+
+def play_back(points: Iterator[Point], tracking: Callable[[str], Mapping[str, float]]) -> Playback:
+    """`tracking` gives, for each device, what its model has learnt of how people move."""
+    by_device: dict[str, list[Point]] = defaultdict(list)
+    for point in islice(points, MAX_READ):
+        if point.x is not None or point.room is not None:
+            by_device[point.device].append(point)
+    unread = next(points, None)
+    tracks = {name: _smoothed(own, tracking(name)) for name, own in sorted(by_device.items())}
+    stride = 1 + sum(map(len, tracks.values())) // MAX_SENT
+    return Playback(
+        cut_at=unread.time if unread else None,
+        longest_step=LONGEST_STEP * stride,
+        tracks={name: [*steps[:-1:stride], steps[-1]] for name, steps in tracks.items()},
+        dwell=_dwell(list(tracks.values())),
+    )
+
+
+def _smoothed(points: Sequence[Point], tracking: Mapping[str, float]) -> list[Step]:
+    """Single-scan fixes smoothed both ways in time. A step with none stays as it was tracked."""
+    from radiofix_estimator.tracking import smooth_history
+
+    steps: list[Step] = [(p.time, p.x, p.y, p.floor, p.room, p.radius95) for p in points]
+    rows = [row for row, p in enumerate(points) if p.scan_x is not None and p.scan_radius95]
+    if not rows:
+        return steps
+    fixes = [points[row] for row in rows]
+    xy, floors, radii = smooth_history(
+        _timeline(fixes),
+        np.array([(p.scan_x, p.scan_y) for p in fixes]),
+        np.array([p.scan_floor or "" for p in fixes], object),
+        np.array([p.scan_radius95 for p in fixes]),
+        tracking,
+    )
+    smooth = zip(rows, xy.round(2).tolist(), floors, radii.round(2).tolist(), strict=True)
+    for row, (x, y), floor, radius in smooth:
+        if (floor or None) == points[row].floor:  # or else its room would be of another floor
+            steps[row] = (points[row].time, x, y, points[row].floor, points[row].room, radius)
+    return steps
+
+
+def _timeline(points: Sequence[Point]) -> Floats:
+    """Times by the device's clock, which knows when it scanned, unless that clock stepped back."""
+    own, received = np.diff([[p.t for p in points], [p.time for p in points]])
+    return np.cumsum(np.append(0.0, np.where(own > 0, own, received)))
+
+
+def _dwell(tracks: Sequence[Sequence[Step]]) -> Dwell:
+    xy = np.array([step[1:3] for steps in tracks for step in steps if step[1] is not None])
+    span = np.ptp(xy, axis=0).max() if len(xy) else 0.0
+    size = round(max(MIN_CELL, float(span) / CELLS_ACROSS), 2)
+    squares: dict[tuple[float, float, str | None], float] = defaultdict(float)
+    rooms: dict[tuple[str | None, str], float] = defaultdict(float)
+    for steps in tracks:
+        for (time, x, y, floor, room, _), following in pairwise(steps):
+            seconds = following[0] - time
+            if seconds > LONGEST_STEP:
+                continue
+            if x is not None and y is not None:
+                squares[round(x / size) * size, round(y / size) * size, floor] += seconds
+            if room is not None:
+                rooms[floor, room] += seconds
+    return Dwell(
+        size=size,
+        squares=[(*square, round(seconds, 1)) for square, seconds in squares.items()],
+        rooms=[(*room, round(seconds, 1)) for room, seconds in rooms.items()],
+    )

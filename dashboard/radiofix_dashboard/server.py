@@ -1,0 +1,77 @@
+"""Serving the dashboard."""
+
+import contextlib
+import logging
+import socket
+import threading
+from collections.abc import Iterator
+
+import uvicorn
+
+from radiofix_broker import Broker
+from radiofix_dashboard.access import Access
+from radiofix_dashboard.app import create_app
+from radiofix_dashboard.dashboard import Dashboard, Truth
+from radiofix_dashboard.users import Users
+from radiofix_schemas.errors import RadiofixError
+from radiofix_store import Store
+
+log = logging.getLogger(__name__)
+
+MAX_CONNECTIONS = 1_000
+SHUTDOWN_SECONDS = 2  # a stalled browser is not waited for
+
+
+def run(
+    broker: Broker,
+    store: Store,
+    listener: socket.socket,
+    *,
+    stop: threading.Event,
+    access: Access | None = None,
+    truth: Truth | None = None,
+) -> None:
+    """Serve one site on a bound socket until `stop` is set. It installs no signal handlers.
+
+    A simulation passes `truth`, and the page shows it beside the estimates.
+    """
+    access = access or Access()
+    access.check(listener.getsockname()[0])
+    if access.public and not Users(store).all():
+        log.warning("nobody can log in yet: run `radiofix user add NAME --role editor`")
+    dashboard = Dashboard(broker, store, access, truth, stop)
+    config = uvicorn.Config(
+        create_app(dashboard),
+        log_config=None,
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        proxy_headers=False,
+        server_header=False,
+        limit_concurrency=MAX_CONNECTIONS,
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+        ssl_certfile=access.cert_file,
+        ssl_keyfile=access.key_file,
+    )
+    try:
+        config.load()
+    except OSError as error:
+        raise RadiofixError(
+            f"cannot use --cert-file {access.cert_file} with --key-file {access.key_file}:"
+            f" {error.strerror}"
+        ) from error
+    with dashboard.feed.running():
+        _Server(config, stop).run([listener])
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, stop: threading.Event) -> None:
+        super().__init__(config)
+        self._stop = stop
+
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield
+
+    async def on_tick(self, counter: int) -> bool:
+        return await super().on_tick(counter) or self._stop.is_set()

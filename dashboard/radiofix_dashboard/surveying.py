@@ -1,0 +1,92 @@
+"""Surveying from the page: a device stands at a place, and its next scans are stored."""
+
+import secrets
+import time
+from contextlib import closing
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from radiofix_broker import Broker
+from radiofix_dashboard.jobs import Progress
+from radiofix_dashboard.listening import listen
+from radiofix_schemas import topics
+from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.frames import Kind, SurveyFrame
+from radiofix_schemas.names import Label, Metres, Name
+from radiofix_store import Store
+
+TAG_SETTLE_SECONDS = 15.0  # ESPresense smooths each level over this long
+PATIENCE_SECONDS = 60.0  # for the next scan; Android may scan only twice a minute
+
+
+class Stop(BaseModel):
+    """A device that stands still at a place: x and y, a room, or both."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    device: Name = Field(description="One that scans, or an enrolled tag")
+    x: Metres | None = None
+    y: Metres | None = None
+    floor: Label | None = None
+    room: Label | None = None
+    scans: int = Field(default=5, ge=1, le=500)
+    settle: float | None = Field(
+        default=None, ge=0, le=60, description="Seconds to wait first: 15 for a tag, else none"
+    )
+
+    def frame(self, kind: Kind) -> SurveyFrame:
+        """The survey frame of this stop, yet without a scan."""
+        visit = secrets.token_hex(4)
+        place = self.model_dump(include={"x", "y", "floor", "room"})
+        return SurveyFrame(id=visit, visit=visit, kind=kind, t=0.0, rssi={}, **place)
+
+
+class Recorded(BaseModel):
+    """What a stop added to the survey."""
+
+    visit: str
+    device: str
+    scans: int
+    heard: int = Field(description="How many transmitters, or receivers for a tag")
+
+
+def record(broker: Broker, store: Store, stop: Stop, progress: Progress) -> Recorded:
+    """Store the device's next scans as one visit. Nothing is stored if it is cancelled."""
+    is_tag = stop.device in store.enrolment.names().values()
+    blank = stop.frame("heard" if is_tag else "scan")
+    scans = _collect(broker, store.site_name, stop, progress, is_tag=is_tag)
+    frames = [
+        blank.model_copy(update={"id": f"{blank.id}-{number}", "t": when, "rssi": levels})
+        for number, (when, levels) in enumerate(scans)
+    ]
+    progress("Saving", 1.0)
+    store.surveys.add((stop.device, frame) for frame in frames)
+    heard = {name for frame in frames for name in frame.rssi}
+    return Recorded(visit=blank.id, device=stop.device, scans=len(frames), heard=len(heard))
+
+
+def _collect(
+    broker: Broker, site: str, stop: Stop, progress: Progress, *, is_tag: bool
+) -> list[tuple[float, dict[str, float]]]:
+    settle = stop.settle if stop.settle is not None else TAG_SETTLE_SECONDS * is_tag
+    settled = last = time.time() + settle
+    scans: list[tuple[float, dict[str, float]]] = []
+    channel: topics.Channel = "merged" if is_tag else "scan"
+    with closing(listen(broker, topics.topic(site, channel, stop.device))) as frames:
+        for heard in frames:
+            now = time.time()
+            if now < settled:
+                progress("Waiting for the levels to settle", 1 - (settled - now) / settle)
+                continue
+            if heard:
+                scans.append((now, heard[1].rssi))
+                last = now
+            kept = scans[1:]  # the first may have begun before the device stood here
+            if len(kept) == stop.scans or now - last > PATIENCE_SECONDS:
+                break
+            stage = f"Scan {len(kept)} of {stop.scans}" if kept else f"Waiting for {stop.device}"
+            progress(stage, len(kept) / stop.scans)
+    if not kept:
+        sender = "a receiver hears it and a worker runs" if is_tag else "its agent runs"
+        raise RadiofixError(f"no scans came from {stop.device}; check that {sender}")
+    return kept
