@@ -72,7 +72,7 @@ def _floors_apart(floors: tuple[str, ...]) -> Floats:
     if not all(floor.removeprefix("-").isdecimal() for floor in floors):
         return 1 - np.eye(len(floors))
     numbers = np.array([float(floor) for floor in floors])
-    return np.abs(np.subtract.outer(numbers, numbers), dtype=np.float64)
+    return np.asarray(np.abs(numbers[:, None] - numbers))
 
 
 def _cells(transmitters: Places) -> Places:

@@ -173,6 +173,15 @@ def test_propagation_weighs_by_gaussian_residuals():
     method = Propagation(law, cells, sensitivity=-90, noise=1, point="mean")
     found = weigh(method, Scans.from_readings([{"a": -43}]))  # -44 and -45 dBm are expected
     assert found.weight[0] == shares(exp(-(1**2) / 2), exp(-(2**2) / 2))
+    assert method.expect(cells).level[:, 0] == pytest.approx([-44, -45])
+
+
+def test_propagation_counts_silence_against_cells_within_earshot():
+    law = PathLoss("linear", np.zeros((1, 2)), slope=np.array([20.0]), power=np.array([[-40.0]]))
+    method = Propagation(law, Places.of(along_x((0, {}), (1.5, {}))), -90, noise=1, point="mean")
+    # -80 dBm is audible and -90 is so half the time; 15% of audible readings are missed.
+    found = weigh(method, Scans.from_readings([{}]).select(["a"]))
+    assert found.weight[0] == shares(1 - 0.85, 1 - 0.85 / 2)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from pydantic import Field
 from scipy.special import ndtr
 
 from radiofix_estimator.arrays import Bools, Floats
-from radiofix_estimator.methods.base import Settings
+from radiofix_estimator.methods.base import Expectation, Settings
 from radiofix_estimator.methods.fingerprints import Fingerprints, excused, sparse
 from radiofix_estimator.methods.grid import grid_near, spacing
 from radiofix_estimator.methods.path_loss import Law, PathLoss
@@ -24,6 +24,7 @@ _FAINT = 5  # the percentile of the survey's levels that is taken for the radios
 _SILENCE = 8.0  # dB below the sensitivity: the level that a silence stands for in the fit
 _DEEPEST = 12.0  # dB below the sensitivity; nothing lower is expected, so one stray cannot veto
 _MISS_RATE = 0.15  # of readings, however strong
+_LEAST_CHANCE = 1e-6  # of a reading, however weak
 
 
 class _Options(Options):
@@ -76,11 +77,15 @@ class Propagation(Tuned):
         log_likelihood = silences - squares / (2 * self.noise**2)
         return Posterior.of(self.cells, log_likelihood, priors, self.point)
 
+    def expect(self, places: Places) -> Expectation:
+        level = np.maximum(self.path_loss.levels(places), self.sensitivity - _DEEPEST)
+        audible = ndtr((level - self.sensitivity) / np.hypot(self.noise, self.gain))
+        return Expectation(np.maximum((1 - _MISS_RATE) * audible, _LEAST_CHANCE), level)
+
     @cached_property
     def _margins(self) -> Floats:
         """The expected level above the sensitivity in dB, as (transmitters, cells)."""
-        margins = self.path_loss.levels(self.cells) - self.sensitivity
-        return np.ascontiguousarray(np.maximum(margins, -_DEEPEST).T)
+        return np.ascontiguousarray(self.expect(self.cells).level.T - self.sensitivity)
 
     @cached_property
     def _squared_margins(self) -> Floats:
@@ -88,8 +93,7 @@ class Propagation(Tuned):
 
     @cached_property
     def _log_silence(self) -> Floats:
-        audible = ndtr(self._margins / np.hypot(self.noise, self.gain))
-        return np.asarray(np.log1p(-(1 - _MISS_RATE) * audible))
+        return np.ascontiguousarray(np.log1p(-self.expect(self.cells).chance.T))
 
     @cached_property
     def _all_silent(self) -> Floats:

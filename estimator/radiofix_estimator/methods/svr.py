@@ -50,9 +50,9 @@ class Svr(Regression):
         return cls(examples, gamma, weights, biases)
 
     def predict(self, scans: Scans) -> Floats:
-        return np.asarray(_kernel(self.examples, scans, self.gamma) @ self.weights + self.biases)
+        return _kernel(self.examples, scans, self.gamma) @ self.weights + self.biases
 
 
 def _kernel(examples: Fingerprints, scans: Scans, gamma: float) -> Floats:
     none_muted = np.zeros(len(scans.transmitters), np.bool_)
-    return np.exp(-gamma * examples.squared_distances(scans, none_muted))
+    return np.asarray(np.exp(-gamma * examples.squared_distances(scans, none_muted)))
