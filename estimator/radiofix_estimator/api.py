@@ -19,6 +19,7 @@ from radiofix_estimator.surveys.labels import label_table
 from radiofix_estimator.surveys.positions import read_positions
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
+from radiofix_schemas.names import transmitter_id
 from radiofix_schemas.site import read_site_file
 
 log = logging.getLogger(__name__)
@@ -71,12 +72,10 @@ def locate(
     """A row for each scan. `mode` is single, track or smooth; a dict of levels is one scan."""
     if mode not in get_args(Mode):
         raise RadiofixError(f"mode is one of {', '.join(get_args(Mode))}, not {mode!r}")
-    source = pd.DataFrame([scans]) if isinstance(scans, Mapping) else scans
     site = read_site_file(Path(site_file)).site if site_file else None
-    read = source if isinstance(source, Scans) else read_scans(source)
-    fixes = fix_table(Locator(model, site, tracker).locate(read, mode))
-    if isinstance(source, pd.DataFrame) and len(source) == len(fixes):
-        return fixes.set_axis(source.index)
+    fixes = fix_table(Locator(model, site, tracker).locate(_scans(scans), mode))
+    if isinstance(scans, pd.DataFrame) and len(scans) == len(fixes):
+        return fixes.set_axis(scans.index)
     return fixes
 
 
@@ -109,6 +108,12 @@ def write_report(
     from radiofix_estimator.report import render
 
     Path(path).write_text(render(result, "Evaluation", (), transmitter), encoding="utf-8")
+
+
+def _scans(source: Scans | Source | Mapping[str, float]) -> Scans:
+    if isinstance(source, Mapping):
+        return Scans.from_readings([{transmitter_id(name): source[name] for name in source}])
+    return source if isinstance(source, Scans) else read_scans(source)
 
 
 def _survey(source: Scans | Source) -> Scans:

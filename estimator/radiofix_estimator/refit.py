@@ -25,7 +25,7 @@ from radiofix_schemas.frames import Kind
 
 FOLDS = 5
 STAND_IN_SHARE = 0.5  # of the active model's survey that must be stored, to stand in for it
-# Changes smaller than these are noise. Mean error over all scans is allowed no such margin.
+# Changes smaller than these are noise. New scans or a new method get no such margin overall.
 ERROR_MARGIN = 0.05  # of the error before
 HIT_MARGIN = 0.02
 REACH = 5.0  # metres within which a stored scan still covers a spot of the earlier survey
@@ -68,9 +68,8 @@ def refit(
             "or add a file with `radiofix surveys import`"
         )
     survey = from_frames(stored)
-    surveyed = active is not None and len(active.provenance.digests) > 0
-    method = method or (active.method if active and surveyed else "auto")
-    model = fit(survey, method, kind=kind, progress=progress)
+    inherited = active.method if active and len(active.provenance.digests) else "auto"
+    model = fit(survey, method or inherited, kind=kind, progress=progress)
     known = active.provenance.includes(survey) if active else np.zeros(len(survey), np.bool_)
     stands_in = active is not None and active.provenance.share_among(survey) >= STAND_IN_SHARE
     visits = [f"{device}/{frame.visit or ''}" for device, frame in stored]
@@ -101,7 +100,8 @@ def refit(
         return Refit(model, None, _figures(after), basis, ())
     before = pd.concat(befores)
     earlier = known[after.index]
-    objections += _declines(before, after, 0.0, "")
+    only_pruned = known.all() and not method  # then the two differ by the luck of tuning alone
+    objections += _declines(before, after, ERROR_MARGIN if only_pruned else 0.0, "")
     if earlier.any() and not earlier.all():
         where = " on the scans of the earlier survey"
         objections = objections or _declines(before[earlier], after[earlier], ERROR_MARGIN, where)

@@ -12,6 +12,7 @@ CELL_SIZES = (1, 2, 3, 4, 5, 8, 10, 15, 20, 30, 50, 100)  # metres
 CELLS_ACROSS = 25  # at most, along the site's longer side
 PLACES_PER_CELL = 2  # at least, on average, so that a cell's error is more than one point's luck
 WRONG_FLOOR = 4.0  # metres added to the error when ranking, about the height of a storey
+CAP_SHARE = 0.95  # errors are capped at this quantile when ranking, so one wild fix decides nothing
 
 
 class Area(NamedTuple):
@@ -35,8 +36,8 @@ class Area(NamedTuple):
 def areas(survey: Scans, judged: pd.DataFrame | None = None) -> list[Area]:
     """The areas that were surveyed or tested, the neediest first.
 
-    Need is the error on held-out scans over √(1 + places surveyed there): error falls about as
-    the root of a survey's density, so a thinly surveyed area has more of it to lose.
+    Need is the error on held-out scans over √(1 + places surveyed there), since one more place
+    does most where errors are large and the survey is thin.
     """
     size = _cell_size(survey) if survey.has_xy.any() else None
     scans = label_table(survey).fillna({"floor": ""})
@@ -74,7 +75,10 @@ def areas(survey: Scans, judged: pd.DataFrame | None = None) -> list[Area]:
 
 
 def _errors(judged: pd.DataFrame, size: float | None, *, floors: bool) -> pd.DataFrame:
-    missed = judged["floor_hit"] == 0
+    loss = 1 - judged["room_hit"]
+    if size:
+        loss = judged["error"] + WRONG_FLOOR * (judged["floor_hit"] == 0)
+        loss = loss.clip(upper=float(loss.quantile(CAP_SHARE)))
     tests = pd.DataFrame(
         {
             "x": judged["true_x"],
@@ -84,15 +88,16 @@ def _errors(judged: pd.DataFrame, size: float | None, *, floors: bool) -> pd.Dat
             "error": judged["error"],
             "room_hit": judged["room_hit"],
             "taken_for": judged["room"].where(judged["room_hit"] == 0),
-            "loss": judged["error"] + WRONG_FLOOR * missed if size else 1 - judged["room_hit"],
+            "loss": loss,
+            "place": judged["true_x"] + 1j * judged["true_y"],
         }
     ).dropna(subset="loss")
     cells = tests.groupby(_cells(tests, size))
-    return (
-        cells[["error", "room_hit", "loss"]]
-        .mean()
-        .assign(tested=cells.size(), taken_for=cells["taken_for"].agg(_commonest))
-    )
+    table = cells[["error", "room_hit", "loss"]].mean()
+    if size:  # a square with few tested places is drawn towards the site's mean
+        places = cells["place"].nunique()
+        table["loss"] = (table["loss"] * places + loss.mean()) / (places + 1)
+    return table.assign(tested=cells.size(), taken_for=cells["taken_for"].agg(_commonest))
 
 
 def _commonest(names: "pd.Series[str]") -> str | None:

@@ -96,7 +96,7 @@ def clusters(scans: Scans) -> Ints:
     order = np.lexsort((scans.time, group))
     step = np.empty(len(scans), np.int64)
     step[order] = np.arange(len(scans)) - np.searchsorted(group[order], group[order])
-    return np.where(scans.has_xy, 0, step // RUN_SCANS) * (group.max() + 1) + group
+    return np.where(scans.has_xy, group, group + len(scans) * (step // RUN_SCANS))
 
 
 def _spelt_like(names: Texts, usual: Texts) -> Texts:

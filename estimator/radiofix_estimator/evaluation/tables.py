@@ -22,7 +22,7 @@ FIGURES = {
     "radius95": ("Mean radius95", "{:.1f} m"),
     "no_fix": ("No fix", "{:.1%}"),
     "ms_per_scan": ("Time per scan", "{:.2f} ms"),
-    "fit_seconds": ("Time to fit", "{:.1f} s"),
+    "fit_seconds": ("Time to fit", "{:.2f} s"),
 }
 MEASURES = {"error": FIGURES["mean"], "room_hit": FIGURES["room_hit"]}
 
@@ -153,6 +153,6 @@ def _where(area: Area) -> str:
         area.floor and f"floor {area.floor}",
         area.room,
         area.size and f"around x {area.x:.0f}, y {area.y:.0f}",
-        not area.size and area.taken_for and f"often taken for {area.taken_for}",
+        not area.size and area.taken_for and f"most often taken for {area.taken_for}",
     ]
     return ", ".join(str(part) for part in parts if part)

@@ -69,8 +69,9 @@ def transmitters_curve(evaluation: Evaluation) -> Picture:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     caption = (
         "Transmitters are removed at random from both survey and test. Bands span the best and "
-        "worst subset. A scan that then hears nothing is put mid-survey, in no room."
+        "worst subset. A scan that then hears nothing counts as "
     )
+    caption += "put mid-survey." if evaluation.measure == "error" else "wrong."
     if evaluation.plan.protocol != "test":
         caption += " One fold is used, so the last point differs from the table."
     return finish(axes, "How many transmitters are needed?", caption)
@@ -79,7 +80,7 @@ def transmitters_curve(evaluation: Evaluation) -> Picture:
 def setting_curve(sweep: pd.DataFrame, measure: Measure) -> Picture:
     """Brunato and Kiss Kalló's error against k, or any other setting."""
     method, setting = sweep[["method", "setting"]].iloc[0]
-    axes = _measure_axes(f"{setting} (values evenly spaced)", measure)
+    axes = _measure_axes(str(setting), measure)
     axes.plot(sweep["mean" if measure == "error" else measure].to_numpy(), marker="o")
     axes.set_xticks(range(len(sweep)), map(str, sweep["value"]))
     caption = (
@@ -116,7 +117,7 @@ def room_confusion(evaluation: Evaluation) -> Picture:
 
 
 def _reach(error: "pd.Series[float]") -> float:
-    return max(error.quantile(SHOWN_SHARE), 1.0)
+    return max(float(error.quantile(SHOWN_SHARE)), 1.0)
 
 
 def _measure_axes(x_label: str, measure: Measure) -> Axes:

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#999999"]
-BLUE, RED, GREY = "#0072B2", "#D55E00", "#BBBBBB"
+BLUE, RED, GREY = "#0072B2", "#D55E00", "#999999"
 WIDTH = 6.4  # inches
 
 
@@ -35,7 +36,7 @@ def style() -> Iterator[None]:
             {
                 "svg.fonttype": "none",
                 "text.parse_math": False,
-                "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+                "axes.prop_cycle": cycler("color", COLOURS),
                 "axes.spines.top": False,
                 "axes.spines.right": False,
                 "axes.formatter.useoffset": False,
@@ -59,7 +60,7 @@ def finish(axes: Axes, title: str, caption: str) -> Picture:
     figure = axes.get_figure(root=True)
     assert figure is not None  # noqa: S101
     if axes.get_legend_handles_labels()[0]:
-        figure.legend(loc="outside upper center", ncols=3)
+        figure.legend(loc="outside upper center", ncols=3, handletextpad=0.3, columnspacing=1)
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", dpi=150, bbox_inches="tight", metadata={"Date": None})
     url = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"

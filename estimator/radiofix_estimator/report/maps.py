@@ -25,7 +25,8 @@ def floor_axes(survey: Scans, floor: str) -> Axes:
     axes.update_datalim(survey.xy[survey.has_xy])  # so that all floors line up
     axes.locator_params(nbins=6)
     spots = np.unique(survey.xy[survey.has_xy & (survey.floor == floor)], axis=0)
-    axes.scatter(*spots.T, s=5, color=GREY, linewidths=0, rasterized=True, label="survey point")
+    x, y = spots.T
+    axes.scatter(x, y, s=5, color=GREY, linewidths=0, rasterized=True, label="survey point")
     return axes
 
 
@@ -50,13 +51,14 @@ def displacements(evaluation: Evaluation) -> Iterator[Picture]:
         true, found = shown[["true_x", "true_y"]].to_numpy(), shown[["x", "y"]].to_numpy()
         wrong = (shown["floor_hit"] == 0).to_numpy()
         axes = floor_axes(survey, str(floor) if any(survey.floor) else "")
-        _arrows(axes, true[~wrong], found[~wrong], BLUE, "true position")
-        _arrows(axes, true[wrong], found[wrong], RED, "put on the wrong floor")
+        _arrows(axes, true[~wrong], found[~wrong], BLUE, "true position, with an arrow to the fix")
+        _arrows(axes, true[wrong], found[wrong], RED, "wrong floor")
         caption = (
             f"Each arrow runs from where a scan was made to where {evaluation.best} put it. "
-            f"Shown are {len(shown):,} of {len(own):,} scans, picked at random; the mean error "
-            f"here is {own['error'].mean():.2f} m."
+            f"The mean error of the {len(own):,} scans here is {own['error'].mean():.2f} m."
         )
+        if len(shown) < len(own):
+            caption += f" {len(shown)} of them are shown, picked at random."
         yield finish(axes, titled("Displacements", str(floor)), caption)
 
 
@@ -98,10 +100,19 @@ def needs(evaluation: Evaluation) -> Iterator[Picture]:
 
 def _arrows(axes: Axes, true: Floats, found: Floats, colour: str, label: str) -> None:
     if len(true):
-        axes.scatter(*true.T, s=9, color=colour, linewidths=0, label=label)
+        axes.scatter(true[:, 0], true[:, 1], s=9, color=colour, linewidths=0, label=label)
         axes.quiver(
-            *true.T, *(found - true).T, color=colour, angles="xy", scale_units="xy", scale=1,
-            units="inches", width=0.011, headwidth=5,
-        )  # fmt: skip
+            *true.T,
+            *(found - true).T,
+            color=colour,
+            angles="xy",
+            scale_units="xy",
+            scale=1,
+            units="inches",
+            width=0.011,
+            headwidth=6,
+            headlength=7,
+            headaxislength=6,
+        )
         axes.update_datalim(found)
         axes.autoscale_view()

@@ -84,8 +84,9 @@ def _weak_spots(evaluation: Evaluation) -> Section:
 def _dependence(evaluation: Evaluation, sweeps: Sequence[pd.DataFrame]) -> Section:
     pictures = [charts.transmitters_curve(evaluation)]
     pictures += [charts.setting_curve(sweep, evaluation.measure) for sweep in sweeps]
-    if evaluation.by_scans.empty:
-        text = "Error against the number of scans needs untracked, repeated scans at known points."
-        return Section("What does it depend on?", f"{text} These tests have too few.", (), pictures)
-    pictures.insert(0, charts.scans_curve(evaluation.by_scans))
-    return Section("What does it depend on?", pictures=pictures)
+    text = ""
+    if not evaluation.by_scans.empty:
+        pictures.insert(0, charts.scans_curve(evaluation.by_scans))
+    elif evaluation.measure == "error" and evaluation.mode == "single":
+        text = "Too few test points have repeated scans to show whether waiting for more helps."
+    return Section("What does it depend on?", text, pictures=pictures)

@@ -8,7 +8,7 @@ import pandas as pd
 from radiofix_estimator.arrays import Floats
 from radiofix_estimator.methods.fingerprints import Fingerprints
 from radiofix_estimator.methods.path_loss import PathLoss
-from radiofix_estimator.report.drawing import BLUE, RED, Picture, finish, new_axes
+from radiofix_estimator.report.drawing import BLUE, GREY, RED, Picture, finish, new_axes
 from radiofix_estimator.report.maps import colour_bar, floor_axes, titled
 from radiofix_estimator.scans import Scans
 from radiofix_estimator.surveys.labels import label_table
@@ -42,7 +42,7 @@ def signal_pictures(survey: Scans, transmitter: str) -> Iterator[Picture]:
         yield _by_room(readings.dropna(subset="level"), transmitter)
         return
     stands = PathLoss.fit(Fingerprints.of(own.take(own.has_xy)), "log", silence=SILENCE).xy[0]
-    home = str(spots["floor"][spots["level"].idxmax()])
+    home = spots["floor"].iloc[spots["level"].argmax()]
     yield _against_distance(spots, stands, home, transmitter)
     for floor, here in spots.sort_values("level").groupby("floor"):
         axes = floor_axes(survey, str(floor))
@@ -50,7 +50,9 @@ def signal_pictures(survey: Scans, transmitter: str) -> Iterator[Picture]:
         dots = axes.scatter(here["x"], here["y"], 22, here["level"], rasterized=True, **limits)
         colour_bar(axes, dots, "Mean level (dBm)")
         if floor == home:
-            axes.scatter(*stands, 160, RED, marker="*", edgecolors="w", label="likely position")
+            axes.scatter(
+                stands[0], stands[1], 160, RED, marker="*", edgecolors="w", label="likely position"
+            )
         caption = "Yellow is strong and purple is weak. It was not heard at the grey points."
         yield finish(axes, titled(f"Signal of {transmitter}", str(floor)), caption)
 
@@ -60,9 +62,7 @@ def _against_distance(spots: pd.DataFrame, stands: Floats, home: str, transmitte
     level, near = spots["level"].to_numpy(), (spots["floor"] == home).to_numpy()
     axes = new_axes("Horizontal distance from its likely position (m)", "Mean level (dBm)")
     if not near.all():
-        axes.scatter(
-            distance[~near], level[~near], 9, "#999", rasterized=True, label="other floors"
-        )
+        axes.scatter(distance[~near], level[~near], 9, GREY, rasterized=True, label="other floors")
     name = f"floor {home}" if home else "survey points"
     axes.scatter(distance[near], level[near], 12, BLUE, rasterized=True, label=name)
     caption = "A dot for each survey point that heard it."

@@ -4,33 +4,34 @@ import math
 import re
 import unicodedata
 
+from radiofix_schemas.spreadsheet import unescape
+
 _BLANKS = {"", "-", "--", "nan", "na", "n/a", "#n/a", "<na>", "null", "none"}
 _NUMBER = re.compile(r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?", re.ASCII)
 _UNIT = re.compile(
     r"(.+?)[ _(\[]+"
     r"(m|met(?:re|er)s?|[cmk]m|ft|feet|in|px|pixels|deg(?:rees)?|°|s|sec|ms|utc|dbm?|%)[)\]]?"
 )
-_FORMULA_STARTS = ("=", "+", "-", "@", "'")
 _LONGEST = 200  # characters of a number or a heading that are looked at
 
 
 def number(text: str) -> float | None:
     """A number with a decimal point or comma; NaN for a blank; None for anything else."""
-    plain = unicodedata.normalize("NFKC", text).replace("−", "-").lower().strip()
-    if plain in _BLANKS:
+    bare = unicodedata.normalize("NFKC", text).replace("−", "-").lower().strip()
+    if bare in _BLANKS:
         return math.nan
-    plain = plain.removesuffix("dbm").rstrip()
-    if len(plain) > _LONGEST or not _NUMBER.fullmatch(plain):
+    bare = bare.removesuffix("dbm").rstrip()
+    if len(bare) > _LONGEST or not _NUMBER.fullmatch(bare):
         return None
-    value = float(plain.replace(",", "."))
+    value = float(bare.replace(",", "."))
     return value if math.isfinite(value) else None
 
 
 def heading(text: str) -> tuple[str, str]:
     """A column's name without case, spaces or punctuation, and its unit, as in `Pos X (m)`."""
-    plain = unicodedata.normalize("NFKC", text[:_LONGEST]).casefold().strip()
-    match = _UNIT.fullmatch(plain)
-    name, unit = match.groups() if match else (plain, "")
+    bare = unicodedata.normalize("NFKC", text[:_LONGEST]).casefold().strip()
+    match = _UNIT.fullmatch(bare)
+    name, unit = match.groups() if match else (bare, "")
     return re.sub(r"[\W_]", "", name), unit
 
 
@@ -44,12 +45,6 @@ def oddness(name: str) -> tuple[bool, ...]:
     return not unicodedata.is_normalized("NFKC", name), name.endswith("."), name.isupper()
 
 
-def escape(text: str) -> str:
-    """Text that no spreadsheet will run as a formula."""
-    return f"'{text}" if text.startswith(_FORMULA_STARTS) and not _NUMBER.fullmatch(text) else text
-
-
-def unescape(text: str) -> str:
-    """The text that `escape` was given, trimmed."""
-    text = unicodedata.normalize("NFC", text).strip()
-    return text[1:] if text.startswith("'") and text[1:].startswith(_FORMULA_STARTS) else text
+def plain(text: str) -> str:
+    """A cell's text, trimmed, and without the mark that keeps it from being run as a formula."""
+    return unescape(unicodedata.normalize("NFC", text).strip())

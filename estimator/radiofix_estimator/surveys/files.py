@@ -15,6 +15,7 @@ from radiofix_schemas.errors import RadiofixError
 MAX_BYTES = 256 * 2**20  # once unpacked; UJIIndoorLoc takes 43 MB
 MAX_LINE_BYTES = 4 * 2**20
 MAX_LINES = 5_000_000
+MAX_COLUMNS = 50_000  # a mall has 2,500 transmitters
 MAX_CELLS = 100_000_000  # UJIIndoorLoc has 10 million
 
 Row = tuple[int, list[str]]

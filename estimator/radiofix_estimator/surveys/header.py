@@ -19,13 +19,14 @@ from radiofix_estimator.surveys.table import Table
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 30  # lines from the top
+SCORED_CELLS = 200  # of a row; enough to tell a header
 _SEPARATOR = re.compile(f"[{SEPARATORS}]")
 
 
 def read_table(path: str | PathLike[str], known: Collection[str]) -> Table:
     """A CSV file or workbook, without empty rows. `known` lower-case names mark its header."""
     table = parse_table(str(path), load(Path(path)), known)
-    return table.take(table.filled.any(axis=1))
+    return table.take(table.used)
 
 
 def parse_table(name: str, data: bytes, known: Collection[str], sheet: str | None = None) -> Table:
@@ -71,6 +72,6 @@ def _score(row: list[str], known: Collection[str]) -> int:
     """How much a row looks like a header: its distinct names, known ones counting double."""
     return sum(
         2 if cells.heading(text)[0] in known else 1
-        for text in set(map(str.strip, row))
+        for text in set(map(str.strip, row[:SCORED_CELLS]))
         if text.isdigit() or (cells.number(text) is None and not _SEPARATOR.search(text))
     )

@@ -13,6 +13,7 @@ NOT_HEARD_MARKS = (100.0, 0.0, 127.0, -200.0, -999.0)
 STRONGEST_USUAL = -10.0  # dBm; a column that is mostly above this holds something else
 WEAKEST_USUAL = -100.0  # dBm; tables are often filled in with this or less
 FILL_SHARE = 0.05  # of the cells: an extreme level that is this common stands for not heard
+LEAST_FILLS = 3  # fewer could be a slip, however small the table
 GLITCH_SHARE = 0.001  # of the readings: radios do give an impossible level now and then
 LARGEST_GLITCH = 255  # a radio reports one byte; more than this is a sum or a slip
 
@@ -29,7 +30,7 @@ _ADDRESS = re.compile(r"[0-9a-f]{12}")
 def level_columns(table: Table, candidates: list[int], not_heard: float | None) -> list[int]:
     """Those columns of a wide table that are transmitters, heard or not.
 
-    One is, if most of what it holds are levels, or if it is named like one that is.
+    One is, if half of its different values are levels, or if it is named like one that is.
     """
     values = table.word_values
     marked = np.isnan(values) | np.isin(values, [*NOT_HEARD_MARKS, not_heard or 0])
@@ -39,16 +40,19 @@ def level_columns(table: Table, candidates: list[int], not_heard: float | None) 
         for column in candidates
         if table.keys[column] and not _NOT_LEVELS.fullmatch(table.keys[column])
     ]
-    levels, unmarked = usual[table.codes].sum(axis=0), (~marked)[table.codes].sum(axis=0)
-    positive = ((values > 0) & ~marked)[table.codes].sum(axis=0)
-    sure = {
-        column
-        for column in candidates
-        if levels[column] > positive[column] or _ADDRESS.fullmatch(table.keys[column])
-    }
+    any_level: Bools = np.any(usual[table.codes], axis=0)
+    any_other: Bools = np.any((~usual & ~marked)[table.codes], axis=0)
+
+    def holds_levels(column: int) -> bool:
+        if not (any_level[column] and any_other[column]):
+            return bool(any_level[column])
+        words = np.unique(table.codes[:, column])
+        return bool(2 * usual[words].sum() >= (~marked[words]).sum())
+
+    sure = {at for at in candidates if holds_levels(at) or _ADDRESS.fullmatch(table.keys[at])}
     stems = {_stem(table.keys[column]) for column in sure}
     if not sure:
-        sure = {column for column in candidates if not unmarked[column]}
+        sure = {column for column in candidates if not any_other[column]}
         if 2 * len(sure) <= len(candidates):  # else these are scans that heard nothing
             _refuse_unsigned(table, candidates)
     return [column for column in candidates if column in sure or _stem(table.keys[column]) in stems]
@@ -91,7 +95,7 @@ def _fills(values: Floats, counts: Ints) -> list[float]:
     return [
         value
         for value in np.unique(values[extreme]).tolist()
-        if counts[values == value].sum() >= FILL_SHARE * counts.sum()
+        if counts[values == value].sum() >= max(FILL_SHARE * counts.sum(), LEAST_FILLS)
     ]
 
 

@@ -78,24 +78,25 @@ def _transmitters(table: Table, roles: dict[str, int], hints: Hints) -> list[int
     taken = {*roles.values(), *named_columns(table, hints.ignore)}
     free = [column for column in range(len(table.header)) if column not in taken]
     columns = level_columns(table, free, hints.not_heard)
-    others = [column for column in free if column not in columns and table.filled[:, column].any()]
+    others = [at for at in sorted({*free} - {*columns}) if table.filled[:, at].any()]
     mend = "For a table with a row per reading, pass --column transmitter=NAME --column rssi=NAME"
     if not columns:
         found = (
             f" ({table.quote(table.filled[:, others[-1]].argmax(), others[-1])})" if others else ""
         )
         raise table.error(None, f"no column holds levels in dBm such as -67{found}. {mend}")
-    if len(columns) == 1 and others:
+    varied = [column for column in others if np.ptp(table.codes[:, column])]
+    if len(columns) == 1 and varied:
         raise table.error(
             None,
             f"only {table.header[columns[0]]} holds levels. {mend}. If it is the only "
-            f'transmitter, pass --ignore "{table.header[others[0]]}"',
+            f'transmitter, pass --ignore "{table.header[varied[0]]}"',
         )
     return columns
 
 
 def _scan_rows(table: Table, columns: list[int], *, placed: bool) -> Bools:
     """A row of bare separators is a scan that heard nothing, unless scans always say more."""
-    used = table.filled.any(axis=1)
+    used = table.used
     always_said = np.delete(table.filled[used], columns, axis=1).all(axis=0).any()
     return used if placed or (used.any() and always_said) else np.ones(len(table), bool)

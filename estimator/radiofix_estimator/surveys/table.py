@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from radiofix_estimator.arrays import Bools, Floats, Ints, Texts
 from radiofix_estimator.surveys import cells
-from radiofix_estimator.surveys.files import MAX_CELLS, Row, TableError
+from radiofix_estimator.surveys.files import MAX_CELLS, MAX_COLUMNS, Row, TableError
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.limits import MAX_COORDINATE
 from radiofix_schemas.names import label
@@ -42,6 +42,8 @@ class Table:
         """Gather the rows below a header. Without a separator, as in a sheet, they may be short."""
         header_line, names = header
         width = max(column + 1 for column, text in enumerate(names) if text.strip())
+        if width > MAX_COLUMNS:
+            raise TableError(f"{name}: over the limit of {MAX_COLUMNS:,} columns")
         code: defaultdict[str, int] = defaultdict(count(1).__next__, {"": 0})
         lines, codes, seen = array("q"), array("i"), 0
         for line, row in rows:
@@ -59,7 +61,7 @@ class Table:
             codes.fromlist([*map(code.__getitem__, row[:width])] + [0] * (width - len(row)))
         return cls(
             name,
-            [cells.unescape(text) for text in names[:width]],
+            [cells.plain(text) for text in names[:width]],
             header_line,
             np.asarray(lines),
             np.asarray(codes).reshape(-1, width),
@@ -112,6 +114,11 @@ class Table:
         """Which cells, (rows, columns), hold anything."""
         return np.array([bool(word.strip()) for word in self.words])[self.codes]
 
+    @property
+    def used(self) -> Bools:
+        """Which rows hold anything."""
+        return np.asarray(self.filled.any(axis=1))
+
     @cached_property
     def word_values(self) -> Floats:
         """Each of `words` as a number: NaN if it is blank, infinity if it is other text."""
@@ -148,7 +155,7 @@ class Table:
         )
         texts = np.empty(len(codes), object)
         for index, (code, row) in enumerate(zip(codes, rows, strict=True)):
-            text = cells.unescape(self.words[code])
+            text = cells.plain(self.words[code])
             try:
                 texts[index] = text and check(text)
             except RadiofixError as error:

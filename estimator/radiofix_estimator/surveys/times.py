@@ -66,4 +66,5 @@ def _forms(example: str) -> list[str]:
 
 def _parse(texts: Texts, form: str) -> Floats:
     dates = pd.to_datetime(pd.Series(texts), format=form, utc=True, errors="coerce")
-    return (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(np.float64)
+    since_1970 = dates.dt.tz_localize(None).to_numpy("datetime64[us]") - np.datetime64(0, "us")
+    return np.asarray(since_1970 / np.timedelta64(1, "s"))

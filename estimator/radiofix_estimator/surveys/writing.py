@@ -9,8 +9,8 @@ from typing import TextIO
 import numpy as np
 
 from radiofix_estimator.scans import Scans
-from radiofix_estimator.surveys.cells import escape
 from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.spreadsheet import escape
 
 HEADER = ("scan", "visit", "device", "time", "x", "y", "floor", "room", "transmitter", "rssi")
 SHEET_ROWS = 1_048_576  # the most that a spreadsheet holds
@@ -36,7 +36,8 @@ def survey_rows(survey: Scans, visits: Sequence[str]) -> Iterator[Cells]:
     for row, visit in enumerate(visits):
         numbers = [None if np.isnan(n) else float(n) for n in (survey.time[row], *survey.xy[row])]
         scan = [row + 1, visit, survey.device[row], *numbers, survey.floor[row], survey.room[row]]
-        for reading in sorted(survey.readings(row).items()) or [("", None)]:
+        readings: list[Cells] = [*sorted(survey.readings(row).items())]
+        for reading in readings or [("", None)]:
             yield [*scan, *reading]
 
 

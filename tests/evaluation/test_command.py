@@ -1,0 +1,101 @@
+import base64
+import json
+import re
+import subprocess
+import sys
+from xml.dom import minidom
+
+import pandas as pd
+import pytest
+
+import radiofix
+from tests.support.processes import run_radiofix
+
+OWN_METHOD = """
+from radiofix_estimator.methods.base import Method
+from radiofix_estimator.places import Places
+from radiofix_estimator.posterior import Posterior
+
+class First(Method):
+    @classmethod
+    def fit(cls, survey, settings, seed):
+        method = cls()
+        method.places = Places.of(survey)
+        return method
+
+    def weigh(self, scans, muted, priors):
+        return Posterior.at(self.places[[0] * len(scans)])
+"""
+
+
+@pytest.fixture
+def folder(tmp_path, survey, later):
+    radiofix.to_dataframe(survey).to_csv(tmp_path / "survey.csv", index=False)
+    radiofix.to_dataframe(later).to_csv(tmp_path / "test.csv", index=False)
+    return tmp_path
+
+
+def figures(page):
+    urls = re.findall(r'<img src="data:image/svg\+xml;base64,([^"]+)" alt="([^"]+)"', page)
+    return {title: base64.b64decode(svg).decode() for svg, title in urls}
+
+
+def test_json_errors_and_report_with_a_researchers_method(folder, later):
+    (folder / "mine.py").write_text(OWN_METHOD)
+    arguments = (
+        "evaluate survey.csv --test test.csv --method mine:First --method knn:k=3 --json "
+        "--vary knn:k=1,3 --remove-transmitters --errors errors.csv --report report.html"
+    )
+    document = json.loads(run_radiofix(*arguments.split(), cwd=folder).stdout)
+    assert document["best"] == "knn:k=3"
+    assert all(document[key] for key in ("by_scans", "by_setting", "by_transmitters", "areas"))
+    errors = pd.read_csv(folder / "errors.csv").groupby("method")["error"]
+    for method in document["methods"]:
+        assert errors.size()[method["method"]] == len(later)
+        assert errors.mean()[method["method"]] == pytest.approx(method["mean"], abs=0.001)
+    page = (folder / "report.html").read_text("utf-8")
+    assert "http" not in re.sub(r'"data:[^"]*"|http-equiv', "", page)
+    titles = " | ".join(figures(page))
+    for title in (
+        *("within a distance", "Errors of", "confuse", "Displacements, floor 2"),
+        *("Where to survey, floor 1", "more scans", "How many transmitters", "k matter"),
+        *("Signal of", "against distance"),
+    ):
+        assert title in titles
+
+
+def test_the_terminal_table_and_early_refusals(folder):
+    def evaluate(*arguments, status=0):
+        return run_radiofix("evaluate", "survey.csv", *arguments, cwd=folder, status=status)
+
+    printed = evaluate("--method", "nearest", "--method", "knn:k=3", "--folds", "2").stdout
+    assert re.search(r"67% are within +\d\.\d\d m +\d\.\d\d m", printed)
+    assert "would be overwritten" in evaluate("--errors", "survey.csv", status=1).stderr
+    assert "never heard x" in evaluate("--report", "r.html", "--transmitter", "x", status=1).stderr
+
+
+def test_names_stay_text_in_a_report_of_rooms(tmp_path):
+    rooms = ["<script>alert(1)</script>", "$\\oops$ 会议室"]
+    table = pd.DataFrame({"room": rooms * 10, "<b>a": [-40, -80] * 10, "b": range(-80, -60)})
+    radiofix.write_report(radiofix.evaluate(table, "nearest"), tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "<b>" not in page
+    svg = minidom.parseString(figures(page)["Which rooms does nearest confuse?"])  # noqa: S318
+    assert set(rooms) <= {text.firstChild.data for text in svg.getElementsByTagName("text")}
+
+
+def test_dataframes_in_and_out(folder, later):
+    model = radiofix.fit(folder / "survey.csv", "knn:k=3")
+    scans = pd.read_csv(folder / "test.csv").iloc[[7, 3]]
+    fixes = radiofix.locate(model, scans)
+    assert list(fixes.index) == [7, 3]
+    assert (
+        fixes.loc[[3]].to_numpy().tolist()
+        == radiofix.locate(model, later.readings(3)).to_numpy().tolist()
+    )
+    assert radiofix.locate(model, {})["x"].isna().all()
+
+
+def test_importing_the_library_is_cheap():
+    check = "import radiofix, sys; assert 'numpy' not in sys.modules; assert 'fit' in dir(radiofix)"
+    subprocess.run([sys.executable, "-c", check], check=True)
