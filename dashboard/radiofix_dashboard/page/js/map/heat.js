@@ -1,0 +1,52 @@
+// Heat maps of weighted points.
+
+import { h } from "../dom.js";
+import { boxOf } from "./geometry.js";
+
+const MAX_PIXELS = 320; // along the longer side
+const RAMP = [
+  [255, 214, 102, 0],
+  [255, 200, 80, 130],
+  [250, 140, 50, 175],
+  [228, 70, 70, 200],
+  [170, 30, 100, 220],
+];
+
+/** Points are [x, y, weight], each spread by `sigma` metres. `gamma` below 1 lifts faint parts. */
+export function heatMap(points, sigma, gamma) {
+  const box = boxOf(points);
+  if (!box) return null;
+  const scale = Math.max(sigma / 4, Math.max(box.width, box.height) / MAX_PIXELS);
+  const reach = Math.ceil((3.5 * sigma) / scale);
+  const [width, height] = [box.width, box.height].map((span) => Math.ceil(span / scale) + 2 * reach + 1);
+  const bell = Array.from({ length: 2 * reach + 1 }, (_, at) => Math.exp(-0.5 * (((at - reach) * scale) / sigma) ** 2));
+  const density = new Float32Array(width * height);
+  for (const [x, y, weight] of points) {
+    const corner = Math.round((box.top - y) / scale) * width + Math.round((x - box.left) / scale);
+    for (let row = 0; row < bell.length; row++) {
+      for (let column = 0; column < bell.length; column++) {
+        density[corner + row * width + column] += weight * bell[row] * bell[column];
+      }
+    }
+  }
+  const origin = [box.left - (reach + 0.5) * scale, box.top + (reach + 0.5 - height) * scale];
+  return { image: paint(density, width, height, gamma), origin, scale };
+}
+
+function paint(density, width, height, gamma) {
+  const peak = density.reduce((most, value) => Math.max(most, value), Number.MIN_VALUE);
+  const pixels = new ImageData(width, height);
+  density.forEach((value, index) => {
+    const along = (value / peak) ** gamma * (RAMP.length - 1);
+    const stop = Math.min(Math.floor(along), RAMP.length - 2);
+    pixels.data.set(RAMP[stop].map((low, channel) => low + (RAMP[stop + 1][channel] - low) * (along - stop)), 4 * index);
+  });
+  const image = new OffscreenCanvas(width, height);
+  image.getContext("2d").putImageData(pixels, 0, 0);
+  return image;
+}
+
+export function heatLegend(low, high) {
+  const stops = RAMP.map(([red, green, blue, alpha]) => `rgb(${red} ${green} ${blue} / ${alpha / 255})`);
+  return h("span", low, h("span.ramp", { vars: { ramp: `linear-gradient(90deg, ${stops})` } }), high);
+}

@@ -1,0 +1,84 @@
+// The site's live state, kept up to date from the server's stream.
+
+import { get, quietly, url } from "./api.js";
+
+const MAX_EVENTS = 200;
+const SILENCE_SECONDS = 7; // the server sends a frame at least every two
+const RETRY_SECONDS = 2;
+
+/** Dispatches "frame" with each frame as its detail, and "status" when it connects or is cut off. */
+export const live = Object.assign(new EventTarget(), {
+  status: "connecting", // or "live" or "lost"
+  devices: new Map(),
+  events: [], // the newest first
+  outlook: null,
+  truth: null,
+  lastFrame: null,
+  /** The server's time, since a wall screen's own clock may be wrong. */
+  now: () => Date.now() / 1000 + skew,
+});
+
+let skew = 0;
+let source = null;
+let timer = null;
+
+/** A hidden tab lets go of the stream: browsers allow only six connections to a server. */
+export function follow() {
+  document.addEventListener("visibilitychange", () => {
+    if (!document.hidden) return connect();
+    disconnect();
+    setStatus("connecting");
+  });
+  connect();
+}
+
+function connect() {
+  disconnect();
+  source = new EventSource(url("stream"));
+  source.onmessage = (message) => take(JSON.parse(message.data));
+  source.onerror = lose;
+  timer = setTimeout(lose, SILENCE_SECONDS * 1000);
+}
+
+function disconnect() {
+  clearTimeout(timer);
+  source?.close();
+}
+
+async function lose() {
+  disconnect();
+  setStatus("lost");
+  timer = setTimeout(connect, RETRY_SECONDS * 1000);
+  const session = await quietly(get("/api/session"));
+  if (session && !session.role) location.reload();
+}
+
+function take(frame) {
+  clearTimeout(timer);
+  timer = setTimeout(lose, SILENCE_SECONDS * 1000);
+  skew = frame.now - Date.now() / 1000;
+  if (frame.whole) Object.assign(live, { devices: new Map(), events: [] });
+  for (const device of frame.devices) live.devices.set(device.device, device);
+  live.events = [...frame.events.toReversed(), ...live.events].slice(0, MAX_EVENTS);
+  Object.assign(live, { outlook: frame.outlook, truth: frame.truth, lastFrame: frame.now });
+  setStatus("live");
+  live.dispatchEvent(new CustomEvent("frame", { detail: frame }));
+}
+
+function setStatus(status) {
+  if (status === live.status) return;
+  live.status = status;
+  live.dispatchEvent(new Event("status"));
+}
+
+/** Call `onChange` whenever one of these parts of the site changes in the store. */
+export function onRevision(parts, signal, onChange) {
+  const current = () => live.outlook && parts.map((part) => live.outlook.revisions[part]).join();
+  let known = current();
+  const check = () => {
+    if (known === current()) return;
+    known = current();
+    onChange();
+  };
+  live.addEventListener("frame", check, { signal });
+}

@@ -1,0 +1,48 @@
+// Light and dark, and the theme's colours as a canvas needs them.
+
+const SERIES = 8;
+const root = document.documentElement;
+const system = matchMedia("(prefers-color-scheme: dark)");
+const resolved = new Map();
+const seriesByName = new Map();
+
+/** Dispatches "change". */
+export const theme = new EventTarget();
+
+export const isDark = () => (root.dataset.theme ?? (system.matches ? "dark" : "light")) === "dark";
+
+/** A choice that matches the system's is forgotten, so that the page follows the system again. */
+export function toggleTheme() {
+  if (isDark() === system.matches) localStorage.theme = isDark() ? "light" : "dark";
+  else localStorage.removeItem("theme");
+  apply();
+}
+
+/** One of the colours in theme.css, such as `colour("accent")`. */
+export function colour(name) {
+  if (!resolved.has(name)) {
+    const probe = document.body.appendChild(document.createElement("span"));
+    probe.style.color = `var(--${name})`;
+    resolved.set(name, getComputedStyle(probe).color);
+    probe.remove();
+  }
+  return resolved.get(name);
+}
+
+/** The name of a device's colour. They are dealt in turn, so that a few devices never share one. */
+export function series(device) {
+  if (!seriesByName.has(device)) seriesByName.set(device, nthSeries(seriesByName.size));
+  return seriesByName.get(device);
+}
+
+export const nthSeries = (index) => `series-${index % SERIES}`;
+
+function apply() {
+  if (localStorage.theme) root.dataset.theme = localStorage.theme;
+  else delete root.dataset.theme;
+  resolved.clear();
+  theme.dispatchEvent(new Event("change"));
+}
+
+system.addEventListener("change", apply);
+apply();
