@@ -1,25 +1,44 @@
 """The one step from scans to fixes, shared by the worker and the offline commands."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
 from radiofix_estimator.fixes import Fix, ScanFix
+from radiofix_estimator.methods.base import Progress
 from radiofix_estimator.model import Located, Model
 from radiofix_estimator.priors import Priors
 from radiofix_estimator.scans import Scans
+from radiofix_estimator.tracking.areas import Areas
+from radiofix_estimator.tracking.beliefs import Believer
+from radiofix_estimator.tracking.order import Order
+from radiofix_estimator.tracking.repeats import SKETCH_SLOTS, Repeats, sketch
+from radiofix_estimator.tracking.reports import Reporter
+from radiofix_estimator.tracking.smoothing import join
+from radiofix_estimator.tracking.track import Belief, Report, Track, decode, encode
+from radiofix_estimator.tracking.trackers import make_tracker
+from radiofix_estimator.tracking.walls import Walls
 from radiofix_schemas.site import Site
 
 Mode = Literal["single", "track", "smooth"]
+"""Each scan alone, with its device's earlier scans, or with its later ones too."""
 
 
 class Locator:
-    """Locates scans with a model, and follows devices with a tracker."""
+    """Locates scans with a model, and follows devices through a site with a tracker."""
 
     def __init__(self, model: Model, site: Site | None = None, tracker: str = "bayes") -> None:
+        floors = {floor.name: floor for floor in site.floors} if site else {}
+        if site and site.floors and not model.floors:
+            floors = {"": site.floors[0]}  # a survey that names no floor is of the site's first
         self.model = model
-        self.site = site
+        self._areas = Areas(model.rooms, floors)
+        self._walls = {name: Walls(f) for name, f in floors.items() if f.walls or f.walkable}
+        self._believer = Believer(make_tracker(tracker, model.tracking), self._areas)
+        self._reporter = Reporter(self._areas, self._walls)
 
     def step(
         self,
@@ -30,23 +49,36 @@ class Locator:
         muted: Collection[str] = (),
         priors: Priors = None,
     ) -> tuple[list[Fix], list[bytes | None]]:
-        """One scan each for different devices, `gaps` seconds after their last."""
-        fixes = _fixes(self.model.locate(Scans.from_readings(readings), muted, priors))
-        states = []
-        for row, (fix, gap, track) in enumerate(zip(fixes, gaps, tracks, strict=True)):
-            state = track
-            if fix.x is not None:
-                now = np.array([fix.x, fix.y, (fix.radius95 / 2.45) ** 2])
-                if track and len(track) == now.nbytes:
-                    old = np.frombuffer(track)
-                    variance = old[2] + gap + 0.3 * gap**2
-                    gain = variance / (variance + now[2])
-                    now = old + gain * (now - old)
-                    now[2] = variance * (1 - gain)
-                    fixes[row] = fix._replace(x=round(float(now[0]), 3), y=round(float(now[1]), 3))
-                state = now.tobytes()
-            states.append(state)
-        return fixes, states
+        """One scan each for different devices, `gaps` seconds after their last.
+
+        Returns their fixes, and the tracks to pass in with their next scans.
+        """
+        scans = Scans.from_readings(readings)
+        located, alone = self._locate_alone(scans, muted, priors)
+        fixes = [Fix(outside=outside) for outside in located.outside.tolist()]
+        held = [decode(track) for track in tracks]
+        gap = np.maximum(gaps, 0) + np.array([track.idle for track in held])
+        after = list(tracks)
+        for row in np.flatnonzero(~located.fixed).tolist():
+            after[row] = tracks[row] and encode(held[row]._replace(idle=float(gap[row])))
+
+        rows = np.flatnonzero(located.fixed)
+        held, gap, sketches = [held[row] for row in rows], gap[rows], sketch(scans)[rows]
+        before = np.frombuffer(b"".join(track.sketch for track in held), sketches.dtype)
+        ages = np.array([track.age for track in held])
+        repeats = Repeats.between(before.reshape(-1, SKETCH_SLOTS), sketches, ages, gap)
+        beliefs = self._believer.step([t.belief for t in held], located, rows, gap, repeats)
+        numbers = np.column_stack([gap, *repeats]).tolist()
+        for row, track, belief, sketched, (seconds, repeated, age) in zip(
+            rows.tolist(), held, beliefs, sketches, numbers, strict=True
+        ):
+            if track.report.floor is None:
+                report = self._reporter.first(belief, alone[row])
+            else:
+                report = self._reporter.next(belief, track.report, seconds, repeated)
+            fixes[row] = self._reporter.fix(belief, report, alone[row], outside=fixes[row].outside)
+            after[row] = encode(Track(belief, report, sketched.tobytes(), age))
+        return fixes, after
 
     def locate(
         self,
@@ -55,31 +87,65 @@ class Locator:
         *,
         muted: Collection[str] = (),
         priors: Priors = None,
+        progress: Progress = lambda _stage, _share: None,
     ) -> list[Fix]:
-        """A fix for each scan, in their order."""
-        if mode == "single":
-            return _fixes(self.model.locate(scans, muted, priors))
-        fixes, last = [Fix()] * len(scans), {}
-        for row in scans.time.argsort(kind="stable"):
-            time, track = last.get(scans.device[row], (0.0, None))
-            (fixes[row],), (track,) = self.step([scans.readings(row)], [scans.time[row] - time], [track])
-            last[scans.device[row]] = scans.time[row], track
+        """A fix for each of some recorded scans, in their order. See `Order` for their tracks."""
+        progress("Locating", 0.0)
+        located, alone = self._locate_alone(scans, muted, priors)
+        order = Order.of(scans, located.fixed, tracked=mode != "single")
+        repeats = Repeats.along(sketch(scans), order)
+        beliefs = self._believe(located, order, repeats, progress)
+        if mode == "smooth":
+            ahead = repeats._replace(age=-repeats.age)
+            backward = self._believe(located, order.backwards(), ahead, progress)
+            beliefs = {row: join(belief, backward[row]) for row, belief in beliefs.items()}
+
+        fixes = [Fix(outside=outside) for outside in located.outside.tolist()]
+        reports: dict[int, Report] = {}
+        for row, belief in beliefs.items():
+            last = reports.get(int(order.previous[row]), Report())
+            if last.floor is None and (mode != "smooth" or math.isnan(belief.east)):
+                report = self._reporter.first(belief, alone[row])
+            else:
+                report = self._reporter.next(belief, last, order.gap[row], repeats.share[row])
+            reports[row] = report
+            fixes[row] = self._reporter.fix(belief, report, alone[row], outside=fixes[row].outside)
         return fixes
 
+    def _locate_alone(
+        self, scans: Scans, muted: Collection[str], priors: Priors
+    ) -> tuple[Located, list[ScanFix]]:
+        """The model's answers, moved onto walkable ground and into the site's own rooms."""
+        located = self.model.locate(scans, muted, priors)
+        best = replace(located.posterior.best, xy=located.posterior.best.xy.astype(np.float64))
+        floors = best.floor_names.tolist()
+        for row in np.flatnonzero(best.has_xy).tolist():
+            if walls := self._walls.get(floors[row]):
+                point = walls.stand(complex(*best.xy[row]))
+                best.xy[row] = point.real, point.imag
+        alone = [
+            ScanFix(None, None, floor or None, room or None)
+            if math.isnan(x)
+            else ScanFix(round(x, 3), round(y, 3), floor or None, room or None, round(radius, 2))
+            for (x, y), floor, room, radius in zip(
+                best.xy.tolist(),
+                floors,
+                self._areas.room_names(best),
+                located.radius95.tolist(),
+                strict=True,
+            )
+        ]
+        return replace(located, posterior=replace(located.posterior, best=best)), alone
 
-def _fixes(located: Located) -> list[Fix]:
-    best = located.posterior.best
-    floors, rooms = located.posterior.floor_chances(), located.posterior.room_chances()
-    fixes = []
-    for row, ((x, y), radius) in enumerate(zip(best.xy.round(3).tolist(), located.radius95.round(2).tolist(), strict=True)):
-        outside = bool(located.outside[row])
-        if not located.fixed[row]:
-            fixes.append(Fix(outside=outside))
-            continue
-        floor, room = (name or None for name in best.rooms[best.room[row]])
-        scan = ScanFix(x, y, floor, room, radius) if x == x else ScanFix(floor=floor, room=room)
-        p = round(float(rooms[row, best.room[row]]), 3)
-        zones = ((floor, room, p),) if room else ()
-        chances = ((floor, round(float(floors[row].max()), 3)),) if floor else ()
-        fixes.append(Fix(*scan, None, None, outside, scan, chances, zones, zones))
-    return fixes
+    def _believe(
+        self, located: Located, order: Order, repeats: Repeats, progress: Progress
+    ) -> dict[int, Belief]:
+        """The belief after each scan, by row. Earlier scans of a track come before later ones."""
+        beliefs: dict[int, Belief] = {}
+        for rows in order.batches():
+            progress("Locating", len(beliefs) / len(order.rows))
+            before = [beliefs.get(row, Belief()) for row in order.previous[rows].tolist()]
+            own = Repeats(repeats.share[rows], repeats.age[rows])
+            after = self._believer.step(before, located, rows, order.gap[rows], own)
+            beliefs.update(zip(rows.tolist(), after, strict=True))
+        return beliefs

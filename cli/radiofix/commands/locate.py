@@ -1,14 +1,11 @@
 """`radiofix locate`: a fix for each scan in a file."""
 
-import csv
-import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from radiofix.options import progress_bar
 from radiofix.survey_options import (
     ColumnOption,
     IgnoreOption,
@@ -20,11 +17,10 @@ from radiofix.survey_options import (
 from radiofix_schemas.errors import RadiofixError
 
 if TYPE_CHECKING:
-    from radiofix_estimator.fixes import Fix
+    from radiofix_estimator.model import Model
+    from radiofix_estimator.priors import Priors
     from radiofix_estimator.scans import Scans
-
-_FIELDS = ("x", "y", "floor", "room", "radius95", "outside")
-_TRACK_FIELDS = ("speed", "heading")
+    from radiofix_schemas.site import Site
 
 
 def locate(
@@ -57,43 +53,58 @@ def locate(
         Path | None,
         typer.Option(metavar="FILE", help="A table of room,weight or x,y,radius,weight."),
     ] = None,
+    explain: Annotated[
+        bool,
+        typer.Option("--explain", help="Add the transmitters that spoke for and against each fix."),
+    ] = False,
     column: ColumnOption = None,
     ignore: IgnoreOption = None,
     not_heard: NotHeardOption = None,
     sheet: SheetOption = None,
 ) -> None:
     """Locate the scans in a file: a CSV row for each, in the same order."""
+    from radiofix import fix_file
+    from radiofix_estimator.explain import explain as explain_scans
     from radiofix_estimator.locator import Locator, Mode
     from radiofix_estimator.model import Model
-    from radiofix_estimator.surveys import read_priors
-    from radiofix_schemas.site import read_site_file
 
     if track and smooth:
         raise RadiofixError("give --track or --smooth, not both")
     mode: Mode = "smooth" if smooth else "track" if track or tracker else "single"
-    site = read_site_file(site_file).site if site_file else None
-    locator = Locator(Model.load(model_file), site, tracker or "bayes")
+    inputs = filter(None, (model_file, scans_file, site_file, prior))
+    if output and output.exists() and any(map(output.samefile, inputs)):
+        raise RadiofixError(f"-o {output} would overwrite an input. Name another file")
+    model = Model.load(model_file)
+    locator = Locator(model, site_file and _read_site(site_file, model), tracker or "bayes")
     scans = load_scans(scans_file, hints(column, ignore, not_heard, sheet))
-    priors = read_priors(prior) if prior else {}
-    fixes = locator.locate(
-        scans, mode, priors=[priors.get(device, priors.get("")) for device in scans.device]
-    )
-    fields = _FIELDS if mode == "single" else _FIELDS + _TRACK_FIELDS
-    _write(output, _table(scans, fixes, fields))
+    priors = prior and _read_priors(prior, model, scans)
+    with progress_bar() as progress:
+        fixes = locator.locate(scans, mode, priors=priors, progress=progress)
+    columns = fix_file.fix_columns(fixes, moving=mode != "single") | fix_file.scan_columns(scans)
+    if explain:
+        columns |= fix_file.evidence_columns(explain_scans(model, scans))
+    fix_file.write(columns, output)
+    typer.echo(fix_file.summary(fixes), err=True)
 
 
-def _table(
-    scans: "Scans", fixes: Sequence["Fix"], fields: Sequence[str]
-) -> Iterator[Sequence[object]]:
-    yield fields
-    for fix in fixes:
-        yield [getattr(fix, field) for field in fields]
+def _read_site(path: Path, model: "Model") -> "Site":
+    from radiofix_schemas.site import read_site_file
 
-
-def _write(output: Path | None, rows: Iterable[Sequence[object]]) -> None:
-    from radiofix_estimator.surveys.cells import escape
-
-    with output.open("w", encoding="utf-8", newline="") if output else nullcontext(sys.stdout) as f:
-        csv.writer(f, lineterminator="\n").writerows(
-            [escape(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+    site = read_site_file(path).site
+    names = [floor.name for floor in site.floors]
+    if model.floors and names and not set(names) & set(model.floors):
+        raise RadiofixError(
+            f"{path} has the floors {', '.join(names)}, but the survey has "
+            f"{', '.join(model.floors)}. Name them as the survey does"
         )
+    return site
+
+
+def _read_priors(path: Path, model: "Model", scans: "Scans") -> "Priors":
+    from radiofix_estimator.surveys import read_priors
+
+    priors = read_priors(path)
+    named = {room.room for prior in priors.values() for room in prior.rooms}
+    if unknown := named - {name for _, name in model.rooms}:
+        raise RadiofixError(f"{path}: the survey has no room named {min(unknown)!r}")
+    return [priors.get(device, priors.get("")) for device in scans.device]

@@ -1,0 +1,58 @@
+"""The probabilities of floors, rooms and zones along a track."""
+
+import math
+from collections.abc import Mapping, Sequence
+from operator import itemgetter
+from typing import TypeVar
+
+import numpy as np
+
+from radiofix_estimator.arrays import Floats
+from radiofix_estimator.posterior import Posterior
+from radiofix_estimator.tracking.areas import NEGLIGIBLE, Area
+
+Key = TypeVar("Key")
+
+_FLOOR_SECONDS = 60.0  # between changes of floor, for a device that moves
+_FLOOR_DOUBT = 0.02  # the chance that a scan, however sure, names the wrong floor
+_ROOM_SECONDS = 60.0  # a scan this long after the last one mostly replaces it
+_SURPRISE_GAIN = 0.6  # of a scan that shares no room with the track
+_REPEAT_DISCOUNT = 0.7  # a scan that only repeats the last counts this much less
+
+
+def floor_chances(
+    before: Sequence[Mapping[str, float]], posterior: Posterior, gap: Floats
+) -> Floats:
+    """One step of a Markov chain over `posterior.places.floors`, as (devices, floors)."""
+    names = posterior.places.floors
+    old = np.array([[chances.get(name, 0.0) for name in names] for chances in before])
+    moved = -np.expm1(-np.maximum(gap, 1)[:, None] / _FLOOR_SECONDS)
+    doubt = _FLOOR_DOUBT * old.any(axis=1, keepdims=True)
+    new = ((1 - moved) * old + moved / len(names)) * (posterior.floor_chances() + doubt)
+    return np.asarray(new / new.sum(axis=1, keepdims=True))
+
+
+def room_gain(
+    old: Mapping[Area, float], new: Mapping[Area, float], gain: float, gap: float, repeated: float
+) -> float:
+    """How much a scan counts where there are no coordinates for a tracker to judge by.
+
+    After a scan that counted `gain`, it is the next term of a running mean; more if it surprises.
+    """
+    usual = max(gain / (1 + gain), -math.expm1(-gap / _ROOM_SECONDS))
+    surprise = 1 - sum(min(p, new.get(area, 0.0)) for area, p in old.items())
+    return usual + (1 - usual) * _SURPRISE_GAIN * surprise**2 * (1 - _REPEAT_DISCOUNT * repeated)
+
+
+def blend(old: Mapping[Key, float], new: Mapping[Key, float], gain: float) -> dict[Key, float]:
+    """Moved from `old` towards `new` by the share `gain`, the likeliest first."""
+    blended = {key: (1 - gain) * p for key, p in old.items()}
+    for key, p in new.items():
+        blended[key] = blended.get(key, 0.0) + gain * p
+    return likeliest(blended)
+
+
+def likeliest(chances: Mapping[Key, float]) -> dict[Key, float]:
+    """Those worth keeping, the likeliest first."""
+    ranked = sorted(chances.items(), key=itemgetter(1), reverse=True)
+    return {key: p for key, p in ranked if p > NEGLIGIBLE}

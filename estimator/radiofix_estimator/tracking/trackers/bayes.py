@@ -1,0 +1,124 @@
+"""The default tracker: a Kalman filter for each of three gaits, and the chance of each gait.
+
+It is the interacting multiple model filter of Blom and Bar-Shalom. Arrays are (gaits, devices).
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+
+from radiofix_estimator.arrays import Floats
+from radiofix_estimator.tracking.trackers.base import Estimate, Sighting, States, Tracker, square
+from radiofix_estimator.tracking.trackers.kinematics import Kinematics
+
+_STILL_PACE = 0.003  # m/s; lets a resting estimate forget scans of some minutes ago
+_WALKING_PACE = 0.85  # m/s along each axis, which is 1.2 m/s in all
+_FIRST_CHANCES = np.array([[0.6], [0.2], [0.2]])  # still, strolling, walking
+_GAIT_SECONDS = 50.0  # how long a moving device keeps its gait
+_REST_SECONDS = (12.0, 300.0)  # a rest is expected to go on as long as it has lasted, within these
+_TAILS = 8.0  # degrees of freedom of the Student-t misses that choose between gaits
+_DECISIVENESS = 3.0  # the odds of rest are raised to this, so a still device does not jitter
+_JUMP_SIGMAS = 3.5  # a sighting further than this from every gait is a stray, or a jump
+_LONGEST_LAG = 8.0  # seconds; a walker has turned by then, so older readings say no more
+_RESTING_BIAS = 0.85  # of a scan's variance remains however long a device rests at one spot
+
+_LAYOUT = np.dtype(
+    [
+        ("point", "<c16", 3),
+        ("velocity", "<c16", 3),
+        *((name, "<f8", 3) for name in ("xx", "xv", "vv", "chance")),
+        ("variance", "<f8"),  # m², of the scans that make up the estimate; 0 before the first
+        ("rested", "<f8"),  # seconds
+        ("strayed", "?"),  # the last sighting was too far away to be believed
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Bayes(Tracker):
+    """The defaults suit a site whose survey has no walks to learn them from."""
+
+    pace: float = 0.28  # m/s along each axis, of the strolling gait
+    persistence: float = 10.0  # seconds for which a walker keeps a direction
+    noise: float = 0.35  # the share of a scan's variance that is new with each scan
+    lag: float = 0.35  # the share of its readings' age by which a scan trails the device
+
+    @classmethod
+    def create(cls, learnt: Mapping[str, float], **settings: int) -> Self:
+        names = (field.name for field in fields(cls))
+        return cls(**{name: learnt[name] for name in names if name in learnt}, **settings)
+
+    @property
+    def layout(self) -> np.dtype[np.void]:
+        return _LAYOUT
+
+    def step(self, states: States, seen: Sighting) -> tuple[States, Estimate]:
+        first = states["variance"] == 0
+        states = np.where(first, self._start(seen), states)
+        expected, prior = self._predict(states, seen.gap)
+        sigmas = square(seen.point - expected.point) / (expected.xx + seen.variance)
+        far = sigmas.min(axis=0) > _JUMP_SIGMAS**2
+        afresh = first | (far & states["strayed"])
+
+        # A stray counts for nothing, unless the next sighting is far away too.
+        noise = self.noise * seen.variance
+        lag = np.clip(self.lag * seen.age, -_LONGEST_LAG, _LONGEST_LAG)
+        gaits, miss, variance = expected.update(seen.point, np.where(far, np.inf, noise), lag)
+        fit = (1 + miss / variance / _TAILS) ** (-_TAILS / 2 - 1) / variance
+        chance = prior * np.where(far, 1, fit)
+        chance /= chance.sum(axis=0)
+        gain = (_decide(chance) * np.where(far, 0, 1 - noise / variance)).sum(axis=0)
+
+        after = _pack(gaits, chance)
+        after["variance"] = states["variance"] + gain * (seen.variance - states["variance"])
+        after["rested"] = np.where(chance[0] > 0.5, states["rested"] + seen.gap, 0)
+        after["strayed"] = far
+        after = np.where(afresh, self._start(seen), after)
+        return after, self._estimate(after, seen, np.where(afresh, 1, gain))
+
+    @property
+    def _paces(self) -> Floats:
+        return np.array([[_STILL_PACE], [self.pace], [_WALKING_PACE]])
+
+    def _start(self, seen: Sighting) -> States:
+        zero = np.zeros((3, len(seen.point)))
+        gaits = Kinematics(seen.point, zero + 0j, self.noise * seen.variance, zero, self._paces**2)
+        states = _pack(gaits, zero + _FIRST_CHANCES)
+        states["variance"] = seen.variance
+        return states
+
+    def _predict(self, states: States, gap: Floats) -> tuple[Kinematics, Floats]:
+        """Each gait's belief and chance after the gap, from all the gaits that may lead to it."""
+        lasts = np.full((3, len(gap)), _GAIT_SECONDS)
+        lasts[0] = np.minimum(_REST_SECONDS[0] + states["rested"], _REST_SECONDS[1])
+        ends = -np.expm1(-np.maximum(gap, 1e-3) / lasts)[:, None] * 2 / 3
+        flow = states["chance"].T[:, None] * np.where(np.eye(3)[..., None], 1 - ends, ends / 2)
+        chance = flow.sum(axis=0)
+        before = Kinematics(*(states[name].T[:, None] for name in Kinematics._fields))
+        gaits = before.change_pace(self._paces[:, None], self._paces).blend(flow / chance)
+        return gaits.predict(gap, self._paces, self.persistence), chance
+
+    def _estimate(self, states: States, seen: Sighting, gain: Floats) -> Estimate:
+        weight = _decide(states["chance"].T)
+        mixed = Kinematics(*(states[name].T for name in Kinematics._fields)).blend(weight)
+        bias = max(1 - self.noise, 0) * states["variance"]
+        bias = np.maximum(bias, weight[0] * _RESTING_BIAS * states["variance"] - mixed.xx)
+        # Until a stray is settled, the circle reaches out to it.
+        bias += states["strayed"] * square(seen.point - mixed.point) / 6
+        return Estimate(mixed.point, mixed.velocity, mixed.xx, bias, gain)
+
+
+def _decide(chance: Floats) -> Floats:
+    """The weight of each gait in the answer."""
+    still, moving = chance[0], chance[1:].sum(axis=0)
+    weight = chance * np.stack([still, moving, moving]) ** (_DECISIVENESS - 1)
+    return np.asarray(weight / weight.sum(axis=0))
+
+
+def _pack(gaits: Kinematics, chance: Floats) -> States:
+    states = np.zeros(chance.shape[1], _LAYOUT)
+    for name, values in (*gaits._asdict().items(), ("chance", chance)):
+        states[name].T[:] = values
+    return states
