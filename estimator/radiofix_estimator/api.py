@@ -84,7 +84,7 @@ def evaluate(
     methods: str | Sequence[str] = DEFAULT_METHODS,
     *,
     test: Scans | Source | None = None,
-    folds: int = 5,
+    folds: int | None = None,
     leave_one_out: bool = False,
     track: bool = False,
     seed: int = 0,

@@ -12,6 +12,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from radiofix_estimator.arrays import Bools, Ints
+from radiofix_estimator.evaluation.plan import FOLDS
 from radiofix_estimator.evaluation.scores import measure_of, summarise
 from radiofix_estimator.evaluation.trial import relearn, try_model
 from radiofix_estimator.fitting import fit
@@ -23,7 +24,6 @@ from radiofix_estimator.surveys.frames import Stored, from_frames
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
 
-FOLDS = 5
 STAND_IN_SHARE = 0.5  # of the active model's survey that must be stored, to stand in for it
 # Changes smaller than these are noise. New scans or a new method get no such margin overall.
 ERROR_MARGIN = 0.05  # of the error before

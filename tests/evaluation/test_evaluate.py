@@ -7,6 +7,7 @@ from scipy import stats
 
 import radiofix
 from radiofix_estimator.evaluation import areas, curves, weak_spots
+from radiofix_estimator.evaluation.plan import Plan
 from radiofix_estimator.evaluation.scores import judge, mean_interval, summarise
 from radiofix_estimator.fixes import Fix
 from radiofix_estimator.methods.knn import Knn
@@ -56,6 +57,12 @@ def test_methods_share_seeded_folds_of_whole_places(survey):
     again, other = (radiofix.evaluate(survey, "nearest", folds=3, seed=n).errors for n in (0, 1))
     assert again.equals(errors[: len(survey)])
     assert not other["fold"].equals(again["fold"])
+
+
+def test_a_large_survey_skips_folds_unless_they_are_asked_for(survey):
+    large = survey.take(np.arange(20_000) % len(survey))
+    assert len(Plan.cross_validation(large, None, 0).folds) == 2
+    assert len(Plan.cross_validation(large, 5, 0).folds) == 5
 
 
 def test_tuning_never_sees_a_folds_test_scans(survey, monkeypatch):

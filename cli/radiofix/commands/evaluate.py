@@ -34,7 +34,14 @@ def evaluate(
             "and knn.",
         ),
     ] = None,
-    folds: Annotated[int, typer.Option(min=2, max=100, help="Folds of cross-validation.")] = 5,
+    folds: Annotated[
+        int | None,
+        typer.Option(
+            min=2,
+            max=100,
+            help="Of cross-validation. By default 5, stopping once 6,000 scans are tested.",
+        ),
+    ] = None,
     leave_one_out: Annotated[
         bool,
         typer.Option("--leave-one-out", help="Hold out single scans. Flatters if scans repeat."),

@@ -64,7 +64,7 @@ def by_transmitters(plan: Plan, trial: Trial, progress: Progress) -> pd.DataFram
     They are removed from both survey and test. Every method is given the same subsets.
     """
     if plan.protocol == "leave-one-out":  # one scan would be too small a fold
-        plan = Plan.cross_validation(plan.survey, 5, plan.seed)
+        plan = Plan.cross_validation(plan.survey, None, plan.seed)
     survey, rows = next(plan.splits())
     test, model, measure = plan.test.take(rows), trial.models[0], measure_of(trial.judged)
     subsets = _subsets(survey, plan.seed)

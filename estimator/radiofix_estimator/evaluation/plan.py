@@ -14,6 +14,8 @@ from radiofix_estimator.surveys.cells import gist
 from radiofix_schemas.errors import RadiofixError
 
 MOST_LEFT_OUT = 2_000  # leave-one-out fits once for each scan, so a larger survey is sampled
+FOLDS = 5
+ENOUGH_TESTED = 6_000  # scans; by default, folds beyond these are not worth a fit each
 RUN_SCANS = 10  # successive scans in a room, taken as one observation by confidence intervals
 
 Protocol = Literal["test", "cross-validation", "leave-one-out"]
@@ -45,9 +47,12 @@ class Plan:
         return cls("test", survey, test, [np.arange(len(test))], seed)
 
     @classmethod
-    def cross_validation(cls, survey: Scans, count: int, seed: int) -> Self:
-        """Hold out whole places or walks."""
-        held_out = [test for _, test in folds(survey, count, seed)]
+    def cross_validation(cls, survey: Scans, count: int | None, seed: int) -> Self:
+        """Hold out whole places or walks. With no `count`, a large survey skips some folds."""
+        held_out = [test for _, test in folds(survey, count or FOLDS, seed)]
+        if count is None:
+            tested = np.cumsum([len(rows) for rows in held_out])
+            held_out = held_out[: int(np.searchsorted(tested, ENOUGH_TESTED)) + 1]
         if not held_out:
             raise RadiofixError("the survey is too small to hold scans out. Give a test file")
         return cls("cross-validation", survey, survey, held_out, seed)
@@ -81,7 +86,10 @@ class Plan:
                 "radius from the whole survey. This flatters when scans repeat at a place or "
                 f"follow each other on a walk; here {repeats:.0%} share their place with another."
             )
-        opening = f"{len(self.folds)}-fold cross-validation on {tested:,} scans, holding out"
+        opening = (
+            f"Cross-validation on {tested:,} of {len(self.survey):,} scans in {len(self.folds)} "
+            "folds, holding out"
+        )
         if self.survey.has_xy.any():
             return f"{opening} whole places or walks, with settings tuned inside each fold."
         return (

@@ -25,7 +25,7 @@ def evaluate(
     methods: Sequence[str] = DEFAULT_METHODS,
     *,
     test: Scans | None = None,
-    folds: int = 5,
+    folds: int | None = None,
     leave_one_out: bool = False,
     track: bool = False,
     seed: int = 0,

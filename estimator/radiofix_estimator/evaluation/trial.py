@@ -32,11 +32,14 @@ def run_trial(plan: Plan, method: str, mode: Mode, progress: Progress) -> Trial:
     fixes: dict[int, Fix] = {}
     fit_times, locate_time = [], 0.0
     tune_once = plan.protocol == "leave-one-out"
+    within_fit = None if plan.protocol == "cross-validation" else progress  # else folds are steps
     for fold, (survey, rows) in enumerate(plan.splits()):
         progress(f"Evaluating {method}", fold / len(plan.folds))
         if not (tune_once and models):
             start = time.process_time()
-            model = fit(plan.survey if tune_once else survey, method, seed=plan.seed)
+            model = fit(
+                plan.survey if tune_once else survey, method, progress=within_fit, seed=plan.seed
+            )
             fit_times.append(time.process_time() - start)
         locator = Locator(relearn(model, survey, plan.seed) if tune_once else model)
         test = plan.test.take(rows)
