@@ -1,6 +1,5 @@
 """The CSV that `radiofix locate` writes."""
 
-import csv
 import math
 import sys
 from collections.abc import Iterable, Sequence
@@ -10,7 +9,7 @@ from pathlib import Path
 from radiofix_estimator.explain import Evidence
 from radiofix_estimator.fixes import Fix
 from radiofix_estimator.scans import Scans
-from radiofix_estimator.surveys.cells import escape
+from radiofix_schemas.spreadsheet import escape
 
 Columns = dict[str, Sequence[str | float | None]]
 
@@ -50,10 +49,7 @@ def evidence_columns(explained: Sequence[Sequence[Evidence]]) -> Columns:
 def write(columns: Columns, path: Path | None) -> None:
     """Write to a file, or else to standard output. No text will run as a formula."""
     with path.open("w", encoding="utf-8", newline="") if path else nullcontext(sys.stdout) as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(columns)
-        for row in zip(*columns.values(), strict=True):
-            writer.writerow(escape(cell) if isinstance(cell, str) else cell for cell in row)
+        write_csv(file, [list(columns), *zip(*columns.values(), strict=True)])
 
 
 def summary(fixes: Sequence[Fix]) -> str:

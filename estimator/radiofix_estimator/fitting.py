@@ -12,6 +12,7 @@ from radiofix_estimator.posterior import Posterior
 from radiofix_estimator.provenance import Provenance
 from radiofix_estimator.scans import Scans
 from radiofix_estimator.summary import expected_accuracy
+from radiofix_estimator.tracking.learning import learn_from_walks
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
 
@@ -37,13 +38,14 @@ def fit(
     fitted = learner.fit(survey, settings, seed)
     progress("Fitting", 1.0)
 
-    radius, expected = Radius(), None
+    radius, expected, tracking = Radius(), None, {}
     if posterior is not None:
         error = np.linalg.norm(posterior.best.xy - tested.xy, axis=1)
         radius = Radius.calibrate(posterior.spread, error)
         everyone = np.ones(len(tested), np.bool_)
         held_out = Located(posterior, everyone, radius(posterior.spread), ~everyone)
         expected = expected_accuracy(tested, held_out)
+        tracking = learn_from_walks(tested, held_out)
 
     places, _ = Places.of(survey).distinct()
     return Model(
@@ -61,7 +63,7 @@ def fit(
         },
         radius=radius,
         locates_silence=_has_silent_place(survey),
-        tracking={},
+        tracking=tracking,
         provenance=provenance,
     )
 

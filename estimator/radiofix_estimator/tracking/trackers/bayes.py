@@ -31,7 +31,7 @@ _LAYOUT = np.dtype(
         *((name, "<f8", 3) for name in ("xx", "xv", "vv", "chance")),
         ("variance", "<f8"),  # m², of the scans that make up the estimate; 0 before the first
         ("rested", "<f8"),  # seconds
-        ("strayed", "?"),  # the last sighting was too far away to be believed
+        ("unsure", "?"),  # the last sighting began the track, or was too far away to be believed
     ]
 )
 
@@ -60,7 +60,7 @@ class Bayes(Tracker):
         expected, prior = self._predict(states, seen.gap)
         sigmas = square(seen.point - expected.point) / (expected.xx + seen.variance)
         far = sigmas.min(axis=0) > _JUMP_SIGMAS**2
-        afresh = first | (far & states["strayed"])
+        afresh = first | (far & states["unsure"])
 
         # A stray counts for nothing, unless the next sighting is far away too.
         noise = self.noise * seen.variance
@@ -74,7 +74,7 @@ class Bayes(Tracker):
         after = _pack(gaits, chance)
         after["variance"] = states["variance"] + gain * (seen.variance - states["variance"])
         after["rested"] = np.where(chance[0] > 0.5, states["rested"] + seen.gap, 0)
-        after["strayed"] = far
+        after["unsure"] = far
         after = np.where(afresh, self._start(seen), after)
         return after, self._estimate(after, seen, np.where(afresh, 1, gain))
 
@@ -86,7 +86,7 @@ class Bayes(Tracker):
         zero = np.zeros((3, len(seen.point)))
         gaits = Kinematics(seen.point, zero + 0j, self.noise * seen.variance, zero, self._paces**2)
         states = _pack(gaits, zero + _FIRST_CHANCES)
-        states["variance"] = seen.variance
+        states["variance"], states["unsure"] = seen.variance, True
         return states
 
     def _predict(self, states: States, gap: Floats) -> tuple[Kinematics, Floats]:
@@ -106,7 +106,7 @@ class Bayes(Tracker):
         bias = max(1 - self.noise, 0) * states["variance"]
         bias = np.maximum(bias, weight[0] * _RESTING_BIAS * states["variance"] - mixed.xx)
         # Until a stray is settled, the circle reaches out to it.
-        bias += states["strayed"] * square(seen.point - mixed.point) / 6
+        bias += states["unsure"] * square(seen.point - mixed.point) / 6
         return Estimate(mixed.point, mixed.velocity, mixed.xx, bias, gain)
 
 
