@@ -19,6 +19,7 @@ from radiofix_schemas.topics import topic
 
 MAX_QUEUED = 30  # a minute of scans; older ones say little of where the device is now
 MAX_IN_FLIGHT = 10  # so that on a stalled link frames wait in the queue, where the oldest give way
+STALLED_SECONDS = 2.0  # a source that is faster than a working link waits, and loses nothing
 
 
 class Agent:
@@ -44,7 +45,7 @@ class Agent:
         self._boot, self._sequence = secrets.token_hex(4), count()
         self._queue: deque[bytes] = deque(maxlen=MAX_QUEUED)
         self._in_flight = self._dropped = 0
-        self._lock = threading.RLock()
+        self._lock = threading.Condition()
         self._last_scan: float | None = None
         self._problem: str | None = None
         self._refusal: str | None = None
@@ -76,6 +77,8 @@ class Agent:
         """Queue a frame that comes from a scan just made."""
         self._raise_if_refused()
         with self._lock:
+            if self._connection.connected:
+                self._lock.wait_for(lambda: len(self._queue) < MAX_QUEUED, STALLED_SECONDS)
             self._dropped += len(self._queue) == MAX_QUEUED
             self._queue.append(encode(frame))
             self._drain()
@@ -95,6 +98,7 @@ class Agent:
                 return
             self._queue.popleft()
             self._in_flight += 1
+            self._lock.notify()
 
     def _done(self, failure: str | None) -> None:
         with self._lock:

@@ -67,6 +67,16 @@ def test_a_receiver_publishes_heard_and_says_goodbye(tools, mosquitto, listen):
     assert not frames(site)
 
 
+def test_a_fast_source_loses_nothing_on_a_working_link(broker, listen):
+    site = listen(broker.url, "radiofix/default/scan/cart")
+
+    with Agent(Broker.from_url(broker.url), "default", "cart") as agent:
+        agent.publish(Scan(float(t), {}) for t in range(200))
+
+    wait_until(lambda: len(site.heard) == 200)
+    assert [frame.t for frame in frames(site)] == list(range(200))
+
+
 def test_while_the_broker_is_away_the_oldest_scans_give_way(mosquitto, listen, monkeypatch):
     monkeypatch.setattr("radiofix_agent.agent.HEARTBEAT_SECONDS", 0.05)
     address = Broker.from_url(mosquitto.url)

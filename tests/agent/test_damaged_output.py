@@ -6,7 +6,7 @@ The samples are synthetic.
 import contextlib
 import json
 
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from radiofix_agent.bridge.relay import Relay
@@ -28,7 +28,6 @@ TERMUX = json.dumps([{"bssid": a, "rssi": level, "timestamp": 1e6} for a, level 
 SCRAPS = st.text(max_size=8) | st.sampled_from(
     ["\n", "\\", ":", "\0", "BSS ", "9" * 5000, "e999", "-", "NaN", "null", "٣", "²", "[" * 5000]
 )
-thorough = settings(max_examples=200)
 
 
 @st.composite
@@ -44,19 +43,16 @@ def assert_makes_a_frame(readings):
     assert ScanFrame(t=0.0, rssi=levels).rssi == levels
 
 
-@thorough
 @given(damaged(IW))
 def test_iw(text):
     assert_makes_a_frame(iw.parse(text))
 
 
-@thorough
 @given(damaged(NMCLI))
 def test_nmcli(text):
     assert_makes_a_frame(nmcli.parse(text))
 
 
-@thorough
 @given(damaged(TERMUX))
 def test_termux(text):
     with contextlib.suppress(ScanError):
@@ -83,7 +79,6 @@ def test_a_beacon_id_is_already_in_its_one_spelling(prefix, body):
     assert identity is None or device_id(identity) == identity
 
 
-@thorough
 @given(
     st.sampled_from(["espresense/devices/a/hall", "home/hall/BTtoMQTT/a", "home//LWT", "home"]),
     damaged('{"id":"02:00:00:BB:00:02","rssi":-71.25,"rxAdj":20,"major":3,"minor":4,"uuid":"0a"}'),

@@ -40,12 +40,12 @@ def test_flat_out_is_held_to_the_rate():
     ("options", "devices"),
     [([], ["ann", "bob", "ann"]), (["--device", "cart"], ["cart"] * 3)],
 )
-def test_the_files_devices_or_one(broker, listen, tmp_path, options, devices):
+def test_the_files_devices_or_one(embedded, listen, tmp_path, options, devices):
     (tmp_path / "walks.csv").write_text("device,time,ap\nann,10,-50\nbob,11,-60\nann,12,-70\n")
-    site = listen(broker.url, "radiofix/hq/scan/+")
+    site = listen(embedded.url, "radiofix/hq/scan/+")
 
     replay = "--replay", tmp_path / "walks.csv", "--speed", 50
-    run_radiofix("agent", "--broker", broker.url, "--site", "hq", *replay, *options)
+    run_radiofix("agent", "--broker", embedded.url, "--site", "hq", *replay, *options)
 
     wait_until(lambda: len(site.heard) == 3)
     assert [message.topic.split("/")[-1] for message in site.heard] == devices

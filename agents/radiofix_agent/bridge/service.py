@@ -44,10 +44,13 @@ def run_bridge(
     with incoming.start(patient=True), outgoing.start(patient=True):
         log.info("bridging the receivers at %s to the site %s", incoming.broker, site)
         with repeating(beat, HEARTBEAT_SECONDS):
+            was_connected = incoming.connected
             while not (stop.wait(FLUSH_SECONDS) or refusals):
                 relay.flush(time.time())
-                if not incoming.connected:
+                connected = incoming.connected
+                if was_connected and not connected:
                     relay.lose_receivers()
+                was_connected = connected
         relay.lose_receivers()
         outgoing.publish(status_message(status_topic, OFFLINE))
     if refusals:

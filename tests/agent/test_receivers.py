@@ -1,0 +1,142 @@
+"""Tags heard by fixed receivers: enrolling, surveying and tracking them."""
+
+import threading
+import time
+
+import pytest
+from typer.testing import CliRunner
+
+from radiofix.commands.device import app
+from radiofix_agent.heartbeat import repeating
+from radiofix_agent.surveying.tag import TagListener
+from radiofix_broker.address import Broker
+from radiofix_broker.connection import Message
+from radiofix_estimator.locator import Locator
+from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.frames import ScanFrame, encode
+from radiofix_store import open_store
+from tests.support.live import office_model, office_scan
+from tests.support.processes import run_radiofix
+from tests.support.receivers import TetamWalks, espresense, locations, receiver_site, stranger
+from tests.support.waiting import wait_until
+
+SECRET = "5f3c" * 8
+
+
+def test_enrolling(tmp_path):
+    def device(*arguments):
+        words = map(str, [*arguments, "--data-dir", tmp_path])
+        return CliRunner().invoke(app, list(words), catch_exceptions=False).stdout
+
+    table = tmp_path / "tags.csv"
+    device("add", "=phone", f"irk:{SECRET}", "known:020000bb0009")
+    table.write_text("Our tags\nName;MAC\nkeys;02-00-00-BB-00-01\n;\ncart;020000bb0002\n")
+    device("import", table)
+    device("remove", "cart")
+    table.write_text("name,id\nnew,badge\nthief,020000BB0001\n")
+    with pytest.raises(RadiofixError, match="both keys and thief"):
+        device("import", table)
+    table.write_text("name,id\nnew,badge\nnameless,\n")
+    with pytest.raises(RadiofixError, match="line 3"):
+        device("import", table)
+
+    header, by_address, by_key, keys = device("list").splitlines()
+    assert (header, by_address) == ("name,id", "'=phone,02:00:00:bb:00:09")
+    assert (by_key[:17], keys) == ("'=phone,irk-hash:", "keys,02:00:00:bb:00:01")
+    assert all(SECRET.encode() not in file.read_bytes() for file in tmp_path.glob("store.db*"))
+
+
+def test_discover_enrol_and_survey_a_tag(tools, embedded, tmp_path, start_radiofix, listen):
+    url, nodes = f"sqlite:///{tmp_path / 'store.db'}", listen(embedded.url)
+    link = "--broker", embedded.url
+    nodes.send("espresense/rooms/attic/status", "offline", retain=True)
+    start_radiofix("worker", *link, "--store", url)
+    start_radiofix("bridge", *link).wait_for("bridging")
+    levels = {"hall": -45, "lab": -80}
+
+    def report():
+        for receiver, level in levels.items():
+            nodes.publish(espresense(f"irk:{SECRET}", level, receiver))
+        for number in range(5):
+            nodes.publish(stranger(number))
+
+    with repeating(report, 0.1):
+        found = run_radiofix("device", "discover", *link, "--seconds", 2, "--limit", 2).stdout
+        run_radiofix("device", "add", "phone", found.split()[0], "--store", url)
+        merged = listen(embedded.url, "radiofix/default/merged/phone")
+        wait_until(lambda: len(merged.heard) >= 1)
+        place = "--room", "hall", "--scans", 2, "--interval", 0.5, "--settle", 1
+        survey = run_radiofix("survey", *link, "--tag", "phone", *place, env=tools.env)
+
+    assert [line.split()[1] for line in found.splitlines()] == ["-45", "-80"]
+    assert "-45 dBm  hall, in 2 of 2 scans" in survey.stderr
+    assert "attic is down" in survey.stderr
+    with open_store(url, "default") as store:
+        assert [scan.frame.rssi for scan in store.surveys.scans("heard")] == [levels] * 2
+
+
+def test_a_tags_survey_skips_the_levels_that_are_still_settling(mosquitto, listen):
+    worker = listen(mosquitto.url)
+    listener = TagListener(Broker.from_url(mosquitto.url), "hq", "keys", threading.Event())
+
+    def merge():
+        frame = ScanFrame(t=1.0, rssi={"hall": -50.0})
+        worker.publish(Message("radiofix/hq/merged/keys", encode(frame)))
+
+    with listener, repeating(merge, 0.02):
+        arrived = time.time()
+        assert next(listener.scans(interval=1, settle=0.5)).t >= arrived + 0.499
+
+
+def test_tags_and_scanning_devices_share_a_site_and_a_dead_node_is_no_evidence(mosquitto, redis):
+    models = {kind: office_model(kind=kind) for kind in ("scan", "heard")}
+    levels = office_scan()
+    dead = sorted(levels, key=levels.get)[-2:]
+    levels = {name: level for name, level in levels.items() if name not in dead}
+    silent, muted = (
+        Locator(models["heard"]).step([levels], [0], [None], muted=down)[0][0].scan
+        for down in ((), dead)
+    )
+    with open_store(redis.url, "default") as store:
+        store.enrolment.add({"badge": "tag"})
+        for model in models.values():
+            store.models.push(model)
+
+    def report():
+        for node, level in levels.items():
+            site.probe.publish(espresense("badge", level, node))
+        frame = ScanFrame(t=time.time(), rssi=levels)
+        site.probe.publish(Message("radiofix/default/scan/laptop", encode(frame)))
+
+    def set_status(nodes, status):
+        for node in nodes:
+            site.probe.send(f"espresense/rooms/{node}/status", status, retain=True)
+
+    def latest():
+        return {it.device: (it.scan.x, it.scan.y) for it in locations(site.probe)}
+
+    assert silent[:2] != muted[:2]
+    with receiver_site(mosquitto.url, redis.url) as site, repeating(report, 0.3):
+        set_status(models["heard"].transmitters, "online")
+        wait_until(lambda: latest() == {"laptop": silent[:2], "tag": silent[:2]}, latest)
+        set_status(dead, "offline")
+        wait_until(lambda: latest() == {"laptop": silent[:2], "tag": muted[:2]}, latest)
+
+
+def test_real_walks_among_strangers(shared, mosquitto, redis, tmp_path):
+    """The start of each walk. `benchmarks.receivers` plays them whole, with a far larger crowd."""
+    walks = TetamWalks(shared, tmp_path, redis.url, seconds=5)
+    offline = walks.offline_error()
+
+    with receiver_site(mosquitto.url, redis.url) as site:
+        for number in range(2000):
+            assert site.probe.publish(stranger(number))
+        errors = walks.live_errors(site.probe)
+
+    assert {location.device for location in locations(site.probe)} == set(walks.packets.device)
+    assert errors.mean() < 1.5 * offline
+    client = redis.client()
+    client.config_set("rdbcompression", "no")
+    stored = b"".join(key + (client.dump(key) or b"") for key in client.scan_iter())
+    assert b"02:00:00:bb:00:00" in stored
+    assert b"40:00:00:00:" not in stored
