@@ -68,10 +68,8 @@ def _explain(_request: Request, error: Exception) -> JSONResponse:
             status, detail = 422, first_fault(error)
         case RequestValidationError():
             fault = error.errors()[0]
-            status, detail = (
-                422,
-                f"{fault['loc'][-1]}: {fault['msg'].removeprefix('Value error, ')}",
-            )
+            cause = fault["msg"].removeprefix("Value error, ")
+            status, detail = 422, f"{fault['loc'][-1]}: {cause}"
         case TooManyAttemptsError():
             status, detail = 429, str(error)
         case BrokerError():

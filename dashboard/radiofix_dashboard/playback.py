@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import islice, pairwise
+from itertools import groupby, islice, pairwise
+from operator import attrgetter
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -12,6 +13,7 @@ from radiofix_store import Point
 
 MAX_READ = 100_000  # points; a longer stretch is cut short
 MAX_SENT = 40_000
+PIECE = 1_000  # points; the pieces of a long track are smoothed side by side, which is quicker
 LONGEST_STEP = 120.0  # seconds that one point can stand for; after more, the device was away
 CELLS_ACROSS = 150
 MIN_CELL = 0.5  # metres
@@ -40,15 +42,19 @@ class Playback(BaseModel):
     dwell: Dwell
 
 
-def play_back(points: Iterator[Point], tracking: Callable[[str], Mapping[str, float]]) -> Playback:
-    """`tracking` gives, for each device, what its model has learnt of how people move."""
-    by_device: dict[str, list[Point]] = defaultdict(list)
-    for point in islice(points, MAX_READ):
-        if point.x is not None or point.room is not None:
-            by_device[point.device].append(point)
+def play_back(points: Iterator[Point], learnt: Callable[[str], Mapping[str, float]]) -> Playback:
+    """`learnt` gives, for a device, what its model has learnt of how people move."""
+    placed = [p for p in islice(points, MAX_READ) if p.x is not None or p.room is not None]
     unread = next(points, None)
-    tracks = {name: _smoothed(own, tracking(name)) for name, own in sorted(by_device.items())}
-    stride = 1 + sum(map(len, tracks.values())) // MAX_SENT
+    placed.sort(key=attrgetter("device"))
+    alike = defaultdict(list)
+    for device, own in groupby(placed, attrgetter("device")):
+        alike[tuple(learnt(device).items())].extend(own)
+    tracks: dict[str, list[Step]] = defaultdict(list)
+    for settings, group in alike.items():
+        for point, step in zip(group, _smoothed(group, dict(settings)), strict=True):
+            tracks[point.device].append(step)
+    stride = 1 + len(placed) // MAX_SENT
     return Playback(
         cut_at=unread.time if unread else None,
         longest_step=LONGEST_STEP * stride,
@@ -57,7 +63,7 @@ def play_back(points: Iterator[Point], tracking: Callable[[str], Mapping[str, fl
     )
 
 
-def _smoothed(points: Sequence[Point], tracking: Mapping[str, float]) -> list[Step]:
+def _smoothed(points: Sequence[Point], learnt: Mapping[str, float]) -> list[Step]:
     """Single-scan fixes smoothed both ways in time. A step with none stays as it was tracked."""
     from radiofix_estimator.tracking import smooth_history
 
@@ -66,12 +72,15 @@ def _smoothed(points: Sequence[Point], tracking: Mapping[str, float]) -> list[St
     if not rows:
         return steps
     fixes = [points[row] for row in rows]
+    first = np.array([True, *(one.device != other.device for one, other in pairwise(fixes))])
+    first[::PIECE] = True
     xy, floors, radii = smooth_history(
         _timeline(fixes),
         np.array([(p.scan_x, p.scan_y) for p in fixes]),
         np.array([p.scan_floor or "" for p in fixes], object),
         np.array([p.scan_radius95 for p in fixes]),
-        tracking,
+        learnt,
+        first,
     )
     smooth = zip(rows, xy.round(2).tolist(), floors, radii.round(2).tolist(), strict=True)
     for row, (x, y), floor, radius in smooth:

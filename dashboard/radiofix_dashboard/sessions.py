@@ -3,7 +3,6 @@
 import hashlib
 import secrets
 import threading
-import time
 from collections import deque
 from typing import NamedTuple
 
@@ -55,10 +54,10 @@ class Sessions:
         self._documents.put(_key(token), session)
         return token
 
-    def visitor(self, token: str) -> Visitor | None:
+    def visitor(self, token: str, now: float) -> Visitor | None:
         """Whose token this is, while it lasts and their password is unchanged."""
         session = self._documents.get(_key(token))
-        if session is None or session["until"] < time.time():
+        if session is None or session["until"] < now:
             return None
         user = self._users.get(session["user"])
         if user is None or user.stamp != session["stamp"]:

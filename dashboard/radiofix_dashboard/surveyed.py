@@ -69,8 +69,10 @@ def _outline(xy: list[tuple[float, float]]) -> shapely.Geometry:
     """Grown by the survey's spacing and shrunk by half, which closes the gaps between spots."""
     spacing = np.percentile(KDTree(xy).query(xy, k=2)[0][:, 1], 90) if len(xy) > 1 else 0.0
     reach = float(np.clip(spacing, MIN_REACH, MAX_REACH))
-    discs = shapely.buffer(shapely.points(np.reshape(xy, (-1, 2))), 2 * reach, _CORNER_STEPS)
-    return shapely.union_all(discs).buffer(-reach, _CORNER_STEPS).simplify(reach / 20)
+    discs = shapely.buffer(
+        shapely.points(np.reshape(xy, (-1, 2))), 2 * reach, quad_segs=_CORNER_STEPS
+    )
+    return shapely.union_all(discs).buffer(-reach, quad_segs=_CORNER_STEPS).simplify(reach / 20)
 
 
 def _rings(shape: shapely.Geometry) -> Rings:

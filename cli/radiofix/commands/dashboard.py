@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from radiofix.options import DEFAULT_DATA_DIR, DataDirOption, StoreOption, open_site
+from radiofix.server_options import HttpPortOption
 from radiofix_broker.address import DEFAULT_URL, Broker
 from radiofix_broker.command_line import stop_on_signal
 from radiofix_broker.options import (
@@ -26,12 +27,7 @@ def dashboard(
     store: StoreOption = None,
     site: SiteOption = DEFAULT_SITE,
     data_dir: DataDirOption = DEFAULT_DATA_DIR,
-    port: Annotated[
-        int,
-        typer.Option(
-            "--http-port", "--port", min=0, max=65535, metavar="N", help="0 takes any free one."
-        ),
-    ] = 8080,
+    port: HttpPortOption = 8080,
     host: Annotated[
         str,
         typer.Option(metavar="ADDRESS", help="The address to listen on.", rich_help_panel=_PANEL),

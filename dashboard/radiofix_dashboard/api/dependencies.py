@@ -1,5 +1,6 @@
 """What routes ask for: the dashboard, and a visitor with the right role."""
 
+import time
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
@@ -24,7 +25,7 @@ def identify(dashboard: Shared, token: Token) -> Visitor | None:
     """Who is asking. Anyone on this machine is an editor, unless the dashboard is public."""
     if not dashboard.access.public:
         return Visitor(None, "editor")
-    return dashboard.sessions.visitor(token) if token else None
+    return dashboard.sessions.visitor(token, time.time()) if token else None
 
 
 Anyone = Annotated[Visitor | None, Depends(identify)]

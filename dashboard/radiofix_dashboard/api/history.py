@@ -37,11 +37,11 @@ def get_playback(dashboard: Shared, stretch: Stretch) -> Playback:
     store, models = dashboard.store, dashboard.active_models()
     tags = set(store.enrolment.names().values())
 
-    def tracking(device: str) -> dict[str, float]:
+    def learnt(device: str) -> dict[str, float]:
         model = models.get("heard" if device in tags else "scan")
         return model.tracking if model else {}
 
-    return play_back(store.history.points(stretch.device, stretch.since, stretch.until), tracking)
+    return play_back(store.history.points(stretch.device, stretch.since, stretch.until), learnt)
 
 
 @router.get("/{what}.{form}", response_class=StreamingResponse)

@@ -10,6 +10,7 @@ from fastapi.sse import EventSourceResponse
 from pydantic import BaseModel, Field
 
 from radiofix_dashboard.api.dependencies import Shared, Token, identify
+from radiofix_dashboard.dashboard import Truth
 from radiofix_dashboard.live.board import Marker
 from radiofix_dashboard.live.feed import Outlook
 from radiofix_schemas.messages import Estimate, Event
@@ -45,17 +46,20 @@ async def stream(dashboard: Shared, token: Token) -> AsyncIterable[Frame]:
             if not await run_in_threadpool(identify, dashboard, token):
                 return
         cursor, whole, devices, events = dashboard.feed.board.since(cursor)
-        truth = dashboard.truth and {
-            name: Estimate(x=round(place.x, 2), y=round(place.y, 2), floor=place.floor)
-            for name, place in dashboard.truth().items()
-        }
-        if heartbeat or whole or devices or events or truth:
+        if heartbeat or whole or devices or events:
             yield Frame(
                 now=time.time(),
                 whole=whole,
                 devices=devices,
                 events=events,
                 outlook=dashboard.feed.outlook,
-                truth=truth,
+                truth=_true_places(dashboard.truth) if dashboard.truth else None,
             )
         await asyncio.sleep(FRAME_SECONDS)
+
+
+def _true_places(truth: Truth) -> dict[str, Estimate]:
+    return {
+        name: Estimate(x=round(place.x, 2), y=round(place.y, 2), floor=place.floor)
+        for name, place in truth().items()
+    }

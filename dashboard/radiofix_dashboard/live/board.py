@@ -28,7 +28,7 @@ class Marker(Estimate):
     seen: float = Field(default=0.0, description="When it was last placed, in Unix seconds")
     outside: bool = False
     speed: float | None = None
-    zones: list[Zone] = []
+    zones: list[Zone] = Field(default_factory=list)
     valid_until: float = Field(default=0.0, exclude=True)
 
 

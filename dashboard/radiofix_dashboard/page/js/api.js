@@ -13,7 +13,9 @@ export class Unreachable extends Refusal {}
 /** A site's route. Query values that are null are left out. */
 export function url(path, query = {}) {
   const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null));
-  const route = path.startsWith("/") ? path : `/api/sites/${encodeURIComponent(session.site)}/${path}`;
+  const route = path.startsWith("/")
+    ? path
+    : `/api/sites/${encodeURIComponent(session.site)}/${path}`;
   return given.size ? `${route}?${given}` : route;
 }
 

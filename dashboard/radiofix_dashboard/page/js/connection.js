@@ -10,14 +10,29 @@ export function trouble() {
   const { status, outlook, lastFrame } = live;
   if (status === "lost") {
     const since = lastFrame ? `Showing the site as it was at ${clock(lastFrame)}. ` : "";
-    return { tone: "bad", label: "Offline", title: "Connection lost.", text: `${since}Reconnecting…` };
+    return {
+      tone: "bad",
+      label: "Offline",
+      title: "Connection lost.",
+      text: `${since}Reconnecting…`,
+    };
   }
   if (!outlook) return null;
   if (!outlook.broker) {
-    return { tone: "bad", label: "No broker", title: "The broker is out of reach.", text: "Positions are not being updated." };
+    return {
+      tone: "bad",
+      label: "No broker",
+      title: "The broker is out of reach.",
+      text: "Positions are not being updated.",
+    };
   }
   if (!outlook.store) {
-    return { tone: "bad", label: "No store", title: "The store is out of reach.", text: "Positions are not being updated." };
+    return {
+      tone: "bad",
+      label: "No store",
+      title: "The store is out of reach.",
+      text: "Positions are not being updated.",
+    };
   }
   if (!outlook.workers) {
     const text = ["Nothing is located until you start ", h("code", "radiofix worker"), "."];
@@ -32,4 +47,10 @@ export function statusPill(problem) {
 }
 
 export const banner = (problem) =>
-  problem && h(".alert", { class: problem.tone }, icon("alert"), h("p", h("b", problem.title), " ", problem.text));
+  problem &&
+  h(
+    ".alert",
+    { class: problem.tone },
+    icon("alert"),
+    h("p", h("b", problem.title), " ", problem.text),
+  );

@@ -7,7 +7,11 @@ const TOAST_SECONDS = 4;
 const ERROR_SECONDS = 9;
 
 export function toast(text, tone) {
-  const element = h(".toast", { class: tone, role: tone && "alert" }, text[0].toUpperCase() + text.slice(1));
+  const element = h(
+    ".toast",
+    { class: tone, role: tone && "alert" },
+    text[0].toUpperCase() + text.slice(1),
+  );
   document.getElementById("toasts").replaceChildren(element);
   setTimeout(() => element.remove(), 1000 * (tone ? ERROR_SECONDS : TOAST_SECONDS));
 }
@@ -24,7 +28,11 @@ export function ask(title, action, ...content) {
       action && h("button.button.primary", action),
       button(action ? "Cancel" : "Close", () => dialog.close()),
     );
-    const dialog = h("dialog", { "aria-label": title }, form(accept, h("h2", title), content, buttons));
+    const dialog = h(
+      "dialog",
+      { "aria-label": title },
+      form(accept, h("h2", title), content, buttons),
+    );
     dialog.addEventListener("close", () => {
       resolve(null);
       dialog.remove();

@@ -57,7 +57,8 @@ function patch(old, fresh) {
   }
   for (const { name, value } of fresh.attributes) {
     if (old.getAttribute(name) === value) continue;
-    if (name === "style") old.style.cssText = value; // the content policy forbids the attribute
+    if (name === "style")
+      old.style.cssText = value; // the content policy forbids the attribute
     else old.setAttribute(name, value);
     if (name === "value" || name === "selected") old[name] = fresh[name];
   }

@@ -2,7 +2,11 @@
 
 const TIME = new Intl.DateTimeFormat([], { timeStyle: "medium", hourCycle: "h23" });
 const DAY = new Intl.DateTimeFormat([], { weekday: "short", day: "numeric", month: "short" });
-const MOMENT = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short", hourCycle: "h23" });
+const MOMENT = new Intl.DateTimeFormat([], {
+  dateStyle: "medium",
+  timeStyle: "short",
+  hourCycle: "h23",
+});
 
 export const clock = (time) => TIME.format(time * 1000);
 export const day = (time) => DAY.format(time * 1000);
@@ -11,7 +15,8 @@ export const byName = new Intl.Collator([], { numeric: true }).compare;
 
 export const metres = (value) => (value == null ? null : `${value.toFixed(value < 100 ? 1 : 0)} m`);
 export const percent = (share) => (share == null ? null : `${Math.round(share * 100)}%`);
-export const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
+export const count = (number, noun) =>
+  `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 export const joined = (...parts) => parts.filter(Boolean).join(" · ");
 
 export function duration(seconds) {
@@ -25,7 +30,8 @@ export function duration(seconds) {
 export const ago = (seconds) => (seconds < 5 ? "just now" : `${duration(seconds)} ago`);
 
 /** "Floor 3" and "Floor B1", but "Basement". */
-export const floorLabel = (name) => (name != null && /^\D?-?[\d.]+\D?$/.test(name) ? `Floor ${name}` : name);
+export const floorLabel = (name) =>
+  name != null && /^\D?-?[\d.]+\D?$/.test(name) ? `Floor ${name}` : name;
 
 export const coordinates = ({ x, y }) => (x == null ? null : `${x.toFixed(1)}, ${y.toFixed(1)} m`);
 

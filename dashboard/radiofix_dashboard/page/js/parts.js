@@ -4,7 +4,12 @@ import { h } from "./dom.js";
 import { icon } from "./icons.js";
 
 export function button(label, onclick, { glyph, ...attributes } = {}) {
-  return h("button.button", { type: "button", onclick, ...attributes }, glyph && icon(glyph), label);
+  return h(
+    "button.button",
+    { type: "button", onclick, ...attributes },
+    glyph && icon(glyph),
+    label,
+  );
 }
 
 export function iconButton(glyph, label, onclick, attributes = {}) {
@@ -35,7 +40,11 @@ export function select(options, chosen, onChoose, attributes = {}) {
 
 export function segments(label, options, chosen, onChoose) {
   const segment = ([value, text]) =>
-    h("button", { type: "button", "aria-pressed": value === chosen, onclick: () => onChoose(value) }, text);
+    h(
+      "button",
+      { type: "button", "aria-pressed": value === chosen, onclick: () => onChoose(value) },
+      text,
+    );
   return h(".segments", { role: "group", "aria-label": label }, options.map(segment));
 }
 
@@ -63,7 +72,10 @@ export const meter = (label, value, share, tone) =>
 
 /** Pairs of name and value. Those with no value are left out. */
 export const facts = (pairs) =>
-  h("dl.facts", pairs.map(([name, value]) => value != null && h("div", h("dt", name), h("dd", value))));
+  h(
+    "dl.facts",
+    pairs.map(([name, value]) => value != null && h("div", h("dt", name), h("dd", value))),
+  );
 
 export const empty = (glyph, title, text, action) =>
   h(".empty", icon(glyph), h("b", title), text && h("p", text), action);

@@ -14,5 +14,9 @@ export function href(path, query = {}) {
 /** Note a choice in the address, so that a reload or a bookmark keeps it. */
 export function remember(changes) {
   const { view, part, query } = route();
-  history.replaceState(null, "", href([view || "live", part].filter(Boolean).join("/"), { ...query, ...changes }));
+  history.replaceState(
+    null,
+    "",
+    href([view || "live", part].filter(Boolean).join("/"), { ...query, ...changes }),
+  );
 }

@@ -49,7 +49,12 @@ export function showShell(app) {
   function drawTop() {
     const problem = trouble();
     const tab = ({ name, title, glyph }) =>
-      h("a", { href: href(name), "aria-current": name === wanted().name ? "page" : null }, icon(glyph), title);
+      h(
+        "a",
+        { href: href(name), "aria-current": name === wanted().name ? "page" : null },
+        icon(glyph),
+        title,
+      );
     render(
       top,
       brand(session.site !== "default" && session.site),
@@ -57,9 +62,17 @@ export function showShell(app) {
       h(".grow"),
       statusPill(problem),
       iconButton("keys", "Keyboard shortcuts", showKeys, { class: "not-on-phone not-on-wall" }),
-      iconButton(onWall() ? "cross" : "screen", "Wall screen", toggleWall, { class: "not-on-phone", "aria-pressed": onWall() }),
-      iconButton(isDark() ? "sun" : "moon", isDark() ? "Use the light theme" : "Use the dark theme", toggleTheme),
-      session.user && iconButton("leave", `Log out ${session.user}`, logOut, { class: "not-on-wall" }),
+      iconButton(onWall() ? "cross" : "screen", "Wall screen", toggleWall, {
+        class: "not-on-phone",
+        "aria-pressed": onWall(),
+      }),
+      iconButton(
+        isDark() ? "sun" : "moon",
+        isDark() ? "Use the light theme" : "Use the dark theme",
+        toggleTheme,
+      ),
+      session.user &&
+        iconButton("leave", `Log out ${session.user}`, logOut, { class: "not-on-wall" }),
     );
     render(alerts, banner(problem));
     shell.classList.toggle("cut-off", problem?.tone === "bad");
@@ -83,7 +96,12 @@ export function showShell(app) {
   }
 
   const switches = views.map(({ name }, index) => [index + 1, () => (location.hash = href(name))]);
-  onKeys(document.body, undefined, { ...Object.fromEntries(switches), t: toggleTheme, w: toggleWall, "?": showKeys });
+  onKeys(document.body, undefined, {
+    ...Object.fromEntries(switches),
+    t: toggleTheme,
+    w: toggleWall,
+    "?": showKeys,
+  });
   addEventListener("hashchange", drawView);
   site.addEventListener("change", drawView);
   theme.addEventListener("change", drawTop);

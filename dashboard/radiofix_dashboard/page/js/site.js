@@ -39,7 +39,8 @@ export async function editSite(edit) {
 export function editFloor(floor, edit) {
   return editSite(({ floors }) => {
     const name = nameFor(floor);
-    if (!floors.some((each) => each.name === name)) floors.push({ name, rooms: [], zones: [], walls: [] });
+    if (!floors.some((each) => each.name === name))
+      floors.push({ name, rooms: [], zones: [], walls: [] });
     edit(floors.find((each) => each.name === name));
   });
 }
@@ -89,7 +90,8 @@ async function makeFloor([described, surveyed]) {
     else if (!rooms.length) floor.rooms = surveyed.rooms.filter((room) => room.rings.length);
   }
   const areas = [...floor.rooms, ...floor.zones];
-  for (const area of areas) Object.assign(area, { box: boxOf(area.rings.flat()), ...innerPoint(area.rings) });
+  for (const area of areas)
+    Object.assign(area, { box: boxOf(area.rings.flat()), ...innerPoint(area.rings) });
   const outlines = [...areas.flatMap((area) => area.rings), ...floor.walls, ...floor.ground];
   floor.box = boxOf([...outlines.flat(), ...(floor.image ? planCorners(plan, floor.image) : [])]);
   return floor;
@@ -99,7 +101,9 @@ async function makeFloor([described, surveyed]) {
 function loadImage(key) {
   const revision = live.outlook.revisions.plans;
   if (images.get(key)?.revision !== revision) {
-    const image = Object.assign(new Image(), { src: url(`site/images/${encodeURIComponent(key)}`, { revision }) });
+    const image = Object.assign(new Image(), {
+      src: url(`site/images/${encodeURIComponent(key)}`, { revision }),
+    });
     const loaded = image.decode().then(
       () => image,
       () => void images.delete(key),

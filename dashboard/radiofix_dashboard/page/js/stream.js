@@ -1,6 +1,7 @@
 // The site's live state, kept up to date from the server's stream.
 
 import { get, quietly, url } from "./api.js";
+import { series } from "./theme.js";
 
 const MAX_EVENTS = 200;
 const SILENCE_SECONDS = 7; // the server sends a frame at least every two
@@ -12,7 +13,7 @@ export const live = Object.assign(new EventTarget(), {
   devices: new Map(),
   events: [], // the newest first
   outlook: null,
-  truth: null,
+  simulated: false,
   lastFrame: null,
   /** The server's time, since a wall screen's own clock may be wrong. */
   now: () => Date.now() / 1000 + skew,
@@ -58,9 +59,16 @@ function take(frame) {
   timer = setTimeout(lose, SILENCE_SECONDS * 1000);
   skew = frame.now - Date.now() / 1000;
   if (frame.whole) Object.assign(live, { devices: new Map(), events: [] });
-  for (const device of frame.devices) live.devices.set(device.device, device);
+  for (const device of frame.devices) {
+    live.devices.set(device.device, Object.assign(device, { truth: frame.truth?.[device.device] }));
+  }
+  if (frame.whole) [...live.devices.keys()].sort().forEach(series); // the same colours on each visit
   live.events = [...frame.events.toReversed(), ...live.events].slice(0, MAX_EVENTS);
-  Object.assign(live, { outlook: frame.outlook, truth: frame.truth, lastFrame: frame.now });
+  Object.assign(live, {
+    outlook: frame.outlook,
+    simulated: Boolean(frame.truth),
+    lastFrame: frame.now,
+  });
   setStatus("live");
   live.dispatchEvent(new CustomEvent("frame", { detail: frame }));
 }

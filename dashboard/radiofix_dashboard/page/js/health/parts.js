@@ -14,20 +14,43 @@ const CONDITIONS = {
 };
 
 export const GROUPS = [
-  { title: "Workers", kinds: ["worker"], advice: () => ["Start one with ", h("code", "radiofix worker"), "."] },
-  { title: "Agents", kinds: ["agent"], advice: () => ["Devices that run ", h("code", "radiofix agent"), " report here."] },
-  { title: "Receivers", kinds: ["receiver", "bridge"], advice: () => ["Fixed receivers hear tags. ", h("code", "radiofix bridge"), " takes in ESPresense and Theengs nodes."] },
+  {
+    title: "Workers",
+    kinds: ["worker"],
+    advice: () => ["Start one with ", h("code", "radiofix worker"), "."],
+  },
+  {
+    title: "Agents",
+    kinds: ["agent"],
+    advice: () => ["Devices that run ", h("code", "radiofix agent"), " report here."],
+  },
+  {
+    title: "Receivers",
+    kinds: ["receiver", "bridge"],
+    advice: () => [
+      "Fixed receivers hear tags. ",
+      h("code", "radiofix bridge"),
+      " takes in ESPresense and Theengs nodes.",
+    ],
+  },
 ];
 
 /** A laptop or a spare worker may be off for good reason; a fixed receiver should never be. */
 export const needsAttention = ({ kind, condition }) =>
-  CONDITIONS[condition].rank === 0 || (condition === "offline" && ["receiver", "bridge"].includes(kind));
+  CONDITIONS[condition].rank === 0 ||
+  (condition === "offline" && ["receiver", "bridge"].includes(kind));
 
 export function partList(parts, { title, advice }) {
   if (!parts.length) return empty("signal", `No ${title.toLowerCase()}`, advice());
-  const worstFirst = parts.toSorted((a, b) => CONDITIONS[a.condition].rank - CONDITIONS[b.condition].rank || byName(a.name, b.name));
+  const worstFirst = parts.toSorted(
+    (a, b) => CONDITIONS[a.condition].rank - CONDITIONS[b.condition].rank || byName(a.name, b.name),
+  );
   const more = parts.length - MAX_LISTED;
-  return h("ul", worstFirst.slice(0, MAX_LISTED).map(row), more > 0 && h("li.item.muted", `${more.toLocaleString()} more`));
+  return h(
+    "ul",
+    worstFirst.slice(0, MAX_LISTED).map(row),
+    more > 0 && h("li.item.muted", `${more.toLocaleString()} more`),
+  );
 }
 
 function row(part) {
@@ -41,5 +64,10 @@ function row(part) {
     part.dropped > 0 && `${part.dropped.toLocaleString()} dropped`,
     part.reported && `reported ${ago(live.now() - part.reported)}`,
   );
-  return h("li.item", { key: `${part.kind}/${part.name}` }, h("span.lines", h("b.clip", part.name), h("small", details)), pill(label, tone));
+  return h(
+    "li.item",
+    { key: `${part.kind}/${part.name}` },
+    h("span.lines", h("b.clip", part.name), h("small", details)),
+    pill(label, tone),
+  );
 }

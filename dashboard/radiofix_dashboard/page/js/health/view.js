@@ -27,19 +27,32 @@ export function healthView(signal) {
 
   function draw() {
     if (!health) return;
-    const changed = (reports ?? []).flatMap(({ changes }) => changes).filter(({ what }) => what !== "appeared");
-    const groups = GROUPS.map((group) => [group, health.parts.filter(({ kind }) => group.kinds.includes(kind))]);
+    const changed = (reports ?? [])
+      .flatMap(({ changes }) => changes)
+      .filter(({ what }) => what !== "appeared");
+    const groups = GROUPS.map((group) => [
+      group,
+      health.parts.filter(({ kind }) => group.kinds.includes(kind)),
+    ]);
     render(
       view,
       verdict(health, changed),
       groups.map(([{ title }, parts]) => {
         const working = parts.filter(({ condition }) => condition === "working").length;
-        return tile(title, working, parts.length ? `of ${parts.length.toLocaleString()} working` : "none has reported");
+        return tile(
+          title,
+          working,
+          parts.length ? `of ${parts.length.toLocaleString()} working` : "none has reported",
+        );
       }),
-      tile("Transmitters", (reports ?? []).reduce((sum, { known }) => sum + known, 0), changed.length ? `${changed.length} vanished or shifted` : "in the active model"),
+      tile(
+        "Transmitters",
+        (reports ?? []).reduce((sum, { known }) => sum + known, 0),
+        changed.length ? `${changed.length} vanished or shifted` : "in the active model",
+      ),
       card("Active model", modelFacts(health.models)),
       card("Transmitters since the survey", transmitterChanges(reports)),
-      groups.map(([group, parts]) => card(group.title, partList(parts, group), group.title === "Receivers" ? "whole" : "half")),
+      groups.map(([group, parts]) => card(group.title, partList(parts, group), "third")),
     );
   }
 
@@ -58,12 +71,22 @@ function verdict({ parts, models }, changed) {
     ailing && `${count(ailing, "part")} ${ailing === 1 ? "is" : "are"} not working.`,
     changed.length && `${count(changed.length, "transmitter")} changed since the survey.`,
   ].filter(Boolean);
-  const [tone, glyph, title] = concerns.length ? ["warn", "alert", "Needs attention"] : ["good", "check", "All is in order"];
-  const text = concerns.join(" ") || "Workers are running with an active model, and nothing reports a problem.";
-  return h(".verdict.whole", { class: tone }, h("span", icon(glyph)), h("div", h("h2", title), h("p.muted", text)));
+  const [tone, glyph, title] = concerns.length
+    ? ["warn", "alert", "Needs attention"]
+    : ["good", "check", "All is in order"];
+  const text =
+    concerns.join(" ") ||
+    "Workers are running with an active model, and nothing reports a problem.";
+  return h(
+    ".verdict.whole",
+    { class: tone },
+    h("span", icon(glyph)),
+    h("div", h("h2", title), h("p.muted", text)),
+  );
 }
 
-const tile = (title, number, note) => h(".card.tile", h("span.muted", title), h("b", number.toLocaleString()), h("small", note));
+const tile = (title, number, note) =>
+  h(".card.tile", h("span.muted", title), h("b", number.toLocaleString()), h("small", note));
 
 const card = (title, content, width = "half") =>
   h("section.card", { class: width }, h("header", h("h2", title)), h(".scroll", content));

@@ -9,7 +9,10 @@ import { live } from "../stream.js";
 import { nthSeries } from "../theme.js";
 
 const MAX_ROOMS = 12;
-const MODES = [["playback", "Playback"], ["dwell", "Dwell heat map"]];
+const MODES = [
+  ["playback", "Playback"],
+  ["dwell", "Dwell heat map"],
+];
 const SPANS = [
   [900, "Last 15 minutes"],
   [3600, "Last hour"],
@@ -21,8 +24,15 @@ const SPANS = [
 
 /** `choice` is {device, span, since, until, mode}, and `change` takes new values for it. */
 export function chooser(choice, playback, change) {
-  const names = new Set([...live.devices.keys(), ...Object.keys(playback?.tracks ?? {}), choice.device]);
-  const devices = [...names].filter(Boolean).sort(byName).map((name) => [name, name]);
+  const names = new Set([
+    ...live.devices.keys(),
+    ...Object.keys(playback?.tracks ?? {}),
+    choice.device,
+  ]);
+  const devices = [...names]
+    .filter(Boolean)
+    .sort(byName)
+    .map((name) => [name, name]);
   const time = (label, end) =>
     field(label, {
       type: "datetime-local",
@@ -32,30 +42,60 @@ export function chooser(choice, playback, change) {
   return h(
     ".section.stack",
     segments("Show", MODES, choice.mode, (mode) => change({ mode })),
-    h("label.field", "Device", select([[null, "All devices"], ...devices], choice.device, (device) => change({ device }))),
-    h("label.field", "Period", select(SPANS, choice.span, (span) => change({ span }))),
+    h(
+      "label.field",
+      "Device",
+      select([[null, "All devices"], ...devices], choice.device, (device) => change({ device })),
+    ),
+    h(
+      "label.field",
+      "Period",
+      select(SPANS, choice.span, (span) => change({ span })),
+    ),
     !choice.span && [time("From", "since"), time("Until", "until")],
-    playback?.cut_at && h("p.note.warn", `This is too much to play at once, so it stops at ${moment(playback.cut_at)}. Choose one device or a shorter period. Exports hold all of it.`),
+    playback?.cut_at &&
+      h(
+        "p.note.warn",
+        `This is too much to play at once, so it stops at ${moment(playback.cut_at)}. Choose one device or a shorter period. Exports hold all of it.`,
+      ),
   );
 }
 
 /** Rooms as {floor, room, seconds, tone}, the longest stay first. */
 export function rankRooms(dwell) {
   const longest = dwell.rooms.toSorted((a, b) => b[2] - a[2]);
-  return longest.map(([floor, room, seconds], rank) => ({ floor, room, seconds, tone: `var(--${nthSeries(rank)})` }));
+  return longest.map(([floor, room, seconds], rank) => ({
+    floor,
+    room,
+    seconds,
+    tone: `var(--${nthSeries(rank)})`,
+  }));
 }
 
 export function timeByRoom(rooms, coloured) {
   const row = ({ floor, room, seconds, tone }) =>
-    meter(joined(room, whichFloor(floor)), duration(seconds), seconds / rooms[0].seconds, coloured && tone);
-  return rooms.length > 0 && section("Time by room", h("ul.stack", rooms.slice(0, MAX_ROOMS).map(row)));
+    meter(
+      joined(room, whichFloor(floor)),
+      duration(seconds),
+      seconds / rooms[0].seconds,
+      coloured && tone,
+    );
+  return (
+    rooms.length > 0 && section("Time by room", h("ul.stack", rooms.slice(0, MAX_ROOMS).map(row)))
+  );
 }
 
 export function exports({ device, since, until }) {
-  const file = (label, name) => link(label, url(`history/${name}`, { device, since, until }), "download", { download: name });
+  const file = (label, name) =>
+    link(label, url(`history/${name}`, { device, since, until }), "download", { download: name });
   return section(
     "Export this period",
-    h(".row.wrap", file("Tracks as CSV", "tracks.csv"), file("GeoJSON", "tracks.geojson"), file("Events as CSV", "events.csv")),
+    h(
+      ".row.wrap",
+      file("Tracks as CSV", "tracks.csv"),
+      file("GeoJSON", "tracks.geojson"),
+      file("Events as CSV", "events.csv"),
+    ),
   );
 }
 

@@ -19,7 +19,8 @@ export function placeAt(steps, time, longestStep, trailSeconds) {
   if (index < 0 || time - steps[index][0] > longestStep) return null;
   const [start, x, y, floor, room, radius] = steps[index];
   if (x == null) return { x, y, floor, room, radius, trail: [] };
-  const joins = (a, b) => a?.[1] != null && b?.[1] != null && a[3] === b[3] && b[0] - a[0] <= longestStep;
+  const joins = (a, b) =>
+    a?.[1] != null && b?.[1] != null && a[3] === b[3] && b[0] - a[0] <= longestStep;
   const next = joins(steps[index], steps[index + 1]) && steps[index + 1];
   const at = next ? between([x, y], next.slice(1, 3), (time - start) / (next[0] - start)) : [x, y];
   let first = index;

@@ -33,7 +33,8 @@ export class Transport {
   load(start, end, stays) {
     Object.assign(this, { start, end });
     const share = (time) => (time - start) / (end - start || 1);
-    const stay = ({ from, to, tone, label }) => h("div", { title: label, vars: { from: share(from), to: share(to), tone } });
+    const stay = ({ from, to, tone, label }) =>
+      h("div", { title: label, vars: { from: share(from), to: share(to), tone } });
     this.#band.replaceChildren(...stays.map(stay));
     this.#band.hidden = !stays.length;
     this.#playedAt = null;
@@ -65,14 +66,31 @@ export class Transport {
     const label = this.playing ? "Pause" : "Play";
     render(
       head,
-      h("button.button.primary.play", { "aria-label": label, onclick: () => this.#toggle() }, icon(label.toLowerCase())),
+      h(
+        "button.button.primary.play",
+        { "aria-label": label, onclick: () => this.#toggle() },
+        icon(label.toLowerCase()),
+      ),
       h(".moment", h("b", clock(this.time)), h("small", day(this.time))),
     );
-    const range = { type: "range", min: 0, max: Math.ceil(this.end - this.start), value: Math.ceil(this.time - this.start) };
-    const oninput = (event) => this.#seek(Math.min(this.end, this.start + event.target.valueAsNumber));
-    render(slider, h("input", { ...range, "aria-label": "Time", "aria-valuetext": clock(this.time), oninput }));
-    const end = (time) => h("span", day(this.start) === day(this.end) ? clock(time) : `${day(time)} ${clock(time)}`);
+    const range = {
+      type: "range",
+      min: 0,
+      max: Math.ceil(this.end - this.start),
+      value: Math.ceil(this.time - this.start),
+    };
+    const oninput = (event) =>
+      this.#seek(Math.min(this.end, this.start + event.target.valueAsNumber));
+    render(
+      slider,
+      h("input", { ...range, "aria-label": "Time", "aria-valuetext": clock(this.time), oninput }),
+    );
+    const end = (time) =>
+      h("span", day(this.start) === day(this.end) ? clock(time) : `${day(time)} ${clock(time)}`);
     render(ends, end(this.start), end(this.end));
-    render(speed, select(SPEEDS, this.speed, (chosen) => (this.speed = chosen), { "aria-label": "Speed" }));
+    render(
+      speed,
+      select(SPEEDS, this.speed, (chosen) => (this.speed = chosen), { "aria-label": "Speed" }),
+    );
   }
 }

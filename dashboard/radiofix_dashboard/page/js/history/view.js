@@ -10,17 +10,23 @@ import { spots } from "../map/schematic.js";
 import { remember, route } from "../route.js";
 import { floorOf } from "../site.js";
 import { live } from "../stream.js";
-import { series } from "../theme.js";
+import { series, theme } from "../theme.js";
 import { chooser, exports, rankRooms, timeByRoom } from "./panel.js";
 import { placeAt, stretches } from "./tracks.js";
 import { Transport } from "./transport.js";
 
 const TRAIL_SECONDS = 45;
 const DWELL_BLUR = 1.2; // squares
-const DWELL_GAMMA = 0.45; // or a desk would outshine every path
+const DWELL_GAMMA = 0.55; // or a desk would outshine every path
 
 export function historyView(signal) {
-  const choice = { device: route().query.device ?? null, span: 900, since: 0, until: 0, mode: "playback" };
+  const choice = {
+    device: route().query.device ?? null,
+    span: 900,
+    since: 0,
+    until: 0,
+    mode: "playback",
+  };
   const panel = h(".scroll");
   const transport = new Transport(() => map.animate());
   let [playback, rooms, heat, paths, markers] = [null, [], null, [], []];
@@ -35,7 +41,8 @@ export function historyView(signal) {
       if (choice.mode === "dwell") return void (heat && pen.image(heat.image, heat));
       transport.tick();
       markers = markersAt(transport.time);
-      if (choice.device) pen.shape(paths, { stroke: series(choice.device), alpha: 0.25, width: 1.5 });
+      if (choice.device)
+        pen.shape(paths, { stroke: series(choice.device), alpha: 0.25, width: 1.5 });
       drawMarkers(pen, markers);
       return transport.playing;
     },
@@ -44,12 +51,16 @@ export function historyView(signal) {
       if (marker && marker.name !== choice.device) change({ device: marker.name });
     },
     shade({ name }) {
-      const stay = choice.mode === "dwell" && !heat && rooms.find(({ floor, room }) => room === name && here(floor));
+      const stay =
+        choice.mode === "dwell" &&
+        !heat &&
+        rooms.find(({ floor, room }) => room === name && here(floor));
       return stay ? stay.seconds / rooms[0].seconds : 0;
     },
     extent: () => playback && boxOf(playback.dwell.squares),
     legend: () => choice.mode === "dwell" && heat && heatLegend("Less time", "More"),
-    overlay: () => !tracks().length && h("p.hint", playback ? "Nothing was located in this period" : "Loading…"),
+    overlay: () =>
+      !tracks().length && h("p.hint", playback ? "Nothing was located in this period" : "Loading…"),
     onFloor: prepareFloor,
   });
 
@@ -58,18 +69,28 @@ export function historyView(signal) {
       const place = placeAt(steps, time, playback.longest_step, TRAIL_SECONDS);
       return place ? [{ device, ...place }] : [];
     });
-    if (choice.device && places.length && places[0].floor !== followed) map.showFloor((followed = places[0].floor));
+    if (choice.device && places.length && places[0].floor !== followed)
+      map.showFloor((followed = places[0].floor));
     const onFloor = places.filter(({ floor }) => here(floor));
     const at = spots(map.floor, onFloor);
     return onFloor
       .filter(({ device }) => at.has(device))
-      .map(({ device, radius, trail }) => ({ name: device, at: at.get(device), tone: series(device), radius, trail, chosen: device === choice.device }));
+      .map(({ device, radius, trail }) => ({
+        name: device,
+        at: at.get(device),
+        tone: series(device),
+        radius,
+        trail,
+        chosen: device === choice.device,
+      }));
   }
 
   function prepareFloor() {
     if (!playback) return;
     const { squares, size } = playback.dwell;
-    const points = squares.filter(([, , floor]) => here(floor)).map(([x, y, , seconds]) => [x, y, seconds]);
+    const points = squares
+      .filter(([, , floor]) => here(floor))
+      .map(([x, y, , seconds]) => [x, y, seconds]);
     heat = heatMap(points, DWELL_BLUR * size, DWELL_GAMMA);
     const placed = (playback.tracks[choice.device] ?? []).filter(([, x]) => x != null);
     paths = stretches(placed, playback.longest_step, (a, b) => a[3] === b[3])
@@ -79,10 +100,16 @@ export function historyView(signal) {
 
   /** The chosen device's rooms, in the colours of "Time by room". */
   function stays() {
-    const visits = stretches(playback.tracks[choice.device] ?? [], playback.longest_step, (a, b) => a[3] === b[3] && a[4] === b[4]);
-    return visits.flatMap((steps) => {
+    const visits = stretches(
+      playback.tracks[choice.device] ?? [],
+      playback.longest_step,
+      (a, b) => a[3] === b[3] && a[4] === b[4],
+    );
+    return visits.flatMap((steps, index) => {
+      const [last, next] = [steps.at(-1)[0], visits[index + 1]?.[0][0]];
+      const to = next - last <= playback.longest_step ? next : last;
       const stay = rooms.find(({ floor, room }) => floor === steps[0][3] && room === steps[0][4]);
-      return stay ? [{ from: steps[0][0], to: steps.at(-1)[0], tone: stay.tone, label: stay.room }] : [];
+      return stay ? [{ from: steps[0][0], to, tone: stay.tone, label: stay.room }] : [];
     });
   }
 
@@ -91,10 +118,16 @@ export function historyView(signal) {
     if (choice.span) Object.assign(choice, { since: live.now() - choice.span, until: live.now() });
     [playback, rooms, heat, paths, followed] = [null, [], null, [], undefined];
     draw();
-    const answer = await get("history/playback", { device: choice.device, since: choice.since, until: choice.until });
+    const answer = await get("history/playback", {
+      device: choice.device,
+      since: choice.since,
+      until: choice.until,
+    });
     if (attempt !== loads || signal.aborted) return;
     [playback, rooms] = [answer, rankRooms(answer.dwell)];
-    const times = tracks().flatMap(([, steps]) => [steps[0][0], steps.at(-1)[0]]).sort((a, b) => a - b);
+    const times = tracks()
+      .flatMap(([, steps]) => [steps[0][0], steps.at(-1)[0]])
+      .sort((a, b) => a - b);
     if (times.length) transport.load(times[0], times.at(-1), stays());
     prepareFloor();
     draw();
@@ -108,10 +141,20 @@ export function historyView(signal) {
 
   function draw() {
     transport.element.hidden = choice.mode !== "playback" || !tracks().length;
-    render(panel, chooser(choice, playback, change), timeByRoom(rooms, Boolean(choice.device)), exports(choice));
+    render(
+      panel,
+      chooser(choice, playback, change),
+      timeByRoom(rooms, Boolean(choice.device)),
+      exports(choice),
+    );
     map.refresh();
   }
 
+  theme.addEventListener("change", prepareFloor, { signal });
   load();
-  return h(".view.beside", h(".card", map.element, transport.element), h("section.card", { "aria-label": "History" }, panel));
+  return h(
+    ".view.beside",
+    h(".card", map.element, transport.element),
+    h("section.card", { "aria-label": "History" }, panel),
+  );
 }

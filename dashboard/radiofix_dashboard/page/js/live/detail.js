@@ -16,12 +16,26 @@ const LEAST_BLUR = 0.35; // metres
 /** `detail` is the server's answer for the device, once it has come. */
 export function deviceDetail(device, detail, close) {
   const chances = (title, entries) =>
-    entries.length > 0 && h(".section.stack", h("h3", title), h("ul.stack", entries.map(([label, p]) => meter(label, percent(p), p))));
+    entries.length > 0 &&
+    h(
+      ".section.stack",
+      h("h3", title),
+      h(
+        "ul.stack",
+        entries.map(([label, p]) => meter(label, percent(p), p)),
+      ),
+    );
   const { rooms = [], floors = [], lat, lon } = detail ?? {};
   return [
     h(
       ".section.stack",
-      h(".row", avatar(device), h("h2.grow.clip", device.device), presencePill(device), iconButton("cross", "Back to all devices", close)),
+      h(
+        ".row",
+        avatar(device),
+        h("h2.grow.clip", device.device),
+        presencePill(device),
+        iconButton("cross", "Back to all devices", close),
+      ),
       h("p", whereabouts(device)),
       facts([
         ["Last located", ago(live.now() - device.seen)],
@@ -30,12 +44,27 @@ export function deviceDetail(device, detail, close) {
         ["Speed", device.speed == null ? null : `${device.speed.toFixed(1)} m/s`],
         ["From the truth", metres(errorOf(device))],
         ["Latitude, longitude", lat == null ? null : `${lat.toFixed(6)}, ${lon.toFixed(6)}`],
-        ["Zones", device.zones.map(({ name }) => name).filter((name) => name !== device.room).join(", ") || null],
+        [
+          "Zones",
+          device.zones
+            .map(({ name }) => name)
+            .filter((name) => name !== device.room)
+            .join(", ") || null,
+        ],
       ]),
     ),
-    chances("Likeliest rooms", rooms.map(({ floor, room, p }) => [joined(room, whichFloor(floor)), p])),
-    chances("Likeliest floors", floors.filter(({ floor }) => whichFloor(floor)).map(({ floor, p }) => [floorLabel(floor), p])),
-    h(".section.stack.not-on-wall", link("Show its history", href("history", { device: device.device }), "clock")),
+    chances(
+      "Likeliest rooms",
+      rooms.map(({ floor, room, p }) => [joined(room, whichFloor(floor)), p]),
+    ),
+    chances(
+      "Likeliest floors",
+      floors.filter(({ floor }) => whichFloor(floor)).map(({ floor, p }) => [floorLabel(floor), p]),
+    ),
+    h(
+      ".section.stack.not-on-wall",
+      link("Show its history", href("history", { device: device.device }), "clock"),
+    ),
   ];
 }
 

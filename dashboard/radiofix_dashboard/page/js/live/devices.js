@@ -17,7 +17,11 @@ const PRESENCE = {
 export function totals() {
   const groups = Map.groupBy(live.devices.values(), (device) => device.presence);
   const total = ([presence, { label, tone }]) =>
-    h("div", h("dt", h("span.dot", { class: tone }), label), h("dd", (groups.get(presence)?.length ?? 0).toLocaleString()));
+    h(
+      "div",
+      h("dt", h("span.dot", { class: tone }), label),
+      h("dd", (groups.get(presence)?.length ?? 0).toLocaleString()),
+    );
   return Object.entries(PRESENCE).map(total);
 }
 
@@ -26,7 +30,8 @@ export function avatar(device) {
   return h("span.avatar", { vars: { tone: `var(--${tone})` } }, h("span.dot"));
 }
 
-export const presencePill = ({ presence }) => pill(PRESENCE[presence].label, PRESENCE[presence].tone);
+export const presencePill = ({ presence }) =>
+  pill(PRESENCE[presence].label, PRESENCE[presence].tone);
 
 export function whereabouts(device) {
   if (device.outside) return "Outside the surveyed area";
@@ -35,12 +40,19 @@ export function whereabouts(device) {
 
 export function deviceList(search, choose) {
   if (!live.devices.size) {
-    const advice = ["Run ", h("code", "radiofix agent"), " on a device, or enrol a tag. It appears once the site has a model."];
+    const advice = [
+      "Run ",
+      h("code", "radiofix agent"),
+      " on a device, or enrol a tag. It appears once the site has a model.",
+    ];
     return empty("signal", "No devices yet", advice);
   }
   const found = [...live.devices.values()].filter(matching(search));
-  if (!found.length) return empty("search", "No device matches", "Search by name, room, zone, floor or presence.");
-  found.sort((a, b) => PRESENCE[a.presence].rank - PRESENCE[b.presence].rank || byName(a.device, b.device));
+  if (!found.length)
+    return empty("search", "No device matches", "Search by name, room, zone, floor or presence.");
+  found.sort(
+    (a, b) => PRESENCE[a.presence].rank - PRESENCE[b.presence].rank || byName(a.device, b.device),
+  );
   const more = found.length - MAX_LISTED;
   return h(
     "ul",
@@ -55,14 +67,21 @@ function matching(search) {
   return (device) => {
     if (!words.length) return true;
     const zones = device.zones.map((zone) => zone.name);
-    const text = joined(device.device, whereabouts(device), device.presence, ...zones).toLowerCase();
+    const text = joined(
+      device.device,
+      whereabouts(device),
+      device.presence,
+      ...zones,
+    ).toLowerCase();
     return words.every((word) => text.includes(word));
   };
 }
 
 function row(device, choose) {
   const present = device.presence === "present";
-  const place = present ? whereabouts(device) : joined(whereabouts(device), ago(live.now() - device.seen));
+  const place = present
+    ? whereabouts(device)
+    : joined(whereabouts(device), ago(live.now() - device.seen));
   return h(
     "li",
     { key: device.device },
@@ -71,7 +90,9 @@ function row(device, choose) {
       { onclick: () => choose(device.device) },
       avatar(device),
       lines(h("b", device.device), place),
-      present ? h("small", device.radius95 != null && `± ${metres(device.radius95)}`) : presencePill(device),
+      present
+        ? h("small", device.radius95 != null && `± ${metres(device.radius95)}`)
+        : presencePill(device),
     ),
   );
 }

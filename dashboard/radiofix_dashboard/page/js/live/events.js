@@ -9,7 +9,10 @@ import { live } from "../stream.js";
 const MAX_LISTED = 50;
 const TYPES = {
   entered: { glyph: "enter", tone: "good", say: ({ zone }) => `entered ${zone}` },
-  left: { glyph: "leave", say: ({ zone, dwell }) => `left ${zone}${dwell == null ? "" : ` after ${duration(dwell)}`}` },
+  left: {
+    glyph: "leave",
+    say: ({ zone, dwell }) => `left ${zone}${dwell == null ? "" : ` after ${duration(dwell)}`}`,
+  },
   present: { glyph: "signal", tone: "good", say: () => "is present" },
   stale: { glyph: "clock", tone: "warn", say: () => "has gone quiet" },
   away: { glyph: "moon", say: () => "is away" },
@@ -18,7 +21,8 @@ const TYPES = {
 /** The events of all devices, or of the chosen one. */
 export function eventList(chosen, choose) {
   const events = live.events.filter(({ device }) => chosen == null || device === chosen);
-  if (!events.length) return empty("clock", "No recent events", "Arrivals, departures and room changes appear here.");
+  if (!events.length)
+    return empty("clock", "No recent events", "Arrivals, departures and room changes appear here.");
   const row = (event) => {
     const { glyph, tone, say } = TYPES[event.type];
     return h(

@@ -19,11 +19,11 @@ export class Motion {
   #glides = new Map();
   #floor;
 
-  /** Set off toward the latest positions. */
-  aim(floor, time) {
+  /** Set off toward the latest places, each {device, x, y, floor, room}. */
+  aim(floor, places, time) {
     if (floor.name !== this.#floor?.name) this.#glides.clear();
     this.#floor = floor;
-    const here = [...live.devices.values()].filter((device) => isShown(device) && floorOf(device.floor) === floor);
+    const here = places.filter((place) => floorOf(place.floor) === floor);
     const targets = spots(floor, here);
     for (const name of this.#glides.keys()) if (!targets.has(name)) this.#glides.delete(name);
     for (const [name, to] of targets) {
@@ -31,6 +31,10 @@ export class Motion {
       if (!glide) this.#glides.set(name, { from: to, to, start: time, length: 0, trail: [] });
       else if (to[0] !== glide.to[0] || to[1] !== glide.to[1]) redirect(glide, to, time);
     }
+  }
+
+  position(name, time) {
+    return this.#glides.has(name) ? positionAt(this.#glides.get(name), time) : null;
   }
 
   isMoving(time) {

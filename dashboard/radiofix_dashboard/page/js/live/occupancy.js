@@ -19,7 +19,8 @@ export function countOccupancy() {
     return zones.get(key);
   };
   for (const floor of site.floors) {
-    for (const name of [...floor.roomNames, ...floor.zones.map((zone) => zone.name)]) entry(floor.name, name);
+    for (const name of [...floor.roomNames, ...floor.zones.map((zone) => zone.name)])
+      entry(floor.name, name);
   }
   for (const device of live.devices.values()) {
     for (const { floor, name } of device.zones) entry(floor, name).count += 1;
@@ -28,7 +29,8 @@ export function countOccupancy() {
 }
 
 export function occupancyList(zones, show) {
-  if (!zones.size) return empty("rooms", "No rooms or zones", "Draw them in Set up, or name rooms in the survey.");
+  if (!zones.size)
+    return empty("rooms", "No rooms or zones", "Draw them in Set up, or name rooms in the survey.");
   const fullest = [...zones.values()].sort((a, b) => b.count - a.count || byName(a.name, b.name));
   const tile = (zone) =>
     h(
@@ -36,7 +38,11 @@ export function occupancyList(zones, show) {
       { key: zone.key },
       h(
         "button",
-        { class: zone.count > 0 && "occupied", title: joined(zone.name, whichFloor(zone.floor)), onclick: () => show(zone) },
+        {
+          class: zone.count > 0 && "occupied",
+          title: joined(zone.name, whichFloor(zone.floor)),
+          onclick: () => show(zone),
+        },
         lines(zone.name, whichFloor(zone.floor)),
         h("b", zone.count),
       ),

@@ -4,40 +4,50 @@ import { h } from "../dom.js";
 import { metres } from "../format.js";
 import { icon } from "../icons.js";
 import { distance } from "../map/geometry.js";
-import { floorOf } from "../site.js";
-import { live } from "../stream.js";
 
 const RECENT = 360; // errors in the running mean: a minute of six devices
 const SIZE = 5.5; // pixels
 const errors = [];
 
 /** How far a device's estimate is from the truth, in metres, where that is known. */
-export function errorOf(device) {
-  const truth = live.truth?.[device.device];
-  return truth && device.x != null ? distance([truth.x, truth.y], [device.x, device.y]) : null;
-}
+export const errorOf = ({ truth, x, y }) =>
+  truth && x != null ? distance([truth.x, truth.y], [x, y]) : null;
 
 export function noteErrors(devices) {
   errors.push(...devices.map(errorOf).filter((error) => error != null));
   errors.splice(0, errors.length - RECENT);
 }
 
-export function drawTruth(pen, floor, markers) {
+/** `motion` glides between true places, in step with the markers' own glide. */
+export function drawTruth(pen, motion, markers) {
   const size = (SIZE * pen.unit) / pen.camera.zoom;
   for (const { name, at, tone } of markers) {
-    const truth = live.truth[name];
-    if (!truth || floorOf(truth.floor) !== floor) continue;
-    const { x, y } = truth;
-    pen.shape([[at, [x, y]]], { stroke: tone, alpha: 0.7, dash: [2, 4] });
-    const diamond = [[x - size, y], [x, y + size], [x + size, y], [x, y - size], [x - size, y]];
+    const truth = motion.position(name, performance.now());
+    if (!truth) continue;
+    const [x, y] = truth;
+    pen.shape([[at, truth]], { stroke: tone, alpha: 0.7, dash: [2, 4] });
+    const diamond = [
+      [x - size, y],
+      [x, y + size],
+      [x + size, y],
+      [x, y - size],
+      [x - size, y],
+    ];
     pen.shape([diamond], { fill: "surface", stroke: tone, width: 1.75 });
   }
 }
 
-export const truthLegend = () => [h("span", h("span.dot", { vars: { tone: "var(--muted)" } }), "Estimate"), h("span", icon("truth"), "Truth")];
+export const truthLegend = () => [
+  h("span", h("span.dot", { vars: { tone: "var(--muted)" } }), "Estimate"),
+  h("span", icon("truth"), "Truth"),
+];
 
 export function truthNote() {
   const mean = errors.reduce((sum, error) => sum + error, 0) / errors.length;
-  const measured = errors.length > 0 && [" Estimates have lately been ", h("b", metres(mean)), " from the truth on average."];
+  const measured = errors.length > 0 && [
+    " Estimates have lately been ",
+    h("b", metres(mean)),
+    " from the truth on average.",
+  ];
   return h("p.note.simulated", h("b", "Simulated building."), measured);
 }

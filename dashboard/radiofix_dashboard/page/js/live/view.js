@@ -21,9 +21,21 @@ import { drawTruth, noteErrors, truthLegend, truthNote } from "./truth.js";
 const OCCUPIED_SHADE = 0.16;
 
 export function liveView(signal) {
-  const motion = new Motion();
-  const [counts, list, details, note, zoneList, events] = ["dl.totals", ".scroll", ".scroll", "div", ".scroll", ".scroll"].map((each) => h(each));
-  const search = h("input", { type: "search", placeholder: "Search devices and rooms", "aria-label": "Search devices", oninput: drawPanels });
+  const [motion, trueMotion] = [new Motion(), new Motion()];
+  const [counts, list, details, note, zoneList, events] = [
+    "dl.totals",
+    ".scroll",
+    ".scroll",
+    "div",
+    ".scroll",
+    ".scroll",
+  ].map((each) => h(each));
+  const search = h("input", {
+    type: "search",
+    placeholder: "Search devices and rooms",
+    "aria-label": "Search devices",
+    oninput: drawPanels,
+  });
   const browser = h(".devices", h("label.search.not-on-wall", icon("search"), search), list);
   let chosen = route().query.device ?? null;
   let [detail, heat] = [null, null];
@@ -38,15 +50,16 @@ export function liveView(signal) {
     draw(pen) {
       const all = markers();
       if (heat) pen.image(heat.image, heat);
-      if (live.truth) drawTruth(pen, map.floor, all);
+      if (live.simulated) drawTruth(pen, trueMotion, all);
       drawMarkers(pen, all);
       return motion.isMoving(performance.now());
     },
     tap: (point) => choose(markerAt(map.camera, markers(), point)?.name ?? null),
     shade: ({ name }) => (occupancy.get(zoneKey(map.floor.name, name))?.count ? OCCUPIED_SHADE : 0),
     extent: () => boxOf(markers().map(({ at }) => at)),
-    badge: (floor) => h("small", shown().filter((device) => floorOf(device.floor) === floor).length),
-    legend: () => [live.truth && truthLegend(), heat && heatLegend("Less likely", "More")],
+    badge: (floor) =>
+      h("small", shown().filter((device) => floorOf(device.floor) === floor).length),
+    legend: () => [live.simulated && truthLegend(), heat && heatLegend("Less likely", "More")],
     overlay: () => !map.floor.box && !markers().length && nothingToShow(),
     onFloor() {
       heat = null;
@@ -57,14 +70,18 @@ export function liveView(signal) {
   function move() {
     const device = live.devices.get(chosen);
     if (device && device.floor !== followed) map.showFloor((followed = device.floor));
-    motion.aim(map.floor, performance.now());
+    const [devices, now] = [shown(), performance.now()];
+    const truths = devices.flatMap(({ device, truth }) => (truth ? [{ device, ...truth }] : []));
+    motion.aim(map.floor, devices, now);
+    trueMotion.aim(map.floor, truths, now);
     map.animate();
   }
 
   function choose(name) {
     [chosen, detail, heat, followed] = [name, null, null, undefined];
     remember({ device: name });
-    const focused = browser.contains(document.activeElement) || details.contains(document.activeElement);
+    const focused =
+      browser.contains(document.activeElement) || details.contains(document.activeElement);
     move();
     const marker = markers().find((each) => each.chosen);
     if (marker) map.reveal(marker.at);
@@ -94,12 +111,18 @@ export function liveView(signal) {
     occupancy = countOccupancy();
     [browser.hidden, details.hidden] = [Boolean(device), !device];
     render(counts, totals());
-    if (device) render(details, deviceDetail(device, detail, () => choose(null)));
+    if (device)
+      render(
+        details,
+        deviceDetail(device, detail, () => choose(null)),
+      );
     else render(list, deviceList(search.value, choose));
-    render(note, live.truth && truthNote());
+    render(note, live.simulated && truthNote());
     render(zoneList, occupancyList(occupancy, showZone));
     render(events, eventList(device?.device, choose));
-    const occupied = [...occupancy.values()].map((zone) => zone.count > 0).join() + (map.floor.box ? "" : live.devices.size);
+    const occupied =
+      [...occupancy.values()].map((zone) => zone.count > 0).join() +
+      (map.floor.box ? "" : live.devices.size);
     if (occupied === shaded) map.drawControls();
     else map.refresh();
     shaded = occupied;
@@ -134,6 +157,13 @@ export function liveView(signal) {
 }
 
 function nothingToShow() {
-  const action = session.role === "editor" && link("Set up this site", href("setup"), null, { class: "primary" });
-  return empty("map", "Nothing to show here yet", "Add a floor plan, survey a few places and fit a model. Devices then appear on this map.", action);
+  const action =
+    session.role === "editor" &&
+    link("Set up this site", href("setup"), null, { class: "primary" });
+  return empty(
+    "map",
+    "Nothing to show here yet",
+    "Add a floor plan, survey a few places and fit a model. Devices then appear on this map.",
+    action,
+  );
 }

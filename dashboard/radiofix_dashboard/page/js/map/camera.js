@@ -13,11 +13,17 @@ export class Camera {
   height = 1;
 
   toScreen([x, y]) {
-    return [this.width / 2 + (x - this.centre[0]) * this.zoom, this.height / 2 - (y - this.centre[1]) * this.zoom];
+    return [
+      this.width / 2 + (x - this.centre[0]) * this.zoom,
+      this.height / 2 - (y - this.centre[1]) * this.zoom,
+    ];
   }
 
   toWorld([x, y]) {
-    return [this.centre[0] + (x - this.width / 2) / this.zoom, this.centre[1] - (y - this.height / 2) / this.zoom];
+    return [
+      this.centre[0] + (x - this.width / 2) / this.zoom,
+      this.centre[1] - (y - this.height / 2) / this.zoom,
+    ];
   }
 
   sees([x, y]) {

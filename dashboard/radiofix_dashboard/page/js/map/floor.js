@@ -11,27 +11,48 @@ export function drawFloor(pen, floor, shade) {
   if (floor.image) drawPlan(pen, floor);
   else pen.shape(floor.ground, { fill: "map-floor", stroke: "map-edge", width: 1.5 });
   for (const room of floor.rooms) {
-    pen.shape(room.rings, floor.image ? { stroke: "accent", alpha: 0.55 } : { fill: "map-floor", stroke: "map-edge" });
+    pen.shape(
+      room.rings,
+      floor.image ? { stroke: "accent", alpha: 0.55 } : { fill: "map-floor", stroke: "map-edge" },
+    );
   }
   for (const area of [...floor.rooms, ...floor.zones]) {
     const tint = shade(area);
     if (tint) pen.shape(area.rings, { fill: "accent", alpha: 0.4 * tint });
   }
   for (const zone of floor.zones) {
-    pen.shape(zone.rings, { fill: "map-zone", fillAlpha: 0.06, stroke: "map-zone", width: 1.5, dash: [6, 5] });
+    pen.shape(zone.rings, {
+      fill: "map-zone",
+      fillAlpha: 0.06,
+      stroke: "map-zone",
+      width: 1.5,
+      dash: [6, 5],
+    });
   }
   pen.shape(floor.walls, { stroke: "map-wall", width: pen.camera.zoom > 15 ? 2.5 : 1.5 });
-  for (const room of floor.rooms) drawName(pen, room, floor.image ? "accent" : "muted", floor.schematic);
+  for (const room of floor.rooms)
+    drawName(pen, room, floor.image ? "accent" : "muted", floor.schematic);
   for (const zone of floor.zones) drawName(pen, zone, "map-zone", true);
 }
 
 function drawGrid(pen) {
   const { camera } = pen;
   const step = camera.roundLength(GRID_PIXELS);
-  const [[left, top], [right, bottom]] = [camera.toWorld([0, 0]), camera.toWorld([camera.width, camera.height])];
+  const [[left, top], [right, bottom]] = [
+    camera.toWorld([0, 0]),
+    camera.toWorld([camera.width, camera.height]),
+  ];
   const lines = [];
-  for (let x = Math.ceil(left / step) * step; x < right; x += step) lines.push([[x, bottom], [x, top]]);
-  for (let y = Math.ceil(bottom / step) * step; y < top; y += step) lines.push([[left, y], [right, y]]);
+  for (let x = Math.ceil(left / step) * step; x < right; x += step)
+    lines.push([
+      [x, bottom],
+      [x, top],
+    ]);
+  for (let y = Math.ceil(bottom / step) * step; y < top; y += step)
+    lines.push([
+      [left, y],
+      [right, y],
+    ]);
   pen.shape(lines, { stroke: "map-grid" });
 }
 

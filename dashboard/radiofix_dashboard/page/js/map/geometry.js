@@ -2,7 +2,10 @@
 
 export const distance = ([x1, y1], [x2, y2]) => Math.hypot(x2 - x1, y2 - y1);
 export const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
-export const between = ([x1, y1], [x2, y2], share) => [x1 + (x2 - x1) * share, y1 + (y2 - y1) * share];
+export const between = ([x1, y1], [x2, y2], share) => [
+  x1 + (x2 - x1) * share,
+  y1 + (y2 - y1) * share,
+];
 
 /** The box around some points, or null if there are none. */
 export function boxOf(points) {
@@ -27,7 +30,8 @@ function crossings(rings, y) {
   return found.sort((a, b) => a - b);
 }
 
-export const contains = (rings, [x, y]) => crossings(rings, y).filter((at) => at < x).length % 2 === 1;
+export const contains = (rings, [x, y]) =>
+  crossings(rings, y).filter((at) => at < x).length % 2 === 1;
 
 /** A point inside an area, even an L-shaped one, and how wide the area is there. */
 export function innerPoint(rings) {
@@ -46,7 +50,10 @@ export function innerPoint(rings) {
 
 /** From a plan's pixels, counted up from its bottom left corner, to metres. */
 export const planMatrix = ({ origin, rotation, scale }) =>
-  new DOMMatrix().translate(...origin).rotate(rotation).scale(scale);
+  new DOMMatrix()
+    .translate(...origin)
+    .rotate(rotation)
+    .scale(scale);
 
 export function transform(matrix, [x, y]) {
   const point = matrix.transformPoint({ x, y });
@@ -54,6 +61,11 @@ export function transform(matrix, [x, y]) {
 }
 
 export function planCorners(plan, { width, height }) {
-  const corners = [[0, 0], [width, 0], [width, height], [0, height]];
+  const corners = [
+    [0, 0],
+    [width, 0],
+    [width, height],
+    [0, height],
+  ];
   return corners.map((corner) => transform(planMatrix(plan), corner));
 }

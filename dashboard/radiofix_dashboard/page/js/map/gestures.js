@@ -24,7 +24,8 @@ export function listenForGestures(element, { pan, zoom, tap, hover }) {
     start = null;
     pan((now[0] - before[0]) / pointers.size, (now[1] - before[1]) / pointers.size);
     const other = [...pointers.values()].find((point) => point !== before);
-    if (other) zoom(distance(now, other) / Math.max(distance(before, other), 1), between(now, other, 0.5));
+    if (other)
+      zoom(distance(now, other) / Math.max(distance(before, other), 1), between(now, other, 0.5));
     pointers.set(event.pointerId, now);
   });
 

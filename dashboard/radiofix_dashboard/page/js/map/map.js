@@ -37,7 +37,11 @@ export class FloorMap {
   /** Where the mouse is, in metres, or the middle when the keyboard steers. */
   pointer = null;
   #view;
-  #canvas = h("canvas", { tabindex: 0, role: "application", "aria-label": "Floor map. Arrow keys pan, plus and minus zoom, Enter taps the middle." });
+  #canvas = h("canvas", {
+    tabindex: 0,
+    role: "application",
+    "aria-label": "Floor map. Arrow keys pan, plus and minus zoom, Enter taps the middle.",
+  });
   #ground = h("canvas");
   #overlay = h(".map-overlay");
   #pens = [this.#ground, this.#canvas].map((canvas) => new Pen(canvas, this.camera));
@@ -70,7 +74,8 @@ export class FloorMap {
 
   /** Bring a point into view, if it is not. */
   reveal(point) {
-    if (!this.camera.sees(this.camera.toScreen(point))) this.#steer(() => (this.camera.centre = point));
+    if (!this.camera.sees(this.camera.toScreen(point)))
+      this.#steer(() => (this.camera.centre = point));
   }
 
   fit() {
@@ -100,11 +105,25 @@ export class FloorMap {
     const label = (floor) => [floorLabel(floor.name) ?? "Floor", this.#view.badge(floor)];
     const choices = site.floors.map((floor) => [floor.name, label(floor)]);
     const length = this.camera.roundLength(SCALE_PIXELS);
-    const scale = h("span.scale", { vars: { length: `${length * this.camera.zoom}px` } }, `${+length.toPrecision(1)} m`);
+    const scale = h(
+      "span.scale",
+      { vars: { length: `${length * this.camera.zoom}px` } },
+      `${+length.toPrecision(1)} m`,
+    );
     render(
       this.#overlay,
-      choices.length > 1 && h(".floors", { key: "floors" }, segments("Floor", choices, this.floor.name, (name) => this.showFloor(name))),
-      h(".map-foot", { key: "foot" }, this.floor.schematic ? h("span", "Rooms only, not to scale") : scale, this.#view.legend()),
+      choices.length > 1 &&
+        h(
+          ".floors",
+          { key: "floors" },
+          segments("Floor", choices, this.floor.name, (name) => this.showFloor(name)),
+        ),
+      h(
+        ".map-foot",
+        { key: "foot" },
+        this.floor.schematic ? h("span", "Rooms only, not to scale") : scale,
+        this.#view.legend(),
+      ),
       h(
         ".zoom.not-on-wall",
         { key: "zoom" },
@@ -120,7 +139,10 @@ export class FloorMap {
     const [ground, pen] = this.#pens;
     if (this.#groundIsOld) {
       this.#groundIsOld = false;
-      Object.assign(this.camera, { width: this.element.clientWidth, height: this.element.clientHeight });
+      Object.assign(this.camera, {
+        width: this.element.clientWidth,
+        height: this.element.clientHeight,
+      });
       if (this.#fitted) this.camera.fit(this.floor.box ?? this.#view.extent() ?? BLANK_BOX);
       ground.clear();
       drawFloor(ground, this.floor, this.#view.shade);
@@ -146,7 +168,10 @@ export class FloorMap {
 
   #listen(signal) {
     const pan = (right, down) => this.#steer(() => this.camera.pan(right, down));
-    const stepFloor = (by) => this.showFloor(site.floors.at((site.floors.indexOf(this.floor) + by) % site.floors.length).name);
+    const stepFloor = (by) =>
+      this.showFloor(
+        site.floors.at((site.floors.indexOf(this.floor) + by) % site.floors.length).name,
+      );
     listenForGestures(this.#canvas, {
       pan,
       zoom: (factor, anchor) => this.#zoom(factor, anchor),
@@ -171,8 +196,10 @@ export class FloorMap {
       "[": () => stepFloor(-1),
       "]": () => stepFloor(1),
     });
-    for (const change of ["focus", "blur"]) this.#canvas.addEventListener(change, () => this.animate());
-    for (const source of [site, theme]) source.addEventListener("change", () => this.refresh(), { signal });
+    for (const change of ["focus", "blur"])
+      this.#canvas.addEventListener(change, () => this.animate());
+    for (const source of [site, theme])
+      source.addEventListener("change", () => this.refresh(), { signal });
     const sizes = new ResizeObserver(() => this.refresh());
     sizes.observe(this.element);
     signal.addEventListener("abort", () => sizes.disconnect());

@@ -22,7 +22,10 @@ export function drawMarkers(pen, markers) {
     else drawDot(pen, marker, 6.5);
   }
   for (const marker of chosen) drawDot(pen, marker, 8.5);
-  const taken = [];
+  const taken = (crowded ? [] : inView).map(({ at }) => {
+    const [x, y] = pen.camera.toScreen(at);
+    return { x, y, width: 14 * pen.unit, height: 14 * pen.unit };
+  });
   for (const marker of crowded ? chosen : [...chosen, ...others]) drawName(pen, marker, taken);
 }
 
@@ -34,7 +37,7 @@ export function markerAt(camera, markers, point) {
 
 function drawRadius(pen, { at, radius, tone, faint }, emphasis) {
   if (!radius || faint) return;
-  const style = { fill: tone, fillAlpha: 0.08 * emphasis, stroke: tone, alpha: 0.4 * emphasis };
+  const style = { fill: tone, fillAlpha: 0.06 * emphasis, stroke: tone, alpha: 0.4 * emphasis };
   pen.circles([at], radius * pen.camera.zoom, style);
 }
 
@@ -45,7 +48,11 @@ function drawTrail(pen, { at, trail, tone }, emphasis) {
   pen.context.lineCap = "butt";
   for (let start = 0; start < points.length - 1; start += stretch) {
     const youth = Math.min(1, (start + stretch) / points.length);
-    const style = { stroke: tone, width: 1.25 + 1.75 * youth, alpha: (0.08 + 0.55 * youth) * emphasis };
+    const style = {
+      stroke: tone,
+      width: 1.25 + 1.75 * youth,
+      alpha: (0.08 + 0.55 * youth) * emphasis,
+    };
     pen.shape([points.slice(start, start + stretch + 1)], style);
   }
   pen.context.lineCap = "round";
@@ -56,7 +63,9 @@ function drawSpeck(pen, { at, faint }) {
 }
 
 function drawDot(pen, { at, tone, faint }, size) {
-  const style = faint ? { fill: "surface", stroke: "muted", width: 2 } : { fill: tone, stroke: "surface", width: 2.5 };
+  const style = faint
+    ? { fill: "surface", stroke: "muted", width: 2 }
+    : { fill: tone, stroke: "surface", width: 2.5 };
   pen.circles([at], size * pen.unit, style);
 }
 
@@ -66,10 +75,15 @@ function drawName(pen, { name, at, tone, faint, chosen }, taken) {
   const [width, height] = [pen.measure(text, 11.5, 600) + 14 * pen.unit, 20 * pen.unit];
   const [x, dot] = pen.camera.toScreen(at);
   const isFree = (y) =>
-    taken.every((other) => Math.abs(other.x - x) > (other.width + width) / 2 || Math.abs(other.y - y) > height);
-  const y = [dot - 22 * pen.unit, dot + 22 * pen.unit].find(isFree);
+    taken.every(
+      (other) =>
+        Math.abs(other.x - x) > (other.width + width) / 2 ||
+        Math.abs(other.y - y) > (other.height + height) / 2,
+    );
+  const [above, below] = [dot - 22 * pen.unit, dot + 22 * pen.unit];
+  const y = [above, below].find(isFree) ?? (chosen ? above : undefined);
   if (y === undefined) return;
-  taken.push({ x, y, width });
+  taken.push({ x, y, width, height });
   pen.context.beginPath();
   pen.context.roundRect(x - width / 2, y - height / 2, width, height, height / 2);
   pen.paint(chosen ? { fill: tone } : { fill: "surface", stroke: "line-strong" });

@@ -14,7 +14,9 @@ export class Pen {
   /** Start an empty frame. `unit` is 1 at the usual text size, and more on a wall screen. */
   clear() {
     const { context, camera } = this;
-    const size = [camera.width, camera.height].map((pixels) => Math.round(pixels * devicePixelRatio));
+    const size = [camera.width, camera.height].map((pixels) =>
+      Math.round(pixels * devicePixelRatio),
+    );
     if (context.canvas.width !== size[0] || context.canvas.height !== size[1]) {
       [context.canvas.width, context.canvas.height] = size;
     }
@@ -34,7 +36,11 @@ export class Pen {
       context.fill(rule);
     }
     if (stroke) {
-      Object.assign(context, { globalAlpha: alpha, strokeStyle: colour(stroke), lineWidth: width * this.unit });
+      Object.assign(context, {
+        globalAlpha: alpha,
+        strokeStyle: colour(stroke),
+        lineWidth: width * this.unit,
+      });
       context.setLineDash(dash);
       context.stroke();
     }
@@ -45,7 +51,9 @@ export class Pen {
   shape(lines, style) {
     this.context.beginPath();
     for (const line of lines) {
-      line.forEach((point, index) => this.context[index ? "lineTo" : "moveTo"](...this.camera.toScreen(point)));
+      line.forEach((point, index) =>
+        this.context[index ? "lineTo" : "moveTo"](...this.camera.toScreen(point)),
+      );
     }
     this.paint({ rule: "evenodd", ...style });
   }

@@ -7,9 +7,23 @@ const [WIDTH, HEIGHT, GAP] = [10, 6.5, 0.5];
 export function schematic(names) {
   const columns = Math.ceil(Math.sqrt(names.length));
   return names.toSorted(byName).map((name, index) => {
-    const [left, top] = [(index % columns) * (WIDTH + GAP), -Math.floor(index / columns) * (HEIGHT + GAP)];
+    const [left, top] = [
+      (index % columns) * (WIDTH + GAP),
+      -Math.floor(index / columns) * (HEIGHT + GAP),
+    ];
     const [right, bottom] = [left + WIDTH, top - HEIGHT];
-    return { name, rings: [[[left, top], [right, top], [right, bottom], [left, bottom], [left, top]]] };
+    return {
+      name,
+      rings: [
+        [
+          [left, top],
+          [right, top],
+          [right, bottom],
+          [left, bottom],
+          [left, top],
+        ],
+      ],
+    };
   });
 }
 
@@ -30,7 +44,10 @@ export function spots(floor, places) {
     sharers.forEach(({ device }, index) => {
       const across = ((index % columns) + 0.5) / columns - 0.5;
       const down = (Math.floor(index / columns) + 0.5) / rows - 0.4;
-      found.set(device, [room.middle[0] + 0.8 * across * room.span, room.middle[1] - 0.7 * down * room.box.height]);
+      found.set(device, [
+        room.middle[0] + 0.8 * across * room.span,
+        room.middle[1] - 0.7 * down * room.box.height,
+      ]);
     });
   }
   return found;

@@ -3,15 +3,16 @@
 import { floorOf } from "../site.js";
 
 const LABEL_PIXELS = 26;
-const INSET = 0.47; // of a square's side, from its centre; the rest is a gap
+const INSET = 0.485; // of a square's side, from its centre; the rest is a gap
 
 /** `look(area)` gives {tone, strength, label}, with a strength from 0 to 1. */
 export function drawAreas(pen, floor, areas, look) {
   for (const area of areas.filter((each) => floorOf(each.floor) === floor)) {
-    const shape = area.x == null ? floor.rooms.find(({ name }) => name === area.room) : square(area);
+    const shape =
+      area.x == null ? floor.rooms.find(({ name }) => name === area.room) : square(area);
     if (!shape) continue;
     const { tone, strength, label } = look(area);
-    pen.shape(shape.rings, { fill: tone, alpha: 0.06 + 0.45 * strength });
+    pen.shape(shape.rings, { fill: tone, alpha: 0.04 + 0.45 * strength });
     if (label && shape.span * pen.camera.zoom > LABEL_PIXELS) {
       pen.measure(label, 11, 600);
       const [x, y] = pen.camera.toScreen(shape.middle);
@@ -22,6 +23,11 @@ export function drawAreas(pen, floor, areas, look) {
 
 function square({ x, y, size }) {
   const half = size * INSET;
-  const corners = [[x - half, y - half], [x + half, y - half], [x + half, y + half], [x - half, y + half]];
+  const corners = [
+    [x - half, y - half],
+    [x + half, y - half],
+    [x + half, y + half],
+    [x - half, y + half],
+  ];
   return { rings: [corners], middle: [x, y], span: size };
 }

@@ -18,7 +18,10 @@ export function modelStep(desk) {
   const [fitting, testing] = [new Task(desk.draw), new Task(desk.draw)];
   let [chosenKind, comparison, spots] = [null, null, null];
 
-  const kinds = () => Object.keys(KINDS).filter((each) => [...desk.visits, ...desk.models.models].some((one) => one.kind === each));
+  const kinds = () =>
+    Object.keys(KINDS).filter((each) =>
+      [...desk.visits, ...desk.models.models].some((one) => one.kind === each),
+    );
   const kind = () => chosenKind ?? kinds()[0] ?? "scan";
   const activations = () => desk.models.activations[kind()] ?? [];
 
@@ -51,18 +54,35 @@ export function modelStep(desk) {
   function outcome({ model, before, after, basis, verdict, worse }) {
     const active = activations()[0] === model;
     return [
-      h("p.note", { class: worse ? "warn" : "good" }, joined(before || worse ? verdict : "The model is fitted."), active && " It is active."),
+      h(
+        "p.note",
+        { class: worse ? "warn" : "good" },
+        before || worse ? verdict : "The model is fitted.",
+        active && " It is active.",
+      ),
       after && comparisonTable(before, after),
       h("small", basis),
-      active ? link("See it live", href("live"), "pin") : button(worse ? "Activate anyway" : "Activate the new model", () => activate(model), { class: !worse && "primary" }),
+      active
+        ? link("See it live", href("live"), "pin")
+        : button(worse ? "Activate anyway" : "Activate the new model", () => activate(model), {
+            class: !worse && "primary",
+          }),
     ];
   }
 
   function modelRow({ id, pushed, active, summary: { survey, expected } }) {
     const figure = FIGURES.find(({ name }) => expected?.[name] != null);
-    const accuracy = figure && `${figure.label.toLowerCase()} ${figure.show(expected[figure.name])}`;
-    const action = active ? pill("Active", "good") : button("Activate", () => activate(id), { "aria-label": `Activate ${id}` });
-    return h("li.item", { key: id, title: id }, lines(moment(pushed), joined(count(survey.scans, "scan"), accuracy)), action);
+    const accuracy =
+      figure && `${figure.label.toLowerCase()} ${figure.show(expected[figure.name])}`;
+    const action = active
+      ? pill("Active", "good")
+      : button("Activate", () => activate(id), { "aria-label": `Activate ${id}` });
+    return h(
+      "li.item",
+      { key: id, title: id },
+      lines(moment(pushed), joined(count(survey.scans, "scan"), accuracy)),
+      action,
+    );
   }
 
   function spotRow(area) {
@@ -70,40 +90,93 @@ export function modelStep(desk) {
       map.showFloor(area.floor);
       if (area.x != null) map.reveal([area.x, area.y]);
     };
-    const fault = area.error == null ? `right ${percent(area.room_hit)} of the time` : `${metres(area.error)} off`;
+    const fault =
+      area.error == null
+        ? `right ${percent(area.room_hit)} of the time`
+        : `${metres(area.error)} off`;
     const place = joined(area.room, coordinates(area), whichFloor(area.floor));
-    return h("li", h("button.item", { onclick }, lines(place, joined(fault, area.taken_for && `taken for ${area.taken_for}`))));
+    return h(
+      "li",
+      h(
+        "button.item",
+        { onclick },
+        lines(place, joined(fault, area.taken_for && `taken for ${area.taken_for}`)),
+      ),
+    );
   }
 
   return {
     done: () => desk.models.models.some(({ active }) => active),
     draw(pen) {
       const label = (area) => (area.error == null ? percent(area.room_hit) : area.error.toFixed(1));
-      drawAreas(pen, map.floor, spots ?? [], (area) => ({ tone: "bad", strength: area.need ** 2, label: label(area) }));
+      const least = spots?.at(-1)?.need;
+      const strength = ({ need }) => ((need - least) / (1 - least || 1)) ** 2;
+      drawAreas(pen, map.floor, spots ?? [], (area) => ({
+        tone: "bad",
+        strength: strength(area),
+        label: label(area),
+      }));
     },
-    legend: () => spots?.length > 0 && h("span", h("span.dot.bad"), spots[0].error == null ? "Share in the right room" : "Error in metres; darker needs surveying more"),
+    legend: () =>
+      spots?.length > 0 &&
+      h(
+        "span",
+        h("span.dot.bad"),
+        spots[0].error == null
+          ? "Share in the right room"
+          : "Error in metres; darker needs surveying more",
+      ),
     panel() {
-      const scans = desk.visits.filter((visit) => visit.kind === kind()).reduce((sum, visit) => sum + visit.scans, 0);
+      const scans = desk.visits
+        .filter((visit) => visit.kind === kind())
+        .reduce((sum, visit) => sum + visit.scans, 0);
       const models = desk.models.models.filter((model) => model.kind === kind());
       return [
         section(
           "Fit a model",
           kinds().length > 1 && segments("Model for", Object.entries(KINDS), kind(), chooseKind),
-          h("p.muted", scans ? `Learns from the ${count(scans, "stored scan")}.${models.length ? " You see how it compares before it goes live." : ""}` : ["Survey some places first, or add a file with ", h("code", "radiofix surveys import"), "."]),
-          fitting.running ? fitting.progress() : button(models.length ? "Refit and compare" : "Fit", refit, { glyph: "model", class: !comparison && "primary", disabled: !scans }),
+          h(
+            "p.muted",
+            scans
+              ? `Learns from the ${count(scans, "stored scan")}.${models.length ? " You see how it compares before it goes live." : ""}`
+              : [
+                  "Survey some places first, or add a file with ",
+                  h("code", "radiofix surveys import"),
+                  ".",
+                ],
+          ),
+          fitting.running
+            ? fitting.progress()
+            : button(models.length ? "Refit and compare" : "Fit", refit, {
+                glyph: "model",
+                class: !comparison && "primary",
+                disabled: !scans,
+              }),
           comparison && outcome(comparison),
         ),
-        activations().length > 0 && scans > 0 && section(
-          "Weak spots",
-          testing.running ? testing.progress() : button("Find where to survey more", findWeakSpots, { glyph: "search" }),
-          spots?.length === 0 && h("p.note", "The survey is still too small to hold any of it out for a test."),
-          spots?.length > 0 && h("ul.boxed", spots.slice(0, MAX_SPOTS).map(spotRow)),
-        ),
-        models.length > 0 && section(
-          "Models",
-          h("ul.boxed", models.filter((model, index) => index < MAX_MODELS || model.active).map(modelRow)),
-          button("Roll back", () => switchModel("models/rollback"), { glyph: "undo", disabled: activations().length < 2 }),
-        ),
+        activations().length > 0 &&
+          scans > 0 &&
+          section(
+            "Weak spots",
+            testing.running
+              ? testing.progress()
+              : button("Find where to survey more", findWeakSpots, { glyph: "search" }),
+            spots?.length === 0 &&
+              h("p.note", "The survey is still too small to hold any of it out for a test."),
+            spots?.length > 0 && h("ul.boxed", spots.slice(0, MAX_SPOTS).map(spotRow)),
+          ),
+        models.length > 0 &&
+          section(
+            "Models",
+            h(
+              "ul.boxed",
+              models.filter((model, index) => index < MAX_MODELS || model.active).map(modelRow),
+            ),
+            button("Roll back", () => switchModel("models/rollback"), {
+              glyph: "undo",
+              disabled: activations().length < 2,
+            }),
+          ),
       ];
     },
   };
@@ -114,8 +187,17 @@ function comparisonTable(before, after) {
     const was = before?.[name];
     const changed = was != null && show(was) !== show(after[name]);
     const tone = changed && ((after[name] - was) * better > 0 ? "good" : "bad");
-    return h("tr", h("td", label), before && h("td", was == null ? "–" : show(was)), h("td", { class: tone }, show(after[name])));
+    return h(
+      "tr",
+      h("td", label),
+      before && h("td", was == null ? "–" : show(was)),
+      h("td", { class: tone }, show(after[name])),
+    );
   };
   const head = h("tr", h("th", "On held-out scans"), before && h("th", "Before"), h("th", "New"));
-  return h("table.comparison", h("thead", head), h("tbody", FIGURES.filter(({ name }) => after[name] != null).map(row)));
+  return h(
+    "table.comparison",
+    h("thead", head),
+    h("tbody", FIGURES.filter(({ name }) => after[name] != null).map(row)),
+  );
 }

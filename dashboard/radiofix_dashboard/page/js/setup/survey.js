@@ -31,89 +31,164 @@ export function surveyStep(desk) {
     const { surveyed, described } = map.floor;
     const floor = surveyed ? surveyed.name : described && nameFor(map.floor);
     standing = place.x == null ? null : [place.x, place.y];
-    const result = await task.run("survey/visits", { json: { device, scans, floor, ...place } });
+    const result = await task.run("survey/visits", {
+      json: { device: device.trim(), scans, floor, ...place },
+    });
     if (!result) return;
-    toast(`Saved ${count(result.scans, "scan")} with ${count(result.heard, kind() === "scan" ? "transmitter" : "receiver")}`);
+    toast(
+      `Saved ${count(result.scans, "scan")} with ${count(result.heard, kind() === "scan" ? "transmitter" : "receiver")}`,
+    );
     navigator.vibrate?.(150);
     await desk.reload();
   }
 
   async function remove({ id, device: by, scans: size }) {
-    if (!(await confirmed("Remove this visit?", "Remove", `Its ${count(size, "scan")} cannot be brought back.`))) return;
+    if (
+      !(await confirmed(
+        "Remove this visit?",
+        "Remove",
+        `Its ${count(size, "scan")} cannot be brought back.`,
+      ))
+    )
+      return;
     await call("DELETE", "survey/visits", { query: { visit: id, device: by } });
     await desk.reload();
   }
 
   function pick({ target }) {
     const before = kind();
-    localStorage.surveyor = device = target.value.trim();
+    localStorage.surveyor = device = target.value;
     if (kind() !== before) load();
     desk.draw();
   }
 
   async function load() {
-    const [health, covered] = await Promise.all([quietly(get("health")), quietly(get("survey/coverage", { kind: kind() }))]);
-    agents = (health?.parts ?? []).filter((part) => part.kind === "agent" && part.online).map(({ name }) => name);
+    const [health, covered] = await Promise.all([
+      quietly(get("health")),
+      quietly(get("survey/coverage", { kind: kind() })),
+    ]);
+    agents = (health?.parts ?? [])
+      .filter((part) => part.kind === "agent" && part.online)
+      .map(({ name }) => name);
     coverage = covered?.areas ?? [];
     desk.draw();
   }
 
-  const options = (id, names) => h("datalist", { id }, names.slice(0, MAX_SUGGESTED).map((value) => h("option", { value })));
+  const options = (id, names) =>
+    h(
+      "datalist",
+      { id },
+      names.slice(0, MAX_SUGGESTED).map((value) => h("option", { value })),
+    );
 
   function visitRow(visit) {
     const place = joined(visit.room ?? coordinates(visit), whichFloor(visit.floor));
-    const detail = joined(count(visit.scans, "scan"), visit.device, visit.t > 1e9 && ago(live.now() - visit.t));
-    return h("li.item", { key: `${visit.device}/${visit.id}` }, lines(place, detail), iconButton("trash", `Remove the visit to ${place}`, () => remove(visit)));
+    const detail = joined(
+      count(visit.scans, "scan"),
+      visit.device,
+      visit.t > 1e9 && ago(live.now() - visit.t),
+    );
+    return h(
+      "li.item",
+      { key: `${visit.device}/${visit.id}` },
+      lines(place, detail),
+      iconButton("trash", `Remove the visit to ${place}`, () => remove(visit)),
+    );
   }
 
   return {
     load,
     done: () => desk.visits.length > 0,
-    placing: () => Boolean(device && map.floor.box),
-    hint: () => (task.running ? "Keep the device still" : device && map.floor.box && `Tap ${isMapped() ? "where" : "the room where"} ${device} stands`),
+    progress: () => task.running && task.progress(),
+    hint: () =>
+      device && map.floor.box && `Tap ${isMapped() ? "where" : "the room where"} ${device} stands`,
     tap([x, y]) {
       const room = map.floor.rooms.find(({ rings }) => contains(rings, [x, y]))?.name;
-      const roomsOnly = map.floor.schematic || (map.floor.surveyed && !map.floor.surveyed.rings.length && room);
+      const roomsOnly =
+        map.floor.schematic || (map.floor.surveyed && !map.floor.surveyed.rings.length && room);
       if (roomsOnly) return room && record({ room });
       return isMapped() && record({ x: +x.toFixed(2), y: +y.toFixed(2), room });
     },
     draw(pen) {
       const most = coverage.reduce((top, area) => Math.max(top, area.scans), 1);
-      drawAreas(pen, map.floor, coverage, (area) => ({ tone: "good", strength: (0.6 * area.scans) / most, label: area.x == null && count(area.scans, "scan") }));
+      drawAreas(pen, map.floor, coverage, (area) => ({
+        tone: "good",
+        strength: (0.3 * area.scans) / most,
+        label: area.x == null && count(area.scans, "scan"),
+      }));
       const stops = desk.visitsHere().filter((visit) => visit.x != null && visit.kind === kind());
-      pen.circles(stops.map(({ x, y }) => [x, y]), 3, { fill: "good" });
+      pen.circles(
+        stops.map(({ x, y }) => [x, y]),
+        3,
+        { fill: "good" },
+      );
       if (!task.running || !standing) return false;
       const pulse = (performance.now() / 1200) % 1;
       pen.circles([standing], 8 + 22 * pulse, { fill: "accent", alpha: 0.4 * (1 - pulse) });
       pen.circles([standing], 7, { fill: "accent", stroke: "surface", width: 2.5 });
       return true;
     },
-    legend: () => coverage.length > 0 && h("span", h("span.dot.good"), "Surveyed; darker has more scans"),
+    legend: () =>
+      coverage.length > 0 && h("span", h("span.dot.good"), "Surveyed; darker has more scans"),
     panel() {
       const names = new Set([...agents, ...Object.keys(desk.tags), ...live.devices.keys()]);
       const total = desk.visits.reduce((sum, visit) => sum + visit.scans, 0);
       return [
         section(
           "Survey",
-          task.running && task.progress(),
           h(
             ".row",
-            { key: "device" },
-            field("Device that you carry", { value: device, list: "surveyors", placeholder: "Choose or type", autocomplete: "off", autocapitalize: "none", onchange: pick }),
-            h("label.field", "Scans at each place", select(SCANS, scans, (chosen) => (scans = chosen))),
+            field("Device that you carry", {
+              value: device,
+              list: "surveyors",
+              placeholder: "Choose or type",
+              autocomplete: "off",
+              autocapitalize: "none",
+              oninput: pick,
+            }),
+            h(
+              "label.field",
+              "Scans at each place",
+              select(SCANS, scans, (chosen) => (scans = chosen)),
+            ),
             options("surveyors", [...names].sort(byName)),
           ),
-          h("p.muted", { key: "advice" }, isMapped() ? "Stand still with it, and tap that place on the map. Cover every room, a few steps apart." : "Stand in a room with it, and name the room. Do each room a few times, in different spots."),
+          h(
+            "p.muted",
+            isMapped()
+              ? "Stand still with it, and tap that place on the map. Cover every room, a few steps apart."
+              : "Stand in a room with it, and name the room. Do each room a few times, in different spots.",
+          ),
         ),
         section(
           "By room name",
           form(
             ({ room }) => record({ room }),
-            h(".row", h("input", { name: "room", "aria-label": "Room", placeholder: "Kitchen", required: true, maxlength: 64, list: "rooms", autocomplete: "off" }), h("button.button", { disabled: task.running }, "Record")),
+            h(
+              ".row",
+              h("input", {
+                name: "room",
+                "aria-label": "Room",
+                placeholder: "Kitchen",
+                required: true,
+                maxlength: 64,
+                list: "rooms",
+                autocomplete: "off",
+              }),
+              h("button.button", { disabled: task.running }, "Record"),
+            ),
             options("rooms", map.floor.roomNames),
           ),
         ),
-        total > 0 && section("Stored", h("p.muted", `${count(total, "scan")} from ${count(desk.visits.length, "visit")}. The latest:`), h("ul.boxed", desk.visits.slice(-MAX_LISTED).reverse().map(visitRow))),
+        total > 0 &&
+          section(
+            "Stored",
+            h(
+              "p.muted",
+              `${count(total, "scan")} from ${count(desk.visits.length, "visit")}. The latest:`,
+            ),
+            h("ul.boxed", desk.visits.slice(-MAX_LISTED).reverse().map(visitRow)),
+          ),
       ];
     },
   };

@@ -13,8 +13,20 @@ export function tagsStep(desk) {
     const json = await ask(
       "Enrol a tag",
       "Enrol",
-      field("Name", { name: "name", required: true, maxlength: 64, placeholder: "cart-7", autocapitalize: "none" }),
-      field("Address, iBeacon id or irk:", { name: "id", value: id, required: true, autocomplete: "off", autocapitalize: "none" }),
+      field("Name", {
+        name: "name",
+        required: true,
+        maxlength: 64,
+        placeholder: "cart-7",
+        autocapitalize: "none",
+      }),
+      field("Address, iBeacon id or irk:", {
+        name: "id",
+        value: id,
+        required: true,
+        autocomplete: "off",
+        autocapitalize: "none",
+      }),
     );
     if (!json) return;
     await call("POST", "tags", { json: { ...json, name: json.name.trim() } });
@@ -35,16 +47,33 @@ export function tagsStep(desk) {
   }
 
   async function remove(name) {
-    if (!(await confirmed(`Stop tracking ${name}?`, "Stop tracking", "Its history is kept until you run radiofix forget."))) return;
+    if (
+      !(await confirmed(
+        `Stop tracking ${name}?`,
+        "Stop tracking",
+        "Its history is kept until you run radiofix forget.",
+      ))
+    )
+      return;
     await call("DELETE", `tags/${encodeURIComponent(name)}`);
     await desk.reload();
   }
 
   const strangerRow = ({ id, receiver, level }) =>
-    h("li.item", { key: id }, lines(h("span.mono", id), `${Math.round(level)} dBm at ${receiver}`), button("Enrol", () => enrol(id)));
+    h(
+      "li.item",
+      { key: id },
+      lines(h("span.mono", id), `${Math.round(level)} dBm at ${receiver}`),
+      button("Enrol", () => enrol(id)),
+    );
 
   const tagRow = ([name, ids]) =>
-    h("li.item", { key: name }, lines(h("b", name), ids.join(", ")), iconButton("trash", `Remove ${name}`, () => remove(name)));
+    h(
+      "li.item",
+      { key: name },
+      lines(h("b", name), ids.join(", ")),
+      iconButton("trash", `Remove ${name}`, () => remove(name)),
+    );
 
   return {
     done: () => Object.keys(desk.tags).length > 0,
@@ -53,13 +82,24 @@ export function tagsStep(desk) {
       return [
         section(
           "Enrol a tag",
-          h("p.muted", "Fixed receivers track only the tags that you enrol. Hold one against a receiver, and it heads the list. Devices that run an agent need no enrolment."),
+          h(
+            "p.muted",
+            "Fixed receivers track only the tags that you enrol. Hold one against a receiver, and it heads the list. Devices that run an agent need no enrolment.",
+          ),
           h(
             ".row",
-            button(listening ? "Listening…" : "Look for tags", discover, { glyph: "signal", class: "primary grow", disabled: listening }),
+            button(listening ? "Listening…" : "Look for tags", discover, {
+              glyph: "signal",
+              class: "primary grow",
+              disabled: listening,
+            }),
             button("Type an address", () => enrol(), { class: "grow" }),
           ),
-          strangers?.length === 0 && h("p.note.warn", "No receiver heard anything new. Health shows whether they are running."),
+          strangers?.length === 0 &&
+            h(
+              "p.note.warn",
+              "No receiver heard anything new. Health shows whether they are running.",
+            ),
           strangers?.length > 0 && h("ul.boxed", strangers.map(strangerRow)),
         ),
         tags.length > 0 && section("Enrolled", h("ul.boxed", tags.map(tagRow))),

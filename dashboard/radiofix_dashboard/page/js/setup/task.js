@@ -29,7 +29,12 @@ export class Task {
   progress() {
     const { id, stage, share } = this.#job;
     const cancel = button("Cancel", () => call("DELETE", `jobs/${id}`), { disabled: !id });
-    return h(".note.row", { key: "progress", role: "status" }, h(".meter.grow", h("b.clip", `${stage}…`), bar(share)), cancel);
+    return h(
+      ".row.grow",
+      { key: "progress", role: "status" },
+      h(".meter.grow", h("b.clip", `${stage}…`), bar(share)),
+      cancel,
+    );
   }
 
   #show(job) {

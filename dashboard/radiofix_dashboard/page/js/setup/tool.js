@@ -11,8 +11,8 @@ export class Tool {
    * `hints` has a line for each tap, of which the last repeats. It ends after `taps` of them, or
    * when finished. `corners` are points to snap to.
    */
-  constructor({ name, hints, taps = Infinity, corners = [], closed = false, onDone }) {
-    Object.assign(this, { name, hints, taps, corners, closed, onDone });
+  constructor({ hints, taps = Infinity, corners = [], closed = false, onDone }) {
+    Object.assign(this, { hints, taps, corners, closed, onDone });
   }
 
   get hint() {
@@ -22,14 +22,23 @@ export class Tool {
   /** Add a point, and say whether that was the last. Tapping an end again finishes. */
   add(point, camera) {
     const ends = this.closed ? [this.points[0], this.points.at(-1)] : [this.points.at(-1)];
-    if (ends.some((end) => end && distance(end, point) * camera.zoom < SNAP)) return this.points.length > 1;
+    if (ends.some((end) => end && distance(end, point) * camera.zoom < SNAP))
+      return this.points.length > 1;
     this.points.push(this.#snapped(point, camera));
     return this.points.length === this.taps;
   }
 
   draw(pen, pointer) {
-    const line = pointer && this.points.length < this.taps ? [...this.points, this.#snapped(pointer, pen.camera)] : this.points;
-    pen.shape([line], { stroke: "accent", width: 2, fill: this.closed && "accent", fillAlpha: 0.12 });
+    const line =
+      pointer && this.points.length < this.taps
+        ? [...this.points, this.#snapped(pointer, pen.camera)]
+        : this.points;
+    pen.shape([line], {
+      stroke: "accent",
+      width: 2,
+      fill: this.closed && "accent",
+      fillAlpha: 0.12,
+    });
     pen.circles(line, 4.5, { fill: "surface", stroke: "accent", width: 2 });
   }
 

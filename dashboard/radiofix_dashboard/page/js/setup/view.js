@@ -1,13 +1,13 @@
 // Set up: steps beside one map, from a plan to a model.
 //
-// A step takes the desk and returns {panel, done}, and perhaps {load, draw, tap, placing, hint,
-// legend}.
+// A step takes the desk and returns {panel, done}, and perhaps {load, draw, tap, hint,
+// progress, legend}.
 
 import { get } from "../api.js";
 import { h, onKeys, render } from "../dom.js";
 import { icon } from "../icons.js";
 import { FloorMap } from "../map/map.js";
-import { button, empty } from "../parts.js";
+import { button, empty, iconButton } from "../parts.js";
 import { href, route } from "../route.js";
 import { floorOf, site } from "../site.js";
 import { onRevision } from "../stream.js";
@@ -29,7 +29,7 @@ const STEPS = [
 ];
 
 export function setupView(signal) {
-  const [tabs, toolbar, panel] = [h(".steps"), h("div"), h(".scroll")];
+  const [tabs, toolbar, panel] = [h(".steps"), h(".toolbar"), h(".scroll")];
   const step = () => steps.find(({ name }) => name === route().part) ?? steps[0];
   let tool = null;
   let [loading, loadAgain] = [null, false];
@@ -45,11 +45,10 @@ export function setupView(signal) {
       return tool.add(point, map.camera) ? finishTool() : draw();
     },
     legend: () => step().legend?.(),
-    overlay() {
-      const hint = tool?.hint ?? step().hint?.();
-      if (hint) return h("p.hint", { role: "status" }, hint);
-      return !map.floor.box && empty("map", "This floor is blank", "Upload a plan, or draw its rooms on the grid.");
-    },
+    overlay: () =>
+      !map.floor.box &&
+      !tool &&
+      empty("map", "This floor is blank", "Upload a plan, or draw its rooms on the grid."),
     onFloor: dropTool,
   });
 
@@ -98,7 +97,11 @@ export function setupView(signal) {
   async function loadWhileChanged() {
     while (loadAgain && !signal.aborted) {
       loadAgain = false;
-      [desk.visits, desk.tags, desk.models] = await Promise.all([get("survey/visits"), get("tags"), get("models")]);
+      [desk.visits, desk.tags, desk.models] = await Promise.all([
+        get("survey/visits"),
+        get("tags"),
+        get("models"),
+      ]);
       draw();
       await step().load?.();
     }
@@ -106,20 +109,31 @@ export function setupView(signal) {
 
   function draw() {
     const tab = ({ name, title, glyph, done }) =>
-      h("a", { href: href(`setup/${name}`), class: done() && "done", "aria-current": name === step().name ? "step" : null }, h("span", icon(done() ? "check" : glyph)), title);
+      h(
+        "a",
+        {
+          href: href(`setup/${name}`),
+          class: done() && "done",
+          "aria-current": name === step().name ? "step" : null,
+        },
+        h("span", icon(done() ? "check" : glyph)),
+        title,
+      );
     render(tabs, steps.map(tab));
+    const guidance = tool?.hint ?? step().hint?.();
     const open = tool?.taps === Infinity;
+    toolbar.classList.toggle("guiding", Boolean(guidance));
     render(
       toolbar,
-      tool && h(
-        ".transport",
-        h("b.grow", open ? `Drawing a ${tool.name}` : `Setting the ${tool.name}`),
-        button("Cancel", dropTool),
-        open && [button("Undo", undoPoint, { disabled: !tool.points.length }), button("Finish", finishTool, { class: "primary", disabled: tool.points.length < 2 })],
-      ),
+      step().progress?.() ||
+        h("p.grow", { role: "status" }, guidance || "Drag to pan. Scroll or pinch to zoom."),
+      tool && iconButton("cross", "Stop drawing", dropTool),
+      open &&
+        iconButton("undo", "Undo the last point", undoPoint, { disabled: !tool.points.length }),
+      open && button("Finish", finishTool, { class: "primary", disabled: tool.points.length < 2 }),
     );
     render(panel, h("div", { key: step().name }, step().panel()));
-    map.element.classList.toggle("placing", Boolean(tool || step().placing?.()));
+    map.element.classList.toggle("placing", Boolean(guidance));
     map.drawControls();
     map.animate();
   }
@@ -135,5 +149,9 @@ export function setupView(signal) {
   onKeys(document.body, signal, { Escape: dropTool, Backspace: undoPoint });
   draw();
   reload();
-  return h(".view.beside.setup", h(".card", map.element, toolbar), h("section.card", { "aria-label": "Set up" }, tabs, panel));
+  return h(
+    ".view.beside.setup",
+    h(".card", map.element, toolbar),
+    h("section.card", { "aria-label": "Set up" }, tabs, panel),
+  );
 }

@@ -1,0 +1,92 @@
+import contextlib
+import io
+import ssl
+import threading
+import time
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from radiofix.hosting.page import Page
+from radiofix.simulation import office
+from radiofix_broker.mosquitto.certificates import authority, certify_server
+from radiofix_broker.ports import LOOPBACK, listen
+from radiofix_dashboard.access import Access
+from radiofix_dashboard.users import Users
+from radiofix_schemas.frames import ScanFrame, encode
+from tests.support.dashboard import serving
+from tests.support.mqtt import Probe
+
+
+@pytest.fixture
+def store_url(tmp_path):
+    return f"sqlite:///{tmp_path / 'store.db'}"
+
+
+@pytest.fixture
+def served(embedded, store_url):
+    with serving(embedded.url, store_url) as dashboard:
+        yield dashboard
+
+
+@pytest.fixture
+def working(embedded, store_url):
+    """A dashboard with a worker beside it."""
+    with serving(embedded.url, store_url, worker=True) as dashboard:
+        yield dashboard
+
+
+@pytest.fixture
+def secured(embedded, store_url, tmp_path):
+    """A dashboard with its own HTTPS, a viewer `vi` and an editor `ed`."""
+    certify_server(tmp_path, [LOOPBACK])
+    listener = listen(LOOPBACK, 0, "--http-port")
+    url = f"https://{LOOPBACK}:{listener.getsockname()[1]}"
+    files = {"cert_file": tmp_path / "server.crt", "key_file": tmp_path / "server.key"}
+    page = Page(listener, Access(urls=(url,), **files), url)
+    trust = ssl.create_default_context(cafile=authority(tmp_path))
+    with serving(embedded.url, store_url, page=page, verify=trust) as dashboard:
+        Users(dashboard.store).put("vi", "viewer", "vi's password")
+        Users(dashboard.store).put("ed", "editor", "ed's password")
+        yield dashboard
+
+
+@pytest.fixture(scope="session")
+def plan():
+    """A plain yellow PNG of 640 by 320 pixels."""
+    file = io.BytesIO()
+    Image.new("RGB", (640, 320), "yellow").save(file, "PNG")
+    return file.getvalue()
+
+
+class Carried:
+    """A device in the simulated office that scans twenty times a second wherever it is put."""
+
+    def __init__(self, broker, name):
+        self.name, self.at = name, (5.0, 3.0)
+        self.done = threading.Event()
+        self.thread = threading.Thread(target=self._scan, args=[broker])
+        self.thread.start()
+
+    def _scan(self, broker):
+        radio, rng = office(), np.random.default_rng(0)
+        with Probe(broker) as probe:
+            while not self.done.wait(0.05):
+                levels = radio.scan(radio.building.position(*self.at, "1"), rng)
+                frame = ScanFrame(t=time.time(), rssi=levels)
+                probe.send(f"radiofix/default/scan/{self.name}", encode(frame))
+
+
+@pytest.fixture
+def carry(embedded):
+    """Starts a simulated device by name."""
+    with contextlib.ExitStack() as started:
+
+        def start(name):
+            device = Carried(embedded.url, name)
+            started.callback(device.thread.join)
+            started.callback(device.done.set)
+            return device
+
+        yield start

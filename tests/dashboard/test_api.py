@@ -1,0 +1,191 @@
+import csv
+import io
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from radiofix.simulation import office
+from radiofix_dashboard import playback
+from radiofix_estimator.fitting import fit
+from radiofix_estimator.surveys import to_frames
+from radiofix_schemas.frames import ScanFrame, encode
+from radiofix_schemas.limits import MAX_IMAGE_BYTES
+from radiofix_store import Point
+from tests.support.mqtt import Probe
+from tests.support.waiting import wait_until
+
+
+def finish(api, response):
+    """The job that a response started, once it has ended."""
+    path = f"jobs/{response.raise_for_status().json()['id']}"
+    wait_until(lambda: api.get(path).json()["state"] != "running", "the job to end", 150)
+    return api.get(path).json()
+
+
+@pytest.fixture(scope="module")
+def survey():
+    return office().survey(np.random.default_rng(0), spacing=4.0, repeats=2)
+
+
+@pytest.fixture(scope="module")
+def model(survey):
+    return fit(survey, "knn:k=4")
+
+
+def test_a_plan_is_checked_and_survives_export_and_import(served, plan):
+    api, place = served.api, {"floor": "B/1", "scale": 0.05}
+    vast = io.BytesIO()
+    Image.new("1", (8_000, 8_000)).save(vast, "PNG")
+    for content, cause in (
+        (b"<svg onload='x()'/>", "PNG, JPEG or WebP"),
+        (plan[:-100], "damaged"),
+        (vast.getvalue(), "million pixels"),
+        (plan + bytes(MAX_IMAGE_BYTES), "Too Large"),
+    ):
+        assert cause in api.put("site/plan", params=place, content=content).text
+    assert api.put("site/plan", params=place | {"scale": "nan"}, content=plan).status_code == 422
+    assert api.get("site").json()["floors"] == []
+
+    api.put("site/plan", params=place, content=plan).raise_for_status()
+    exported = api.get("site/file").content
+    api.put("site", json={}).raise_for_status()
+    api.put("site/file", content=b"\xef\xbb\xbf" + exported).raise_for_status()
+    (floor,) = api.get("site").json()["floors"]
+    assert (floor["name"], floor["plan"]["scale"]) == ("B/1", 0.05)
+    assert api.get(f"site/images/{floor['plan']['image']}").content == plan
+
+
+def test_one_editor_cannot_overwrite_another_unseen(served):
+    read = {"If-Match": served.api.get("site").headers["ETag"]}
+    statuses = [
+        served.api.put("site", json={"floors": [{"name": name}]}, headers=read).status_code
+        for name in "12"
+    ]
+    assert statuses == [204, 412]
+    twice = served.api.put("site", json={"floors": [{"name": "3"}, {"name": 3.0}]})
+    assert twice.json() == {"detail": "2 floors are named '3'"}
+
+
+def test_a_tag_is_found_enrolled_and_surveyed(working):
+    api, secret = working.api, "irk:" + "5e" * 16
+    heard = {"02:00:00:bb:00:01": -80, "02:00:00:bb:00:02": -40}
+
+    def report():
+        probe.send("radiofix/default/heard/hall", encode(ScanFrame(t=time.time(), rssi=heard)))
+
+    with Probe(working.broker) as probe, ThreadPoolExecutor() as pool:
+        found = pool.submit(api.post, "tags/discover", params={"seconds": 1})
+        wait_until(lambda: report() or found.done(), "the search")
+        assert found.result().json()[0] == {"id": max(heard), "receiver": "hall", "level": -40}
+
+        for address in ("02-00-00-BB-00-02", secret):
+            api.post("tags", json={"name": "keys", "id": address}).raise_for_status()
+        assert api.post("tags", json={"name": "cat", "id": secret}).status_code == 409
+        assert max(heard) in api.get("tags").json()["keys"]
+        assert "5e5e" not in str(working.store.enrolment.names())
+
+        stop = {"device": "keys", "room": "Hall", "scans": 1, "settle": 0}
+        job = pool.submit(finish, api, api.post("survey/visits", json=stop))
+        wait_until(lambda: report() or job.done(), "the visit")
+    ((device, frame),) = working.store.surveys.scans("heard")
+    assert (device, frame.room, frame.rssi) == ("keys", "Hall", {"hall": -40})
+
+
+def test_a_visit_can_be_cancelled_or_removed(served, carry):
+    api, stop = served.api, {"device": carry("phone").name, "x": 1, "y": 2, "scans": 500}
+    assert api.post("survey/visits", json=stop | {"y": None}).status_code == 422
+    started = api.post("survey/visits", json=stop)
+    assert "already under way" in api.post("survey/visits", json=stop).text
+    api.delete(f"jobs/{started.json()['id']}")
+    assert finish(api, started)["state"] == "cancelled"
+
+    finish(api, api.post("survey/visits", json=stop | {"scans": 3}))
+    (visit,) = api.get("survey/visits").json()
+    assert (visit["scans"], visit["x"], visit["y"]) == (3, 1, 2)
+    api.delete("survey/visits", params={"visit": visit["id"], "device": "phone"})
+    assert served.store.surveys.count() == 0
+
+
+def test_a_refit_is_compared_and_waits_to_be_activated(served, survey):
+    api, models = served.api, served.store.models
+    assert "no survey scans" in finish(api, api.post("models/refit"))["error"]
+    served.store.surveys.add(to_frames(survey))
+    thin = fit(survey.take(survey.xy[:, 0] < 20), "knn:k=4")
+    models.push(thin)
+
+    result = finish(api, api.post("models/refit"))["result"]
+    assert result["after"]["mean"] < result["before"]["mean"]
+    assert models.active() == thin.id
+    api.post(f"models/{result['model']}/activate").raise_for_status()
+    assert models.active() == result["model"]
+
+    assert sum(area["scans"] for area in api.get("survey/coverage").json()["areas"]) == len(survey)
+    assert finish(api, api.post("survey/weak-spots"))["result"]["areas"][0]["need"] == 1
+    assert api.post("models/rollback").json()["id"] == models.active() == thin.id
+
+
+def test_with_no_plan_the_surveyed_area_is_outlined(served, model):
+    served.store.models.push(model)
+    first, second = served.api.get("survey/outline").json()
+    assert (first["name"], second["name"]) == ("1", "2")
+    (outline,) = np.array(first["rings"])
+    assert np.allclose([outline.min(axis=0), outline.max(axis=0)], [(0, 0), (32, 16)], atol=3)
+    (kitchen,) = next(room["rings"] for room in first["rooms"] if room["name"] == "Kitchen")
+    assert min(x for x, _ in kitchen) == pytest.approx(24, abs=1)
+
+
+def test_a_device_is_listed_streamed_played_back_and_exported_as_text(working, model, carry):
+    api, name = working.api, "=cmd()"
+    working.store.models.push(model)
+    carry(name)
+    wait_until(
+        lambda: len(api.get("history/playback").json()["tracks"].get(name, ())) > 5, "a track"
+    )
+
+    (device,) = api.get("devices").json()
+    assert (device["device"], device["presence"], device["floor"]) == (name, "present", "1")
+    assert api.get(f"devices/{name}").json()["places"]
+    with api.stream("GET", "stream") as response:
+        frames = (json.loads(line[5:]) for line in response.iter_lines() if line)
+        assert next(frames)["whole"]
+        assert next(frame for frame in frames if frame["devices"])["devices"][0]["device"] == name
+
+    for file in ("tracks.csv", "events.csv"):
+        rows = csv.DictReader(io.StringIO(api.get(f"history/{file}").text))
+        assert {row["device"] for row in rows} == {f"'{name}"}
+    assert api.get("history/tracks.geojson").json()["features"][0]["properties"]["device"] == name
+    assert api.get("history/tracks.geojson", params={"device": "other"}).json()["features"] == []
+    assert [facts["id"] for facts in api.get("health").json()["models"]] == [model.id]
+    assert api.get("health/transmitters").json()[0]["known"] == len(model.transmitters)
+
+
+def resting(device, times, x):
+    noise = np.random.default_rng(0).normal(0, 2, (len(times), 2)).tolist()
+    return [
+        Point(device, t, t, x + dx, dy, "1", "Lab", 5.0, x + dx, dy, "1", 5.0)
+        for t, (dx, dy) in zip(times, noise, strict=True)
+    ]
+
+
+def test_playback_is_smoother_than_the_scans_and_counts_no_time_away():
+    points = resting("a", [*range(100), *range(1_000, 1_050)], 0) + resting("b", range(11), 50)
+    played = playback.play_back(iter(points), lambda _: {})
+    assert np.std([step[1] for step in played.tracks["a"]]) < 1.5
+    assert all(step[1] > 45 for step in played.tracks["b"])
+    assert played.dwell.rooms == [("1", "Lab", 99 + 49 + 10)]
+    assert sum(seconds for *_, seconds in played.dwell.squares) == 99 + 49 + 10
+    assert played.cut_at is None
+
+
+def test_a_long_playback_says_where_it_was_cut():
+    points = (
+        Point("a", t, t, None, None, None, "Lab", None, None, None, None, None)
+        for t in range(10**9)
+    )
+    played = playback.play_back(points, lambda _: {})
+    assert played.cut_at == playback.MAX_READ
+    assert len(played.tracks["a"]) <= playback.MAX_SENT

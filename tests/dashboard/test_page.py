@@ -1,0 +1,226 @@
+"""The page in Chromium. Any console error fails a test."""
+
+import contextlib
+import time
+
+import pytest
+from playwright.sync_api import expect
+
+from radiofix.hosting.page import local_page
+from radiofix_schemas.frames import FixFrame, encode
+from tests.support.dashboard import chromium, serving
+from tests.support.mqtt import Probe
+from tests.support.servers import free_port
+from tests.support.waiting import wait_until
+
+PATIENCE = 90_000  # milliseconds
+PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
+
+# The box, in page pixels, around the pixels of a canvas that pass one of these tests.
+FIND = """([layer, what]) => {
+    const passes = {
+        plan: (r, g, b) => r - b > 60 && g - b > 60,
+        marker: (r, g, b, a) => a === 255 && b > 200 && r < 60,
+    }[what];
+    const canvas = document.querySelectorAll("canvas")[layer];
+    const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
+    copy.drawImage(canvas, 0, 0);
+    const { data, width } = copy.getImageData(0, 0, canvas.width, canvas.height);
+    const { left, top } = canvas.getBoundingClientRect();
+    const box = [Infinity, Infinity, -Infinity, -Infinity];
+    for (let at = 0; at < data.length; at += 4) {
+        if (!passes(data[at], data[at + 1], data[at + 2], data[at + 3])) continue;
+        const [x, y] = [left + ((at / 4) % width), top + Math.floor(at / 4 / width)];
+        [box[0], box[1]] = [Math.min(box[0], x), Math.min(box[1], y)];
+        [box[2], box[3]] = [Math.max(box[2], x), Math.max(box[3], y)];
+    }
+    return box[0] < Infinity ? box : null;
+}"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    expect.set_options(timeout=PATIENCE)
+    with chromium() as started:
+        yield started
+
+
+@contextlib.contextmanager
+def opened(browser, url, *, offline_at_times=False, **options):
+    errors = []
+    with browser.new_context(ignore_https_errors=True, **options) as context:
+        page = context.new_page()
+        page.set_default_timeout(PATIENCE)
+        page.on("pageerror", lambda error: errors.append(error.stack))
+        page.on("console", lambda said: said.type == "error" and errors.append(said.text))
+        page.on("request", lambda asked: asked.url.startswith(url) or errors.append(asked.url))
+        page.goto(url)
+        try:
+            yield page
+        finally:
+            assert [e for e in errors if not (offline_at_times and "net::ERR_" in e)] == []
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def go(page, *links):
+    for name in links:
+        page.get_by_role("link", name=name, exact=True).click()
+
+
+def answer(page, text):
+    page.locator("dialog input").first.fill(text)
+    page.keyboard.press("Enter")
+
+
+class Office:
+    """The 32 by 16 m that the plan shows, wherever the page has drawn it."""
+
+    def __init__(self, page):
+        self.page = page
+        self.left, _, right, self.bottom = wait_until(
+            lambda: page.evaluate(FIND, [0, "plan"]), "the plan"
+        )
+        self.zoom = (right - self.left) / 32
+
+    def tap(self, x, y):
+        self.page.mouse.click(self.left + x * self.zoom, self.bottom - y * self.zoom)
+
+    def marker_x(self):
+        box = self.page.evaluate(FIND, [1, "marker"])
+        return ((box[0] + box[2]) / 2 - self.left) / self.zoom if box else float("nan")
+
+
+def test_from_an_empty_site_to_a_moving_marker(browser, working, carry, plan):
+    phone = carry("phone")
+    with opened(browser, working.url) as page:
+        go(page, "Set up this site")
+        with page.expect_file_chooser() as chooser:
+            press(page, "Upload a plan")
+        chooser.value.set_files({"name": "plan.png", "mimeType": "image/png", "buffer": plan})
+        expect(page.get_by_text("To set the scale")).to_be_visible()
+        office = Office(page)
+        office.tap(4, 8)
+        office.tap(28, 8)
+        answer(page, "24")
+        expect(page.get_by_text("The scale is set")).to_be_visible()
+        assert working.store.site.get().floors[0].plan.scale == pytest.approx(0.05, rel=0.02)
+
+        go(page, "Rooms")
+        for name, corners in {
+            "West": [(0.5, 0.5), (16, 0.5), (16, 15.5), (0.5, 15.5), (0.5, 0.5)],
+            "East": [(16, 0.5), (31.5, 15.5), (31.5, 15.5)],
+        }.items():
+            press(page, "Draw a room")
+            for corner in corners:
+                office.tap(*corner)
+            answer(page, name)
+            expect(page.get_by_role("button", name=f"Rename {name}")).to_be_visible()
+
+        go(page, "Survey")
+        page.get_by_label("Device that you carry").fill("phone")
+        spots = [(x, y) for x in (4, 12, 20, 28) for y in (3, 13)]
+        for number, spot in enumerate(spots, start=1):
+            phone.at = spot
+            office.tap(*spot)
+            expect(page.get_by_text(f"from {number} visit")).to_be_visible()
+        last = working.store.surveys.visits()[-1].first
+        assert (last.x, last.y, last.room) == (
+            pytest.approx(28, abs=0.5),
+            pytest.approx(13, abs=0.5),
+            "East",
+        )
+
+        go(page, "Model")
+        press(page, "Fit")
+        go(page, "See it live")
+        expect(page.get_by_role("list", name="Devices")).to_contain_text("East")
+        office = Office(page)
+        wait_until(lambda: office.marker_x() > 20, "the marker in the east")
+        phone.at = (4, 3)
+        wait_until(lambda: office.marker_x() < 12, "the marker in the west")
+        expect(page.get_by_text("entered West").first).to_be_visible()
+
+        page.get_by_role("list", name="Devices").get_by_role("button").click()
+        expect(page.get_by_text("Less likely")).to_be_visible()
+        go(page, "Show its history")
+        press(page, "Play")
+        expect(page.get_by_text("Time by room")).to_be_visible()
+        press(page, "Dwell heat map")
+        expect(page.get_by_text("Less time")).to_be_visible()
+        with page.expect_download() as download:
+            go(page, "Tracks as CSV")
+        assert "\nphone," in download.value.path().read_text()
+        go(page, "Health")
+        expect(page.get_by_text(working.store.models.active())).to_be_visible()
+
+
+def test_a_home_is_set_up_from_a_phone_with_room_names_alone(browser, working, carry):
+    phone = carry("phone")
+    with opened(browser, working.url, **PHONE) as page:
+        go(page, "Set up", "Survey")
+        page.get_by_label("Device that you carry").fill("phone")
+        for number, (room, at) in enumerate([("Hall", (4, 3)), ("Kitchen", (28, 3))], start=1):
+            phone.at = at
+            page.get_by_label("Room", exact=True).fill(room)
+            press(page, "Record")
+            expect(page.get_by_text(f"from {number} visit")).to_be_visible()
+        go(page, "Model")
+        press(page, "Fit")
+        go(page, "See it live")
+        expect(page.get_by_text("Rooms only, not to scale")).to_be_visible()
+        expect(page.get_by_role("list", name="Devices")).to_contain_text("Kitchen")
+        wait_until(lambda: page.evaluate(FIND, [1, "marker"]), "a marker in the room's tile")
+        assert page.evaluate("document.querySelector('main').scrollWidth") == 390
+
+
+def test_names_stay_text_and_the_keyboard_finds_a_device(browser, working):
+    name, room = "<img src=x onerror=alert(1)>", "<script>alert(1)</script>"
+    with opened(browser, working.url) as page, Probe(working.broker) as probe:
+        expect(page.get_by_text("No devices yet")).to_be_visible()
+        for device in (name, "cart"):
+            fix = FixFrame(t=time.time(), x=1, y=1, room=room)
+            probe.send(f"radiofix/default/fix/{device}", encode(fix))
+        devices = page.get_by_role("list", name="Devices").get_by_role("button")
+        expect(devices).to_have_count(2)
+        page.keyboard.press("/")
+        page.keyboard.type("onerror")
+        expect(devices).to_have_count(1)
+        page.keyboard.press("Tab")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("heading", name=name)).to_be_visible()
+        expect(page.get_by_text(f"{name} entered {room}")).to_be_visible()
+        page.keyboard.press("2")
+        expect(page.get_by_label("Device")).to_contain_text(name)
+        assert page.locator("main img, main script").count() == 0
+        page.keyboard.press("t")
+        expect(page.locator("html")).to_have_attribute("data-theme", "dark")
+
+
+def test_it_says_what_is_lost_and_recovers(browser, mosquitto, store_url):
+    port = free_port()
+    with contextlib.ExitStack() as server:
+        url = server.enter_context(serving(mosquitto.url, store_url, page=local_page(port))).url
+        with opened(browser, url, offline_at_times=True) as page:
+            alert = page.get_by_role("alert")
+            expect(alert).to_contain_text("No worker is running")
+            mosquitto.stop()
+            expect(alert).to_contain_text("The broker is out of reach")
+            server.close()
+            expect(alert).to_contain_text("Connection lost")
+            mosquitto.start()
+            with serving(mosquitto.url, store_url, page=local_page(port), worker=True):
+                expect(alert).to_be_empty()
+
+
+def test_a_viewer_logs_in_and_is_offered_no_set_up(browser, secured):
+    with opened(browser, secured.url) as page:
+        page.get_by_label("Name").fill("vi")
+        page.get_by_label("Password").fill("vi's password")
+        press(page, "Log in")
+        expect(page.get_by_text("Nothing to show here yet")).to_be_visible()
+        expect(page.get_by_role("link")).to_have_text(["Live", "History", "Health"])
+        press(page, "Log out vi")
+        expect(page.get_by_label("Password")).to_be_visible()

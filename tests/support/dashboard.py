@@ -1,0 +1,50 @@
+"""A dashboard served from this process, and Chromium to open it in."""
+
+import contextlib
+import threading
+from typing import NamedTuple
+
+import httpx
+from playwright.sync_api import sync_playwright
+
+from radiofix.hosting.page import local_page
+from radiofix.hosting.services import Services
+from radiofix_broker import Broker
+from radiofix_store import Store, open_store
+from radiofix_worker import Settings
+from tests.support.servers import UnavailableError, find_program
+
+CHROMIUMS = ("chromium", "chromium-browser", "google-chrome")
+
+
+class Served(NamedTuple):
+    """`api` is a client whose paths start below the site's."""
+
+    url: str
+    broker: str
+    store: Store
+    api: httpx.Client
+
+
+@contextlib.contextmanager
+def serving(broker, store_url, *, page=None, worker=False, **client_options):
+    """A dashboard for the default site, by default on a free loopback port."""
+    page, address = page or local_page(0), Broker.from_url(broker)
+    with open_store(store_url) as store, Services(threading.Event(), store) as services:
+        if worker:
+            services.worker(address, store_url, Settings())
+        services.dashboard(address, page)
+        base = f"{page.url}/api/sites/default"
+        with httpx.Client(base_url=base, timeout=60, trust_env=False, **client_options) as api:
+            api.get(f"{page.url}/api/session")
+            yield Served(page.url, broker, store, api)
+
+
+@contextlib.contextmanager
+def chromium():
+    """The Chromium on PATH, with no window."""
+    path = next(filter(None, map(find_program, CHROMIUMS)), None)
+    if path is None:
+        raise UnavailableError("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
