@@ -86,9 +86,9 @@ class Plan:
                 "radius from the whole survey. This flatters when scans repeat at a place or "
                 f"follow each other on a walk; here {repeats:.0%} share their place with another."
             )
+        part = f" of {len(self.survey):,}" if tested < len(self.survey) else ""
         opening = (
-            f"Cross-validation on {tested:,} of {len(self.survey):,} scans in {len(self.folds)} "
-            "folds, holding out"
+            f"Cross-validation on {tested:,}{part} scans in {len(self.folds)} folds, holding out"
         )
         if self.survey.has_xy.any():
             return f"{opening} whole places or walks, with settings tuned inside each fold."

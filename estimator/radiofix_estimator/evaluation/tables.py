@@ -107,11 +107,12 @@ def survey_next(evaluation: Evaluation) -> TextTable:
             f"{rank}. {_where(area)}",
             show(form, area.error if evaluation.measure == "error" else area.room_hit),
             str(area.tested),
-            str(area.scans),
+            str(area.places if area.size else area.scans),
         ]
         for rank, area in enumerate(neediest(evaluation), 1)
     ]
-    header = ["Area", name, "Scans tested", "Scans surveyed"]
+    surveyed = "Places" if evaluation.plan.survey.has_xy.any() else "Scans"
+    header = ["Area", name, "Scans tested", f"{surveyed} surveyed"]
     return TextTable("Where more surveying would help most", header, rows)
 
 

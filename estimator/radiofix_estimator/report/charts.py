@@ -94,7 +94,8 @@ def room_confusion(evaluation: Evaluation) -> Picture:
     """For each true room, the rooms that were given."""
     judged = evaluation.trials[evaluation.best].judged.dropna(subset="room_hit")
     true, given = judged["true_room"], judged["room"].fillna("no room")
-    if len(set(evaluation.plan.survey.floor)) > 1:
+    several_floors = len(set(evaluation.plan.survey.floor)) > 1
+    if several_floors:
         true = true + " (" + judged["true_floor"].fillna("?") + ")"
         given = given + " (" + judged["floor"].fillna("?") + ")"
     worst = judged["room_hit"].groupby(true).mean().nsmallest(MOST_ROOMS)
@@ -111,6 +112,8 @@ def room_confusion(evaluation: Evaluation) -> Picture:
         text = f"{share * 100:.{1 if len(rooms) < 9 else 0}f}"
         axes.text(column, row, text, ha="center", va="center", color="w" if share > 0.5 else "k")
     caption = "Each row is one room's scans, in percent. The diagonal is right; the rest is wrong."
+    if several_floors:
+        caption += " Floors are in brackets."
     if true.nunique() > MOST_ROOMS:
         caption += f" These are the worst {MOST_ROOMS} of {true.nunique()} rooms."
     return finish(axes, f"Which rooms does {evaluation.best} confuse?", caption)

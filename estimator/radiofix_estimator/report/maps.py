@@ -58,7 +58,7 @@ def displacements(evaluation: Evaluation) -> Iterator[Picture]:
             f"The mean error of the {len(own):,} scans here is {own['error'].mean():.2f} m."
         )
         if len(shown) < len(own):
-            caption += f" {len(shown)} of them are shown, picked at random."
+            caption += f" A random {len(shown)} are shown."
         yield finish(axes, titled("Displacements", str(floor)), caption)
 
 
@@ -72,7 +72,7 @@ def needs(evaluation: Evaluation) -> Iterator[Picture]:
             [Rectangle(corner, size, size) for corner in centres - size / 2],
             array=[area.need for area in own],
             cmap="YlOrRd",
-            clim=(0, 1),
+            clim=(min(rated[-1].need or 0, 0.5), 1),
             edgecolor="white",
             linewidth=0.5,
             zorder=0,

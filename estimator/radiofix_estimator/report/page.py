@@ -87,6 +87,8 @@ def _dependence(evaluation: Evaluation, sweeps: Sequence[pd.DataFrame]) -> Secti
     text = ""
     if not evaluation.by_scans.empty:
         pictures.insert(0, charts.scans_curve(evaluation.by_scans))
-    elif evaluation.measure == "error" and evaluation.mode == "single":
+    elif evaluation.mode != "single":
+        text = "These curves are of single scans, not tracked."
+    elif evaluation.measure == "error":
         text = "Too few test points have repeated scans to show whether waiting for more helps."
     return Section("What does it depend on?", text, pictures=pictures)
