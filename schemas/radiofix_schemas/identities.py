@@ -50,7 +50,8 @@ def device_id(text: str) -> str:
     if found := _ESPRESENSE_EDDYSTONE.fullmatch(text):
         return _eddystone(found[1] + found[2], found[3])
     found = _ESPRESENSE_ADDRESS.fullmatch(text)
-    return transmitter_id(found[1] if found else text)
+    # Past the cache, which would otherwise fill with passers-by.
+    return transmitter_id.__wrapped__(found[1] if found else text)
 
 
 def _ibeacon(uuid: UUID, major: int, minor: int) -> str:

@@ -44,7 +44,8 @@ class Relay:
         for receiver, heard in gathered.items():
             means = [(device, round(fmean(levels), 2)) for device, levels in heard.items()]
             for start in range(0, len(means), MAX_DEVICES_PER_FRAME):
-                frame = ScanFrame(t=now, rssi=dict(means[start : start + MAX_DEVICES_PER_FRAME]))
+                part = dict(means[start : start + MAX_DEVICES_PER_FRAME])
+                frame = ScanFrame.model_construct(t=now, rssi=part)  # checked as each came in
                 sent = self._publish(Message(topic(self._site, "heard", receiver), encode(frame)))
                 self.dropped += not sent
 
