@@ -132,6 +132,9 @@ def shuffle(trial: Trial) -> None:
         return rng.sample(held[device], len(held.pop(device))) if rng.random() < 0.6 else []
 
     _tampering(trial, tamper)
+    for device, frames in held.items():
+        for frame in frames:
+            trial.fleet.publish(f"scan/{device}", msgpack.packb(frame))
 
 
 def wrong_clocks(trial: Trial) -> None:

@@ -86,9 +86,9 @@ class Connection:
     def unsubscribe_all(self) -> None:
         """End every subscription. Call it from the thread that polls."""
         while self._wanted:
-            topic_filter, (_, share) = self._wanted.popitem()
+            topic_filter, _ = self._wanted.popitem()
             if self._session:
-                self._session.unsubscribe(_shared(self._session, topic_filter, share))
+                self._session.unsubscribe(topic_filter)
 
     def publish(self, message: Message, on_done: OnDone | None = None) -> bool:
         """Queue a message, from any thread. False means offline or full, and nothing is kept.
@@ -110,7 +110,7 @@ class Connection:
             session = self._open(mqtt5=False)
         self._requests = deque(self._wanted)
         self._subscribe(session)
-        while session.alive and not session.subscribed:
+        while session.alive and not session.subscribed:  # the keepalive bounds this
             session.exchange(0.1)
         self._session, self.problem, self._retry_seconds = session, None, FIRST_RETRY_SECONDS
         self._guarded(self._on_connect)
@@ -216,7 +216,7 @@ class Connection:
     def _subscribe(self, session: Session) -> None:
         while self._requests:
             if wanted := self._wanted.get(self._requests[0]):
-                session.subscribe(_shared(session, self._requests[0], wanted[1]), wanted[0])
+                session.subscribe(self._requests[0], *wanted)
             self._requests.popleft()
 
     def _send(self, session: Session) -> None:
@@ -248,7 +248,3 @@ class Connection:
             callback(*arguments)
         except Exception:
             log.exception("a callback failed; the connection goes on")
-
-
-def _shared(session: Session, topic_filter: str, share: str | None) -> str:
-    return f"$share/{share}/{topic_filter}" if share and session.mqtt5 else topic_filter

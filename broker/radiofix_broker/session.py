@@ -57,13 +57,14 @@ class Session:
         on_message: Callable[[Message], None],
         on_refused: Callable[[str], None],
     ) -> None:
-        self.mqtt5 = mqtt5
+        self._mqtt5 = mqtt5
         self._broker = broker
         self._on_refused = on_refused
         self._answer: ReasonCode | None = None
         self._most_in_flight = 20
         self._in_flight: dict[int | None, tuple[str, OnDone | None]] = {}
         self._subscribing: dict[int | None, str] = {}
+        self._subscriptions: dict[str, str] = {}
         self._congested = False
         self._client = BulkClient(
             client_id, mqtt5=mqtt5, deliver=lambda *parts: on_message(Message(*parts))
@@ -98,13 +99,18 @@ class Session:
         if message.qos:
             self._in_flight[sent.mid] = (message.topic, on_done)
 
-    def subscribe(self, topic_filter: str, qos: int) -> None:
-        """Ask for the messages that match a filter."""
-        self._subscribing[self._client.subscribe(topic_filter, qos)[1]] = topic_filter
+    def subscribe(self, topic_filter: str, qos: int, share: str | None) -> None:
+        """Ask for the messages that match a filter, in place of an earlier share of them."""
+        whole = f"$share/{share}/{topic_filter}" if share and self._mqtt5 else topic_filter
+        if self._subscriptions.get(topic_filter, whole) != whole:
+            self.unsubscribe(topic_filter)
+        self._subscriptions[topic_filter] = whole
+        self._subscribing[self._client.subscribe(whole, qos)[1]] = topic_filter
 
     def unsubscribe(self, topic_filter: str) -> None:
-        """End a subscription."""
-        self._subscribing[self._client.unsubscribe(topic_filter)[1]] = topic_filter
+        """End a subscription, if there is one."""
+        if whole := self._subscriptions.pop(topic_filter, None):
+            self._subscribing[self._client.unsubscribe(whole)[1]] = topic_filter
 
     def exchange(self, timeout: float, *waker: socket.socket) -> None:
         """Write what is queued, wait for the broker or the waker, and read all that has come."""
@@ -156,7 +162,7 @@ class Session:
         )
         try:
             self._client.connect(
-                broker.host, broker.port, keepalive, properties=wishes if self.mqtt5 else None
+                broker.host, broker.port, keepalive, properties=wishes if self._mqtt5 else None
             )
         except ssl.SSLCertVerificationError as error:
             raise RefusedError(
@@ -192,7 +198,7 @@ class Session:
         return BrokerError(f"the broker at {broker} turned the connection down: {answer}")
 
     def _expiry(self, message: Message, packet: int) -> Properties | None:
-        if message.expiry is None or not self.mqtt5:
+        if message.expiry is None or not self._mqtt5:
             return None
         return _properties(packet, MessageExpiryInterval=message.expiry)
 
@@ -200,7 +206,7 @@ class Session:
         self, _c: object, _u: object, _flags: object, answer: ReasonCode, offers: Properties | None
     ) -> None:
         self._answer = answer
-        if self.mqtt5:
+        if self._mqtt5:
             self._most_in_flight = min(MAX_IN_FLIGHT, getattr(offers, "ReceiveMaximum", 65_535))
 
     def _published(self, _c: object, _u: object, mid: int, answer: ReasonCode, _p: object) -> None:

@@ -1,5 +1,6 @@
 """One site's store: every role, on one database."""
 
+import secrets
 from importlib import import_module
 from typing import Self
 
@@ -16,6 +17,7 @@ from radiofix_store.tracks import Tracks
 
 VERSION = 1
 _VERSION_CELL = ("format", "version")
+_SHARE_CELL = ("workers", "share")
 
 # By URL scheme. Imported when used, so that SQLite does not wait for redis-py.
 DATABASES = {
@@ -47,6 +49,17 @@ class Store:
     def revisions(self) -> dict[str, bytes]:
         """By table, a value that changes whenever the table does. It is cheap to poll."""
         return dict(self.shelf.items(REVISIONS))
+
+    def share_name(self, known: str | None) -> str:
+        """The name of the workers' shared subscription. A wiped store gets the `known` one back.
+
+        It is a secret, since Mosquitto lets any login join a share, and then discards the
+        messages that fall to a member who may not read them.
+        """
+        while not (name := self.shelf.get(*_SHARE_CELL)):
+            new = (known or secrets.token_hex(16)).encode()
+            self.shelf.write({_SHARE_CELL: new}, expect=(_SHARE_CELL, None), durable=False)
+        return name.decode()
 
     def forget(self, device: str) -> int:
         """Remove all trace of a device. Its survey scans stay, unnamed; say how many."""

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 
 from radiofix_broker.connection import Connection
 from radiofix_broker.home_assistant import HomeAssistant
+from radiofix_schemas import topics
 from radiofix_schemas.frames import Kind
 from radiofix_store import Record, Store
 from radiofix_worker.batches import Batches
@@ -53,6 +54,7 @@ class SiteWorker:
         self._open: set[tuple[float, str]] = set()
         self._sample: dict[Kind, dict[str, float]] = {}
         self._restate: deque[str] = deque()
+        self._share: str | None = None
         self._reconnected = False
         self._sweep_at = self._sample_at = self._tidy_at = 0.0
 
@@ -114,6 +116,7 @@ class SiteWorker:
         """Follow the store's changes, and do the slow work that must not hold up a batch."""
         store, now = self.store, self._clock()
         self._refresh()
+        self._subscribe()
         if self._reconnected:
             self._restate = deque(device for device, _ in store.tracks.table.items())
             self._reconnected = False
@@ -125,6 +128,14 @@ class SiteWorker:
             self.receivers.pool(store, now)
             while self._sample:
                 store.health.note_scan(*self._sample.popitem())
+
+    def _subscribe(self) -> None:
+        site, share = self.store.site_name, self.store.share_name(self._share)
+        if share != self._share:
+            self._share = share
+            self._connection.subscribe(topics.every(site, "status/receiver"), 1)
+            for channel in ("scan", "heard", "fix", "survey"):
+                self._connection.subscribe(topics.every(site, channel), 1, share=share)
 
     def _refresh(self) -> None:
         self.setup.refresh()

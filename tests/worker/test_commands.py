@@ -42,7 +42,7 @@ def test_a_worker_from_nothing_to_a_plain_clients_answer(
     assert (fetch(port, "/healthz")[0], fetch(port, "/readyz")[0]) == (200, 503)
     redis.start()
     worker.wait_for("ready")
-    assert fetch(port, "/readyz") == (503, "waiting for a model\n")
+    wait_until(lambda: fetch(port, "/readyz") == (503, "waiting for a model\n"))
 
     office_model().save(tmp_path / "a.model")
     run_radiofix("model", "push", tmp_path / "a.model", env=env)

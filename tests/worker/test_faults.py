@@ -7,6 +7,8 @@ from itertools import pairwise
 
 import pytest
 
+from radiofix_broker.address import Broker
+from radiofix_broker.connection import Connection
 from radiofix_store import open_store
 from tests.support.fixtures import Stack
 from tests.support.live import Client, RunningWorker, office_model, office_scan
@@ -106,6 +108,27 @@ def test_it_goes_on_after_redis_restarts_even_empty(worker, client, redis):
     redis.start()
     assert flows(client)["rev"] > first["rev"]
     wait_until(lambda: worker.ready)
+
+
+def test_workers_agree_on_a_secret_share_again_when_it_changes(stack, store, client):
+    with RunningWorker(stack) as one, RunningWorker(stack) as two:
+        assert len(store.share_name(None)) == 32
+        store.shelf.write({("workers", "share"): b"new"})
+        member = []
+        connection = Connection(Broker.from_url(stack.broker), on_message=member.append)
+        connection.subscribe("radiofix/default/scan/+", share="new")
+
+        def shared_by_three():
+            member.clear()
+            before = one.metrics.total("received") + two.metrics.total("received")
+            for device in DEVICES[:30]:
+                client.send("scan", device, {"t": 1, "rssi": {}})
+            time.sleep(0.3)
+            received = one.metrics.total("received") + two.metrics.total("received") - before
+            return (len(member), received) == (10, 20)
+
+        with connection:
+            wait_until(shared_by_three)
 
 
 def test_it_goes_on_after_its_links_stall_and_are_cut(stack, store, client):
