@@ -1,54 +1,81 @@
-"""The default method: a radio map."""
+"""The default method: a radio map times a regression on likeness. See docs/model.md."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from pydantic import Field
+from scipy.spatial import KDTree
 
 from radiofix_estimator.arrays import Bools, Floats
-from radiofix_estimator.methods.base import Expectation, Method, Settings
+from radiofix_estimator.methods.auto import tuning
+from radiofix_estimator.methods.auto.atlas import Atlas, Mix
+from radiofix_estimator.methods.auto.cells import Cells
+from radiofix_estimator.methods.auto.hotspots import hotspots
+from radiofix_estimator.methods.base import Expectation, Method, Progress, Settings
+from radiofix_estimator.methods.tuning import Options
 from radiofix_estimator.places import Places
-from radiofix_estimator.posterior import Posterior
+from radiofix_estimator.posterior import Point, Posterior
 from radiofix_estimator.priors import Priors
 from radiofix_estimator.scans import Scans
+
+_MAX_TRANSMITTERS = 4_000  # beyond this, those heard least are left out
+_FAR = 1e9  # metres between floors, when looking for the nearest cell
+
+
+class _Options(Options):
+    cell: float = Field(tuning.USUAL_SIDE, ge=0.01, le=1000)  # metres
+    temperature: float = Field(tuning.USUAL_MIX.temperature, ge=0.01, le=100)
+    likeness: float = Field(tuning.USUAL_MIX.likeness, ge=0, le=100)
+    blur: float = Field(tuning.USUAL_MIX.blur, ge=0.01, le=100)
+    point: Point = "median"
 
 
 @dataclass(frozen=True, eq=False)
 class Auto(Method):
-    """The chance of hearing each transmitter in each cell, and its level when heard."""
+    """A posterior over cells on all floors, with settings chosen from the survey."""
 
-    cells: Places
-    chance: Floats  # (transmitters, cells)
-    level: Floats  # (transmitters, cells) dBm
+    atlas: Atlas
+    mix: Mix
+    point: Point
+
+    @classmethod
+    def screen(cls, survey: Scans) -> dict[str, str]:
+        heard = np.bincount(survey.columns, minlength=len(survey.transmitters))
+        rare = [survey.transmitters[i] for i in np.argsort(-heard, kind="stable")[_MAX_TRANSMITTERS:]]
+        dropped = dict.fromkeys(rare, f"not among the {_MAX_TRANSMITTERS:,} heard most often")
+        kept = survey.select(name for name in survey.transmitters if name not in dropped)
+        return dropped | dict.fromkeys(hotspots(kept), "loud wherever it is heard, like a hotspot")
+
+    @classmethod
+    def tune(cls, survey: Scans, given: Settings, seed: int, progress: Progress) -> Settings:
+        options = _Options.checked(given, "auto")
+        side, mix = tuning.choose(survey, options.model_dump(exclude_unset=True), seed, progress)
+        return {"cell": side, **mix._asdict(), "point": options.point}
 
     @classmethod
     def fit(cls, survey: Scans, settings: Settings, seed: int) -> Self:  # noqa: ARG003
-        cells, cell = Places.named(survey.xy.round(), survey.floor, survey.room).distinct()
-        near = np.nan_to_num(np.exp(-cdist(cells.xy, cells.xy) / 1.5))
-        near *= cells.floor[:, None] == cells.floor
-        np.fill_diagonal(near, 1)
-        heard, total = np.zeros((2, len(survey.transmitters), len(cells)))
-        np.add.at(heard, (survey.columns, cell[survey.rows]), 1)
-        np.add.at(total, (survey.columns, cell[survey.rows]), survey.levels)
-        heard = heard @ near
-        chance = np.clip(heard / (np.bincount(cell) @ near), 0.01, 0.9)
-        level = (total @ near - 0.9) / (heard + 0.01)
-        return cls(cells, chance.astype(np.float32), level.astype(np.float32))
+        options = _Options.checked(settings, "auto")
+        mix = Mix(options.temperature, options.likeness, options.blur)
+        return cls(Atlas.fit(Cells.gather(survey, options.cell)), mix, options.point)
 
     def weigh(self, scans: Scans, muted: Bools, priors: Priors) -> Posterior:
-        silence = 0.4 * np.log1p(-self.chance) * ~muted[:, None]
-        scores = np.tile(silence.sum(axis=0), (len(scans), 1))
-        for row in np.flatnonzero(scans.counts):
-            part = slice(scans.starts[row], scans.starts[row + 1])
-            heard = scans.columns[part]
-            misfit = scans.levels[part, None].astype(np.float32) - self.level[heard]
-            misfit -= misfit.sum(axis=0) / (len(heard) + 1)
-            fit = np.log(self.chance[heard]) - 2.5 * np.log1p(misfit**2 / 64) - silence[heard]
-            scores[row] = (scores[row] + fit.sum(axis=0)) / np.sqrt(len(heard))
-        return Posterior.of(self.cells, scores, priors, "median")
+        shortlist = self.atlas.shortlist(scans, muted, priors)
+        return Posterior.of(shortlist.places, shortlist.log_weight(self.mix), priors, self.point)
 
     def expect(self, places: Places) -> Expectation:
-        apart = np.nan_to_num(cdist(places.xy, self.cells.xy))
-        cell = (apart + 1e3 * (places.room[:, None] != self.cells.room)).argmin(axis=1)
-        return Expectation(self.chance.T[cell], self.level.T[cell])
+        cell = self._finder.query(_coordinates(places))[1]
+        radio_map = self.atlas.radio_map
+        return Expectation(
+            radio_map.chance.T[cell].astype(np.float32), radio_map.level.T[cell].astype(np.float32)
+        )
+
+    @cached_property
+    def _finder(self) -> KDTree:
+        return KDTree(_coordinates(self.atlas.places))
+
+
+def _coordinates(places: Places) -> Floats:
+    sheet = np.where(places.has_xy, places.floor, -1 - places.room)
+    return np.column_stack([np.nan_to_num(places.xy), _FAR * sheet])

@@ -1,0 +1,94 @@
+"""The radio map and the likeness of one set of cells, and what they say of a scan."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from radiofix_estimator.arrays import Bools, Floats
+from radiofix_estimator.methods.auto.cells import Cells
+from radiofix_estimator.methods.auto.likeness import Likeness
+from radiofix_estimator.methods.auto.radio_map import RadioMap
+from radiofix_estimator.places import Places
+from radiofix_estimator.priors import Priors, log_prior
+from radiofix_estimator.scans import Scans
+
+_SHORTLIST = 32  # cells weighed with care for each scan
+_SMALL_GAIN = 4.0  # dB; a smaller gain is more likely a sign of the place than of the device
+_ROOM_SPAN = 30.0  # metres that stand for a Sørensen distance of 1 in a room with no coordinates
+_LEAST_SHARE = 0.02  # of the best cell's regression weight: likeness alone never rules a cell out
+_ELSEWHERE = 1e4  # spacings between floors, and between rooms with no coordinates
+
+
+class Mix(NamedTuple):
+    """How the two kinds of evidence are put together."""
+
+    temperature: float  # divides the log posterior
+    likeness: float  # the power on the regression weights, beside the radio map's 1
+    blur: float  # spacings over which a regression weight is spread
+
+
+@dataclass(frozen=True, eq=False)
+class Shortlist:
+    """The likeliest cells for each scan, with the evidence for each, as (scans, cells)."""
+
+    places: Places
+    score: Floats  # by the radio map
+    weight: Floats  # by regression
+    squares: Floats  # (scans, cells, cells): squared distances, in spacings
+
+    def log_weight(self, mix: Mix) -> Floats:
+        """The log posterior, up to a constant and before any prior."""
+        spread = np.exp(np.maximum(self.squares * (-0.5 / mix.blur**2), -30))
+        share = self.weight / np.einsum("sij->si", spread)
+        share = np.maximum(np.einsum("sij,sj->si", spread, share), 0)
+        share /= share.max(axis=1, keepdims=True) + 1e-12
+        return (self.score + mix.likeness * np.log(share + _LEAST_SHARE)) / mix.temperature
+
+
+@dataclass(frozen=True, eq=False)
+class Atlas:
+    """All that `auto` keeps of a survey."""
+
+    places: Places  # (cells,)
+    spacing: float  # metres
+    radio_map: RadioMap
+    likeness: Likeness
+
+    @classmethod
+    def fit(cls, cells: Cells) -> Self:
+        """Learn both views of the cells."""
+        places, likeness = cells.places, Likeness.fit(cells)
+        apart = cells.apart
+        if not places.has_xy.all():
+            room = np.where(places.has_xy, np.nan, places.room)
+            apart = np.where(room[:, None] == room, _ROOM_SPAN * likeness.distances(), apart)
+        radio_map = RadioMap.fit(cells, apart, likeness.strength.astype(np.float32))
+        return cls(places, cells.spacing, radio_map, likeness)
+
+    def shortlist(self, scans: Scans, muted: Bools, priors: Priors = None) -> Shortlist:
+        """Pick cells by the rough score, and weigh those alone."""
+        rough = self.radio_map.rough_scores(scans, muted)
+        for row, prior in enumerate(priors or ()):
+            if prior is not None:
+                rough[row] += log_prior(prior, self.places)
+        count = min(_SHORTLIST, len(self.places))
+        cells = np.sort(np.argpartition(rough, -count, axis=1)[:, -count:], axis=1)
+        score, gains = self.radio_map.scores(scans, muted, cells)
+        weight = self.likeness.weights(scans, muted, _device_gain(score, gains), cells)
+        places = self.places[cells]
+        return Shortlist(places, score, weight, self._squares(places))
+
+    def _squares(self, places: Places) -> Floats:
+        xy = np.nan_to_num((places.xy - np.fmin.reduce(self.places.xy)) / self.spacing)
+        sheet = np.where(places.has_xy, places.floor, -1 - places.room)
+        squares = np.zeros((*sheet.shape, sheet.shape[1]), np.float32)
+        for axis in np.array([xy[..., 0], xy[..., 1], _ELSEWHERE * sheet], np.float32):
+            squares += (axis[:, :, None] - axis[:, None]) ** 2
+        return squares
+
+
+def _device_gain(score: Floats, gains: Floats) -> Floats:
+    weight = np.exp(2 * (score - score.max(axis=1, keepdims=True)))
+    gain = (weight * gains).sum(axis=1) / weight.sum(axis=1)
+    return np.asarray(gain**5 / (gain**4 + _SMALL_GAIN**4))
