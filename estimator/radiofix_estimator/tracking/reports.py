@@ -15,9 +15,8 @@ _LEAD = (0.15, 0.55)  # the lead in probability that changes a room or floor: at
 _SETTLE_SECONDS = 30.0  # in one room, over which that lead grows
 _ENTER, _LEAVE = 0.6, 0.25  # the probabilities at which a zone is entered and left
 _REPEAT = 0.9  # a scan with this share of old readings has nothing new to shrink a radius by
-_DETOUR_SPEED = 0.75  # metres a second sideways, since a way round a wall goes out and back
-_LEAST_DETOUR = 1.0  # metres
-_LONGEST_HOLD = 10.0  # seconds; after that the track was wrong, or a door is not drawn
+_WOBBLE = 0.3  # standard deviations; an estimate this little across a wall stays behind it
+_HOLD_SECONDS = (1.0, 10.0)  # behind a wall, for an estimate that is clearly or not clearly across
 _AT_REST = 0.1  # metres a second, below which a heading means nothing
 _LISTED = 3  # floors and rooms
 
@@ -115,10 +114,10 @@ def _hold(
     walls: Walls, last: Report, goal: complex, radius: float, gap: float
 ) -> tuple[complex, float, float]:
     """The point, radius and time held, for a step that a wall may stop short of its goal."""
-    waited = last.held + gap
-    if waited > _LONGEST_HOLD:
-        return goal, radius, 0.0
-    point = walls.walk(complex(last.x, last.y), goal, _LEAST_DETOUR + _DETOUR_SPEED * waited)
+    sigma = radius / SIGMAS_95
+    point = walls.step(complex(last.x, last.y), goal, _WOBBLE * sigma)
     short = abs(goal - point)
-    # An estimate that wobbles just across a wall is no reason to go round it.
-    return point, math.hypot(radius, short), waited if short > radius / SIGMAS_95 / 2 else 0.0
+    clearly = short > sigma and last.held >= _HOLD_SECONDS[0]
+    if clearly or last.held + gap > _HOLD_SECONDS[1]:
+        return goal, radius, 0.0  # the track was wrong, or went by a door that it did not find
+    return point, math.hypot(radius, short), last.held + gap if short > _WOBBLE * sigma else 0.0

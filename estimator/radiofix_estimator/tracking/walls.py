@@ -1,12 +1,17 @@
 """Where a device can stand on a floor, and where it can get to in one step."""
 
+import numpy as np
 import shapely
 
+from radiofix_estimator.arrays import Bools
 from radiofix_estimator.tracking.raster import shape_of
+from radiofix_estimator.tracking.trackers.base import Points
 from radiofix_schemas.site import Floor
 
-_CLEARANCE = 0.05  # metres kept from a wall, so that rounding never puts a fix across it
-_OUTDOORS = 1e4  # metres round the walls that count as open when no walkable area is drawn
+_CLEARANCE = 0.05  # metres kept from a walkable area's edge, so that rounding stays inside it
+_LOOK_AROUND = 2.0  # metres by which the search for a door reaches behind the start
+_TURNS = np.arange(1, 65)
+_SPIRAL = _TURNS / len(_TURNS) * np.exp(2.4j * _TURNS)  # fills a unit circle, from the middle out
 
 
 class Walls:
@@ -15,40 +20,36 @@ class Walls:
     def __init__(self, floor: Floor) -> None:
         walls = shapely.MultiLineString([wall.coordinates for wall in floor.walls])
         walkable = shapely.union_all([shape_of(polygon) for polygon in floor.walkable])
-        if walkable.is_empty:
-            walkable = walls.envelope.buffer(_OUTDOORS, join_style="mitre")
-        solid = shapely.union_all(
-            shapely.buffer(shapely.get_parts(walls), _CLEARANCE, cap_style="square")
-        )
-        self._walkable = walkable
-        self._open = walkable.buffer(-_CLEARANCE, join_style="mitre").difference(solid)
-        self._barriers = shapely.multilinestrings(
-            shapely.get_parts([walls, shapely.boundary(walkable)])
-        )
-        shapely.prepare([self._walkable, self._barriers])
+        self._inner = walkable.buffer(-_CLEARANCE, join_style="mitre")
+        self._barriers = shapely.multilinestrings(shapely.get_parts([walls, walkable.boundary]))
+        shapely.prepare([self._inner, self._barriers])
 
     def stand(self, point: complex) -> complex:
         """The point, or else the nearest that is walkable."""
-        if self._open.is_empty or shapely.contains_xy(self._walkable, point.real, point.imag):
+        if self._inner.is_empty or shapely.contains_xy(self._inner, point.real, point.imag):
             return point
-        return _nearest(self._open, point)
+        line = shapely.shortest_line(self._inner, shapely.Point(point.real, point.imag))
+        return complex(*line.coords[0])
 
-    def walk(self, start: complex, goal: complex, detour: float) -> complex:
-        """The goal, if a way leads there that strays at most `detour` metres from the direct one.
+    def step(self, start: complex, goal: complex, slack: float) -> complex:
+        """The goal, or if a wall is in the way, a point near it that is in sight of the start.
 
-        Otherwise the point nearest the goal that such a way does lead to.
+        That is the nearest one if it is within `slack` metres. Otherwise it is the nearest that
+        has the goal in sight too, as in a doorway, if there is one.
         """
-        line = shapely.linestrings([start.real, goal.real], [start.imag, goal.imag])
-        if not self._barriers.intersects(line):
+        if self._in_sight(start, np.array([goal]))[0]:
             return goal
-        nearby = self._open.intersection(line.buffer(detour, quad_segs=2))
-        if nearby.is_empty:
+        tries = np.round(goal + _SPIRAL * (abs(goal - start) + _LOOK_AROUND), 3)  # as published
+        tries = tries[self._in_sight(start, tries)]
+        if not len(tries):  # the start is on a wall, and so on neither side of it
             return goal
-        pieces = shapely.get_parts(nearby)
-        own = pieces[shapely.distance(pieces, shapely.Point(start.real, start.imag)).argmin()]
-        return _nearest(own, goal)
+        nearest = min(start, tries[0], key=lambda point: abs(goal - point))
+        if abs(goal - nearest) <= slack:
+            return complex(nearest)
+        return complex(next(iter(tries[self._in_sight(goal, tries)]), nearest))
 
-
-def _nearest(shape: shapely.Geometry, point: complex) -> complex:
-    line = shapely.shortest_line(shape, shapely.Point(point.real, point.imag))
-    return complex(*line.coords[0])
+    def _in_sight(self, start: complex, ends: Points) -> Bools:
+        lines = np.full((len(ends), 2, 1), start, np.complex128)
+        lines[:, 1, 0] = ends
+        crossed = shapely.intersects(self._barriers, shapely.linestrings(lines.view(np.float64)))
+        return np.asarray(~crossed)

@@ -16,11 +16,12 @@ from radiofix_estimator.tracking.trackers.kinematics import Kinematics
 _STILL_PACE = 0.003  # m/s; lets a resting estimate forget scans of some minutes ago
 _WALKING_PACE = 0.85  # m/s along each axis, which is 1.2 m/s in all
 _FIRST_CHANCES = np.array([[0.6], [0.2], [0.2]])  # still, strolling, walking
-_GAIT_SECONDS = 50.0  # how long a moving device keeps its gait
-_REST_SECONDS = (12.0, 300.0)  # a rest is expected to go on as long as it has lasted, within these
+_GAIT_SECONDS = 75.0  # how long a moving device keeps its gait
+_REST_SECONDS = (18.0, 450.0)  # a rest is expected to go on as long as it has lasted, within these
 _TAILS = 8.0  # degrees of freedom of the Student-t misses that choose between gaits
 _DECISIVENESS = 3.0  # the odds of rest are raised to this, so a still device does not jitter
 _JUMP_SIGMAS = 3.5  # a sighting further than this from every gait is a stray, or a jump
+_LONGEST_GAP = 20.0  # seconds; indoors, a walker gets little further in more time
 _LONGEST_LAG = 8.0  # seconds; a walker has turned by then, so older readings say no more
 _RESTING_BIAS = 0.85  # of a scan's variance remains however long a device rests at one spot
 
@@ -60,7 +61,7 @@ class Bayes(Tracker):
         expected, prior = self._predict(states, seen.gap)
         sigmas = square(seen.point - expected.point) / (expected.xx + seen.variance)
         far = sigmas.min(axis=0) > _JUMP_SIGMAS**2
-        afresh = first | (far & states["unsure"])
+        afresh = first | (far & (states["unsure"] | (seen.gap > _LONGEST_GAP)))
 
         # A stray counts for nothing, unless the next sighting is far away too.
         noise = self.noise * seen.variance
@@ -90,15 +91,16 @@ class Bayes(Tracker):
         return states
 
     def _predict(self, states: States, gap: Floats) -> tuple[Kinematics, Floats]:
-        """Each gait's belief and chance after the gap, from all the gaits that may lead to it."""
+        """Each gait's belief and chance after the gap. Gaits change halfway through it."""
         lasts = np.full((3, len(gap)), _GAIT_SECONDS)
         lasts[0] = np.minimum(_REST_SECONDS[0] + states["rested"], _REST_SECONDS[1])
-        ends = -np.expm1(-np.maximum(gap, 1e-3) / lasts)[:, None] * 2 / 3
+        ends = -np.expm1(-np.maximum(gap, 1e-3) / (lasts + gap))[:, None]
         flow = states["chance"].T[:, None] * np.where(np.eye(3)[..., None], 1 - ends, ends / 2)
         chance = flow.sum(axis=0)
-        before = Kinematics(*(states[name].T[:, None] for name in Kinematics._fields))
-        gaits = before.change_pace(self._paces[:, None], self._paces).blend(flow / chance)
-        return gaits.predict(gap, self._paces, self.persistence), chance
+        half, paces = np.minimum(gap, _LONGEST_GAP) / 2, self._paces[:, None]
+        gaits = Kinematics(*(states[name].T[:, None] for name in Kinematics._fields))
+        gaits = gaits.predict(half, paces, self.persistence).change_pace(paces, self._paces)
+        return gaits.blend(flow / chance).predict(half, self._paces, self.persistence), chance
 
     def _estimate(self, states: States, seen: Sighting, gain: Floats) -> Estimate:
         weight = _decide(states["chance"].T)
