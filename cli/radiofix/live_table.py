@@ -1,6 +1,7 @@
 """The table of devices that `watch` and `demo` keep up to date in a terminal."""
 
 import heapq
+import logging
 import threading
 import time
 from collections import deque
@@ -30,6 +31,7 @@ class View(Protocol):
 
 def show_live(view: View, subscriber: Subscriber, stop: threading.Event) -> None:
     """Redraw a view until `stop` is set."""
+    logging.disable(logging.WARNING)  # a line about the connection would tear the drawing
     console = Console()
     with Live(console=console, auto_refresh=False) as live:
         while not stop.is_set():
@@ -117,4 +119,5 @@ def _age(seconds: float) -> str:
 
 def _told(event: Event) -> str:
     what = f"{event.type} {event.zone}" if event.zone else f"is {event.type}"
-    return f"{time.strftime('%X', time.localtime(event.t))} {event.device} {what}"
+    where = f" on floor {event.floor}" if event.zone and event.floor else ""
+    return f"{time.strftime('%X', time.localtime(event.t))} {event.device} {what}{where}"

@@ -61,7 +61,7 @@ READS = {
     "bridge": outside("espresense", "theengs"),
     "worker": SITE | outside("birth", "config"),
     "viewer": anyones(f"location state event {STATUS}"),
-    "dashboard": SITE,
+    "dashboard": anyones(f"location state event scan merged heard {STATUS}"),
     "home-assistant": anyones("home-assistant/room") | outside("birth", "config"),
 }
 

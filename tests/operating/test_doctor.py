@@ -4,10 +4,10 @@ from contextlib import contextmanager
 import pytest
 
 from radiofix.doctor.broker import DEVICE, BrokerCheck
-from radiofix.doctor.statuses import check_senders, check_workers
+from radiofix.doctor.statuses import check_senders, check_workers, is_live
 from radiofix.doctor.store import check_store
 from radiofix.hosting.services import Services
-from radiofix_broker import Broker
+from radiofix_broker import Broker, Subscriber
 from radiofix_estimator.fitting import fit
 from radiofix_schemas.messages import Status
 from radiofix_schemas.site import Floor, Site
@@ -39,6 +39,8 @@ def test_a_sound_site_passes_and_keeps_no_trace_of_the_test_scan(stack, model):
         doctor = run_radiofix("doctor", "--broker", stack.broker, "--store", stack.store)
         assert "a test scan was answered" in doctor.stdout
         assert store.tracks.get(DEVICE) is None
+        with Subscriber(stack.broker) as late:
+            assert late.get(0.3) is None
 
 
 def test_a_redis_that_would_evict_or_not_persist_and_what_is_missing_are_named(mosquitto):
@@ -79,8 +81,6 @@ def test_floors_that_the_survey_does_not_know_and_tags_with_no_model_are_faults(
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"t": 900.0}, "no worker is running"),
-        ({"online": False}, "no worker is running"),
         ({"t": 1060.0}, "60 s ahead"),
         ({"models": {"scan": "old"}}, "active models"),
         ({"problem": "the store is full"}, "the store is full"),
@@ -91,6 +91,18 @@ def test_what_is_wrong_with_a_worker_is_named(change, cause):
     sound = Status(online=True, t=1000, interval=10, models=models)
     assert not faults(check_workers({"w": sound}, models, now=1000))
     assert cause in faults(check_workers({"w": sound.model_copy(update=change)}, models, now=1000))
+
+
+def test_a_worker_that_left_or_fell_silent_is_not_live():
+    assert is_live(Status(online=True, t=1000, interval=10), now=1020)
+    assert not is_live(Status(online=True, t=1000, interval=10), now=1040)
+    assert not is_live(Status(online=False), now=1000)
+
+
+def test_a_store_that_is_not_there_is_not_made(tmp_path, embedded):
+    doctor = run_radiofix("doctor", "--broker", embedded.url, "--data-dir", tmp_path, status=1)
+    assert "there is no store" in doctor.stdout
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_agents_are_grouped_by_what_ails_them():

@@ -10,6 +10,7 @@ import pytest
 
 from radiofix.hosting.survey import adopt_survey
 from radiofix_broker import Broker, Subscriber
+from radiofix_dashboard.users import Users
 from radiofix_estimator.fitting import fit
 from radiofix_estimator.model import Model
 from radiofix_schemas.frames import ScanFrame, SurveyFrame, encode
@@ -80,7 +81,7 @@ def test_with_lan_a_new_login_is_located_and_the_page_needs_https_and_a_user(
 ):
     need_program("mosquitto")
     adopt_survey(store, survey)
-    store.users.put("ada", {"v": 1, "role": "viewer"})
+    Users(store).put("ada", "viewer", "a long password")
     up = start_up("--lan", "--bind", "127.0.0.1", "--bridge", "--home-assistant")
     run_radiofix("login", "add", "cart", "--data-dir", tmp_path / "data", "-o", tmp_path)
     ca_file = tmp_path / "radiofix-ca.crt"

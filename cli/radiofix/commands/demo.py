@@ -44,6 +44,8 @@ def demo(mqtt_port: MqttPortOption = 0, http_port: HttpPortOption = 0) -> None:
         with open_store(url) as store, Services(stop, store) as services:
             store.site.put(radio.building.site)
             adopt_survey(store, radio.survey(rng))
+            if stop.is_set():
+                return
             crowd = Crowd(radio, rng)
             services.enter_context(broker.running)
             services.worker(broker.worker, url, Settings())

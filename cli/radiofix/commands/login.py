@@ -61,7 +61,7 @@ def add(
         files[login].write_text(password)
     logins.issue(folder, new)
     _apply(folder, f"Issued {_count(len(new))} in the role {role}.")
-    typer.echo(f"Copy the password file and {CA_FILE} to where a login is used, for:", err=True)
+    typer.echo(f"Move its password file and {CA_FILE} to where a login is used, and run:", err=True)
     address = last_address(folder)
     for login, file in files.items():
         options = ["--broker", address, "--username", login.username]

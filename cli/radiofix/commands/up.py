@@ -77,7 +77,7 @@ def up(
 ) -> None:
     """Run a whole site: broker, store, worker and dashboard. By default, for this machine only."""
     if broker and (lan or mqtt_port is not None):
-        raise RadiofixError("--broker uses a broker that you run: leave out --lan and --mqtt-port")
+        raise RadiofixError("with --broker or RADIOFIX_BROKER, leave out --lan and --mqtt-port")
     if (bind or hostname) and not lan:
         raise RadiofixError("--bind and --hostname go with --lan")
     from radiofix.hosting import brokers

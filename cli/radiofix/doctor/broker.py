@@ -18,7 +18,7 @@ from radiofix_schemas.messages import Status
 from radiofix_store import Store
 
 DEVICE = "radiofix-doctor"
-ANSWER_SECONDS = 10.0
+ANSWER_SECONDS = 12.0  # longer than between a worker's statuses
 _QUIET_SECONDS = 0.3  # after which no more retained messages are expected
 
 
@@ -42,12 +42,18 @@ class BrokerCheck:
             yield ok(f"the broker at {self._broker} accepts the login")
             yield from self._check_privacy()
             _wait(lambda: time.monotonic() > self._retained_at + _QUIET_SECONDS)
-            workers, now = dict(self._statuses["status/worker"]), time.time()
-            yield from check_workers(workers, active_models(store) if store else None, now)
+            models = active_models(store) if store else None
+            if models:  # one that was just pushed shows only in each worker's next status
+                _wait(lambda: all(one.models == models for one in self._workers().values()))
+            yield from check_workers(self._workers(), models, time.time())
             for role in ("bridge", "receiver", "agent"):
                 yield from check_senders(role, dict(self._statuses[f"status/{role}"]))
-            if any(is_live(one, now) and "scan" in (one.models or ()) for one in workers.values()):
+            if any("scan" in (one.models or ()) for one in self._workers().values()):
                 yield self._round_trip(store)
+
+    def _workers(self) -> dict[str, Status]:
+        known = dict(self._statuses["status/worker"])
+        return {name: status for name, status in known.items() if is_live(status, time.time())}
 
     def _check_privacy(self) -> Iterator[Finding]:
         broker = self._broker

@@ -21,14 +21,13 @@ def is_live(status: Status, now: float) -> bool:
 def check_workers(
     workers: Statuses, models: dict[str, str] | None, now: float
 ) -> Iterator[Finding]:
-    """That some are running, with the store's active `models` if those are known."""
-    live = {name: status for name, status in workers.items() if is_live(status, now)}
-    if not live:
+    """That some are live, and have the store's active `models` if those are known."""
+    if not workers:
         yield fault(
             "no worker is running for this site: start `radiofix worker` or `radiofix up`."
             " If one is, check its --site, --broker and clock, and that this is a worker's login"
         )
-    for name, status in live.items():
+    for name, status in workers.items():
         if status.problem:
             yield fault(f"worker {name}: {status.problem}")
         elif models is not None and status.models != models:
