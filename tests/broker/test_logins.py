@@ -74,7 +74,7 @@ def test_logins_take_effect_on_a_running_broker(tmp_path, login, start_broker):
 
 
 def test_odd_names_in_bulk_each_get_their_own_topics(tmp_path, login, start_broker):
-    names = ["02:00:00:aa:00:01", "Zoë's phone", "%u", "{site}", "..", "user x"]
+    names = ["02:00:00:aa:00:01", "café's till", "%u", "{site}", "..", "user x"]
     (tmp_path / "names.txt").write_text("\r\n".join([*names, "", ""]), "utf-8-sig")
     start_broker()
     lines = login("add", "--from-file", "names.txt", "--site", "h q", "-o", "out").stdout

@@ -81,7 +81,7 @@ def test_with_lan_a_new_login_is_located_and_the_page_needs_https_and_a_user(
 ):
     need_program("mosquitto")
     adopt_survey(store, survey)
-    Users(store).put("ada", "viewer", "a long password")
+    Users(store).put("front-desk", "viewer", "a long password")
     up = start_up("--lan", "--bind", "127.0.0.1", "--bridge", "--home-assistant")
     run_radiofix("login", "add", "cart", "--data-dir", tmp_path / "data", "-o", tmp_path)
     ca_file = tmp_path / "radiofix-ca.crt"
