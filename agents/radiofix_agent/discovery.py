@@ -8,7 +8,7 @@ from typing import NamedTuple
 from radiofix_broker.address import Broker
 from radiofix_broker.connection import Connection, Message
 from radiofix_schemas.errors import RadiofixError
-from radiofix_schemas.frames import ScanFrame, decode
+from radiofix_schemas.frames import HeardFrame, decode
 from radiofix_schemas.topics import every, parse
 
 
@@ -30,7 +30,7 @@ def strongest_devices(
         nonlocal best
         with contextlib.suppress(RadiofixError):
             receiver = parse(message.topic).name
-            for device, level in decode(ScanFrame, message.payload).rssi.items():
+            for device, level in decode(HeardFrame, message.payload).rssi.items():
                 if device not in best or level > best[device].level:
                     best[device] = Nearby(level, device, receiver)
         if len(best) > 2 * count:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from radiofix_schemas.frames import FixFrame, FrameError, ScanFrame, decode
+from radiofix_schemas.frames import FixFrame, FrameError, HeardFrame, ScanFrame, decode
 from radiofix_schemas.names import transmitter_id
 from radiofix_worker.inbox import Arrival
 from radiofix_worker.metrics import Metrics
@@ -58,7 +58,7 @@ def sort_by_device(
                 fix = decode(FixFrame, payload)
                 work[name].append(Shared(fix, zlib.crc32(payload), received, qos))
             else:
-                frame, receiver = decode(ScanFrame, payload), transmitter_id(name)
+                frame, receiver = decode(HeardFrame, payload), transmitter_id(name)
                 receivers[receiver] = received
                 for address in filter(enrolled.__contains__, frame.rssi):
                     report = Heard(receiver, frame.rssi[address], frame.t, received)

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from radiofix_schemas import topics
-from radiofix_schemas.frames import Ack, FixFrame, Frame, ScanFrame, SurveyFrame
+from radiofix_schemas.frames import Ack, FixFrame, Frame, HeardFrame, ScanFrame, SurveyFrame
 from radiofix_schemas.messages import Event, Location, State, Status
 from radiofix_schemas.prior import Prior
 from radiofix_schemas.site import SiteFile
@@ -27,7 +27,7 @@ class _Channel(NamedTuple):
 
 CHANNELS: dict[topics.Channel, _Channel] = {
     "scan": _Channel(ScanFrame, "receive", "A device's scan."),
-    "heard": _Channel(ScanFrame, "receive", "The devices that a fixed receiver has heard."),
+    "heard": _Channel(HeardFrame, "receive", "The devices that a fixed receiver has heard."),
     "merged": _Channel(ScanFrame, "send", "An enrolled device's levels at every receiver."),
     "survey": _Channel(SurveyFrame, "receive", "A scan with its place."),
     "ack": _Channel(Ack, "send", "A survey scan was stored, or refused."),

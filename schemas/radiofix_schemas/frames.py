@@ -16,7 +16,7 @@ from radiofix_schemas.limits import (
     MAX_TRANSMITTERS,
     MIN_LEVEL,
 )
-from radiofix_schemas.names import Label, Metres, transmitter_id
+from radiofix_schemas.names import Label, Metres, spell_id, transmitter_id
 
 Kind = Literal["scan", "heard"]
 """Whether a device scans for transmitters, or is heard by fixed receivers."""
@@ -30,14 +30,18 @@ def _normalise_ids(levels: dict[str, float]) -> dict[str, float]:
     return dict(zip(map(transmitter_id, levels), levels.values(), strict=True))
 
 
-Levels = Annotated[
+def _spell_ids(levels: dict[str, float]) -> dict[str, float]:
+    return {spell_id(text): level for text, level in levels.items()}
+
+
+_RawLevels = Annotated[
     dict[
         Annotated[str, Field(max_length=MAX_ID_LENGTH)],
         Annotated[float, Field(ge=MIN_LEVEL, le=MAX_LEVEL, strict=True)],
     ],
     Field(max_length=MAX_TRANSMITTERS),
-    AfterValidator(_normalise_ids),
 ]
+Levels = Annotated[_RawLevels, AfterValidator(_normalise_ids)]
 Time = Annotated[float, Field(ge=0, le=MAX_TIME, strict=True, description="Unix seconds")]
 Token = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
 
@@ -51,15 +55,23 @@ class Frame(BaseModel):
 
 
 class ScanFrame(Frame):
-    """One scan by a device, or the devices that a fixed receiver has heard."""
+    """One scan by a device."""
 
     t: Time
-    rssi: Levels = Field(description="Level in dBm by transmitter id, or by device when heard")
+    rssi: Levels = Field(description="Level in dBm by transmitter id")
     boot: Token | Annotated[int, Field(ge=0)] | None = Field(
         default=None, description="Changes each time the agent starts"
     )
     seq: int | None = Field(
         default=None, ge=0, lt=2**63, description="Rises by one with each frame"
+    )
+
+
+class HeardFrame(ScanFrame):
+    """The devices that a fixed receiver has heard."""
+
+    rssi: Annotated[_RawLevels, AfterValidator(_spell_ids)] = Field(
+        description="Level in dBm by device"
     )
 
 

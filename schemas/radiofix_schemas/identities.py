@@ -6,7 +6,7 @@ import struct
 from collections.abc import Mapping
 from uuid import UUID
 
-from radiofix_schemas.names import transmitter_id
+from radiofix_schemas.names import spell_id
 
 APPLE = 0x004C
 EDDYSTONE_SERVICE = "0000feaa-0000-1000-8000-00805f9b34fb"
@@ -50,8 +50,7 @@ def device_id(text: str) -> str:
     if found := _ESPRESENSE_EDDYSTONE.fullmatch(text):
         return _eddystone(found[1] + found[2], found[3])
     found = _ESPRESENSE_ADDRESS.fullmatch(text)
-    # Past the cache, which would otherwise fill with passers-by.
-    return transmitter_id.__wrapped__(found[1] if found else text)
+    return spell_id(found[1] if found else text)
 
 
 def _ibeacon(uuid: UUID, major: int, minor: int) -> str:

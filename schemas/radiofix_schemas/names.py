@@ -31,8 +31,7 @@ def check_name(name: str, what: str = "name") -> str:
     return name
 
 
-@lru_cache(maxsize=32_768)
-def transmitter_id(text: str) -> str:
+def spell_id(text: str) -> str:
     """A transmitter's id, trimmed and in lower case. A MAC address is spelt with colons."""
     text = unicodedata.normalize("NFC", text.strip().lower())
     _check_text(text, "transmitter id", MAX_ID_LENGTH)
@@ -40,6 +39,10 @@ def transmitter_id(text: str) -> str:
         return text
     digits = "".join(group.zfill(2) for group in re.split(r"[-_.: ]", text))
     return bytes.fromhex(digits).hex(":")
+
+
+transmitter_id = lru_cache(maxsize=32_768)(spell_id)
+"""`spell_id` for ids that recur. Those of passers-by must not stay in its cache."""
 
 
 def label(value: object) -> str:

@@ -86,12 +86,12 @@ def test_with_no_network_and_then_sharing_only_the_room(tools, tmp_path, mosquit
 
     del tools.env["PYTHONPATH"]
     site = listen(mosquitto.url, "#")
-    run_radiofix(*here, "--share", "room", "--device", "ann", env=tools.env)
+    run_radiofix(*here, "--share", "room", "--device", "phone-1", env=tools.env)
     wait_until(
-        lambda: site.latest.get("radiofix/default/status/agent/ann") == '{"v":1,"online":false}'
+        lambda: site.latest.get("radiofix/default/status/agent/phone-1") == '{"v":1,"online":false}'
     )
     sent = [message for message in site.heard if "/status/" not in message.topic]
-    assert [message.topic for message in sent] == ["radiofix/default/fix/ann"] * 3
+    assert [message.topic for message in sent] == ["radiofix/default/fix/phone-1"] * 3
     assert msgpack.unpackb(sent[0].payload).keys() == {"v", "t", "room"}
 
 

@@ -33,8 +33,8 @@ def test_enrolling(tmp_path):
     table.write_text("Our tags\nName;MAC\nkeys;02-00-00-BB-00-01\n;\ncart;020000bb0002\n")
     device("import", table)
     device("remove", "cart")
-    table.write_text("name,id\nnew,badge\nthief,020000BB0001\n")
-    with pytest.raises(RadiofixError, match="both keys and thief"):
+    table.write_text("name,id\nnew,badge\ntwin,020000BB0001\n")
+    with pytest.raises(RadiofixError, match="both keys and twin"):
         device("import", table)
     table.write_text("name,id\nnew,badge\nnameless,\n")
     with pytest.raises(RadiofixError, match="line 3"):

@@ -38,10 +38,11 @@ def test_flat_out_is_held_to_the_rate():
 
 @pytest.mark.parametrize(
     ("options", "devices"),
-    [([], ["ann", "bob", "ann"]), (["--device", "cart"], ["cart"] * 3)],
+    [([], ["phone-1", "phone-2", "phone-1"]), (["--device", "cart"], ["cart"] * 3)],
 )
 def test_the_files_devices_or_one(embedded, listen, tmp_path, options, devices):
-    (tmp_path / "walks.csv").write_text("device,time,ap\nann,10,-50\nbob,11,-60\nann,12,-70\n")
+    walks = "device,time,ap\nphone-1,10,-50\nphone-2,11,-60\nphone-1,12,-70\n"
+    (tmp_path / "walks.csv").write_text(walks)
     site = listen(embedded.url, "radiofix/hq/scan/+")
 
     replay = "--replay", tmp_path / "walks.csv", "--speed", 50

@@ -61,13 +61,13 @@ def test_visits_add_up_in_a_file_that_reads_back_as_written(tmp_path):
     path = tmp_path / "survey.csv"
     hall, cellar = Visit("scan", "-1", '=HALL("a, b")'), Visit("scan", "-1", "Küche")
 
-    SurveyFile(path, "@ann").add(hall.add(Scan(100.5, {A: -50, B: -71.5}), Point(-1.5, 2)))
-    SurveyFile(path, "@ann").add(cellar.add(Scan(200, {}), None))
+    SurveyFile(path, "@phone-1").add(hall.add(Scan(100.5, {A: -50, B: -71.5}), Point(-1.5, 2)))
+    SurveyFile(path, "@phone-1").add(cellar.add(Scan(200, {}), None))
 
     scans = read_scans(path)
     assert [scans.readings(row) for row in range(len(scans))] == [{A: -50, B: -71.5}, {}]
     assert list(scans.room) == ['=HALL("a, b")', "Küche"]
-    assert (scans.floor[0], scans.device[0], scans.time[0]) == ("-1", "@ann", 100.5)
+    assert (scans.floor[0], scans.device[0], scans.time[0]) == ("-1", "@phone-1", 100.5)
     assert scans.xy[0].tolist() == [-1.5, 2]
     assert "'=HALL" in path.read_text("utf-8")
 
@@ -76,7 +76,7 @@ def test_another_file_is_left_alone(tmp_path):
     (tmp_path / "notes.csv").write_text("x,y,ap\n1,2,-50")
 
     with pytest.raises(RadiofixError, match="other columns"):
-        SurveyFile(tmp_path / "notes.csv", "ann")
+        SurveyFile(tmp_path / "notes.csv", "phone-1")
     assert (tmp_path / "notes.csv").read_text() == "x,y,ap\n1,2,-50"
 
 

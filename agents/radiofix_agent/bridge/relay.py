@@ -8,7 +8,7 @@ from statistics import fmean
 from radiofix_agent.bridge.formats import Liveness, Sighting, translate
 from radiofix_agent.heartbeat import OFFLINE, online, status_message
 from radiofix_broker.connection import Message
-from radiofix_schemas.frames import ScanFrame, encode
+from radiofix_schemas.frames import HeardFrame, encode
 from radiofix_schemas.topics import topic
 
 MAX_RECEIVERS = 5_000
@@ -44,8 +44,7 @@ class Relay:
         for receiver, heard in gathered.items():
             means = [(device, round(fmean(levels), 2)) for device, levels in heard.items()]
             for start in range(0, len(means), MAX_DEVICES_PER_FRAME):
-                part = dict(means[start : start + MAX_DEVICES_PER_FRAME])
-                frame = ScanFrame.model_construct(t=now, rssi=part)  # checked as each came in
+                frame = HeardFrame(t=now, rssi=dict(means[start : start + MAX_DEVICES_PER_FRAME]))
                 sent = self._publish(Message(topic(self._site, "heard", receiver), encode(frame)))
                 self.dropped += not sent
 
