@@ -63,8 +63,7 @@ class Atlas:
         if not places.has_xy.all():
             room = np.where(places.has_xy, np.nan, places.room)
             apart = np.where(room[:, None] == room, _ROOM_SPAN * likeness.distances(), apart)
-        radio_map = RadioMap.fit(cells, apart, likeness.strength.astype(np.float32))
-        return cls(places, cells.spacing, radio_map, likeness)
+        return cls(places, cells.spacing, RadioMap.fit(cells, apart), likeness)
 
     def shortlist(self, scans: Scans, muted: Bools, priors: Priors = None) -> Shortlist:
         """Pick cells by the rough score, and weigh those alone."""
