@@ -62,6 +62,7 @@ def fit(
             "expected": expected,
         },
         radius=radius,
+        usual_heard=float(survey.counts.mean()),
         locates_silence=_has_silent_place(survey),
         tracking=tracking,
         provenance=provenance,

@@ -14,6 +14,7 @@ from radiofix_estimator.arrays import Bools, Floats
 from radiofix_estimator.calibration import Radius
 from radiofix_estimator.methods import METHODS, method_class
 from radiofix_estimator.methods.base import Method
+from radiofix_estimator.outside import outside
 from radiofix_estimator.posterior import Posterior
 from radiofix_estimator.priors import Priors
 from radiofix_estimator.provenance import Provenance
@@ -54,6 +55,7 @@ class Model:
     summary: dict[str, Any]  # survey, settings, dropped, expected: see docs/model.md
     radius: Radius = field(default_factory=Radius)
     locates_silence: bool = False  # the survey has places where nothing was heard
+    usual_heard: float = 1.0  # transmitters in one of the survey's scans
     tracking: dict[str, float] = field(default_factory=dict)  # learnt from the survey's walks
     provenance: Provenance = field(default_factory=Provenance)
 
@@ -64,12 +66,13 @@ class Model:
         """Locate each scan by itself. The silence of a `muted` transmitter is no evidence."""
         known = scans.select(self.transmitters)
         posterior = weigh(self.fitted, known, muted, priors)
+        expected = self.fitted.expect(posterior.best)
         silent = (scans.counts == 0) & self.locates_silence
         return Located(
             posterior,
             fixed=(known.counts > 0) | silent,
             radius95=self.radius(posterior.spread),
-            outside=(known.counts == 0) & (scans.counts > 0),
+            outside=outside(scans, known, _mask(known, muted), expected, self.usual_heard),
         )
 
     @cached_property
@@ -141,9 +144,7 @@ def weigh(
     fitted: Method, scans: Scans, muted: Collection[str] = (), priors: Priors = None
 ) -> Posterior:
     """A method's posterior for any number of scans over its own transmitters."""
-    mask = np.zeros(len(scans.transmitters), np.bool_)
-    if muted:
-        mask[:] = [name in muted for name in scans.transmitters]
+    mask = _mask(scans, muted)
     if not len(scans):
         blank = Scans.from_readings([{}]).select(scans.transmitters)
         return fitted.weigh(blank, mask, None).take(slice(0))
@@ -152,3 +153,9 @@ def weigh(
     batches = (slice(start, start + BATCH) for start in range(0, len(scans), BATCH))
     parts = [fitted.weigh(scans.take(rows), mask, priors and priors[rows]) for rows in batches]
     return Posterior.join(parts, parts[0].best)
+
+
+def _mask(scans: Scans, names: Collection[str]) -> Bools:
+    if not names:
+        return np.zeros(len(scans.transmitters), np.bool_)
+    return np.array([name in names for name in scans.transmitters])
