@@ -17,7 +17,7 @@ from radiofix_estimator.tracking.beliefs import Believer
 from radiofix_estimator.tracking.order import Order
 from radiofix_estimator.tracking.repeats import SKETCH_SLOTS, Repeats, sketch
 from radiofix_estimator.tracking.reports import Reporter
-from radiofix_estimator.tracking.smoothing import join
+from radiofix_estimator.tracking.smoothing import in_hindsight
 from radiofix_estimator.tracking.track import Belief, Report, Track, decode, encode
 from radiofix_estimator.tracking.trackers import make_tracker
 from radiofix_estimator.tracking.walls import Walls
@@ -96,9 +96,9 @@ class Locator:
         repeats = Repeats.along(sketch(scans), order)
         beliefs = self._believe(located, order, repeats, progress)
         if mode == "smooth":
-            ahead = repeats._replace(age=-repeats.age)
-            backward = self._believe(located, order.backwards(), ahead, progress)
-            beliefs = {row: join(belief, backward[row]) for row, belief in beliefs.items()}
+            for row, later in zip(order.previous[order.rows[::-1]], order.rows[::-1], strict=True):
+                if row >= 0:
+                    beliefs[row] = in_hindsight(beliefs[row], beliefs[later], order.gap[later])
 
         fixes = [Fix(outside=outside) for outside in located.outside.tolist()]
         reports: dict[int, Report] = {}

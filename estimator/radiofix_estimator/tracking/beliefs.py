@@ -47,17 +47,17 @@ class Believer:
         on_floor = posterior.places.floor == floors.argmax(axis=1)[:, None]
         places = _pack_places(offsets, weight * on_floor)
         by_area = self.areas.chances(posterior.places, weight)
-        by_floor, gains = floors.tolist(), estimate.gain.tolist()
+        by_floor = floors.tolist()
 
         after = []
-        for row, position in enumerate(_positions(estimate, followed)):
-            old, state, gain = before[row], states[row], gains[row]
+        for row, (*position, tracked) in enumerate(positions(estimate, followed)):
+            old, state = before[row], states[row]
             areas = {area: p for area, p in old.areas.items() if area in self.areas}
+            gain = tracked
             if not state:
                 gain = room_gain(areas, by_area[row], old.gain, gaps[row], repeats.share[row])
-            gain = max(float(gain), _LEAST_GAIN) if areas else 1.0
+            areas = blend(areas, by_area[row], max(gain, _LEAST_GAIN) if areas else 1.0)
             chances = likeliest(dict(zip(posterior.places.floors, by_floor[row], strict=True)))
-            areas = blend(areas, by_area[row], gain)
             after.append(Belief(*position, gain, chances, areas, state, state and places[row]))
         return after
 
@@ -91,8 +91,8 @@ def _pack_places(offsets: Points, weight: Floats) -> list[bytes]:
     return [row.tobytes() for row in np.clip(places, -_FARTHEST, _FARTHEST).astype("<f2")]
 
 
-def _positions(estimate: Estimate, followed: Bools) -> list[tuple[float, ...]]:
-    """The first fields of each belief."""
+def positions(estimate: Estimate, followed: Bools) -> list[tuple[float, ...]]:
+    """The numbers that each belief begins with. Only a device that was `followed` has a speed."""
     point, velocity = estimate.point, np.where(followed, estimate.velocity, np.nan)
-    columns = point.real, point.imag, velocity.real, velocity.imag, estimate.noise, estimate.bias
+    columns = point.real, point.imag, velocity.real, velocity.imag, *estimate[2:]
     return list(zip(*(column.tolist() for column in columns), strict=True))

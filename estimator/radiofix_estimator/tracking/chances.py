@@ -32,6 +32,19 @@ def floor_chances(
     return np.asarray(new / new.sum(axis=1, keepdims=True))
 
 
+def floors_in_hindsight(
+    now: Mapping[str, float], later: Mapping[str, float], gap: float
+) -> dict[str, float]:
+    """The chain's step backwards, from the smoothed chances `gap` seconds later."""
+    moved = -math.expm1(-max(gap, 1) / _FLOOR_SECONDS)
+    smoothed = dict.fromkeys(now, 0.0)
+    for goal, p in later.items():
+        ways = {floor: q * (moved / 2 + (1 - moved) * (floor == goal)) for floor, q in now.items()}
+        for floor, way in ways.items():
+            smoothed[floor] += p * way / sum(ways.values())
+    return likeliest(smoothed)
+
+
 def room_gain(
     old: Mapping[Area, float], new: Mapping[Area, float], gain: float, gap: float, repeated: float
 ) -> float:
@@ -39,9 +52,12 @@ def room_gain(
 
     After a scan that counted `gain`, it is the next term of a running mean; more if it surprises.
     """
+    if not old:
+        return 1.0
     usual = max(gain / (1 + gain), -math.expm1(-gap / _ROOM_SECONDS))
     surprise = 1 - sum(min(p, new.get(area, 0.0)) for area, p in old.items())
-    return usual + (1 - usual) * _SURPRISE_GAIN * surprise**2 * (1 - _REPEAT_DISCOUNT * repeated)
+    extra = _SURPRISE_GAIN * surprise**2 * (1 - _REPEAT_DISCOUNT * float(repeated))
+    return usual + (1 - usual) * extra
 
 
 def blend(old: Mapping[Key, float], new: Mapping[Key, float], gain: float) -> dict[Key, float]:

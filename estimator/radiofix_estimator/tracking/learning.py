@@ -1,6 +1,8 @@
 """Fits the default tracker's settings to a survey's own walks, located by fits that left them out."""
 
 from dataclasses import asdict, replace
+from functools import cache
+from itertools import product
 
 import numpy as np
 
@@ -9,17 +11,17 @@ from radiofix_estimator.model import Located
 from radiofix_estimator.scans import Scans
 from radiofix_estimator.tracking.order import Order
 from radiofix_estimator.tracking.repeats import Repeats, sketch
-from radiofix_estimator.tracking.smoothing import replay
+from radiofix_estimator.tracking.replay import replay
 from radiofix_estimator.tracking.trackers.base import Sighting, points_of
 from radiofix_estimator.tracking.trackers.bayes import Bayes
 
-_CHOICES = {
-    "lag": (0.0, 0.35, 0.7, 1.0, 1.4),
-    "pace": (0.18, 0.28, 0.45, 0.7),
-    "persistence": (5.0, 10.0, 20.0, 40.0),
-    "noise": (0.15, 0.25, 0.35, 0.6),
-}
-_WORTHWHILE = 0.997  # a change must cut the error to this share, or it may be chance
+_CHOICES = (  # the settings of a group pull against each other, so they are tried together
+    {"rest": (0.1, 0.7)},  # no lower: surveyors always walk, but the devices tracked later rest
+    {"noise": (0.1, 0.2, 0.35, 0.6), "lag": (0.0, 0.35, 0.7, 1.0)},
+    {"pace": (0.25, 0.5, 1.1), "persistence": (1.5, 4.0, 10.0, 25.0, 60.0)},
+)
+_MEMORY = 16  # scans; a walker's track depends on no more
+_WORTHWHILE = 0.998  # a change must cut the error to this share, or it may be chance
 _LONGEST_GAP = 30.0  # seconds between two scans of one walk
 _FASTEST = 3.0  # metres a second; a longer step is a new walk
 _SCANS = (100, 6_000)  # the fewest that are worth learning from, and the most that are needed
@@ -29,25 +31,25 @@ def learn_from_walks(scans: Scans, located: Located) -> dict[str, float]:
     """Settings for `Bayes`, or none if the surveyor did not scan while walking."""
     if np.isnan(scans.time).all():
         return {}
-    best = located.posterior.best
-    order = Order.of(scans, scans.has_xy & best.has_xy)
+    found = located.posterior.best
+    order = Order.of(scans, scans.has_xy & found.has_xy)
     rows, first = _walks(scans, order)
     if len(rows) < _SCANS[0]:
         return {}
     age = Repeats.along(sketch(scans), order).age[rows]
-    seen = Sighting.of(best.xy[rows], located.radius95[rows], order.gap[rows], age)
+    seen = Sighting.of(found.xy[rows], located.radius95[rows], order.gap[rows], age)
     truth = points_of(scans.xy[rows])
 
+    @cache
     def error(tracker: Bayes) -> float:
-        return float(np.abs(replay(tracker, seen, first).point - truth).mean())
+        return float(np.abs(replay(tracker, seen, first, _MEMORY).point - truth).mean())
 
     chosen = Bayes()
-    least = error(chosen)
-    for name, values in 2 * list(_CHOICES.items()):
-        others = [replace(chosen, **{name: v}) for v in values if v != getattr(chosen, name)]
-        errors = [error(tracker) for tracker in others]
-        if min(errors) < _WORTHWHILE * least:
-            chosen, least = others[np.argmin(errors)], min(errors)
+    for group in 2 * _CHOICES:
+        tried = (dict(zip(group, values, strict=True)) for values in product(*group.values()))
+        best = min((replace(chosen, **settings) for settings in tried), key=error)
+        if error(best) < _WORTHWHILE * error(chosen):
+            chosen = best
     return asdict(chosen)
 
 

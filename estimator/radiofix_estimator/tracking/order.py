@@ -43,13 +43,6 @@ class Order:
         previous[after], gap[after] = before, scans.time[after] - scans.time[before]
         return cls(rows, previous, gap)
 
-    def backwards(self) -> Self:
-        """The same tracks, from their last scans to their first."""
-        after = np.flatnonzero(self.previous >= 0)
-        previous, gap = np.full_like(self.previous, -1), np.zeros_like(self.gap)
-        previous[self.previous[after]], gap[self.previous[after]] = after, self.gap[after]
-        return type(self)(self.rows[::-1], previous, gap)
-
     def batches(self) -> Iterator[Ints]:
         """The first scans of all tracks, then their second scans, and so on."""
         index = np.arange(len(self.rows))

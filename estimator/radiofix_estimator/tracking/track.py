@@ -26,7 +26,7 @@ class Belief(NamedTuple):
     north: float = math.nan  # along y
     noise: float = math.nan  # m² along each axis, as in `Estimate`
     bias: float = math.nan
-    gain: float = 1.0  # the last scan's share in `areas`
+    gain: float = 1.0  # the last scan's share in it
     floors: Mapping[str, float] = {}  # probabilities, the likeliest first
     areas: Mapping[Area, float] = {}
     state: bytes = b""  # the tracker's

@@ -22,7 +22,7 @@ class Sighting(NamedTuple):
     point: Points
     variance: Floats  # m² along each axis, from the calibrated radius
     gap: Floats  # seconds since the device's last sighting
-    age: Floats  # seconds that its readings have been cached; negative when time runs backwards
+    age: Floats  # seconds that its readings have been cached
 
     @classmethod
     def of(cls, xy: Floats, radius95: Floats, gap: Floats, age: Floats) -> Self:

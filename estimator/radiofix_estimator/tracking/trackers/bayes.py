@@ -15,9 +15,9 @@ from radiofix_estimator.tracking.trackers.kinematics import Kinematics
 
 _STILL_PACE = 0.003  # m/s; lets a resting estimate forget scans of some minutes ago
 _WALKING_PACE = 0.85  # m/s along each axis, which is 1.2 m/s in all
-_FIRST_CHANCES = np.array([[0.6], [0.2], [0.2]])  # still, strolling, walking
-_GAIT_SECONDS = 75.0  # how long a moving device keeps its gait
-_REST_SECONDS = (18.0, 450.0)  # a rest is expected to go on as long as it has lasted, within these
+_WALKING_PERSISTENCE = 8.0  # seconds for which a walker keeps a direction
+_GAIT_SECONDS = 120.0  # how long a moving device keeps its gait
+_REST_SECONDS = (12.0, 450.0)  # a rest is expected to go on as long as it has lasted, within these
 _TAILS = 8.0  # degrees of freedom of the Student-t misses that choose between gaits
 _DECISIVENESS = 3.0  # the odds of rest are raised to this, so a still device does not jitter
 _JUMP_SIGMAS = 3.5  # a sighting further than this from every gait is a stray, or a jump
@@ -41,8 +41,9 @@ _LAYOUT = np.dtype(
 class Bayes(Tracker):
     """The defaults suit a site whose survey has no walks to learn them from."""
 
-    pace: float = 0.28  # m/s along each axis, of the strolling gait
-    persistence: float = 10.0  # seconds for which a walker keeps a direction
+    rest: float = 0.7  # the chance that a new device is still, or that a gait ends in rest
+    pace: float = 0.25  # m/s along each axis, of the strolling gait
+    persistence: float = 10.0  # seconds for which it keeps a direction
     noise: float = 0.35  # the share of a scan's variance that is new with each scan
     lag: float = 0.35  # the share of its readings' age by which a scan trails the device
 
@@ -65,7 +66,7 @@ class Bayes(Tracker):
 
         # A stray counts for nothing, unless the next sighting is far away too.
         noise = self.noise * seen.variance
-        lag = np.clip(self.lag * seen.age, -_LONGEST_LAG, _LONGEST_LAG)
+        lag = np.minimum(self.lag * seen.age, _LONGEST_LAG)
         gaits, miss, variance = expected.update(seen.point, np.where(far, np.inf, noise), lag)
         fit = (1 + miss / variance / _TAILS) ** (-_TAILS / 2 - 1) / variance
         chance = prior * np.where(far, 1, fit)
@@ -83,10 +84,14 @@ class Bayes(Tracker):
     def _paces(self) -> Floats:
         return np.array([[_STILL_PACE], [self.pace], [_WALKING_PACE]])
 
+    @property
+    def _shares(self) -> Floats:
+        return np.array([[self.rest], [(1 - self.rest) / 2], [(1 - self.rest) / 2]])
+
     def _start(self, seen: Sighting) -> States:
         zero = np.zeros((3, len(seen.point)))
         gaits = Kinematics(seen.point, zero + 0j, self.noise * seen.variance, zero, self._paces**2)
-        states = _pack(gaits, zero + _FIRST_CHANCES)
+        states = _pack(gaits, zero + self._shares)
         states["variance"], states["unsure"] = seen.variance, True
         return states
 
@@ -95,16 +100,20 @@ class Bayes(Tracker):
         lasts = np.full((3, len(gap)), _GAIT_SECONDS)
         lasts[0] = np.minimum(_REST_SECONDS[0] + states["rested"], _REST_SECONDS[1])
         ends = -np.expm1(-np.maximum(gap, 1e-3) / (lasts + gap))[:, None]
-        flow = states["chance"].T[:, None] * np.where(np.eye(3)[..., None], 1 - ends, ends / 2)
+        follows = self._shares / (1 - self._shares[:, None])
+        flow = states["chance"].T[:, None] * np.where(
+            np.eye(3)[..., None], 1 - ends, ends * follows
+        )
         chance = flow.sum(axis=0)
-        half, paces = np.minimum(gap, _LONGEST_GAP) / 2, self._paces[:, None]
-        gaits = Kinematics(*(states[name].T[:, None] for name in Kinematics._fields))
-        gaits = gaits.predict(half, paces, self.persistence).change_pace(paces, self._paces)
-        return gaits.blend(flow / chance).predict(half, self._paces, self.persistence), chance
+        half, paces = np.minimum(gap, _LONGEST_GAP) / 2, self._paces
+        keeps = np.array([[self.persistence], [self.persistence], [_WALKING_PERSISTENCE]])
+        gaits = _unpack(states).predict(half, paces, keeps)
+        gaits = Kinematics(*(each[:, None] for each in gaits)).change_pace(paces[:, None], paces)
+        return gaits.blend(flow / chance).predict(half, paces, keeps), chance
 
     def _estimate(self, states: States, seen: Sighting, gain: Floats) -> Estimate:
         weight = _decide(states["chance"].T)
-        mixed = Kinematics(*(states[name].T for name in Kinematics._fields)).blend(weight)
+        mixed = _unpack(states).blend(weight)
         bias = max(1 - self.noise, 0) * states["variance"]
         bias = np.maximum(bias, weight[0] * _RESTING_BIAS * states["variance"] - mixed.xx)
         # Until a stray is settled, the circle reaches out to it.
@@ -124,3 +133,7 @@ def _pack(gaits: Kinematics, chance: Floats) -> States:
     for name, values in (*gaits._asdict().items(), ("chance", chance)):
         states[name].T[:] = values
     return states
+
+
+def _unpack(states: States) -> Kinematics:
+    return Kinematics(*(states[name].T for name in Kinematics._fields))

@@ -36,7 +36,7 @@ class Kinematics(NamedTuple):
         vv = kept**2 * self.vv + np.maximum(new**2 - old**2, 0)
         return self._replace(velocity=kept * self.velocity, xv=kept * self.xv, vv=vv)
 
-    def predict(self, gap: Floats, pace: Floats, persistence: float) -> Self:
+    def predict(self, gap: Floats, pace: Floats, persistence: Floats) -> Self:
         """`gap` seconds later, by the integrated Ornstein-Uhlenbeck process.
 
         dv = −v dt / T + pace √(2 / T) dW, with T the `persistence`. This is exact for any gap:
