@@ -1,10 +1,11 @@
 """What the `radiofix` and `radiofix-agent` commands share: environment, logs and errors."""
 
+import io
 import logging
 import signal
 import sys
 import threading
-from typing import Any
+from typing import Any, cast
 
 import typer
 from typer.core import TyperOption
@@ -17,6 +18,7 @@ def run(app: typer.Typer) -> None:
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     for package in ("", "_agent", "_broker", "_dashboard", "_store", "_worker"):
         logging.getLogger(f"radiofix{package}").setLevel(logging.INFO)
+    cast("io.TextIOWrapper", sys.stdout).reconfigure(encoding="utf-8")  # whatever the locale
     command = typer.main.get_command(app)
     _read_environment(command)
     try:
