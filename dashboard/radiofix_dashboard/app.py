@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from radiofix_broker import BrokerError
 from radiofix_dashboard.api import (
@@ -33,8 +33,14 @@ PAGE = Path(__file__).with_name("page")
 DESCRIPTION = """Live positions, history, set-up and health of one site.
 
 On loopback no login is needed. Elsewhere, `POST /api/session` sets the cookie that every other
-call needs: a viewer may read, and an editor may also change things. An error is
-`{"detail": "what is wrong"}`. Positions are metres with y up, and times are Unix seconds."""
+call needs: a viewer may read, and an editor may also change things.
+Positions are metres with y up, and times are Unix seconds."""
+
+
+class Problem(BaseModel):
+    """Why a request was refused."""
+
+    detail: str
 
 
 def create_app(dashboard: Dashboard) -> FastAPI:
@@ -45,6 +51,7 @@ def create_app(dashboard: Dashboard) -> FastAPI:
         description=DESCRIPTION,
         docs_url=None,  # both pages load their code from a CDN
         redoc_url=None,
+        responses={"4XX": {"model": Problem}},
         max_body_size=MAX_BODY_BYTES,
     )
     app.state.dashboard = dashboard

@@ -27,6 +27,11 @@ class Job(BaseModel):
     result: SerializeAsAny[BaseModel] | None = None
     error: str | None = None
 
+    def cancel(self) -> None:
+        """Have it stop at its next step."""
+        if self.state == "running":
+            self.state = "cancelled"
+
 
 Progress = Callable[[str, float], None]
 """Reports the stage and the share done. It raises once the job is cancelled."""
@@ -58,6 +63,12 @@ class Jobs:
             self._jobs[job.id] = job
         threading.Thread(target=_run, args=[job, work], name=subject, daemon=True).start()
         return job
+
+    def cancel_all(self) -> None:
+        """Have every running job stop at its next step."""
+        with self._lock:
+            for job in self._jobs.values():
+                job.cancel()
 
     def get(self, job_id: str) -> Job | None:
         """A job, unless it ended long ago."""

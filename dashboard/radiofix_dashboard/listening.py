@@ -2,7 +2,7 @@
 
 import contextlib
 import queue
-from collections.abc import Iterator
+from collections.abc import Generator
 
 from radiofix_broker import Broker
 from radiofix_broker.connection import Connection, Message
@@ -14,7 +14,9 @@ TICK_SECONDS = 0.2
 MAX_WAITING = 10_000
 
 
-def listen(broker: Broker, topic_filter: str) -> Iterator[tuple[str, ScanFrame] | None]:
+def listen(
+    broker: Broker, topic_filter: str
+) -> Generator[tuple[str, ScanFrame] | None, None, None]:
     """Each frame with its sender, and None at every quiet tick. Close it to unsubscribe."""
     arrived: queue.Queue[Message] = queue.Queue(MAX_WAITING)
 

@@ -11,8 +11,9 @@ from pydantic import BaseModel, Field
 from radiofix_estimator.arrays import Floats
 from radiofix_store import Point
 
-MAX_READ = 100_000  # points; a longer stretch is cut short
-MAX_SENT = 40_000
+MAX_READ = 2_000_000  # points, which take some seconds; a longer stretch is cut short
+MAX_KEPT = 40_000  # with more, each device keeps one point in every so many seconds
+WIDEST_SPACING = 3_600.0  # seconds
 PIECE = 1_000  # points; the pieces of a long track are smoothed side by side, which is quicker
 LONGEST_STEP = 120.0  # seconds that one point can stand for; after more, the device was away
 CELLS_ACROSS = 150
@@ -44,23 +45,38 @@ class Playback(BaseModel):
 
 def play_back(points: Iterator[Point], learnt: Callable[[str], Mapping[str, float]]) -> Playback:
     """`learnt` gives, for a device, what its model has learnt of how people move."""
-    placed = [p for p in islice(points, MAX_READ) if p.x is not None or p.room is not None]
+    placed, spacing = _thinned(islice(points, MAX_READ))
     unread = next(points, None)
     placed.sort(key=attrgetter("device"))
-    alike = defaultdict(list)
+    alike: dict[tuple[tuple[str, float], ...], list[Point]] = defaultdict(list)
     for device, own in groupby(placed, attrgetter("device")):
         alike[tuple(learnt(device).items())].extend(own)
     tracks: dict[str, list[Step]] = defaultdict(list)
     for settings, group in alike.items():
         for point, step in zip(group, _smoothed(group, dict(settings)), strict=True):
             tracks[point.device].append(step)
-    stride = 1 + len(placed) // MAX_SENT
+    longest_step = LONGEST_STEP + 2 * spacing
     return Playback(
         cut_at=unread.time if unread else None,
-        longest_step=LONGEST_STEP * stride,
-        tracks={name: [*steps[:-1:stride], steps[-1]] for name, steps in tracks.items()},
-        dwell=_dwell(list(tracks.values())),
+        longest_step=longest_step,
+        tracks=tracks,
+        dwell=_dwell(list(tracks.values()), longest_step),
     )
+
+
+def _thinned(points: Iterator[Point]) -> tuple[list[Point], float]:
+    """The points that have a place, spaced out in time until they are few enough."""
+    spacing = 2.0**-10
+    kept: dict[tuple[str, float], Point] = {}
+    for point in points:
+        if point.x is not None or point.room is not None:
+            kept[point.device, point.time // spacing] = point
+        if len(kept) > MAX_KEPT:
+            if spacing > WIDEST_SPACING:
+                break
+            spacing = max(1.0, 2 * spacing)
+            kept = {(p.device, p.time // spacing): p for p in kept.values()}
+    return list(kept.values()), spacing
 
 
 def _smoothed(points: Sequence[Point], learnt: Mapping[str, float]) -> list[Step]:
@@ -95,7 +111,7 @@ def _timeline(points: Sequence[Point]) -> Floats:
     return np.cumsum(np.append(0.0, np.where(own > 0, own, received)))
 
 
-def _dwell(tracks: Sequence[Sequence[Step]]) -> Dwell:
+def _dwell(tracks: Sequence[Sequence[Step]], longest_step: float) -> Dwell:
     xy = np.array([step[1:3] for steps in tracks for step in steps if step[1] is not None])
     span = np.ptp(xy, axis=0).max() if len(xy) else 0.0
     size = round(max(MIN_CELL, float(span) / CELLS_ACROSS), 2)
@@ -104,7 +120,7 @@ def _dwell(tracks: Sequence[Sequence[Step]]) -> Dwell:
     for steps in tracks:
         for (time, x, y, floor, room, _), following in pairwise(steps):
             seconds = following[0] - time
-            if seconds > LONGEST_STEP:
+            if seconds > longest_step:
                 continue
             if x is not None and y is not None:
                 squares[round(x / size) * size, round(y / size) * size, floor] += seconds

@@ -18,7 +18,7 @@ from radiofix_store import Store
 
 log = logging.getLogger(__name__)
 
-MAX_CONNECTIONS = 1_000
+MAX_CONNECTIONS = 500
 SHUTDOWN_SECONDS = 2  # a stalled browser is not waited for
 
 
@@ -62,6 +62,7 @@ def run(
         ) from error
     with dashboard.feed.running():
         _Server(config, stop).run([listener])
+        dashboard.jobs.cancel_all()
 
 
 class _Server(uvicorn.Server):

@@ -1,7 +1,7 @@
 """The shape of what was surveyed, to draw where a site has no plan."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 import shapely
@@ -32,7 +32,8 @@ class SurveyedFloor(BaseModel):
     rooms: list[SurveyedRoom]
 
 
-def surveyed_floors(models: Iterable[Model]) -> list[SurveyedFloor]:
+@lru_cache(maxsize=1)
+def surveyed_floors(*models: Model) -> list[SurveyedFloor]:
     """The floors that these models know, each with its outline divided among its rooms."""
     spots: dict[str, Spots] = defaultdict(dict)
     rooms: dict[str, set[str]] = defaultdict(set)
@@ -72,7 +73,7 @@ def _outline(xy: list[tuple[float, float]]) -> shapely.Geometry:
     discs = shapely.buffer(
         shapely.points(np.reshape(xy, (-1, 2))), 2 * reach, quad_segs=_CORNER_STEPS
     )
-    return shapely.union_all(discs).buffer(-reach, quad_segs=_CORNER_STEPS).simplify(reach / 20)
+    return shapely.union_all(discs).buffer(-reach, quad_segs=_CORNER_STEPS).simplify(reach / 6)
 
 
 def _rings(shape: shapely.Geometry) -> Rings:

@@ -60,9 +60,17 @@ def drift(model: Model, sample: Sequence[Mapping[str, float]]) -> Drift:
     squares = np.nan_to_num(best.xy // PLACE_SIZE)
     _, place = np.unique(np.column_stack([best.room, squares]), axis=0, return_inverse=True)
     levels = pd.DataFrame(scans.take(heard).dense(), place.ravel(), list(model.transmitters))
-    vanished = list(_vanished(levels.notna().where(expected.chance >= SURE).astype(float)))
-    shifted = list(_shifted((levels - expected.level).where(expected.chance >= SURE)))
-    return Drift(vanished + shifted + appeared)
+    sure = expected.chance >= SURE
+    # With no coordinates a place is a room, and a home may have only a few.
+    most = np.inf if best.has_xy.any() else max(2, len(model.rooms))
+    silent_at, shifted_at = min(MIN_SILENT_PLACES, most), min(MIN_SHIFTED_PLACES, most)
+    changes = [
+        *_vanished(levels.notna().astype(float).where(sure), silent_at),
+        *_shifted((levels - expected.level).where(sure), shifted_at),
+        *appeared,
+    ]
+    enough = levels.index.nunique() >= shifted_at
+    return Drift(changes, None if enough else "Recent scans come from too few places to be sure.")
 
 
 def _appeared(model: Model, counts: Counter[str], scans: int) -> Iterator[Change]:
@@ -72,22 +80,23 @@ def _appeared(model: Model, counts: Counter[str], scans: int) -> Iterator[Change
             yield Change(name, "appeared", f"heard in {count / scans:.0%} of recent scans")
 
 
-def _vanished(heard: pd.DataFrame) -> Iterator[Change]:
+def _vanished(heard: pd.DataFrame, least_places: float) -> Iterator[Change]:
     """`heard` is 1 or 0 where a transmitter should be heard, by scan, and indexed by place."""
     by_place = heard.groupby(level=0).mean()
-    for name, share in by_place.mean().items():
-        places = by_place[name].count()
-        if places >= MIN_SILENT_PLACES and share <= VANISHED_SHARE:
+    shares = by_place.mean()
+    for name, places in by_place.count().sort_values(ascending=False).items():
+        share = shares[str(name)]
+        if places >= least_places and share <= VANISHED_SHARE:
             evidence = f"heard in {share:.0%} of scans at {places} places where it was reliable"
             yield Change(str(name), "vanished", evidence)
 
 
-def _shifted(surprise: pd.DataFrame) -> Iterator[Change]:
+def _shifted(surprise: pd.DataFrame, least_places: float) -> Iterator[Change]:
     """`surprise` is the level less the expected one. A scan's median is its device's own offset."""
     by_place = surprise.sub(surprise.median(axis=1), axis=0).groupby(level=0).median()
     for name, size in by_place.abs().median().items():
         places, shift = by_place[name].count(), by_place[name].median()
-        if places < MIN_SHIFTED_PLACES or not size >= SHIFT:
+        if places < least_places or not size >= SHIFT:
             continue
         if abs(shift) >= SHIFT:
             how = f"{abs(shift):.0f} dB {'louder' if shift > 0 else 'quieter'}"

@@ -181,11 +181,11 @@ def test_playback_is_smoother_than_the_scans_and_counts_no_time_away():
     assert played.cut_at is None
 
 
-def test_a_long_playback_says_where_it_was_cut():
-    points = (
-        Point("a", t, t, None, None, None, "Lab", None, None, None, None, None)
-        for t in range(10**9)
-    )
+def test_a_long_playback_is_thinned_and_says_where_it_was_cut(monkeypatch):
+    monkeypatch.setattr(playback, "MAX_READ", 200_000)
+    rooms = ((t, "Lab" if t % 4_000 < 3_000 else "Hall") for t in range(10**9))
+    points = (Point("a", t, t, None, None, None, room, *[None] * 5) for t, room in rooms)
     played = playback.play_back(points, lambda _: {})
-    assert played.cut_at == playback.MAX_READ
-    assert len(played.tracks["a"]) <= playback.MAX_SENT
+    assert played.cut_at == 200_000
+    assert len(played.tracks["a"]) <= playback.MAX_KEPT
+    assert [seconds for *_, seconds in played.dwell.rooms] == pytest.approx([15e4, 5e4], rel=0.01)

@@ -33,7 +33,7 @@ def test_nothing_is_reported_of_an_unchanged_site_or_a_deaf_device(model):
 
 def test_a_device_at_rest_is_not_enough_to_blame_a_transmitter(model):
     odd = sample()[40] | {CHANGED.id: -30}
-    assert found(model, [odd] * 200) == []
+    assert drift(model, [odd] * 200) == ([], "Recent scans come from too few places to be sure.")
 
 
 def test_a_replaced_access_point_has_vanished_and_appeared(model):

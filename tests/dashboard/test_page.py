@@ -1,6 +1,7 @@
 """The page in Chromium. Any console error fails a test."""
 
 import contextlib
+import re
 import time
 
 import pytest
@@ -53,7 +54,10 @@ def opened(browser, url, *, offline_at_times=False, **options):
         page.set_default_timeout(PATIENCE)
         page.on("pageerror", lambda error: errors.append(error.stack))
         page.on("console", lambda said: said.type == "error" and errors.append(said.text))
-        page.on("request", lambda asked: asked.url.startswith(url) or errors.append(asked.url))
+        page.on(
+            "request",
+            lambda asked: asked.url.startswith(url.partition("#")[0]) or errors.append(asked.url),
+        )
         page.goto(url)
         try:
             yield page
@@ -174,6 +178,66 @@ def test_a_home_is_set_up_from_a_phone_with_room_names_alone(browser, working, c
         expect(page.get_by_role("list", name="Devices")).to_contain_text("Kitchen")
         wait_until(lambda: page.evaluate(FIND, [1, "marker"]), "a marker in the room's tile")
         assert page.evaluate("document.querySelector('main').scrollWidth") == 390
+
+        first = working.store.models.active()
+        go(page, "Set up", "Survey")
+        page.get_by_label("Room", exact=True).fill("Kitchen")
+        press(page, "Record")
+        expect(page.get_by_text("from 3 visits")).to_be_visible()
+        go(page, "Model")
+        press(page, "Refit and compare")
+        page.get_by_role("button", name=re.compile("Activate (the new|anyway)")).click()
+        expect(page.get_by_text("It is active")).to_be_visible()
+        assert working.store.models.active() != first
+        press(page, "Roll back")
+        expect(page.get_by_text(f"switching to {first}")).to_be_visible()
+
+
+def test_a_site_is_edited_by_touch_and_keys_and_moved_as_a_file(browser, served, plan):
+    def floor():
+        return served.store.site.get().floors[0]
+
+    served.api.put("site/plan", params={"floor": "1", "scale": 0.05}, content=plan)
+    with opened(browser, f"{served.url}/#/setup/rooms", **PHONE) as page:
+        press(page, "Draw a zone")
+        page.get_by_role("application").focus()
+        for key in ("Enter", "ArrowRight", "ArrowUp", "Enter", "Enter"):
+            page.keyboard.press(key)
+            page.evaluate("new Promise(requestAnimationFrame)")
+        answer(page, "Dock")
+        press(page, "Rename Dock")
+        answer(page, "Bay")
+        expect(page.get_by_role("button", name="Remove Bay")).to_be_visible()
+        assert floor().zones[0].geometry.coordinates[0][0] == (16, 8)
+
+        go(page, "Plan")
+        press(page, "Set origin")
+        page.get_by_role("application").tap()
+        wait_until(lambda: floor().plan.origin[0] < -15, "the origin to move to the middle")
+        assert floor().zones[0].geometry.coordinates[0][0] == pytest.approx((0, 0), abs=3)
+
+        go(page, "Tags")
+        press(page, "Type an address")
+        page.get_by_label("Address").fill("02-00-00-BB-00-01")
+        answer(page, "keys")
+        expect(page.get_by_text("02:00:00:bb:00:01")).to_be_visible()
+
+        go(page, "Site")
+        page.get_by_label("Latitude").fill("48.1")
+        page.get_by_label("Longitude").fill("11.5")
+        press(page, "Save")
+        expect(page.get_by_text("Locations now carry")).to_be_visible()
+        with page.expect_download() as download:
+            go(page, "Export")
+        exported, before = download.value.path(), served.store.site.export()
+        served.api.put("site", json={})
+        expect(page.get_by_text("This floor is blank")).to_be_visible()
+        with page.expect_file_chooser() as chooser:
+            press(page, "Import")
+        chooser.value.set_files(exported)
+        expect(page.get_by_text("The site is imported")).to_be_visible()
+        assert served.store.site.export() == before
+        assert before.earth.lat == 48.1
 
 
 def test_names_stay_text_and_the_keyboard_finds_a_device(browser, working):

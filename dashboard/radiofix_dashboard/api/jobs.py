@@ -26,5 +26,4 @@ async def get_job(job: Annotated[Job, Depends(_job)]) -> Job:
 @router.delete("", status_code=204)
 async def cancel_job(job: Annotated[Job, Depends(_job)]) -> None:
     """Stop a job at its next step, keeping nothing of it."""
-    if job.state == "running":
-        job.state = "cancelled"
+    job.cancel()

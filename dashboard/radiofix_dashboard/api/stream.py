@@ -10,10 +10,11 @@ from fastapi.sse import EventSourceResponse
 from pydantic import BaseModel, Field
 
 from radiofix_dashboard.api.dependencies import Shared, Token, identify
-from radiofix_dashboard.dashboard import Truth
+from radiofix_dashboard.dashboard import Dashboard, Truth
 from radiofix_dashboard.live.board import Marker
 from radiofix_dashboard.live.feed import Outlook
 from radiofix_schemas.messages import Estimate, Event
+from radiofix_store import StoreError
 
 router = APIRouter(tags=["Live"])
 
@@ -43,7 +44,7 @@ async def stream(dashboard: Shared, token: Token) -> AsyncIterable[Frame]:
         heartbeat = time.monotonic() >= next_heartbeat
         if heartbeat:
             next_heartbeat = time.monotonic() + HEARTBEAT_SECONDS
-            if not await run_in_threadpool(identify, dashboard, token):
+            if not await run_in_threadpool(_may_go_on, dashboard, token):
                 return
         cursor, whole, devices, events = dashboard.feed.board.since(cursor)
         if heartbeat or whole or devices or events:
@@ -56,6 +57,14 @@ async def stream(dashboard: Shared, token: Token) -> AsyncIterable[Frame]:
                 truth=_true_places(dashboard.truth) if dashboard.truth else None,
             )
         await asyncio.sleep(FRAME_SECONDS)
+
+
+def _may_go_on(dashboard: Dashboard, token: str | None) -> bool:
+    """Whether the login still holds. While the store is down, nobody can tell."""
+    try:
+        return identify(dashboard, token) is not None
+    except StoreError:
+        return False
 
 
 def _true_places(truth: Truth) -> dict[str, Estimate]:

@@ -42,7 +42,7 @@ class Areas(BaseModel):
 @router.get("/outline")
 def get_outline(dashboard: Shared) -> list[SurveyedFloor]:
     """The floors and rooms that the active models know, and the area that their surveys cover."""
-    return surveyed_floors(dashboard.active_models().values())
+    return surveyed_floors(*dashboard.active_models().values())
 
 
 @router.get("/visits", dependencies=EDITORS)

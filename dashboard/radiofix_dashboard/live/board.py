@@ -64,7 +64,9 @@ class Board:
                     self._put(_restated(marker, update))
                 case Event() if all(event.id != update.id for _, event in self._events):
                     self._events.append((self._clock, update))
-                case Forgotten():
+                case Forgotten() if known or any(
+                    e.device == update.device for _, e in self._events
+                ):
                     self._remove(update.device)
 
     def devices(self) -> set[str]:

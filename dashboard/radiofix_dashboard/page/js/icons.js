@@ -3,8 +3,8 @@
 const circle = (x, y, r) => `M${x - r} ${y}a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0 1 0 ${-2 * r} 0`;
 
 const PATHS = {
+  again: "M20 12a8 8 0 1 1-2.5-5.8M18 2.5v4.3h-4.3",
   alert: "M12 4 2.5 20h19ZM12 10v4.5M12 17.3v.2",
-  back: "M15 5l-7 7 7 7",
   check: "M5 12.5l4.5 4.5L19 7.5",
   clock: `${circle(12, 12, 9)}M12 7v5l3.5 2`,
   cross: "M6 6l12 12M18 6 6 18",

@@ -62,7 +62,7 @@ export function transmitterChanges(reports) {
     const compared = `${count(known, kind === "scan" ? "transmitter" : "receiver")} compared with ${count(sampled, "recent scan")}.`;
     if (!changes.length)
       return caveat
-        ? empty("clock", "Too early to tell", caveat)
+        ? empty("clock", "Not fully checked", caveat)
         : empty("check", "As the survey found them", compared);
     return h(
       "ul",

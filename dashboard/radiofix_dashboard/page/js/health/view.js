@@ -10,6 +10,7 @@ import { GROUPS, needsAttention, partList } from "./parts.js";
 
 const PARTS_SECONDS = 3;
 const TRANSMITTERS_SECONDS = 30;
+const USUAL_CHURN = 0.02; // of the transmitters; in a mall, some neighbours' always come and go
 
 export function healthView(signal) {
   const view = h(".view.health");
@@ -30,13 +31,14 @@ export function healthView(signal) {
     const changed = (reports ?? [])
       .flatMap(({ changes }) => changes)
       .filter(({ what }) => what !== "appeared");
+    const known = (reports ?? []).reduce((sum, report) => sum + report.known, 0);
     const groups = GROUPS.map((group) => [
       group,
       health.parts.filter(({ kind }) => group.kinds.includes(kind)),
     ]);
     render(
       view,
-      verdict(health, changed),
+      verdict(health, changed.length > USUAL_CHURN * known ? changed : []),
       groups.map(([{ title }, parts]) => {
         const working = parts.filter(({ condition }) => condition === "working").length;
         return tile(
@@ -47,7 +49,7 @@ export function healthView(signal) {
       }),
       tile(
         "Transmitters",
-        (reports ?? []).reduce((sum, { known }) => sum + known, 0),
+        known,
         changed.length ? `${changed.length} vanished or shifted` : "in the active model",
       ),
       card("Active model", modelFacts(health.models)),

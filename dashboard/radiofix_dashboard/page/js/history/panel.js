@@ -3,7 +3,7 @@
 import { url } from "../api.js";
 import { h } from "../dom.js";
 import { byName, duration, joined, moment } from "../format.js";
-import { field, link, meter, section, segments, select } from "../parts.js";
+import { field, iconButton, link, meter, section, segments, select } from "../parts.js";
 import { whichFloor } from "../site.js";
 import { live } from "../stream.js";
 import { nthSeries } from "../theme.js";
@@ -26,7 +26,7 @@ const SPANS = [
 export function chooser(choice, playback, change) {
   const names = new Set([
     ...live.devices.keys(),
-    ...Object.keys(playback?.tracks ?? {}),
+    ...(playback?.tracks.keys() ?? []),
     choice.device,
   ]);
   const devices = [...names]
@@ -50,7 +50,11 @@ export function chooser(choice, playback, change) {
     h(
       "label.field",
       "Period",
-      select(SPANS, choice.span, (span) => change({ span })),
+      h(
+        ".row",
+        select(SPANS, choice.span, (span) => change({ span })),
+        iconButton("again", "Load the latest", () => change({})),
+      ),
     ),
     !choice.span && [time("From", "since"), time("Until", "until")],
     playback?.cut_at &&

@@ -34,7 +34,7 @@ export function historyView(signal) {
   let loads = 0;
 
   const here = (floor) => floorOf(floor) === map.floor;
-  const tracks = () => Object.entries(playback?.tracks ?? {});
+  const tracks = () => [...(playback?.tracks ?? [])];
 
   const map = new FloorMap(signal, {
     draw(pen) {
@@ -92,7 +92,7 @@ export function historyView(signal) {
       .filter(([, , floor]) => here(floor))
       .map(([x, y, , seconds]) => [x, y, seconds]);
     heat = heatMap(points, DWELL_BLUR * size, DWELL_GAMMA);
-    const placed = (playback.tracks[choice.device] ?? []).filter(([, x]) => x != null);
+    const placed = (playback.tracks.get(choice.device) ?? []).filter(([, x]) => x != null);
     paths = stretches(placed, playback.longest_step, (a, b) => a[3] === b[3])
       .filter(([first]) => here(first[3]))
       .map((steps) => steps.map((step) => step.slice(1, 3)));
@@ -101,7 +101,7 @@ export function historyView(signal) {
   /** The chosen device's rooms, in the colours of "Time by room". */
   function stays() {
     const visits = stretches(
-      playback.tracks[choice.device] ?? [],
+      playback.tracks.get(choice.device) ?? [],
       playback.longest_step,
       (a, b) => a[3] === b[3] && a[4] === b[4],
     );
@@ -124,7 +124,8 @@ export function historyView(signal) {
       until: choice.until,
     });
     if (attempt !== loads || signal.aborted) return;
-    [playback, rooms] = [answer, rankRooms(answer.dwell)];
+    playback = { ...answer, tracks: new Map(Object.entries(answer.tracks)) };
+    rooms = rankRooms(answer.dwell);
     const times = tracks()
       .flatMap(([, steps]) => [steps[0][0], steps.at(-1)[0]])
       .sort((a, b) => a - b);

@@ -10,7 +10,7 @@ import { live } from "../stream.js";
 import { avatar, presencePill, whereabouts } from "./devices.js";
 import { errorOf } from "./truth.js";
 
-const BLUR = 0.18; // of the radius; enough to join a track's weighted places into a cloud
+const BLUR = 0.22; // of the radius; enough to join a track's weighted places into a cloud
 const LEAST_BLUR = 0.35; // metres
 
 /** `detail` is the server's answer for the device, once it has come. */
@@ -36,7 +36,7 @@ export function deviceDetail(device, detail, close) {
         presencePill(device),
         iconButton("cross", "Back to all devices", close),
       ),
-      h("p", whereabouts(device)),
+      (device.room || device.outside) && h("p", whereabouts(device)),
       facts([
         ["Last located", ago(live.now() - device.seen)],
         ["95% within", metres(device.radius95)],

@@ -37,10 +37,8 @@ export function drawTruth(pen, motion, markers) {
   }
 }
 
-export const truthLegend = () => [
-  h("span", h("span.dot", { vars: { tone: "var(--muted)" } }), "Estimate"),
-  h("span", icon("truth"), "Truth"),
-];
+export const truthLegend = () =>
+  h("span", h("span.dot", { vars: { tone: "var(--muted)" } }), "Estimate", icon("truth"), "Truth");
 
 export function truthNote() {
   const mean = errors.reduce((sum, error) => sum + error, 0) / errors.length;

@@ -3,7 +3,11 @@
 import { clamp } from "./geometry.js";
 
 const [MIN_ZOOM, MAX_ZOOM] = [0.02, 600]; // pixels per metre
-const MARGIN = { side: 20, ends: 56 }; // pixels; the floor switch and scale lie above and below
+// Pixels across and down. The controls in the corners need room either beside a floor, or above it.
+const MARGINS = [
+  [20, 56],
+  [150, 16],
+];
 const LEAST_SPAN = 6; // metres
 
 export class Camera {
@@ -11,6 +15,13 @@ export class Camera {
   zoom = 20;
   width = 1;
   height = 1;
+  unit = 1; // at the usual text size; more on a wall screen
+
+  /** Take on the size of the element that it shows in. */
+  frame(element) {
+    [this.width, this.height] = [element.clientWidth, element.clientHeight];
+    this.unit = parseFloat(getComputedStyle(document.documentElement).fontSize) / 16;
+  }
 
   toScreen([x, y]) {
     return [
@@ -32,9 +43,13 @@ export class Camera {
 
   fit(box) {
     this.centre = [box.left + box.width / 2, box.bottom + box.height / 2];
-    const across = (this.width - 2 * MARGIN.side) / Math.max(box.width, LEAST_SPAN);
-    const down = (this.height - 2 * MARGIN.ends) / Math.max(box.height, LEAST_SPAN);
-    this.zoom = clamp(Math.min(across, down), MIN_ZOOM, MAX_ZOOM);
+    const zooms = MARGINS.map(([side, end]) =>
+      Math.min(
+        (this.width - 2 * side * this.unit) / Math.max(box.width, LEAST_SPAN),
+        (this.height - 2 * end * this.unit) / Math.max(box.height, LEAST_SPAN),
+      ),
+    );
+    this.zoom = clamp(Math.max(...zooms), MIN_ZOOM, MAX_ZOOM);
   }
 
   pan(right, down) {

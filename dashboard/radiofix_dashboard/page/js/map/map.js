@@ -139,10 +139,7 @@ export class FloorMap {
     const [ground, pen] = this.#pens;
     if (this.#groundIsOld) {
       this.#groundIsOld = false;
-      Object.assign(this.camera, {
-        width: this.element.clientWidth,
-        height: this.element.clientHeight,
-      });
+      this.camera.frame(this.element);
       if (this.#fitted) this.camera.fit(this.floor.box ?? this.#view.extent() ?? BLANK_BOX);
       ground.clear();
       drawFloor(ground, this.floor, this.#view.shade);

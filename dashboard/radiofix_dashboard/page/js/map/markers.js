@@ -2,8 +2,8 @@
 
 import { distance } from "./geometry.js";
 
-const CROWD = 120; // with more in view, only the chosen one keeps its name
-const FEW = 25; // with more, only the chosen one keeps its radius and trail
+// Square pixels of map that each marker in view needs. With less, only the chosen one has these.
+const ROOM_FOR = { radius: 14_000, name: 7_000, dot: 2_000 };
 const REACH = 22; // pixels from a marker that still count as a tap on it
 const LONGEST_NAME = 24;
 
@@ -11,22 +11,21 @@ export function drawMarkers(pen, markers) {
   const inView = markers.filter((marker) => pen.camera.sees(pen.camera.toScreen(marker.at)));
   const chosen = markers.filter((marker) => marker.chosen);
   const others = inView.filter((marker) => !marker.chosen);
-  const crowded = inView.length > CROWD;
-  for (const marker of inView.length > FEW ? chosen : [...others, ...chosen]) {
-    const emphasis = chosen.length && !marker.chosen ? 0.35 : 1;
-    drawRadius(pen, marker, emphasis);
-    drawTrail(pen, marker, emphasis);
-  }
+  const room = (pen.camera.width * pen.camera.height) / inView.length;
+  const having = (what) => (room > ROOM_FOR[what] ? [...chosen, ...others] : chosen);
+  const emphasis = (marker) => (chosen.length && !marker.chosen ? 0.35 : 1);
+  for (const marker of having("radius")) drawRadius(pen, marker, emphasis(marker));
+  for (const marker of having("name")) drawTrail(pen, marker, emphasis(marker));
   for (const marker of others) {
-    if (crowded) drawSpeck(pen, marker);
-    else drawDot(pen, marker, 6.5);
+    if (room > ROOM_FOR.dot) drawDot(pen, marker, room > ROOM_FOR.name ? 6.5 : 5);
+    else drawSpeck(pen, marker);
   }
   for (const marker of chosen) drawDot(pen, marker, 8.5);
-  const taken = (crowded ? [] : inView).map(({ at }) => {
+  const taken = having("name").map(({ at }) => {
     const [x, y] = pen.camera.toScreen(at);
     return { x, y, width: 14 * pen.unit, height: 14 * pen.unit };
   });
-  for (const marker of crowded ? chosen : [...chosen, ...others]) drawName(pen, marker, taken);
+  for (const marker of having("name")) drawName(pen, marker, taken);
 }
 
 /** The marker at a tap, if there is one. */

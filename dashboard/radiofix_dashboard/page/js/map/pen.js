@@ -9,9 +9,14 @@ export class Pen {
   constructor(canvas, camera) {
     this.context = canvas.getContext("2d");
     this.camera = camera;
+    this.family = getComputedStyle(document.body).fontFamily;
   }
 
-  /** Start an empty frame. `unit` is 1 at the usual text size, and more on a wall screen. */
+  get unit() {
+    return this.camera.unit;
+  }
+
+  /** Start an empty frame. */
   clear() {
     const { context, camera } = this;
     const size = [camera.width, camera.height].map((pixels) =>
@@ -23,9 +28,6 @@ export class Pen {
     context.reset();
     context.scale(devicePixelRatio, devicePixelRatio);
     context.lineJoin = context.lineCap = "round";
-    const style = getComputedStyle(document.documentElement);
-    this.unit = parseFloat(style.fontSize) / 16;
-    this.family = style.getPropertyValue("--font");
   }
 
   /** Fill and stroke the current path. Colours are named as in theme.css. */

@@ -124,7 +124,7 @@ export function modelStep(desk) {
         h("span.dot.bad"),
         spots[0].error == null
           ? "Share in the right room"
-          : "Error in metres; darker needs surveying more",
+          : "Error in metres; redder needs surveying more",
       ),
     panel() {
       const scans = desk.visits

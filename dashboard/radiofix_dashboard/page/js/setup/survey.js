@@ -4,7 +4,7 @@ import { call, get, quietly, Refusal } from "../api.js";
 import { confirmed, toast } from "../dialogs.js";
 import { h } from "../dom.js";
 import { ago, byName, coordinates, count, joined } from "../format.js";
-import { contains } from "../map/geometry.js";
+import { clamp, contains } from "../map/geometry.js";
 import { field, form, iconButton, lines, section, select } from "../parts.js";
 import { nameFor, whichFloor } from "../site.js";
 import { live } from "../stream.js";
@@ -28,8 +28,7 @@ export function surveyStep(desk) {
   async function record(place) {
     if (!device) throw new Refusal("first choose the device that you carry");
     if (task.running) throw new Refusal("wait for this place to finish, or cancel it");
-    const { surveyed, described } = map.floor;
-    const floor = surveyed ? surveyed.name : described && nameFor(map.floor);
+    const floor = surveyLabel(map.floor, desk.visitsHere());
     standing = place.x == null ? null : [place.x, place.y];
     const result = await task.run("survey/visits", {
       json: { device: device.trim(), scans, floor, ...place },
@@ -119,7 +118,7 @@ export function surveyStep(desk) {
       const stops = desk.visitsHere().filter((visit) => visit.x != null && visit.kind === kind());
       pen.circles(
         stops.map(({ x, y }) => [x, y]),
-        3,
+        clamp(0.2 * pen.camera.zoom, 1.5, 3.5),
         { fill: "good" },
       );
       if (!task.running || !standing) return false;
@@ -128,8 +127,7 @@ export function surveyStep(desk) {
       pen.circles([standing], 7, { fill: "accent", stroke: "surface", width: 2.5 });
       return true;
     },
-    legend: () =>
-      coverage.length > 0 && h("span", h("span.dot.good"), "Surveyed; darker has more scans"),
+    legend: () => coverage.length > 0 && h("span", h("span.dot.good"), "Greener has more scans"),
     panel() {
       const names = new Set([...agents, ...Object.keys(desk.tags), ...live.devices.keys()]);
       const total = desk.visits.reduce((sum, visit) => sum + visit.scans, 0);
@@ -169,7 +167,7 @@ export function surveyStep(desk) {
               h("input", {
                 name: "room",
                 "aria-label": "Room",
-                placeholder: "Kitchen",
+                placeholder: "The room's name",
                 required: true,
                 maxlength: 64,
                 list: "rooms",
@@ -192,4 +190,10 @@ export function surveyStep(desk) {
       ];
     },
   };
+}
+
+/** What the survey calls a floor so far, which may be nothing. */
+function surveyLabel(floor, [visit]) {
+  if (floor.surveyed) return floor.surveyed.name;
+  return visit ? visit.floor : nameFor(floor);
 }
