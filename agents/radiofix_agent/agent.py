@@ -19,7 +19,7 @@ from radiofix_schemas.topics import topic
 
 MAX_QUEUED = 30  # a minute of scans; older ones say little of where the device is now
 MAX_IN_FLIGHT = 10  # so that on a stalled link frames wait in the queue, where the oldest give way
-STALLED_SECONDS = 2.0  # a source that is faster than a working link waits, and loses nothing
+SHORTEST_GAP_SECONDS = 1 / 45  # a worker steps one device's scans in turn, at most 50 a second
 
 
 class Agent:
@@ -45,7 +45,7 @@ class Agent:
         self._boot, self._sequence = secrets.token_hex(4), count()
         self._queue: deque[bytes] = deque(maxlen=MAX_QUEUED)
         self._in_flight = self._dropped = 0
-        self._lock = threading.Condition()
+        self._lock = threading.RLock()
         self._last_scan: float | None = None
         self._problem: str | None = None
         self._refusal: str | None = None
@@ -69,16 +69,15 @@ class Agent:
             self._raise_if_refused()
 
     def publish(self, scans: Iterable[Scan]) -> None:
-        """Send each scan as it comes."""
+        """Send each scan as it comes, but no faster than a worker follows one device."""
         for t, levels in scans:
             self.send(ScanFrame(t=t, rssi=levels, boot=self._boot, seq=next(self._sequence)))
+            time.sleep(SHORTEST_GAP_SECONDS)
 
     def send(self, frame: Frame) -> None:
         """Queue a frame that comes from a scan just made."""
         self._raise_if_refused()
         with self._lock:
-            if self._connection.connected:
-                self._lock.wait_for(lambda: len(self._queue) < MAX_QUEUED, STALLED_SECONDS)
             self._dropped += len(self._queue) == MAX_QUEUED
             self._queue.append(encode(frame))
             self._drain()
@@ -98,7 +97,6 @@ class Agent:
                 return
             self._queue.popleft()
             self._in_flight += 1
-            self._lock.notify()
 
     def _done(self, failure: str | None) -> None:
         with self._lock:

@@ -3,7 +3,7 @@
 import secrets
 import threading
 import time
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from functools import partial
@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import ValidationError
 
+from radiofix_agent.agent import SHORTEST_GAP_SECONDS
 from radiofix_broker.address import Broker, RefusedError
 from radiofix_broker.connection import Connection, Message
 from radiofix_estimator.scans import Scans
@@ -22,7 +23,6 @@ from radiofix_schemas.topics import topic
 
 LONGEST_PAUSE_SECONDS = 60.0  # a recording may go on the next day
 MAX_IN_FLIGHT = 200
-DEVICE_BURST, DEVICE_SCANS_PER_SECOND = 1_500, 45  # a little within a worker's limits
 
 
 class Cue(NamedTuple):
@@ -60,12 +60,11 @@ def schedule(scans: Scans, devices: Sequence[str], site: str, interval: float) -
 
 def paced(cues: Iterable[Cue], speed: float, max_rate: float) -> list[Cue]:
     """The cues at a speed, or flat out if it is 0, but never so fast that workers shed scans."""
-    counts = Counter[str]()
+    free_at = defaultdict[str, float](float)  # by device
     wanted = []
     for due, message in cues:
-        counts[message.topic] += 1
-        allowed = (counts[message.topic] - DEVICE_BURST) / DEVICE_SCANS_PER_SECOND
-        wanted.append(Cue(max(due / speed if speed else 0.0, allowed), message))
+        wanted.append(Cue(max(due / speed if speed else 0.0, free_at[message.topic]), message))
+        free_at[message.topic] = wanted[-1].due + SHORTEST_GAP_SECONDS
     spread, earliest = [], 0.0
     for due, message in sorted(wanted, key=lambda cue: cue.due):
         spread.append(Cue(max(due, earliest), message))

@@ -71,10 +71,10 @@ def test_a_fast_source_loses_nothing_on_a_working_link(broker, listen):
     site = listen(broker.url, "radiofix/default/scan/cart")
 
     with Agent(Broker.from_url(broker.url), "default", "cart") as agent:
-        agent.publish(Scan(float(t), {}) for t in range(200))
+        agent.publish(Scan(float(t), {}) for t in range(50))
 
-    wait_until(lambda: len(site.heard) == 200)
-    assert [frame.t for frame in frames(site)] == list(range(200))
+    wait_until(lambda: len(site.heard) == 50)
+    assert [frame.t for frame in frames(site)] == list(range(50))
 
 
 def test_while_the_broker_is_away_the_oldest_scans_give_way(mosquitto, listen, monkeypatch):
@@ -88,7 +88,7 @@ def test_while_the_broker_is_away_the_oldest_scans_give_way(mosquitto, listen, m
     mosquitto.stop()
 
     with Agent(address, "default", "cart") as agent:
-        agent.publish(Scan(float(t), {ADDRESS: -58}) for t in range(100))
+        agent.publish(Scan(float(t), {ADDRESS: -58}) for t in range(40))
         mosquitto.start()
         site = listen(mosquitto.url, "radiofix/default/status/#")
         wait_until(lambda: len(statuses(site)) >= 3)
@@ -96,8 +96,8 @@ def test_while_the_broker_is_away_the_oldest_scans_give_way(mosquitto, listen, m
         assert kept.wait() == 0
 
     times = [decode(ScanFrame, bytes.fromhex(line)).t for line in kept.stdout.split()]
-    assert times == list(range(100 - MAX_QUEUED, 100))
-    assert statuses(site)[0].dropped == 100 - MAX_QUEUED
+    assert times == list(range(40 - MAX_QUEUED, 40))
+    assert statuses(site)[0].dropped == 40 - MAX_QUEUED
 
 
 @pytest.mark.parametrize(

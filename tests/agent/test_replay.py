@@ -34,6 +34,7 @@ def test_flat_out_is_held_to_the_rate():
     cues = schedule(recorded([0, 50, 100]), list("aaa"), "hq", interval=2)
 
     assert plan(paced(cues, speed=0, max_rate=10)) == [("a", 0), ("a", 0.1), ("a", 0.2)]
+    assert [cue.due for cue in paced(cues, speed=0, max_rate=1000)] == [0, 1 / 45, 2 / 45]
 
 
 @pytest.mark.parametrize(
@@ -66,7 +67,7 @@ def test_more_devices_than_select_can_watch(mosquitto, listen, tmp_path):
 
 def test_it_outlasts_a_broker_that_restarts(mosquitto, listen):
     site = listen(mosquitto.url, "#")
-    cues = paced(schedule(recorded(range(200)), ["a"] * 200, "hq", 2), speed=0, max_rate=200)
+    cues = paced(schedule(recorded(range(200)), list("abcde") * 40, "hq", 2), speed=0, max_rate=200)
 
     def restart():
         wait_until(lambda: site.heard)

@@ -37,7 +37,7 @@ def agent(
     ] = None,
     speed: Annotated[
         float,
-        _replay_option(metavar="TIMES", min=0, help="1 is real time; 0 is --max-rate."),
+        _replay_option(metavar="TIMES", min=0, help="1 is real time; 0 is flat out."),
     ] = 1.0,
     max_rate: Annotated[
         float, _replay_option(metavar="SCANS", min=1, help="The most to send in a second.")
