@@ -9,7 +9,13 @@ from radiofix_estimator.arrays import Bools, Floats, Ints
 from radiofix_estimator.model import Located
 from radiofix_estimator.posterior import Posterior
 from radiofix_estimator.tracking.areas import Areas
-from radiofix_estimator.tracking.chances import blend, floor_chances, likeliest, room_gain
+from radiofix_estimator.tracking.chances import (
+    LEAST_GAIN,
+    blend,
+    floor_chances,
+    likeliest,
+    room_gain,
+)
 from radiofix_estimator.tracking.repeats import Repeats
 from radiofix_estimator.tracking.track import Belief
 from radiofix_estimator.tracking.trackers.base import (
@@ -21,7 +27,6 @@ from radiofix_estimator.tracking.trackers.base import (
     square,
 )
 
-_LEAST_GAIN = 0.04  # a resting device's rooms are the mean of its last few dozen scans
 _FARTHEST = 1e4  # metres; more would overflow the float16 of a stored place
 
 
@@ -41,7 +46,7 @@ class Believer:
         posterior = located.posterior.take(rows)
         seen = Sighting.of(posterior.best.xy, located.radius95[rows], gaps, repeats.age)
         states, estimate, followed = self._track([belief.state for belief in before], seen)
-        floors = floor_chances([belief.floors for belief in before], posterior, gaps)
+        floors = floor_chances(before, posterior, gaps)
         offsets = points_of(posterior.places.xy) - estimate.point[:, None]
         weight = _focus(posterior, floors, square(offsets) / seen.variance[:, None], followed)
         on_floor = posterior.places.floor == floors.argmax(axis=1)[:, None]
@@ -56,7 +61,7 @@ class Believer:
             gain = tracked
             if not state:
                 gain = room_gain(areas, by_area[row], old.gain, gaps[row], repeats.share[row])
-            areas = blend(areas, by_area[row], max(gain, _LEAST_GAIN) if areas else 1.0)
+            areas = blend(areas, by_area[row], max(gain, LEAST_GAIN) if areas else 1.0)
             chances = likeliest(dict(zip(posterior.places.floors, by_floor[row], strict=True)))
             after.append(Belief(*position, gain, chances, areas, state, state and places[row]))
         return after

@@ -10,35 +10,33 @@ import numpy as np
 from radiofix_estimator.arrays import Floats
 from radiofix_estimator.posterior import Posterior
 from radiofix_estimator.tracking.areas import NEGLIGIBLE, Area
+from radiofix_estimator.tracking.track import Belief
 
 Key = TypeVar("Key")
 
-_FLOOR_SECONDS = 60.0  # between changes of floor, for a device that moves
+_FLOOR_SECONDS = 15.0  # between changes of floor, times 1 / gain: a resting device has few
 _FLOOR_DOUBT = 0.02  # the chance that a scan, however sure, names the wrong floor
+LEAST_GAIN = 0.04  # a resting device's rooms are the mean of its last few dozen scans
 _ROOM_SECONDS = 60.0  # a scan this long after the last one mostly replaces it
 _SURPRISE_GAIN = 0.6  # of a scan that shares no room with the track
 _REPEAT_DISCOUNT = 0.7  # a scan that only repeats the last counts this much less
 
 
-def floor_chances(
-    before: Sequence[Mapping[str, float]], posterior: Posterior, gap: Floats
-) -> Floats:
+def floor_chances(before: Sequence[Belief], posterior: Posterior, gaps: Floats) -> Floats:
     """One step of a Markov chain over `posterior.places.floors`, as (devices, floors)."""
     names = posterior.places.floors
-    old = np.array([[chances.get(name, 0.0) for name in names] for chances in before])
-    moved = -np.expm1(-np.maximum(gap, 1)[:, None] / _FLOOR_SECONDS)
+    old = np.array([[belief.floors.get(name, 0.0) for name in names] for belief in before])
+    moved = np.array([*map(_floor_change, before, gaps.tolist())])[:, None]
     doubt = _FLOOR_DOUBT * old.any(axis=1, keepdims=True)
     new = ((1 - moved) * old + moved / len(names)) * (posterior.floor_chances() + doubt)
     return np.asarray(new / new.sum(axis=1, keepdims=True))
 
 
-def floors_in_hindsight(
-    now: Mapping[str, float], later: Mapping[str, float], gap: float
-) -> dict[str, float]:
-    """The chain's step backwards, from the smoothed chances `gap` seconds later."""
-    moved = -math.expm1(-max(gap, 1) / _FLOOR_SECONDS)
+def floors_in_hindsight(belief: Belief, later: Belief, gap: float) -> dict[str, float]:
+    """The chain's step backwards, from the smoothed belief `gap` seconds later."""
+    now, moved = belief.floors, _floor_change(belief, gap)
     smoothed = dict.fromkeys(now, 0.0)
-    for goal, p in later.items():
+    for goal, p in later.floors.items():
         ways = {floor: q * (moved / 2 + (1 - moved) * (floor == goal)) for floor, q in now.items()}
         for floor, way in ways.items():
             smoothed[floor] += p * way / sum(ways.values())
@@ -72,3 +70,8 @@ def likeliest(chances: Mapping[Key, float]) -> dict[Key, float]:
     """Those worth keeping, the likeliest first."""
     ranked = sorted(chances.items(), key=itemgetter(1), reverse=True)
     return {key: p for key, p in ranked if p > NEGLIGIBLE}
+
+
+def _floor_change(belief: Belief, gap: float) -> float:
+    """The chance that the floor is drawn anew within the gap."""
+    return -math.expm1(-max(gap, 0.5) * max(belief.gain, LEAST_GAIN) / _FLOOR_SECONDS)

@@ -1,12 +1,9 @@
-"""Fits the default tracker's settings to a survey's own walks, located by fits that left them out."""
-
-from dataclasses import asdict, replace
-from functools import cache
-from itertools import product
+"""Fits the default tracker to a survey's own walks, as located by fits that left them out."""
 
 import numpy as np
+from scipy.optimize import Bounds, minimize
 
-from radiofix_estimator.arrays import Bools, Ints
+from radiofix_estimator.arrays import Bools, Floats, Ints
 from radiofix_estimator.model import Located
 from radiofix_estimator.scans import Scans
 from radiofix_estimator.tracking.order import Order
@@ -15,13 +12,17 @@ from radiofix_estimator.tracking.replay import replay
 from radiofix_estimator.tracking.trackers.base import Sighting, points_of
 from radiofix_estimator.tracking.trackers.bayes import Bayes
 
-_CHOICES = (  # the settings of a group pull against each other, so they are tried together
-    {"rest": (0.1, 0.7)},  # no lower: surveyors always walk, but the devices tracked later rest
-    {"noise": (0.1, 0.2, 0.35, 0.6), "lag": (0.0, 0.35, 0.7, 1.0)},
-    {"pace": (0.25, 0.5, 1.1), "persistence": (1.5, 4.0, 10.0, 25.0, 60.0)},
-)
+_RANGES = {
+    "rest": (0.1, 0.7),  # no lower: surveyors always walk, but the devices tracked later will rest
+    "pace": (0.15, 1.2),
+    "persistence": (2.0, 60.0),
+    "noise": (0.08, 0.7),
+    "delay": (0.0, 5.0),
+    "lag": (0.0, 1.0),
+}
+_TRIALS = 80
+_CAUTION = 0.002  # the share of error that a setting must save to cross its whole range
 _MEMORY = 16  # scans; a walker's track depends on no more
-_WORTHWHILE = 0.998  # a change must cut the error to this share, or it may be chance
 _LONGEST_GAP = 30.0  # seconds between two scans of one walk
 _FASTEST = 3.0  # metres a second; a longer step is a new walk
 _SCANS = (100, 6_000)  # the fewest that are worth learning from, and the most that are needed
@@ -40,17 +41,19 @@ def learn_from_walks(scans: Scans, located: Located) -> dict[str, float]:
     seen = Sighting.of(found.xy[rows], located.radius95[rows], order.gap[rows], age)
     truth = points_of(scans.xy[rows])
 
-    @cache
-    def error(tracker: Bayes) -> float:
-        return float(np.abs(replay(tracker, seen, first, _MEMORY).point - truth).mean())
+    low, high = np.array([*_RANGES.values()]).T
+    usual = (np.array([getattr(Bayes, name) for name in _RANGES]) - low) / (high - low)
 
-    chosen = Bayes()
-    for group in 2 * _CHOICES:
-        tried = (dict(zip(group, values, strict=True)) for values in product(*group.values()))
-        best = min((replace(chosen, **settings) for settings in tried), key=error)
-        if error(best) < _WORTHWHILE * error(chosen):
-            chosen = best
-    return asdict(chosen)
+    def settings(shares: Floats) -> dict[str, float]:
+        return dict(zip(_RANGES, (low + shares * (high - low)).round(3).tolist(), strict=True))
+
+    def loss(shares: Floats) -> float:
+        error = np.abs(replay(Bayes(**settings(shares)), seen, first, _MEMORY).point - truth)
+        return float(error.mean() * (1 + _CAUTION * np.square(shares - usual).sum()))
+
+    search = {"maxfev": _TRIALS, "initial_tr_radius": 0.25, "final_tr_radius": 0.01}
+    start = np.full(len(_RANGES), 0.3)
+    return settings(minimize(loss, start, method="COBYQA", bounds=Bounds(0, 1), options=search).x)
 
 
 def _walks(scans: Scans, order: Order) -> tuple[Ints, Bools]:

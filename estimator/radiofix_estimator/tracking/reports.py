@@ -11,8 +11,9 @@ from radiofix_estimator.tracking.track import Belief, Report
 from radiofix_estimator.tracking.trackers.base import SIGMAS_95
 from radiofix_estimator.tracking.walls import Walls
 
-_LEAD = (0.15, 0.55)  # the lead in probability that changes a room or floor: at first, at last
+_LEAD = (0.15, 0.55)  # the lead in probability that changes a room: at first, and at last
 _SETTLE_SECONDS = 30.0  # in one room, over which that lead grows
+_FLOOR_LEAD = 0.3  # less, since the chances of floors are steady already
 _ENTER, _LEAVE = 0.6, 0.25  # the probabilities at which a zone is entered and left
 _REPEAT = 0.9  # a scan with this share of old readings has nothing new to shrink a radius by
 _WOBBLE = 0.3  # standard deviations; an estimate this little across a wall stays behind it
@@ -82,7 +83,7 @@ class Reporter:
         """The last floor and room, unless another now leads it clearly."""
         lead = _LEAD[0] + (_LEAD[1] - _LEAD[0]) * min(last.dwell / _SETTLE_SECONDS, 1)
         floor, p = next(iter(belief.floors.items()))
-        if last.floor in belief.floors and p - belief.floors[last.floor] < lead:
+        if last.floor in belief.floors and p - belief.floors[last.floor] < _FLOOR_LEAD:
             floor = last.floor
         anywhere = math.isnan(belief.x)  # with no coordinates, the room brings its floor along
         rooms = {

@@ -13,6 +13,7 @@ from radiofix_estimator.tracking.track import Belief
 from radiofix_estimator.tracking.trackers.base import SIGMAS_95, Sighting
 from radiofix_estimator.tracking.trackers.bayes import Bayes
 
+_LONGEST_DRIFT = 6.0  # seconds for which a velocity says where a device came from
 _MEMORY = 60  # scans, after which even a resting track hardly depends on where it began
 
 
@@ -24,7 +25,7 @@ def in_hindsight(belief: Belief, later: Belief, gap: float) -> Belief:
     """
     kept = 1 - later.gain
     belief = belief._replace(
-        floors=floors_in_hindsight(belief.floors, later.floors, gap),
+        floors=floors_in_hindsight(belief, later, gap),
         areas=blend(belief.areas, later.areas, kept),
     )
     if math.isnan(belief.x + later.east):  # the positions are not of one unbroken track
@@ -32,7 +33,7 @@ def in_hindsight(belief: Belief, later: Belief, gap: float) -> Belief:
     velocity, point = complex(later.east, later.north), complex(belief.x, belief.y)
     if not math.isnan(belief.east):
         velocity = kept * velocity + later.gain * complex(belief.east, belief.north)
-    point += kept * (complex(later.x, later.y) - gap * velocity - point)
+    point += kept * (complex(later.x, later.y) - min(gap, _LONGEST_DRIFT) * velocity - point)
     return belief._replace(
         x=point.real,
         y=point.imag,

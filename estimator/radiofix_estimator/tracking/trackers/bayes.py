@@ -21,7 +21,7 @@ _REST_SECONDS = (12.0, 450.0)  # a rest is expected to go on as long as it has l
 _TAILS = 8.0  # degrees of freedom of the Student-t misses that choose between gaits
 _DECISIVENESS = 3.0  # the odds of rest are raised to this, so a still device does not jitter
 _JUMP_SIGMAS = 3.5  # a sighting further than this from every gait is a stray, or a jump
-_LONGEST_GAP = 20.0  # seconds; indoors, a walker gets little further in more time
+_JUMP_SECONDS = 20.0  # after a gap this long, one such sighting is enough for a jump
 _LONGEST_LAG = 8.0  # seconds; a walker has turned by then, so older readings say no more
 _RESTING_BIAS = 0.85  # of a scan's variance remains however long a device rests at one spot
 
@@ -45,7 +45,8 @@ class Bayes(Tracker):
     pace: float = 0.25  # m/s along each axis, of the strolling gait
     persistence: float = 10.0  # seconds for which it keeps a direction
     noise: float = 0.35  # the share of a scan's variance that is new with each scan
-    lag: float = 0.35  # the share of its readings' age by which a scan trails the device
+    delay: float = 0.0  # seconds by which every scan trails the device
+    lag: float = 0.35  # the share of its readings' age by which it trails further
 
     @classmethod
     def create(cls, learnt: Mapping[str, float], **settings: int) -> Self:
@@ -62,11 +63,11 @@ class Bayes(Tracker):
         expected, prior = self._predict(states, seen.gap)
         sigmas = square(seen.point - expected.point) / (expected.xx + seen.variance)
         far = sigmas.min(axis=0) > _JUMP_SIGMAS**2
-        afresh = first | (far & (states["unsure"] | (seen.gap > _LONGEST_GAP)))
+        afresh = first | (far & (states["unsure"] | (seen.gap > _JUMP_SECONDS)))
 
         # A stray counts for nothing, unless the next sighting is far away too.
         noise = self.noise * seen.variance
-        lag = np.minimum(self.lag * seen.age, _LONGEST_LAG)
+        lag = np.minimum(self.delay + self.lag * seen.age, _LONGEST_LAG)
         gaits, miss, variance = expected.update(seen.point, np.where(far, np.inf, noise), lag)
         fit = (1 + miss / variance / _TAILS) ** (-_TAILS / 2 - 1) / variance
         chance = prior * np.where(far, 1, fit)
@@ -105,7 +106,7 @@ class Bayes(Tracker):
             np.eye(3)[..., None], 1 - ends, ends * follows
         )
         chance = flow.sum(axis=0)
-        half, paces = np.minimum(gap, _LONGEST_GAP) / 2, self._paces
+        half, paces = gap / 2, self._paces
         keeps = np.array([[self.persistence], [self.persistence], [_WALKING_PERSISTENCE]])
         gaits = _unpack(states).predict(half, paces, keeps)
         gaits = Kinematics(*(each[:, None] for each in gaits)).change_pace(paces[:, None], paces)
