@@ -1,4 +1,4 @@
-"""Folds for cross-validation that hold out whole places or walks, since neighbours are near copies."""
+"""Folds that hold out whole places or walks, since neighbouring scans are near copies."""
 
 import numpy as np
 
@@ -7,7 +7,9 @@ from radiofix_estimator.places import Places
 from radiofix_estimator.scans import Scans
 
 _WALK_GAP = 60.0  # seconds without a scan that end a walk
-_STRETCHES_PER_FOLD = 3  # a long walk is cut until each fold can have this many stretches
+_STRIDE = 1.5  # metres; rows with no time are a walk if each is this close to the last
+_WALKS_PER_FOLD = 3  # a walk too long for each fold to have this many is cut into stretches
+_STRETCH = 8.0  # metres; a longer one would leave a hole that the whole survey does not have
 
 
 def folds(survey: Scans, count: int = 5, seed: int = 0) -> list[tuple[Ints, Ints]]:
@@ -30,21 +32,23 @@ def folds(survey: Scans, count: int = 5, seed: int = 0) -> list[tuple[Ints, Ints
 
 
 def groups(survey: Scans, count: int = 5) -> Ints:
-    """A number for each scan, shared by the scans of one place or one stretch of a walk."""
+    """A number for each scan, shared by the scans of one place, walk or stretch of a walk."""
     _, place = Places.of(survey).distinct()
-    timed = survey.has_xy & np.isfinite(survey.time)
-    rows = np.flatnonzero(timed)
+    rows = np.flatnonzero(survey.has_xy)
     _, device = np.unique(survey.device[rows], return_inverse=True)
     order = np.lexsort((survey.time[rows], device))
     rows, device = rows[order], device[order]
-    goes_on = (np.diff(device) == 0) & (np.diff(survey.time[rows]) <= _WALK_GAP)
-    moves = goes_on & (np.diff(place[rows]) != 0)
-    if moves.sum() <= len(rows) / 2 or len(np.unique(place[rows])) <= len(rows) / 4:
+    steps = np.linalg.norm(np.diff(survey.xy[rows], axis=0), axis=1)
+    gaps = np.diff(survey.time[rows])
+    goes_on = (np.diff(device) == 0) & np.where(np.isnan(gaps), steps <= _STRIDE, gaps <= _WALK_GAP)
+    moving = (goes_on & (steps > 0)).sum() > len(rows) / 2
+    if not moving or len(np.unique(place[rows])) <= len(rows) / 4:
         return place  # the surveyor mostly stood still, or came back to the same points
     walk = np.concatenate([[0], np.cumsum(~goes_on)])
-    step = np.arange(len(rows)) - np.searchsorted(walk, walk)
-    longest = max(1, len(rows) // (count * _STRETCHES_PER_FOLD))
-    place[rows] = len(survey) + np.cumsum(step % longest == 0)
+    too_long = np.bincount(walk)[walk] > len(rows) / (count * _WALKS_PER_FOLD)
+    stretch = np.concatenate([[0], np.cumsum(steps)]) // min(_STRETCH, steps.sum() / count)
+    cut = ~goes_on | (too_long[1:] & (np.diff(stretch) > 0))
+    place[rows] = len(survey) + np.concatenate([[0], np.cumsum(cut)])
     return np.unique(place, return_inverse=True)[1]
 
 
