@@ -13,7 +13,7 @@ from radiofix_estimator.tracking.trackers.base import Sighting, points_of
 from radiofix_estimator.tracking.trackers.bayes import Bayes
 
 _RANGES = {
-    "rest": (0.1, 0.7),  # no lower: surveyors always walk, but the devices tracked later will rest
+    "rest": (0.1, 0.8),  # no lower: surveyors always walk, but the devices tracked later will rest
     "pace": (0.15, 1.2),
     "persistence": (2.0, 60.0),
     "noise": (0.08, 0.7),

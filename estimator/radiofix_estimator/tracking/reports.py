@@ -18,6 +18,7 @@ _ENTER, _LEAVE = 0.6, 0.25  # the probabilities at which a zone is entered and l
 _REPEAT = 0.9  # a scan with this share of old readings has nothing new to shrink a radius by
 _WOBBLE = 0.3  # standard deviations; an estimate this little across a wall stays behind it
 _HOLD_SECONDS = (1.0, 10.0)  # behind a wall, for an estimate that is clearly or not clearly across
+_TURN_SECONDS = 3.0  # in a longer gap, a walker can turn through a door unseen
 _AT_REST = 0.1  # metres a second, below which a heading means nothing
 _LISTED = 3  # floors and rooms
 
@@ -116,7 +117,7 @@ def _hold(
 ) -> tuple[complex, float, float]:
     """The point, radius and time held, for a step that a wall may stop short of its goal."""
     sigma = radius / SIGMAS_95
-    point = walls.step(complex(last.x, last.y), goal, _WOBBLE * sigma)
+    point = walls.step(complex(last.x, last.y), goal, _WOBBLE * sigma, may_turn=gap > _TURN_SECONDS)
     short = abs(goal - point)
     clearly = short > sigma and last.held >= _HOLD_SECONDS[0]
     if clearly or last.held + gap > _HOLD_SECONDS[1]:

@@ -14,6 +14,7 @@ from radiofix_estimator.tracking.trackers.base import SIGMAS_95, Sighting
 from radiofix_estimator.tracking.trackers.bayes import Bayes
 
 _LONGEST_DRIFT = 6.0  # seconds for which a velocity says where a device came from
+_VELOCITY_REACH = 0.7  # or a walk's velocity would reach far back into the rest before it
 _MEMORY = 60  # scans, after which even a resting track hardly depends on where it began
 
 
@@ -32,7 +33,8 @@ def in_hindsight(belief: Belief, later: Belief, gap: float) -> Belief:
         return belief
     velocity, point = complex(later.east, later.north), complex(belief.x, belief.y)
     if not math.isnan(belief.east):
-        velocity = kept * velocity + later.gain * complex(belief.east, belief.north)
+        own = complex(belief.east, belief.north)
+        velocity = own + min(kept, _VELOCITY_REACH) * (velocity - own)
     point += kept * (complex(later.x, later.y) - min(gap, _LONGEST_DRIFT) * velocity - point)
     return belief._replace(
         x=point.real,

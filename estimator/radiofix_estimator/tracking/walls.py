@@ -31,11 +31,12 @@ class Walls:
         line = shapely.shortest_line(self._inner, shapely.Point(point.real, point.imag))
         return complex(*line.coords[0])
 
-    def step(self, start: complex, goal: complex, slack: float) -> complex:
+    def step(self, start: complex, goal: complex, slack: float, *, may_turn: bool) -> complex:
         """The goal, or if a wall is in the way, a point near it that is in sight of the start.
 
         That is the nearest one if it is within `slack` metres. Otherwise it is the nearest that
-        has the goal in sight too, as in a doorway, if there is one.
+        has the goal in sight too, as in a doorway, if there is one. A step that `may_turn` goes
+        on from there to the goal.
         """
         if self._in_sight(start, np.array([goal]))[0]:
             return goal
@@ -46,7 +47,10 @@ class Walls:
         nearest = min(start, tries[0], key=lambda point: abs(goal - point))
         if abs(goal - nearest) <= slack:
             return complex(nearest)
-        return complex(next(iter(tries[self._in_sight(goal, tries)]), nearest))
+        doorways = tries[self._in_sight(goal, tries)]
+        if not len(doorways):
+            return complex(nearest)
+        return goal if may_turn else complex(doorways[0])
 
     def _in_sight(self, start: complex, ends: Points) -> Bools:
         lines = np.full((len(ends), 2, 1), start, np.complex128)

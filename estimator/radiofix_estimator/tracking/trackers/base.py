@@ -57,7 +57,7 @@ class Tracker(ABC):
 
     @abstractmethod
     def step(self, states: States, seen: Sighting) -> tuple[States, Estimate]:
-        """New states and estimates. A first estimate is the sighting, with its variance."""
+        """New states and estimates. A first estimate is at the sighting, with a gain of 1."""
 
 
 def points_of(xy: Floats) -> Points:

@@ -15,15 +15,19 @@ from radiofix_estimator.tracking.trackers.kinematics import Kinematics
 
 _STILL_PACE = 0.003  # m/s; lets a resting estimate forget scans of some minutes ago
 _WALKING_PACE = 0.85  # m/s along each axis, which is 1.2 m/s in all
-_WALKING_PERSISTENCE = 8.0  # seconds for which a walker keeps a direction
-_GAIT_SECONDS = 120.0  # how long a moving device keeps its gait
+_WALKING_PERSISTENCE = 4.0  # seconds for which a walker keeps a direction
+_GAIT_SECONDS = 180.0  # how long a moving device keeps its gait
 _REST_SECONDS = (12.0, 450.0)  # a rest is expected to go on as long as it has lasted, within these
-_TAILS = 8.0  # degrees of freedom of the Student-t misses that choose between gaits
-_DECISIVENESS = 3.0  # the odds of rest are raised to this, so a still device does not jitter
+_TAILS = 16.0  # degrees of freedom of the Student-t misses that choose between gaits
+_DECISIVENESS = 5.0  # the odds of rest are raised to this, so a still device does not jitter
 _JUMP_SIGMAS = 3.5  # a sighting further than this from every gait is a stray, or a jump
 _JUMP_SECONDS = 20.0  # after a gap this long, one such sighting is enough for a jump
+_SHORTEST_GAP = 0.001  # seconds
+_CACHED_NOISE = 0.4  # added to a scan's noise for each earlier scan that held its readings
+_MOST_CACHED = 5.0  # such scans; a device that only repeats itself is still drawn to that scan
 _LONGEST_LAG = 8.0  # seconds; a walker has turned by then, so older readings say no more
-_RESTING_BIAS = 0.85  # of a scan's variance remains however long a device rests at one spot
+_MOVING_BIAS = 0.5  # of a scan's variance comes from the map, and is alike for scans nearby
+_RESTING_BIAS = 0.85  # of it remains however long a device rests at one spot
 
 _LAYOUT = np.dtype(
     [
@@ -41,9 +45,9 @@ _LAYOUT = np.dtype(
 class Bayes(Tracker):
     """The defaults suit a site whose survey has no walks to learn them from."""
 
-    rest: float = 0.7  # the chance that a new device is still, or that a gait ends in rest
-    pace: float = 0.25  # m/s along each axis, of the strolling gait
-    persistence: float = 10.0  # seconds for which it keeps a direction
+    rest: float = 0.8  # the chance that a new device is still, or that a gait ends in rest
+    pace: float = 0.28  # m/s along each axis, of the strolling gait
+    persistence: float = 6.0  # seconds for which it keeps a direction
     noise: float = 0.35  # the share of a scan's variance that is new with each scan
     delay: float = 0.0  # seconds by which every scan trails the device
     lag: float = 0.35  # the share of its readings' age by which it trails further
@@ -65,9 +69,10 @@ class Bayes(Tracker):
         far = sigmas.min(axis=0) > _JUMP_SIGMAS**2
         afresh = first | (far & (states["unsure"] | (seen.gap > _JUMP_SECONDS)))
 
-        # A stray counts for nothing, unless the next sighting is far away too.
-        noise = self.noise * seen.variance
+        cached = np.minimum(seen.age / np.maximum(seen.gap, _SHORTEST_GAP), _MOST_CACHED)
+        noise = self.noise * seen.variance * (1 + _CACHED_NOISE * cached)
         lag = np.minimum(self.delay + self.lag * seen.age, _LONGEST_LAG)
+        # A stray counts for nothing, unless the next sighting is far away too.
         gaits, miss, variance = expected.update(seen.point, np.where(far, np.inf, noise), lag)
         fit = (1 + miss / variance / _TAILS) ** (-_TAILS / 2 - 1) / variance
         chance = prior * np.where(far, 1, fit)
@@ -100,7 +105,7 @@ class Bayes(Tracker):
         """Each gait's belief and chance after the gap. Gaits change halfway through it."""
         lasts = np.full((3, len(gap)), _GAIT_SECONDS)
         lasts[0] = np.minimum(_REST_SECONDS[0] + states["rested"], _REST_SECONDS[1])
-        ends = -np.expm1(-np.maximum(gap, 1e-3) / (lasts + gap))[:, None]
+        ends = -np.expm1(-np.maximum(gap, _SHORTEST_GAP) / (lasts + gap))[:, None]
         follows = self._shares / (1 - self._shares[:, None])
         flow = states["chance"].T[:, None] * np.where(
             np.eye(3)[..., None], 1 - ends, ends * follows
@@ -115,8 +120,8 @@ class Bayes(Tracker):
     def _estimate(self, states: States, seen: Sighting, gain: Floats) -> Estimate:
         weight = _decide(states["chance"].T)
         mixed = _unpack(states).blend(weight)
-        bias = max(1 - self.noise, 0) * states["variance"]
-        bias = np.maximum(bias, weight[0] * _RESTING_BIAS * states["variance"] - mixed.xx)
+        resting = weight[0] * _RESTING_BIAS * states["variance"] - mixed.xx
+        bias = np.maximum(_MOVING_BIAS * states["variance"], resting)
         # Until a stray is settled, the circle reaches out to it.
         bias += states["unsure"] * square(seen.point - mixed.point) / 6
         return Estimate(mixed.point, mixed.velocity, mixed.xx, bias, gain)
