@@ -31,6 +31,9 @@ BATCH_SIZE = 256
 BATCH_SECONDS = 0.02
 READS_PER_BATCH = 3  # while a batch gathers; waking for every frame would cost more than it does
 IDLE_SECONDS = 0.1
+# By default Mosquitto takes 20 messages at QoS 1 in a round trip, far fewer than a batch makes.
+# So a batch waits for the answers before it to leave; a full one, for all but some of them.
+SENDING_SECONDS, SENDING_BACKLOG = 0.25, 2_000
 HOUSEKEEPING_SECONDS = 0.5
 KEEPALIVE_SECONDS = 4  # a dead link is noticed within twice this
 STUCK_SECONDS = 60.0
@@ -136,18 +139,27 @@ class Worker:
             return  # polling tries again, and says why it must
 
     def _turn(self) -> None:
-        connection, self._turned_at = self._connection, time.monotonic()
-        connection.poll(0 if self._inbox else IDLE_SECONDS)
-        for _ in range(READS_PER_BATCH):
-            if 0 < len(self._inbox) < BATCH_SIZE:
-                time.sleep(BATCH_SECONDS / READS_PER_BATCH)
-                connection.poll(0)
+        self._turned_at = time.monotonic()
+        self._gather()
         self._answer()
-        if connection.connected:
+        if self._connection.connected:
             for site in self._sites.values():
                 self._with_store(site.sweep)
         if time.monotonic() >= self._status_at:
             self._publish_status()
+
+    def _gather(self) -> None:
+        connection, behind = self._connection, bool(self._inbox)
+        connection.poll(0 if behind else IDLE_SECONDS)
+        until = time.monotonic() + SENDING_SECONDS
+        while time.monotonic() < until and connection.backlog > (
+            SENDING_BACKLOG if len(self._inbox) >= BATCH_SIZE else 0
+        ):
+            connection.poll(BATCH_SECONDS)
+        for _ in range(READS_PER_BATCH):
+            if not behind and 0 < len(self._inbox) < BATCH_SIZE:
+                time.sleep(BATCH_SECONDS / READS_PER_BATCH)
+                connection.poll(0)
 
     def _answer(self) -> None:
         self._intake.report()
@@ -167,7 +179,7 @@ class Worker:
         self._connection.flush()  # the broker's answer comes after the last frame that it sent
         while self._inbox:
             self._answer()
-            self._connection.poll(0)
+            self._gather()
         self._write_surveys(0)
         self._connection.flush()
         for site in self._sites.values():
@@ -203,7 +215,11 @@ class Worker:
         self._store.worked()
 
     def _write_surveys(self, timeout: float = IDLE_SECONDS) -> None:
-        self._surveys.write({name: site.store for name, site in self._sites.items()}, timeout)
+        try:
+            self._surveys.write({name: site.store for name, site in self._sites.items()}, timeout)
+        except Exception:  # nothing was acknowledged, so the surveyors send it again
+            if self.metrics.may_log("", "surveys"):
+                log.exception("cannot store survey scans")
 
     def _connected(self) -> None:
         for site in self._sites.values():

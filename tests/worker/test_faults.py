@@ -8,7 +8,8 @@ from itertools import pairwise
 import pytest
 
 from radiofix_broker.address import Broker
-from radiofix_broker.connection import Connection
+from radiofix_broker.connection import Connection, Message
+from radiofix_schemas.frames import FixFrame, encode
 from radiofix_store import open_store
 from tests.support.fixtures import Stack
 from tests.support.live import Client, RunningWorker, office_model, office_scan
@@ -97,6 +98,15 @@ def test_sigterm_answers_what_was_received(stack, store, client, start_radiofix)
     assert worker.stop() == 0
     assert len(client.wait("location", 2000)) == 2000
     assert wait_until(lambda: not client.got("status/worker")[-1]["online"])
+
+
+def test_answers_at_qos_1_do_not_pile_up_until_they_are_lost(stack, store):
+    frame = encode(FixFrame(t=1, room="lab"))  # makes a location, two events and a state
+    with RunningWorker(stack) as worker, Connection(Broker.from_url(stack.broker)) as crowd:
+        for n in range(3_500):
+            crowd.publish(Message(f"radiofix/default/fix/{n}", frame, 1))
+        wait_until(lambda: worker.metrics.total("answered") + worker.dropped("broker") == 3_500)
+    assert not worker.dropped("broker")
 
 
 def test_it_goes_on_after_redis_restarts_even_empty(worker, client, redis):
