@@ -30,7 +30,8 @@ class Record:
     boot: str | int | None = None
     earlier_boot: str | int | None = None
     seq: int | None = None
-    late_run: tuple[int, float, float] | None = None  # how many, the last `t`, and since when
+    # Late scans in a row: how many, the last one's `t` and checksum, and since when.
+    late_run: tuple[int, float, int, float] | None = None
 
     seen: float = 0.0  # when that scan was received
     placed_at: float = 0.0  # when the last scan that placed it in the site was received

@@ -2,7 +2,7 @@
 
 from radiofix_store import Record
 
-# Scans that keep coming from before the track, each later than the last, mean that the device's
+# Scans that keep coming from before the track, none before the last, mean that the device's
 # clock has stepped back. Reordering can look like that too, but neither for long nor by far.
 STEP_BACK_SCANS = 3
 STEP_BACK_SECONDS = 2.0
@@ -20,11 +20,14 @@ def advance(
 ) -> float | None:
     """Move a record's clock to a scan and return the seconds that passed, or None if it is late."""
     if record.seen and not _follows(record, t, numbering, checksum, received):
-        count, last, since = record.late_run or (0, t, received)
-        count, since = (count + 1, since) if t > last else (1, received)
+        count, last, last_checksum, since = record.late_run or (0, t, None, received)
+        if t < last:
+            count, since = 1, received
+        elif t > last or checksum != last_checksum:  # a double neither counts nor ends the run
+            count += 1
         lasting = received - since >= STEP_BACK_SECONDS or record.t - t > STEP_BACK_FAR_SECONDS
         if count < STEP_BACK_SCANS or not lasting:
-            record.late_run = (count, t, since)
+            record.late_run = (count, t, checksum, since)
             return None
     waited = max(0.0, received - record.seen)
     gap = t - record.t if t > record.t else waited

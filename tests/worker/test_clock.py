@@ -44,6 +44,22 @@ def test_a_clock_that_stands_still_does_not_freeze_the_track():
     assert gaps([0, 0, 0], checksums=[1, 2, 3]) == [1, 1]
 
 
+@pytest.mark.parametrize(
+    ("times", "checksums"),
+    [
+        ([-99] * 8, range(8)),  # and then stands still
+        ([-99, -99, -98, -98, -97, -97, -96, -96], range(8)),  # and counts whole seconds
+        ([-99, -99, -98, -98, -97, -97, -96, -95], [0, 0, 1, 1, 2, 2, 3, 4]),  # among doubles
+    ],
+)
+def test_a_clock_that_steps_back_does_not_freeze_the_track(times, checksums):
+    assert None not in gaps([0, *times], checksums=[99, *checksums])[-2:]
+
+
+def test_one_old_frame_stays_late_however_often_it_comes():
+    assert gaps([0, *[-999] * 8]) == [None] * 8
+
+
 def test_numbers_outrank_the_clock_and_a_restart_is_not_late():
     numbers = [("a", 1), ("a", 3), ("a", 2), ("b", 0), ("a", 4)]
     assert gaps([0, -50, 9, -99, -100], numbers=numbers) == [1, None, 2, None]
