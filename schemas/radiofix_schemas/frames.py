@@ -59,7 +59,7 @@ class ScanFrame(Frame):
 
     t: Time
     rssi: Levels = Field(description="Level in dBm by transmitter id")
-    boot: Token | Annotated[int, Field(ge=0)] | None = Field(
+    boot: Token | Annotated[int, Field(ge=0, lt=2**64)] | None = Field(
         default=None, description="Changes each time the agent starts"
     )
     seq: int | None = Field(

@@ -49,8 +49,9 @@ def test_bad_frames_are_counted_logged_once_and_cost_no_answer(worker, client, c
         for junk in (b"\xc1", b"{}", {"t": 1}, {"t": 1, "rssi": {"a": 99}}, bytes(200_000)):
             client.send("scan", "cart", junk)
         client.send("scan", "x" * 99, {"t": 1, "rssi": {}})
+        client.send("scan", "cart", {"t": 1, "rssi": {}, "boot": "9" * 70})
         assert client.ask("cart")["x"] is not None
-    assert worker.dropped("bad_frame") == 6
+    assert worker.dropped("bad_frame") == 7
     assert caplog.text.count("as bad_frame") == len(client.got("location")) == 1
 
 
