@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 
 from radiofix_store import Store, StoreError
+from radiofix_store.backend import Write
 from radiofix_worker.inputs import Scanned, Work
 from radiofix_worker.metrics import Metrics, Reason
 from radiofix_worker.publisher import Publisher
@@ -42,6 +43,11 @@ class Batches:
         """Note that scans could not be served until now."""
         self._patient_until = self._clock() + GRACE_SECONDS
 
+    @property
+    def patient(self) -> bool:
+        """Whether service resumed too lately for a device's silence to count."""
+        return self._clock() < self._patient_until
+
     def run(self, work: Work, setup: Setup, down: frozenset[str]) -> list[Update]:
         """Do the work, and return the updates that were committed."""
         if "scan" not in setup.locators:
@@ -69,12 +75,12 @@ class Batches:
     def _attempt(
         self, work: Work, setup: Setup, down: frozenset[str]
     ) -> tuple[list[Update], list[str]]:
-        table, now = self._store.tracks.table, self._clock()
+        table = self._store.tracks.table
         stored = dict(zip(work, table.read(list(work)), strict=True))
+        now = self._clock()  # after reading, so that it is not before another worker's commit
         devices = [device for device in work if stored[device] or self._admits(device, work)]
-        updates = self._stepped(devices, work, stored, setup, down, now)
-        history = self._settings.history_days > 0
-        applied = table.commit([update.finish(history=history) for update in updates], now)
+        writes = self._stepped(devices, work, stored, setup, down, now)
+        updates, applied = [u for u, _ in writes], table.commit([w for _, w in writes], now)
         lost = [update.device for update, done in zip(updates, applied, strict=True) if not done]
         if lost:
             self._metrics.conflicts.labels(self._store.site_name).inc(len(lost))
@@ -88,12 +94,14 @@ class Batches:
         setup: Setup,
         down: frozenset[str],
         now: float,
-    ) -> list[Update]:
+    ) -> list[tuple[Update, Write]]:
+        history = self._settings.history_days > 0
         try:
             updates = [Update(device, stored[device], work[device], now) for device in devices]
             answer_all(updates, setup, down)
             for update in updates:
                 self._age(update, setup)
+            return [(update, update.finish(history=history)) for update in updates]
         except Exception:
             if len(devices) > 1:  # find the device at fault, and spare the others
                 halves = devices[: len(devices) // 2], devices[len(devices) // 2 :]
@@ -102,11 +110,10 @@ class Batches:
                 log.exception("cannot update %s", devices[0])
             self.drop({devices[0]: work[devices[0]]}, "error", "a fault in radiofix")
             return []
-        return updates
 
     def _age(self, update: Update, setup: Setup) -> None:
         record, settings = update.record, self._settings
-        if update.now >= self._patient_until:
+        if not self.patient:
             update.time_out()
         if record.presence == "away" and not (update.steps or update.events or record.window):
             keep = max(settings.history_seconds, SHORTEST_KEEP_SECONDS)

@@ -94,7 +94,8 @@ class SiteWorker:
         if now >= self._sweep_at:
             self._sweep_at = now + SWEEP_SECONDS
             self.clear_outbox()
-            devices, unsent = table.claim(now, SWEEP_SIZE)
+            # Just after a break, a state would be renewed as present with no time-out to check it.
+            devices, unsent = ([], []) if self.batches.patient else table.claim(now, SWEEP_SIZE)
             if max(len(devices), len(unsent)) >= SWEEP_SIZE // 32:  # a bucket may hold more
                 self._sweep_at = now
             for device, event in unsent:
@@ -103,9 +104,7 @@ class SiteWorker:
         if due:
             self.serve({device: [] for device in due})
         if self._restate and self._connection.backlog < SWEEP_SIZE:
-            some = [self._restate.popleft() for _ in range(min(SWEEP_SIZE, len(self._restate)))]
-            for device, stored in zip(some, table.read(some), strict=True):
-                self._publisher.state(device, Record.unpack(stored))
+            self._restate_some(self._restate, now)
 
     def clear_outbox(self) -> None:
         """Take the events that the broker has accepted out of the outbox."""
@@ -128,6 +127,14 @@ class SiteWorker:
             self.receivers.pool(store, now)
             while self._sample:
                 store.health.note_scan(*self._sample.popitem())
+
+    def _restate_some(self, devices: deque[str], now: float) -> None:
+        some = [devices.popleft() for _ in range(min(SWEEP_SIZE, len(devices)))]
+        for device, stored in zip(some, self.store.tracks.table.read(some), strict=True):
+            record = Record.unpack(stored)
+            # Any other may have left long ago. Its next scan or the sweep announces it.
+            if record.presence == "away" or now < record.announce_at:
+                self._publisher.state(device, record)
 
     def _subscribe(self) -> None:
         site, share = self.store.site_name, self.store.share_name(self._share)

@@ -1,5 +1,7 @@
 """Zones, presence and the retained state."""
 
+import time
+
 import pytest
 
 from radiofix_schemas.site import Site
@@ -52,7 +54,8 @@ def test_shared_fixes_give_events_with_dwell_and_reason(stack, store, client):
 
 def test_what_a_dead_worker_left_unsent_is_sent_and_then_cleared(stack, store, client):
     move(store, "cart", 1.0, outbox=[b'{"id": "orphan"}'], deadline=9e9)
-    with RunningWorker(stack):
+    with RunningWorker(stack) as worker:
+        worker.skip(10)
         assert client.wait("event", 1)[0] == {"id": "orphan"}
     assert store.tracks.table.claim(8e9, 100) == ([], [])
 
@@ -63,6 +66,19 @@ def test_a_late_joiner_gets_the_state_even_after_the_broker_lost_it(stack, broke
     broker.start()
     with Client(stack.broker) as late:
         assert late.wait("state", 1)[0]["room"] == room
+
+
+def test_after_a_night_with_no_worker_nobody_is_announced_as_still_present(stack, store, client):
+    with RunningWorker(stack):
+        client.ask("gone")
+    morning = RunningWorker(stack)
+    morning.skip(40_000)
+    with morning:
+        time.sleep(1.5)  # for a sweep, and for the states that follow a connection
+        morning.skip(10)
+        wait_until(lambda: client.got("state", "gone")[-1]["presence"] == "away")
+    renewed = [s for s in client.got("state", "gone") if s["valid_until"] > s["seen"] + 40_000]
+    assert {state["presence"] for state in renewed} == {"away"}
 
 
 def test_the_number_of_devices_is_bounded_and_the_absent_make_room(stack, store, client):
