@@ -66,8 +66,11 @@ def write_backup(store: Store, path: Path, *, history: bool = True) -> Counter[s
 def restore_backup(store: Store, path: Path, *, replace: bool = False) -> Counter[str]:
     """Make a site what the file holds. A damaged file changes nothing. Count rows by name."""
     counts: Counter[str] = Counter()
-    for _, name, rows in _read(path):
+    last_minute = -1
+    for part, name, rows in _read(path):
         counts[name] += len(rows)
+        if part == "history":
+            last_minute = max(last_minute, Chunk(*rows[-1]).minute)
     if not replace and any(store.shelf.count(table) for table in TABLES):
         raise StoreError(
             f"the site {store.site_name!r} in {store.database.name} is not empty:"
@@ -76,8 +79,8 @@ def restore_backup(store: Store, path: Path, *, replace: bool = False) -> Counte
     # What is there now goes last, in the one write that also brings in the small tables.
     changes: dict[Cell, bytes | None] = {(models.FILES, m.id): None for m in store.models.all()}
     changes |= {(table, key): None for table in TABLES for key, _ in store.shelf.items(table)}
-    if replace or any(counts[stream] for stream in STREAMS):
-        store.history.table.drop_until(int(MAX_TIME // 60))
+    # Workers go on through a wipe, and the history that they have written since is in no backup.
+    store.history.table.drop_until(int(MAX_TIME // 60) if replace else last_minute)
     for part, name, rows in _read(path):
         if part == "history":
             store.history.table.append(name, [Chunk(*row) for row in rows])

@@ -52,6 +52,12 @@ def test_a_site_in_use_is_overwritten_only_when_asked(source, store, tmp_path):
     assert contents(store) == contents(source)
 
 
+def test_history_written_since_a_wipe_outlives_the_restore(source, store, tmp_path):
+    move(store, "cart", NOON + 1000)
+    restore_backup(store, tmp_path / "backup")
+    assert [point.time - NOON for point in store.history.points()] == [0, 1, 100, 1000]
+
+
 @pytest.mark.parametrize("length", [0, 10, -200, -3])
 def test_a_cut_backup_changes_nothing(source, tmp_path, length):
     before, path = contents(source), tmp_path / "backup"
