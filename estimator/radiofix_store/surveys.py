@@ -5,7 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from radiofix_schemas.frames import Kind, SurveyFrame, decode, encode
+import msgpack
+
+from radiofix_schemas.frames import Kind, SurveyFrame, encode
 from radiofix_store.backend import Cell, Shelf, StoreError
 
 SCANS = "survey_scans"
@@ -56,8 +58,8 @@ class Surveys:
 
     def scans(self, kind: Kind | None = None) -> list[Surveyed]:
         """Every scan, or those of one kind, by time."""
-        scans = [
-            Surveyed(key.partition("/")[0], decode(SurveyFrame, payload))
+        scans = [  # not `decode`: levels are stored as floats, so a frame can outgrow its limit
+            Surveyed(key.partition("/")[0], SurveyFrame.model_validate(msgpack.unpackb(payload)))
             for key, payload in self._shelf.items(SCANS)
         ]
         scans.sort(key=lambda scan: (scan.frame.t, scan.device, scan.frame.id))

@@ -146,3 +146,9 @@ def test_a_newer_format_is_refused(url, store):
     store.shelf.write({("format", "version"): b"2"})
     with pytest.raises(StoreError, match="newer radiofix"):
         open_store(url, store.site_name)
+
+
+def test_the_largest_survey_scan_can_be_read_back(store):
+    frame = surveyed(1).model_copy(update={"rssi": {f"{n:060}": -30.0 for n in range(2000)}})
+    store.surveys.add([("cart", frame)])
+    assert store.surveys.scans() == [("cart", frame)]
