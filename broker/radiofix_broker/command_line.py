@@ -45,7 +45,8 @@ def stop_on_signal() -> threading.Event:
 
 def _read_environment(command: Any) -> None:  # noqa: ANN401 (typer keeps the class private)
     for option in command.params:
-        if isinstance(option, TyperOption):
+        # RADIOFIX_VERSION is what scripts call the release that they install.
+        if isinstance(option, TyperOption) and "--version" not in option.opts:
             name = max(option.opts, key=len).lstrip("-")
             option.envvar = f"RADIOFIX_{name.upper().replace('-', '_')}"
     for subcommand in getattr(command, "commands", {}).values():

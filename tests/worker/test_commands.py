@@ -145,3 +145,28 @@ def test_forget_clears_the_store_and_every_retained_message(mosquitto, redis):
     assert not retained()
     with redis.client() as raw:
         assert not [key for key in raw.scan_iter() if b"badge" in key + raw.dump(key)]
+
+
+def test_a_forgotten_tag_stays_forgotten_while_receivers_hear_it(
+    stack, store, client, start_radiofix
+):
+    store.models.push(office_model(kind="heard"))
+    store.enrolment.add({"tag": "badge"})
+
+    def heard():
+        for receiver, level in office_scan().items():
+            client.send("heard", receiver, {"t": time.time(), "rssi": {"tag": level}}, qos=0)
+        time.sleep(0.1)
+        return client.got("state", "badge")
+
+    with RunningWorker(stack):
+        wait_until(heard)
+        forget = start_radiofix("forget", "badge", "--broker", stack.broker, "--store", stack.store)
+        wait_until(lambda: heard() and not forget.running)
+    assert forget.wait() == 0
+    assert (store.tracks.get("badge"), list(store.history.points())) == (None, [])
+    assert client.got("state", "badge")[-1] is None
+
+
+def test_a_version_in_the_environment_is_not_an_option(tmp_path):
+    run_radiofix("model", "list", env={"RADIOFIX_DATA_DIR": tmp_path, "RADIOFIX_VERSION": "1.2"})

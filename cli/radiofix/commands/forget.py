@@ -1,5 +1,6 @@
 """`radiofix forget`."""
 
+import time
 from typing import Annotated
 
 import typer
@@ -19,6 +20,9 @@ from radiofix_broker.options import (
 from radiofix_schemas.names import check_name
 from radiofix_schemas.topics import topic
 
+# Receivers go on hearing a tag, so until workers see that it is gone they would write it back.
+_FOLLOW_SECONDS = 2.0
+
 
 def forget(
     device: Annotated[str, typer.Argument(metavar="DEVICE")],
@@ -35,6 +39,8 @@ def forget(
     address = Broker.from_url(broker, username, password_file, ca_file)
     with open_site(store, data_dir, site) as opened:
         known = opened.tracks.get(device) is not None
+        if opened.enrolment.remove(device):
+            time.sleep(_FOLLOW_SECONDS)
         disowned = opened.forget(device)
         had = "" if known else " (it had no track there)"
         typer.echo(f"Erased {device} from site {site} in {opened.database.name}{had}.")
