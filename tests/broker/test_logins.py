@@ -86,6 +86,19 @@ def test_odd_names_in_bulk_each_get_their_own_topics(tmp_path, login, start_brok
         assert allowed == [name]
 
 
+def test_only_a_worker_gets_several_sites(tmp_path, login, start_broker):
+    sites = "--site", "hq", "--site", "annexe"
+    assert "only a worker" in login("add", "cart", *sites, status=1).stderr
+    start_broker()
+    line = login("add", "fleet", "--role", "worker", *sites).stdout
+    assert line.split()[-4:] == list(sites)
+    address = printed_login(line, tmp_path)
+    wait_until(lambda: accepted(address))
+    with Probe(address) as worker:
+        allowed = [s for s in ("hq", "annexe", "lab") if not worker.send(f"radiofix/{s}/ack/a", "")]
+    assert allowed == ["hq", "annexe"]
+
+
 def test_a_name_that_is_taken_unknown_or_unusable_changes_nothing(tmp_path, login):
     assert "No broker is running" in login("add", "cart").stderr
     password = (tmp_path / "cart.password").read_text()

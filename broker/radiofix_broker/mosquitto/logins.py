@@ -6,6 +6,7 @@ import secrets
 import tomllib
 from collections.abc import Collection, Iterable, Sequence
 from importlib import resources
+from itertools import product
 from pathlib import Path
 from typing import Literal
 from urllib.parse import quote
@@ -24,11 +25,17 @@ _HASH_ROUNDS = 101
 
 
 class Login(BaseModel, frozen=True):
-    """The right to act on one site, under one name, in one role."""
+    """The right to act on a site, under one name, in one role."""
 
     site: Name
     name: Name
     role: Role
+    more_sites: tuple[Name, ...] = ()  # such as those of a worker that serves several
+
+    @property
+    def sites(self) -> tuple[str, ...]:
+        """Every site that it may act on."""
+        return (self.site, *self.more_sites)
 
     @property
     def username(self) -> str:
@@ -109,9 +116,9 @@ def _acl(issued: Iterable[Login]) -> str:
     rules = tomllib.loads(resources.files(__package__).joinpath("acl.toml").read_text("utf-8"))
     lines = ["# Written by `radiofix login`; changes here are lost."]
     for login in issued:
-        fields = {"site": login.site, "name": login.name, "node": node_id(login.site)}
         lines += ["", f"user {login.username}"]
-        for access, filters in rules[login.role].items():
+        for site, (access, filters) in product(login.sites, rules[login.role].items()):
+            fields = {"site": site, "name": login.name, "node": node_id(site)}
             lines += [f"topic {access} {each.format_map(fields)}" for each in filters]
     return "\n".join(lines) + "\n"
 

@@ -10,6 +10,7 @@ from radiofix.options import DEFAULT_DATA_DIR, DataDirOption
 from radiofix_broker.mosquitto.roles import Role
 from radiofix_broker.options import DEFAULT_SITE, SiteOption
 from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.names import check_name
 
 app = typer.Typer(
     help="Issue and revoke logins for `up --lan` and `radiofix broker`.", no_args_is_help=True
@@ -41,7 +42,15 @@ def add(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="Where to write the passwords.")
     ] = Path(),
-    site: SiteOption = DEFAULT_SITE,
+    sites: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--site",
+            metavar="NAME",
+            help="The site; repeat it for a worker that serves more.",
+            show_default=DEFAULT_SITE,
+        ),
+    ] = None,
     data_dir: DataDirOption = DEFAULT_DATA_DIR,
 ) -> None:
     """Issue logins. Writes a password file for each, and prints the command that uses it."""
@@ -50,8 +59,14 @@ def add(
     from radiofix_broker.mosquitto.server import last_address
 
     folder, wanted = broker_folder(data_dir), _names(names, from_file)
+    site, *more = (check_name(each, "site") for each in sites or [DEFAULT_SITE])
+    if more and role != Role.WORKER:
+        raise RadiofixError("only a worker serves several sites: give one --site")
     logins.check_new(folder, site, wanted)
-    new = {logins.Login(site=site, name=name, role=role): logins.new_password() for name in wanted}
+    new = {
+        logins.Login(site=site, name=name, role=role, more_sites=tuple(more)): logins.new_password()
+        for name in wanted
+    }
     files = {login: output / f"{login.username}.password" for login in new}
     output.mkdir(0o700, parents=True, exist_ok=True)
     (output / CA_FILE).write_bytes(certificates.authority(folder).read_bytes())
@@ -66,7 +81,7 @@ def add(
     for login, file in files.items():
         options = ["--broker", address, "--username", login.username]
         options += ["--password-file", file, "--ca-file", output / CA_FILE]
-        options += [] if site == DEFAULT_SITE else ["--site", site]
+        options += [word for each in sites or () for word in ("--site", each)]
         command = _COMMANDS.get(role, "").format(name=shlex.quote(login.name))
         typer.echo(f"{command} {shlex.join(map(str, options))}".strip())
 
@@ -83,7 +98,7 @@ def list_logins(data_dir: DataDirOption = DEFAULT_DATA_DIR) -> None:
 
     rows = table(["Site", "Name", "Role", "User name"], [])
     for row in sorted(
-        (x.site, x.name, x.role, x.username) for x in logins(broker_folder(data_dir))
+        (", ".join(x.sites), x.name, x.role, x.username) for x in logins(broker_folder(data_dir))
     ):
         rows.add_row(*map(Text, row))
     if rows.row_count:
