@@ -75,9 +75,10 @@ def locate(
     if output and output.exists() and any(map(output.samefile, inputs)):
         raise RadiofixError(f"-o {output} would overwrite an input. Name another file")
     model = Model.load(model_file)
-    locator = Locator(model, site_file and _read_site(site_file, model), tracker or "bayes")
+    site = _read_site(site_file, model) if site_file else None
+    locator = Locator(model, site, tracker or "bayes")
     scans = load_scans(scans_file, hints(column, ignore, not_heard, sheet))
-    priors = prior and _read_priors(prior, model, scans)
+    priors = _read_priors(prior, model, scans) if prior else None
     with progress_bar() as progress:
         fixes = locator.locate(scans, mode, priors=priors, progress=progress)
     columns = fix_file.fix_columns(fixes, moving=mode != "single") | fix_file.scan_columns(scans)

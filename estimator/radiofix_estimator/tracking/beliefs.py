@@ -27,6 +27,8 @@ from radiofix_estimator.tracking.trackers.base import (
     square,
 )
 
+Numbers = tuple[float, float, float, float, float, float, float]
+
 _FARTHEST = 1e4  # metres; more would overflow the float16 of a stored place
 
 
@@ -55,15 +57,14 @@ class Believer:
         by_floor = floors.tolist()
 
         after = []
-        for row, (*position, tracked) in enumerate(positions(estimate, followed)):
-            old, state = before[row], states[row]
+        for row, numbers in enumerate(positions(estimate, followed)):
+            old, state, gain = before[row], states[row], numbers[-1]
             areas = {area: p for area, p in old.areas.items() if area in self.areas}
-            gain = tracked
             if not state:
                 gain = room_gain(areas, by_area[row], old.gain, gaps[row], repeats.share[row])
             areas = blend(areas, by_area[row], max(gain, LEAST_GAIN) if areas else 1.0)
             chances = likeliest(dict(zip(posterior.places.floors, by_floor[row], strict=True)))
-            after.append(Belief(*position, gain, chances, areas, state, state and places[row]))
+            after.append(Belief(*numbers[:-1], gain, chances, areas, state, state and places[row]))
         return after
 
     def _track(self, stored: list[bytes], seen: Sighting) -> tuple[list[bytes], Estimate, Bools]:
@@ -96,7 +97,7 @@ def _pack_places(offsets: Points, weight: Floats) -> list[bytes]:
     return [row.tobytes() for row in np.clip(places, -_FARTHEST, _FARTHEST).astype("<f2")]
 
 
-def positions(estimate: Estimate, followed: Bools) -> list[tuple[float, ...]]:
+def positions(estimate: Estimate, followed: Bools) -> list[Numbers]:
     """The numbers that each belief begins with. Only a device that was `followed` has a speed."""
     point, velocity = estimate.point, np.where(followed, estimate.velocity, np.nan)
     columns = point.real, point.imag, velocity.real, velocity.imag, *estimate[2:]

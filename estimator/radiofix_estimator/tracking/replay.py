@@ -18,7 +18,7 @@ def replay(tracker: Tracker, seen: Sighting, first: Bools, memory: int) -> Estim
     for offset in range(-memory if len(starts) > 1 else 0, min(count, 2 * memory)):
         rows = np.clip(starts + offset, 0, count - 1)
         states[first[rows]] = 0
-        states, estimate = tracker.step(states, Sighting(*(each[rows] for each in seen)))
+        states, estimate = tracker.step(states, Sighting._make(each[rows] for each in seen))
         if offset >= 0:
             steps.append(estimate)
     return Estimate(*(np.array(each).T.ravel()[:count] for each in zip(*steps, strict=True)))

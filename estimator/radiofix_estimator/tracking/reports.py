@@ -7,6 +7,7 @@ from itertools import islice
 
 from radiofix_estimator.fixes import Fix, ScanFix
 from radiofix_estimator.tracking.areas import Area, Areas
+from radiofix_estimator.tracking.chances import Key
 from radiofix_estimator.tracking.track import Belief, Report
 from radiofix_estimator.tracking.trackers.base import SIGMAS_95
 from radiofix_estimator.tracking.walls import Walls
@@ -83,17 +84,14 @@ class Reporter:
     def _room(self, belief: Belief, last: Report) -> Area:
         """The last floor and room, unless another now leads it clearly."""
         lead = _LEAD[0] + (_LEAD[1] - _LEAD[0]) * min(last.dwell / _SETTLE_SECONDS, 1)
-        floor, p = next(iter(belief.floors.items()))
-        if last.floor in belief.floors and p - belief.floors[last.floor] < _FLOOR_LEAD:
-            floor = last.floor
+        floor = _steady(belief.floors, last.floor or "", _FLOOR_LEAD)
         anywhere = math.isnan(belief.x)  # with no coordinates, the room brings its floor along
         rooms = {
             area: p
             for area, p in belief.areas.items()
             if area not in self.areas.zones and (anywhere or area[0] == floor)
         }
-        best, held = next(iter(rooms), (floor, "")), (last.floor or "", last.room)
-        return held if held in rooms and rooms[best] - rooms[held] < lead else best
+        return _steady(rooms, (last.floor or "", last.room), lead) if rooms else (floor, "")
 
     def _zones(self, belief: Belief, floor: str, inside: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(
@@ -110,6 +108,12 @@ class Reporter:
         return tuple(
             (*self.areas.published(area), round(belief.areas.get(area, 0.0), 3)) for area in areas
         )
+
+
+def _steady(chances: Mapping[Key, float], held: Key, lead: float) -> Key:
+    """The one that is held, unless the likeliest leads it by that much."""
+    best = next(iter(chances))
+    return held if held in chances and chances[best] - chances[held] < lead else best
 
 
 def _hold(

@@ -63,7 +63,8 @@ def encode(track: Track) -> bytes:
     kept = max(len(belief.floors), len(belief.areas), len(report.zones))
     while len(body) > MAX_TRACK_BYTES - _HEADER_BYTES and kept:
         kept = kept * 3 // 4
-        floors, areas = (dict(islice(each.items(), kept)) for each in (belief.floors, belief.areas))
+        floors = dict(islice(belief.floors.items(), kept))
+        areas = dict(islice(belief.areas.items(), kept))
         belief = belief._replace(floors=floors, areas=areas, places=b"")
         report = report._replace(zones=report.zones[:kept])
         body = msgpack.packb(track._replace(belief=belief, report=report))
