@@ -33,7 +33,7 @@ def explain(model: Model, scans: Scans) -> list[list[Evidence]]:
     known = scans.select(model.transmitters)
     located = model.locate(scans)
     explained: list[list[Evidence]] = [[] for _ in range(len(scans))]
-    for row in np.flatnonzero(located.fixed):
+    for row in np.flatnonzero(located.fixed).tolist():
         levels = known.take([row]).dense()[0]
         fix = _expect(model, located.posterior.best[[row]])
         rivals = _expect(model, located.posterior.places[row])

@@ -17,7 +17,6 @@ from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
 
 
-
 def fit(
     survey: Scans,
     method: str = "auto",

@@ -20,10 +20,9 @@ def folds(survey: Scans, count: int = 5, seed: int = 0) -> list[tuple[Ints, Ints
     fold = _deal(groups(survey, count), count, seed)
     _, place = Places.of(survey).distinct()
     # Without coordinates there is nothing between places, so a room held out whole could never
-    # be found. Its scans are cut into runs instead, as are those of a survey's only point.
-    uncut = ~survey.has_xy | (len(np.unique(place[survey.has_xy])) == 1)
+    # be found. Its scans are cut into runs instead.
     in_time = np.argsort(survey.time, kind="stable")
-    for turn, room in enumerate(np.unique(place[uncut])):
+    for turn, room in enumerate(np.unique(place[~survey.has_xy])):
         rows = in_time[place[in_time] == room]
         runs = np.arange(len(rows)) * count // len(rows)
         fold[rows] = (runs + turn) % count if len(rows) > 1 else -1
@@ -54,4 +53,4 @@ def groups(survey: Scans, count: int = 5) -> Ints:
 
 def _deal(group: Ints, count: int, seed: int) -> Ints:
     """Deal whole groups to the folds at random."""
-    return np.random.default_rng(seed).permutation(group.max(initial=0) + 1)[group] % count
+    return np.random.default_rng(seed).permutation(int(group.max(initial=0)) + 1)[group] % count

@@ -22,7 +22,8 @@ def outside(
     `known` is the scans over the model's transmitters. With no map, any of those is expected.
     """
     if expected is None:
-        agrees, found = np.ones(len(known.levels)), known.counts / usual_heard
+        agrees: Floats = np.ones(len(known.levels))
+        found: Floats = known.counts / usual_heard
     else:
         agrees, found = _compare(known, muted, expected)
     explained = _sums(known, agrees * _weight(known.levels))
@@ -43,7 +44,7 @@ def _compare(known: Scans, muted: Bools, expected: Expectation) -> tuple[Floats,
 
 
 def _weight(levels: Floats) -> Floats:
-    return np.maximum(levels - _INAUDIBLE, _LEAST_WEIGHT)
+    return np.asarray(np.maximum(levels - _INAUDIBLE, _LEAST_WEIGHT))
 
 
 def _sums(scans: Scans, values: Floats) -> Floats:

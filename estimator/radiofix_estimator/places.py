@@ -1,5 +1,6 @@
 """Arrays of places: coordinates, a floor and a room, any of which may be unknown."""
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -67,6 +68,11 @@ class Places:
 
     def coded_like(self, other: "Places") -> Self:
         """The same places with the codes of `other`, which must know all their floors and rooms."""
-        floor = np.array([other.floors.index(name) for name in self.floors])[self.floor]
-        room = np.array([other.rooms.index(pair) for pair in self.rooms])[self.room]
+        floor = _recode(self.floors, other.floors)[self.floor]
+        room = _recode(self.rooms, other.rooms)[self.room]
         return replace(self, floor=floor, room=room, floors=other.floors, rooms=other.rooms)
+
+
+def _recode(names: Sequence[Hashable], among: Sequence[Hashable]) -> Ints:
+    codes = {name: code for code, name in enumerate(among)}
+    return np.array([codes[name] for name in names])

@@ -14,8 +14,10 @@ Point = Literal["mean", "median", "mode"]
 """The mean minimises the expected squared error, the geometric median the expected error."""
 
 MAX_PLACES = 64  # kept for each scan; a tracker's cost grows with it
-_MEDIAN_STEPS = 4  # of Weiszfeld's iteration, from the mean
-_MEDIAN_SOFTNESS = 0.3  # of the spread: keeps the median from snapping to one heavy place
+FARTHEST = 100.0  # metres that any longer distance counts as, lest a mistyped place outweigh all
+_MEDIAN_STEPS = 5  # of Weiszfeld's iteration, from the mode
+_MEDIAN_SOFTNESS = 0.9  # of the typical distance: keeps the median from snapping to one place
+_MEDIAN_GRAIN = 1.0  # metres, the least that counts as that distance
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +48,7 @@ class Posterior:
                 log_weight[row] += log_prior(prior, places[row])
         weight = np.exp(log_weight - log_weight.max(axis=1, keepdims=True))
         weight /= weight.sum(axis=1, keepdims=True)
-        best, spread = summarise(places, weight, point)
+        best, spread = _summarise(places, weight, point)
         if shape[1] > MAX_PLACES:
             places, weight = _thin(places, weight)
         return cls(places, weight, best, spread)
@@ -89,36 +91,51 @@ class Posterior:
         return _totals(self.places.room, self.weight, len(self.places.rooms))
 
 
-def summarise(places: Places, weight: Floats, point: Point = "mean") -> tuple[Places, Floats]:
+def _summarise(places: Places, weight: Floats, point: Point) -> tuple[Places, Floats]:
     """The best place for each row of weighted places, and the spread about it."""
     rows = np.arange(len(weight))
     floor = _totals(places.floor, weight, len(places.floors)).argmax(axis=1)
     on_floor = weight * (places.floor == floor[:, None])
     room = _totals(places.room, on_floor, len(places.rooms)).argmax(axis=1)
-    mapped = weight * places.has_xy
-    in_mapped_room = (mapped * (places.room == room[:, None])).any(axis=1)
-    on_floor *= places.has_xy
-    spots = np.nan_to_num(places.xy[..., 0] + 1j * places.xy[..., 1])
+    has_xy = places.has_xy
+    mapped = weight * has_xy
+    on_floor *= has_xy
+    in_mapped_room = (on_floor * (places.room == room[:, None])).any(axis=1)
+    mode = on_floor.argmax(axis=1)
+    if point == "mode":
+        room = np.where(in_mapped_room, places.room[rows, mode], room)
+    origin = np.where(in_mapped_room[:, None], places.xy[rows, mode], np.nan)
+    x, y = (np.where(has_xy, places.xy[..., axis] - origin[:, [axis]], 0) for axis in (0, 1))
     # A row with no coordinates divides zero by zero, and is rightly left as NaN.
     with np.errstate(invalid="ignore"):
-        centre = (on_floor * spots).sum(axis=1) / on_floor.sum(axis=1)
-        if point == "mode":
-            mode = on_floor.argmax(axis=1)
-            centre = spots[rows, mode]
-            room = np.where(in_mapped_room, places.room[rows, mode], room)
-        for _ in range(_MEDIAN_STEPS if point == "median" else 0):
-            squares = _squares(spots - centre[:, None])
-            soft = _MEDIAN_SOFTNESS**2 * (on_floor * squares).sum(axis=1, keepdims=True)
-            pull = on_floor / np.sqrt(squares + soft + 1e-12)
-            centre = (pull * spots).sum(axis=1) / pull.sum(axis=1)
-        centre[~in_mapped_room] = complex(np.nan, np.nan)
-        spread = np.sqrt((mapped * _squares(spots - centre[:, None])).sum(1) / mapped.sum(1))
-    xy = np.column_stack([centre.real, centre.imag])
-    return Places(xy, floor, room, places.floors, places.rooms), spread
+        centre = _centre(x, y, on_floor / on_floor.sum(axis=1, keepdims=True), point)
+        squares = np.minimum(_squares(x, y, centre), FARTHEST**2)
+        spread = np.sqrt(np.vecdot(mapped, squares) / mapped.sum(axis=1))
+    return Places(origin + centre, floor, room, places.floors, places.rooms), spread
 
 
-def _squares(offsets: "np.ndarray[tuple[int, ...], np.dtype[np.complex128]]") -> Floats:
-    return offsets.real**2 + offsets.imag**2
+def _centre(x: Floats, y: Floats, weight: Floats, point: Point) -> Floats:
+    """A point for each row of weighted offsets from the mode."""
+    if point == "mean":
+        return _mean(x, y, weight)
+    centre: Floats = np.zeros((len(x), 2))
+    if point == "median":
+        squares = _squares(x, y, centre)
+        # A geometric mean, so that a place far off with little weight does not count.
+        softness = np.exp(np.vecdot(weight, np.log(squares + _MEDIAN_GRAIN**2)))[:, None]
+        for _ in range(_MEDIAN_STEPS):
+            centre = _mean(x, y, weight / np.sqrt(squares + _MEDIAN_SOFTNESS**2 * softness))
+            squares = _squares(x, y, centre)
+    return centre
+
+
+def _mean(x: Floats, y: Floats, weight: Floats) -> Floats:
+    sums = np.column_stack([np.vecdot(weight, x), np.vecdot(weight, y)])
+    return np.asarray(sums / weight.sum(axis=1, keepdims=True))
+
+
+def _squares(x: Floats, y: Floats, centre: Floats) -> Floats:
+    return (x - centre[:, :1]) ** 2 + (y - centre[:, 1:]) ** 2
 
 
 def _totals(codes: Ints, weight: Floats, count: int) -> Floats:

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from radiofix_estimator.arrays import Bools
 from radiofix_estimator.model import Located, Model
+from radiofix_estimator.places import Places
 from radiofix_estimator.scans import Scans
 
 _NAMED = 5  # dropped transmitters named for each reason; the model's summary holds them all
@@ -25,9 +27,16 @@ def expected_accuracy(tested: Scans, held_out: Located) -> dict[str, Any]:
     on_floor = best.floor_names == tested.floor
     if len(best.floors) > 1:
         expected["floor_hit"] = on_floor.mean()
-    if (in_room := tested.room != "").any():
+    if (in_room := (tested.room != "") & _room_was_learnt(tested)).any():
         expected["room_hit"] = (on_floor & (best.room_names == tested.room))[in_room].mean()
     return {name: round(np.asarray(value).item(), 3) for name, value in expected.items()}
+
+
+def _room_was_learnt(tested: Scans) -> Bools:
+    """False in a room that was surveyed at a single point, and so was held out whole."""
+    places = Places.of(tested)
+    points = np.bincount(places.distinct()[0].room)
+    return np.asarray((points[places.room] > 1) | ~tested.has_xy)
 
 
 def describe(model: Model) -> Iterator[str]:

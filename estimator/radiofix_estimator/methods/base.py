@@ -32,12 +32,12 @@ class Method(ABC):
     """
 
     @classmethod
-    def screen(cls, survey: Scans) -> dict[str, str]:  # noqa: ARG003
+    def screen(cls, survey: Scans) -> dict[str, str]:
         """The transmitters that are better left out, each with the reason."""
         return {}
 
     @classmethod
-    def tune(cls, survey: Scans, given: Settings, seed: int, progress: Progress) -> Settings:  # noqa: ARG003
+    def tune(cls, survey: Scans, given: Settings, seed: int, progress: Progress) -> Settings:
         """Check the settings that the user gave, and choose the others. Runs once for a model."""
         return given
 
@@ -54,6 +54,6 @@ class Method(ABC):
         the transmitters whose silence is no evidence, such as receivers that are down.
         """
 
-    def expect(self, places: Places) -> Expectation | None:  # noqa: ARG002
+    def expect(self, places: Places) -> Expectation | None:
         """What should be heard at a row of places. None from a method that keeps no map."""
         return None

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from radiofix_estimator.arrays import Bools, Floats
 from radiofix_estimator.methods.auto import tuning
 from radiofix_estimator.methods.auto.atlas import Atlas, Mix
-from radiofix_estimator.methods.auto.cells import Cells
+from radiofix_estimator.methods.auto.cells import Cells, sheets
 from radiofix_estimator.methods.auto.hotspots import hotspots
 from radiofix_estimator.methods.base import Expectation, Method, Progress, Settings
 from radiofix_estimator.methods.tuning import Options
@@ -43,7 +43,9 @@ class Auto(Method):
     @classmethod
     def screen(cls, survey: Scans) -> dict[str, str]:
         heard = np.bincount(survey.columns, minlength=len(survey.transmitters))
-        rare = [survey.transmitters[i] for i in np.argsort(-heard, kind="stable")[_MAX_TRANSMITTERS:]]
+        rare = [
+            survey.transmitters[i] for i in np.argsort(-heard, kind="stable")[_MAX_TRANSMITTERS:]
+        ]
         dropped = dict.fromkeys(rare, f"not among the {_MAX_TRANSMITTERS:,} heard most often")
         kept = survey.select(name for name in survey.transmitters if name not in dropped)
         return dropped | dict.fromkeys(hotspots(kept), "loud wherever it is heard, like a hotspot")
@@ -55,7 +57,7 @@ class Auto(Method):
         return {"cell": side, **mix._asdict(), "point": options.point}
 
     @classmethod
-    def fit(cls, survey: Scans, settings: Settings, seed: int) -> Self:  # noqa: ARG003
+    def fit(cls, survey: Scans, settings: Settings, seed: int) -> Self:
         options = _Options.checked(settings, "auto")
         mix = Mix(options.temperature, options.likeness, options.blur)
         return cls(Atlas.fit(Cells.gather(survey, options.cell)), mix, options.point)
@@ -77,5 +79,4 @@ class Auto(Method):
 
 
 def _coordinates(places: Places) -> Floats:
-    sheet = np.where(places.has_xy, places.floor, -1 - places.room)
-    return np.column_stack([np.nan_to_num(places.xy), _FAR * sheet])
+    return np.column_stack([np.nan_to_num(places.xy), _FAR * sheets(places)])

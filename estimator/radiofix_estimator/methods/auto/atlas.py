@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from radiofix_estimator.arrays import Bools, Floats
-from radiofix_estimator.methods.auto.cells import Cells
+from radiofix_estimator.methods.auto.cells import Cells, sheets
 from radiofix_estimator.methods.auto.likeness import Likeness
 from radiofix_estimator.methods.auto.radio_map import RadioMap
 from radiofix_estimator.places import Places
@@ -15,7 +15,7 @@ from radiofix_estimator.scans import Scans
 
 _SHORTLIST = 32  # cells weighed with care for each scan
 _SMALL_GAIN = 4.0  # dB; a smaller gain is more likely a sign of the place than of the device
-_ROOM_SPAN = 30.0  # metres that stand for a Sørensen distance of 1 in a room with no coordinates
+_ROOM_SPAN = 20.0  # metres that stand for a Sørensen distance of 1 in a room with no coordinates
 _LEAST_SHARE = 0.02  # of the best cell's regression weight: likeness alone never rules a cell out
 _ELSEWHERE = 1e4  # spacings between floors, and between rooms with no coordinates
 
@@ -43,7 +43,8 @@ class Shortlist:
         share = self.weight / np.einsum("sij->si", spread)
         share = np.maximum(np.einsum("sij,sj->si", spread, share), 0)
         share /= share.max(axis=1, keepdims=True) + 1e-12
-        return (self.score + mix.likeness * np.log(share + _LEAST_SHARE)) / mix.temperature
+        likeness: Floats = np.log(share + _LEAST_SHARE)
+        return (self.score + mix.likeness * likeness) / mix.temperature
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +62,9 @@ class Atlas:
         places, likeness = cells.places, Likeness.fit(cells)
         apart = cells.apart
         if not places.has_xy.all():
-            room = np.where(places.has_xy, np.nan, places.room)
-            apart = np.where(room[:, None] == room, _ROOM_SPAN * likeness.distances(), apart)
+            sheet = sheets(places)
+            in_one_room = (sheet[:, None] == sheet) & ~places.has_xy
+            apart = np.where(in_one_room, _ROOM_SPAN * likeness.distances(), apart)
         return cls(places, cells.spacing, RadioMap.fit(cells, apart), likeness)
 
     def shortlist(self, scans: Scans, muted: Bools, priors: Priors = None) -> Shortlist:
@@ -79,8 +81,8 @@ class Atlas:
         return Shortlist(places, score, weight, self._squares(places))
 
     def _squares(self, places: Places) -> Floats:
-        xy = np.nan_to_num((places.xy - np.fmin.reduce(self.places.xy)) / self.spacing)
-        sheet = np.where(places.has_xy, places.floor, -1 - places.room)
+        xy = np.nan_to_num((places.xy - np.fmin.reduce(places.xy, axis=1)[:, None]) / self.spacing)
+        sheet = sheets(places)
         squares = np.zeros((*sheet.shape, sheet.shape[1]), np.float32)
         for axis in np.array([xy[..., 0], xy[..., 1], _ELSEWHERE * sheet], np.float32):
             squares += (axis[:, :, None] - axis[:, None]) ** 2

@@ -16,7 +16,9 @@ def by_transmitter(scans: Scans, values: Floats) -> csr_array:
 def by_reading(scans: Scans, weights: Floats) -> csr_array:
     """(scans, readings): multiplying by it gives each scan's weighted sum over its readings."""
     readings = np.arange(len(weights))
-    return csr_array((weights.astype(np.float32), readings, scans.starts), (len(scans), len(weights)))
+    return csr_array(
+        (weights.astype(np.float32), readings, scans.starts), (len(scans), len(weights))
+    )
 
 
 def entries(scans: Scans, shortlist: Ints, cells: int) -> Ints:

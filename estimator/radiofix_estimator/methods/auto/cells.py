@@ -5,13 +5,16 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from radiofix_estimator.arrays import Floats, Ints
 from radiofix_estimator.places import Places
 from radiofix_estimator.scans import Scans
+from radiofix_schemas.errors import RadiofixError
 
-MAX_CELLS = 4_000  # the likeness of every two is stored
-MAX_ENTRIES = 12_000_000  # cells × transmitters, at about 30 bytes each in a worker
+_MAX_CELLS = 4_000  # the likeness of every two is stored
+_MAX_ENTRIES = 12_000_000  # cells × transmitters, at about 24 bytes each in a worker
+_CELLS_PER_ROOM = 300  # with no coordinates; so a room gains nothing by being scanned more
 _GROWTH = 1.25  # of a cell's side, until the cells are few enough
 _NEIGHBOUR = 3  # spacing is the distance to the third nearest, which reaches the next row or walk
 
@@ -28,14 +31,19 @@ class Cells:
     def gather(cls, survey: Scans, side: float) -> Self:
         """Cells of this side in metres, or as much larger as the limits demand."""
         places = Places.of(survey)
-        limit = min(MAX_CELLS, MAX_ENTRIES // len(survey.transmitters))
+        if len(places.rooms) > _MAX_CELLS:
+            raise RadiofixError(
+                f"the survey names {len(places.rooms):,} rooms, over the limit of {_MAX_CELLS:,}."
+                " Split the site, or leave the room column out with --ignore"
+            )
+        limit = min(_MAX_CELLS, _MAX_ENTRIES // len(survey.transmitters))
         limit = max(limit, 2 * len(places.rooms))  # a cell never spans two rooms
         offsets = survey.xy - np.fmin.reduce(survey.xy)
-        rank = _rank_within(np.where(survey.has_xy, -1, places.room))
+        runs = _runs(np.where(survey.has_xy, 0, places.room + 1))[:, None]
         growth = 1.0
         while True:
             keys = np.where(
-                survey.has_xy[:, None], np.round(offsets / (side * growth)), -1 - rank // growth**2
+                survey.has_xy[:, None], np.round(offsets / (side * growth)), -1 - runs // growth**2
             )
             found, of_scan = replace(places, xy=keys).distinct()
             if len(found) <= limit:
@@ -71,8 +79,7 @@ class Cells:
     @cached_property
     def apart(self) -> Floats:
         """Metres between every two cells; infinite across floors and without coordinates."""
-        spots = (self.places.xy - np.fmin.reduce(self.places.xy)) @ [1, 1j]
-        apart = np.abs(spots[:, None] - spots).astype(np.float32)
+        apart: Floats = cdist(self.places.xy, self.places.xy).astype(np.float32)
         apart[np.isnan(apart) | (self.places.floor[:, None] != self.places.floor)] = np.inf
         return apart
 
@@ -84,9 +91,14 @@ class Cells:
         return float(np.median(gaps[gaps > 0])) if gaps.any() else 1.0
 
 
-def _rank_within(group: Ints) -> Ints:
-    """How many earlier rows are of the same group, as a column."""
+def sheets(places: Places) -> Ints:
+    """A number shared by places that can be near: of one floor, or one room with no coordinates."""
+    return np.where(places.has_xy, places.floor, -1 - places.room)
+
+
+def _runs(group: Ints) -> Ints:
+    """Number the rows of each group in order, several alike where the group is large."""
     order = np.argsort(group, kind="stable")
     rank = np.empty(len(group), np.int64)
     rank[order] = np.arange(len(group)) - np.searchsorted(group[order], group[order])
-    return rank[:, None]
+    return rank // -(-np.bincount(group)[group] // _CELLS_PER_ROOM)

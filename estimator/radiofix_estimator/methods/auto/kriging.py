@@ -51,12 +51,10 @@ def _tiles(apart: Floats) -> Iterator[tuple[Ints, Ints]]:
 
 
 def _chance(metres: Floats, heard: Floats, scans: Floats) -> Floats:
+    """One process serves every transmitter, since silence is an observation too."""
     alike = _alike(metres, _CHANCE_REACH)
-    share = heard / scans
-    # One process serves every transmitter. About the mean, so that a lone cell keeps its own share.
-    mean = share.mean(axis=1, keepdims=True) * _MEAN
     noisy = alike + np.diag(_CHANCE_NOISE / np.sqrt(scans))
-    return np.asarray(mean + (share - mean) @ np.linalg.solve(noisy, alike))
+    return np.asarray((heard / scans) @ np.linalg.solve(noisy, alike))
 
 
 def _level(metres: Floats, heard: Floats, levels: Floats) -> Floats:
@@ -68,9 +66,8 @@ def _level(metres: Floats, heard: Floats, levels: Floats) -> Floats:
         noisy = alike[at][:, at]
         noisy.flat[:: len(at) + 1] += _CELL_NOISE**2 + _SCAN_NOISE**2 / counts[at]
         pull[at] = sposv(noisy, level[at], overwrite_a=True)[1]
-    return pulls @ alike
+    return np.asarray(pulls @ alike)
 
 
 def _alike(metres: Floats, reach: float) -> Floats:
     return np.exp(-np.minimum(metres / reach, 20))  # tinier numbers slow the solver a hundredfold
-_MEAN=0.

@@ -12,12 +12,13 @@ from radiofix_estimator.methods.auto.cells import Cells
 from radiofix_estimator.scans import Scans
 
 _POWER = 1.5  # on the level above the faintest, since strong signals say more about place
+_MARGIN = 2.0  # dB by which the faintest lies below nearly every level of the survey
 _UNIT = 30.0  # dB above the faintest that has strength 1
 _DECAY = 2.0  # the kernel is exp(−decay × Sørensen distance)
-_RIDGE = 0.05
+_RIDGE = 0.05  # added to the kernel's diagonal, for the noise in a cell's scans
 _TRACE = 1e-3  # of strength that all scans share, so that two silent ones are alike
 _STEPS = 255  # the kernel between cells is stored in a byte
-_MARGIN=2.0
+
 
 @dataclass(frozen=True, eq=False)
 class Likeness:
@@ -57,8 +58,8 @@ class Likeness:
             excused -= by_reading(scans, muted[scans.columns].astype(np.float32)) @ theirs
             overlap, both = overlap + excused, both + excused
         among = self.kernel.take((shortlist * len(self.kernel))[:, :, None] + shortlist[:, None])
-        among = among + _STEPS * _RIDGE * np.eye(shortlist.shape[1])
-        weights = np.linalg.solve(among, _STEPS * _kernel(overlap, both)[:, :, None])
+        ridged = among + _STEPS * _RIDGE * np.eye(shortlist.shape[1])
+        weights = np.linalg.solve(ridged, _STEPS * _kernel(overlap, both)[:, :, None])
         return weights[:, :, 0].astype(np.float32)
 
     @cached_property

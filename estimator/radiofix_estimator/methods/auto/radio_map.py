@@ -51,7 +51,7 @@ class RadioMap:
         return np.asarray(scores)
 
     def scores(self, scans: Scans, muted: Bools, shortlist: Ints) -> tuple[Floats, Floats]:
-        """The score of each scan's shortlisted cells, and the device's gain in dB if it is there."""
+        """The score of each scan's shortlisted cells, and the device's gain in dB in each."""
         at = entries(scans, shortlist, self.level.shape[1])
         total = by_reading(scans, np.ones(len(scans.levels)))
         count = scans.counts.astype(np.float32)[:, None]

@@ -13,6 +13,7 @@ from radiofix_estimator.methods.auto.atlas import Atlas, Mix, Shortlist
 from radiofix_estimator.methods.auto.cells import Cells
 from radiofix_estimator.methods.base import Progress
 from radiofix_estimator.places import Places
+from radiofix_estimator.posterior import FARTHEST
 from radiofix_estimator.scans import Scans
 
 USUAL_SIDE = 1.0  # metres
@@ -24,8 +25,8 @@ _ENOUGH_CELLS = 300  # and at least this many: merging a sparse grid flatters on
 _CLEAR_GAIN = 0.01  # by which a larger side must lower the loss
 _SCANS_PER_FOLD = 400
 _STEP, _ROUNDS = 1.4, 4  # each setting may be multiplied or divided by the step in each round
-_PULL = 0.01  # loss charged for a factor of e from the usual mix; a survey is not the future
-_FEW_PLACES = 100  # with this many cells the pull is doubled, as their folds say little
+_PULL = 0.006  # loss charged for a factor of e from the usual mix; a survey is not the future
+_GOOD_ENOUGH = 0.3  # metres added to the score, so that near perfect folds move the mix little
 _MISS = 5.0  # metres charged for a wrong floor, and for a wrong room that has no coordinates
 
 
@@ -47,7 +48,7 @@ class _Trial:
         )
 
     def energy(self, mix: Mix) -> Floats:
-        """The energy score (Gneiting and Raftery), least for a posterior that is sharp and honest."""
+        """The energy score, which is least for a posterior that is both sharp and honest."""
         weight = softmax(self.shortlist.log_weight(mix), axis=1)
         to_others = np.einsum("sij,sj->si", self.between, weight)
         return np.asarray((weight * (self.to_truth - to_others / 2)).sum(axis=1))
@@ -64,12 +65,12 @@ def choose(
     if not splits:
         return best
     codes, least = Places.of(survey), np.inf
-    for side, count in _sides(survey, (given["cell"],) if "cell" in given else _SIDES):
+    for side in _sides(survey, (given["cell"],) if "cell" in given else _SIDES):
         trials = []
         for done, (learn, test) in enumerate(splits):
             progress(f"Trying cells of {side:g} m", done / len(splits))
             trials.append(_Trial.of(learn, test, side, codes))
-        loss, mix = _descend(trials, best[1], free, _PULL * (1 + _FEW_PLACES / count))
+        loss, mix = _descend(trials, best[1], free)
         if loss > least - _CLEAR_GAIN:
             break
         least, best = loss, (side, mix)
@@ -84,21 +85,21 @@ def _splits(survey: Scans, seed: int) -> Iterator[tuple[Scans, Scans]]:
             yield survey.take(learn), survey.take(random.permutation(audible)[:_SCANS_PER_FOLD])
 
 
-def _sides(survey: Scans, sides: tuple[float, ...]) -> Iterator[tuple[float, int]]:
-    """The sides that make a difference, from the smallest, each with its number of cells."""
+def _sides(survey: Scans, sides: tuple[float, ...]) -> Iterator[float]:
+    """The sides that make a difference, from the smallest."""
     last = np.inf
     for side in sides:
         count = len(Cells.gather(survey, side))
         if count < _FEWER * last and (count >= _ENOUGH_CELLS or side == sides[0]):
             last = count
-            yield side, count
+            yield side
 
 
-def _descend(trials: list[_Trial], mix: Mix, free: list[str], pull: float) -> tuple[float, Mix]:
+def _descend(trials: list[_Trial], mix: Mix, free: list[str]) -> tuple[float, Mix]:
     def loss(mix: Mix) -> float:
         energy = np.concatenate([trial.energy(mix) for trial in trials]).mean()
         strayed = sum(np.log(getattr(mix, name) / getattr(USUAL_MIX, name)) ** 2 for name in free)
-        return float(np.log(energy + 0.01) + pull * strayed)
+        return float(np.log(energy + _GOOD_ENOUGH) + _PULL * strayed)
 
     losses = {mix: loss(mix)}
     for name in free * _ROUNDS:
@@ -111,6 +112,7 @@ def _descend(trials: list[_Trial], mix: Mix, free: list[str], pull: float) -> tu
 
 
 def _metres(one: Places, other: Places) -> Floats:
-    flat = np.abs(one.xy @ [1, 1j] - other.xy @ [1, 1j])
+    flat = np.minimum(np.abs(one.xy @ [1, 1j] - other.xy @ [1, 1j]), FARTHEST)
     by_place = flat + _MISS * (one.floor != other.floor)
-    return np.where(np.isnan(flat), _MISS * (one.room != other.room), by_place).astype(np.float32)
+    by_room = _MISS * (one.room != other.room)
+    return np.asarray(np.where(np.isnan(flat), by_room, by_place), np.float32)
