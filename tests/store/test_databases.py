@@ -30,9 +30,9 @@ def test_a_model_survives_a_crash_of_a_redis_with_default_settings():
 def test_risky_redis_settings_are_named():
     options = "--appendonly", "no", "--maxmemory-policy", "allkeys-lru"
     with servers.Redis(*options) as redis, open_store(redis.url) as store:
-        assert [risk.rpartition(": ")[2] for risk in store.database.risks()] == [
-            "set `appendonly yes`",
-            "set `maxmemory-policy noeviction`",
+        assert [risk.split("`")[1] for risk in store.database.risks()] == [
+            "CONFIG SET appendonly yes",
+            "maxmemory-policy noeviction",
         ]
 
 

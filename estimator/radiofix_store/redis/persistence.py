@@ -45,7 +45,8 @@ def risks(server: Server) -> list[str]:
     if not server.info("persistence").get("aof_enabled"):
         loss = "recent history" if _setting(server, "save") else "everything"
         found.append(
-            f"Redis does not persist each write, so a crash loses {loss}: set `appendonly yes`"
+            f"Redis does not persist each write, so a crash loses {loss}: run `CONFIG SET"
+            " appendonly yes`, and then put it in its configuration (that alone starts it empty)"
         )
     return found
 
@@ -71,4 +72,4 @@ def _snapshot(server: Server) -> None:
             return
         else:
             break
-    raise StoreError("Redis could not save to its disk: see its log, and set `appendonly yes`")
+    raise StoreError("Redis could not save to its disk: see its log")
