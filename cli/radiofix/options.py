@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from platformdirs import user_data_path
 
+from radiofix_schemas.errors import RadiofixError
+
 if TYPE_CHECKING:
     from radiofix_store import Store
 
@@ -36,6 +38,15 @@ def open_site(store: str | None, data_dir: Path, site: str) -> "Store":
     from radiofix_store import open_store
 
     return open_store(store_url(store, data_dir), site)
+
+
+def open_existing(store: str | None, data_dir: Path, site: str) -> "Store":
+    """The same, without making an empty store where a path is wrong."""
+    url = store_url(store, data_dir)
+    file = url.removeprefix("sqlite:///")
+    if file != url and not Path(file).expanduser().exists():
+        raise RadiofixError(f"there is no store at {url}")
+    return open_site(store, data_dir, site)
 
 
 @contextmanager

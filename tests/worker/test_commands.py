@@ -170,3 +170,16 @@ def test_a_forgotten_tag_stays_forgotten_while_receivers_hear_it(
 
 def test_a_version_in_the_environment_is_not_an_option(tmp_path):
     run_radiofix("model", "list", env={"RADIOFIX_DATA_DIR": tmp_path, "RADIOFIX_VERSION": "1.2"})
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("history --store sqlite:///typo.db", "no store"),
+        ("forget cart --store sqlite:///typo.db", "no store"),
+        ("history --store redis://[", "a Redis URL is"),
+    ],
+)
+def test_a_mistyped_store_is_not_taken_for_an_empty_one(tmp_path, command, cause):
+    assert cause in run_radiofix(*command.split(), cwd=tmp_path, status=1).stderr
+    assert not list(tmp_path.iterdir())

@@ -5,12 +5,14 @@ from typing import Annotated
 
 import typer
 
-from radiofix.options import DEFAULT_DATA_DIR, DataDirOption, StoreOption, open_site
+from radiofix.options import DEFAULT_DATA_DIR, DataDirOption, StoreOption, open_existing
 from radiofix_broker.options import DEFAULT_SITE, SiteOption
 
 
 def backup(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="The file to write.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", dir_okay=False, help="The file to write.")
+    ],
     history: Annotated[bool, typer.Option(help="Include where devices are and have been.")] = True,
     store: StoreOption = None,
     data_dir: DataDirOption = DEFAULT_DATA_DIR,
@@ -19,6 +21,6 @@ def backup(
     """Write a whole site to one file. Workers can go on running."""
     from radiofix_store.backup import describe, write_backup
 
-    with open_site(store, data_dir, site) as opened:
+    with open_existing(store, data_dir, site) as opened:
         counts = write_backup(opened, file, history=history)
     typer.echo(f"Wrote site {site} to {file} ({describe(counts)}).")

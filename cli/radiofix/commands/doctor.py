@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import typer
 
 from radiofix.doctor.finding import Finding, fault
-from radiofix.options import DEFAULT_DATA_DIR, DataDirOption, StoreOption, store_url
+from radiofix.options import DEFAULT_DATA_DIR, DataDirOption, StoreOption, open_existing
 from radiofix_broker import Broker
 from radiofix_broker.address import DEFAULT_URL
 from radiofix_broker.options import (
@@ -33,7 +33,7 @@ def doctor(
 ) -> None:
     """Check a site from store to subscriber, and name each fix. Give it a worker's options."""
     from radiofix.doctor.broker import BrokerCheck
-    from radiofix.doctor.store import check_store, open_existing
+    from radiofix.doctor.store import check_store
 
     address = Broker.from_url(broker, username, password_file, ca_file)
 
@@ -41,7 +41,7 @@ def doctor(
         with ExitStack() as cleanup:
             opened = None
             try:
-                opened = cleanup.enter_context(open_existing(store_url(store, data_dir), site))
+                opened = cleanup.enter_context(open_existing(store, data_dir, site))
                 yield from check_store(opened)
             except RadiofixError as error:
                 yield fault(f"{error} (check --store)")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from radiofix.options import DEFAULT_DATA_DIR, DataDirOption, StoreOption, open_site
+from radiofix.options import DEFAULT_DATA_DIR, DataDirOption, StoreOption, open_existing
 from radiofix_broker.address import DEFAULT_URL, Broker, BrokerError
 from radiofix_broker.connection import Connection, Message
 from radiofix_broker.home_assistant import device_topics
@@ -37,7 +37,7 @@ def forget(
     """Remove all trace of a device from the store and the broker. Stop its agent first."""
     check_name(device, "device")
     address = Broker.from_url(broker, username, password_file, ca_file)
-    with open_site(store, data_dir, site) as opened:
+    with open_existing(store, data_dir, site) as opened:
         known = opened.tracks.get(device) is not None
         if opened.enrolment.remove(device):
             time.sleep(_FOLLOW_SECONDS)

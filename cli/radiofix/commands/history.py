@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from radiofix.options import DEFAULT_DATA_DIR, DataDirOption, StoreOption, open_site
+from radiofix.options import DEFAULT_DATA_DIR, DataDirOption, StoreOption, open_existing
 from radiofix_broker.options import DEFAULT_SITE, SiteOption
 from radiofix_schemas.limits import MAX_TIME
 
@@ -55,7 +55,7 @@ def history(
 
     geojson = form == "geojson" if form else bool(output and output.suffix.lower().endswith("json"))
     query = device, since or 0.0, MAX_TIME if until is None else until
-    with open_site(store, data_dir, site) as opened:
+    with open_existing(store, data_dir, site) as opened:
         if events:
             export = exports.events_geojson if geojson else exports.events_csv
             pieces = export(opened.history.events(*query))

@@ -1,22 +1,13 @@
 """Checks on the store, and on whether the things in it fit each other."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from radiofix.doctor.finding import Finding, fault, note, ok, some
 from radiofix_estimator.model import Model
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.site import Site
-from radiofix_store import Store, StoreError, open_store
+from radiofix_store import Store
 from radiofix_store.models import KINDS
-
-
-def open_existing(url: str, site: str) -> Store:
-    """Open a store, without making an empty one where a path is wrong."""
-    file = url.removeprefix("sqlite:///")
-    if file != url and not Path(file).expanduser().exists():
-        raise StoreError(f"there is no store at {url}")
-    return open_store(url, site)
 
 
 def active_models(store: Store) -> dict[str, str]:

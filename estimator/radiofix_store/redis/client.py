@@ -23,8 +23,6 @@ class Client:
     """Runs raw commands. It finds out by itself whether the server is part of a cluster."""
 
     def __init__(self, url: str) -> None:
-        parts = urlsplit(url)
-        self.name = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
         # redis-py's defaults differ between versions, and its retries could repeat a write.
         options: dict[str, Any] = {
             "socket_timeout": TIMEOUT_SECONDS,
@@ -34,6 +32,8 @@ class Client:
         self._link: Any
         with self.explained():
             try:
+                parts = urlsplit(url)
+                self.name = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
                 self._link = redis.Redis.from_url(url, retry=Retry(NoBackoff(), 0), **options)
             except ValueError:
                 raise StoreError(
