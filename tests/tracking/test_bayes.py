@@ -8,6 +8,7 @@ import pytest
 from radiofix_estimator.fitting import fit
 from radiofix_estimator.locator import Locator
 from radiofix_estimator.tracking import smooth_history, track_places
+from radiofix_estimator.tracking.trackers.base import Sighting
 from radiofix_estimator.tracking.trackers.bayes import Bayes
 from radiofix_estimator.tracking.trackers.kinematics import Kinematics
 from tests.support.tracks import errors, follow, points, record, walks
@@ -55,6 +56,16 @@ def test_speed_and_heading(locator, radio, at, rng, mode):
         assert np.median([fix.heading for fix in part]) == pytest.approx(heading, abs=20)
     assert fixes[-1].speed < 0.1
     assert fixes[-1].heading is None
+
+
+def test_a_noisy_device_at_rest_is_not_taken_for_a_walker(rng):
+    noise = rng.normal(0, 1, (200, 40, 2)) @ [1, 1j]  # all of each scan's variance
+    tracker, ones = Bayes(), np.ones(40)
+    states, found = np.zeros(40, tracker.layout), []
+    for point in noise:
+        states, estimate = tracker.step(states, Sighting(point, ones, 2 * ones, 0 * ones))
+        found.append(estimate.point)
+    assert np.abs(found[100:]).mean() < 0.2 * np.abs(noise).mean()
 
 
 def test_one_stray_scan_is_ignored_and_two_are_a_jump(locator, radio, at, rng):

@@ -34,6 +34,7 @@ _JUMP_SIGMAS = 3.5  # a sighting further than this from every gait is a stray, o
 _JUMP_SECONDS = 20.0  # after a gap this long, one such sighting is enough for a jump
 
 _JITTER_SCANS = 30  # over which a device's own noise is measured
+_JITTER_GAP = 8.0  # seconds; over longer gaps a walker's own hops undo each other too
 _JITTER_MARGIN = 1.25  # since movement hides some of that noise
 _CACHED_NOISE = 0.4  # added to a scan's noise for each earlier scan that held its readings
 _MOST_CACHED = 5.0  # such scans; a device that only repeats itself is still drawn to that scan
@@ -99,7 +100,7 @@ class Bayes(Tracker):
         after["variance"] = states["variance"] + gain * (seen.variance - states["variance"])
         after["rested"] = np.where(chance[0] > 0.5, states["rested"] + seen.gap, 0)
         after["hop"] = seen.point - states["last"]
-        after["jitter"] = _jitter(states, after)
+        after["jitter"] = _jitter(states, after, seen.gap)
         after["unsure"] = far
         after = np.where(afresh, fresh, after)
         return after, _estimate(after, np.where(afresh, 1, gain))
@@ -140,10 +141,11 @@ class Bayes(Tracker):
         return np.asarray(share * seen.variance * (1 + _CACHED_NOISE * cached))
 
 
-def _jitter(before: States, after: States) -> Floats:
+def _jitter(before: States, after: States, gap: Floats) -> Floats:
     """Noise makes each hop undo the one before, on average by its variance. Walking does not."""
     undone = -(after["hop"] * before["hop"].conj()).real / 2 / after["variance"]
-    return np.asarray(before["jitter"] + (undone.clip(-1, 3) - before["jitter"]) / _JITTER_SCANS)
+    rate = (gap < _JITTER_GAP) / _JITTER_SCANS
+    return np.asarray(before["jitter"] + rate * (undone.clip(-1, 3) - before["jitter"]))
 
 
 def _estimate(states: States, gain: Floats) -> Estimate:
