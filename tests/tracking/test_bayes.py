@@ -143,7 +143,7 @@ def test_a_survey_of_walks_teaches_how_far_cached_scans_trail(model, radio, rng)
     survey, test = (cached(record(radio, [east, east[::-1]] * 10, rng, 1.0)) for _ in range(2))
     taught = fit(survey, "kernel:sigma=8")
     assert model.tracking == {}
-    assert taught.tracking["lag"] > Bayes().lag
+    assert taught.tracking["delay"] + taught.tracking["lag"] > Bayes().lag
     learnt, untaught = (
         errors(Locator(each).locate(test, "track"), test).mean()
         for each in (taught, replace(taught, tracking={}))

@@ -18,7 +18,7 @@ _RANGES = {
     "persistence": (2.0, 60.0),
     "noise": (0.08, 0.7),
     "delay": (0.0, 5.0),
-    "lag": (0.0, 1.0),
+    "lag": (0.0, 1.2),
 }
 _TRIALS = 80
 _CAUTION = 0.002  # the share of error that a setting must save to cross its whole range

@@ -19,14 +19,15 @@ class Repeats(NamedTuple):
     """For each of a batch of scans."""
 
     share: Floats  # of its readings that are as they were in the last scan
-    age: Floats  # seconds for which its readings have been so, on average
+    age: Floats  # about how many seconds ago its readings were taken
 
     @classmethod
     def between(cls, before: Sketches, now: Sketches, age: Floats, gap: Floats) -> Self:
         """From the last scan's sketch and age, `gap` seconds ago."""
         heard = now > 0
         share = (heard & (now == before)).sum(axis=1) / np.maximum(heard.sum(axis=1), 1)
-        return cls(share, share * (age + gap))
+        # Squared, since levels are whole numbers and a small share repeats by chance.
+        return cls(share, share**2 * (age + gap))
 
     @classmethod
     def along(cls, sketches: Sketches, order: Order) -> Self:

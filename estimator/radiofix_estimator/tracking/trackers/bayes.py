@@ -67,7 +67,7 @@ class Bayes(Tracker):
     persistence: float = 6.0  # seconds for which it keeps a direction
     noise: float = 0.35  # the share of a scan's variance that is new with each scan
     delay: float = 0.0  # seconds by which every scan trails the device
-    lag: float = 0.35  # the share of its readings' age by which it trails further
+    lag: float = 0.6  # the share of its readings' age by which it trails further
 
     @classmethod
     def create(cls, learnt: Mapping[str, float], **settings: int) -> Self:
