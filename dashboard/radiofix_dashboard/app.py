@@ -27,6 +27,7 @@ from radiofix_dashboard.dashboard import Dashboard
 from radiofix_dashboard.guard import Guard
 from radiofix_dashboard.sessions import TooManyAttemptsError
 from radiofix_schemas.errors import RadiofixError, first_fault
+from radiofix_store import StoreError
 
 MAX_BODY_BYTES = 64 * 1024  # except on the routes that take uploads
 PAGE = Path(__file__).with_name("page")
@@ -79,7 +80,7 @@ def _explain(_request: Request, error: Exception) -> JSONResponse:
             status, detail = 422, f"{fault['loc'][-1]}: {cause}"
         case TooManyAttemptsError():
             status, detail = 429, str(error)
-        case BrokerError():
+        case BrokerError() | StoreError(__cause__=Exception()):
             status, detail = 503, str(error)
         case _:
             status, detail = 400, str(error)

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from radiofix_broker import Broker
 from radiofix_dashboard.listening import listen
 from radiofix_schemas import topics
+from radiofix_schemas.frames import HeardFrame
 from radiofix_store import Store
 
 MAX_LISTED = 30
@@ -28,7 +29,7 @@ def discover(broker: Broker, store: Store, seconds: float) -> list[Stranger]:
     enrolled = store.enrolment.names()
     loudest: dict[str, tuple[float, str]] = {}
     until = time.monotonic() + seconds
-    with closing(listen(broker, topics.every(store.site_name, "heard"))) as frames:
+    with closing(listen(broker, topics.every(store.site_name, "heard"), HeardFrame)) as frames:
         for heard in frames:
             if time.monotonic() > until or len(loudest) > MAX_REMEMBERED:
                 break

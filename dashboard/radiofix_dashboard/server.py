@@ -1,5 +1,6 @@
 """Serving the dashboard."""
 
+import asyncio
 import contextlib
 import logging
 import socket
@@ -19,7 +20,7 @@ from radiofix_store import Store
 log = logging.getLogger(__name__)
 
 MAX_CONNECTIONS = 500
-SHUTDOWN_SECONDS = 2  # a stalled browser is not waited for
+SHUTDOWN_SECONDS = 1  # a stalled browser is not waited for
 
 
 def run(
@@ -49,7 +50,6 @@ def run(
         proxy_headers=False,
         server_header=False,
         limit_concurrency=MAX_CONNECTIONS,
-        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
         ssl_certfile=access.cert_file,
         ssl_keyfile=access.key_file,
     )
@@ -76,3 +76,12 @@ class _Server(uvicorn.Server):
 
     async def on_tick(self, counter: int) -> bool:
         return await super().on_tick(counter) or self._stop.is_set()
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # uvicorn's own time-out cancels requests, with a traceback for each.
+        asyncio.get_running_loop().call_later(SHUTDOWN_SECONDS, self._hang_up)
+        await super().shutdown(sockets)
+
+    def _hang_up(self) -> None:
+        for connection in list(self.server_state.connections):
+            connection.transport.abort()

@@ -11,7 +11,7 @@ from radiofix_dashboard.jobs import Progress
 from radiofix_dashboard.listening import listen
 from radiofix_schemas import topics
 from radiofix_schemas.errors import RadiofixError
-from radiofix_schemas.frames import Kind, SurveyFrame
+from radiofix_schemas.frames import Kind, ScanFrame, SurveyFrame
 from radiofix_schemas.names import Label, Metres, Name
 from radiofix_store import Store
 
@@ -72,7 +72,7 @@ def _collect(
     settled = last = time.time() + settle
     scans: list[tuple[float, dict[str, float]]] = []
     channel: topics.Channel = "merged" if is_tag else "scan"
-    with closing(listen(broker, topics.topic(site, channel, stop.device))) as frames:
+    with closing(listen(broker, topics.topic(site, channel, stop.device), ScanFrame)) as frames:
         for heard in frames:
             now = time.time()
             if now < settled:

@@ -39,7 +39,7 @@ def working(embedded, store_url):
 
 @pytest.fixture
 def secured(embedded, store_url, tmp_path):
-    """A dashboard with its own HTTPS, a viewer `vi` and an editor `ed`."""
+    """A dashboard with its own HTTPS, a viewer `lobby` and an editor `admin`."""
     certify_server(tmp_path, [LOOPBACK])
     listener = listen(LOOPBACK, 0, "--http-port")
     url = f"https://{LOOPBACK}:{listener.getsockname()[1]}"
@@ -47,8 +47,8 @@ def secured(embedded, store_url, tmp_path):
     page = Page(listener, Access(urls=(url,), **files), url)
     trust = ssl.create_default_context(cafile=authority(tmp_path))
     with serving(embedded.url, store_url, page=page, verify=trust) as dashboard:
-        Users(dashboard.store).put("vi", "viewer", "vi's password")
-        Users(dashboard.store).put("ed", "editor", "ed's password")
+        Users(dashboard.store).put("lobby", "viewer", "lobby's password")
+        Users(dashboard.store).put("admin", "editor", "admin's password")
         yield dashboard
 
 

@@ -77,44 +77,44 @@ def test_every_route_needs_a_login_and_a_viewer_can_change_nothing(secured):
     assert len(routes) > 25
     for method, path in routes:
         assert secured.api.request(method, path).status_code == 401, path
-    assert log_in(secured, "vi").status_code == 204
+    assert log_in(secured, "lobby").status_code == 204
     for method, path in routes:
         with secured.api.stream(method, path) as response:
             allowed = method == "GET" and path in OPEN_TO_VIEWERS
             assert (response.status_code != 403) == allowed, (method, path)
-    log_in(secured, "ed")
+    log_in(secured, "admin")
     assert secured.api.put("site", json={"floors": [{"name": "1"}]}).status_code == 204
 
 
 def test_a_session_ends_with_logout_a_new_password_or_its_user(secured):
-    assert log_in(secured, "vi", "a wrong password").status_code == 401
-    cookie = log_in(secured, "vi").headers["Set-Cookie"]
+    assert log_in(secured, "lobby", "a wrong password").status_code == 401
+    cookie = log_in(secured, "lobby").headers["Set-Cookie"]
     assert all(flag in cookie for flag in ("HttpOnly", "Secure", "SameSite=strict"))
     secured.api.delete(f"{secured.url}/api/session")
     assert secured.api.get("devices", headers={"Cookie": cookie}).status_code == 401
 
-    log_in(secured, "vi")
-    Users(secured.store).put("vi", "viewer", "another password")
+    log_in(secured, "lobby")
+    Users(secured.store).put("lobby", "viewer", "another password")
     assert secured.api.get("devices").status_code == 401
 
-    log_in(secured, "ed")
+    log_in(secured, "admin")
     with secured.api.stream("GET", "stream") as response:
         lines = response.iter_lines()
         assert next(lines).startswith("data:")
-        Users(secured.store).remove("ed")
+        Users(secured.store).remove("admin")
         assert len(list(lines)) < 20
 
 
 def test_guessing_is_slowed_and_sessions_expire(store_url):
     with open_store(store_url) as store:
-        Users(store).put("ed", "editor", "ed's password")
+        Users(store).put("admin", "editor", "admin's password")
         sessions = Sessions(store)
         for _ in range(MAX_FAILURES):
-            assert sessions.open("ed", "a guess", 0.0) is None
+            assert sessions.open("admin", "a guess", 0.0) is None
         with pytest.raises(TooManyAttemptsError):
-            sessions.open("ed", "ed's password", 1.0)
-        token = sessions.open("ed", "ed's password", FAILURE_SECONDS + 1.0)
-        assert sessions.visitor(token, SESSION_SECONDS) == ("ed", "editor")
+            sessions.open("admin", "admin's password", 1.0)
+        token = sessions.open("admin", "admin's password", FAILURE_SECONDS + 1.0)
+        assert sessions.visitor(token, SESSION_SECONDS) == ("admin", "editor")
         assert sessions.visitor(token, 2 * SESSION_SECONDS) is None
 
 
@@ -139,18 +139,18 @@ def test_it_will_not_leave_loopback_without_https():
 
 
 def test_the_commands_make_a_user_who_can_log_in(mosquitto, redis, start_radiofix):
-    password = run_radiofix("user", "add", "vi", "--store", redis.url).stdout.strip()
+    password = run_radiofix("user", "add", "lobby", "--store", redis.url).stdout.strip()
     dashboard = start_radiofix(
         "dashboard", "--broker", mosquitto.url, "--store", redis.url, "--http-port", 0
     )
     url = dashboard.wait_for(r"http://\S+")[0]
     with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
-        login = client.post("/api/session", json={"user": "vi", "password": password})
+        login = client.post("/api/session", json={"user": "lobby", "password": password})
         assert login.status_code == 204
         assert client.get("/api/sites/default/devices").json() == []
         assert client.get("/api/sites/other/devices").status_code == 404
     assert dashboard.stop() == 0
-    assert run_radiofix("user", "list", "--store", redis.url).stdout == "viewer  vi\n"
-    run_radiofix("user", "remove", "vi", "--store", redis.url)
+    assert run_radiofix("user", "list", "--store", redis.url).stdout == "viewer  lobby\n"
+    run_radiofix("user", "remove", "lobby", "--store", redis.url)
     with open_store(redis.url) as store:
         assert Users(store).all() == {}

@@ -281,10 +281,10 @@ def test_it_says_what_is_lost_and_recovers(browser, mosquitto, store_url):
 
 def test_a_viewer_logs_in_and_is_offered_no_set_up(browser, secured):
     with opened(browser, secured.url) as page:
-        page.get_by_label("Name").fill("vi")
-        page.get_by_label("Password").fill("vi's password")
+        page.get_by_label("Name").fill("lobby")
+        page.get_by_label("Password").fill("lobby's password")
         press(page, "Log in")
         expect(page.get_by_text("Nothing to show here yet")).to_be_visible()
         expect(page.get_by_role("link")).to_have_text(["Live", "History", "Health"])
-        press(page, "Log out vi")
+        press(page, "Log out lobby")
         expect(page.get_by_label("Password")).to_be_visible()

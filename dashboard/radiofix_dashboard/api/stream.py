@@ -2,11 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterable
+from collections.abc import AsyncIterator
 
 from fastapi import APIRouter
 from fastapi.concurrency import run_in_threadpool
-from fastapi.sse import EventSourceResponse
+from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from radiofix_dashboard.api.dependencies import Shared, Token, identify
@@ -33,12 +33,23 @@ class Frame(BaseModel):
     truth: dict[str, Estimate] | None = Field(description="True positions, in a simulation")
 
 
-@router.get("/stream", response_class=EventSourceResponse)
-async def stream(dashboard: Shared, token: Token) -> AsyncIterable[Frame]:
+class _EventStream(StreamingResponse):
+    """FastAPI's own queues frames for a stalled reader, and logs a traceback when it leaves."""
+
+    media_type = "text/event-stream"
+
+
+@router.get("/stream", response_class=_EventStream, responses={200: {"model": Frame}})
+async def stream(dashboard: Shared, token: Token) -> _EventStream:
     """Server-sent events, each a frame: up to four a second, and at least one every two seconds.
 
     A reader that falls behind skips to the latest positions.
     """
+    events = (f"data: {frame.model_dump_json()}\n\n" async for frame in _frames(dashboard, token))
+    return _EventStream(events, headers={"X-Accel-Buffering": "no"})
+
+
+async def _frames(dashboard: Dashboard, token: str | None) -> AsyncIterator[Frame]:
     cursor, next_heartbeat = 0, 0.0
     while not dashboard.stop.is_set():
         heartbeat = time.monotonic() >= next_heartbeat

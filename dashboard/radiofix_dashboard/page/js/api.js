@@ -8,7 +8,7 @@ export const session = { site: null, user: null, role: null };
 /** A failure with a message for the person at the page. */
 export class Refusal extends Error {}
 
-export class Unreachable extends Refusal {}
+class Unreachable extends Refusal {}
 
 /** A site's route. Query values that are null are left out. */
 export function url(path, query = {}) {

@@ -71,6 +71,7 @@ export function liveView(signal) {
     const device = live.devices.get(chosen);
     if (device && device.floor !== followed) map.showFloor((followed = device.floor));
     const [devices, now] = [shown(), performance.now()];
+    if (!map.hasChosenFloor && devices.length) map.showFloor(busiestFloor(devices));
     const truths = devices.flatMap(({ device, truth }) => (truth ? [{ device, ...truth }] : []));
     motion.aim(map.floor, devices, now);
     trueMotion.aim(map.floor, truths, now);
@@ -154,6 +155,11 @@ export function liveView(signal) {
     h("section.card", h("header", h("h2", "Occupancy")), zoneList),
     h("section.card", h("header", h("h2", "Activity")), events),
   );
+}
+
+function busiestFloor(devices) {
+  const floors = [...Map.groupBy(devices, (device) => device.floor)];
+  return floors.sort((a, b) => b[1].length - a[1].length)[0][0];
 }
 
 function nothingToShow() {

@@ -62,6 +62,11 @@ export class FloorMap {
     return floorOf(lastFloor) ?? site.floors[0];
   }
 
+  /** Whether anything has picked a floor yet. */
+  get hasChosenFloor() {
+    return lastFloor !== undefined;
+  }
+
   showFloor(name) {
     const before = this.floor;
     if (floorOf(name)) lastFloor = name;

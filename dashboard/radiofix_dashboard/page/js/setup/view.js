@@ -44,7 +44,7 @@ export function setupView(signal) {
       if (!tool) return step().tap?.(point);
       return tool.add(point, map.camera) ? finishTool() : draw();
     },
-    legend: () => step().legend?.(),
+    legend: () => map.floor.box && step().legend?.(),
     overlay: () =>
       !map.floor.box &&
       !tool &&
