@@ -5,12 +5,14 @@ from typing import Self
 
 import numpy as np
 
-from radiofix_estimator.arrays import Floats
+from radiofix_estimator.arrays import Floats, Ints
 
 _COVERAGE = 0.95
 _SMALLEST_RADIUS = 0.5  # metres; a surveyor's own position is no better than this
 _OFFSET = 0.3  # of the median error, added to the spread: a sharp posterior can still be wrong
 _DRIFT = 1.05  # later scans, by other devices, fit a little worse than the survey's own
+_SHORT = 0.5  # of the usual number heard; a scan with fewer was probably cut short
+_MOST_WIDENING = 8.0
 
 
 @dataclass(frozen=True)
@@ -36,3 +38,8 @@ class Radius:
     def __call__(self, spread: Floats) -> Floats:
         """The radius in metres for each spread."""
         return np.maximum(self.slope * spread + self.base, _SMALLEST_RADIUS)
+
+
+def widening(heard: Ints, usual_heard: float) -> Floats:
+    """A factor on the radius of scans that hold little: they can be sharp, and far off."""
+    return np.asarray(np.clip(_SHORT * usual_heard / np.maximum(heard, 1), 1, _MOST_WIDENING))

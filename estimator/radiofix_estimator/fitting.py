@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from radiofix_estimator.calibration import Radius
+from radiofix_estimator.calibration import Radius, widening
 from radiofix_estimator.folds import folds
 from radiofix_estimator.methods import method_class, parse_method
 from radiofix_estimator.methods.base import Method, Progress, Settings
@@ -37,12 +37,14 @@ def fit(
     fitted = learner.fit(survey, settings, seed)
     progress("Fitting", 1.0)
 
+    usual_heard = float(survey.counts.mean())
     radius, expected, tracking = Radius(), None, {}
     if posterior is not None:
         error = np.linalg.norm(posterior.best.xy - tested.xy, axis=1)
-        radius = Radius.calibrate(posterior.spread, error)
+        wider = widening(tested.counts, usual_heard)
+        radius = Radius.calibrate(posterior.spread, error / wider)
         everyone = np.ones(len(tested), np.bool_)
-        held_out = Located(posterior, everyone, radius(posterior.spread), ~everyone)
+        held_out = Located(posterior, everyone, radius(posterior.spread) * wider, ~everyone)
         expected = expected_accuracy(tested, held_out)
         tracking = learn_from_walks(tested, held_out)
 
@@ -61,7 +63,7 @@ def fit(
             "expected": expected,
         },
         radius=radius,
-        usual_heard=float(survey.counts.mean()),
+        usual_heard=usual_heard,
         locates_silence=_has_silent_place(survey),
         tracking=tracking,
         provenance=provenance,
