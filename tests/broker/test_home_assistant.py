@@ -5,8 +5,10 @@ import time
 import pytest
 
 from radiofix_broker import Broker, State
+from radiofix_broker.connection import Message
 from radiofix_broker.home_assistant import HomeAssistant, device_topics
 from radiofix_broker.home_assistant.entities import device_entities
+from radiofix_broker.home_assistant.mirror import Mirror
 from radiofix_schemas.messages import Zone
 from tests.support.mqtt import Probe
 from tests.support.waiting import wait_until
@@ -62,6 +64,21 @@ def test_entities_follow_a_device_until_it_is_forgotten(broker):
             probe.send("radiofix/home/state/keys", payload, retain=True)
             expect(probe, entities)
         wait_until(lambda: not any("keys" in topic for topic in probe.latest))
+
+
+def test_a_state_that_no_worker_renews_lapses_until_one_does():
+    mirror, now, presence = (
+        Mirror("home"),
+        time.time(),
+        "radiofix/home/home-assistant/presence/keys",
+    )
+    message = Message("radiofix/home/state/keys", state(1, "Hall").model_dump_json().encode())
+    mirror.hear(message, now)
+    for later, expected in [(0, "home"), (500, "home"), (700, "not_home")]:
+        mirror.lapse(now + later)
+        assert mirror.unsent[presence] == expected
+    mirror.hear(message._replace(payload=state(2, "Hall").model_dump_json().encode()), now)
+    assert mirror.unsent[presence] == "home"
 
 
 def test_all_is_sent_again_when_home_assistant_or_the_broker_restarts(embedded):

@@ -9,6 +9,7 @@ from radiofix_broker.updates import Forgotten, Sieve
 from radiofix_schemas.messages import State, Zone
 
 _DUE = -1  # in place of the count of a zone whose sensor must be sent whole
+_LAPSE_CHECK_SECONDS = 10.0
 
 
 class Mirror:
@@ -22,6 +23,7 @@ class Mirror:
         self._counts: Counter[Zone] = Counter()
         self._shown: dict[Zone, int] = {}
         self._earlier_sensors: list[str] = []
+        self._lapse_at = 0.0
         self._announce()
 
     def hear(self, message: Message, now: float) -> None:
@@ -37,6 +39,15 @@ class Mirror:
                 self._earlier_sensors.append(message.topic.split("/")[-2])
         elif isinstance(update := self._sieve.sift(message, now), State | Forgotten):
             self._update(update)
+
+    def lapse(self, now: float) -> None:
+        """Take a device as away if no worker renews its state, as after the store was wiped."""
+        self._lapse_at = self._lapse_at or now + _LAPSE_CHECK_SECONDS  # workers go first
+        if now >= self._lapse_at:
+            self._lapse_at = now + _LAPSE_CHECK_SECONDS
+            for state in list(self._states.values()):
+                if state.presence != "away" and now > state.valid_until:
+                    self._update(state.model_copy(update={"presence": "away", "zones": []}))
 
     def show_zones(self, zones: AbstractSet[Zone]) -> None:
         """Bring these zones' sensors up to date, and remove any others."""

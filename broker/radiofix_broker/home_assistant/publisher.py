@@ -73,6 +73,7 @@ class HomeAssistant:
         while not self._closing.wait(_ROUND_SECONDS):
             with self._lock:
                 if self._zones is not None and time.monotonic() > self._settled_at:
+                    self._mirror.lapse(time.time())
                     self._mirror.show_zones(self._zones)
                 self._send()
 
