@@ -11,8 +11,8 @@ _COVERAGE = 0.95
 _SMALLEST_RADIUS = 0.5  # metres; a surveyor's own position is no better than this
 _OFFSET = 0.3  # of the median error, added to the spread: a sharp posterior can still be wrong
 _DRIFT = 1.05  # later scans, by other devices, fit a little worse than the survey's own
-_SHORT = 0.5  # of the usual number heard; a scan with fewer was probably cut short
-_MOST_WIDENING = 8.0
+_FEW = 3  # the percentile of the number heard below which a scan was probably cut short
+_MOST_WIDENING = 5.0  # for such a scan, which can match one far place sharply
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,10 @@ class Radius:
 
     slope: float = 2.0
     base: float = 3.0  # metres
+    few: float = 0.0  # a scan that heard n < few transmitters gets few / n times the radius
 
     @classmethod
-    def calibrate(cls, spread: Floats, error: Floats) -> Self:
+    def calibrate(cls, spread: Floats, error: Floats, heard: Ints) -> Self:
         """The line that holds 95% of held-out errors."""
         known = np.isfinite(spread + error)
         spread, error = spread[known], error[known]
@@ -33,13 +34,9 @@ class Radius:
         share = min(1.0, _COVERAGE * (1 + 1 / len(error)))
         offset = _OFFSET * max(float(np.median(error)), _SMALLEST_RADIUS)
         slope = _DRIFT * float(np.quantile(error / (spread + offset), share, method="higher"))
-        return cls(slope, slope * offset)
+        return cls(slope, slope * offset, float(np.percentile(heard, _FEW)))
 
-    def __call__(self, spread: Floats) -> Floats:
-        """The radius in metres for each spread."""
-        return np.maximum(self.slope * spread + self.base, _SMALLEST_RADIUS)
-
-
-def widening(heard: Ints, usual_heard: float) -> Floats:
-    """A factor on the radius of scans that hold little: they can be sharp, and far off."""
-    return np.asarray(np.clip(_SHORT * usual_heard / np.maximum(heard, 1), 1, _MOST_WIDENING))
+    def __call__(self, spread: Floats, heard: Ints) -> Floats:
+        """The radius in metres for each scan's spread and number of transmitters heard."""
+        widening = np.clip(self.few / np.maximum(heard, 1), 1, _MOST_WIDENING)
+        return np.asarray(widening * np.maximum(self.slope * spread + self.base, _SMALLEST_RADIUS))

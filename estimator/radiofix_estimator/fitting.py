@@ -1,9 +1,10 @@
 """From a survey to a model whose radius was checked on scans left out of the fit."""
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from radiofix_estimator.calibration import Radius, widening
-from radiofix_estimator.folds import folds
+from radiofix_estimator.calibration import Radius
+from radiofix_estimator.folds import audible_folds
 from radiofix_estimator.methods import method_class, parse_method
 from radiofix_estimator.methods.base import Method, Progress, Settings
 from radiofix_estimator.model import Located, Model, weigh
@@ -31,20 +32,19 @@ def fit(
     learner = method_class(name)
     provenance = Provenance.of(survey)
     survey, dropped = _usable(survey, learner)
-    settings = learner.tune(survey, given, seed, progress)
-    tested, posterior = _hold_out(survey, learner, settings, seed, progress)
-    progress("Fitting", 0.0)
-    fitted = learner.fit(survey, settings, seed)
+    with threadpool_limits(1):  # many small solves gain nothing, and sums would vary by machine
+        settings = learner.tune(survey, given, seed, progress)
+        tested, posterior = _hold_out(survey, learner, settings, seed, progress)
+        progress("Fitting", 0.0)
+        fitted = learner.fit(survey, settings, seed)
     progress("Fitting", 1.0)
 
-    usual_heard = float(survey.counts.mean())
     radius, expected, tracking = Radius(), None, {}
     if posterior is not None:
         error = np.linalg.norm(posterior.best.xy - tested.xy, axis=1)
-        wider = widening(tested.counts, usual_heard)
-        radius = Radius.calibrate(posterior.spread, error / wider)
+        radius = Radius.calibrate(posterior.spread, error, tested.counts)
         everyone = np.ones(len(tested), np.bool_)
-        held_out = Located(posterior, everyone, radius(posterior.spread) * wider, ~everyone)
+        held_out = Located(posterior, everyone, radius(posterior.spread, tested.counts), ~everyone)
         expected = expected_accuracy(tested, held_out)
         tracking = learn_from_walks(tested, held_out)
 
@@ -63,7 +63,7 @@ def fit(
             "expected": expected,
         },
         radius=radius,
-        usual_heard=usual_heard,
+        usual_heard=float(survey.counts.mean()),
         locates_silence=_has_silent_place(survey),
         tracking=tracking,
         provenance=provenance,
@@ -95,17 +95,13 @@ def _hold_out(
     survey: Scans, learner: type[Method], settings: Settings, seed: int, progress: Progress
 ) -> tuple[Scans, Posterior | None]:
     """Survey scans, in their order, each located by a fit that never saw its place or walk."""
-    splits = folds(survey, seed=seed)
-    rows, parts = [], []
+    splits = audible_folds(survey, seed)
+    if not splits:
+        return survey.take(slice(0)), None
+    parts = []
     for done, (learn, test) in enumerate(splits):
         progress("Checking on held-out scans", done / len(splits))
-        audible = test[survey.counts[test] > 0]
-        if len(audible) and survey.counts[learn].any():
-            fitted = learner.fit(survey.take(learn), settings, seed)
-            rows.append(audible)
-            parts.append(weigh(fitted, survey.take(audible)))
-    if not parts:
-        return survey.take(slice(0)), None
-    tested = np.concatenate(rows)
+        parts.append(weigh(learner.fit(survey.take(learn), settings, seed), survey.take(test)))
+    tested = np.concatenate([test for _, test in splits])
     order = tested.argsort()
     return survey.take(tested[order]), Posterior.join(parts, Places.of(survey)).take(order)

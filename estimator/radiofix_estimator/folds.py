@@ -30,6 +30,13 @@ def folds(survey: Scans, count: int = 5, seed: int = 0) -> list[tuple[Ints, Ints
     return [(learn, test) for learn, test in splits if len(learn) and len(test)]
 
 
+def audible_folds(survey: Scans, seed: int = 0) -> list[tuple[Ints, Ints]]:
+    """The folds that have readings to learn from, testing only the scans that heard something."""
+    heard = survey.counts > 0
+    splits = [(learn, test[heard[test]]) for learn, test in folds(survey, seed=seed)]
+    return [(learn, test) for learn, test in splits if len(test) and heard[learn].any()]
+
+
 def groups(survey: Scans, count: int = 5) -> Ints:
     """A number for each scan, shared by the scans of one place, walk or stretch of a walk."""
     _, place = Places.of(survey).distinct()

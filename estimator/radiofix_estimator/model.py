@@ -11,7 +11,7 @@ import numpy as np
 
 from radiofix_estimator import archive
 from radiofix_estimator.arrays import Bools, Floats
-from radiofix_estimator.calibration import Radius, widening
+from radiofix_estimator.calibration import Radius
 from radiofix_estimator.methods import METHODS, method_class
 from radiofix_estimator.methods.base import Method
 from radiofix_estimator.outside import outside
@@ -71,7 +71,7 @@ class Model:
         return Located(
             posterior,
             fixed=(known.counts > 0) | silent,
-            radius95=self.radius(posterior.spread) * widening(known.counts, self.usual_heard),
+            radius95=self.radius(posterior.spread, known.counts),
             outside=outside(scans, known, _mask(known, muted), expected, self.usual_heard),
         )
 

@@ -5,16 +5,14 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from pydantic import Field
 from scipy.spatial import KDTree
 
 from radiofix_estimator.arrays import Bools, Floats
-from radiofix_estimator.methods.auto import tuning
 from radiofix_estimator.methods.auto.atlas import Atlas, Mix
 from radiofix_estimator.methods.auto.cells import Cells, sheets
 from radiofix_estimator.methods.auto.hotspots import hotspots
+from radiofix_estimator.methods.auto.tuning import Choice, choose
 from radiofix_estimator.methods.base import Expectation, Method, Progress, Settings
-from radiofix_estimator.methods.tuning import Options
 from radiofix_estimator.places import Places
 from radiofix_estimator.posterior import Point, Posterior
 from radiofix_estimator.priors import Priors
@@ -22,14 +20,6 @@ from radiofix_estimator.scans import Scans
 
 _MAX_TRANSMITTERS = 4_000  # beyond this, those heard least are left out
 _FAR = 1e9  # metres between floors, when looking for the nearest cell
-
-
-class _Options(Options):
-    cell: float = Field(tuning.USUAL_SIDE, ge=0.01, le=1000)  # metres
-    temperature: float = Field(tuning.USUAL_MIX.temperature, ge=0.01, le=100)
-    likeness: float = Field(tuning.USUAL_MIX.likeness, ge=0, le=100)
-    blur: float = Field(tuning.USUAL_MIX.blur, ge=0.01, le=100)
-    point: Point = "median"
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,15 +42,12 @@ class Auto(Method):
 
     @classmethod
     def tune(cls, survey: Scans, given: Settings, seed: int, progress: Progress) -> Settings:
-        options = _Options.checked(given, "auto")
-        side, mix = tuning.choose(survey, options.model_dump(exclude_unset=True), seed, progress)
-        return {"cell": side, **mix._asdict(), "point": options.point}
+        return choose(survey, Choice.checked(given, "auto"), seed, progress).model_dump()
 
     @classmethod
     def fit(cls, survey: Scans, settings: Settings, seed: int) -> Self:
-        options = _Options.checked(settings, "auto")
-        mix = Mix(options.temperature, options.likeness, options.blur)
-        return cls(Atlas.fit(Cells.gather(survey, options.cell)), mix, options.point)
+        choice = Choice.checked(settings, "auto")
+        return cls(Atlas.fit(Cells.gather(survey, choice.cell)), choice.mix, choice.point)
 
     def weigh(self, scans: Scans, muted: Bools, priors: Priors) -> Posterior:
         shortlist = self.atlas.shortlist(scans, muted, priors)
