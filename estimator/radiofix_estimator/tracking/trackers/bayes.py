@@ -23,17 +23,17 @@ from radiofix_estimator.tracking.trackers.kinematics import Kinematics
 
 _STILL_PACE = 0.003  # m/s; lets a resting estimate forget scans of some minutes ago
 _WALKING_PACE = 0.85  # m/s along each axis, which is 1.2 m/s in all
-_WALKING_PERSISTENCE = 4.0  # seconds for which a walker keeps a direction
+_WALKING_PERSISTENCE = 3.0  # seconds for which a walker keeps a direction
 _GAIT_SECONDS = 180.0  # how long a moving device keeps its gait
 _REST_SECONDS = (12.0, 450.0)  # a rest is expected to go on as long as it has lasted, within these
 _SHORTEST_GAP = 0.001  # seconds
-_TAILS = 16.0  # degrees of freedom of the Student-t misses that choose between gaits
+_TAILS = 32.0  # degrees of freedom of the Student-t misses that choose between gaits
 _DECISIVENESS = 5.0  # the odds of rest are raised to this, so a still device does not jitter
 
 _JUMP_SIGMAS = 3.5  # a sighting further than this from every gait is a stray, or a jump
 _JUMP_SECONDS = 20.0  # after a gap this long, one such sighting is enough for a jump
 
-_JITTER_SCANS = 30  # over which a device's own noise is measured
+_JITTER_SCANS = 45  # over which a device's own noise is measured
 _JITTER_GAP = 8.0  # seconds; over longer gaps a walker's own hops undo each other too
 _JITTER_MARGIN = 1.25  # since movement hides some of that noise
 _CACHED_NOISE = 0.4  # added to a scan's noise for each earlier scan that held its readings
@@ -48,7 +48,7 @@ _LAYOUT = np.dtype(
         ("point", "<c16", 3),
         ("velocity", "<c16", 3),
         *((name, "<f8", 3) for name in ("xx", "xv", "vv", "chance")),
-        ("variance", "<f8"),  # m², of the scans that make up the estimate; 0 before the first
+        ("variance", "<f8"),  # m², typical of the scans in the estimate; 0 before the first
         ("rested", "<f8"),  # seconds
         ("last", "<c16"),  # the last sighting
         ("hop", "<c16"),  # to it from the one before
@@ -97,7 +97,7 @@ class Bayes(Tracker):
         gain = (_decide(chance) * np.where(far, 0, 1 - noise / variance)).sum(axis=0)
 
         after = _pack(gaits, chance, seen)
-        after["variance"] = states["variance"] + gain * (seen.variance - states["variance"])
+        after["variance"] = states["variance"] * (seen.variance / states["variance"]) ** gain
         after["rested"] = np.where(chance[0] > 0.5, states["rested"] + seen.gap, 0)
         after["hop"] = seen.point - states["last"]
         after["jitter"] = _jitter(states, after, seen.gap)
@@ -138,7 +138,9 @@ class Bayes(Tracker):
         """The part of each sighting's variance that the ones before it do not share."""
         share = np.maximum(self.noise, _JITTER_MARGIN * states["jitter"])
         cached = np.minimum(seen.age / seen.gap, _MOST_CACHED)
-        return np.asarray(share * seen.variance * (1 + _CACHED_NOISE * cached))
+        # A radius swings more from scan to scan than the error does, so the track's tempers it.
+        variance = np.sqrt(seen.variance * states["variance"])
+        return np.asarray(share * variance * (1 + _CACHED_NOISE * cached))
 
 
 def _jitter(before: States, after: States, gap: Floats) -> Floats:
