@@ -95,7 +95,7 @@ def refit(
         basis = "No stored scan could be held out from both models, so accuracy was not measured."
         return Refit(model, None, None, basis, tuple(objections))
     after = pd.concat(afters)
-    basis = f"Measured on {len(after):,} scans, each held out of the fit that located it."
+    basis = _explain_after(len(after), survey)
     if not active:
         return Refit(model, None, _figures(after), basis, ())
     before = pd.concat(befores)
@@ -166,6 +166,13 @@ def _losses(active: Model, model: Model, survey: Scans) -> list[str]:
             f"stored scan within {REACH:g} m"
         )
     return losses
+
+
+def _explain_after(tested: int, survey: Scans) -> str:
+    text = f"Measured on {tested:,} scans, each held out of the fit that located it."
+    if 0 < (unnamed := (survey.floor == "").sum()) < len(survey):
+        text += f" {unnamed:,} scans name no floor, and count as a floor of their own."
+    return text
 
 
 def _explain_before(active: Model, survey: Scans, *, stands_in: bool) -> str:

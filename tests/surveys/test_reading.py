@@ -42,6 +42,9 @@ SPELLINGS = {
     "tabs": CLEAN.replace(",", "\t"),
     "spaces": CLEAN.replace(",", " , "),
     "capitals": f"{HEADER.upper().replace(':', '-')}\n{BODY}",
+    "levels with a unit": CLEAN.replace("ap1,", "AP1 (dBm),").replace(MAC, f"{MAC} [dBm]"),
+    "address after rssi": CLEAN.replace(MAC, f"RSSI_{MAC}"),
+    "address after a network's name": CLEAN.replace(MAC, f"Home Wi-Fi ({MAC})"),
     "other names and units": CLEAN.replace("x,y,floor", "Pos X (m),y_m,Level"),
     "centimetres": CLEAN.replace("x,", "x (cm),")
     .replace("1.5", "150")
@@ -73,8 +76,23 @@ def test_every_spelling_gives_the_same_survey(save, text):
 
 
 def test_a_level_that_fills_the_table_is_not_heard(save):
-    scans = read_scans(save("a,b\n-110,-50\n-110,-101\n-60,-110\n"))
-    assert [row[-1] for row in content(scans)] == [{"b": -50}, {"b": -101}, {"a": -60}]
+    scans = read_scans(save("a,b\n-110,-50\n-110,-101\n-60,-110\n-61,\n"))
+    assert [row[-1] for row in content(scans)] == [{"b": -50}, {"b": -101}, {"a": -60}, {"a": -61}]
+
+
+def test_a_missing_room_is_no_room(save):
+    survey = read_survey(save("x,y,room,a,b\n0,1,nan,-50,\n2,3,#N/A,,-50\n4,5,NA,-50,\n"))
+    assert list(survey.room) == ["", "", "NA"]
+
+
+def test_receivers_may_be_named_by_the_compass(save):
+    survey = read_survey(save("room,north,south,east,west\nhall,-50,-60,-70,-80\n"))
+    assert survey.readings(0) == {"north": -50, "south": -60, "east": -70, "west": -80}
+
+
+def test_readings_that_have_a_time_each_are_gathered_by_the_second(save):
+    scans = read_scans(save("time,mac,rssi\n1.1,a,-50\n1.2,b,-60\n2.1,a,-51\n2.4,b,-61\n"))
+    assert [row[-1] for row in content(scans)] == [{"a": -50, "b": -60}, {"a": -51, "b": -61}]
 
 
 def test_a_dataframe_reads_like_its_file(save):
@@ -111,6 +129,10 @@ def test_times(save, time):
     assert read_scans(save(f"time,a,b\n{time},-50,-60\n,-51,-61\n")).time[0] == 1768435200.25
 
 
+def test_a_date_written_as_one_number(save):
+    assert read_scans(save("time,a,b\n20260115000001,-50,-60\n")).time[0] == 1768435201
+
+
 def test_date_and_time_in_two_columns(save):
     assert read_scans(save("date,time,a,b\n2026-01-15,0:00:01,-50,-60\n")).time[0] == 1768435201
 
@@ -128,7 +150,7 @@ def test_what_was_understood_is_told(save):
 
 def test_hints_name_roles_marks_and_columns_to_ignore(save):
     path = save("u,v,gain,a,b\n-20,-30,-40,-50,55\n")
-    hints = Hints({"x": "U", "y": "v"}, ["Gain"], not_heard=55)
+    hints = Hints({"x": "U", "y": "v"}, "Gain", not_heard=55)
     assert content(read_survey(path, hints)) == [(-20, -30, "", "", None, "", {"a": -50})]
 
 

@@ -26,6 +26,8 @@ REFUSALS = [
     ("lon,lat,a,b\n11.5,48.1,-50,-60\n", 'line 2: .* degrees.* --ignore "lon"'),
     ("x,y,a,b\n11.5001,48.1,-50,-60\n11.5003,48.1002,-50,-60\n", "look like degrees"),
     ("room,floor,a,b\nr,1,-50,-60\ns,,-50,-60\n", "line 3: the floor is empty"),
+    ("room,floor,a,b\nr,1,-50,-60\ns,nan,-50,-60\n", "line 3: the floor is empty"),
+    ("lon,lat,a,b\n0,0,-50,-60\n11.5,48.1,-50,-60\n", "line 3: .* degrees"),
     ("room,a,b\nr,80,45\n", 'line 2: a is "80", which looks like percent'),
     ("room,a,b\nr,80%,45%\n", "percent"),
     ("room,ap1,ap2\nr,-50,15\n", 'ap2 is "15", which looks like percent.* --ignore "ap2"'),

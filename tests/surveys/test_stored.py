@@ -3,18 +3,20 @@ import csv
 import numpy as np
 import openpyxl
 import pytest
+from typer.testing import CliRunner
 
+from radiofix.commands.surveys import app
 from radiofix_estimator.scans import Scans
 from radiofix_estimator.surveys import from_frames, read_survey, to_frames
 from radiofix_estimator.surveys.writing import write_survey
+from radiofix_schemas.errors import RadiofixError
 from radiofix_store import open_store
-from tests.support.processes import run_radiofix
 from tests.support.scans import content
 
 AWKWARD = Scans.from_readings(
     [{"time": -50.25, "=cmd": -60}, {}, {"noise": -100}, {"noise": -100}],
     xy=[(0.1, 4864920.778), (1, 2), (np.nan, np.nan), (np.nan, np.nan)],
-    floor=["-1", "-1", "007", "007"],
+    floor=["-1", "", "007", "007"],
     room=["=1+1", '\'=a, "b"', "Küche; 1,2", "Küche; 1,2"],
     time=[1767225600.125, 1767225601, np.nan, np.nan],
     device=["@cart", "@cart", "", ""],
@@ -43,6 +45,12 @@ def test_frames_keep_every_scan_and_double_none():
     assert to_frames(AWKWARD, known=frames[:3]) == frames[3:]
 
 
+def test_a_room_typed_two_ways_is_one_room_as_in_a_file():
+    stored = to_frames(Scans.from_readings([{"a": -50}] * 3, room=["hall", "Hall", "hall"]))
+    assert list(from_frames(stored).room) == ["hall"] * 3
+    assert not to_frames(from_frames(stored), known=stored)
+
+
 def test_a_return_to_a_room_is_another_visit():
     survey = Scans.from_readings([{"a": -50}] * 4, room="rrsr", time=[1, 2, 3, 9000])
     first, same, other, again = (frame.visit for _, frame in to_frames(survey))
@@ -54,8 +62,9 @@ def test_a_mistaken_visit_is_imported_held_back_and_removed(tmp_path, save):
     url = f"sqlite:///{tmp_path}/store.db"
     rng = np.random.default_rng(0)
 
-    def surveys(*arguments, status=0):
-        return run_radiofix("surveys", *arguments, "--store", url, status=status).output
+    def surveys(*arguments):
+        words = [*map(str, arguments), "--store", url]
+        return CliRunner().invoke(app, words, catch_exceptions=False).output
 
     def visit(room, a, b, count):
         return "".join(
@@ -81,7 +90,8 @@ def test_a_mistaken_visit_is_imported_held_back_and_removed(tmp_path, save):
     assert "[b]lab" in listed
     mistaken = next(line.split()[0] for line in listed.splitlines() if " 33 " in line)
     assert "Removed 33 scans" in surveys("remove", mistaken)
-    assert "has no visit" in surveys("remove", mistaken, status=1)
+    with pytest.raises(RadiofixError, match="has no visit"):
+        surveys("remove", mistaken)
 
     surveys("export", "-o", tmp_path / "out.xlsx")
     assert "Stored 0 scans; 40 were there" in surveys("import", tmp_path / "out.xlsx")

@@ -3,14 +3,24 @@
 import math
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Sequence
 
 from radiofix_schemas.spreadsheet import unescape
 
-_BLANKS = {"", "-", "--", "nan", "na", "n/a", "#n/a", "<na>", "null", "none"}
+MISSING = {"", "-", "--", "nan", "n/a", "#n/a", "<na>", "null"}
+NO_FLOOR = "none"  # says that a scan has no floor, where an empty cell could be a slip
+_BLANKS = MISSING | {"na", "none"}  # these two are no number, but could be a name
 _NUMBER = re.compile(r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?", re.ASCII)
 _UNIT = re.compile(
     r"(.+?)[ _(\[]+"
     r"(m|met(?:re|er)s?|[cmk]m|ft|feet|in|px|pixels|deg(?:rees)?|°|s|sec|ms|utc|dbm?|%)[)\]]?"
+)
+_ADDRESS = r"(?:[0-9a-f]{2}[:-]){5}[0-9a-f]{2}"
+_DECORATED_ID = re.compile(
+    rf"(?:rssi?[ _:]+({_ADDRESS})|({_ADDRESS})[ _]+rssi?|.*[(\[]({_ADDRESS})[)\]]|(.+?))"
+    r"(?: ?[(\[]dbm[)\]])?",
+    re.IGNORECASE,
 )
 _LONGEST = 200  # characters of a number or a heading that are looked at
 
@@ -35,12 +45,28 @@ def heading(text: str) -> tuple[str, str]:
     return re.sub(r"[\W_]", "", name), unit
 
 
+def headed_id(text: str) -> str:
+    """The transmitter that a heading such as `ap1 (dBm)`, `rssi_MAC` or `Office (MAC)` names."""
+    match = _DECORATED_ID.fullmatch(text) if len(text) <= _LONGEST else None
+    return next(filter(None, match.groups())) if match else text
+
+
 def gist(name: str) -> str:
     """What the spellings of one floor, room or device have in common."""
     return unicodedata.normalize("NFKC", name).casefold().rstrip(".") or name
 
 
-def oddness(name: str) -> tuple[bool, ...]:
+def respell(names: Sequence[str]) -> list[str]:
+    """Each name in its commonest spelling, so that `Hall`, `HALL` and `Hall.` are one."""
+    counts = Counter(names)
+    usual: dict[str, str] = {}
+    for name in sorted(counts, key=lambda name: (-counts[name], *_oddness(name))):
+        usual.setdefault(gist(name), name)
+    spelling = {name: usual[gist(name)] for name in counts}
+    return [spelling[name] for name in names]
+
+
+def _oddness(name: str) -> tuple[bool, ...]:
     """Of two spellings of a name, the slip is likely the one for which this is greater."""
     return not unicodedata.is_normalized("NFKC", name), name.endswith("."), name.isupper()
 

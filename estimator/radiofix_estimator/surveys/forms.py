@@ -7,6 +7,7 @@ import pandas as pd
 
 from radiofix_estimator.arrays import Bools, Floats, Ints, Texts
 from radiofix_estimator.scans import Scans
+from radiofix_estimator.surveys.cells import headed_id
 from radiofix_estimator.surveys.labels import label_table, read_labels
 from radiofix_estimator.surveys.table import Table
 from radiofix_schemas.names import BadNameError, transmitter_id
@@ -19,7 +20,7 @@ def wide_scans(table: Table, roles: dict[str, int], columns: list[int], levels: 
     names: dict[str, str] = {}
     for text in (table.header[column] for column in columns):
         try:
-            name = transmitter_id(text)
+            name = transmitter_id(headed_id(text))
         except BadNameError as error:
             raise table.error(None, str(error)) from error
         if name in names:
@@ -30,7 +31,9 @@ def wide_scans(table: Table, roles: dict[str, int], columns: list[int], levels: 
     return _with_readings(read_labels(table, roles), Scans.from_dense(levels, names))
 
 
-def long_scans(table: Table, roles: dict[str, int], levels: Floats) -> tuple[Scans, Ints]:
+def long_scans(
+    table: Table, roles: dict[str, int], levels: Floats, notes: list[str]
+) -> tuple[Scans, Ints]:
     """Scans in order of first appearance, and the first row of each. Repeats are averaged."""
     source = roles.get("receiver", roles.get("transmitter"))
     if "receiver" in roles and "transmitter" in roles:  # what a receiver hears is a device
@@ -38,8 +41,9 @@ def long_scans(table: Table, roles: dict[str, int], levels: Floats) -> tuple[Sca
     names, heard = table.texts(source, transmitter_id), ~np.isnan(levels)
     _require(table, heard & (names == ""), "this level has no transmitter")
     rows = read_labels(table, roles)
-    packets = "receiver" in roles and "scan" not in roles
+    packets = "scan" not in roles and ("receiver" in roles or _is_packet_log(rows))
     if packets:
+        notes.append("Each second of a device is one scan")
         rows = replace(rows, time=rows.time // PACKET_WINDOW * PACKET_WINDOW)
     scan = _number_scans(table, roles, rows, packets=packets)
     said = label_table(rows)
@@ -71,6 +75,12 @@ def _with_readings(labels: Scans, heard: Scans) -> Scans:
         columns=heard.columns,
         levels=heard.levels,
     )
+
+
+def _is_packet_log(rows: Scans) -> bool:
+    """Whether readings have a time each, several in a second, as a Bluetooth logger writes them."""
+    moments, windows = (len(np.unique(time)) for time in (rows.time, rows.time // PACKET_WINDOW))
+    return moments > len(rows) / 1.5 and moments >= 2 * windows
 
 
 def _number_scans(table: Table, roles: dict[str, int], rows: Scans, *, packets: bool) -> Ints:

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from radiofix_estimator.folds import groups
 from radiofix_estimator.scans import Scans
+from radiofix_estimator.surveys.cells import gist, respell
 from radiofix_schemas.errors import RadiofixError, first_fault
 from radiofix_schemas.frames import Kind, SurveyFrame
 from radiofix_schemas.names import check_name
@@ -22,14 +23,14 @@ Stored = tuple[str, SurveyFrame]
 
 
 def from_frames(stored: Sequence[Stored]) -> Scans:
-    """Stored scans as a survey, in the same order."""
+    """Stored scans as a survey, in the same order. Names are respelt as in a file."""
     frames = [frame for _, frame in stored]
     timed = {device for device, frame in stored if frame.t}
     return Scans.from_readings(
         [frame.rssi for frame in frames],
         xy=np.array([(frame.x, frame.y) for frame in frames], np.float64),
-        floor=[frame.floor for frame in frames],
-        room=[frame.room for frame in frames],
+        floor=respell([frame.floor or "" for frame in frames]),
+        room=respell([frame.room or "" for frame in frames]),
         time=[frame.t if device in timed else np.nan for device, frame in stored],
         device=["" if device == NO_DEVICE else device for device, _ in stored],
     )
@@ -71,7 +72,8 @@ def _content_ids(stored: Iterable[Stored]) -> list[str]:
     """Equal scans are told apart by counting them, since a still radio does repeat itself."""
     ids, seen = [], Counter[bytes]()
     for device, frame in stored:
-        facts = frame.kind, device, round(frame.t, 3), frame.x, frame.y, frame.floor, frame.room
+        names = [gist(name or "") for name in (device, frame.floor, frame.room)]
+        facts = frame.kind, round(frame.t, 3), frame.x, frame.y, *names
         content = hashlib.sha256(repr((facts, sorted(frame.rssi.items()))).encode()).digest()
         seen[content] += 1
         ids.append(hashlib.sha256(b"%b%d" % (content, seen[content])).hexdigest()[:_ID_DIGITS])

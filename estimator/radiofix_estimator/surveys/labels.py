@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from radiofix_estimator.arrays import Floats, Texts
+from radiofix_estimator.arrays import Bools, Floats, Texts
 from radiofix_estimator.scans import Scans
+from radiofix_estimator.surveys.cells import NO_FLOOR
 from radiofix_estimator.surveys.table import Table
 from radiofix_estimator.surveys.times import read_times
 
@@ -22,7 +23,7 @@ def read_labels(table: Table, roles: dict[str, int]) -> Scans:
         (),
         (),
         xy=_coordinates(table, roles),
-        floor=table.labels(roles.get("floor")),
+        floor=np.where(_says_no_floor(table, roles), "", table.labels(roles.get("floor"))),
         room=table.labels(roles.get("room")),
         time=read_times(table, roles["time"]) if "time" in roles else None,
         device=table.labels(roles.get("device")),
@@ -56,15 +57,17 @@ def check_places(table: Table, roles: dict[str, int], survey: Scans) -> None:
         row = placeless.argmax()
         cells = [table.quote(row, roles[role]) for role in ("x", "room") if role in roles]
         raise table.error(row, f"{' and '.join(cells)}, but every survey scan needs a place")
-    floorless = survey.floor == ""
-    if floorless.any() and not floorless.all():
+    forgotten = (survey.floor == "") & ~_says_no_floor(table, roles)
+    if forgotten.any() and (survey.floor != "").any():
         raise table.error(
-            floorless.argmax(),
-            "the floor is empty, though other scans have one. Fill it in, or on a site with "
-            f'one floor pass --ignore "{table.header[roles["floor"]]}"',
+            forgotten.argmax(),
+            f"the floor is empty, though other scans have one. Fill it in ({NO_FLOOR} is a floor "
+            f"with no name), or on a site with one floor pass --ignore "
+            f'"{table.header[roles["floor"]]}"',
         )
-    if survey.has_xy.any() and _in_degrees(survey.xy[survey.has_xy], table.keys[roles["x"]]):
-        row, x, y = survey.has_xy.argmax(), roles["x"], roles["y"]
+    fixed = survey.has_xy & survey.xy.any(axis=1)  # a GPS with no fix writes 0,0
+    if fixed.any() and _in_degrees(survey.xy[fixed], table.keys[roles["x"]]):
+        row, x, y = fixed.argmax(), roles["x"], roles["y"]
         raise table.error(
             row,
             f"{table.quote(row, x)} and {table.quote(row, y)}, which look like degrees. Convert "
@@ -72,6 +75,10 @@ def check_places(table: Table, roles: dict[str, int], survey: Scans) -> None:
             f'--column y=NAME, or go by rooms with --ignore "{table.header[x]}" '
             f'--ignore "{table.header[y]}"',
         )
+
+
+def _says_no_floor(table: Table, roles: dict[str, int]) -> Bools:
+    return np.asarray(table.texts(roles.get("floor"), str.lower) == NO_FLOOR)
 
 
 def _coordinates(table: Table, roles: dict[str, int]) -> Floats | None:

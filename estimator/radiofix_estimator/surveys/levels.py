@@ -20,8 +20,8 @@ LARGEST_GLITCH = 255  # a radio reports one byte; more than this is a sum or a s
 # Sensors and settings whose values can pass for dBm.
 _NOT_LEVELS = re.compile(
     r"(pos|coord)?[xyz]|lat(itude)?|lon(g|gitude)?|lng|alt(itude)?|height|elevation|depth"
-    r"|heading|bearing|azimuth|yaw|pitch|roll|angle|orientation|temp(erature)?|noise(floor)?"
-    r"|txpower|offset|(mag(netic|netometer)?|acc(el|elerometer)?|gyro(scope)?)[xyz]"
+    r"|heading|bearing|azimuth|yaw|pitch|roll|angle|orientation|temp(erature)?[cf]?|noise(floor)?"
+    r"|txpower|(clock|time)?offset|(mag(netic|netometer)?|acc(el|elerometer)?|gyro(scope)?)[xyz]"
     r"|(mean|avg|average|min|max)(rssi?)?|rssi?(mean|avg|average|min|max)"
 )
 _ADDRESS = re.compile(r"[0-9a-f]{12}")
@@ -88,14 +88,15 @@ def _stem(key: str) -> str:
 
 
 def _fills(values: Floats, counts: Ints) -> list[float]:
-    """Extreme levels that a table without gaps is filled in with, such as -110 or -1."""
-    if np.isnan(values).any():
-        return []
-    extreme = ((values <= WEAKEST_USUAL) & (values == values.min(initial=0))) | (abs(values) == 1)
+    """Extreme levels that a table has in place of most gaps, such as -110 or -1."""
+    gaps = np.isnan(values)
+    lowest = values[~gaps].min(initial=0)
+    extreme = ((values <= WEAKEST_USUAL) & (values == lowest)) | (abs(values) == 1)
+    least = max(FILL_SHARE * counts.sum(), LEAST_FILLS, counts[gaps].sum() + 1)
     return [
         value
         for value in np.unique(values[extreme]).tolist()
-        if counts[values == value].sum() >= max(FILL_SHARE * counts.sum(), LEAST_FILLS)
+        if counts[values == value].sum() >= least
     ]
 
 

@@ -44,7 +44,7 @@ def _read(source: Source, hints: Hints, tell: Tell | None, *, placed: bool) -> S
     levels = read_levels(table, columns, hints.not_heard, notes)
     notes += describe_columns(table, roles, columns)
     if "rssi" in roles:
-        scans, firsts = long_scans(table, roles, levels[:, 0])
+        scans, firsts = long_scans(table, roles, levels[:, 0], notes)
         table = table.take(firsts)
     else:
         scans = wide_scans(table, roles, columns, levels)

@@ -9,7 +9,7 @@ from radiofix_estimator.surveys.table import Table
 
 
 def _axis(letter: str) -> tuple[str, ...]:
-    words = ("pos", "position", "coord", "coordinate")
+    words = ("pos", "position", "coord", "coordinate", "loc", "location")
     return letter, *(letter + word for word in words), *(word + letter for word in words)
 
 
@@ -17,9 +17,18 @@ def _axis(letter: str) -> tuple[str, ...]:
 NAMES = {
     "x": (*_axis("x"), "east", "easting", "longitude", "lon", "lng", "long"),
     "y": (*_axis("y"), "north", "northing", "latitude", "lat"),
-    "floor": ("floor", "floorid", "floorname", "floornumber", "storey", "level"),
-    "room": ("room", "roomname", "roomid", "roomnumber"),
-    "time": ("time", "timestamp", "datetime", "t", "ts"),
+    "floor": (
+        "floor",
+        "floorid",
+        "floorname",
+        "floornumber",
+        "floorno",
+        "floorlevel",
+        "storey",
+        "level",
+    ),
+    "room": ("room", "roomname", "roomid", "roomnumber", "roomno"),
+    "time": ("time", "timestamp", "datetime", "unixtime", "t", "ts"),
     "device": ("device", "deviceid", "devicename", "tag", "walk"),
     "scan": ("scan", "scanid", "scanno", "scannumber", "fingerprint", "fingerprintid", "sample"),
     "receiver": ("receiver", "receiverid", "gateway"),
@@ -38,6 +47,7 @@ class Hints:
     ignore: Collection[str] = ()
     not_heard: float | None = None
     sheet: str | None = None
+    strict: bool = True  # False where `columns` was written for another file, and may not apply
 
     @property
     def known(self) -> set[str]:
@@ -48,7 +58,7 @@ class Hints:
 
 def named_columns(table: Table, names: Collection[str]) -> list[int]:
     """The columns that a user means by these names."""
-    wanted = {name.strip().casefold() for name in names}
+    wanted = {name.strip().casefold() for name in ([names] if isinstance(names, str) else names)}
     return [column for column, text in enumerate(table.header) if text.casefold() in wanted]
 
 
@@ -56,6 +66,8 @@ def assign_roles(table: Table, hints: Hints) -> dict[str, int]:
     """The column of each role that the table has. With `rssi` among them, it is a long table."""
     roles = _given_roles(table, hints)
     taken = {*roles.values(), *named_columns(table, hints.ignore)}
+    if {"west", "south"} & {*table.keys}:  # then east and north are transmitters too
+        taken |= {*named_columns(table, ["east", "north"])}
 
     def claim(role: str, names: Collection[str]) -> None:
         column = None if role in roles else table.find(*names, besides=taken)
@@ -89,7 +101,9 @@ def _given_roles(table: Table, hints: Hints) -> dict[str, int]:
     for role, name in hints.columns.items():
         if role not in NAMES:
             raise TableError(f"--column {role}={name}: the roles are {', '.join(NAMES)}")
-        columns = named_columns(table, [name])
+        columns = named_columns(table, name)
+        if not columns and not hints.strict:
+            continue
         if len(columns) != 1:
             raise table.error(
                 None, f"--column {role}={name}: {len(columns) or 'no'} columns have that name"

@@ -2,7 +2,7 @@
 
 import re
 from array import array
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -163,19 +163,15 @@ class Table:
         return texts[inverse]
 
     def labels(self, column: int | None) -> Texts:
-        """A column of names. `Hall`, `HALL` and `Hall.` are one, in its commonest spelling."""
+        """A column of names, each in its commonest spelling; "" where one is missing."""
 
         def check(text: str) -> str:
+            if text.lower() in cells.MISSING:
+                return ""
             decimal = self.separator in {";", "\t"} and re.fullmatch(r"-?\d+,\d+", text)
             return label(text.replace(",", ".") if decimal else text)
 
-        texts = self.texts(column, check)
-        counts = Counter(texts.tolist())
-        usual: dict[str, str] = {}
-        for text in sorted(counts, key=lambda text: (-counts[text], *cells.oddness(text))):
-            usual.setdefault(cells.gist(text), text)
-        spelling = {text: usual[cells.gist(text)] for text in counts}
-        return np.array([spelling[text] for text in texts.tolist()], object)
+        return np.array(cells.respell(self.texts(column, check).tolist()), object)
 
     def _check_decimal_marks(self, column: int) -> None:
         """Refuse 1,234 or 1.234 where the rest of the column suggests a mark for thousands."""

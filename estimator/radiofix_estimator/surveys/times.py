@@ -13,12 +13,14 @@ from radiofix_schemas.limits import MAX_TIME
 
 SECONDS_PER_UNIT = {"s": 1.0, "sec": 1.0, "ms": 1e-3}
 SPREADSHEET_DAYS = (40_000, 55_000)  # 2009 to 2050, as spreadsheets count
+COMPACT_DATES = (2.0e13, 2.1e13)  # such as 20260131093000; as milliseconds, 600 years from now
 
 
 def read_times(table: Table, column: int) -> Floats:
     """Seconds, or thousandths or less of them, or dates. A date with no zone is in UTC."""
     mend = f'Write times as 2026-01-31T09:30:00, or pass --ignore "{table.header[column]}"'
-    if np.isinf(table.word_values[table.codes[:, column]]).any():
+    values = table.word_values[table.codes[:, column]]
+    if (np.isinf(values) | (values > COMPACT_DATES[0]) & (values < COMPACT_DATES[1])).any():
         return _dates(table, column, mend)
     times = table.numbers(column)
     unit = cells.heading(table.header[column])[1]
@@ -58,6 +60,8 @@ def _dates(table: Table, column: int, mend: str) -> Floats:
 
 def _forms(example: str) -> list[str]:
     """The formats that a column with this date in it could have."""
+    if example.isdecimal():
+        return ["%Y%m%d%H%M%S"]
     orders = [True] if "." in example[:3] else [True, False]  # 31.01.2026 is always day first
     with warnings.catch_warnings(action="ignore"):  # about an order that does not fit
         guesses = [guess_datetime_format(example, dayfirst=order) for order in orders]

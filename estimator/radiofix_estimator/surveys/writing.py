@@ -9,6 +9,7 @@ from typing import TextIO
 import numpy as np
 
 from radiofix_estimator.scans import Scans
+from radiofix_estimator.surveys.cells import NO_FLOOR
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.spreadsheet import escape
 
@@ -33,9 +34,10 @@ def write_survey(path: Path, survey: Scans, visits: Sequence[str]) -> None:
 def survey_rows(survey: Scans, visits: Sequence[str]) -> Iterator[Cells]:
     """The header, then a row for each reading, and one for a scan that heard nothing."""
     yield HEADER
+    floors = np.where(survey.floor == "", NO_FLOOR if any(survey.floor) else "", survey.floor)
     for row, visit in enumerate(visits):
         numbers = [None if np.isnan(n) else float(n) for n in (survey.time[row], *survey.xy[row])]
-        scan = [row + 1, visit, survey.device[row], *numbers, survey.floor[row], survey.room[row]]
+        scan = [row + 1, visit, survey.device[row], *numbers, floors[row], survey.room[row]]
         readings: list[Cells] = [*sorted(survey.readings(row).items())]
         for reading in readings or [("", None)]:
             yield [*scan, *reading]
