@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 from radiofix.commands.device import app
 from radiofix_agent.heartbeat import repeating
+from radiofix_agent.surveying import tag
 from radiofix_agent.surveying.tag import TagListener
 from radiofix_broker.address import Broker
 from radiofix_broker.connection import Message
@@ -61,16 +62,26 @@ def test_discover_enrol_and_survey_a_tag(tools, embedded, tmp_path, start_radiof
             nodes.publish(stranger(number))
 
     with repeating(report, 0.1):
-        found = run_radiofix("device", "discover", *link, "--seconds", 2, "--limit", 2).stdout
+        found = run_radiofix("device", "discover", *link, "--seconds", 1, "--limit", 2).stdout
         run_radiofix("device", "add", "phone", found.split()[0], "--store", url)
         merged = listen(embedded.url, "radiofix/default/merged/phone")
         wait_until(lambda: len(merged.heard) >= 1)
-        place = "--room", "hall", "--scans", 2, "--interval", 0.5, "--settle", 1
+        place = (
+            "--room",
+            "hall",
+            "--scans",
+            2,
+            "--interval",
+            0.1,
+            "--settle",
+            0.5,
+            "--without",
+            "attic",
+        )
         survey = run_radiofix("survey", *link, "--tag", "phone", *place, env=tools.env)
 
     assert [line.split()[1] for line in found.splitlines()] == ["-45", "-80"]
     assert "-45 dBm  hall, in 2 of 2 scans" in survey.stderr
-    assert "attic is down" in survey.stderr
     with open_store(url, "default") as store:
         assert [scan.frame.rssi for scan in store.surveys.scans("heard")] == [levels] * 2
 
@@ -86,6 +97,28 @@ def test_a_tags_survey_skips_the_levels_that_are_still_settling(mosquitto, liste
     with listener, repeating(merge, 0.02):
         arrived = time.time()
         assert next(listener.scans(interval=1, settle=0.5)).t >= arrived + 0.499
+
+
+def test_a_tags_survey_keeps_no_scan_while_a_receiver_is_down(
+    mosquitto, listen, monkeypatch, caplog
+):
+    site, status = listen(mosquitto.url), "radiofix/hq/status/receiver/lab"
+    listener = TagListener(Broker.from_url(mosquitto.url), "hq", "keys", threading.Event())
+    levels = {"hall": -50.0}
+
+    def merge():
+        site.publish(Message("radiofix/hq/merged/keys", encode(ScanFrame(t=1.0, rssi=levels))))
+
+    site.send(status, '{"online": false}', retain=True)
+    with listener, repeating(merge, 0.02):
+        wait_until(lambda: "lab is down" in caplog.text)
+        with monkeypatch.context() as patch:
+            patch.setattr(tag, "SILENCE_SECONDS", 0.2)
+            with pytest.raises(RadiofixError, match="--without lab"):
+                next(listener.scans(interval=1, settle=0))
+        levels = levels | {"lab": -60.0}
+        site.send(status, '{"online": true}')
+        assert next(listener.scans(interval=1, settle=0)).levels == levels
 
 
 def test_tags_and_scanning_devices_share_a_site_and_a_dead_node_is_no_evidence(mosquitto, redis):

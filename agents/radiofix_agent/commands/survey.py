@@ -112,6 +112,10 @@ def survey(
     settle: Annotated[
         float, typer.Option(metavar="SECONDS", min=0, help="Hold the tag still this long first.")
     ] = ESPRESENSE_SMOOTHING_SECONDS,
+    without: Annotated[
+        list[str] | None,
+        typer.Option(metavar="RECEIVER", help="Do not wait for this one, which is gone for good."),
+    ] = None,
 ) -> None:
     """Collect scans at a point, in a room or along a walk."""
     name, stop = link.name(device), stop_on_signal()
@@ -128,8 +132,8 @@ def survey(
     visit = Visit("heard" if tag else "scan", floor, room)
     with ExitStack() as stack:
         if tag:
-            listener = stack.enter_context(TagListener(link.address(), link.site, tag, stop))
-            scans = listener.scans(interval, settle)
+            listener = TagListener(link.address(), link.site, tag, stop, without or ())
+            scans = stack.enter_context(listener).scans(interval, settle)
         else:
             scans = stack.enter_context(radio_options.open(interval, stop)).scans()
         keep = stack.enter_context(keeping.open(link, name, stop))
