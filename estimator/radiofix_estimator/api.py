@@ -19,7 +19,6 @@ from radiofix_estimator.surveys.labels import label_table
 from radiofix_estimator.surveys.positions import read_positions
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
-from radiofix_schemas.names import transmitter_id
 from radiofix_schemas.site import read_site_file
 
 log = logging.getLogger(__name__)
@@ -54,6 +53,8 @@ def fit(
     survey: Scans | Source, method: str = "auto", *, kind: Kind = "scan", seed: int = 0
 ) -> Model:
     """Fit a model to a survey, or with `propagation` to a file of transmitters' positions."""
+    if kind not in get_args(Kind):
+        raise RadiofixError(f"kind is one of {', '.join(get_args(Kind))}, not {kind!r}")
     if isinstance(survey, str | PathLike) and (
         positions := read_positions(Path(survey), surveys.Hints())
     ):
@@ -62,7 +63,7 @@ def fit(
 
 
 def locate(
-    model: Model,
+    model: Model | str | PathLike[str],
     scans: Scans | Source | Mapping[str, float],
     mode: Mode = "single",
     *,
@@ -72,6 +73,7 @@ def locate(
     """A row for each scan. `mode` is single, track or smooth; a dict of levels is one scan."""
     if mode not in get_args(Mode):
         raise RadiofixError(f"mode is one of {', '.join(get_args(Mode))}, not {mode!r}")
+    model = model if isinstance(model, Model) else Model.load(Path(model))
     site = read_site_file(Path(site_file)).site if site_file else None
     fixes = fix_table(Locator(model, site, tracker).locate(_scans(scans), mode))
     if isinstance(scans, pd.DataFrame) and len(scans) == len(fixes):
@@ -112,7 +114,8 @@ def write_report(
 
 def _scans(source: Scans | Source | Mapping[str, float]) -> Scans:
     if isinstance(source, Mapping):
-        return Scans.from_readings([{transmitter_id(name): source[name] for name in source}])
+        readings = [*source.items()] or [("", None)]
+        source = pd.DataFrame(readings, columns=["transmitter", "rssi"]).assign(scan=1)
     return source if isinstance(source, Scans) else read_scans(source)
 
 

@@ -7,8 +7,11 @@ from xml.dom import minidom
 
 import pandas as pd
 import pytest
+import typer
+from typer.testing import CliRunner
 
 import radiofix
+from radiofix.commands.evaluate import evaluate
 from tests.support.processes import run_radiofix
 
 OWN_METHOD = """
@@ -64,14 +67,26 @@ def test_json_errors_and_report_with_a_researchers_method(folder, later):
         assert title in titles
 
 
-def test_the_terminal_table_and_early_refusals(folder):
-    def evaluate(*arguments, status=0):
-        return run_radiofix("evaluate", "survey.csv", *arguments, cwd=folder, status=status)
+def test_the_terminal_table_and_early_refusals(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    app = typer.Typer()
+    app.command()(evaluate)
 
-    printed = evaluate("--method", "nearest", "--method", "knn:k=3", "--folds", "2").stdout
+    def run(arguments):
+        return CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
+
+    printed = run("survey.csv --method nearest --method knn:k=3 --folds 2")
     assert re.search(r"67% are within +\d\.\d\d m +\d\.\d\d m", printed)
-    assert "would be overwritten" in evaluate("--errors", "survey.csv", status=1).stderr
-    assert "never heard x" in evaluate("--report", "r.html", "--transmitter", "x", status=1).stderr
+    pd.read_csv("survey.csv").rename(columns={"x": "Ost"}).to_csv("other.csv")
+    assert "tested on" in run("other.csv --column x=Ost --test test.csv --method nearest")
+    for arguments, cause in {
+        "--errors survey.csv": "would be overwritten",
+        "--report r.html --transmitter x": "never heard x",
+        "--test test.csv --folds 3": "folds are for cross-validation",
+    }.items():
+        with pytest.raises(radiofix.RadiofixError, match=cause):
+            run(f"survey.csv {arguments}")
 
 
 def test_names_stay_text_in_a_report_of_rooms(tmp_path):
@@ -94,6 +109,15 @@ def test_dataframes_in_and_out(folder, later):
         == radiofix.locate(model, later.readings(3)).to_numpy().tolist()
     )
     assert radiofix.locate(model, {})["x"].isna().all()
+
+
+def test_a_dict_is_read_like_a_row_of_a_file(folder, survey, later):
+    radiofix.fit(survey, "knn:k=3").save(folder / "site.model")
+    heard = later.readings(3)
+    first, second = (heard.popitem()[0] for _ in range(2))
+    with_gaps = radiofix.locate(folder / "site.model", heard | {first: float("nan"), second: 100})
+    assert with_gaps.equals(radiofix.locate(folder / "site.model", heard))
+    assert with_gaps["x"].notna().all()
 
 
 def test_importing_the_library_is_cheap():

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -86,7 +87,7 @@ def evaluate(
         from radiofix_estimator.report import choose_transmitter, render
 
         transmitter = choose_transmitter(survey, transmitter)
-    tests = load_survey(test, given) if test else None
+    tests = load_survey(test, replace(given, strict=False)) if test else None
     sys.path.append(".")  # where a researcher's module:Class is likeliest to be
     with progress_bar() as progress:
         result = evaluation.evaluate(

@@ -34,6 +34,8 @@ def evaluate(
     """Try methods on test scans, or else on scans held out of the survey. `all` is every method."""
     if leave_one_out and (test is not None or track):
         raise RadiofixError("leave-one-out takes neither a test file nor tracking")
+    if folds and (leave_one_out or test is not None):
+        raise RadiofixError("folds are for cross-validation, not for a test file or leave-one-out")
     if test is not None:
         plan = Plan.on_test(survey, test, seed)
     elif leave_one_out:
