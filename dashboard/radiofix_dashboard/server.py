@@ -47,7 +47,7 @@ def run(
         access_log=False,
         lifespan="off",
         ws="none",
-        proxy_headers=False,
+        proxy_headers=access.public and not access.cert_file,
         server_header=False,
         limit_concurrency=MAX_CONNECTIONS,
         ssl_certfile=access.cert_file,

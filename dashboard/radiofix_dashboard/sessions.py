@@ -13,7 +13,7 @@ from radiofix_store.documents import Documents
 
 SESSION_SECONDS = 30 * 24 * 3600
 MAX_SESSIONS = 50  # of one user; the oldest give way
-MAX_FAILURES = 5  # for one name, within FAILURE_SECONDS
+MAX_FAILURES = 5  # for one name from one address, within FAILURE_SECONDS
 FAILURE_SECONDS = 60
 
 
@@ -34,19 +34,20 @@ class Sessions:
     def __init__(self, store: Store) -> None:
         self._users = Users(store)
         self._documents = Documents(store.shelf, "sessions")
-        self._failures: deque[tuple[float, str]] = deque()
+        self._failures: deque[tuple[float, tuple[str, str]]] = deque()
         self._one_at_a_time = threading.Lock()  # which bounds the memory and CPU of hashing
 
-    def open(self, name: str, password: str, now: float) -> str | None:
-        """A new token, or None if the name or password is wrong."""
+    def open(self, name: str, password: str, address: str, now: float) -> str | None:
+        """A new token, or None if the name or password is wrong. `address` is the client's."""
+        attempt = name, address
         with self._one_at_a_time:
             while self._failures and self._failures[0][0] < now - FAILURE_SECONDS:
                 self._failures.popleft()
-            if sum(failed == name for _, failed in self._failures) >= MAX_FAILURES:
+            if sum(failed == attempt for _, failed in self._failures) >= MAX_FAILURES:
                 raise TooManyAttemptsError("too many wrong passwords; try again in a minute")
             user = self._users.verify(name, password)
             if user is None:
-                self._failures.append((now, name))
+                self._failures.append((now, attempt))
                 return None
         self._make_room(name, now)
         token = secrets.token_urlsafe(32)

@@ -33,9 +33,9 @@ OPEN_TO_VIEWERS = {
 }
 
 
-def log_in(dashboard, user, password=None):
+def log_in(dashboard, user, password=None, **options):
     login = {"user": user, "password": password or f"{user}'s password"}
-    return dashboard.api.post(f"{dashboard.url}/api/session", json=login)
+    return dashboard.api.post(f"{dashboard.url}/api/session", json=login, **options)
 
 
 def site_routes(dashboard):
@@ -110,10 +110,10 @@ def test_guessing_is_slowed_and_sessions_expire(store_url):
         Users(store).put("admin", "editor", "admin's password")
         sessions = Sessions(store)
         for _ in range(MAX_FAILURES):
-            assert sessions.open("admin", "a guess", 0.0) is None
+            assert sessions.open("admin", "a guess", "here", 0.0) is None
         with pytest.raises(TooManyAttemptsError):
-            sessions.open("admin", "admin's password", 1.0)
-        token = sessions.open("admin", "admin's password", FAILURE_SECONDS + 1.0)
+            sessions.open("admin", "admin's password", "here", 1.0)
+        token = sessions.open("admin", "admin's password", "here", FAILURE_SECONDS + 1.0)
         assert sessions.visitor(token, SESSION_SECONDS) == ("admin", "editor")
         assert sessions.visitor(token, 2 * SESSION_SECONDS) is None
 
@@ -125,6 +125,14 @@ def test_behind_a_proxy_it_wants_https_its_own_name_and_a_login(embedded, store_
         assert dashboard.api.get("devices").status_code == 401
         for wrong in ({"X-Forwarded-Proto": "http"}, {"Host": "localhost"}, {"Origin": page.url}):
             assert dashboard.api.get("devices", headers=wrong).status_code == 403
+
+        Users(dashboard.store).put("admin", "editor", "admin's password")
+        for number in range(MAX_FAILURES + 1):
+            guesser = {"X-Forwarded-For": f"a lie {number}, 192.0.2.1"}
+            refused = log_in(dashboard, "admin", "a guess", headers=guesser)
+        assert refused.status_code == 429
+        owner = {"X-Forwarded-For": "192.0.2.2"}
+        assert log_in(dashboard, "admin", headers=owner).status_code == 204
 
 
 @pytest.mark.parametrize("url", ["http://map.example", "map.example", "https://map.example/path"])

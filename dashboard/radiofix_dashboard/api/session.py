@@ -2,7 +2,7 @@
 
 import time
 
-from fastapi import APIRouter, HTTPException, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import BaseModel, Field
 
 from radiofix_dashboard.api.dependencies import COOKIE, Anyone, Shared, Token
@@ -37,9 +37,10 @@ def get_session(dashboard: Shared, visitor: Anyone) -> Session:
 
 
 @router.post("", status_code=204)
-def log_in(login: Login, dashboard: Shared, response: Response) -> None:
-    """Set the session cookie, for 30 days. A name gets five wrong passwords a minute."""
-    token = dashboard.sessions.open(login.user, login.password, time.time())
+def log_in(login: Login, dashboard: Shared, request: Request, response: Response) -> None:
+    """Set the session cookie, for 30 days. An address gets five wrong tries a minute at a name."""
+    address = request.client.host if request.client else ""
+    token = dashboard.sessions.open(login.user, login.password, address, time.time())
     if token is None:
         raise HTTPException(401, "the name or password is wrong")
     response.set_cookie(
