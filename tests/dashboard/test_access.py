@@ -19,8 +19,8 @@ from tests.support.dashboard import serving
 from tests.support.processes import run_radiofix
 
 OPEN_TO_VIEWERS = {
+    "device",
     "devices",
-    "devices/x",
     "health",
     "health/transmitters",
     "history/playback",

@@ -148,7 +148,7 @@ def test_a_device_is_listed_streamed_played_back_and_exported_as_text(working, m
 
     (device,) = api.get("devices").json()
     assert (device["device"], device["presence"], device["floor"]) == (name, "present", "1")
-    assert api.get(f"devices/{name}").json()["places"]
+    assert api.get("device", params={"name": name}).json()["places"]
     with api.stream("GET", "stream") as response:
         frames = (json.loads(line[5:]) for line in response.iter_lines() if line)
         assert next(frames)["whole"]

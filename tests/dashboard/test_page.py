@@ -219,8 +219,11 @@ def test_a_site_is_edited_by_touch_and_keys_and_moved_as_a_file(browser, served,
         go(page, "Tags")
         press(page, "Type an address")
         page.get_by_label("Address").fill("02-00-00-BB-00-01")
-        answer(page, "keys")
+        answer(page, "..")
         expect(page.get_by_text("02:00:00:bb:00:01")).to_be_visible()
+        press(page, "Remove ..")
+        press(page, "Stop tracking")
+        wait_until(lambda: not served.store.enrolment.names(), "the tag to go")
 
         go(page, "Site")
         page.get_by_label("Latitude").fill("48.1")

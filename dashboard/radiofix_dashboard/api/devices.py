@@ -11,7 +11,7 @@ from radiofix_dashboard.live.presence import stored_state
 from radiofix_schemas.messages import Location, Presence, Zone
 from radiofix_store import Record
 
-router = APIRouter(prefix="/devices", tags=["Live"])
+router = APIRouter(tags=["Live"])
 
 
 class Device(Location):
@@ -31,7 +31,7 @@ class DeviceDetail(Device):
     ]
 
 
-@router.get("")
+@router.get("/devices")
 def list_devices(dashboard: Shared) -> list[Device]:
     """The latest location of every device, by name."""
     now = time.time()
@@ -39,13 +39,13 @@ def list_devices(dashboard: Shared) -> list[Device]:
     return sorted((one for one in devices if one), key=lambda one: one.device)
 
 
-@router.get("/{device}")
-def get_device(device: str, dashboard: Shared) -> DeviceDetail:
+@router.get("/device")  # the name is no part of the path, where clients would resolve `..`
+def get_device(name: str, dashboard: Shared) -> DeviceDetail:
     """One device, with the weighted places of its track."""
     from radiofix_estimator.tracking import track_places
 
-    record = dashboard.store.tracks.get(device)
-    found = record and _device(device, record, time.time())
+    record = dashboard.store.tracks.get(name)
+    found = record and _device(name, record, time.time())
     if not record or not found:
         raise HTTPException(404, "no such device has been located")
     return DeviceDetail(**dict(found), places=track_places(record.track or b""))

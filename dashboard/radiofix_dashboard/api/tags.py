@@ -48,7 +48,7 @@ def discover_tags(
     return discover(dashboard.broker, dashboard.store, seconds)
 
 
-@router.delete("/{name}", status_code=204)
+@router.delete("", status_code=204)
 def remove_tag(name: str, dashboard: Shared) -> None:
     """Stop tracking a tag. Its history stays until `radiofix forget`."""
     if not dashboard.store.enrolment.remove(name):

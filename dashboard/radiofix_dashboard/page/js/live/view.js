@@ -100,7 +100,7 @@ export function liveView(signal) {
 
   async function loadDetail() {
     if (!live.devices.has(chosen) || live.status !== "live") return;
-    const answer = await quietly(get(`devices/${encodeURIComponent(chosen)}`));
+    const answer = await quietly(get("device", { name: chosen }));
     if (answer?.device !== chosen) return;
     [detail, heat] = [answer, posterior(answer, map.floor)];
     map.animate();

@@ -55,7 +55,7 @@ export function tagsStep(desk) {
       ))
     )
       return;
-    await call("DELETE", `tags/${encodeURIComponent(name)}`);
+    await call("DELETE", "tags", { query: { name } });
     await desk.reload();
   }
 
