@@ -160,6 +160,18 @@ def test_from_an_empty_site_to_a_moving_marker(browser, working, carry, plan):
         go(page, "Health")
         expect(page.get_by_text(working.store.models.active())).to_be_visible()
 
+        page.goto(f"{working.url}/#/live?device=phone")
+        expect(page.get_by_text("Less likely")).to_be_visible()
+        phone.done.set()
+        with Probe(working.broker) as probe:
+
+            def is_forgotten():
+                probe.send("radiofix/default/state/phone", b"")
+                return "phone" not in page.url + page.locator("main").inner_text()
+
+            wait_until(is_forgotten, "the phone to leave the page")
+        expect(page.get_by_text("Less likely")).to_be_hidden()
+
 
 def test_a_home_is_set_up_from_a_phone_with_room_names_alone(browser, working, carry):
     phone = carry("phone")
@@ -247,11 +259,14 @@ def test_names_stay_text_and_the_keyboard_finds_a_device(browser, working):
     name, room = "<img src=x onerror=alert(1)>", "<script>alert(1)</script>"
     with opened(browser, working.url) as page, Probe(working.broker) as probe:
         expect(page.get_by_text("No devices yet")).to_be_visible()
-        for device in (name, "cart"):
+        for device in (name, ".."):
             fix = FixFrame(t=time.time(), x=1, y=1, room=room)
             probe.send(f"radiofix/default/fix/{device}", encode(fix))
         devices = page.get_by_role("list", name="Devices").get_by_role("button")
         expect(devices).to_have_count(2)
+        with page.expect_response("**/device?name=..") as asked:
+            devices.filter(has_text="..").click()
+        assert asked.value.json()["device"] == ".."
         page.keyboard.press("/")
         page.keyboard.type("onerror")
         expect(devices).to_have_count(1)

@@ -27,7 +27,6 @@ class Marker(Estimate):
     presence: Presence = "away"
     seen: float = Field(default=0.0, description="When it was last placed, in Unix seconds")
     outside: bool = False
-    speed: float | None = None
     zones: list[Zone] = Field(default_factory=list)
     valid_until: float = Field(default=0.0, exclude=True)
 
@@ -111,7 +110,7 @@ def _places(location: Location) -> bool:
 
 
 def _moved(marker: Marker, location: Location, now: float) -> Marker:
-    changes = {name: getattr(location, name) for name in (*_PLACE, "rev", "outside", "speed")}
+    changes = {name: getattr(location, name) for name in (*_PLACE, "rev", "outside")}
     if not location.outside:
         changes |= {"presence": "present", "valid_until": now + _VOUCHED_SECONDS}
     return marker.model_copy(update=changes | {"seen": round(now, 2)})

@@ -75,7 +75,7 @@ export function showShell(app) {
         iconButton("leave", `Log out ${session.user}`, logOut, { class: "not-on-wall" }),
     );
     render(alerts, banner(problem));
-    shell.classList.toggle("cut-off", problem?.tone === "bad");
+    shell.classList.toggle("cut-off", Boolean(problem) && live.devices.size > 0);
     document.documentElement.classList.toggle("wall", onWall());
   }
 

@@ -13,7 +13,7 @@ import { errorOf } from "./truth.js";
 const BLUR = 0.22; // of the radius; enough to join a track's weighted places into a cloud
 const LEAST_BLUR = 0.35; // metres
 
-/** `detail` is the server's answer for the device, once it has come. */
+/** `detail` is the server's answer for a device that is present, once it has come. */
 export function deviceDetail(device, detail, close) {
   const chances = (title, entries) =>
     entries.length > 0 &&
@@ -25,7 +25,7 @@ export function deviceDetail(device, detail, close) {
         entries.map(([label, p]) => meter(label, percent(p), p)),
       ),
     );
-  const { rooms = [], floors = [], lat, lon } = detail ?? {};
+  const { rooms = [], floors = [], speed, lat, lon } = detail ?? {};
   return [
     h(
       ".section.stack",
@@ -41,7 +41,7 @@ export function deviceDetail(device, detail, close) {
         ["Last located", ago(live.now() - device.seen)],
         ["95% within", metres(device.radius95)],
         ["Position", coordinates(device)],
-        ["Speed", device.speed == null ? null : `${device.speed.toFixed(1)} m/s`],
+        ["Speed", speed == null ? null : `${speed.toFixed(1)} m/s`],
         ["From the truth", metres(errorOf(device))],
         ["Latitude, longitude", lat == null ? null : `${lat.toFixed(6)}, ${lon.toFixed(6)}`],
         [

@@ -45,6 +45,7 @@ export function liveView(signal) {
 
   const markers = () => motion.markers(performance.now(), chosen);
   const shown = () => [...live.devices.values()].filter(isShown);
+  const isLocated = () => live.devices.get(chosen)?.presence === "present";
 
   const map = new FloorMap(signal, {
     draw(pen) {
@@ -99,9 +100,9 @@ export function liveView(signal) {
   }
 
   async function loadDetail() {
-    if (!live.devices.has(chosen) || live.status !== "live") return;
+    if (!isLocated() || live.status !== "live") return;
     const answer = await quietly(get("device", { name: chosen }));
-    if (answer?.device !== chosen) return;
+    if (answer?.device !== chosen || !isLocated()) return;
     [detail, heat] = [answer, posterior(answer, map.floor)];
     map.animate();
     drawPanels();
@@ -130,6 +131,8 @@ export function liveView(signal) {
   }
 
   function onFrame({ detail: frame }) {
+    if (frame.whole && chosen && !live.devices.has(chosen)) choose(null);
+    if (!isLocated()) [detail, heat] = [null, null];
     noteErrors(frame.devices);
     move();
     if (frame.whole) drawPanels();
