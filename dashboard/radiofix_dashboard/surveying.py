@@ -1,7 +1,9 @@
 """Surveying from the page: a device stands at a place, and its next scans are stored."""
 
+import math
 import secrets
 import time
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -17,6 +19,8 @@ from radiofix_store import Store
 
 TAG_SETTLE_SECONDS = 15.0  # ESPresense smooths each level over this long
 PATIENCE_SECONDS = 60.0  # for the next scan; Android may scan only twice a minute
+BURST_SPEED = 4.0  # scans that come this many times faster than they were taken had been queued
+JITTER_SECONDS = 0.25
 
 
 class Stop(BaseModel):
@@ -73,13 +77,13 @@ def _collect(
     scans: list[tuple[float, dict[str, float]]] = []
     channel: topics.Channel = "merged" if is_tag else "scan"
     with closing(listen(broker, topics.topic(site, channel, stop.device), ScanFrame)) as frames:
-        for heard in frames:
+        for frame in _fresh(frames):
             now = time.time()
             if now < settled:
                 progress("Waiting for the levels to settle", 1 - (settled - now) / settle)
                 continue
-            if heard:
-                scans.append((now, heard[1].rssi))
+            if frame:
+                scans.append((now, frame.rssi))
                 last = now
             kept = scans[1:]  # the first may have begun before the device stood here
             if len(kept) == stop.scans or now - last > PATIENCE_SECONDS:
@@ -90,3 +94,19 @@ def _collect(
         sender = "a receiver hears it and a worker runs" if is_tag else "its agent runs"
         raise RadiofixError(f"no scans came from {stop.device}; check that {sender}")
     return kept
+
+
+def _fresh(frames: Iterable[tuple[str, ScanFrame] | None]) -> Iterator[ScanFrame | None]:
+    """None in place of the scans that an agent queued while offline, perhaps on its way here.
+
+    They are told by their pace, since the device's clock may be wrong.
+    """
+    taken, arrived = math.inf, 0.0
+    for heard in frames:
+        if heard is None:
+            yield None
+            continue
+        frame, now = heard[1], time.monotonic()
+        queued = frame.t - taken > BURST_SPEED * (now - arrived) + JITTER_SECONDS
+        taken, arrived = frame.t, now
+        yield None if queued else frame

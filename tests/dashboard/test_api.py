@@ -1,5 +1,6 @@
 import csv
 import io
+import itertools
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -108,6 +109,24 @@ def test_a_visit_can_be_cancelled_or_removed(served, carry):
     assert (visit["scans"], visit["x"], visit["y"]) == (3, 1, 2)
     api.delete("survey/visits", params={"visit": visit["id"], "device": "phone"})
     assert served.store.surveys.count() == 0
+
+
+def test_scans_queued_on_the_way_to_a_place_are_not_stored_there(served):
+    stop = {"device": "phone", "room": "Hall", "scans": 2}
+    job = f"jobs/{served.api.post('survey/visits', json=stop).json()['id']}"
+    hours = itertools.count(0, 3_600)
+
+    def send(t, levels):
+        probe.send("radiofix/default/scan/phone", encode(ScanFrame(t=t, rssi=levels)))
+        return served.api.get(job).json()
+
+    with Probe(served.broker) as probe:
+        wait_until(lambda: "phone" in served.api.get(job).json()["stage"], "it to listen")
+        for _ in range(10):
+            send(next(hours), {"stairs": -50})
+        now = next(hours)
+        wait_until(lambda: send(now, {"hall": -50})["state"] == "done", "the visit")
+    assert [frame.rssi for _, frame in served.store.surveys.scans("scan")] == [{"hall": -50}] * 2
 
 
 def test_a_refit_is_compared_and_waits_to_be_activated(served, survey):
