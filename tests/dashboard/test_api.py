@@ -49,6 +49,7 @@ def test_a_plan_is_checked_and_survives_export_and_import(served, plan):
     ):
         assert cause in api.put("site/plan", params=place, content=content).text
     assert api.put("site/plan", params=place | {"scale": "nan"}, content=plan).status_code == 422
+    assert "not a valid site file" in api.put("site/file", json={"type": "Feature"}).text
     assert api.get("site").json()["floors"] == []
 
     api.put("site/plan", params=place, content=plan).raise_for_status()

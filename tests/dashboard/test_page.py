@@ -173,7 +173,7 @@ def test_from_an_empty_site_to_a_moving_marker(browser, working, carry, plan):
         expect(page.get_by_text("Less likely")).to_be_hidden()
 
 
-def test_a_home_is_set_up_from_a_phone_with_room_names_alone(browser, working, carry):
+def test_a_home_is_set_up_from_a_phone_with_room_names_alone(browser, working, carry, plan):
     phone = carry("phone")
     with opened(browser, working.url, **PHONE) as page:
         go(page, "Set up", "Survey")
@@ -204,18 +204,26 @@ def test_a_home_is_set_up_from_a_phone_with_room_names_alone(browser, working, c
         press(page, "Roll back")
         expect(page.get_by_text(f"switching to {first}")).to_be_visible()
 
+        working.api.put("site/plan", params={"floor": "1", "scale": 0.05}, content=plan)
+        go(page, "Live")
+        expect(page.get_by_text("1 device in rooms that are not drawn")).to_be_visible()
+
 
 def test_a_site_is_edited_by_touch_and_keys_and_moved_as_a_file(browser, served, plan):
     def floor():
         return served.store.site.get().floors[0]
 
     served.api.put("site/plan", params={"floor": "1", "scale": 0.05}, content=plan)
-    with opened(browser, f"{served.url}/#/setup/rooms", **PHONE) as page:
+    with opened(browser, f"{served.url}/#/setup/rooms", offline_at_times=True, **PHONE) as page:
         press(page, "Draw a zone")
         page.get_by_role("application").focus()
         for key in ("Enter", "ArrowRight", "ArrowUp", "Enter", "Enter"):
             page.keyboard.press(key)
             page.evaluate("new Promise(requestAnimationFrame)")
+        page.route("**/site", lambda route: route.abort(), times=1)
+        answer(page, "Dock")
+        expect(page.get_by_text("cannot be reached")).to_be_visible()
+        press(page, "Finish")
         answer(page, "Dock")
         press(page, "Rename Dock")
         answer(page, "Bay")

@@ -4,9 +4,11 @@ import hashlib
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request, Response
+from pydantic import ValidationError
 
 from radiofix_dashboard.api.dependencies import EDITORS, Shared
 from radiofix_dashboard.plans import check_image
+from radiofix_schemas.errors import first_fault
 from radiofix_schemas.limits import MAX_IMAGE_BYTES, MAX_SITE_BYTES
 from radiofix_schemas.names import Label
 from radiofix_schemas.site import Floor, Plan, Site, SiteFile, image_type
@@ -105,7 +107,10 @@ def export_site(dashboard: Shared, response: Response) -> SiteFile:
 )
 def import_site(dashboard: Shared, body: Upload) -> None:
     """Replace the description and its images from an exported file."""
-    file = SiteFile.model_validate_json(body.decode("utf-8-sig", errors="replace"))
+    try:
+        file = SiteFile.model_validate_json(body.decode("utf-8-sig", errors="replace"))
+    except ValidationError as error:
+        raise HTTPException(422, f"this is not a valid site file: {first_fault(error)}") from None
     images = {key: file.images[key] for key in file.image_keys()}
     for image in images.values():
         check_image(image)

@@ -2,7 +2,7 @@
 
 import { call, get, request, url } from "./api.js";
 import { byName, floorLabel } from "./format.js";
-import { boxOf, innerPoint, planCorners } from "./map/geometry.js";
+import { boxOf, contains, innerPoint, planCorners } from "./map/geometry.js";
 import { schematic } from "./map/schematic.js";
 import { live } from "./stream.js";
 
@@ -87,7 +87,7 @@ async function makeFloor([described, surveyed]) {
     if (!floor.ground.length) floor.ground = surveyed.rings;
     floor.schematic = !floor.ground.length && !rooms.length && floor.roomNames.length > 0;
     if (floor.schematic) floor.rooms = schematic(floor.roomNames);
-    else if (!rooms.length) floor.rooms = surveyed.rooms.filter((room) => room.rings.length);
+    else floor.rooms.unshift(...surveyed.rooms.filter((room) => stands(room, floor.rooms)));
   }
   const areas = [...floor.rooms, ...floor.zones];
   for (const area of areas)
@@ -95,6 +95,13 @@ async function makeFloor([described, surveyed]) {
   const outlines = [...areas.flatMap((area) => area.rings), ...floor.walls, ...floor.ground];
   floor.box = boxOf([...outlines.flat(), ...(floor.image ? planCorners(plan, floor.image) : [])]);
   return floor;
+}
+
+/** Whether a surveyed room has an outline that no drawn room has taken the place of. */
+function stands({ name, rings }, drawn) {
+  if (!rings.length) return false;
+  const { middle } = innerPoint(rings);
+  return !drawn.some((room) => room.name === name || contains(room.rings, middle));
 }
 
 /** An imported site may use an old key for another image. */

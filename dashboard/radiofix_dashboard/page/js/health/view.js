@@ -66,7 +66,9 @@ export function healthView(signal) {
 }
 
 function verdict({ parts, models }, changed) {
-  const ailing = parts.filter(needsAttention).length;
+  const lacksOnlyModel = ({ kind, condition }) =>
+    kind === "worker" && condition === "faulty" && !models.length;
+  const ailing = parts.filter((part) => needsAttention(part) && !lacksOnlyModel(part)).length;
   const concerns = [
     trouble()?.title,
     !models.length && "There is no model yet.",

@@ -33,6 +33,10 @@ export class Motion {
     }
   }
 
+  get size() {
+    return this.#glides.size;
+  }
+
   position(name, time) {
     return this.#glides.has(name) ? positionAt(this.#glides.get(name), time) : null;
   }

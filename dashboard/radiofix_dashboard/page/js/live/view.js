@@ -2,6 +2,7 @@
 
 import { get, quietly, session } from "../api.js";
 import { every, h, onKeys, render } from "../dom.js";
+import { count } from "../format.js";
 import { icon } from "../icons.js";
 import { boxOf } from "../map/geometry.js";
 import { heatLegend } from "../map/heat.js";
@@ -45,6 +46,7 @@ export function liveView(signal) {
 
   const markers = () => motion.markers(performance.now(), chosen);
   const shown = () => [...live.devices.values()].filter(isShown);
+  const shownOn = (floor) => shown().filter((device) => floorOf(device.floor) === floor);
   const isLocated = () => live.devices.get(chosen)?.presence === "present";
 
   const map = new FloorMap(signal, {
@@ -58,9 +60,12 @@ export function liveView(signal) {
     tap: (point) => choose(markerAt(map.camera, markers(), point)?.name ?? null),
     shade: ({ name }) => (occupancy.get(zoneKey(map.floor.name, name))?.count ? OCCUPIED_SHADE : 0),
     extent: () => boxOf(markers().map(({ at }) => at)),
-    badge: (floor) =>
-      h("small", shown().filter((device) => floorOf(device.floor) === floor).length),
-    legend: () => [live.simulated && truthLegend(), heat && heatLegend("Less likely", "More")],
+    badge: (floor) => h("small", shownOn(floor).length),
+    legend: () => [
+      live.simulated && truthLegend(),
+      heat && heatLegend("Less likely", "More"),
+      unplacedNote(shownOn(map.floor).length - motion.size),
+    ],
     overlay: () => !map.floor.box && !markers().length && nothingToShow(),
     onFloor() {
       heat = null;
@@ -164,6 +169,9 @@ function busiestFloor(devices) {
   const floors = [...Map.groupBy(devices, (device) => device.floor)];
   return floors.sort((a, b) => b[1].length - a[1].length)[0][0];
 }
+
+const unplacedNote = (number) =>
+  number > 0 && h("span", `${count(number, "device")} in rooms that are not drawn yet`);
 
 function nothingToShow() {
   const action =

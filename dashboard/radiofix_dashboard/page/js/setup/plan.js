@@ -19,7 +19,7 @@ export function planStep(desk) {
     if (file.size > MAX_MEGABYTES * 2 ** 20)
       throw new Refusal(`a plan may have at most ${MAX_MEGABYTES} MB; save it smaller`);
     const { width } = await createImageBitmap(file).catch(() => {
-      throw new Refusal("a plan must be a PNG, JPEG or WebP image");
+      throw new Refusal("a plan must be a PNG, JPEG or WebP image of at most 50 million pixels");
     });
     const { floor } = map;
     const box = floor.schematic ? null : floor.box;

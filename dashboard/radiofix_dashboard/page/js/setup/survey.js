@@ -102,7 +102,7 @@ export function surveyStep(desk) {
     hint: () =>
       device && map.floor.box && `Tap ${isMapped() ? "where" : "the room where"} ${device} stands`,
     tap([x, y]) {
-      const room = map.floor.rooms.find(({ rings }) => contains(rings, [x, y]))?.name;
+      const room = map.floor.rooms.findLast(({ rings }) => contains(rings, [x, y]))?.name;
       const roomsOnly =
         map.floor.schematic || (map.floor.surveyed && !map.floor.surveyed.rings.length && room);
       if (roomsOnly) return room && record({ room });

@@ -68,13 +68,12 @@ export function setupView(signal) {
   };
   const steps = STEPS.map((each) => ({ ...each, ...each.make(desk) }));
 
+  /** A drawing that could not be saved stays, so that Finish can try again. */
   async function finishTool() {
     const finished = tool;
-    try {
-      await finished.onDone(finished.points);
-    } finally {
-      if (tool === finished) dropTool();
-    }
+    if (finished.taps !== Infinity) dropTool();
+    await finished.onDone(finished.points);
+    if (tool === finished) dropTool();
   }
 
   function dropTool() {
