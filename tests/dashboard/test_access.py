@@ -2,7 +2,9 @@ import re
 
 import httpx
 import pytest
+from typer.testing import CliRunner
 
+from radiofix.commands.user import app as user_command
 from radiofix.hosting.page import local_page
 from radiofix_dashboard.access import Access
 from radiofix_dashboard.sessions import (
@@ -16,7 +18,6 @@ from radiofix_dashboard.users import Users
 from radiofix_schemas.errors import RadiofixError
 from radiofix_store import open_store
 from tests.support.dashboard import serving
-from tests.support.processes import run_radiofix
 
 OPEN_TO_VIEWERS = {
     "device",
@@ -36,6 +37,10 @@ OPEN_TO_VIEWERS = {
 def log_in(dashboard, user, password=None, **options):
     login = {"user": user, "password": password or f"{user}'s password"}
     return dashboard.api.post(f"{dashboard.url}/api/session", json=login, **options)
+
+
+def run_user(*arguments):
+    return CliRunner().invoke(user_command, arguments, catch_exceptions=False).stdout
 
 
 def site_routes(dashboard):
@@ -147,7 +152,7 @@ def test_it_will_not_leave_loopback_without_https():
 
 
 def test_the_commands_make_a_user_who_can_log_in(mosquitto, redis, start_radiofix):
-    password = run_radiofix("user", "add", "lobby", "--store", redis.url).stdout.strip()
+    password = run_user("add", "lobby", "--store", redis.url).strip()
     dashboard = start_radiofix(
         "dashboard", "--broker", mosquitto.url, "--store", redis.url, "--http-port", 0
     )
@@ -158,7 +163,12 @@ def test_the_commands_make_a_user_who_can_log_in(mosquitto, redis, start_radiofi
         assert client.get("/api/sites/default/devices").json() == []
         assert client.get("/api/sites/other/devices").status_code == 404
     assert dashboard.stop() == 0
-    assert run_radiofix("user", "list", "--store", redis.url).stdout == "viewer  lobby\n"
-    run_radiofix("user", "remove", "lobby", "--store", redis.url)
+    assert run_user("list", "--store", redis.url) == "viewer  lobby\n"
+    run_user("remove", "lobby", "--store", redis.url)
     with open_store(redis.url) as store:
         assert Users(store).all() == {}
+
+
+def test_a_mistyped_store_is_not_said_to_have_no_users(store_url):
+    with pytest.raises(RadiofixError, match="there is no store"):
+        run_user("list", "--store", store_url)

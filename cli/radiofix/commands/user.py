@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from radiofix.options import DEFAULT_DATA_DIR, DataDirOption, StoreOption, open_site
+from radiofix.options import DEFAULT_DATA_DIR, DataDirOption, StoreOption, open_existing, open_site
 from radiofix_broker.options import DEFAULT_SITE, SiteOption
 
 app = typer.Typer(help="Create and remove the dashboard's logins.", no_args_is_help=True)
@@ -56,7 +56,7 @@ def list_users(
     """Show each user's role and name."""
     from radiofix_dashboard.users import Users
 
-    with open_site(store, data_dir, site) as opened:
+    with open_existing(store, data_dir, site) as opened:
         users = Users(opened).all()
     for name, user in users.items():
         typer.echo(f"{user.role}  {name}")
@@ -74,6 +74,6 @@ def remove(
     """Remove a user. Their open pages lose access within seconds."""
     from radiofix_dashboard.users import Users
 
-    with open_site(store, data_dir, site) as opened:
+    with open_existing(store, data_dir, site) as opened:
         Users(opened).remove(name)
     typer.echo(f"Removed {name}.", err=True)
