@@ -34,6 +34,7 @@ class SiteDescription:
 
         With `replacing`, refuse if someone else has changed the description since it was read.
         """
+        _check_outlines(site)
         images = images or {}
         stored = self._shelf.get(*_CELL)
         before, wanted = _parse(stored), site.image_keys()
@@ -54,6 +55,20 @@ class SiteDescription:
         site = self.get()
         images = {key: self.image(key) or b"" for key in sorted(site.image_keys())}
         return SiteFile(floors=site.floors, earth=site.earth, images=images)
+
+
+def _check_outlines(site: Site) -> None:
+    import shapely  # slow to load, and few commands write a site
+
+    for floor in site.floors:
+        areas = [(repr(area.name), area.geometry) for area in (*floor.rooms, *floor.zones)]
+        for name, polygon in (*areas, *(("a walkable area", one) for one in floor.walkable)):
+            shape = shapely.Polygon(polygon.coordinates[0], polygon.coordinates[1:])
+            if not shape.is_valid:
+                raise StoreError(
+                    f"the outline of {name} on floor {floor.name} crosses itself or encloses"
+                    f" nothing; draw it again ({shapely.is_valid_reason(shape)})"
+                )
 
 
 def _parse(stored: bytes | None) -> Site:

@@ -59,6 +59,13 @@ def test_a_plan_image_lives_as_long_as_a_floor_uses_it(store):
     assert store.site.image("ground") is None
 
 
+def test_an_outline_that_crosses_itself_is_refused(store):
+    bow_tie = {"coordinates": [[(0, 0), (4, 4), (4, 0), (0, 4), (0, 0)]]}
+    site = Site(floors=[{"name": "1", "rooms": [{"name": "lab", "geometry": bow_tie}]}])
+    with pytest.raises(StoreError, match="'lab' on floor 1 crosses itself"):
+        store.site.put(site)
+
+
 def test_revisions_show_which_table_changed(store):
     before = store.revisions()
     store.enrolment.add({"02-00-00-BB-00-02": "badge"})
