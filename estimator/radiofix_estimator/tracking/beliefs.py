@@ -29,6 +29,8 @@ from radiofix_estimator.tracking.trackers.base import (
 
 Numbers = tuple[float, float, float, float, float, float, float]
 
+_WALKING = 0.55  # metres a second
+_FOCUS = 2.0  # the variance of the track's pull on a scan's places, over that of the scan
 _FARTHEST = 1e4  # metres; more would overflow the float16 of a stored place
 
 
@@ -54,15 +56,17 @@ class Believer:
         on_floor = posterior.places.floor == floors.argmax(axis=1)[:, None]
         places = _pack_places(offsets, weight * on_floor)
         by_area = self.areas.chances(posterior.places, weight)
-        by_floor = floors.tolist()
+        by_floor, walking = floors.tolist(), (np.abs(estimate.velocity) > _WALKING).tolist()
 
         after = []
         for row, numbers in enumerate(positions(estimate, followed)):
-            old, state, gain = before[row], states[row], numbers[-1]
+            old, state = before[row], states[row]
             areas = {area: p for area, p in old.areas.items() if area in self.areas}
-            if not state:
-                gain = room_gain(areas, by_area[row], old.gain, gaps[row], repeats.share[row])
-            areas = blend(areas, by_area[row], max(gain, LEAST_GAIN) if areas else 1.0)
+            wary = room_gain(areas, by_area[row], old.gain, gaps[row], repeats.share[row])
+            gain = numbers[-1] if state else wary
+            # A tracker can take slow swings of level for a stroll, so only a walk is trusted.
+            share = gain if walking[row] or gain == 1 else max(min(gain, wary), LEAST_GAIN)
+            areas = blend(areas, by_area[row], share if areas else 1.0)
             chances = likeliest(dict(zip(posterior.places.floors, by_floor[row], strict=True)))
             after.append(Belief(*numbers[:-1], gain, chances, areas, state, state and places[row]))
         return after
@@ -86,7 +90,7 @@ class Believer:
 
 def _focus(posterior: Posterior, floors: Floats, sigmas: Floats, followed: Bools) -> Floats:
     """The scan's weights, drawn towards the track. `sigmas` are squared distances from it."""
-    nearness = np.exp(-np.fmin(sigmas, 50) / 2)
+    nearness = np.exp(-np.fmin(sigmas / _FOCUS, 50) / 2)
     nearness *= np.take_along_axis(floors, posterior.places.floor, axis=1)
     weight = posterior.weight * np.where(followed[:, None], nearness, 1)
     return np.asarray(weight / weight.sum(axis=1, keepdims=True))

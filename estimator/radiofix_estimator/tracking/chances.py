@@ -46,7 +46,7 @@ def floors_in_hindsight(belief: Belief, later: Belief, gap: float) -> dict[str, 
 def room_gain(
     old: Mapping[Area, float], new: Mapping[Area, float], gain: float, gap: float, repeated: float
 ) -> float:
-    """How much a scan counts where there are no coordinates for a tracker to judge by.
+    """How much a scan counts, judging by its rooms alone.
 
     After a scan that counted `gain`, it is the next term of a running mean; more if it surprises.
     """
