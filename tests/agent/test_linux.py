@@ -193,6 +193,13 @@ def test_every_level_survives_network_managers_percent():
         assert nmcli.level_of(100 - int(100 * (-40 - level) / 60)) == level
 
 
+def test_a_scan_that_network_manager_refuses_is_denied(tools, open_radio):
+    tools.install("nmcli", failing("Error: Scanning not allowed: not authorized."))
+
+    with pytest.raises(ScanError, match=r"permission.*sudo"):
+        open_radio().scan()
+
+
 def test_nmcli_leaves_out_the_connected_and_the_opted_out(tools, open_radio):
     rows = nmcli_row(A, 57, "a\\:b") + nmcli_row(B, 75, in_use="*")
     install_nmcli(tools, rows + nmcli_row(C, 30, "flat_nomap") + nmcli_row(C, 30, ""))

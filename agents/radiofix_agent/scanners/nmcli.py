@@ -16,6 +16,10 @@ _FREQUENCY = re.compile(r"([0-9]{3,5}) MHz")
 _SCAN_FORBIDDEN = re.compile(r"\.wifi\.scan:(no|auth)")
 _IWD_PREFIX = "00:01:02:"  # of the addresses that NetworkManager makes up when iwd runs the radio
 _ADVICE = "check that `nmcli device wifi list` works, or install iw"
+_DENIED = (
+    "NetworkManager denies permission to scan, as it does over SSH: use sudo, or install iw and"
+    " the systemd unit; --cache-only needs no permission"
+)
 
 
 class NmcliScanner(Scanner):
@@ -24,10 +28,7 @@ class NmcliScanner(Scanner):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         if not settings.cache_only and _forbidden():
-            raise DeniedError(
-                "NetworkManager denies permission to scan, as it does over SSH: use sudo, or"
-                " install iw and the systemd unit; --cache-only needs no permission"
-            )
+            raise DeniedError(_DENIED)
 
     def read(self) -> list[Reading]:
         rows = parse(list_networks(self.settings.interface, rescan=not self.settings.cache_only))
@@ -49,6 +50,8 @@ def list_networks(interface: str | None, *, rescan: bool) -> str:
     arguments = ["-t", "-f", ",".join(FIELDS), "device", "wifi", "list"]
     arguments += ["ifname", interface] if interface else []
     done = tools.run("nmcli", *arguments, "--rescan", "yes" if rescan else "no", advice=_ADVICE)
+    if done.returncode and "not authorized" in done.stderr.lower():
+        raise DeniedError(_DENIED)
     if done.returncode:
         raise ScanError(f"nmcli failed ({done.stderr.strip()[:200]}): {_ADVICE}")
     return done.stdout
