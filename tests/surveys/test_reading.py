@@ -56,6 +56,7 @@ SPELLINGS = {
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "index column": ",{}\n0,{}\n1,{}\n2,{}\n".format(*LINES),
     "other columns": "user,note,mag_x,{}\n7,ok,-31,{}\n100,,-40,{}\n9,n/a,-35,{}\n".format(*LINES),
+    "sensors": "temp_c,mag_field,{}\n-18,-45,{}\n-19,-44,{}\n-18,-46,{}\n".format(*LINES),
     "floor as a float": CLEAN.replace("4,2,", "4,2.0,"),
     "room in capitals": CLEAN.replace("4,2,Hall", "4,2,HALL"),
     "accent apart": CLEAN.replace("ü", "u\u0308"),

@@ -21,7 +21,7 @@ LARGEST_GLITCH = 255  # a radio reports one byte; more than this is a sum or a s
 _NOT_LEVELS = re.compile(
     r"(pos|coord)?[xyz]|lat(itude)?|lon(g|gitude)?|lng|alt(itude)?|height|elevation|depth"
     r"|heading|bearing|azimuth|yaw|pitch|roll|angle|orientation|temp(erature)?[cf]?|noise(floor)?"
-    r"|txpower|(clock|time)?offset|(mag(netic|netometer)?|acc(el|elerometer)?|gyro(scope)?)[xyz]"
+    r"|txpower|(clock|time)?offset|(mag(netic|netometer)?|acc(el|elerometer)?|gyro(scope)?)([xyz]|field)"
     r"|(mean|avg|average|min|max)(rssi?)?|rssi?(mean|avg|average|min|max)"
 )
 _ADDRESS = re.compile(r"[0-9a-f]{12}")
