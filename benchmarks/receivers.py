@@ -3,9 +3,7 @@
 It plays the tetam walks side by side in real time, and then a crowd of strangers.
 """
 
-import tempfile
 import time
-from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
@@ -21,8 +19,8 @@ STRANGERS_PER_SECOND = 2_000
 
 def main() -> None:
     """Print the live error beside the offline one, and what strangers cost."""
-    with Mosquitto() as broker, Redis() as store, tempfile.TemporaryDirectory() as folder:
-        walks = TetamWalks(SHARED, Path(folder), store.url)
+    with Mosquitto() as broker, Redis() as store:
+        walks = TetamWalks(SHARED, store.url)
         offline = walks.offline_error()
         with receiver_site(broker.url, store.url) as site:
             errors = walks.live_errors(site.probe)

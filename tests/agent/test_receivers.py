@@ -156,9 +156,9 @@ def test_tags_and_scanning_devices_share_a_site_and_a_dead_node_is_no_evidence(m
         wait_until(lambda: latest() == {"laptop": silent[:2], "tag": muted[:2]}, latest)
 
 
-def test_real_walks_among_strangers(shared, mosquitto, redis, tmp_path):
+def test_real_walks_among_strangers(shared, mosquitto, redis):
     """The start of each walk. `benchmarks.receivers` plays them whole, with a far larger crowd."""
-    walks = TetamWalks(shared, tmp_path, redis.url, seconds=5)
+    walks = TetamWalks(shared, redis.url, seconds=5)
     offline = walks.offline_error()
 
     with receiver_site(mosquitto.url, redis.url) as site:

@@ -8,10 +8,13 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 
+import radiofix
 from radiofix_broker.connection import Message
+from radiofix_schemas.identities import device_id
 from radiofix_schemas.messages import Location
+from radiofix_store import open_store
 from tests.support.mqtt import Probe
-from tests.support.processes import run_radiofix, start_radiofix
+from tests.support.processes import start_radiofix
 from tests.support.waiting import wait_until
 
 
@@ -53,25 +56,20 @@ def locations(probe):
 class TetamWalks:
     """The real walks of a tag past 12 receivers, each moved to start at time 0."""
 
-    def __init__(self, shared, folder, store, seconds=np.inf):
-        self._data, self._folder, self._seconds = shared / "data", folder, seconds
-        self._model = folder / "tetam.model"
+    def __init__(self, shared, store, seconds=np.inf):
+        self._data, self._seconds = shared / "data", seconds
         self.packets = self._read("packets/tetam-walks.csv.gz").sort_values("time")
         walks = self.packets.device.unique()
         self._ids = {walk: f"020000bb00{number:02x}" for number, walk in enumerate(walks)}
-        pd.DataFrame(self._ids.items(), columns=["name", "id"]).to_csv(folder / "tags.csv")
-        survey = self._data / "tetam/survey.csv.gz"
-        run_radiofix("fit", survey, "--kind", "heard", "-o", self._model)
-        run_radiofix("model", "push", self._model, "--store", store)
-        run_radiofix("device", "import", folder / "tags.csv", "--store", store)
+        self._model = radiofix.fit(self._data / "tetam/survey.csv.gz", kind="heard")
+        with open_store(store, "default") as opened:
+            opened.models.push(self._model)
+            opened.enrolment.add({device_id(address): walk for walk, address in self._ids.items()})
 
     def offline_error(self):
         """The mean error in metres of `radiofix locate --track` on the walks' one-second scans."""
         truth = self._read("tetam/test.csv.gz").reset_index(drop=True)
-        scans, fixes = self._folder / "scans.csv", self._folder / "fixes.csv"
-        truth.drop(columns=["x", "y", "floor"]).to_csv(scans, index=False)
-        run_radiofix("locate", self._model, scans, "--track", "-o", fixes)
-        found = pd.read_csv(fixes)
+        found = radiofix.locate(self._model, truth.drop(columns=["x", "y", "floor"]), "track")
         return np.hypot(found.x - truth.x, found.y - truth.y).mean()
 
     def live_errors(self, probe):
