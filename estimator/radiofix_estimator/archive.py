@@ -12,13 +12,15 @@ from pydantic import TypeAdapter
 
 from radiofix_schemas.errors import RadiofixError
 
-MAX_BYTES = 512 * 1024 * 1024  # packed or unpacked; a campus takes a twentieth of this
+MAX_BYTES = 512 * 1024 * 1024  # packed or unpacked; the largest map of `auto` takes a fifth
 _DOCUMENT = "model.json"
 
 # What reading bytes that are not a whole archive of the expected shape can raise.
 DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
+    ArithmeticError,
+    AttributeError,
     EOFError,
     LookupError,
     OSError,

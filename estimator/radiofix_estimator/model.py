@@ -119,7 +119,10 @@ class Model:
             )
         kinds = get_type_hints(cls) | {"fitted": method_class(document["method"])}
         names = (part.name for part in fields(cls))
-        return cls(**{name: reader.rebuild(kinds[name], document[name]) for name in names})
+        model = cls(**{name: reader.rebuild(kinds[name], document[name]) for name in names})
+        # Parts that do not fit together fail here, and not in a worker's first batch.
+        model.locate(Scans.from_readings([dict.fromkeys(model.transmitters, -70.0)]))
+        return model
 
     def save(self, path: Path | str) -> None:
         """Write the model's file whole, or leave the old one as it was."""

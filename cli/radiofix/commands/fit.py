@@ -72,7 +72,7 @@ def fit(
 def _check_output(output: Path, survey_file: Path) -> None:
     if output.resolve() == survey_file.resolve():
         raise RadiofixError(f"{output} is the survey itself. Give -o another file")
-    if output.is_dir():
-        raise RadiofixError(f"{output} is a folder. Give -o a file, such as site.model")
+    if output.exists() and not output.is_file():
+        raise RadiofixError(f"{output} is not a plain file. Give -o a file, such as site.model")
     if not output.parent.is_dir():
         raise RadiofixError(f"cannot write {output}: there is no folder {output.parent}")

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from radiofix_estimator.arrays import Bools, Floats
 from radiofix_estimator.methods.auto.atlas import Atlas, Mix
-from radiofix_estimator.methods.auto.cells import Cells, sheets
+from radiofix_estimator.methods.auto.cells import sheets
 from radiofix_estimator.methods.auto.hotspots import hotspots
 from radiofix_estimator.methods.auto.tuning import Choice, choose
 from radiofix_estimator.methods.base import Expectation, Method, Progress, Settings
@@ -47,7 +47,7 @@ class Auto(Method):
     @classmethod
     def fit(cls, survey: Scans, settings: Settings, seed: int) -> Self:
         choice = Choice.checked(settings, "auto")
-        return cls(Atlas.fit(Cells.gather(survey, choice.cell)), choice.mix, choice.point)
+        return cls(Atlas.fit(survey, choice.cell), choice.mix, choice.point)
 
     def weigh(self, scans: Scans, muted: Bools, priors: Priors) -> Posterior:
         shortlist = self.atlas.shortlist(scans, muted, priors)

@@ -7,6 +7,7 @@ import numpy as np
 
 from radiofix_estimator.arrays import Bools, Floats
 from radiofix_estimator.methods.auto.cells import Cells, sheets
+from radiofix_estimator.methods.auto.lag import where_heard
 from radiofix_estimator.methods.auto.likeness import Likeness
 from radiofix_estimator.methods.auto.radio_map import RadioMap
 from radiofix_estimator.places import Places
@@ -57,8 +58,9 @@ class Atlas:
     likeness: Likeness
 
     @classmethod
-    def fit(cls, cells: Cells) -> Self:
-        """Learn both views of the cells."""
+    def fit(cls, survey: Scans, side: float) -> Self:
+        """Gather a survey into cells of this side in metres, and learn both views of them."""
+        cells = Cells.gather(where_heard(survey), side)
         places, likeness = cells.places, Likeness.fit(cells)
         apart = cells.apart
         if not places.has_xy.all():

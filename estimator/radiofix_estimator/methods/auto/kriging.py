@@ -8,8 +8,8 @@ from scipy.linalg.lapack import sposv
 from radiofix_estimator.arrays import Floats, Ints
 from radiofix_estimator.methods.auto.cells import Cells
 
-_TILE = 320  # cells solved together, so that cost grows only in step with the survey
-_CORE = 200  # of which this many, nearest the middle, keep the result
+_TILE = 192  # cells solved together, so that cost grows only in step with the survey
+_CORE = 128  # of which this many, nearest the middle, keep the result
 
 _LEVEL_REACH = 12.0  # metres over which levels stay alike
 _LEVEL_SPREAD = 8.0  # dB by which a transmitter's level varies over a floor

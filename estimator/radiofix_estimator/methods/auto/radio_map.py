@@ -18,6 +18,7 @@ _FREEDOM = 6  # of Student's t, whose tails forgive a transmitter that has moved
 _HEARING = 0.7  # what hearing a transmitter counts for, beside its level
 _SHARED = 0.6  # errors are shared, so evidence is divided by the number heard to this power
 _GAIN_DOUBT = 3.0  # over the number heard, the readings that say "no gain": few cannot tell it
+_CHANCE_GAIN = 2.5  # standard errors; a smaller gain may be chance, and is mostly left in
 _ZERO = -80.0  # dBm; levels are kept about this, so that their squares lose nothing in 32 bits
 
 
@@ -59,6 +60,7 @@ class RadioMap:
         misfit = levels[:, None] - self._level.take(at)
         offset = total @ misfit
         gain = offset / (count + _doubt(count))
+        gain *= gain**2 / (gain**2 + _CHANCE_GAIN**2 / np.maximum(count, 1))
         misfit -= gain[scans.rows]
         scores = total @ (_HEARING * np.log(self._chance.take(at)) - _surprise(misfit))
         scores -= (count + 1) * self._crowding(muted)[shortlist] + _doubt(count) * _surprise(gain)

@@ -60,7 +60,7 @@ class _Trial:
 
     @classmethod
     def of(cls, learn: Scans, test: Scans, side: float, codes: Places) -> Self:
-        atlas = Atlas.fit(Cells.gather(learn, side))
+        atlas = Atlas.fit(learn, side)
         shortlist = atlas.shortlist(test, np.zeros(len(test.transmitters), np.bool_))
         places, truth = shortlist.places.coded_like(codes), Places.of(test).coded_like(codes)
         between = _metres(places[:, :, None], places[:, None])
