@@ -114,7 +114,7 @@ def write_report(
 
 def _scans(source: Scans | Source | Mapping[str, float]) -> Scans:
     if isinstance(source, Mapping):
-        readings = [*source.items()] or [("", None)]
+        readings = [*source.items()] or [("", float("nan"))]
         source = pd.DataFrame(readings, columns=["transmitter", "rssi"]).assign(scan=1)
     return source if isinstance(source, Scans) else read_scans(source)
 
