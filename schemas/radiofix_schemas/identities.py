@@ -15,6 +15,7 @@ _IBEACON_DATA = struct.Struct(">2s16sHHb")  # type and length, UUID, major, mino
 _IBEACON_TYPE = b"\x02\x15"
 _EDDYSTONE_UID_TYPE = b"\x00"
 
+_BARE_KEY = re.compile(r"[0-9a-f]{32}")  # an irk: id, pasted without its prefix
 _IBEACON = re.compile(
     r"ibeacon:((?:[0-9a-f]{4}-?){7}[0-9a-f]{4})[-:_]([0-9]{1,5})[-:_]([0-9]{1,5})"
 )
@@ -43,6 +44,8 @@ def device_id(text: str) -> str:
     An `irk:` id is the secret with which anyone could follow the phone, so it is hashed.
     """
     text = text.strip().lower()
+    if _BARE_KEY.fullmatch(text):
+        text = f"irk:{text}"
     if text.startswith("irk:"):
         return f"irk-hash:{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:24]}"
     if found := _IBEACON.fullmatch(text):

@@ -15,6 +15,7 @@ from radiofix_broker.connection import Message
 from radiofix_estimator.locator import Locator
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import ScanFrame, encode
+from radiofix_schemas.identities import device_id
 from radiofix_store import open_store
 from tests.support.live import office_model, office_scan
 from tests.support.processes import run_radiofix
@@ -45,6 +46,12 @@ def test_enrolling(tmp_path):
     assert (header, by_address) == ("name,id", "'=phone,02:00:00:bb:00:09")
     assert (by_key[:17], keys) == ("'=phone,irk-hash:", "keys,02:00:00:bb:00:01")
     assert all(SECRET.encode() not in file.read_bytes() for file in tmp_path.glob("store.db*"))
+
+
+def test_a_key_without_its_prefix_is_hashed_too():
+    key = "0123456789ABCDEF" * 2
+    assert device_id(key) == device_id(f"irk:{key}")
+    assert key.lower() not in device_id(key)
 
 
 def test_discover_enrol_and_survey_a_tag(tools, embedded, tmp_path, start_radiofix, listen):
