@@ -135,7 +135,9 @@ def _declines(before: pd.DataFrame, after: pd.DataFrame, margin: float, where: s
     both = before["error"].notna() & after["error"].notna()
     was, now = (round(judged["error"][both].mean(), 2) for judged in (before, after))
     if now > was * (1 + margin):
-        declines.append(f"mean error{where} rises from {was:.2f} m to {now:.2f} m")
+        alike = before["error"].notna().equals(after["error"].notna())
+        among = "" if alike else ", among those that both models located"
+        declines.append(f"mean error{where} rises from {was:.2f} m to {now:.2f} m{among}")
     for column, name in (
         ("room_hit", "right room"),
         ("floor_hit", "right floor"),
