@@ -14,6 +14,7 @@ from radiofix_broker.mosquitto.certificates import authority, certify_server
 from radiofix_broker.ports import LOOPBACK, listen
 from radiofix_dashboard.access import Access
 from radiofix_dashboard.users import Users
+from radiofix_estimator.fitting import fit
 from radiofix_schemas.frames import ScanFrame, encode
 from tests.support.dashboard import serving
 from tests.support.mqtt import Probe
@@ -58,6 +59,16 @@ def plan():
     file = io.BytesIO()
     Image.new("RGB", (640, 320), "yellow").save(file, "PNG")
     return file.getvalue()
+
+
+@pytest.fixture(scope="session")
+def survey():
+    return office().survey(np.random.default_rng(0), spacing=4.0, repeats=2)
+
+
+@pytest.fixture(scope="session")
+def model(survey):
+    return fit(survey, "knn:k=4")
 
 
 class Carried:

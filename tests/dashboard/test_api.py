@@ -9,12 +9,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from radiofix.simulation import office
 from radiofix_dashboard import playback
+from radiofix_dashboard.live import feed
 from radiofix_estimator.fitting import fit
 from radiofix_estimator.surveys import to_frames
 from radiofix_schemas.frames import ScanFrame, encode
 from radiofix_schemas.limits import MAX_IMAGE_BYTES
+from radiofix_schemas.messages import State
 from radiofix_store import Point
 from tests.support.mqtt import Probe
 from tests.support.waiting import wait_until
@@ -25,16 +26,6 @@ def finish(api, response):
     path = f"jobs/{response.raise_for_status().json()['id']}"
     wait_until(lambda: api.get(path).json()["state"] != "running", "the job to end", 150)
     return api.get(path).json()
-
-
-@pytest.fixture(scope="module")
-def survey():
-    return office().survey(np.random.default_rng(0), spacing=4.0, repeats=2)
-
-
-@pytest.fixture(scope="module")
-def model(survey):
-    return fit(survey, "knn:k=4")
 
 
 def test_a_plan_is_checked_and_survives_export_and_import(served, plan):
@@ -181,6 +172,17 @@ def test_a_device_is_listed_streamed_played_back_and_exported_as_text(working, m
     assert api.get("history/tracks.geojson", params={"device": "other"}).json()["features"] == []
     assert [facts["id"] for facts in api.get("health").json()["models"]] == [model.id]
     assert api.get("health/transmitters").json()[0]["known"] == len(model.transmitters)
+
+
+def test_a_device_that_the_store_no_longer_knows_leaves_the_stream(served, monkeypatch):
+    state = State(device="a", rev=1, presence="away", t=0, seen=0, valid_until=0, room="Lab")
+    with Probe(served.broker) as probe, served.api.stream("GET", "stream") as response:
+        frames = (json.loads(line[5:]) for line in response.iter_lines() if line)
+        probe.send("radiofix/default/state/a", state.model_dump_json().encode())
+        wait_until(lambda: next(frames)["devices"], "the device")
+        monkeypatch.setattr(feed, "SWEEP_SECONDS", 0)
+        frame = wait_until(lambda: (each := next(frames))["whole"] and each, "its removal")
+    assert frame["devices"] == []
 
 
 def resting(device, times, x):

@@ -68,10 +68,10 @@ class Board:
                 ):
                     self._remove(update.device)
 
-    def devices(self) -> set[str]:
-        """The names of those that it holds."""
+    def devices(self) -> dict[str, Presence]:
+        """The presence of each that it holds."""
         with self._lock:
-            return set(self._markers)
+            return {name: marker.presence for name, (_, marker) in self._markers.items()}
 
     def age(self, now: float) -> None:
         """Mark as stale the devices that no worker vouches for any more."""

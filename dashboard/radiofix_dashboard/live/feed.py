@@ -25,6 +25,7 @@ from radiofix_store.surveys import SCANS
 log = logging.getLogger(__name__)
 
 CHECK_SECONDS = 1.0
+SWEEP_SECONDS = 30.0
 RECALL_SECONDS = 300  # of stored events, to start the feed with
 _TABLES = {
     "site": DESCRIPTION,
@@ -52,7 +53,7 @@ class Feed:
     def __init__(self, broker: Broker, store: Store) -> None:
         self.board, self.statuses, self.outlook = Board(), Statuses(), Outlook()
         self._broker, self._store = broker, store
-        self._caught_up = False
+        self._caught_up, self._swept = False, 0.0
 
     @contextmanager
     def running(self) -> Iterator[Self]:
@@ -102,15 +103,25 @@ class Feed:
             if connected and not self._caught_up:
                 self._catch_up(now)
             self._caught_up = connected
+            if now - self._swept >= SWEEP_SECONDS:
+                self._sweep(now)
         except StoreError as error:
             outlook.store = False
             if self.outlook.store:
                 log.warning("%s", error)
         self.outlook = outlook
 
+    def _sweep(self, now: float) -> None:
+        """Drop devices that were erased from the store with no word on the broker."""
+        self._swept = now
+        quiet = {name for name, presence in self.board.devices().items() if presence != "present"}
+        if quiet:
+            for device in quiet.difference(name for name, _ in self._store.tracks.all()):
+                self.board.apply(Forgotten(device=device), now)
+
     def _catch_up(self, now: float) -> None:
         """Take from the store what was missed while there was no broker."""
-        gone = self.board.devices()
+        gone = set(self.board.devices())
         for device, record in self._store.tracks.all():
             if state := stored_state(device, record, now):
                 self.board.apply(state, now)
