@@ -16,6 +16,11 @@ from tests.support.waiting import wait_until
 
 PATIENCE = 90_000  # milliseconds
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
+PANTRY = {
+    "name": "Pantry",
+    "geometry": {"type": "Polygon", "coordinates": [[(24, 0), (32, 0), (32, 7), (24, 7), (24, 0)]]},
+}
+ROOMS = "import('./js/site.js').then(({site}) => site.floors[0].rooms.map(({name}) => name))"
 
 # The box, in page pixels, around the pixels of a canvas that pass one of these tests.
 FIND = """([layer, what]) => {
@@ -79,6 +84,17 @@ def answer(page, text):
     page.keyboard.press("Enter")
 
 
+def forget(page, broker, device):
+    """Clear its state until the page has dropped it, as a scan may still be on its way."""
+
+    def is_gone():
+        probe.send(f"radiofix/default/state/{device}", b"")
+        return device not in page.url + page.locator("main").inner_text()
+
+    with Probe(broker) as probe:
+        wait_until(is_gone, f"{device} to leave the page")
+
+
 class Office:
     """The 32 by 16 m that the plan shows, wherever the page has drawn it."""
 
@@ -131,11 +147,7 @@ def test_from_an_empty_site_to_a_moving_marker(browser, working, carry, plan):
             office.tap(*spot)
             expect(page.get_by_text(f"from {number} visit")).to_be_visible()
         last = working.store.surveys.visits()[-1].first
-        assert (last.x, last.y, last.room) == (
-            pytest.approx(28, abs=0.5),
-            pytest.approx(13, abs=0.5),
-            "East",
-        )
+        assert (last.x, last.y, last.room) == pytest.approx((28, 13, "East"), abs=0.5)
 
         go(page, "Model")
         press(page, "Fit")
@@ -157,19 +169,11 @@ def test_from_an_empty_site_to_a_moving_marker(browser, working, carry, plan):
         with page.expect_download() as download:
             go(page, "Tracks as CSV")
         assert "\nphone," in download.value.path().read_text()
-        go(page, "Health")
-        expect(page.get_by_text(working.store.models.active())).to_be_visible()
 
         page.goto(f"{working.url}/#/live?device=phone")
         expect(page.get_by_text("Less likely")).to_be_visible()
         phone.done.set()
-        with Probe(working.broker) as probe:
-
-            def is_forgotten():
-                probe.send("radiofix/default/state/phone", b"")
-                return "phone" not in page.url + page.locator("main").inner_text()
-
-            wait_until(is_forgotten, "the phone to leave the page")
+        forget(page, working.broker, "phone")
         expect(page.get_by_text("Less likely")).to_be_hidden()
 
 
@@ -205,11 +209,13 @@ def test_a_home_is_set_up_from_a_phone_with_room_names_alone(browser, working, c
         expect(page.get_by_text(f"switching to {first}")).to_be_visible()
 
         working.api.put("site/plan", params={"floor": "1", "scale": 0.05}, content=plan)
+        go(page, "Health")
+        expect(page.get_by_text(first, exact=True)).to_be_visible()
         go(page, "Live")
         expect(page.get_by_text("1 device in rooms that are not drawn")).to_be_visible()
 
 
-def test_a_site_is_edited_by_touch_and_keys_and_moved_as_a_file(browser, served, plan):
+def test_a_site_is_edited_by_touch_and_keys_and_moved_as_a_file(browser, served, plan, model):
     def floor():
         return served.store.site.get().floors[0]
 
@@ -262,6 +268,11 @@ def test_a_site_is_edited_by_touch_and_keys_and_moved_as_a_file(browser, served,
         assert served.store.site.export() == before
         assert before.earth.lat == 48.1
 
+        served.api.put("site", json={"floors": [{"name": "1", "rooms": [PANTRY]}]})
+        served.store.models.push(model)
+        wait_until(lambda: {"Pantry", "Lab"} <= set(page.evaluate(ROOMS)), "both kinds of room")
+        assert "Kitchen" not in page.evaluate(ROOMS)  # the pantry was drawn over it
+
 
 def test_names_stay_text_and_the_keyboard_finds_a_device(browser, working):
     name, room = "<img src=x onerror=alert(1)>", "<script>alert(1)</script>"
@@ -273,7 +284,7 @@ def test_names_stay_text_and_the_keyboard_finds_a_device(browser, working):
         devices = page.get_by_role("list", name="Devices").get_by_role("button")
         expect(devices).to_have_count(2)
         with page.expect_response("**/device?name=..") as asked:
-            devices.filter(has_text="..").click()
+            page.goto(f"{working.url}/#/live?device=..")
         assert asked.value.json()["device"] == ".."
         page.keyboard.press("/")
         page.keyboard.type("onerror")

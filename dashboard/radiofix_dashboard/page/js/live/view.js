@@ -149,6 +149,7 @@ export function liveView(signal) {
   }
 
   live.addEventListener("frame", onFrame, { signal });
+  addEventListener("hashchange", () => choose(route().query.device ?? null), { signal });
   site.addEventListener("change", move, { signal });
   every(1, signal, drawPanels);
   every(1, signal, loadDetail);
