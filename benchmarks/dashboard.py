@@ -23,7 +23,7 @@ from radiofix.simulation import Walker, office
 from radiofix_broker import Broker, Event, Location, State
 from radiofix_broker.connection import Connection, Message
 from radiofix_schemas import topics
-from radiofix_schemas.messages import Zone
+from radiofix_schemas.messages import Status, Zone
 from radiofix_store import open_store
 from tests.support.dashboard import chromium
 from tests.support.processes import start_radiofix
@@ -134,6 +134,9 @@ def _walk(url: str, stop: Flag) -> None:
     walkers = [Walker(building, rng) for _ in range(DEVICES)]
     zones: dict[str, Zone] = {}
     with Connection(Broker.from_url(url)) as connection:
+        worker = topics.topic("default", "status/worker", "walkers")  # or the page turns grey
+        status = Status(online=True).model_dump_json().encode()
+        connection.publish(Message(worker, status, retain=True))
         start = time.monotonic()
         for rev in count():
             if rev % 100 == 0 and stop.wait(max(0.0, start + rev / DEVICES - time.monotonic())):
