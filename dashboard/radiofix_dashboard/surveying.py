@@ -3,7 +3,7 @@
 import math
 import secrets
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from radiofix_broker import Broker
 from radiofix_dashboard.jobs import Progress
 from radiofix_dashboard.listening import listen
+from radiofix_dashboard.live.statuses import Statuses
 from radiofix_schemas import topics
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind, ScanFrame, SurveyFrame
@@ -21,6 +22,7 @@ TAG_SETTLE_SECONDS = 15.0  # ESPresense smooths each level over this long
 PATIENCE_SECONDS = 60.0  # for the next scan; Android may scan only twice a minute
 BURST_SPEED = 4.0  # scans that come this many times faster than they were taken had been queued
 JITTER_SECONDS = 0.25
+RETIRED_SECONDS = 86_400.0  # a receiver that has been down this long is taken as gone for good
 
 
 class Stop(BaseModel):
@@ -54,11 +56,19 @@ class Recorded(BaseModel):
     heard: int = Field(description="How many transmitters, or receivers for a tag")
 
 
-def record(broker: Broker, store: Store, stop: Stop, progress: Progress) -> Recorded:
+def record(
+    broker: Broker, store: Store, statuses: Statuses, stop: Stop, progress: Progress
+) -> Recorded:
     """Store the device's next scans as one visit. Nothing is stored if it is cancelled."""
     is_tag = stop.device in store.enrolment.names().values()
     blank = stop.frame("heard" if is_tag else "scan")
-    scans = _collect(broker, store.site_name, stop, progress, is_tag=is_tag)
+    reported = store.health.receivers() if is_tag else {}
+
+    def checked(stage: str, done: float) -> None:
+        _require_receivers(statuses, reported)
+        progress(stage, done)
+
+    scans = _collect(broker, store.site_name, stop, checked, is_tag=is_tag)
     frames = [
         blank.model_copy(update={"id": f"{blank.id}-{number}", "t": when, "rssi": levels})
         for number, (when, levels) in enumerate(scans)
@@ -67,6 +77,18 @@ def record(broker: Broker, store: Store, stop: Stop, progress: Progress) -> Reco
     store.surveys.add((stop.device, frame) for frame in frames)
     heard = {name for frame in frames for name in frame.rssi}
     return Recorded(visit=blank.id, device=stop.device, scans=len(frames), heard=len(heard))
+
+
+def _require_receivers(statuses: Statuses, reported: Mapping[str, float]) -> None:
+    """A survey takes a receiver's silence for distance, so none that is in use may be down."""
+    now = time.time()
+    for part in statuses.parts("status/receiver", now):
+        in_use = now - reported.get(part.name.lower(), 0.0) < RETIRED_SECONDS
+        if in_use and part.condition != "working":
+            raise RadiofixError(
+                f"the receiver {part.name} is down, so nothing was stored. Mend it; if it is gone"
+                " for good, wait a day or use `radiofix survey --tag NAME --without RECEIVER`"
+            )
 
 
 def _collect(

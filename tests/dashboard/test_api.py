@@ -84,6 +84,11 @@ def test_a_tag_is_found_enrolled_and_surveyed(working):
         stop = {"device": "keys", "room": "Hall", "scans": 1, "settle": 0}
         job = pool.submit(finish, api, api.post("survey/visits", json=stop))
         wait_until(lambda: report() or job.done(), "the visit")
+
+        wait_until(working.store.health.receivers)
+        probe.send("radiofix/default/status/receiver/hall", b'{"online": false}')
+        refused = api.post("survey/visits", json=stop).json()["id"]
+        wait_until(lambda: "hall is down" in api.get(f"jobs/{refused}").text)
     ((device, frame),) = working.store.surveys.scans("heard")
     assert (device, frame.room, frame.rssi) == ("keys", "Hall", {"hall": -40})
 

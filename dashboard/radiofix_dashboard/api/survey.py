@@ -57,7 +57,7 @@ def list_visits(dashboard: Shared) -> list[Visit]:
 def start_visit(stop: Stop, dashboard: Shared) -> Job:
     """Store a device's next scans at a place. The job's result says how many."""
     stop.frame("scan")  # refuses half a place at once
-    work = partial(record, dashboard.broker, dashboard.store, stop)
+    work = partial(record, dashboard.broker, dashboard.store, dashboard.feed.statuses, stop)
     return dashboard.jobs.start(f"a survey with {stop.device}", work)
 
 
