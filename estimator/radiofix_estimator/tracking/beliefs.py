@@ -29,7 +29,7 @@ from radiofix_estimator.tracking.trackers.base import (
 
 Numbers = tuple[float, float, float, float, float, float, float]
 
-_WALKING = 0.55  # metres a second
+_WALKING = 0.7  # metres a second
 _FOCUS = 2.0  # the variance of the track's pull on a scan's places, over that of the scan
 _FARTHEST = 1e4  # metres; more would overflow the float16 of a stored place
 

@@ -13,6 +13,7 @@ from radiofix_estimator.tracking.track import Belief
 from radiofix_estimator.tracking.trackers.base import SIGMAS_95, Sighting
 from radiofix_estimator.tracking.trackers.bayes import Bayes
 
+_DRIFT = 0.6  # of a velocity is trusted, since it holds some of the noise that is to be smoothed
 _LONGEST_DRIFT = 6.0  # seconds for which a velocity says where a device came from
 _VELOCITY_REACH = 0.7  # or a walk's velocity would reach far back into the rest before it
 _MEMORY = 60  # scans, after which even a resting track hardly depends on where it began
@@ -21,28 +22,26 @@ _MEMORY = 60  # scans, after which even a resting track hardly depends on where 
 def in_hindsight(belief: Belief, later: Belief, gap: float) -> Belief:
     """A belief corrected by the smoothed one of the next scan, `gap` seconds later.
 
-    The Rauch-Tung-Striebel step for a random walk with drift: what the next scan did not replace
-    of this belief, 1 − gain, is also the share by which it corrects it.
+    This is the Rauch-Tung-Striebel step for a random walk with drift. Its share is the belief's
+    noise over the noise that was predicted for the next scan, which is that one's / (1 − gain).
     """
-    kept = 1 - later.gain
     belief = belief._replace(
         floors=floors_in_hindsight(belief, later, gap),
-        areas=blend(belief.areas, later.areas, kept),
+        areas=blend(belief.areas, later.areas, 1 - later.gain),
     )
     if math.isnan(belief.x + later.east):  # the positions are not of one unbroken track
         return belief
+    share = min(belief.noise * (1 - later.gain) / later.noise, 1)
     velocity, point = complex(later.east, later.north), complex(belief.x, belief.y)
     if not math.isnan(belief.east):
         own = complex(belief.east, belief.north)
-        velocity = own + min(kept, _VELOCITY_REACH) * (velocity - own)
-    point += kept * (complex(later.x, later.y) - min(gap, _LONGEST_DRIFT) * velocity - point)
+        velocity = own + min(share, _VELOCITY_REACH) * (velocity - own)
+    drift = _DRIFT * min(gap, _LONGEST_DRIFT) * velocity
+    point += share * (complex(later.x, later.y) - drift - point)
+    # The noise stays the filter's, for the next step back; the bias takes up the radius's change.
+    bias = belief.bias + share * (later.noise + later.bias - belief.noise - belief.bias)
     return belief._replace(
-        x=point.real,
-        y=point.imag,
-        east=velocity.real,
-        north=velocity.imag,
-        noise=later.gain * belief.noise + kept**2 * later.noise,
-        bias=later.gain * belief.bias + kept * later.bias,
+        x=point.real, y=point.imag, east=velocity.real, north=velocity.imag, bias=bias
     )
 
 

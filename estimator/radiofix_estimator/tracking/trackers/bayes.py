@@ -26,6 +26,7 @@ _WALKING_PACE = 0.85  # m/s along each axis, which is 1.2 m/s in all
 _WALKING_PERSISTENCE = 3.0  # seconds for which a walker keeps a direction
 _GAIT_SECONDS = 180.0  # how long a moving device keeps its gait
 _REST_SECONDS = (12.0, 450.0)  # a rest is expected to go on as long as it has lasted, within these
+_COURSE_SECONDS = 3.5  # over which speed and heading are averaged
 _SHORTEST_GAP = 0.001  # seconds
 _TAILS = 32.0  # degrees of freedom of the Student-t misses that choose between gaits
 _DECISIVENESS = 5.0  # the odds of rest are raised to this, so a still device does not jitter
@@ -50,6 +51,8 @@ _LAYOUT = np.dtype(
         *((name, "<f8", 3) for name in ("xx", "xv", "vv", "chance")),
         ("variance", "<f8"),  # m², typical of the scans in the estimate; 0 before the first
         ("rested", "<f8"),  # seconds
+        ("estimate", "<c16"),
+        ("course", "<c16"),  # m/s, the recent movement of the estimate
         ("last", "<c16"),  # the last sighting
         ("hop", "<c16"),  # to it from the one before
         ("jitter", "<f8"),  # the noise that this device shows, as a share of the variance
@@ -102,8 +105,8 @@ class Bayes(Tracker):
         after["hop"] = seen.point - states["last"]
         after["jitter"] = _jitter(states, after, seen.gap)
         after["unsure"] = far
-        after = np.where(afresh, fresh, after)
-        return after, _estimate(after, np.where(afresh, 1, gain))
+        after["course"], after["estimate"] = states["course"], states["estimate"]
+        return _conclude(np.where(afresh, fresh, after), seen.gap, np.where(afresh, 1, gain))
 
     @property
     def _paces(self) -> Floats:
@@ -117,7 +120,7 @@ class Bayes(Tracker):
         zero = np.zeros(1)
         gaits = Kinematics(seen.point, zero + 0j, self.noise * seen.variance, zero, self._paces**2)
         states = _pack(gaits, self._shares, seen)
-        states["variance"], states["unsure"] = seen.variance, True
+        states["estimate"], states["variance"], states["unsure"] = seen.point, seen.variance, True
         return states
 
     def _predict(self, states: States, gap: Floats) -> tuple[Kinematics, Floats]:
@@ -150,14 +153,19 @@ def _jitter(before: States, after: States, gap: Floats) -> Floats:
     return np.asarray(before["jitter"] + rate * (undone.clip(-1, 3) - before["jitter"]))
 
 
-def _estimate(states: States, gain: Floats) -> Estimate:
+def _conclude(states: States, gap: Floats, gain: Floats) -> tuple[States, Estimate]:
+    """The answer of all gaits together, which the states then remember."""
     weight = _decide(states["chance"].T)
     mixed = _unpack(states).blend(weight)
     resting = weight[0] * _RESTING_BIAS * states["variance"] - mixed.xx
     bias = np.maximum(_MOVING_BIAS * states["variance"], resting)
     # Until a stray is settled, the circle reaches out to it.
     bias += states["unsure"] * square(states["last"] - mixed.point) / SIGMAS_95**2
-    return Estimate(mixed.point, mixed.velocity, mixed.xx, bias, gain)
+    # The filter's own velocity leans towards zero, so the one to tell is that of the estimate.
+    change = (mixed.point - states["estimate"]) / gap - states["course"]
+    states["course"] -= np.expm1(-gap / _COURSE_SECONDS) * change
+    states["estimate"] = mixed.point
+    return states, Estimate(mixed.point, (1 - weight[0]) * states["course"], mixed.xx, bias, gain)
 
 
 def _decide(chance: Floats) -> Floats:
