@@ -10,7 +10,6 @@ from radiofix_estimator.arrays import Floats, Ints
 _COVERAGE = 0.95
 _SMALLEST_RADIUS = 0.5  # metres; a surveyor's own position is no better than this
 _OFFSET = 0.3  # of the median error, added to the spread: a sharp posterior can still be wrong
-_DRIFT = 1.05  # later scans, by other devices, fit a little worse than the survey's own
 _FEW = 3  # the percentile of the number heard below which a scan was probably cut short
 _MOST_WIDENING = 5.0  # for such a scan, which can match one far place sharply
 
@@ -33,7 +32,7 @@ class Radius:
         # The conformal rank: with few errors, the next one exceeds their 95th percentile too often.
         share = min(1.0, _COVERAGE * (1 + 1 / len(error)))
         offset = _OFFSET * max(float(np.median(error)), _SMALLEST_RADIUS)
-        slope = _DRIFT * float(np.quantile(error / (spread + offset), share, method="higher"))
+        slope = float(np.quantile(error / (spread + offset), share, method="higher"))
         return cls(slope, slope * offset, float(np.percentile(heard, _FEW)))
 
     def __call__(self, spread: Floats, heard: Ints) -> Floats:

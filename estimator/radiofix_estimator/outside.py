@@ -6,7 +6,7 @@ from radiofix_estimator.arrays import Bools, Floats
 from radiofix_estimator.methods.base import Expectation
 from radiofix_estimator.scans import Scans
 
-_LEAST_FIT = 0.5  # of the two shares together: either alone is low for an innocent reason
+_LEAST_FIT = 0.45  # of the two shares together: either alone is low for an innocent reason
 _LIKELY = 0.25  # the chance of being heard from which a reading counts as fully expected
 _TOLERANCE = 12.0  # dB by which a level may be off and still mostly agree
 _INAUDIBLE = -100.0  # dBm; a reading weighs its height above this

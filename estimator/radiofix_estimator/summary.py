@@ -45,13 +45,13 @@ def describe(model: Model) -> Iterator[str]:
     settings = ",".join(f"{name}={value}" for name, value in summary["settings"].items())
     yield f"Method: {model.method}:{settings}" if settings else f"Method: {model.method}"
     noun = "Receivers" if model.kind == "heard" else "Transmitters"
-    yield f"{noun}: {len(model.transmitters):,} kept, {len(summary['dropped']):,} dropped"
+    yield f"{noun}: {len(model.transmitters):,} used"
     by_reason = defaultdict(list)
     for name, reason in summary["dropped"].items():
         by_reason[reason].append(name)
     for reason, names in by_reason.items():
         more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-        yield f"  {reason}: {', '.join(names[:_NAMED])}{more}"
+        yield f"  Dropped as {reason}: {', '.join(names[:_NAMED])}{more}"
     if summary["expected"]:
         yield from _accuracy(summary["expected"])
     else:

@@ -17,7 +17,7 @@ from radiofix_estimator.surveys.labels import check_places
 from radiofix_estimator.surveys.levels import level_columns, read_levels
 from radiofix_estimator.surveys.roles import Hints, assign_roles, named_columns
 from radiofix_estimator.surveys.table import Table
-from radiofix_estimator.surveys.understood import describe, describe_columns
+from radiofix_estimator.surveys.understood import describe, describe_columns, describe_unheard
 
 Source = str | PathLike[str] | pd.DataFrame
 Tell = Callable[[str], object]
@@ -48,6 +48,8 @@ def _read(source: Source, hints: Hints, tell: Tell | None, *, placed: bool) -> S
         table = table.take(firsts)
     else:
         scans = wide_scans(table, roles, columns, levels)
+    if placed:
+        notes += describe_unheard(scans)
     # Sorted and without the silent ones, so that every layout of a survey gives the same model.
     scans = scans.select(sorted(scans.transmitters[column] for column in np.unique(scans.columns)))
     if placed:

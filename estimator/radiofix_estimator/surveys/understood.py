@@ -43,6 +43,13 @@ def describe_columns(table: Table, roles: dict[str, int], levels: list[int]) -> 
     return [f"{title}: {_names(names)}" for title, names in notes.items() if names]
 
 
+def describe_unheard(scans: Scans) -> list[str]:
+    """A note on the transmitters that have a column and no reading."""
+    heard = np.bincount(scans.columns, minlength=len(scans.transmitters))
+    names = [scans.transmitters[column] for column in np.flatnonzero(heard == 0)]
+    return [f"Dropped as never heard: {_names(names)}"] if names else []
+
+
 def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

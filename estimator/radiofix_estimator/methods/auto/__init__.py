@@ -38,7 +38,7 @@ class Auto(Method):
         ]
         dropped = dict.fromkeys(rare, f"not among the {_MAX_TRANSMITTERS:,} heard most often")
         kept = survey.select(name for name in survey.transmitters if name not in dropped)
-        return dropped | dict.fromkeys(hotspots(kept), "loud wherever it is heard, like a hotspot")
+        return dropped | dict.fromkeys(hotspots(kept), "a hotspot, loud wherever it is heard")
 
     @classmethod
     def tune(cls, survey: Scans, given: Settings, seed: int, progress: Progress) -> Settings:

@@ -83,6 +83,7 @@ class Atlas:
         return Shortlist(places, score, weight, self._squares(places))
 
     def _squares(self, places: Places) -> Floats:
+        """Squared distances among each scan's cells, from a corner so that 32 bits suffice."""
         xy = np.nan_to_num((places.xy - np.fmin.reduce(places.xy, axis=1)[:, None]) / self.spacing)
         sheet = sheets(places)
         squares = np.zeros((*sheet.shape, sheet.shape[1]), np.float32)
@@ -92,6 +93,7 @@ class Atlas:
 
 
 def _device_gain(score: Floats, gains: Floats) -> Floats:
+    """The gain in dB to take off each scan: that of its best cells, unless it is small."""
     weight = np.exp(2 * (score - score.max(axis=1, keepdims=True)))
     gain = (weight * gains).sum(axis=1) / weight.sum(axis=1)
     return np.asarray(gain**5 / (gain**4 + _SMALL_GAIN**4))

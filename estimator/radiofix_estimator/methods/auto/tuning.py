@@ -87,9 +87,10 @@ def choose(survey: Scans, given: Choice, seed: int, progress: Progress) -> Choic
     if not splits:
         return best
     for side in _sides(survey) if "cell" in free else [given.cell]:
+        stage = "Choosing settings" if best is given else f"Trying cells of {side:g} m"
         trials = []
         for done, (learn, test) in enumerate(splits):
-            progress(f"Trying cells of {side:g} m", done / len(splits))
+            progress(stage, done / len(splits))
             trials.append(_Trial.of(learn, test, side, codes))
         loss, choice = _best_mix(trials, given.but(cell=side), free)
         if loss > least - _CLEAR_GAIN:
