@@ -34,7 +34,7 @@ def vanished(scans: Scans, rng: np.random.Generator) -> Scans:
 def moved(scans: Scans, rng: np.random.Generator) -> Scans:
     """With a tenth of the transmitters in each other's places."""
     names = np.array(scans.transmitters, object)
-    chosen = rng.permutation(len(names))[: len(names) // 10]
+    chosen = rng.permutation(len(names))[: max(2, len(names) // 10)]
     names[chosen] = names[np.roll(chosen, 1)]
     return replace(scans, transmitters=tuple(names))
 

@@ -6,11 +6,9 @@ from radiofix_estimator.arrays import Bools, Floats
 from radiofix_estimator.methods.base import Expectation
 from radiofix_estimator.scans import Scans
 
-_LEAST_FIT = 0.45  # of the two shares together: either alone is low for an innocent reason
+_LEAST_FIT = 0.53  # of the two shares together: either alone is low for an innocent reason
 _LIKELY = 0.25  # the chance of being heard from which a reading counts as fully expected
-_TOLERANCE = 12.0  # dB by which a level may be off and still mostly agree
-_INAUDIBLE = -100.0  # dBm; a reading weighs its height above this
-_LEAST_WEIGHT = 5.0  # dB
+_TOLERANCE = 16.0  # dB by which a level may be off and still mostly agree
 
 
 def outside(
@@ -26,8 +24,7 @@ def outside(
         found: Floats = known.counts / usual_heard
     else:
         agrees, found = _compare(known, muted, expected)
-    explained = _sums(known, agrees * _weight(known.levels))
-    explained /= np.maximum(_sums(scans, _weight(scans.levels)), _LEAST_WEIGHT)
+    explained = _sums(known, agrees) / np.maximum(scans.counts, 1)
     return np.asarray((explained + found < _LEAST_FIT) & (scans.counts > 0))
 
 
@@ -37,14 +34,10 @@ def _compare(known: Scans, muted: Bools, expected: Expectation) -> tuple[Floats,
     chance, misfit = expected.chance[at], known.levels - expected.level[at]
     gain = _sums(known, chance * misfit) / (_sums(known, chance) + 1)
     close = np.exp(-0.5 * ((misfit - gain[known.rows]) / _TOLERANCE) ** 2)
-    due = expected.chance**2 * _weight(expected.level)
+    due = expected.chance**2  # squared, so that the many faint ones do not outweigh the sure
     due[:, muted] = 0
-    found = _sums(known, close * due[at]) / (due.sum(axis=1) + 1e-9)
+    found = _sums(known, close * due[at]) / (due.sum(axis=1) + 1)
     return close * np.minimum(chance / _LIKELY, 1), found
-
-
-def _weight(levels: Floats) -> Floats:
-    return np.asarray(np.maximum(levels - _INAUDIBLE, _LEAST_WEIGHT))
 
 
 def _sums(scans: Scans, values: Floats) -> Floats:

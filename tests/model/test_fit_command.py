@@ -3,8 +3,9 @@ import pytest
 from radiofix_estimator.model import Model
 from tests.support.processes import run_radiofix
 
-SURVEY = "x,y,room,a,b,dead\n" + "".join(
-    f"{x},0,{'hall' if x < 10 else 'den'},{-40 - 2 * x},{-80 + 2 * x},\n" for x in range(0, 20, 2)
+SURVEY = "x,y,room,ap1,ap2,ap3\n" + "".join(
+    f"{x},0,{'hall' if x < 10 else 'den'},{-40 - 2 * x},{-80 + 2 * x},100\n"
+    for x in range(0, 20, 2)
 )
 
 
@@ -14,7 +15,7 @@ def test_fit_says_what_it_read_and_what_to_expect(tmp_path):
     model = Model.load(tmp_path / "m")
     assert model.kind == "heard"
     assert "10 scans" in done.stderr
-    assert "never heard: dead" in done.stderr
+    assert "never heard: ap3" in done.stderr
     for said in ("Receivers: 2 used", "mean error", "the right room", model.id):
         assert said in done.stdout
 

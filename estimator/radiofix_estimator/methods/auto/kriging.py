@@ -70,4 +70,5 @@ def _level(metres: Floats, heard: Floats, levels: Floats) -> Floats:
 
 
 def _alike(metres: Floats, reach: float) -> Floats:
-    return np.exp(-np.minimum(metres / reach, 20))  # tinier numbers slow the solver a hundredfold
+    """The exponential kernel, held above the tiny numbers that slow a solver down."""
+    return np.asarray(np.exp(-np.minimum(metres / reach, 20)))
