@@ -86,6 +86,10 @@ class Posterior:
         """The probability of each of `places.floors`, as (scans, floors)."""
         return _totals(self.places.floor, self.weight, len(self.places.floors))
 
+    def room_chances(self) -> Floats:
+        """The probability of each of `places.rooms`, as (scans, rooms)."""
+        return _totals(self.places.room, self.weight, len(self.places.rooms))
+
 
 def _summarise(places: Places, weight: Floats, point: Point) -> tuple[Places, Floats]:
     """The best place for each row of weighted places, and the spread about it."""

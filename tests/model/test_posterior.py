@@ -47,6 +47,7 @@ def test_priors_multiply():
     )
     posterior = weighed([0, 5, 10], [1, 1, 1], rooms="abb", priors=[prior])
     assert posterior.weight[0] == pytest.approx(np.array([1, 2, 6]) / 9)
+    assert posterior.room_chances()[0] == pytest.approx([1 / 9, 8 / 9])
 
 
 def test_a_prior_that_rules_out_everywhere_changes_nothing():
