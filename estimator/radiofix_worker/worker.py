@@ -28,8 +28,7 @@ from radiofix_worker.surveys import SurveyWriter
 log = logging.getLogger(__name__)
 
 BATCH_SIZE = 256
-BATCH_SECONDS = 0.02
-READS_PER_BATCH = 3  # while a batch gathers; waking for every frame would cost more than it does
+BATCH_SECONDS = 0.02  # from one batch to the next, so scans gather while the last is answered
 IDLE_SECONDS = 0.1
 # By default Mosquitto takes 20 messages at QoS 1 in a round trip, far fewer than a batch makes.
 # So a batch waits for the answers before it to leave; a full one, for all but some of them.
@@ -69,7 +68,8 @@ class Worker:
         self._surveys = SurveyWriter(self._connection, self.metrics)
         self._intake: Intake = Intake(self._sites, self._inbox, self._surveys, self.metrics, clock)
         self._store = StoreWatch(self.metrics)
-        self._status_at, self._turned_at = 0.0, time.monotonic()
+        self._status_at = self._gathered_at = 0.0
+        self._turned_at = time.monotonic()
         self.metrics.queue_depth.set_function(self._inbox.__len__)
         self.metrics.connected.labels("broker").set_function(lambda: self._connection.connected)
         self.metrics.connected.labels("store").set_function(lambda: not self._store.problem)
@@ -156,10 +156,11 @@ class Worker:
             SENDING_BACKLOG if len(self._inbox) >= BATCH_SIZE else 0
         ):
             connection.poll(BATCH_SECONDS)
-        for _ in range(READS_PER_BATCH):
-            if not behind and 0 < len(self._inbox) < BATCH_SIZE:
-                time.sleep(BATCH_SECONDS / READS_PER_BATCH)
-                connection.poll(0)
+        early = self._gathered_at + BATCH_SECONDS - time.monotonic()
+        if early > 0 and not behind and 0 < len(self._inbox) < BATCH_SIZE:
+            time.sleep(early)  # waking for every frame would cost more than answering it
+            connection.poll(0)
+        self._gathered_at = time.monotonic()
 
     def _answer(self) -> None:
         self._intake.report()
