@@ -102,9 +102,12 @@ class Locator:
 
         fixes = [Fix(outside=outside) for outside in located.outside.tolist()]
         reports: dict[int, Report] = {}
+        smoothed = set(order.previous.tolist()) if mode == "smooth" else set()
         for row, belief in beliefs.items():
             last = reports.get(int(order.previous[row]), Report())
-            if last.floor is None and (mode != "smooth" or math.isnan(belief.east)):
+            if mode == "smooth":  # steady already; a lead that grows would only make changes late
+                last = last._replace(dwell=0.0)
+            if last.floor is None and row not in smoothed:
                 report = self._reporter.first(belief, alone[row])
             else:
                 report = self._reporter.next(belief, last, order.gap[row], repeats.share[row])
@@ -118,24 +121,24 @@ class Locator:
         """The model's answers, moved onto walkable ground and into the site's own rooms."""
         located = self.model.locate(scans, muted, priors)
         best = replace(located.posterior.best, xy=located.posterior.best.xy.astype(np.float64))
-        floors = best.floor_names.tolist()
+        floors, radii = best.floor_names.tolist(), located.radius95.copy()
         for row in np.flatnonzero(best.has_xy).tolist():
             if walls := self._walls.get(floors[row]):
-                point = walls.stand(complex(*best.xy[row]))
+                found = complex(*best.xy[row])
+                point = walls.stand(found)
                 best.xy[row] = point.real, point.imag
+                if abs(point - found) > radii[row]:  # either the scan or the drawing is wrong
+                    radii[row] = 2 * abs(point - found)
         alone = [
             ScanFix(None, None, floor or None, room or None)
             if math.isnan(x)
             else ScanFix(round(x, 3), round(y, 3), floor or None, room or None, round(radius, 2))
             for (x, y), floor, room, radius in zip(
-                best.xy.tolist(),
-                floors,
-                self._areas.room_names(best),
-                located.radius95.tolist(),
-                strict=True,
+                best.xy.tolist(), floors, self._areas.room_names(best), radii.tolist(), strict=True
             )
         ]
-        return replace(located, posterior=replace(located.posterior, best=best)), alone
+        posterior = replace(located.posterior, best=best)
+        return replace(located, posterior=posterior, radius95=radii), alone
 
     def _believe(
         self, located: Located, order: Order, repeats: Repeats, progress: Progress

@@ -133,6 +133,19 @@ def test_every_fix_is_on_walkable_ground(model, radio, at, rng, mode):
     assert np.abs(points(fixes) - scans.xy)[:, 0].mean() < 2
 
 
+@pytest.mark.parametrize("mode", ["single", "track"])
+def test_a_fix_moved_far_to_walkable_ground_keeps_a_true_radius(model, radio, at, rng, mode):
+    scans = record(radio, [[at(28, 3)] * 5], rng)
+    fixes = Locator(model, site(walkable=[box(0, 0, 10, 9)])).locate(scans, mode)
+    assert (errors(fixes, scans) < [fix.radius95 for fix in fixes]).all()
+
+
+def test_smoothed_rooms_are_not_late(rooms_model, radio, rng):
+    scans = walks(radio, rng, devices=6, length=100)
+    rooms = [fix.room for fix in Locator(rooms_model).locate(scans, "smooth")]
+    assert (rooms == scans.room).mean() > 0.95
+
+
 def test_crossed_and_flat_outlines_do_no_harm(model, radio, at, rng):
     bow = Polygon(coordinates=[[(-1, -9), (20, 16), (20, -9), (-1, 16), (-1, -9)]])
     flat = Polygon(coordinates=[[(0, 0), (1, 1), (2, 2), (0, 0)]])
