@@ -9,6 +9,7 @@ from radiofix_estimator.arrays import Floats
 from radiofix_estimator.methods.base import Expectation
 from radiofix_estimator.model import Model
 from radiofix_estimator.places import Places
+from radiofix_estimator.priors import Priors
 from radiofix_estimator.scans import Scans
 from radiofix_schemas.errors import RadiofixError
 
@@ -25,13 +26,13 @@ class Evidence(NamedTuple):
     score: float  # log likelihood at the fix over that at its rivals: above zero speaks for it
 
 
-def explain(model: Model, scans: Scans) -> list[list[Evidence]]:
+def explain(model: Model, scans: Scans, priors: Priors = None) -> list[list[Evidence]]:
     """For each scan taken alone, its evidence from the most for to the most against.
 
     The rivals of a fix are the other places that the model weighed for that scan.
     """
     known = scans.select(model.transmitters)
-    located = model.locate(scans)
+    located = model.locate(scans, priors=priors)
     explained: list[list[Evidence]] = [[] for _ in range(len(scans))]
     for row in np.flatnonzero(located.fixed).tolist():
         levels = known.take([row]).dense()[0]

@@ -62,6 +62,8 @@ def test_a_prior_and_an_explanation(locate, radio, at, rng, tmp_path):
     assert [row["room"] == "Reception" for row in rows] == [True, False]
     assert f"{odd} -35 dBm (expected" in rows[0]["against"]
     assert "dBm" in rows[0]["for"]
+    plain = locate(scans, "--explain")
+    assert [a["for"] == b["for"] for a, b in zip(rows, plain, strict=True)] == [True, False]
 
 
 @pytest.mark.parametrize(
@@ -70,10 +72,12 @@ def test_a_prior_and_an_explanation(locate, radio, at, rng, tmp_path):
         (["--track"], "--column time=NAME"),
         (["-o", "scans.csv"], "would overwrite an input"),
         (["--prior", "prior.csv"], "no room named 'Attic'"),
+        (["--prior", "floors.csv"], "no floor named '8'"),
         (["--site-file", "site.json"], "has the floors Ground, but the survey has 1, 2"),
     ],
 )
 def test_refusals_name_the_cause(locate, survey, tmp_path, options, cause):
     (tmp_path / "prior.csv").write_text("room,weight\nAttic,2\n")
+    (tmp_path / "floors.csv").write_text("room,floor,weight\nReception,8,2\n")
     (tmp_path / "site.json").write_text('{"floors": [{"name": "Ground"}]}')
     assert cause in locate(survey.take(slice(3)), *options, status=1)

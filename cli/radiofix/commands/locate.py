@@ -83,7 +83,7 @@ def locate(
         fixes = locator.locate(scans, mode, priors=priors, progress=progress)
     columns = fix_file.fix_columns(fixes, moving=mode != "single") | fix_file.scan_columns(scans)
     if explain:
-        columns |= fix_file.evidence_columns(explain_scans(model, scans))
+        columns |= fix_file.evidence_columns(explain_scans(model, scans, priors))
     fix_file.write(columns, output)
     typer.echo(fix_file.summary(fixes), err=True)
 
@@ -108,4 +108,7 @@ def _read_priors(path: Path, model: "Model", scans: "Scans") -> "Priors":
     named = {room.room for prior in priors.values() for room in prior.rooms}
     if unknown := named - {name for _, name in model.rooms}:
         raise RadiofixError(f"{path}: the survey has no room named {min(unknown)!r}")
+    floors = {each.floor for prior in priors.values() for each in prior.rooms + prior.places}
+    if model.floors and (unknown := {floor for floor in floors if floor} - set(model.floors)):
+        raise RadiofixError(f"{path}: the survey has no floor named {min(unknown)!r}")
     return [priors.get(device, priors.get("")) for device in scans.device]
