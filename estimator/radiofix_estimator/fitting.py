@@ -12,10 +12,13 @@ from radiofix_estimator.places import Places
 from radiofix_estimator.posterior import Posterior
 from radiofix_estimator.provenance import Provenance
 from radiofix_estimator.scans import Scans
+from radiofix_estimator.slips import misplaced, with_rooms_filled
 from radiofix_estimator.summary import expected_accuracy
 from radiofix_estimator.tracking.learning import learn_from_walks
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
+
+_ONE_POINT = 0.5  # metres; in a smaller survey no held-out scan can err, so none checks a radius
 
 
 def fit(
@@ -31,7 +34,9 @@ def fit(
     name, given = parse_method(method)
     learner = method_class(name)
     provenance = Provenance.of(survey)
-    survey, dropped = _usable(survey, learner)
+    stray = misplaced(survey)
+    strays = np.unique(survey.xy[stray], axis=0).tolist()
+    survey, dropped = _usable(with_rooms_filled(survey.take(~stray)), learner)
     with threadpool_limits(1):  # many small solves gain nothing, and sums would vary by machine
         settings = learner.tune(survey, given, seed, progress)
         tested, posterior = _hold_out(survey, learner, settings, seed, progress)
@@ -60,6 +65,7 @@ def fit(
             "survey": {"scans": len(survey), "places": len(places)},
             "settings": dict(settings),
             "dropped": dropped,
+            "misplaced": strays,
             "expected": expected,
         },
         radius=radius,
@@ -96,7 +102,7 @@ def _hold_out(
 ) -> tuple[Scans, Posterior | None]:
     """Survey scans, in their order, each located by a fit that never saw its place or walk."""
     splits = audible_folds(survey, seed)
-    if not splits:
+    if not splits or np.ptp(survey.xy, axis=0).max() < _ONE_POINT:
         return survey.take(slice(0)), None
     parts = []
     for done, (learn, test) in enumerate(splits):

@@ -52,7 +52,7 @@ class Model:
     transmitters: tuple[str, ...]  # receivers, in a model of kind "heard"
     floors: tuple[str, ...]
     rooms: tuple[tuple[str, str], ...]  # floor ("" for none) and name
-    summary: dict[str, Any]  # survey, settings, dropped, expected: see docs/model.md
+    summary: dict[str, Any]  # see docs/model.md
     radius: Radius = field(default_factory=Radius)
     locates_silence: bool = False  # the survey has places where nothing was heard
     usual_heard: float = 1.0  # transmitters in one of the survey's scans

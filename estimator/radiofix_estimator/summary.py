@@ -11,11 +11,11 @@ from radiofix_estimator.model import Located, Model
 from radiofix_estimator.places import Places
 from radiofix_estimator.scans import Scans
 
-_NAMED = 5  # dropped transmitters named for each reason; the model's summary holds them all
+_NAMED = 5  # transmitters or points named in one line; the model's summary holds them all
 
 
 def expected_accuracy(tested: Scans, held_out: Located) -> dict[str, Any]:
-    """Errors in metres and hit rates on held-out scans. What they cannot tell is left out."""
+    """Errors in metres and hit rates, as `evaluate` defines them. What cannot be told is absent."""
     best = held_out.posterior.best
     expected: dict[str, Any] = {"scans": len(tested)}
     error = np.linalg.norm(best.xy - tested.xy, axis=1)
@@ -24,11 +24,13 @@ def expected_accuracy(tested: Scans, held_out: Located) -> dict[str, Any]:
         expected["mean"] = error[measured].mean()
         expected["p50"], expected["p95"] = np.percentile(error[measured], [50, 95])
         expected["radius95"] = held_out.radius95[measured].mean()
-    on_floor = best.floor_names == tested.floor
-    if len(best.floors) > 1:
-        expected["floor_hit"] = on_floor.mean()
-    if (in_room := (tested.room != "") & _room_was_learnt(tested)).any():
-        expected["room_hit"] = (on_floor & (best.room_names == tested.room))[in_room].mean()
+    named = (best.floor_names != "") & (tested.floor != "")
+    wrong_floor = named & (best.floor_names != tested.floor)
+    if len(best.floors) > 1 and named.any():
+        expected["floor_hit"] = 1 - wrong_floor[named].mean()
+    in_room = tested.room != ""
+    if _room_was_learnt(tested)[in_room].any():
+        expected["room_hit"] = (~wrong_floor & (best.room_names == tested.room))[in_room].mean()
     return {name: round(np.asarray(value).item(), 3) for name, value in expected.items()}
 
 
@@ -50,13 +52,19 @@ def describe(model: Model) -> Iterator[str]:
     for name, reason in summary["dropped"].items():
         by_reason[reason].append(name)
     for reason, names in by_reason.items():
-        more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-        yield f"  Dropped as {reason}: {', '.join(names[:_NAMED])}{more}"
+        yield f"  Dropped as {reason}: {_some(names)}"
+    if points := [f"({x:.12g}, {y:.12g})" for x, y in summary["misplaced"]]:
+        yield f"Left out as mistyped, being far from all that was heard there: {_some(points)}"
     if summary["expected"]:
         yield from _accuracy(summary["expected"])
     else:
         cause = "is too small to hold scans out" if summary["survey"]["scans"] else "is missing"
         yield f"Accuracy and radius are unchecked, because the survey {cause}."
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+    return ", ".join(names[:_NAMED]) + more
 
 
 def _accuracy(expected: dict[str, Any]) -> Iterator[str]:

@@ -62,6 +62,7 @@ def fit_positions(positions: Positions, method: str = "propagation", kind: Kind 
             "survey": {"scans": 0, "places": 0},
             "settings": options.model_dump(),
             "dropped": {},
+            "misplaced": [],
             "expected": None,
         },
     )
