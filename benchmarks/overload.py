@@ -24,6 +24,7 @@ def main() -> None:
         store.models.push(model)
         with WorkerProcess(broker.url, redis.url) as worker:
             fleet = Fleet(broker.url, site.scans(), DEVICES)
+            fleet.saturate(SECONDS, 1_000)  # a device's first scans also cost events and states
             capacity = fleet.saturate(SECONDS, 1_000) / SECONDS
             print(f"capacity {capacity:,.0f} scans a second, in {worker.megabytes():.0f} MB")
             for rate in (3 * capacity, 3 * capacity, 3 * capacity, capacity / 2):

@@ -13,6 +13,7 @@ from benchmarks.rig.site import WorkerProcess
 from radiofix_estimator.fitting import fit
 from radiofix_estimator.model import Model
 from radiofix_estimator.scans import Scans
+from radiofix_estimator.surveys import read_survey
 from radiofix_store import open_store
 from tests.support.servers import Mosquitto, Redis
 
@@ -73,6 +74,9 @@ def main() -> None:
     sizes = [len(one.to_bytes()) / 2**20 for one in (large, model)]
     print(f"tenfold survey fitted in {time.process_time() - start:.0f} CPU-seconds;", end=" ")
     print("{:.0f} MB against {:.0f}".format(*sizes))
+    test = read_survey(site.SURVEY.with_name("test.csv.gz"))
+    errors = (one.locate(test).posterior.best.xy - test.xy for one in (large, model))
+    print("mean error {:.1f} m against {:.1f}".format(*(np.hypot(*e.T).mean() for e in errors)))
     measure("tenfold survey, 4,000 devices", large, DEVICES)
 
 
