@@ -294,7 +294,7 @@ def test_names_stay_text_and_the_keyboard_finds_a_device(browser, working):
         expect(page.get_by_role("heading", name=name)).to_be_visible()
         expect(page.get_by_text(f"{name} entered {room}")).to_be_visible()
         page.keyboard.press("2")
-        expect(page.get_by_label("Device")).to_contain_text(name)
+        expect(page.get_by_role("combobox", name="Device")).to_contain_text(name)
         assert page.locator("main img, main script").count() == 0
         page.keyboard.press("t")
         expect(page.locator("html")).to_have_attribute("data-theme", "dark")
