@@ -10,9 +10,10 @@ from itertools import count
 from typing import Literal, Self
 
 from radiofix_agent import VERSION
-from radiofix_agent.heartbeat import HEARTBEAT_SECONDS, OFFLINE, online, repeating, status_message
+from radiofix_agent.heartbeat import HEARTBEAT_SECONDS, OFFLINE, online, status_message
 from radiofix_agent.radio import Scan
 from radiofix_broker.address import Broker, RefusedError
+from radiofix_broker.background import repeating
 from radiofix_broker.connection import Connection, Message
 from radiofix_schemas.frames import Frame, ScanFrame, encode
 from radiofix_schemas.topics import topic

@@ -8,11 +8,12 @@ import logging
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 from threadpoolctl import threadpool_limits
 
 from radiofix_broker.address import Broker, BrokerError, RefusedError
+from radiofix_broker.background import repeating
 from radiofix_broker.connection import Connection
 from radiofix_store import Store, StoreError, open_database
 from radiofix_store.backend import UnreachableError
@@ -101,8 +102,8 @@ class Worker:
                 if stop.wait(2 * HOUSEKEEPING_SECONDS):
                     return
             self._connect()
-            held.enter_context(_repeating(self._keep_house))
-            held.enter_context(_repeating(self._write_surveys))
+            held.enter_context(repeating(self._keep_house, HOUSEKEEPING_SECONDS))
+            held.enter_context(repeating(self._write_surveys, 0))  # it waits by itself
             for site in self._sites.values():
                 held.enter_context(site.home_assistant or contextlib.nullcontext())
             while not stop.is_set():
@@ -203,7 +204,6 @@ class Worker:
                 site.batches.resume()
 
     def _keep_house(self) -> None:
-        time.sleep(HOUSEKEEPING_SECONDS)
         for name, site in self._sites.items():
             try:
                 site.keep_house()
@@ -239,20 +239,3 @@ class Worker:
         for name, site in self._sites.items():
             facts = self.metrics, site.setup.current.model_ids(), self._store.problem
             self._connection.publish(status.online(name, self.settings.name, self._clock(), *facts))
-
-
-@contextlib.contextmanager
-def _repeating(chore: Callable[[], None]) -> Iterator[None]:
-    done = threading.Event()
-
-    def repeat() -> None:
-        while not done.is_set():
-            chore()
-
-    thread = threading.Thread(target=repeat, name=chore.__name__, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        done.set()
-        thread.join()

@@ -7,10 +7,10 @@ import pytest
 from typer.testing import CliRunner
 
 from radiofix.commands.device import app
-from radiofix_agent.heartbeat import repeating
 from radiofix_agent.surveying import tag
 from radiofix_agent.surveying.tag import TagListener
 from radiofix_broker.address import Broker
+from radiofix_broker.background import repeating
 from radiofix_broker.connection import Message
 from radiofix_estimator.locator import Locator
 from radiofix_schemas.errors import RadiofixError

@@ -7,8 +7,9 @@ import time
 from radiofix_agent import VERSION
 from radiofix_agent.bridge.formats import FILTERS
 from radiofix_agent.bridge.relay import Relay
-from radiofix_agent.heartbeat import HEARTBEAT_SECONDS, OFFLINE, online, repeating, status_message
+from radiofix_agent.heartbeat import HEARTBEAT_SECONDS, OFFLINE, online, status_message
 from radiofix_broker.address import Broker, RefusedError
+from radiofix_broker.background import repeating
 from radiofix_broker.connection import Connection
 from radiofix_schemas.topics import topic
 
