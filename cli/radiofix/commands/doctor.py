@@ -7,35 +7,24 @@ import typer
 
 from radiofix.doctor.finding import Finding, fault
 from radiofix.options import DEFAULT_DATA_DIR, DataDirOption, StoreOption, open_existing
-from radiofix_broker import Broker
-from radiofix_broker.address import DEFAULT_URL
-from radiofix_broker.options import (
-    DEFAULT_SITE,
-    BrokerOption,
-    CaFileOption,
-    PasswordFileOption,
-    SiteOption,
-    UsernameOption,
-)
+from radiofix_agent.commands.groups import with_option_groups
+from radiofix_agent.commands.options import LinkOptions
 from radiofix_schemas.errors import RadiofixError
 
 _COLOURS = {"ok": "green", "note": "yellow", "FAULT": "red"}
 
 
+@with_option_groups
 def doctor(
-    broker: BrokerOption = DEFAULT_URL,
+    link: LinkOptions,
     store: StoreOption = None,
     data_dir: DataDirOption = DEFAULT_DATA_DIR,
-    site: SiteOption = DEFAULT_SITE,
-    username: UsernameOption = None,
-    password_file: PasswordFileOption = None,
-    ca_file: CaFileOption = None,
 ) -> None:
     """Check a site from store to subscriber, and name each fix. Give it a worker's options."""
     from radiofix.doctor.broker import BrokerCheck
     from radiofix.doctor.store import check_store
 
-    address = Broker.from_url(broker, username, password_file, ca_file)
+    address, site = link.address(), link.site
 
     def findings() -> Iterator[Finding]:
         with ExitStack() as cleanup:

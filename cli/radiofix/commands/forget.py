@@ -6,17 +6,11 @@ from typing import Annotated
 import typer
 
 from radiofix.options import DEFAULT_DATA_DIR, DataDirOption, StoreOption, open_existing
-from radiofix_broker.address import DEFAULT_URL, Broker, BrokerError
+from radiofix_agent.commands.groups import with_option_groups
+from radiofix_agent.commands.options import LinkOptions
+from radiofix_broker.address import Broker, BrokerError
 from radiofix_broker.connection import Connection, Message
 from radiofix_broker.home_assistant import device_topics
-from radiofix_broker.options import (
-    DEFAULT_SITE,
-    BrokerOption,
-    CaFileOption,
-    PasswordFileOption,
-    SiteOption,
-    UsernameOption,
-)
 from radiofix_schemas.names import check_name
 from radiofix_schemas.topics import topic
 
@@ -24,19 +18,16 @@ from radiofix_schemas.topics import topic
 _FOLLOW_SECONDS = 2.0
 
 
+@with_option_groups
 def forget(
     device: Annotated[str, typer.Argument(metavar="DEVICE")],
+    link: LinkOptions,
     store: StoreOption = None,
     data_dir: DataDirOption = DEFAULT_DATA_DIR,
-    site: SiteOption = DEFAULT_SITE,
-    broker: BrokerOption = DEFAULT_URL,
-    username: UsernameOption = None,
-    password_file: PasswordFileOption = None,
-    ca_file: CaFileOption = None,
 ) -> None:
     """Remove all trace of a device from the store and the broker. Stop its agent first."""
     check_name(device, "device")
-    address = Broker.from_url(broker, username, password_file, ca_file)
+    address, site = link.address(), link.site
     with open_existing(store, data_dir, site) as opened:
         known = opened.tracks.get(device) is not None
         if opened.enrolment.remove(device):
