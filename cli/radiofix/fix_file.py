@@ -9,7 +9,7 @@ from pathlib import Path
 from radiofix_estimator.explain import Evidence
 from radiofix_estimator.fixes import Fix
 from radiofix_estimator.scans import Scans
-from radiofix_estimator.surveys.writing import write_csv
+from radiofix_schemas.spreadsheet import write_csv
 
 Columns = dict[str, Sequence[str | float | None]]
 

@@ -1,6 +1,5 @@
 """History as CSV and GeoJSON, a piece at a time so that its size costs no memory."""
 
-import csv
 import io
 import json
 from collections.abc import Iterable, Iterator
@@ -9,7 +8,7 @@ from typing import Any
 
 from radiofix_schemas.earth import Earth
 from radiofix_schemas.messages import Event
-from radiofix_schemas.spreadsheet import escape
+from radiofix_schemas.spreadsheet import write_csv
 from radiofix_store.history import Point
 
 _POINT_COLUMNS = ("device", "time", "t", "x", "y", "floor", "room", "radius95")
@@ -63,8 +62,7 @@ def _csv(columns: tuple[str, ...], rows: Iterable[Row]) -> Iterator[str]:
     yield ",".join(columns) + "\n"
     for row in rows:
         line = io.StringIO()
-        cells = (escape(cell) if isinstance(cell, str) else cell for cell in map(row.get, columns))
-        csv.writer(line, lineterminator="\n").writerow(cells)
+        write_csv(line, [[row.get(column) for column in columns]])
         yield line.getvalue()
 
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from radiofix.simulation import office
-from radiofix_estimator.surveys.writing import survey_rows, write_csv
+from radiofix_estimator.surveys.writing import survey_rows
+from radiofix_schemas.spreadsheet import write_csv
 
 
 @pytest.fixture(scope="session")

@@ -1,13 +1,12 @@
 """Writing a survey file as it is collected."""
 
-import csv
 import io
 import os
 from pathlib import Path
 
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import SurveyFrame
-from radiofix_schemas.spreadsheet import escape
+from radiofix_schemas.spreadsheet import write_csv
 
 # The long form, as a new transmitter then needs no new column.
 COLUMNS = ("scan", "transmitter", "rssi", "x", "y", "floor", "room", "time", "device")
@@ -34,12 +33,10 @@ class SurveyFile:
 
     def add(self, frame: SurveyFrame) -> None:
         """Append a scan, in one write. One that heard nothing is a row with no transmitter."""
-        place = frame.x, frame.y, escape(frame.floor or ""), escape(frame.room or "")
+        shared = frame.x, frame.y, frame.floor, frame.room, frame.t, self._device
+        readings = frame.rssi.items() or [("", None)]
         rows = io.StringIO()
-        csv.writer(rows, lineterminator="\n").writerows(
-            (frame.id, escape(transmitter), level, *place, frame.t, escape(self._device))
-            for transmitter, level in frame.rssi.items() or [("", "")]
-        )
+        write_csv(rows, [(frame.id, *reading, *shared) for reading in readings])
         with self._path.open("ab", buffering=0) as file:
             file.write(rows.getvalue().encode())
             os.fsync(file.fileno())

@@ -1,6 +1,5 @@
 """`radiofix device`: choose which of the devices that receivers hear are tracked."""
 
-import csv
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -17,7 +16,7 @@ from radiofix_broker.options import DEFAULT_SITE, SiteOption
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.identities import device_id
 from radiofix_schemas.names import check_name
-from radiofix_schemas.spreadsheet import escape
+from radiofix_schemas.spreadsheet import write_csv
 
 if TYPE_CHECKING:
     from radiofix_store import Store
@@ -100,9 +99,7 @@ def list_(
     """Print the enrolled devices, as the CSV that `import` reads."""
     with open_site(store, data_dir, site) as opened:
         rows = sorted((name, identity) for identity, name in opened.enrolment.names().items())
-    csv.writer(sys.stdout, lineterminator="\n").writerows(
-        [("name", "id"), *(map(escape, row) for row in rows)]
-    )
+    write_csv(sys.stdout, [("name", "id"), *rows])
 
 
 @app.command()

@@ -20,6 +20,7 @@ from radiofix.text_tables import print_tables
 from radiofix_broker.options import DEFAULT_SITE, SiteOption
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind, SurveyFrame
+from radiofix_schemas.spreadsheet import write_csv
 
 if TYPE_CHECKING:
     from radiofix_store import Store, Surveyed
@@ -78,7 +79,7 @@ def export(
 ) -> None:
     """Write the stored scans as a survey file, with a row for each reading."""
     from radiofix_estimator.surveys import from_frames
-    from radiofix_estimator.surveys.writing import survey_rows, write_csv, write_survey
+    from radiofix_estimator.surveys.writing import survey_rows, write_survey
 
     with open_site(store, data_dir, site) as opened:
         scans = _scans_of_one_kind(opened, kind)

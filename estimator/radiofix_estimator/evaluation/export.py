@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from radiofix_estimator.evaluation.result import Evaluation
-from radiofix_estimator.surveys.writing import write_csv
+from radiofix_schemas.spreadsheet import write_csv
 
 
 def write_errors(evaluation: Evaluation, path: Path) -> None:

@@ -1,22 +1,18 @@
 """Write a survey as a long table, in which any transmitter's name reads back as it was."""
 
-import csv
 import gzip
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 
 from radiofix_estimator.scans import Scans
 from radiofix_estimator.surveys.cells import NO_FLOOR
 from radiofix_schemas.errors import RadiofixError
-from radiofix_schemas.spreadsheet import escape
+from radiofix_schemas.spreadsheet import Cells, escape, write_csv
 
 HEADER = ("scan", "visit", "device", "time", "x", "y", "floor", "room", "transmitter", "rssi")
 SHEET_ROWS = 1_048_576  # the most that a spreadsheet holds
-
-Cells = Sequence[str | float | None]
 
 
 def write_survey(path: Path, survey: Scans, visits: Sequence[str]) -> None:
@@ -41,13 +37,6 @@ def survey_rows(survey: Scans, visits: Sequence[str]) -> Iterator[Cells]:
         readings: list[Cells] = [*sorted(survey.readings(row).items())]
         for reading in readings or [("", None)]:
             yield [*scan, *reading]
-
-
-def write_csv(file: TextIO, rows: Iterable[Cells]) -> None:
-    """Write rows whose text a spreadsheet will not run as a formula."""
-    csv.writer(file, lineterminator="\n").writerows(
-        [escape(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
-    )
 
 
 def _write_workbook(path: Path, rows: Iterable[Cells]) -> None:
