@@ -1,0 +1,224 @@
+"""Writes a small specimen of every stored format, with what this checkout reads from it.
+
+`python -m tests.formats.specimens tests/formats/released/COMMIT` records a release. All of the
+data is simulated.
+"""
+
+import contextlib
+import io
+import json
+import sqlite3
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import msgpack
+import numpy as np
+from PIL import Image
+
+import radiofix
+from radiofix_dashboard.users import Users
+from radiofix_estimator.locator import Locator
+from radiofix_estimator.surveys import to_frames
+from radiofix_schemas.earth import Earth
+from radiofix_schemas.prior import Prior
+from radiofix_schemas.site import Plan, SiteFile, read_site_file
+from radiofix_store import open_store
+from radiofix_store.backup import write_backup
+from tests.support import servers
+from tests.support.fixtures import Stack
+from tests.support.live import OFFICE, Client, RunningWorker, office_scan
+from tests.support.stored import NOON
+from tests.support.tracks import follow, walks
+
+METHODS = ("auto", "nearest", "knn", "kernel", "histogram", "mlp", "svr", "propagation")
+TRACKERS = ("bayes", "mean", "average:window=3")
+MODES = ("single", "track", "smooth")
+PASSWORD = "a specimen's password"
+TAG = "02:00:00:bb:00:01"
+STEPS = 12  # of each stored track; as many again follow it
+
+
+def answers(model, folder):
+    """What a model makes of the specimen scans, by mode."""
+    scans = radiofix.read_scans(folder / "scans.csv")
+    return {
+        mode: json.loads(radiofix.locate(model, scans, mode).to_json(orient="values"))
+        for mode in MODES
+    }
+
+
+def continued(folder, tracker, track=None):
+    """The first half of a walk from a new track, or the second half from a stored one."""
+    scans = radiofix.read_scans(folder / "scans.csv")
+    model = radiofix.Model.load(folder / "models/auto.model")
+    locator = Locator(model, read_site_file(folder / "site.json").site, tracker)
+    rows = range(STEPS, 2 * STEPS) if track else range(STEPS)
+    fixes, track = follow(locator, [scans.readings(row) for row in rows], track=track)
+    return json.loads(json.dumps(fixes)), track
+
+
+def contents(store, *, history=True):
+    """All that a site holds, as JSON."""
+    found = {
+        "models": [facts.model_dump() for facts in store.models.all()],
+        "activations": {kind: store.models.activations(kind) for kind in ("scan", "heard")},
+        "surveys": [[device, frame.model_dump()] for device, frame in store.surveys.scans()],
+        "site": store.site.export().model_dump(mode="json"),
+        "enrolled": store.enrolment.names(),
+        "priors": {name: prior.model_dump() for name, prior in store.priors.all().items()},
+        "users": store.users.all(),
+        "settings": store.settings.all(),
+    }
+    if history:
+        found["points"] = list(store.history.points())
+        found["events"] = [event.model_dump() for event in store.history.events()]
+        found["devices"] = {
+            name: [device.last_location().model_dump(), device.state(name, NOON).model_dump()]
+            for name, device in store.tracks.all()
+        }
+    return json.loads(json.dumps(found))
+
+
+def next_answers(stack):
+    """What a worker answers when the stored devices carry on, with the events that follow."""
+    with _serving(stack, NOON + 4) as client:
+        found = [
+            client.ask("cart-7", t=NOON + 1, boot="b", seq=1),  # late
+            client.ask("cart-7", t=NOON + 4, boot="b", seq=9, rssi=office_scan(seed=9)),
+            client.ask("lost", t=NOON - 5),  # late, by its time alone
+        ]
+        client.send("heard", "02:00:00:00:01:01", {"t": NOON + 4, "rssi": {TAG: -45}})
+        found.append(client.wait("location", 1, "keys")[0])
+        merged = client.wait("merged", 1, "keys")[0]["rssi"]
+        events = [event["type"] for event in client.got("event") if event["zone"]]
+    fields = ("device", "x", "y", "floor", "room", "radius95", "speed", "late")
+    return {
+        "locations": [[location[name] for name in fields] for location in found],
+        "merged": merged,
+        "events": events,
+    }
+
+
+def dump_redis(client):
+    """Every key with its type and value. Unlike an RDB file, any version of Redis can take it."""
+    read = {
+        b"string": client.get,
+        b"hash": client.hgetall,
+        b"zset": lambda key: dict(client.zrange(key, 0, -1, withscores=True)),
+    }
+    keys = sorted(client.scan_iter())
+    return msgpack.packb([(key, client.type(key), read[client.type(key)](key)) for key in keys])
+
+
+def load_redis(client, dump):
+    for key, kind, value in msgpack.unpackb(dump):
+        if kind == b"hash":
+            client.hset(key, mapping=value)
+        else:
+            (client.zadd if kind == b"zset" else client.set)(key, value)
+
+
+def write(folder):
+    """Write every specimen, and expected.json."""
+    (folder / "models").mkdir(parents=True)
+    (folder / "tracks").mkdir()
+    rng = np.random.default_rng(0)
+    survey = OFFICE.survey(rng, spacing=5.0, repeats=2)
+    _write_inputs(folder, rng)
+    expected = {"models": {}, "tracks": {}}
+    for name, model in _models(survey, rng):
+        model.save(folder / f"models/{name}.model")
+        facts = {"id": model.id, "summary": model.summary, "answers": answers(model, folder)}
+        expected["models"][name] = facts
+    for tracker in TRACKERS:
+        _, track = continued(folder, tracker)
+        (folder / f"tracks/{tracker.partition(':')[0]}.track").write_bytes(track)
+        expected["tracks"][tracker] = continued(folder, tracker, track)[0]
+    with servers.Redis() as redis, tempfile.TemporaryDirectory() as scratch:
+        sqlite = Path(scratch, "store.db")
+        for name, url in (("sqlite", f"sqlite:///{sqlite}"), ("redis", redis.url)):
+            with open_store(url) as store:
+                _fill(store, url, folder, survey)
+                expected[name] = {"contents": contents(store)}
+                if name == "redis":
+                    (folder / "redis.msgpack").write_bytes(dump_redis(redis.client()))
+                else:
+                    write_backup(store, folder / "site.backup")
+                    with contextlib.closing(sqlite3.connect(sqlite)) as database:
+                        database.execute("VACUUM INTO ?", [str(folder / "store.db")])
+            with servers.Mosquitto() as broker:
+                expected[name]["next"] = next_answers(Stack(broker.url, url))
+    (folder / "expected.json").write_text(json.dumps(expected, separators=(",", ":")) + "\n")
+
+
+def _write_inputs(folder, rng):
+    scans = radiofix.to_dataframe(walks(OFFICE, rng, 1, 2 * STEPS))
+    scans = scans.drop(columns=["x", "y", "floor", "room"])
+    scans.loc[len(scans)] = scans.iloc[-1].copy()  # then one that is cut short, with strangers
+    scans.iloc[-1, 3:] = np.nan
+    scans.loc[len(scans) - 1, ["time", *(f"stranger-{n}" for n in range(5))]] = [99, *[-60] * 5]
+    scans.to_csv(folder / "scans.csv", index=False)
+    image = io.BytesIO()
+    Image.new("L", (32, 16), 200).save(image, "PNG")
+    ground, upper = OFFICE.building.site.floors
+    zone = ground.rooms[1].model_copy(update={"name": "Entrance"})
+    ground = ground.model_copy(update={"plan": Plan(image="ground", scale=1.0), "zones": [zone]})
+    site = SiteFile(
+        floors=[ground, upper],
+        earth=Earth(lat=48.1, lon=11.5, bearing=30),
+        images={"ground": image.getvalue()},
+    )
+    (folder / "site.json").write_text(site.model_dump_json(exclude_none=True) + "\n")
+
+
+def _models(survey, rng):
+    for method in METHODS:
+        yield method, radiofix.fit(survey, method)
+    yield "kernel-grouped", radiofix.fit(survey, "kernel:grouped=yes")
+    yield "auto-heard", radiofix.fit(survey, kind="heard")
+    yield "auto-rooms", radiofix.fit(replace(survey, xy=survey.xy * np.nan))
+    yield "auto-walked", radiofix.fit(walks(OFFICE, rng, 16, 16, gap=1.0))
+    with tempfile.TemporaryDirectory() as scratch:
+        rows = [("id", "x", "y", "floor"), *OFFICE.transmitters]
+        positions = Path(scratch, "transmitters.csv")
+        positions.write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+        yield "propagation-unsurveyed", radiofix.fit(positions, "propagation")
+
+
+def _fill(store, url, folder, survey):
+    for name in ("knn", "auto", "auto-heard"):
+        store.models.push(radiofix.Model.load(folder / f"models/{name}.model"))
+    site = read_site_file(folder / "site.json")
+    store.site.put(site.site, site.images)
+    store.surveys.add(to_frames(survey.take(slice(4)), "scan", []))
+    store.enrolment.add({TAG: "keys"})
+    store.priors.put({"cart-7": Prior.model_validate({"rooms": [{"room": "Lab", "weight": 2}]})})
+    store.settings.put("survey-file-scan", {"v": 1, "digest": "0" * 64})
+    Users(store).put("admin", "editor", PASSWORD)
+    with servers.Mosquitto() as broker, _serving(Stack(broker.url, url), NOON) as client:
+        for seq in range(4):
+            client.ask("cart-7", t=NOON + seq, boot="b", seq=seq, rssi=office_scan(seed=seq))
+        client.ask("lost", t=NOON)
+        client.ask("lost", t=NOON + 1, rssi={"stranger": -60})
+        client.send("fix", "phone-1", {"t": NOON, "floor": "1", "room": "Lab"})
+        for receiver, rssi in office_scan().items():
+            client.send("heard", receiver, {"t": NOON, "rssi": {TAG: rssi}})
+        client.wait("location", 1, "phone-1")
+        client.wait("location", 1, "keys")
+
+
+@contextlib.contextmanager
+def _serving(stack, now):
+    """A client of a worker whose clock reads `now` once it listens."""
+    worker = RunningWorker(stack)
+    worker.skip(now - time.time())
+    with Client(stack.broker) as client, worker:
+        worker.skip(now - worker.now())
+        yield client
+
+
+if __name__ == "__main__":
+    write(Path(sys.argv[1]))

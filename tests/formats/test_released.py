@@ -1,0 +1,97 @@
+"""What a release stored opens whole: each specimen reads as it did in the commit that wrote it."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import radiofix
+from radiofix_dashboard.users import Users
+from radiofix_estimator.methods import METHODS
+from radiofix_schemas.site import read_site_file
+from radiofix_store import open_store
+from radiofix_store.backup import restore_backup
+from tests.formats import specimens
+from tests.support.fixtures import Stack
+
+RELEASED = sorted(Path(__file__).with_name("released").iterdir())
+MODELS = sorted(path for release in RELEASED for path in release.glob("models/*.model"))
+each_release = pytest.mark.parametrize("release", RELEASED, ids=lambda path: path.name)
+
+
+def expected(release):
+    return json.loads((release / "expected.json").read_text())
+
+
+def close_to(value, tolerance=0.011):
+    """Nested JSON, allowing for the last digit that is published."""
+    if isinstance(value, list):
+        return [close_to(each, tolerance) for each in value]
+    if isinstance(value, dict):
+        return {key: close_to(each, tolerance) for key, each in value.items()}
+    return pytest.approx(value, abs=tolerance) if isinstance(value, float) else value
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def stored(request, release, tmp_path):
+    """The URL of a copy of each stored specimen, and what is expected of it."""
+    if request.param == "sqlite":
+        url = f"sqlite:///{shutil.copy(release / 'store.db', tmp_path)}"
+    else:
+        redis = request.getfixturevalue("redis")
+        specimens.load_redis(redis.client(), (release / "redis.msgpack").read_bytes())
+        url = redis.url
+    return url, expected(release)[request.param]
+
+
+def test_every_method_has_a_specimen():
+    assert {path.stem for path in MODELS} >= set(METHODS)
+
+
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parents[1].name}-{path.stem}")
+def test_a_model_keeps_its_id_summary_and_answers(path):
+    release, model = path.parents[1], radiofix.Model.load(path)
+    then = expected(release)["models"][path.stem]
+    assert (model.id, model.to_bytes()) == (then["id"], path.read_bytes())
+    assert json.loads(json.dumps(model.summary)) == then["summary"]
+    assert specimens.answers(model, release) == close_to(then["answers"])
+
+
+@each_release
+@pytest.mark.parametrize("tracker", specimens.TRACKERS)
+def test_a_track_carries_on(release, tracker):
+    track = (release / f"tracks/{tracker.partition(':')[0]}.track").read_bytes()
+    fixes, _ = specimens.continued(release, tracker, track)
+    assert fixes == close_to(expected(release)["tracks"][tracker])
+
+
+@each_release
+def test_a_site_file_loses_nothing(release):
+    site = read_site_file(release / "site.json")
+    assert site.model_dump(mode="json") == expected(release)["sqlite"]["contents"]["site"]
+
+
+@each_release
+def test_a_store_opens_whole(stored):
+    url, then = stored
+    with open_store(url) as store:
+        assert specimens.contents(store) == then["contents"]
+        assert Users(store).verify("admin", specimens.PASSWORD)
+
+
+@each_release
+def test_a_worker_carries_on_from_a_store(stored, mosquitto):
+    url, then = stored
+    assert specimens.next_answers(Stack(mosquitto.url, url)) == close_to(then["next"])
+
+
+@each_release
+@pytest.mark.parametrize("target", ["sqlite", "redis"])
+def test_a_backup_restores_whole(release, target, tmp_path, request):
+    sqlite = f"sqlite:///{tmp_path / 'store.db'}"
+    with open_store(
+        sqlite if target == "sqlite" else request.getfixturevalue("redis").url
+    ) as store:
+        restore_backup(store, release / "site.backup")
+        assert specimens.contents(store) == expected(release)["sqlite"]["contents"]
