@@ -8,10 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from radiofix_estimator.fitting import fit
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.model import Model
-from radiofix_estimator.scans import Scans
 from radiofix_estimator.surveys import read_survey
+from radiofix_estimator.training.fitting import fit
 from tests.support.fixtures import SHARED
 
 SETS = ("uji1", "tut3")

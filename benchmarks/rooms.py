@@ -11,10 +11,10 @@ import numpy as np
 import shapely
 
 from radiofix.simulation import Position, Room, office
-from radiofix_estimator.fitting import fit
-from radiofix_estimator.fixes import Fix
-from radiofix_estimator.locator import Locator
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.core.fixes import Fix
+from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.tracking.locator import Locator
+from radiofix_estimator.training.fitting import fit
 from tests.support.tracks import errors, points, record, walks
 
 RADIO = office()

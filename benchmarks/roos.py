@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from radiofix.simulation import Building, Radio, Storey, Transmitter
-from radiofix_estimator.arrays import Ints
-from radiofix_estimator.fitting import fit
-from radiofix_estimator.places import Places
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.core.arrays import Ints
+from radiofix_estimator.core.places import Places
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.surveys import read_survey
+from radiofix_estimator.training.fitting import fit
 
 METHODS = ("nearest", "kernel", "histogram", "nearest:average=yes", "kernel:grouped=yes")
 PERCENTILES = (50, 67, 90)

@@ -10,10 +10,10 @@ import psutil
 from benchmarks.rig import site
 from benchmarks.rig.fleet import Fleet
 from benchmarks.rig.site import WorkerProcess
-from radiofix_estimator.fitting import fit
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.model import Model
-from radiofix_estimator.scans import Scans
 from radiofix_estimator.surveys import read_survey
+from radiofix_estimator.training.fitting import fit
 from radiofix_store import open_store
 from tests.support.servers import Mosquitto, Redis
 

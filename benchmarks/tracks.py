@@ -9,11 +9,11 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.roos import runs
-from radiofix_estimator.fitting import fit
-from radiofix_estimator.locator import Locator, Mode
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.model import Model
-from radiofix_estimator.scans import Scans
 from radiofix_estimator.surveys import read_survey
+from radiofix_estimator.tracking.locator import Locator, Mode
+from radiofix_estimator.training.fitting import fit
 from tests.support.fixtures import SHARED
 from tests.support.tracks import errors
 

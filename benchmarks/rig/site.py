@@ -7,10 +7,10 @@ from pathlib import Path
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
-from radiofix_estimator.fitting import fit
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.model import Model
-from radiofix_estimator.scans import Scans
 from radiofix_estimator.surveys import read_survey
+from radiofix_estimator.training.fitting import fit
 from tests.support.fixtures import SHARED
 from tests.support.processes import SCRIPTS, Process
 from tests.support.servers import free_port

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
-from radiofix_estimator.explain import Evidence
-from radiofix_estimator.fixes import Fix
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.core.fixes import Fix
+from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.diagnostics.explain import Evidence
 from radiofix_schemas.spreadsheet import write_csv
 
 Columns = dict[str, Sequence[str | float | None]]

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Literal
 
 from radiofix_agent.radio import Scan
-from radiofix_estimator.fixes import Fix
+from radiofix_estimator.core.fixes import Fix
 from radiofix_schemas.frames import FixFrame
 
 if TYPE_CHECKING:
-    from radiofix_estimator.locator import Locator
+    from radiofix_estimator.tracking.locator import Locator
 
 Share = Literal["room", "position"]
 

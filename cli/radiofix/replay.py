@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from radiofix_agent.agent import SHORTEST_GAP_SECONDS
 from radiofix_broker.address import Broker, RefusedError
 from radiofix_broker.connection import Connection, Message
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.core.scans import Scans
 from radiofix_schemas.errors import RadiofixError, first_fault
 from radiofix_schemas.frames import ScanFrame, encode
 from radiofix_schemas.names import check_name

@@ -9,7 +9,7 @@ import typer
 from radiofix_schemas.errors import RadiofixError
 
 if TYPE_CHECKING:
-    from radiofix_estimator.scans import Scans
+    from radiofix_estimator.core.scans import Scans
     from radiofix_estimator.surveys import Hints
 
 _option = partial(typer.Option, rich_help_panel="Reading the file")

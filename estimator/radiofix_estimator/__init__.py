@@ -16,9 +16,9 @@ if TYPE_CHECKING:
         to_dataframe,
         write_report,
     )
+    from radiofix_estimator.core.scans import Scans
     from radiofix_estimator.evaluation import Evaluation
     from radiofix_estimator.model import Model
-    from radiofix_estimator.scans import Scans
     from radiofix_schemas.errors import RadiofixError
 
 __all__ = [

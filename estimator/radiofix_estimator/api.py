@@ -8,15 +8,17 @@ from typing import TypedDict, Unpack, get_args
 
 import pandas as pd
 
-from radiofix_estimator import evaluation, fitting, surveys, transmitters
+from radiofix_estimator import evaluation, surveys
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.evaluation import DEFAULT_METHODS, Evaluation
 from radiofix_estimator.evaluation.scores import fix_table
-from radiofix_estimator.locator import Locator, Mode
 from radiofix_estimator.model import Model
-from radiofix_estimator.scans import Scans
 from radiofix_estimator.surveys import Source
 from radiofix_estimator.surveys.labels import label_table
 from radiofix_estimator.surveys.positions import read_positions
+from radiofix_estimator.tracking.locator import Locator, Mode
+from radiofix_estimator.training import fitting
+from radiofix_estimator.training import from_positions as transmitters
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
 from radiofix_schemas.site import read_site_file

@@ -9,7 +9,7 @@ from typing import Any
 from radiofix_schemas.earth import Earth
 from radiofix_schemas.messages import Event
 from radiofix_schemas.spreadsheet import write_csv
-from radiofix_store.history import Point
+from radiofix_store.history import TrackPoint
 
 _POINT_COLUMNS = ("device", "time", "t", "x", "y", "floor", "room", "radius95")
 _EVENT_COLUMNS = ("device", "time", "type", "floor", "zone", "dwell", "p", "reason", "id")
@@ -17,7 +17,7 @@ _EVENT_COLUMNS = ("device", "time", "type", "floor", "zone", "dwell", "p", "reas
 Row = dict[str, Any]
 
 
-def points_csv(points: Iterable[Point], earth: Earth | None = None) -> Iterator[str]:
+def points_csv(points: Iterable[TrackPoint], earth: Earth | None = None) -> Iterator[str]:
     """A row per point, with `lat` and `lon` where the site is placed on Earth."""
     columns = (*_POINT_COLUMNS, "lat", "lon") if earth else _POINT_COLUMNS
     return _csv(columns, (_point_row(point, earth) for point in points))
@@ -28,7 +28,7 @@ def events_csv(events: Iterable[Event]) -> Iterator[str]:
     return _csv(_EVENT_COLUMNS, map(_event_row, events))
 
 
-def points_geojson(points: Iterable[Point], earth: Earth | None = None) -> Iterator[str]:
+def points_geojson(points: Iterable[TrackPoint], earth: Earth | None = None) -> Iterator[str]:
     """A feature per point: in WGS 84 where the site is placed on Earth, and else in its metres."""
     axes = ("lon", "lat") if earth else ("x", "y")
     rows = (_point_row(point, earth) for point in points)
@@ -42,7 +42,7 @@ def events_geojson(events: Iterable[Event]) -> Iterator[str]:
     return _geojson((_event_row(event), None) for event in events)
 
 
-def _point_row(point: Point, earth: Earth | None) -> Row:
+def _point_row(point: TrackPoint, earth: Earth | None) -> Row:
     row = {column: getattr(point, column) for column in _POINT_COLUMNS} | {"time": _iso(point.time)}
     if earth and point.x is not None and point.y is not None:
         row["lat"], row["lon"] = earth.lat_lon(point.x, point.y)

@@ -14,7 +14,7 @@ VERSION = 1  # the first field of every entry; the second is its time
 _SLACK_MINUTES = 1  # an entry is filed under the minute of its commit, a moment after its time
 
 
-class Point(NamedTuple):
+class TrackPoint(NamedTuple):
     """One step of a track. The `scan_` fields are the estimate from that scan alone."""
 
     device: str
@@ -32,7 +32,7 @@ class Point(NamedTuple):
 
 
 def pack_point(*values: object) -> bytes:
-    """The stored form of a Point's fields after `device`."""
+    """The stored form of a TrackPoint's fields after `device`."""
     return bytes(msgpack.packb((VERSION, *values)))
 
 
@@ -49,10 +49,10 @@ class History:
 
     def points(
         self, device: str | None = None, since: float = 0.0, until: float = MAX_TIME
-    ) -> Iterator[Point]:
+    ) -> Iterator[TrackPoint]:
         """The tracks of one device, or of all."""
         for name, values in self._entries("points", device, since, until):
-            yield Point(name, *values)
+            yield TrackPoint(name, *values)
 
     def events(
         self, device: str | None = None, since: float = 0.0, until: float = MAX_TIME

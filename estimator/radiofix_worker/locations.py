@@ -4,7 +4,7 @@ import json
 
 from pydantic_core import to_json
 
-from radiofix_estimator.fixes import Fix
+from radiofix_estimator.core.fixes import Fix
 from radiofix_schemas.earth import Earth
 from radiofix_schemas.messages import Location
 

@@ -4,8 +4,8 @@ import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from radiofix_estimator.locator import Locator
 from radiofix_estimator.model import Model
+from radiofix_estimator.tracking.locator import Locator
 from radiofix_schemas.frames import Kind
 from radiofix_schemas.prior import Prior
 from radiofix_schemas.site import Site

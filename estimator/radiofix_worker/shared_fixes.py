@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import shapely
 
-from radiofix_estimator.fixes import Fix
+from radiofix_estimator.core.fixes import Fix
 from radiofix_schemas.frames import FixFrame
 from radiofix_schemas.site import Site
 

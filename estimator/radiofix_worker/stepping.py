@@ -28,14 +28,14 @@ def answer_all(updates: Sequence[Update], setup: Setup, down: Collection[str]) -
 
 
 def _locate(
-    pairs: list[tuple[Update, Any]], kind: Kind, setup: Setup, muted: Collection[str]
+    pairs: list[tuple[Update, Any]], kind: Kind, setup: Setup, offline: Collection[str]
 ) -> None:
     locator = setup.locators[kind]
     fixes, tracks = locator.step(
         [step.content for _, step in pairs],
         [step.gap for _, step in pairs],
         [update.record.track for update, _ in pairs],
-        muted=muted,
+        offline=offline,
         priors=[setup.priors.get(update.device) for update, _ in pairs] if setup.priors else None,
     )
     model, earth = locator.model.id, setup.site.earth

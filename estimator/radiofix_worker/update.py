@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from radiofix_estimator.fixes import Fix
+from radiofix_estimator.core.fixes import Fix
 from radiofix_schemas.earth import Earth
 from radiofix_schemas.frames import FixFrame, Kind
 from radiofix_schemas.messages import Event, EventType, Presence

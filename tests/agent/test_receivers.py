@@ -12,7 +12,7 @@ from radiofix_agent.surveying.tag import TagListener
 from radiofix_broker.address import Broker
 from radiofix_broker.background import repeating
 from radiofix_broker.connection import Message
-from radiofix_estimator.locator import Locator
+from radiofix_estimator.tracking.locator import Locator
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import ScanFrame, encode
 from radiofix_schemas.identities import device_id
@@ -133,8 +133,8 @@ def test_tags_and_scanning_devices_share_a_site_and_a_dead_node_is_no_evidence(m
     levels = office_scan()
     dead = sorted(levels, key=levels.get)[-2:]
     levels = {name: level for name, level in levels.items() if name not in dead}
-    silent, muted = (
-        Locator(models["heard"]).step([levels], [0], [None], muted=down)[0][0].scan
+    silent, offline = (
+        Locator(models["heard"]).step([levels], [0], [None], offline=down)[0][0].scan
         for down in ((), dead)
     )
     with open_store(redis.url, "default") as store:
@@ -155,12 +155,12 @@ def test_tags_and_scanning_devices_share_a_site_and_a_dead_node_is_no_evidence(m
     def latest():
         return {it.device: (it.scan.x, it.scan.y) for it in locations(site.probe)}
 
-    assert silent[:2] != muted[:2]
+    assert silent[:2] != offline[:2]
     with receiver_site(mosquitto.url, redis.url) as site, repeating(report, 0.3):
         set_status(models["heard"].transmitters, "online")
         wait_until(lambda: latest() == {"laptop": silent[:2], "tag": silent[:2]}, latest)
         set_status(dead, "offline")
-        wait_until(lambda: latest() == {"laptop": silent[:2], "tag": muted[:2]}, latest)
+        wait_until(lambda: latest() == {"laptop": silent[:2], "tag": offline[:2]}, latest)
 
 
 def test_real_walks_among_strangers(shared, mosquitto, redis):

@@ -4,7 +4,7 @@ import pytest
 
 from radiofix.replay import LONGEST_PAUSE_SECONDS, paced, publish, schedule
 from radiofix_broker.address import Broker
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.core.scans import Scans
 from radiofix_schemas.frames import ScanFrame, decode
 from tests.support.processes import run_radiofix
 from tests.support.waiting import wait_until

@@ -14,7 +14,7 @@ from radiofix_broker.mosquitto.certificates import authority, certify_server
 from radiofix_broker.ports import LOOPBACK, listen
 from radiofix_dashboard.access import Access
 from radiofix_dashboard.users import Users
-from radiofix_estimator.fitting import fit
+from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.frames import ScanFrame, encode
 from tests.support.dashboard import serving
 from tests.support.mqtt import Probe

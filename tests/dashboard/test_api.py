@@ -9,14 +9,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from radiofix_dashboard import playback
 from radiofix_dashboard.live import feed
-from radiofix_estimator.fitting import fit
 from radiofix_estimator.surveys import to_frames
+from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.frames import ScanFrame, encode
 from radiofix_schemas.limits import MAX_IMAGE_BYTES
 from radiofix_schemas.messages import State
-from radiofix_store import Point
+from radiofix_site import playback
+from radiofix_store import TrackPoint
 from tests.support.mqtt import Probe
 from tests.support.waiting import wait_until
 
@@ -193,7 +193,7 @@ def test_a_device_that_the_store_no_longer_knows_leaves_the_stream(served, monke
 def resting(device, times, x):
     noise = np.random.default_rng(0).normal(0, 2, (len(times), 2)).tolist()
     return [
-        Point(device, t, t, x + dx, dy, "1", "Lab", 5.0, x + dx, dy, "1", 5.0)
+        TrackPoint(device, t, t, x + dx, dy, "1", "Lab", 5.0, x + dx, dy, "1", 5.0)
         for t, (dx, dy) in zip(times, noise, strict=True)
     ]
 
@@ -211,7 +211,7 @@ def test_playback_is_smoother_than_the_scans_and_counts_no_time_away():
 def test_a_long_playback_is_thinned_and_says_where_it_was_cut(monkeypatch):
     monkeypatch.setattr(playback, "MAX_READ", 200_000)
     rooms = ((t, "Lab" if t % 4_000 < 3_000 else "Hall") for t in range(10**9))
-    points = (Point("a", t, t, None, None, None, room, *[None] * 5) for t, room in rooms)
+    points = (TrackPoint("a", t, t, None, None, None, room, *[None] * 5) for t, room in rooms)
     played = playback.play_back(points, lambda _: {})
     assert played.cut_at == 200_000
     assert len(played.tracks["a"]) <= playback.MAX_KEPT

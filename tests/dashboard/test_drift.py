@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from radiofix.simulation import Radio, office
-from radiofix_estimator.drift import drift
-from radiofix_estimator.fitting import fit
+from radiofix_estimator.diagnostics.drift import drift
+from radiofix_estimator.training.fitting import fit
 
 RADIO = office()
 CHANGED = RADIO.transmitters[5]

@@ -16,8 +16,8 @@ from tests.support.processes import run_radiofix
 
 OWN_METHOD = """
 from radiofix_estimator.methods.base import Method
-from radiofix_estimator.places import Places
-from radiofix_estimator.posterior import Posterior
+from radiofix_estimator.core.places import Places
+from radiofix_estimator.core.posterior import Posterior
 
 class First(Method):
     @classmethod
@@ -26,7 +26,7 @@ class First(Method):
         method.places = Places.of(survey)
         return method
 
-    def weigh(self, scans, muted, priors):
+    def weigh(self, scans, offline, priors):
         return Posterior.at(self.places[[0] * len(scans)])
 """
 

@@ -6,12 +6,12 @@ import pytest
 from scipy import stats
 
 import radiofix
+from radiofix_estimator.core.fixes import Fix
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.evaluation import areas, curves, weak_spots
 from radiofix_estimator.evaluation.plan import Plan
 from radiofix_estimator.evaluation.scores import judge, mean_interval, summarise
-from radiofix_estimator.fixes import Fix
 from radiofix_estimator.methods.knn import Knn
-from radiofix_estimator.scans import Scans
 
 
 def scans_at(xy, **labels):

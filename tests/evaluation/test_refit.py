@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from radiofix_estimator.fitting import fit
+from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.evaluation.comparison import refit
 from radiofix_estimator.model import Model
-from radiofix_estimator.refit import refit
-from radiofix_estimator.scans import Scans
 from radiofix_estimator.surveys import to_frames
+from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.errors import RadiofixError
 
 

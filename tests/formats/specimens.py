@@ -20,8 +20,8 @@ from PIL import Image
 
 import radiofix
 from radiofix_dashboard.users import Users
-from radiofix_estimator.locator import Locator
 from radiofix_estimator.surveys import to_frames
+from radiofix_estimator.tracking.locator import Locator
 from radiofix_schemas.earth import Earth
 from radiofix_schemas.prior import Prior
 from radiofix_schemas.site import Plan, SiteFile, read_site_file

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 from radiofix.simulation import office
-from radiofix_estimator.fitting import fit
-from radiofix_estimator.locator import Locator
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.methods import METHODS
 from radiofix_estimator.model import Model
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.tracking.locator import Locator
+from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.prior import Prior, RoomWeight
 
@@ -92,7 +92,7 @@ def test_a_live_scan_is_answered_as_in_any_batch(method):
 def test_the_silence_of_muted_transmitters_is_no_evidence(method):
     model, down = fitted(method), SURVEY.transmitters[::2]
     scans = TEST.select(SURVEY.transmitters[1::2])
-    assert errors(model, scans, muted=down).mean() < errors(model, scans).mean()
+    assert errors(model, scans, offline=down).mean() < errors(model, scans).mean()
 
 
 @pytest.mark.parametrize("method", [m for m in EVERY if not m.startswith(WITHOUT_POSTERIOR)])
@@ -146,7 +146,7 @@ def test_locating_loads_no_training_library(tmp_path):
     program = f"""
 import sys
 from radiofix_estimator.model import Model
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.core.scans import Scans
 for path in sys.argv[1:]:
     assert Model.load(path).locate(Scans.from_readings([{TEST.readings(0)}])).fixed.all()
 assert not {{"sklearn", "pandas"}} & set(sys.modules)

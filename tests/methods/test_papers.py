@@ -8,13 +8,13 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.svm import SVR
 
 from radiofix.simulation import office
+from radiofix_estimator.core.places import Places
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.methods import method_class, parse_method
+from radiofix_estimator.methods.base import batched_posterior
 from radiofix_estimator.methods.fingerprints import Fingerprints
 from radiofix_estimator.methods.path_loss import PathLoss
 from radiofix_estimator.methods.propagation import Propagation
-from radiofix_estimator.model import weigh
-from radiofix_estimator.places import Places
-from radiofix_estimator.scans import Scans
 from radiofix_schemas.prior import PlaceWeight, Prior
 
 
@@ -30,7 +30,7 @@ def learn(method, survey):
 
 def posterior(method, survey, scan, **options):
     scans = Scans.from_readings([scan]).select(survey.transmitters)
-    return weigh(learn(method, survey), scans, **options)
+    return batched_posterior(learn(method, survey), scans, **options)
 
 
 def x_of(method, survey, scan, **options):
@@ -55,7 +55,7 @@ def test_nearest_counts_silence_as_a_low_level():
     survey = along_x((0, {"a": -50, "b": -70}), (10, {"a": -54}))
     assert x_of("nearest", survey, {"a": -50}) == 0  # silence is -71: 1² against 4²
     assert x_of("nearest:unheard=-100", survey, {"a": -50}) == 10  # 30² against 4²
-    assert x_of("nearest:unheard=-100", survey, {"a": -50}, muted={"b"}) == 0
+    assert x_of("nearest:unheard=-100", survey, {"a": -50}, offline={"b"}) == 0
 
 
 def test_nearest_can_average_each_place_first():
@@ -79,7 +79,7 @@ def test_knn_gives_all_the_weight_to_exact_matches():
 def test_knn_agrees_with_scikit_learn(ground_floor, k):
     survey, test = ground_floor
     theirs = KNeighborsRegressor(k, weights="distance").fit(survey.dense(-100), survey.xy)
-    ours = weigh(learn(f"knn:k={k},unheard=-100", survey), test)
+    ours = batched_posterior(learn(f"knn:k={k},unheard=-100", survey), test)
     np.testing.assert_allclose(ours.best.xy, theirs.predict(test.dense(-100)))
 
 
@@ -103,14 +103,16 @@ def test_grouped_kernel_multiplies_mixtures_where_the_plain_one_adds_products():
     assert posterior(method, survey, scan).weight[0] == shares(1 * k2 + k2 * 1, k4 * k4)
     grouped, mixture = f"{method},grouped=yes", (1 + k2) / 2
     assert posterior(grouped, survey, scan).weight[0] == shares(mixture * mixture, k4 * k4)
-    assert posterior(grouped, survey, scan, muted={"b"}).weight[0] == shares(mixture, k4)
+    assert posterior(grouped, survey, scan, offline={"b"}).weight[0] == shares(mixture, k4)
 
 
 def test_kernel_tends_to_nearest_as_sigma_shrinks(ground_floor):
     survey, test = ground_floor
-    nearest = weigh(learn("nearest", survey), test).best.xy
+    nearest = batched_posterior(learn("nearest", survey), test).best.xy
     gaps = [
-        np.abs(weigh(learn(f"kernel:sigma={sigma}", survey), test).best.xy - nearest).mean()
+        np.abs(
+            batched_posterior(learn(f"kernel:sigma={sigma}", survey), test).best.xy - nearest
+        ).mean()
         for sigma in (8, 2, 0.5, 1e-6)
     ]
     assert gaps == sorted(gaps, reverse=True)
@@ -142,7 +144,7 @@ def test_histogram_multiplies_the_probabilities_of_bins(smoothing, scan, expecte
 
 
 def test_histogram_leaves_out_a_muted_transmitter():
-    assert posterior("histogram:bins=2", BINNED, {"a": -55}, muted={"b"}).weight[0] == shares(
+    assert posterior("histogram:bins=2", BINNED, {"a": -55}, offline={"b"}).weight[0] == shares(
         7 / 12, 1 / 6
     )
 
@@ -156,7 +158,7 @@ def test_svr_agrees_with_scikit_learn(ground_floor):
         machine.fit(levels, target).predict(test.dense(fill))
         for target in ((survey.xy - centre) / scale).T
     ]
-    ours = weigh(learn("svr:gamma=0.5,c=2,epsilon=0.1", survey), test)
+    ours = batched_posterior(learn("svr:gamma=0.5,c=2,epsilon=0.1", survey), test)
     np.testing.assert_allclose(ours.best.xy, centre + scale * np.transpose(theirs), atol=0.03)
 
 
@@ -171,7 +173,9 @@ def test_propagation_weighs_by_gaussian_residuals():
     law = PathLoss("linear", np.zeros((1, 2)), slope=np.array([2.0]), power=np.array([[-40.0]]))
     cells = Places.of(along_x((0, {}), (1.5, {})))  # 2 and 2.5 m away, given the height of 2 m
     method = Propagation(law, cells, sensitivity=-90, noise=1, point="mean")
-    found = weigh(method, Scans.from_readings([{"a": -43}]))  # -44 and -45 dBm are expected
+    found = batched_posterior(
+        method, Scans.from_readings([{"a": -43}])
+    )  # -44 and -45 dBm are expected
     assert found.weight[0] == shares(exp(-(1**2) / 2), exp(-(2**2) / 2))
     assert method.expect(cells).level[:, 0] == pytest.approx([-44, -45])
 
@@ -180,7 +184,7 @@ def test_propagation_counts_silence_against_cells_within_earshot():
     law = PathLoss("linear", np.zeros((1, 2)), slope=np.array([20.0]), power=np.array([[-40.0]]))
     method = Propagation(law, Places.of(along_x((0, {}), (1.5, {}))), -90, noise=1, point="mean")
     # -80 dBm is audible and -90 is so half the time; 15% of audible readings are missed.
-    found = weigh(method, Scans.from_readings([{}]).select(["a"]))
+    found = batched_posterior(method, Scans.from_readings([{}]).select(["a"]))
     assert found.weight[0] == shares(1 - 0.85, 1 - 0.85 / 2)
 
 

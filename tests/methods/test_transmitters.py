@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from radiofix.simulation import office
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.model import Model
-from radiofix_estimator.scans import Scans
 from radiofix_estimator.surveys import Hints, read_scans
 from radiofix_estimator.surveys.positions import read_positions
-from radiofix_estimator.transmitters import fit_positions
+from radiofix_estimator.training.from_positions import fit_positions
 from radiofix_schemas.errors import RadiofixError
 
 CLEAN = "id,x,y,floor\na,0,0,1\nb,10.5,0,1\nc,0,8,1\n"

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from radiofix.simulation import Radio, office
-from radiofix_estimator.fitting import fit
 from radiofix_estimator.methods import METHODS, method_class
 from radiofix_estimator.methods.tuning import Tuned
+from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.errors import RadiofixError
 
 

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from radiofix_estimator.explain import explain
-from radiofix_estimator.fitting import fit
-from radiofix_estimator.methods.auto import cells
+from radiofix_estimator.core.places import Places
+from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.diagnostics.explain import explain
 from radiofix_estimator.methods.auto.lag import where_heard
-from radiofix_estimator.places import Places
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.radio_map import cells
 from radiofix_estimator.surveys import read_survey
+from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.errors import RadiofixError
 
 

@@ -10,13 +10,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from radiofix_estimator import archive
-from radiofix_estimator.fitting import fit
+from radiofix_estimator.core.places import Places
+from radiofix_estimator.core.posterior import Posterior
 from radiofix_estimator.methods import parse_method
 from radiofix_estimator.methods.base import Method
-from radiofix_estimator.model import Model, ModelError
-from radiofix_estimator.places import Places
-from radiofix_estimator.posterior import Posterior
+from radiofix_estimator.model import Model, ModelError, archive
+from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.errors import RadiofixError
 
 
@@ -102,7 +101,7 @@ class Guess(Method):
     def fit(cls, survey, settings, seed):
         return cls(Places.of(survey)[[settings["row"]]])
 
-    def weigh(self, scans, muted, priors):
+    def weigh(self, scans, offline, priors):
         return Posterior.of(self.place, np.zeros((len(scans), 1)))
 
 

@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from radiofix_estimator.calibration import Radius
-from radiofix_estimator.folds import folds, groups
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.core.folds import folds, groups
+from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.model.calibration import Radius
 
 
 def along(xs, **labels):

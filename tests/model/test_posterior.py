@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from radiofix_estimator.places import Places
-from radiofix_estimator.posterior import MAX_PLACES, Posterior
+from radiofix_estimator.core.places import Places
+from radiofix_estimator.core.posterior import MAX_PLACES, Posterior
 from radiofix_schemas.prior import PlaceWeight, Prior, RoomWeight
 
 NOWHERE = np.nan

@@ -1,7 +1,7 @@
 import numpy as np
 
-from radiofix_estimator.places import Places
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.core.places import Places
+from radiofix_estimator.core.scans import Scans
 
 READINGS = [{"b": -50.0, "a": -60.0}, {}, {"c": -70.0}]
 

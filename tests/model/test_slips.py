@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.evaluation.plan import Plan
 from radiofix_estimator.evaluation.trial import run_trial
-from radiofix_estimator.fitting import fit
-from radiofix_estimator.scans import Scans
-from radiofix_estimator.slips import misplaced, with_rooms_filled
-from radiofix_estimator.summary import describe
+from radiofix_estimator.model.summary import describe
+from radiofix_estimator.training.fitting import fit
+from radiofix_estimator.training.outliers import misplaced, with_rooms_filled
 
 
 def test_a_stray_point_is_left_out_and_named(survey):

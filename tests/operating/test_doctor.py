@@ -8,7 +8,7 @@ from radiofix.doctor.statuses import check_senders, check_workers, is_live
 from radiofix.doctor.store import check_store
 from radiofix.hosting.services import Services
 from radiofix_broker import Broker, Subscriber
-from radiofix_estimator.fitting import fit
+from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.messages import Status
 from radiofix_schemas.site import Floor, Site
 from radiofix_store import open_store

@@ -7,7 +7,7 @@ import time
 import numpy as np
 
 from radiofix_broker import Broker
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.core.scans import Scans
 from tests.support.mqtt import Probe
 from tests.support.processes import run_radiofix
 from tests.support.servers import Mosquitto

@@ -12,7 +12,7 @@ import numpy as np
 from radiofix.simulation import office
 from radiofix_broker.address import Broker
 from radiofix_broker.connection import Connection, Message
-from radiofix_estimator.fitting import fit
+from radiofix_estimator.training.fitting import fit
 from radiofix_worker import Settings, Worker
 from tests.support.waiting import wait_until
 

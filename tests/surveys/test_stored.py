@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from radiofix.commands.surveys import app
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.surveys import from_frames, read_survey, to_frames
 from radiofix_estimator.surveys.writing import write_survey
 from radiofix_schemas.errors import RadiofixError

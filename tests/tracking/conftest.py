@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from radiofix.simulation import office
-from radiofix_estimator.fitting import fit
+from radiofix_estimator.training.fitting import fit
 
 
 @pytest.fixture(scope="session")

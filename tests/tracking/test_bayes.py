@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from radiofix_estimator.fitting import fit
-from radiofix_estimator.locator import Locator
 from radiofix_estimator.tracking import smooth_history, track_places
+from radiofix_estimator.tracking.locator import Locator
 from radiofix_estimator.tracking.trackers.base import Sighting
 from radiofix_estimator.tracking.trackers.bayes import Bayes
 from radiofix_estimator.tracking.trackers.kinematics import Kinematics
+from radiofix_estimator.training.fitting import fit
 from tests.support.tracks import errors, follow, points, record, walks
 
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from radiofix_estimator.fixes import Fix
-from radiofix_estimator.locator import Locator
+from radiofix_estimator.core.fixes import Fix
 from radiofix_estimator.tracking import make_tracker, track_places
+from radiofix_estimator.tracking.locator import Locator
 from radiofix_estimator.tracking.trackers import TRACKERS
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.limits import MAX_TRACK_BYTES

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from radiofix_estimator.api import to_dataframe
-from radiofix_estimator.fitting import fit
-from radiofix_estimator.locator import Locator
+from radiofix_estimator.tracking.locator import Locator
+from radiofix_estimator.training.fitting import fit
 from tests.support.processes import run_radiofix
 from tests.support.tracks import points, record, walks
 

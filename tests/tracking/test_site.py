@@ -8,8 +8,8 @@ import pytest
 import shapely
 
 from benchmarks.rooms import through_walls
-from radiofix_estimator.fitting import fit
-from radiofix_estimator.locator import Locator
+from radiofix_estimator.tracking.locator import Locator
+from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.geometry import LineString, Polygon
 from radiofix_schemas.limits import MAX_NAME_LENGTH, MAX_TRACK_BYTES
 from radiofix_schemas.site import Area, Floor, Site

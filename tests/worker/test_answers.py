@@ -4,8 +4,8 @@ import logging
 
 import pytest
 
-from radiofix_estimator.locator import Locator
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.tracking.locator import Locator
 from radiofix_schemas.earth import Earth
 from radiofix_schemas.messages import Location
 from radiofix_schemas.prior import Prior, RoomWeight

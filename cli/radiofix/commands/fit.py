@@ -47,16 +47,16 @@ def fit(
     sheet: SheetOption = None,
 ) -> None:
     """Fit a model to a survey, and say what accuracy to expect of it."""
-    from radiofix_estimator import fitting
     from radiofix_estimator.methods import parse_method
-    from radiofix_estimator.summary import describe
+    from radiofix_estimator.model.summary import describe
     from radiofix_estimator.surveys.positions import read_positions
+    from radiofix_estimator.training import fitting
 
     parse_method(method)  # a misspelling is better found before the long work than after
     _check_output(output, survey_file)
     given = hints(column, ignore, not_heard, sheet)
     if (positions := read_positions(survey_file, given)) is not None:
-        from radiofix_estimator.transmitters import fit_positions
+        from radiofix_estimator.training.from_positions import fit_positions
 
         model = fit_positions(positions, method, kind)
     else:

@@ -44,8 +44,8 @@ def here(
     device: DeviceOption = None,
 ) -> None:
     """Track this device from a local model. Without --share it opens no connection."""
-    from radiofix_estimator.locator import Locator
     from radiofix_estimator.model import Model
+    from radiofix_estimator.tracking.locator import Locator
     from radiofix_schemas.site import read_site_file
 
     model = Model.load(model_file)

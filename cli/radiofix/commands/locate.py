@@ -17,9 +17,9 @@ from radiofix.survey_options import (
 from radiofix_schemas.errors import RadiofixError
 
 if TYPE_CHECKING:
+    from radiofix_estimator.core.priors import Priors
+    from radiofix_estimator.core.scans import Scans
     from radiofix_estimator.model import Model
-    from radiofix_estimator.priors import Priors
-    from radiofix_estimator.scans import Scans
     from radiofix_schemas.site import Site
 
 
@@ -64,9 +64,9 @@ def locate(
 ) -> None:
     """Locate the scans in a file: a CSV row for each, in the same order."""
     from radiofix import fix_file
-    from radiofix_estimator.explain import explain as explain_scans
-    from radiofix_estimator.locator import Locator, Mode
+    from radiofix_estimator.diagnostics.explain import explain as explain_scans
     from radiofix_estimator.model import Model
+    from radiofix_estimator.tracking.locator import Locator, Mode
 
     if track and smooth:
         raise RadiofixError("give --track or --smooth, not both")

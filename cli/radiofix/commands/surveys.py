@@ -153,7 +153,7 @@ def refit(
     """Fit the stored scans, show accuracy before and after, and activate the model unless worse."""
     import pandas as pd
 
-    from radiofix_estimator import refit as refitting
+    from radiofix_estimator.evaluation import comparison as refitting
     from radiofix_estimator.evaluation.tables import accuracy
     from radiofix_estimator.model import Model
 

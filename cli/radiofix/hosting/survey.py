@@ -5,10 +5,10 @@ import hashlib
 import typer
 
 from radiofix.options import progress_bar
-from radiofix_estimator.fitting import fit
-from radiofix_estimator.scans import Scans
-from radiofix_estimator.summary import describe
+from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.model.summary import describe
 from radiofix_estimator.surveys.frames import from_frames, to_frames
+from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.frames import Kind
 from radiofix_store import Store
 

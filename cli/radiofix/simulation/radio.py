@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radiofix.simulation.building import Building, Position
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.core.scans import Scans
 
 # Usual figures for 2.4 GHz Wi-Fi in an office with light walls and concrete floors.
 LEVEL_AT_1M = -38.0  # dBm

@@ -55,7 +55,7 @@ def get_health(dashboard: Shared) -> Health:
 @router.get("/transmitters")
 def get_transmitters(dashboard: Shared) -> list[Transmitters]:
     """For each active model, the transmitters that have vanished, appeared or shifted."""
-    from radiofix_estimator.drift import drift
+    from radiofix_estimator.diagnostics.drift import drift
 
     reports = []
     for kind, model in dashboard.active_models().items():

@@ -9,8 +9,8 @@ from fastapi import APIRouter, Depends, Query
 from fastapi.responses import StreamingResponse
 
 from radiofix_dashboard.api.dependencies import Shared
-from radiofix_dashboard.playback import Playback, play_back
 from radiofix_schemas.limits import MAX_TIME
+from radiofix_site.playback import Playback, play_back
 from radiofix_store import exports
 
 router = APIRouter(prefix="/history", tags=["History"])
@@ -41,7 +41,9 @@ def get_playback(dashboard: Shared, stretch: Stretch) -> Playback:
         model = models.get("heard" if device in tags else "scan")
         return model.tracking if model else {}
 
-    return play_back(store.history.points(stretch.device, stretch.since, stretch.until), learnt)
+    return play_back(
+        store.history.points(stretch.device, stretch.since, stretch.until), learnt, store.site.get()
+    )
 
 
 @router.get("/{what}.{form}", response_class=StreamingResponse)

@@ -50,7 +50,7 @@ def start_refit(dashboard: Shared, kind: Kind = "scan") -> Job:
     """
 
     def work(progress: Progress) -> Comparison:
-        from radiofix_estimator.refit import refit
+        from radiofix_estimator.evaluation.comparison import refit
 
         store, active = dashboard.store, dashboard.active_models().get(kind)
         fitted = refit(store.surveys.scans(kind), active, kind=kind, progress=progress)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.surveys.labels import label_table
 
 CELL_SIZES = (1, 2, 3, 4, 5, 8, 10, 15, 20, 30, 50, 100)  # metres

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.evaluation.plan import Plan
 from radiofix_estimator.evaluation.scores import measure_of, summarise
 from radiofix_estimator.evaluation.trial import Trial, relearn, try_model
-from radiofix_estimator.methods.base import Progress, Settings
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.methods.base import Settings
+from radiofix_schemas.progress import Progress
 
 MOST_SCANS = 20  # at one point, as in Roos et al.
 TRANSMITTER_SHARES = (0.125, 0.25, 0.5, 0.75)

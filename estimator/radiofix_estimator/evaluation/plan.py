@@ -6,10 +6,10 @@ from typing import Literal, Self
 
 import numpy as np
 
-from radiofix_estimator.arrays import Ints, Texts
-from radiofix_estimator.folds import folds, groups
-from radiofix_estimator.places import Places
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.core.arrays import Ints, Texts
+from radiofix_estimator.core.folds import folds, groups
+from radiofix_estimator.core.places import Places
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.surveys.cells import gist
 from radiofix_schemas.errors import RadiofixError
 

@@ -12,9 +12,9 @@ from radiofix_estimator.evaluation.coverage import Area, areas
 from radiofix_estimator.evaluation.plan import Plan
 from radiofix_estimator.evaluation.scores import Measure, mean_interval, measure_of, summarise
 from radiofix_estimator.evaluation.trial import Trial, run_trial
-from radiofix_estimator.locator import Mode
 from radiofix_estimator.methods import parse_method
-from radiofix_estimator.methods.base import Progress
+from radiofix_estimator.tracking.locator import Mode
+from radiofix_schemas.progress import Progress
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from radiofix_estimator.core.folds import folds as hold_out
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.evaluation.coverage import Area, areas
 from radiofix_estimator.evaluation.plan import Plan
 from radiofix_estimator.evaluation.result import Evaluation
 from radiofix_estimator.evaluation.scores import measure_of
 from radiofix_estimator.evaluation.trial import relearn, run_trial, try_model
-from radiofix_estimator.folds import folds as hold_out
-from radiofix_estimator.locator import Mode
 from radiofix_estimator.methods import METHODS, method_class, parse_method
-from radiofix_estimator.methods.base import Progress
 from radiofix_estimator.model import Model
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.tracking.locator import Mode
 from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.progress import Progress
 
 DEFAULT_METHODS = ("auto", "knn")  # the default, and the baseline that most papers use
 

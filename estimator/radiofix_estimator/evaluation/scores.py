@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from radiofix_estimator.fixes import Fix
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.core.fixes import Fix
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.surveys.labels import label_table
 
 PERCENTILES = (50, 67, 90, 95)

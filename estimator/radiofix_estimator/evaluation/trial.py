@@ -5,15 +5,16 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from radiofix_estimator.core.fixes import Fix
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.evaluation.plan import Plan, clusters
 from radiofix_estimator.evaluation.scores import judge
-from radiofix_estimator.fitting import fit
-from radiofix_estimator.fixes import Fix
-from radiofix_estimator.locator import Locator, Mode
-from radiofix_estimator.methods.base import Progress, Settings
+from radiofix_estimator.methods.base import Settings
 from radiofix_estimator.model import Model
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.tracking.locator import Locator, Mode
+from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.progress import Progress
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,9 +8,9 @@ import numpy as np
 from pydantic import Field
 from scipy.sparse import csr_array
 
-from radiofix_estimator.arrays import Bools, Floats, Ints
-from radiofix_estimator.places import Places
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.core.arrays import Bools, Floats, Ints
+from radiofix_estimator.core.places import Places
+from radiofix_estimator.core.scans import Scans
 from radiofix_schemas.limits import MAX_LEVEL, MIN_LEVEL
 
 Unheard = Annotated[float | None, Field(ge=MIN_LEVEL, le=MAX_LEVEL)]
@@ -23,9 +23,9 @@ def sparse(scans: Scans, values: Floats) -> csr_array:
     return csr_array((values, scans.columns, scans.starts), shape).sorted_indices()
 
 
-def excused(scans: Scans, muted: Bools) -> csr_array:
-    """1 where a muted transmitter was not heard, as a matrix (scans, transmitters)."""
-    silent = np.tile(muted, (len(scans), 1))
+def excused(scans: Scans, offline: Bools) -> csr_array:
+    """1 where a offline transmitter was not heard, as a matrix (scans, transmitters)."""
+    silent = np.tile(offline, (len(scans), 1))
     silent[scans.rows, scans.columns] = False
     return csr_array(silent, dtype=np.float64)
 
@@ -93,14 +93,14 @@ class Fingerprints:
         means.data += self.unheard
         return type(self)(_placed(self.scans.transmitters, means, self.places), self.unheard)
 
-    def squared_distances(self, scans: Scans, muted: Bools) -> Floats:
+    def squared_distances(self, scans: Scans, offline: Bools) -> Floats:
         """Euclidean, in dB², as (scans, fingerprints): |a − b|² = |a|² − 2·a·b + |b|²."""
         heights = self.heights(scans)
         squares: Floats = (-2 * heights @ self.by_transmitter).toarray()
         squares += self._squared_lengths
         squares += heights.power(2).sum(axis=1)[:, None]
-        if muted.any():
-            squares -= (excused(scans, muted) @ self.by_transmitter.power(2)).toarray()
+        if offline.any():
+            squares -= (excused(scans, offline) @ self.by_transmitter.power(2)).toarray()
         return np.maximum(squares, 0, out=squares)
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from radiofix_estimator.arrays import Floats
-from radiofix_estimator.places import Places
+from radiofix_estimator.core.arrays import Floats
+from radiofix_estimator.core.places import Places
 
 _FINEST_STEP = 0.5  # metres
 _LEAST_SPACING = 1.0  # metres; a walked survey's places are closer along a walk than between walks

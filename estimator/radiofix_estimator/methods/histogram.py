@@ -8,13 +8,13 @@ import numpy as np
 from pydantic import Field
 from scipy.sparse import csr_array
 
-from radiofix_estimator.arrays import Bools, Floats
+from radiofix_estimator.core.arrays import Bools, Floats
+from radiofix_estimator.core.posterior import Point, Posterior
+from radiofix_estimator.core.priors import Priors
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.methods.base import Settings
 from radiofix_estimator.methods.fingerprints import Fingerprints, excused, sparse
 from radiofix_estimator.methods.tuning import Choices, Options, Tuned
-from radiofix_estimator.posterior import Point, Posterior
-from radiofix_estimator.priors import Priors
-from radiofix_estimator.scans import Scans
 
 # Maximum likelihood can rule out every place. With this mass in the place of none, those with the
 # fewest impossible readings are left.
@@ -55,11 +55,11 @@ class Histogram(Tuned):
             known, options.bins, np.full(len(known.places), mass[options.smoothing]), options.point
         )
 
-    def weigh(self, scans: Scans, muted: Bools, priors: Priors) -> Posterior:
+    def weigh(self, scans: Scans, offline: Bools, priors: Priors) -> Posterior:
         # A transmitter counts as much as it would at a place that never heard it, plus a change.
         never_heard = np.log1p(1 / self._empty_bin)
-        heard, skipped = sparse(scans, np.ones_like(scans.levels)), excused(scans, muted)
-        counted = len(muted) - skipped.sum(axis=1)[:, None]
+        heard, skipped = sparse(scans, np.ones_like(scans.levels)), excused(scans, offline)
+        counted = len(offline) - skipped.sum(axis=1)[:, None]
         log_likelihood = (
             counted * np.log(self._empty_bin / (1 + self.mass))
             + (counted - scans.counts[:, None]) * never_heard

@@ -7,13 +7,13 @@ from typing import ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field
 
-from radiofix_estimator.arrays import Bools, Floats
+from radiofix_estimator.core.arrays import Bools, Floats
+from radiofix_estimator.core.posterior import Point, Posterior
+from radiofix_estimator.core.priors import Priors
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.methods.base import Settings
 from radiofix_estimator.methods.fingerprints import Fingerprints, Unheard, excused, sparse
 from radiofix_estimator.methods.tuning import Choices, Options, Tuned
-from radiofix_estimator.posterior import Point, Posterior
-from radiofix_estimator.priors import Priors
-from radiofix_estimator.scans import Scans
 
 _LEAST_DENSITY = 1e-300  # keeps a logarithm finite where every kernel has underflowed
 
@@ -47,24 +47,24 @@ class Kernel(Tuned):
         fingerprints = Fingerprints.of(survey, options.unheard)
         return cls(fingerprints, options.sigma, options.grouped, options.point)
 
-    def weigh(self, scans: Scans, muted: Bools, priors: Priors) -> Posterior:
-        log_likelihood = (self._by_place if self.grouped else self._by_scan)(scans, muted)
+    def weigh(self, scans: Scans, offline: Bools, priors: Priors) -> Posterior:
+        log_likelihood = (self._by_place if self.grouped else self._by_scan)(scans, offline)
         return Posterior.of(self.fingerprints.places, log_likelihood, priors, self.point)
 
-    def _by_scan(self, scans: Scans, muted: Bools) -> Floats:
+    def _by_scan(self, scans: Scans, offline: Bools) -> Floats:
         """The survey scans' likelihoods, summed where they share a place."""
         known = self.fingerprints
-        logs = known.squared_distances(scans, muted)
+        logs = known.squared_distances(scans, offline)
         logs /= -2 * self.sigma**2
         firsts = known.sizes.cumsum() - known.sizes
         peaks = np.maximum.reduceat(logs, firsts, axis=1)
         logs -= peaks.repeat(known.sizes, axis=1)
         return np.asarray(peaks + np.log(np.add.reduceat(np.exp(logs, out=logs), firsts, axis=1)))
 
-    def _by_place(self, scans: Scans, muted: Bools) -> Floats:
+    def _by_place(self, scans: Scans, offline: Bools) -> Floats:
         """The likelihood of hearing nothing, corrected for each reading."""
         heights = scans.levels - self.fingerprints.unheard
-        not_silent = sparse(scans, np.ones_like(heights)) + excused(scans, muted)
+        not_silent = sparse(scans, np.ones_like(heights)) + excused(scans, offline)
         logs: Floats = self._log_silence.sum(axis=0) - not_silent @ self._log_silence
         for column in np.unique(scans.columns):
             readings = scans.columns == column

@@ -6,13 +6,13 @@ from typing import ClassVar, Self
 import numpy as np
 from pydantic import Field
 
-from radiofix_estimator.arrays import Bools
+from radiofix_estimator.core.arrays import Bools
+from radiofix_estimator.core.posterior import Posterior
+from radiofix_estimator.core.priors import Priors
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.methods.base import Settings
 from radiofix_estimator.methods.fingerprints import Fingerprints, Unheard
 from radiofix_estimator.methods.tuning import Choices, Options, Tuned
-from radiofix_estimator.posterior import Posterior
-from radiofix_estimator.priors import Priors
-from radiofix_estimator.scans import Scans
 
 _LEAST_DISTANCE = 1e-9  # dB; stands for zero, so that exact matches share all the weight
 
@@ -37,9 +37,9 @@ class Knn(Tuned):
         options = _Options.model_validate(settings)
         return cls(Fingerprints.of(survey, options.unheard), min(options.k, len(survey)))
 
-    def weigh(self, scans: Scans, muted: Bools, priors: Priors) -> Posterior:
+    def weigh(self, scans: Scans, offline: Bools, priors: Priors) -> Posterior:
         known = self.fingerprints
-        squares = known.squared_distances(scans, muted)
+        squares = known.squared_distances(scans, offline)
         closest = squares.argpartition(self.k - 1, axis=1)[:, : self.k]
         distances = np.sqrt(np.take_along_axis(squares, closest, axis=1))
         log_weight = -np.log(np.maximum(distances, _LEAST_DISTANCE))

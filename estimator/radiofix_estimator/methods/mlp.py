@@ -7,11 +7,11 @@ from typing import ClassVar, Self
 import numpy as np
 from pydantic import Field
 
-from radiofix_estimator.arrays import Floats
+from radiofix_estimator.core.arrays import Floats
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.methods.base import Settings
 from radiofix_estimator.methods.regression import Regression, examples_of, signal_scale, targets_of
 from radiofix_estimator.methods.tuning import Choices, Options
-from radiofix_estimator.scans import Scans
 
 _STEPS = 150  # of L-BFGS; held-out error has stopped falling by then, though the loss has not
 

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Self
 
-from radiofix_estimator.arrays import Bools
+from radiofix_estimator.core.arrays import Bools
+from radiofix_estimator.core.posterior import Posterior
+from radiofix_estimator.core.priors import Priors
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.methods.base import Settings
 from radiofix_estimator.methods.fingerprints import Fingerprints, Unheard
 from radiofix_estimator.methods.tuning import Options, Tuned
-from radiofix_estimator.posterior import Posterior
-from radiofix_estimator.priors import Priors
-from radiofix_estimator.scans import Scans
 
 
 class _Options(Options):
@@ -31,7 +31,7 @@ class Nearest(Tuned):
         fingerprints = Fingerprints.of(survey, options.unheard)
         return cls(fingerprints.averaged() if options.average else fingerprints)
 
-    def weigh(self, scans: Scans, muted: Bools, priors: Priors) -> Posterior:
+    def weigh(self, scans: Scans, offline: Bools, priors: Priors) -> Posterior:
         known = self.fingerprints
-        closest = known.squared_distances(scans, muted).argmin(axis=1)
+        closest = known.squared_distances(scans, offline).argmin(axis=1)
         return Posterior.at(known.places[known.place[closest]])

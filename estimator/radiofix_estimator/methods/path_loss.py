@@ -6,10 +6,10 @@ from typing import Literal, Self
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from radiofix_estimator.arrays import Floats
+from radiofix_estimator.core.arrays import Floats
+from radiofix_estimator.core.places import Places
 from radiofix_estimator.methods.fingerprints import Fingerprints, sparse
 from radiofix_estimator.methods.grid import grid_near, spacing
-from radiofix_estimator.places import Places
 from radiofix_schemas.limits import MIN_LEVEL
 
 Law = Literal["log", "linear"]

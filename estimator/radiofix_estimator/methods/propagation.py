@@ -8,16 +8,16 @@ import numpy as np
 from pydantic import Field
 from scipy.special import ndtr
 
-from radiofix_estimator.arrays import Bools, Floats
+from radiofix_estimator.core.arrays import Bools, Floats
+from radiofix_estimator.core.places import Places
+from radiofix_estimator.core.posterior import Point, Posterior
+from radiofix_estimator.core.priors import Priors
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.methods.base import Expectation, Settings
 from radiofix_estimator.methods.fingerprints import Fingerprints, excused, sparse
 from radiofix_estimator.methods.grid import grid_near, spacing
 from radiofix_estimator.methods.path_loss import Law, PathLoss
 from radiofix_estimator.methods.tuning import Choices, Options, Tuned
-from radiofix_estimator.places import Places
-from radiofix_estimator.posterior import Point, Posterior
-from radiofix_estimator.priors import Priors
-from radiofix_estimator.scans import Scans
 
 MAX_CELLS = 3000  # the time for a scan grows with them
 _FAINT = 5  # the percentile of the survey's levels that is taken for the radios' sensitivity
@@ -65,7 +65,7 @@ class Propagation(Tuned):
             options.point,
         )
 
-    def weigh(self, scans: Scans, muted: Bools, priors: Priors) -> Posterior:
+    def weigh(self, scans: Scans, offline: Bools, priors: Priors) -> Posterior:
         margins = scans.levels - self.sensitivity
         heard, read = sparse(scans, np.ones_like(margins)), sparse(scans, margins)
         # Σr² is short of the readings' own squares, which are the same in every cell.
@@ -73,7 +73,7 @@ class Propagation(Tuned):
         if self.gain:
             sums = read.sum(axis=1)[:, None] - heard @ self._margins
             squares -= sums**2 / (scans.counts[:, None] + (self.noise / self.gain) ** 2)
-        silences = self._all_silent - (heard + excused(scans, muted)) @ self._log_silence
+        silences = self._all_silent - (heard + excused(scans, offline)) @ self._log_silence
         log_likelihood = silences - squares / (2 * self.noise**2)
         return Posterior.of(self.cells, log_likelihood, priors, self.point)
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from radiofix_estimator.arrays import Bools, Floats
+from radiofix_estimator.core.arrays import Bools, Floats
+from radiofix_estimator.core.places import Places
+from radiofix_estimator.core.posterior import Posterior
+from radiofix_estimator.core.priors import Priors
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.methods.fingerprints import Fingerprints, excused
 from radiofix_estimator.methods.tuning import Tuned
-from radiofix_estimator.places import Places
-from radiofix_estimator.posterior import Posterior
-from radiofix_estimator.priors import Priors
-from radiofix_estimator.scans import Scans
 
 MAX_EXAMPLES = 4000  # the time and memory of support vector training grow with their square
 _LEAST_SCALE = 1.0  # metres or dB; spares a survey of one point a division by zero
@@ -51,8 +51,8 @@ class Regression(Tuned):
     def predict(self, scans: Scans) -> Floats:
         """A row like those of `targets_of` for each scan."""
 
-    def weigh(self, scans: Scans, muted: Bools, priors: Priors) -> Posterior:
-        outputs = self.predict(self._fill_in(scans, muted) if muted.any() else scans)
+    def weigh(self, scans: Scans, offline: Bools, priors: Priors) -> Posterior:
+        outputs = self.predict(self._fill_in(scans, offline) if offline.any() else scans)
         centre, scale = _frame(self.examples)
         xy, floor = centre + scale * outputs[:, :2], outputs[:, 2:].argmax(axis=1)
         known = self.examples.places
@@ -60,11 +60,11 @@ class Regression(Tuned):
         closest = np.where(known.floor == floor[:, None], distances, np.inf).argmin(axis=1)
         return Posterior.at(Places(xy, floor, known.room[closest], known.floors, known.rooms))
 
-    def _fill_in(self, scans: Scans, muted: Bools) -> Scans:
-        """The function needs every input, so muted ones are taken from the most alike example."""
-        alike = self.examples.squared_distances(scans, muted).argmin(axis=1)
+    def _fill_in(self, scans: Scans, offline: Bools) -> Scans:
+        """The function needs every input, so offline ones are taken from the most alike example."""
+        alike = self.examples.squared_distances(scans, offline).argmin(axis=1)
         borrowed = self.examples.scans.take(alike).dense()
-        levels = np.where(excused(scans, muted).toarray(), borrowed, scans.dense())
+        levels = np.where(excused(scans, offline).toarray(), borrowed, scans.dense())
         return Scans.from_dense(levels, scans.transmitters)
 
 

@@ -6,13 +6,13 @@ from typing import ClassVar, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from radiofix_estimator.arrays import Floats
-from radiofix_estimator.folds import folds
-from radiofix_estimator.methods.base import Method, Progress, Settings
-from radiofix_estimator.model import weigh
-from radiofix_estimator.places import Places
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.core.arrays import Floats
+from radiofix_estimator.core.folds import folds
+from radiofix_estimator.core.places import Places
+from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.methods.base import Method, Settings, batched_posterior
 from radiofix_schemas.errors import RadiofixError, first_fault
+from radiofix_schemas.progress import Progress
 
 _ENOUGH_PLACES = 300  # held out; further folds would cost time and hardly change the choice
 _SCANS_PER_FOLD = 600  # tested at most, since the scans of one place say much the same
@@ -77,7 +77,7 @@ class Tuned(Method):
         cls, splits: Sequence[tuple[Scans, Scans]], settings: Settings, seed: int
     ) -> float:
         losses = [
-            _losses(weigh(cls.fit(learn, settings, seed), test).best, test)
+            _losses(batched_posterior(cls.fit(learn, settings, seed), test).best, test)
             for learn, test in splits
         ]
         return float(np.concatenate(losses).mean())

@@ -8,11 +8,11 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PatchCollection
 from matplotlib.patches import Rectangle
 
-from radiofix_estimator.arrays import Floats
+from radiofix_estimator.core.arrays import Floats
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.evaluation.result import Evaluation
 from radiofix_estimator.evaluation.tables import neediest
 from radiofix_estimator.report.drawing import BLUE, GREY, RED, WIDTH, Picture, finish, new_axes
-from radiofix_estimator.scans import Scans
 
 MOST_ARROWS = 120  # on one floor; more would hide each other
 

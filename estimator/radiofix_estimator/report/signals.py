@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from radiofix_estimator.arrays import Floats
+from radiofix_estimator.core.arrays import Floats
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.methods.fingerprints import Fingerprints
 from radiofix_estimator.methods.path_loss import PathLoss
 from radiofix_estimator.report.drawing import BLUE, GREY, RED, Picture, finish, new_axes
 from radiofix_estimator.report.maps import colour_bar, floor_axes, titled
-from radiofix_estimator.scans import Scans
 from radiofix_estimator.surveys.labels import label_table
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.names import transmitter_id

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from radiofix_estimator.arrays import Bools, Floats, Ints, Texts
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.core.arrays import Bools, Floats, Ints, Texts
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.surveys.cells import headed_id
 from radiofix_estimator.surveys.labels import label_table, read_labels
 from radiofix_estimator.surveys.table import Table

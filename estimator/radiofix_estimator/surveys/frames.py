@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from pydantic import ValidationError
 
-from radiofix_estimator.folds import groups
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.core.folds import groups
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.surveys.cells import gist, respell
 from radiofix_schemas.errors import RadiofixError, first_fault
 from radiofix_schemas.frames import Kind, SurveyFrame

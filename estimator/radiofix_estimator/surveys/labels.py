@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from radiofix_estimator.arrays import Bools, Floats, Texts
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.core.arrays import Bools, Floats, Texts
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.surveys.cells import NO_FLOOR
 from radiofix_estimator.surveys.table import Table
 from radiofix_estimator.surveys.times import read_times

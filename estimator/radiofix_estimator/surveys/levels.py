@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from radiofix_estimator.arrays import Bools, Floats, Ints
+from radiofix_estimator.core.arrays import Bools, Floats, Ints
 from radiofix_estimator.surveys.table import Table
 from radiofix_schemas.limits import MAX_LEVEL, MIN_LEVEL
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from radiofix_estimator.places import Places
+from radiofix_estimator.core.places import Places
 from radiofix_estimator.surveys.files import TableError, load
 from radiofix_estimator.surveys.header import parse_table
 from radiofix_estimator.surveys.labels import check_places, read_labels

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from radiofix_estimator.arrays import Bools
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.core.arrays import Bools
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.surveys import find3
 from radiofix_estimator.surveys.files import load
 from radiofix_estimator.surveys.forms import long_scans, wide_scans

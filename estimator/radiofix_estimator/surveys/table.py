@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from radiofix_estimator.arrays import Bools, Floats, Ints, Texts
+from radiofix_estimator.core.arrays import Bools, Floats, Ints, Texts
 from radiofix_estimator.surveys import cells
 from radiofix_estimator.surveys.files import MAX_CELLS, MAX_COLUMNS, Row, TableError
 from radiofix_schemas.errors import RadiofixError

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from radiofix_estimator.arrays import Floats, Texts
+from radiofix_estimator.core.arrays import Floats, Texts
 from radiofix_estimator.surveys import cells
 from radiofix_estimator.surveys.table import Table
 from radiofix_schemas.limits import MAX_TIME

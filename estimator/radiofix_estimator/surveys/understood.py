@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.surveys.table import Table
 
 MOST_NAMED = 12  # floors or columns that are listed by name

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.surveys.cells import NO_FLOOR
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.spreadsheet import Cells, escape, write_csv

@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from radiofix_estimator.arrays import Floats, Ints
-from radiofix_estimator.places import Places
+from radiofix_estimator.core.arrays import Floats, Ints
+from radiofix_estimator.core.places import Places
 from radiofix_estimator.tracking.raster import Raster
 from radiofix_schemas.site import Floor
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from radiofix_estimator.arrays import Bools, Floats, Ints
-from radiofix_estimator.model import Located
-from radiofix_estimator.posterior import Posterior
+from radiofix_estimator.core.arrays import Bools, Floats, Ints
+from radiofix_estimator.core.cached_readings import CachedReadings
+from radiofix_estimator.core.posterior import Located, Posterior
 from radiofix_estimator.tracking.areas import Areas
 from radiofix_estimator.tracking.chances import (
     LEAST_GAIN,
@@ -16,7 +16,6 @@ from radiofix_estimator.tracking.chances import (
     likeliest,
     room_gain,
 )
-from radiofix_estimator.tracking.repeats import Repeats
 from radiofix_estimator.tracking.track import Belief
 from radiofix_estimator.tracking.trackers.base import (
     Estimate,
@@ -42,7 +41,12 @@ class Believer:
     areas: Areas
 
     def step(
-        self, before: Sequence[Belief], located: Located, rows: Ints, gaps: Floats, repeats: Repeats
+        self,
+        before: Sequence[Belief],
+        located: Located,
+        rows: Ints,
+        gaps: Floats,
+        repeats: CachedReadings,
     ) -> list[Belief]:
         """The beliefs after these `rows` of scans, one for each device, which all gave a fix."""
         if not before:

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from radiofix_estimator.arrays import Floats
-from radiofix_estimator.posterior import Posterior
+from radiofix_estimator.core.arrays import Floats
+from radiofix_estimator.core.posterior import Posterior
 from radiofix_estimator.tracking.areas import NEGLIGIBLE, Area
 from radiofix_estimator.tracking.track import Belief
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from radiofix_estimator.arrays import Floats, Ints
+from radiofix_estimator.core.arrays import Floats, Ints
 from radiofix_schemas.geometry import Polygon
 from radiofix_schemas.site import Floor
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from radiofix_estimator.arrays import Bools
+from radiofix_estimator.core.arrays import Bools
 from radiofix_estimator.tracking.trackers.base import Estimate, Sighting, Tracker
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import islice
 
-from radiofix_estimator.fixes import Fix, ScanFix
+from radiofix_estimator.core.fixes import Fix, ScanFix
 from radiofix_estimator.tracking.areas import Area, Areas
 from radiofix_estimator.tracking.chances import Key
 from radiofix_estimator.tracking.track import Belief, Report

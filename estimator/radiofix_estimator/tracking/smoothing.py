@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from radiofix_estimator.arrays import Bools, Floats, Texts
+from radiofix_estimator.core.arrays import Bools, Floats, Texts
 from radiofix_estimator.tracking.beliefs import positions
 from radiofix_estimator.tracking.chances import blend, floors_in_hindsight
 from radiofix_estimator.tracking.replay import replay

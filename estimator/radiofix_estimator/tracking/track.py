@@ -9,8 +9,8 @@ from typing import NamedTuple
 import msgpack
 import numpy as np
 
+from radiofix_estimator.core.cached_readings import SKETCH_SLOTS
 from radiofix_estimator.tracking.areas import Area
-from radiofix_estimator.tracking.repeats import SKETCH_SLOTS
 from radiofix_schemas.limits import MAX_TRACK_BYTES
 
 VERSION = 1

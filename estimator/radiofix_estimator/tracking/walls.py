@@ -3,7 +3,7 @@
 import numpy as np
 import shapely
 
-from radiofix_estimator.arrays import Bools
+from radiofix_estimator.core.arrays import Bools
 from radiofix_estimator.tracking.raster import shape_of
 from radiofix_estimator.tracking.trackers.base import Points
 from radiofix_schemas.site import Floor

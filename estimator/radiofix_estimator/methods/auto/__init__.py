@@ -7,16 +7,17 @@ from typing import Self
 import numpy as np
 from scipy.spatial import KDTree
 
-from radiofix_estimator.arrays import Bools, Floats
+from radiofix_estimator.core.arrays import Bools, Floats
+from radiofix_estimator.core.places import Places
+from radiofix_estimator.core.posterior import Point, Posterior
+from radiofix_estimator.core.priors import Priors
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.methods.auto.atlas import Atlas, Mix
-from radiofix_estimator.methods.auto.cells import sheets
 from radiofix_estimator.methods.auto.hotspots import hotspots
 from radiofix_estimator.methods.auto.tuning import Choice, choose
-from radiofix_estimator.methods.base import Expectation, Method, Progress, Settings
-from radiofix_estimator.places import Places
-from radiofix_estimator.posterior import Point, Posterior
-from radiofix_estimator.priors import Priors
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.methods.base import Expectation, Method, Settings
+from radiofix_estimator.radio_map.cells import sheets
+from radiofix_schemas.progress import Progress
 
 _MAX_TRANSMITTERS = 4_000  # beyond this, those heard least are left out
 _FAR = 1e9  # metres between floors, when looking for the nearest cell
@@ -49,8 +50,8 @@ class Auto(Method):
         choice = Choice.checked(settings, "auto")
         return cls(Atlas.fit(survey, choice.cell), choice.mix, choice.point)
 
-    def weigh(self, scans: Scans, muted: Bools, priors: Priors) -> Posterior:
-        shortlist = self.atlas.shortlist(scans, muted, priors)
+    def weigh(self, scans: Scans, offline: Bools, priors: Priors) -> Posterior:
+        shortlist = self.atlas.shortlist(scans, offline, priors)
         return Posterior.of(shortlist.places, shortlist.log_weight(self.mix), priors, self.point)
 
     def expect(self, places: Places) -> Expectation:

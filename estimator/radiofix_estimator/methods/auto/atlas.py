@@ -5,14 +5,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from radiofix_estimator.arrays import Bools, Floats
-from radiofix_estimator.methods.auto.cells import Cells, sheets
+from radiofix_estimator.core.arrays import Bools, Floats
+from radiofix_estimator.core.places import Places
+from radiofix_estimator.core.priors import Priors, log_prior
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.methods.auto.lag import where_heard
 from radiofix_estimator.methods.auto.likeness import Likeness
-from radiofix_estimator.methods.auto.radio_map import RadioMap
-from radiofix_estimator.places import Places
-from radiofix_estimator.priors import Priors, log_prior
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.radio_map.cells import Cells, sheets
+from radiofix_estimator.radio_map.likelihood import RadioMap
 
 _SHORTLIST = 32  # cells weighed with care for each scan
 _SMALL_GAIN = 4.0  # dB; a smaller gain is more likely a sign of the place than of the device
@@ -69,16 +69,16 @@ class Atlas:
             apart = np.where(in_one_room, _ROOM_SPAN * likeness.distances(), apart)
         return cls(places, cells.spacing, RadioMap.fit(cells, apart), likeness)
 
-    def shortlist(self, scans: Scans, muted: Bools, priors: Priors = None) -> Shortlist:
+    def shortlist(self, scans: Scans, offline: Bools, priors: Priors = None) -> Shortlist:
         """Pick cells by the rough score, and weigh those alone."""
-        rough = self.radio_map.rough_scores(scans, muted)
+        rough = self.radio_map.rough_scores(scans, offline)
         for row, prior in enumerate(priors or ()):
             if prior is not None:
                 rough[row] += log_prior(prior, self.places)
         count = min(_SHORTLIST, len(self.places))
         cells = np.sort(np.argpartition(rough, -count, axis=1)[:, -count:], axis=1)
-        score, gains = self.radio_map.scores(scans, muted, cells)
-        weight = self.likeness.weights(scans, muted, _device_gain(score, gains), cells)
+        score, gains = self.radio_map.scores(scans, offline, cells)
+        weight = self.likeness.weights(scans, offline, _device_gain(score, gains), cells)
         places = self.places[cells]
         return Shortlist(places, score, weight, self._squares(places))
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from radiofix_estimator.arrays import Floats
-from radiofix_estimator.methods.auto.cells import Cells
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.core.arrays import Floats
+from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.radio_map.cells import Cells
 
 _SIDE = 2.0  # metres; cells of this side average out fading
 _LOUD = -55.0  # dBm, which a fixed transmitter reaches only nearby

@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from radiofix_estimator.arrays import Bools, Floats, Ints
-from radiofix_estimator.methods.auto.batch import by_reading, entries
-from radiofix_estimator.methods.auto.cells import Cells
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.core.arrays import Bools, Floats, Ints
+from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.radio_map.cells import Cells
+from radiofix_estimator.radio_map.sparse import by_reading, entries
 
 _POWER = 1.5  # on the level above the faintest, since strong signals say more about place
 _MARGIN = 2.0  # dB by which the faintest lies below nearly every level of the survey
@@ -46,16 +46,16 @@ class Likeness:
         """The Sørensen distance between every two cells, from 0 to 1."""
         return np.log(_STEPS / self.kernel.astype(np.float32)) / _DECAY
 
-    def weights(self, scans: Scans, muted: Bools, gain: Floats, shortlist: Ints) -> Floats:
+    def weights(self, scans: Scans, offline: Bools, gain: Floats, shortlist: Ints) -> Floats:
         """The regression weight of each scan's shortlisted cells. Some are negative."""
         own = _strength(scans.levels - gain[scans.rows] - self.faintest)
         theirs = self._strength.take(entries(scans, shortlist, len(self.kernel)))
         total = by_reading(scans, np.ones(len(own)))
         overlap = total @ np.minimum(own[:, None], theirs)
         both = (total @ own)[:, None] + self._totals[shortlist]
-        if muted.any():  # a muted transmitter that is silent is taken to agree with every cell
-            excused = self._strength[muted].sum(axis=0)[shortlist]
-            excused -= by_reading(scans, muted[scans.columns].astype(np.float32)) @ theirs
+        if offline.any():  # a offline transmitter that is silent is taken to agree with every cell
+            excused = self._strength[offline].sum(axis=0)[shortlist]
+            excused -= by_reading(scans, offline[scans.columns].astype(np.float32)) @ theirs
             overlap, both = overlap + excused, both + excused
         among = self.kernel.take((shortlist * len(self.kernel))[:, :, None] + shortlist[:, None])
         ridged = among + _STEPS * _RIDGE * np.eye(shortlist.shape[1])

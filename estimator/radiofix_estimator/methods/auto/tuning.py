@@ -8,15 +8,15 @@ import numpy as np
 from pydantic import Field
 from scipy.special import softmax
 
-from radiofix_estimator.arrays import Floats
-from radiofix_estimator.folds import audible_folds
+from radiofix_estimator.core.arrays import Floats
+from radiofix_estimator.core.folds import audible_folds
+from radiofix_estimator.core.places import Places
+from radiofix_estimator.core.posterior import FARTHEST, Point, Posterior
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.methods.auto.atlas import Atlas, Mix, Shortlist
-from radiofix_estimator.methods.auto.cells import Cells
-from radiofix_estimator.methods.base import Progress
 from radiofix_estimator.methods.tuning import Options
-from radiofix_estimator.places import Places
-from radiofix_estimator.posterior import FARTHEST, Point, Posterior
-from radiofix_estimator.scans import Scans
+from radiofix_estimator.radio_map.cells import Cells
+from radiofix_schemas.progress import Progress
 
 _SIDES = (0.5, 1.0, 2.0, 4.0, 8.0)  # metres
 _FEWER = 0.8  # a side is tried if it leaves less than this share of the last one's cells

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from radiofix_estimator.arrays import Floats
+from radiofix_estimator.core.arrays import Floats
 
 Points = NDArray[np.complexfloating[Any, Any]]
 States = NDArray[np.void]

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from radiofix_estimator.arrays import Floats
+from radiofix_estimator.core.arrays import Floats
 from radiofix_estimator.tracking.trackers.base import (
     SIGMAS_95,
     Estimate,

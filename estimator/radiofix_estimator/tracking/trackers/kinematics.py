@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from radiofix_estimator.arrays import Floats
+from radiofix_estimator.core.arrays import Floats
 from radiofix_estimator.tracking.trackers.base import Points, square
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from radiofix_estimator.arrays import Floats
+from radiofix_estimator.core.arrays import Floats
 from radiofix_estimator.tracking.trackers.base import (
     Estimate,
     Points,

@@ -1,0 +1,1 @@
+"""The array types that every other layer works on."""

@@ -1,0 +1,181 @@
+"""What a method believes of a batch of scans: weighted places, and the best one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+
+from radiofix_estimator.core.arrays import Bools, Floats, Ints
+from radiofix_estimator.core.places import Places
+from radiofix_estimator.core.priors import Priors, log_prior
+
+Point = Literal["mean", "median", "mode"]
+"""The mean minimises the expected squared error, the geometric median the expected error."""
+
+MAX_PLACES = 64  # kept for each scan; a tracker's cost grows with it
+FARTHEST = 100.0  # metres that any longer distance counts as, lest a mistyped place outweigh all
+_MEDIAN_STEPS = 5  # of Weiszfeld's iteration, from the mode
+_MEDIAN_SOFTNESS = 0.9  # of the typical distance: keeps the median from snapping to one place
+_MEDIAN_GRAIN = 1.0  # metres, the least that counts as that distance
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """Weighted places for each scan. A place may stand in a row twice, or with no weight."""
+
+    places: Places  # (scans, k), k ≤ MAX_PLACES
+    weight: Floats  # (scans, k); each row sums to 1
+    best: Places  # (scans,): the likeliest floor, and on it the point and the likeliest room
+    spread: Floats  # (scans,) metres: root mean square distance from `best`, before calibration
+
+    @classmethod
+    def of(
+        cls, places: Places, log_weight: Floats, priors: Priors = None, point: Point = "mean"
+    ) -> Self:
+        """Apply priors to log weights (scans, m) of places that are (m,) or (scans, m)."""
+        shape = log_weight.shape
+        places = Places(
+            np.broadcast_to(places.xy, (*shape, 2)),
+            np.broadcast_to(places.floor, shape),
+            np.broadcast_to(places.room, shape),
+            places.floors,
+            places.rooms,
+        )
+        log_weight = np.array(log_weight, np.float64)
+        for row, prior in enumerate(priors or ()):
+            if prior is not None:
+                log_weight[row] += log_prior(prior, places[row])
+        weight = np.exp(log_weight - log_weight.max(axis=1, keepdims=True))
+        weight /= weight.sum(axis=1, keepdims=True)
+        best, spread = _summarise(places, weight, point)
+        if shape[1] > MAX_PLACES:
+            places, weight = _thin(places, weight)
+        return cls(places, weight, best, spread)
+
+    @classmethod
+    def at(cls, points: Places, spread: Floats | float = 0.0) -> Self:
+        """One place for each scan, from a method that gives no more."""
+        count = len(points)
+        return cls(points[:, None], np.ones((count, 1)), points, np.zeros(count) + spread)
+
+    @classmethod
+    def join(cls, parts: Sequence[Self], codes: Places) -> Self:
+        """The scans of several posteriors in turn, with the floor and room codes of `codes`."""
+        columns = np.arange(max(part.weight.shape[1] for part in parts))
+        places, weights = [], []
+        for part in parts:
+            width = part.weight.shape[1]
+            places.append(part.places[:, columns % width])
+            weights.append(part.weight[:, columns % width] * (columns < width))
+        return cls(
+            _join(places, codes),
+            np.concatenate(weights),
+            _join([part.best for part in parts], codes),
+            np.concatenate([part.spread for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.weight)
+
+    def take(self, rows: Ints | slice) -> Self:
+        """Some of the scans."""
+        return type(self)(self.places[rows], self.weight[rows], self.best[rows], self.spread[rows])
+
+    def floor_chances(self) -> Floats:
+        """The probability of each of `places.floors`, as (scans, floors)."""
+        return _totals(self.places.floor, self.weight, len(self.places.floors))
+
+    def room_chances(self) -> Floats:
+        """The probability of each of `places.rooms`, as (scans, rooms)."""
+        return _totals(self.places.room, self.weight, len(self.places.rooms))
+
+
+@dataclass(frozen=True, eq=False)
+class Located:
+    """A model's answer to each of a batch of scans, taken alone."""
+
+    posterior: Posterior  # means nothing where `fixed` is false
+    fixed: Bools  # false where the scan holds nothing to go by
+    radius95: Floats  # metres about `posterior.best`; NaN where that has no coordinates
+    outside: Bools  # the scan fits nowhere in the survey
+
+
+def _summarise(places: Places, weight: Floats, point: Point) -> tuple[Places, Floats]:
+    """The best place for each row of weighted places, and the spread about it."""
+    rows = np.arange(len(weight))
+    floor = _totals(places.floor, weight, len(places.floors)).argmax(axis=1)
+    on_floor = weight * (places.floor == floor[:, None])
+    room = _totals(places.room, on_floor, len(places.rooms)).argmax(axis=1)
+    has_xy = places.has_xy
+    mapped = weight * has_xy
+    on_floor *= has_xy
+    in_mapped_room = (on_floor * (places.room == room[:, None])).any(axis=1)
+    mode = on_floor.argmax(axis=1)
+    if point == "mode":
+        room = np.where(in_mapped_room, places.room[rows, mode], room)
+    origin = np.where(in_mapped_room[:, None], places.xy[rows, mode], np.nan)
+    x, y = (np.where(has_xy, places.xy[..., axis] - origin[:, [axis]], 0) for axis in (0, 1))
+    # A row with no coordinates divides zero by zero, and is rightly left as NaN.
+    with np.errstate(invalid="ignore"):
+        centre = _centre(x, y, on_floor / on_floor.sum(axis=1, keepdims=True), point)
+        squares = np.minimum(_squares(x, y, centre), FARTHEST**2)
+        spread = np.sqrt(np.vecdot(mapped, squares) / mapped.sum(axis=1))
+    return Places(origin + centre, floor, room, places.floors, places.rooms), spread
+
+
+def _centre(x: Floats, y: Floats, weight: Floats, point: Point) -> Floats:
+    """A point for each row of weighted offsets from the mode."""
+    if point == "mean":
+        return _mean(x, y, weight)
+    centre: Floats = np.zeros((len(x), 2))
+    if point == "median":
+        squares = _squares(x, y, centre)
+        # A geometric mean, so that a place far off with little weight does not count.
+        softness = np.exp(np.vecdot(weight, np.log(squares + _MEDIAN_GRAIN**2)))[:, None]
+        for _ in range(_MEDIAN_STEPS):
+            centre = _mean(x, y, weight / np.sqrt(squares + _MEDIAN_SOFTNESS**2 * softness))
+            squares = _squares(x, y, centre)
+    return centre
+
+
+def _mean(x: Floats, y: Floats, weight: Floats) -> Floats:
+    sums = np.column_stack([np.vecdot(weight, x), np.vecdot(weight, y)])
+    return np.asarray(sums / weight.sum(axis=1, keepdims=True))
+
+
+def _squares(x: Floats, y: Floats, centre: Floats) -> Floats:
+    return (x - centre[:, :1]) ** 2 + (y - centre[:, 1:]) ** 2
+
+
+def _totals(codes: Ints, weight: Floats, count: int) -> Floats:
+    slots = codes + count * np.arange(len(codes))[:, None]
+    totals = np.bincount(slots.ravel(), weight.ravel(), count * len(codes))
+    return np.asarray(totals, np.float64).reshape(-1, count)
+
+
+def _thin(places: Places, weight: Floats) -> tuple[Places, Floats]:
+    """Sample places evenly by the root of their weight, which keeps the tails for a tracker."""
+    rows = np.arange(len(weight))[:, None]
+    root = np.sqrt(weight)
+    running = root.cumsum(axis=1)
+    reached = np.floor(running * (MAX_PLACES / running[:, -1:]) + 0.5).astype(np.int64)
+    draws = np.diff(reached, axis=1, prepend=0)
+    drawn = np.repeat(np.arange(weight.size), draws.ravel()).reshape(-1, MAX_PLACES)
+    columns = drawn - rows * weight.shape[1]
+    # A place too heavy to be missed keeps its own weight; the others stand for their neighbours.
+    stride = running[:, -1:] / MAX_PLACES
+    kept = root[rows, columns]
+    kept *= np.maximum(kept, stride) / draws[rows, columns]
+    return places[rows, columns], kept / kept.sum(axis=1, keepdims=True)
+
+
+def _join(parts: Sequence[Places], codes: Places) -> Places:
+    parts = [part.coded_like(codes) for part in parts]
+    return Places(
+        np.concatenate([part.xy for part in parts]),
+        np.concatenate([part.floor for part in parts]),
+        np.concatenate([part.room for part in parts]),
+        codes.floors,
+        codes.rooms,
+    )

@@ -1,0 +1,175 @@
+"""A sparse table of scans: a survey, test scans or a live batch."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, repeat
+from typing import Self, TypedDict, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from radiofix_estimator.core.arrays import Bools, Floats, Ints, Texts
+
+
+class Labels(TypedDict, total=False):
+    """What may be known of each scan beside its readings."""
+
+    xy: ArrayLike | None
+    floor: Iterable[str | None] | None
+    room: Iterable[str | None] | None
+    time: ArrayLike | None
+    device: Iterable[str | None] | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scans:
+    """Scan i heard `transmitters[columns[j]]` at `levels[j]`, for starts[i] ≤ j < starts[i + 1]."""
+
+    transmitters: tuple[str, ...]
+    starts: Ints  # (scans + 1,)
+    columns: Ints  # (readings,), in no particular order within a scan
+    levels: Floats  # (readings,) dBm
+    xy: Floats  # (scans, 2) metres, NaN where unknown
+    floor: Texts  # (scans,), "" where unknown
+    room: Texts  # (scans,), "" where unknown
+    time: Floats  # (scans,) Unix seconds, NaN where unknown
+    device: Texts  # (scans,), "" where unknown
+
+    @classmethod
+    def from_sparse(
+        cls,
+        transmitters: Iterable[str],
+        starts: ArrayLike,
+        columns: ArrayLike,
+        levels: ArrayLike,
+        **labels: Unpack[Labels],
+    ) -> Self:
+        """Scans from the arrays of a compressed sparse row matrix."""
+        starts = np.asarray(starts, np.int64)
+        count = len(starts) - 1
+        return cls(
+            tuple(transmitters),
+            starts,
+            np.asarray(columns, np.int64),
+            np.asarray(levels, np.float64),
+            xy=_numbers(labels.get("xy"), (count, 2)),
+            floor=_texts(labels.get("floor"), count),
+            room=_texts(labels.get("room"), count),
+            time=_numbers(labels.get("time"), (count,)),
+            device=_texts(labels.get("device"), count),
+        )
+
+    @classmethod
+    def from_readings(
+        cls, readings: Sequence[Mapping[str, float]], **labels: Unpack[Labels]
+    ) -> Self:
+        """Scans from a level by transmitter for each."""
+        names = list(chain.from_iterable(readings))
+        transmitters = sorted(set(names))
+        return cls.from_sparse(
+            transmitters,
+            _starts([len(scan) for scan in readings]),
+            _positions(names, transmitters),
+            np.fromiter(chain.from_iterable(scan.values() for scan in readings), np.float64),
+            **labels,
+        )
+
+    @classmethod
+    def from_dense(
+        cls, matrix: ArrayLike, transmitters: Iterable[str], **labels: Unpack[Labels]
+    ) -> Self:
+        """Scans from a row of levels for each, with NaN for not heard."""
+        levels = np.asarray(matrix, np.float64)
+        heard = ~np.isnan(levels)
+        starts = _starts(heard.sum(axis=1))
+        return cls.from_sparse(transmitters, starts, heard.nonzero()[1], levels[heard], **labels)
+
+    def __repr__(self) -> str:
+        return f"<Scans: {len(self):,} scans, {len(self.transmitters):,} transmitters>"
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @cached_property
+    def counts(self) -> Ints:
+        """How many transmitters each scan heard."""
+        return np.diff(self.starts)
+
+    @cached_property
+    def rows(self) -> Ints:
+        """The scan that each reading belongs to."""
+        return np.repeat(np.arange(len(self)), self.counts)
+
+    @cached_property
+    def has_xy(self) -> Bools:
+        """Which scans have coordinates."""
+        return np.asarray(np.isfinite(self.xy).all(axis=1))
+
+    def readings(self, row: int) -> dict[str, float]:
+        """One scan's level by transmitter."""
+        part = slice(self.starts[row], self.starts[row + 1])
+        names = (self.transmitters[column] for column in self.columns[part].tolist())
+        return dict(zip(names, self.levels[part].tolist(), strict=True))
+
+    def dense(self, fill: float = np.nan) -> Floats:
+        """Levels as (scans, transmitters), with `fill` for not heard."""
+        matrix = np.full((len(self), len(self.transmitters)), fill, np.float64)
+        matrix[self.rows, self.columns] = self.levels
+        return matrix
+
+    def take(self, rows: Ints | Bools | Sequence[int] | slice) -> Self:
+        """Some of the scans, by row number, mask or slice."""
+        chosen = np.arange(len(self))[rows]
+        counts = self.counts[chosen]
+        starts = _starts(counts)
+        readings = np.repeat(self.starts[chosen] - starts[:-1], counts) + np.arange(starts[-1])
+        return replace(
+            self,
+            starts=starts,
+            columns=self.columns[readings],
+            levels=self.levels[readings],
+            xy=self.xy[chosen],
+            floor=self.floor[chosen],
+            room=self.room[chosen],
+            time=self.time[chosen],
+            device=self.device[chosen],
+        )
+
+    def keep(self, readings: Bools) -> Self:
+        """The same scans with only some of their readings."""
+        return replace(
+            self,
+            starts=_starts(readings)[self.starts],
+            columns=self.columns[readings],
+            levels=self.levels[readings],
+        )
+
+    def select(self, transmitters: Iterable[str]) -> Self:
+        """The same scans over these transmitters, in this order. Other readings are left out."""
+        transmitters = tuple(transmitters)
+        if transmitters == self.transmitters:
+            return self
+        columns = _positions(self.transmitters, transmitters)[self.columns]
+        return replace(self, transmitters=transmitters, columns=columns).keep(columns >= 0)
+
+
+def _starts(counts: ArrayLike) -> Ints:
+    return np.concatenate([[0], np.cumsum(np.asarray(counts, np.int64))])
+
+
+def _positions(names: Iterable[str], among: Sequence[str]) -> Ints:
+    position = dict(zip(among, range(len(among)), strict=True))
+    return np.fromiter(map(position.get, names, repeat(-1)), np.int64)
+
+
+def _numbers(values: ArrayLike | None, shape: tuple[int, ...]) -> Floats:
+    if values is None:
+        return np.full(shape, np.nan)
+    return np.asarray(values, np.float64).reshape(shape)
+
+
+def _texts(values: Iterable[str | None] | None, count: int) -> Texts:
+    if values is None:
+        return np.full(count, "", object)
+    return np.array([str(value or "") for value in values], object).reshape(count)

@@ -1,0 +1,1 @@
+"""Why a fix came out as it did, and what has changed since the survey."""

@@ -1,0 +1,50 @@
+"""What a model learnt from, so that it is never tested on those same scans."""
+
+import zlib
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from radiofix_estimator.core.arrays import Bools, Floats, Ints
+from radiofix_estimator.core.scans import Scans
+
+
+@dataclass(frozen=True, eq=False)
+class Provenance:
+    """The default is that of a model made with no survey."""
+
+    digests: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # of each scan's readings
+    xy: Floats = field(default_factory=lambda: np.empty((0, 2)))  # surveyed spots, to the metre
+    floor: tuple[str, ...] = ()  # of each of `xy`
+    room: tuple[str, ...] = ()  # likewise
+
+    @classmethod
+    def of(cls, survey: Scans) -> Self:
+        """The record of a survey, taken before any transmitter is dropped from it."""
+        mapped = survey.take(survey.has_xy)
+        spots = sorted(set(zip(mapped.floor, mapped.room, *mapped.xy.round().T, strict=True)))
+        return cls(
+            np.unique(_digests(survey)),
+            np.array([spot[2:] for spot in spots], np.float64).reshape(-1, 2),
+            tuple(spot[0] for spot in spots),
+            tuple(spot[1] for spot in spots),
+        )
+
+    def includes(self, scans: Scans) -> Bools:
+        """Which scans were in the survey, whatever place they are now said to have."""
+        return np.isin(_digests(scans), self.digests)
+
+    def share_among(self, scans: Scans) -> float:
+        """How much of the survey is among these scans."""
+        return float(np.isin(self.digests, _digests(scans)).sum() / max(len(self.digests), 1))
+
+
+def _digests(scans: Scans) -> Ints:
+    """A number for each scan that does not depend on the order of its readings."""
+    names = np.array([zlib.crc32(name.encode()) for name in scans.transmitters], np.uint64)
+    tenths = np.round(scans.levels * 10).astype(np.int64).astype(np.uint64)
+    mixed = (names[scans.columns] + (tenths << np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+    sums = np.zeros(len(scans), np.uint64)
+    np.add.at(sums, scans.rows, mixed * (mixed >> np.uint64(29)))
+    return sums.view(np.int64)

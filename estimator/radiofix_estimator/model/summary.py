@@ -1,0 +1,80 @@
+"""What a model says of itself: the accuracy to expect, and the transmitters it left out."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from radiofix_estimator.core.arrays import Bools
+from radiofix_estimator.core.places import Places
+from radiofix_estimator.core.posterior import Located
+from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.model.model import Model
+
+_NAMED = 5  # transmitters or points named in one line; the model's summary holds them all
+
+
+def expected_accuracy(tested: Scans, held_out: Located) -> dict[str, Any]:
+    """Errors in metres and hit rates, as `evaluate` defines them. What cannot be told is absent."""
+    best = held_out.posterior.best
+    expected: dict[str, Any] = {"scans": len(tested)}
+    error = np.linalg.norm(best.xy - tested.xy, axis=1)
+    measured = np.isfinite(error)
+    if measured.any():
+        expected["mean"] = error[measured].mean()
+        expected["p50"], expected["p95"] = np.percentile(error[measured], [50, 95])
+        expected["radius95"] = held_out.radius95[measured].mean()
+    named = (best.floor_names != "") & (tested.floor != "")
+    wrong_floor = named & (best.floor_names != tested.floor)
+    if len(best.floors) > 1 and named.any():
+        expected["floor_hit"] = 1 - wrong_floor[named].mean()
+    in_room = tested.room != ""
+    if _room_was_learnt(tested)[in_room].any():
+        expected["room_hit"] = (~wrong_floor & (best.room_names == tested.room))[in_room].mean()
+    return {name: round(np.asarray(value).item(), 3) for name, value in expected.items()}
+
+
+def _room_was_learnt(tested: Scans) -> Bools:
+    """False in a room that was surveyed at a single point, and so was held out whole."""
+    places = Places.of(tested)
+    points = np.bincount(places.distinct()[0].room)
+    return np.asarray((points[places.room] > 1) | ~tested.has_xy)
+
+
+def describe(model: Model) -> Iterator[str]:
+    """Lines for a person who has just fitted this model."""
+    summary = model.summary
+    settings = ",".join(f"{name}={value}" for name, value in summary["settings"].items())
+    yield f"Method: {model.method}:{settings}" if settings else f"Method: {model.method}"
+    noun = "Receivers" if model.kind == "heard" else "Transmitters"
+    yield f"{noun}: {len(model.transmitters):,} used"
+    by_reason = defaultdict(list)
+    for name, reason in summary["dropped"].items():
+        by_reason[reason].append(name)
+    for reason, names in by_reason.items():
+        yield f"  Dropped as {reason}: {_some(names)}"
+    if points := [f"({x:.12g}, {y:.12g})" for x, y in summary["misplaced"]]:
+        yield f"Left out as mistyped, being far from all that was heard there: {_some(points)}"
+    if summary["expected"]:
+        yield from _accuracy(summary["expected"])
+    else:
+        cause = "is too small to hold scans out" if summary["survey"]["scans"] else "is missing"
+        yield f"Accuracy and radius are unchecked, because the survey {cause}."
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+    return ", ".join(names[:_NAMED]) + more
+
+
+def _accuracy(expected: dict[str, Any]) -> Iterator[str]:
+    yield f"Expect from single scans, judging by {expected['scans']:,} held out of the survey:"
+    if "mean" in expected:
+        yield (
+            "  mean error {mean:.1f} m; half within {p50:.1f} m, 95% within {p95:.1f} m;"
+            " radius95 about {radius95:.1f} m"
+        ).format(**expected)
+    for what in ("floor", "room"):
+        if f"{what}_hit" in expected:
+            yield f"  the right {what} {expected[f'{what}_hit']:.1%} of the time"
