@@ -11,9 +11,9 @@ from pathlib import Path
 
 import psutil
 
-from radiofix_broker.mosquitto.logins import Login
-from radiofix_broker.mosquitto.roles import Role
-from radiofix_broker.mosquitto.server import SecuredBroker
+from radiofix_broker.hosting.mosquitto.logins import Login
+from radiofix_broker.hosting.mosquitto.roles import Role
+from radiofix_broker.hosting.mosquitto.server import SecuredBroker
 from tests.support.mqtt import Probe
 from tests.support.processes import Process
 from tests.support.radios import Tools, iw_entry

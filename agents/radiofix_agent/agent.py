@@ -12,14 +12,14 @@ from typing import Literal, Self
 from radiofix_agent import VERSION
 from radiofix_agent.heartbeat import HEARTBEAT_SECONDS, OFFLINE, online, status_message
 from radiofix_agent.radio import Scan
-from radiofix_broker.address import Broker, RefusedError
 from radiofix_broker.background import repeating
-from radiofix_broker.connection import Connection, Message
+from radiofix_broker.mqtt.address import Broker, RefusedError
+from radiofix_broker.mqtt.connection import Connection, Message
 from radiofix_schemas.frames import Frame, ScanFrame, encode
 from radiofix_schemas.topics import topic
 
 MAX_QUEUED = 30  # a minute of scans; older ones say little of where the device is now
-MAX_IN_FLIGHT = 10  # so that on a stalled link frames wait in the queue, where the oldest give way
+MAX_IN_FLIGHT = 10  # so that on a stalled link frames wait in the queue, which drops the oldest
 SHORTEST_GAP_SECONDS = 1 / 45  # a worker steps one device's scans in turn, at most 50 a second
 
 
@@ -59,7 +59,7 @@ class Agent:
         )
 
     def __enter__(self) -> Self:
-        self._open.enter_context(self._connection.start(patient=True))
+        self._open.enter_context(self._connection.start(wait=True))
         self._open.callback(self._leave)
         self._open.enter_context(repeating(self._beat, HEARTBEAT_SECONDS))
         return self
@@ -71,8 +71,8 @@ class Agent:
 
     def publish(self, scans: Iterable[Scan]) -> None:
         """Send each scan as it comes, but no faster than a worker follows one device."""
-        for t, levels in scans:
-            self.send(ScanFrame(t=t, rssi=levels, boot=self._boot, seq=next(self._sequence)))
+        for t, rssi in scans:
+            self.send(ScanFrame(t=t, rssi=rssi, boot=self._boot, seq=next(self._sequence)))
             time.sleep(SHORTEST_GAP_SECONDS)
 
     def send(self, frame: Frame) -> None:
@@ -82,9 +82,9 @@ class Agent:
             self._dropped += len(self._queue) == MAX_QUEUED
             self._queue.append(encode(frame))
             self._drain()
-        is_news = self._last_scan is None or self._problem is not None
+        changed = self._last_scan is None or self._problem is not None
         self._last_scan, self._problem = time.monotonic(), None
-        if is_news:
+        if changed:
             self._beat()
 
     def report(self, problem: str) -> None:

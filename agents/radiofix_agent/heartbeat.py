@@ -1,8 +1,8 @@
-"""Saying that an agent, receiver or bridge is alive, and leaving word for when it is not."""
+"""The heartbeat and the last will of an agent, receiver or bridge."""
 
 import time
 
-from radiofix_broker.connection import Message
+from radiofix_broker.mqtt.connection import Message
 from radiofix_schemas.messages import Status
 
 HEARTBEAT_SECONDS = 15.0

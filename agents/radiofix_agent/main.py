@@ -1,17 +1,16 @@
 """The `radiofix-agent` command."""
 
-import typer
-
 from radiofix_agent.commands.agent import agent
 from radiofix_agent.commands.bridge import bridge
 from radiofix_agent.commands.scan import scan
 from radiofix_agent.commands.survey import survey
-from radiofix_broker.command_line import run
+from radiofix_broker.commands.groups import App
+from radiofix_broker.commands.running import run
 
 
 def main() -> None:
     """Run one of the commands that a small device needs."""
-    app = typer.Typer(
+    app = App(
         help="The device side of radiofix. Every option also reads RADIOFIX_<NAME>.",
         no_args_is_help=True,
         add_completion=False,

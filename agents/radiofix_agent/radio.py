@@ -55,26 +55,26 @@ class Radio:
         return self._scan_once()
 
     def scans(self, on_problem: Callable[[str], None] = lambda _: None) -> Iterator[Scan]:
-        """A scan each interval. A radio that never worked raises; a later fault is told once."""
-        first, told = True, None
+        """A scan each interval. An error in the first raises; a later one is reported once."""
+        first, reported = True, None
         while not self._stop.is_set():
             due = time.monotonic() + self._interval
             try:
                 yield self.scan()
-                told = None
+                reported = None
             except ScanError as error:
                 if self._stop.is_set():  # Ctrl-C also ends the tool that is scanning
                     return
                 if first and not isinstance(error, BusyError | NothingNewError):
                     raise
-                if str(error) != told and not self._is_usual(error):
-                    told = str(error)
-                    log.warning("%s; trying again", told)
-                    on_problem(told)
+                if str(error) != reported and not self._is_expected(error):
+                    reported = str(error)
+                    log.warning("%s; trying again", reported)
+                    on_problem(reported)
             first = False
             self._stop.wait(due - time.monotonic())
 
-    def _is_usual(self, error: ScanError) -> bool:
+    def _is_expected(self, error: ScanError) -> bool:
         quiet = time.monotonic() - self._previous_time
         return isinstance(error, NothingNewError) and quiet < USUAL_QUIET_SECONDS
 
@@ -82,16 +82,16 @@ class Radio:
         started = time.monotonic()
         readings = self._scanner.read()
         ended = time.monotonic()
-        if not self._is_news(readings, since=ended - self._previous_time):
+        if not self._is_new_scan(readings, since=ended - self._previous_time):
             raise NothingNewError(
                 f"the system has not scanned in the last {self._scanner.settings.max_age:g} s, or"
                 " since its list was last read: wait, raise --max-age, or leave out --cache-only"
             )
         self._previous, self._previous_time = set(readings), ended
         middle = time.time() - (ended - started) / 2
-        return Scan(round(middle, 3), usable_levels(readings, self._scanner.settings))
+        return Scan(round(middle, 3), usable_rssi(readings, self._scanner.settings))
 
-    def _is_news(self, readings: list[Reading], since: float) -> bool:
+    def _is_new_scan(self, readings: list[Reading], since: float) -> bool:
         """Whether there has been a scan. An old or emptied cache is no evidence of silence."""
         settings = self._scanner.settings
         if settings.cache_only:
@@ -101,8 +101,8 @@ class Radio:
         return not settings.cache_only or (bool(readings) and set(readings) != self._previous)
 
 
-def usable_levels(readings: list[Reading], settings: Settings) -> dict[str, float]:
-    """The level of each transmitter that is fresh, wanted and not opted out, strongest first."""
+def usable_rssi(readings: list[Reading], settings: Settings) -> dict[str, float]:
+    """The RSSI of each transmitter that is fresh, wanted and not opted out, strongest first."""
     # An access point can be listed twice, once with its name hidden.
     opted_out = {r.transmitter for r in readings if r.ssid.lower().endswith(OPT_OUT_SUFFIX)}
     levels = {}
@@ -111,9 +111,9 @@ def usable_levels(readings: list[Reading], settings: Settings) -> dict[str, floa
             reading.transmitter not in opted_out
             and (reading.age or 0.0) <= settings.max_age
             and (not settings.frequencies or reading.frequency in (None, *settings.frequencies))
-            and MIN_LEVEL <= reading.level <= MAX_LEVEL
-            and reading.level != 0  # some drivers' way to say "unknown"
+            and MIN_LEVEL <= reading.rssi <= MAX_LEVEL
+            and reading.rssi != 0  # some drivers' way to say "unknown"
         ):
             with contextlib.suppress(BadNameError):
-                levels[transmitter_id(reading.transmitter)] = float(reading.level)
+                levels[transmitter_id(reading.transmitter)] = float(reading.rssi)
     return dict(sorted(levels.items(), key=lambda item: -item[1])[:MAX_TRANSMITTERS])

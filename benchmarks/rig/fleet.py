@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 
 import msgpack
 
-from radiofix_broker.address import Broker
-from radiofix_broker.connection import Connection, Message
+from radiofix_broker.mqtt.address import Broker
+from radiofix_broker.mqtt.connection import Connection, Message
+from radiofix_worker.ingest.bulk_client import BulkClient
 
 Frame = dict[str, object]
 
@@ -28,7 +29,9 @@ class Fleet:
         self.acks: list[bytes] = []
         self._scans = scans
         self._starts = [random.Random(device).randrange(len(scans)) for device in range(devices)]
-        self.connection = Connection(Broker.from_url(url), on_message=self._heard, keepalive=4)
+        self.connection = Connection(
+            Broker.from_url(url), on_message=self._heard, keepalive=4, client=BulkClient
+        )
         self.connection.subscribe("radiofix/default/location/+", qos)
         self.connection.subscribe("radiofix/default/ack/+", 1)
         self.connection.connect()

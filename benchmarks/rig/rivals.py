@@ -47,9 +47,9 @@ def serve(answer: Answer, port: int, qos: int) -> None:
     client = paho.Client(CallbackAPIVersion.VERSION2, protocol=paho.MQTTv5)
     client.on_message = on_message
     client.on_subscribe = lambda *_: print("ready", flush=True)
-    wishes = Properties(PacketTypes.CONNECT)
-    wishes.ReceiveMaximum = 20_000
-    client.connect("127.0.0.1", port, properties=wishes)
+    connect_properties = Properties(PacketTypes.CONNECT)
+    connect_properties.ReceiveMaximum = 20_000
+    client.connect("127.0.0.1", port, properties=connect_properties)
     client.subscribe("$share/rival/radiofix/default/scan/+", qos)
     client.loop_forever()
 

@@ -1,8 +1,8 @@
 """The MQTT side of radiofix. Programs that want positions need only the names here."""
 
-from radiofix_broker.address import Broker, BrokerError
-from radiofix_broker.subscriber import Subscriber
-from radiofix_broker.updates import Forgotten, Update
+from radiofix_broker.client.subscriber import Subscriber
+from radiofix_broker.client.updates import Forgotten, Update
+from radiofix_broker.mqtt.address import Broker, BrokerError
 from radiofix_schemas.messages import Event, Location, State
 
 __all__ = [

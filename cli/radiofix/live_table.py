@@ -4,9 +4,8 @@ import heapq
 import logging
 import threading
 import time
-from collections import deque
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from rich import box
 from rich.console import Console, Group, RenderableType
@@ -14,8 +13,8 @@ from rich.live import Live
 from rich.table import Column, Table
 from rich.text import Text
 
-from radiofix_broker import Event, Forgotten, Location, State, Subscriber, Update
-from radiofix_schemas.messages import Estimate
+from radiofix_broker import Event, Subscriber, Update
+from radiofix_broker.client.live_cache import LiveCache
 
 REFRESH_SECONDS = 0.25
 RECENT_EVENTS = 4
@@ -57,57 +56,34 @@ def metres(value: float | None) -> str:
     return "" if value is None else f"{value:.1f}"
 
 
-class _Seen(NamedTuple):
-    place: Estimate
-    rev: int
-    time: float
-
-
 class DeviceTable:
     """Each device's last position with its age, above the latest events."""
 
     def __init__(self, title: str) -> None:
-        self._title = title
-        self._seen: dict[str, _Seen] = {}
-        self._states: dict[str, State] = {}
-        self._events: deque[Event] = deque(maxlen=RECENT_EVENTS)
+        self._title, self._cache = title, LiveCache()
 
     def take(self, update: Update, now: float) -> None:
-        device, last = update.device, self._seen.get(update.device)
-        match update:
-            case Location():
-                self._seen[device] = _Seen(update, update.rev, now)
-            case State():
-                self._states[device] = update
-                if last is None or update.rev > last.rev:
-                    self._seen[device] = _Seen(update, update.rev, update.seen)
-            case Event():
-                self._events.append(update)
-            case Forgotten():
-                self._seen.pop(device, None)
-                self._states.pop(device, None)
+        self._cache.apply(update, now)
 
     def draw(self, now: float, height: int) -> RenderableType:
+        self._cache.age(now)
+        _, _, markers, events = self._cache.since(0)
         rows = table(["Device", "Presence", "Floor", "Room"], ["x", "y", "± m", "Age"])
-        room = max(1, height - RECENT_EVENTS - 4)
-        for device in heapq.nsmallest(room, self._seen):
-            place, _, seen = self._seen[device]
-            state = self._states.get(device)
-            presence = state.as_of(now).presence if state else "present"
-            where = place.room or ("no fix" if place.x is None else "")
+        fits = max(1, height - RECENT_EVENTS - 4)
+        for marker in heapq.nsmallest(fits, markers, key=lambda marker: marker.device):
             rows.add_row(
-                Text(device),
-                Text(presence, _PRESENCE_STYLES[presence]),
-                Text(place.floor or ""),
-                Text(where),
-                *map(metres, (place.x, place.y, place.radius95)),
-                _age(now - seen),
+                Text(marker.device),
+                Text(marker.presence, _PRESENCE_STYLES[marker.presence]),
+                Text(marker.floor or ""),
+                Text("outside" if marker.outside else marker.room or ""),
+                *map(metres, (marker.x, marker.y, marker.radius95)),
+                _age(now - marker.seen),
             )
-        note = "" if self._seen else "No device has been located yet."
-        if len(self._seen) > room:
-            note = f"and {len(self._seen) - room} more; choose with --only"
-        events = [Text(_told(event), "dim", no_wrap=True) for event in self._events]
-        return Group(Text(self._title, "bold"), rows, Text(note), *events)
+        note = "" if markers else "No device has been located yet."
+        if len(markers) > fits:
+            note = f"and {len(markers) - fits} more; choose with --only"
+        lines = [Text(_describe(event), "dim", no_wrap=True) for event in events[-RECENT_EVENTS:]]
+        return Group(Text(self._title, "bold"), rows, Text(note), *lines)
 
 
 def _age(seconds: float) -> str:
@@ -117,7 +93,7 @@ def _age(seconds: float) -> str:
     return f"{max(0.0, seconds):.0f} s"
 
 
-def _told(event: Event) -> str:
+def _describe(event: Event) -> str:
     what = f"{event.type} {event.zone}" if event.zone else f"is {event.type}"
     where = f" on floor {event.floor}" if event.zone and event.floor else ""
     return f"{time.strftime('%X', time.localtime(event.t))} {event.device} {what}{where}"

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from radiofix_broker.command_line import run
+from radiofix_broker.commands.groups import App
+from radiofix_broker.commands.running import run
 
 # Each is a function, or a group named `app`, in the module of its name under `commands`.
 COMMANDS = {
@@ -45,7 +46,7 @@ def _root(
 
 def main() -> None:
     """Load the command that was asked for, or all of them for the help page, and run it."""
-    app = typer.Typer(callback=_root, no_args_is_help=True, add_completion=False)
+    app = App(callback=_root, no_args_is_help=True, add_completion=False)
     panels = {name: panel for panel, names in COMMANDS.items() for name in names}
     for name in [name for name in sys.argv[1:2] if name in panels] or panels:
         module = import_module(f"radiofix.commands.{name}")

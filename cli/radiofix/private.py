@@ -20,9 +20,9 @@ def follow(locator: "Locator", scans: Iterable[Scan]) -> Iterator[tuple[float, F
     """The time and tracked fix of each scan, by the step that a worker takes."""
     tracks: list[bytes | None] = [None]
     previous = None
-    for t, levels in scans:
+    for t, rssi in scans:
         gap = 0.0 if previous is None else abs(t - previous)  # the clock may be set back
-        (fix,), tracks = locator.step([levels], [gap], tracks)
+        (fix,), tracks = locator.step([rssi], [gap], tracks)
         previous = t
         yield t, fix
 

@@ -27,7 +27,9 @@ from radiofix_dashboard.dashboard import Dashboard
 from radiofix_dashboard.guard import Guard
 from radiofix_dashboard.sessions import TooManyAttemptsError
 from radiofix_schemas.errors import RadiofixError, first_fault
+from radiofix_site.enrolment import NotEnrolledError
 from radiofix_store import StoreError
+from radiofix_store.devices import EnrolmentConflictError
 
 MAX_BODY_BYTES = 64 * 1024  # except on the routes that take uploads
 PAGE = Path(__file__).with_name("page")
@@ -78,6 +80,10 @@ def _explain(_request: Request, error: Exception) -> JSONResponse:
             fault = error.errors()[0]
             cause = fault["msg"].removeprefix("Value error, ")
             status, detail = 422, f"{fault['loc'][-1]}: {cause}"
+        case NotEnrolledError():
+            status, detail = 404, str(error)
+        case EnrolmentConflictError():
+            status, detail = 409, str(error)
         case TooManyAttemptsError():
             status, detail = 429, str(error)
         case BrokerError() | StoreError(__cause__=Exception()):

@@ -2,18 +2,15 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from functools import lru_cache
 from typing import Protocol
 
 from radiofix_broker import Broker
 from radiofix_dashboard.access import Access
-from radiofix_dashboard.jobs import Jobs
-from radiofix_dashboard.live.feed import Feed
+from radiofix_dashboard.feed import Feed
 from radiofix_dashboard.sessions import Sessions
-from radiofix_estimator.model import Model
-from radiofix_schemas.frames import Kind
+from radiofix_site.jobs import Jobs
+from radiofix_site.models import ActiveModels
 from radiofix_store import Store
-from radiofix_store.models import KINDS
 
 
 class TruePlace(Protocol):
@@ -46,9 +43,4 @@ class Dashboard:
         self.feed = Feed(broker, store)
         self.sessions = Sessions(store)
         self.jobs = Jobs()
-        self._model = lru_cache(len(KINDS))(lambda one: Model.from_bytes(store.models.file(one)))
-
-    def active_models(self) -> dict[Kind, Model]:
-        """The active model of each kind that has one."""
-        ids = {kind: self.store.models.active(kind) for kind in KINDS}
-        return {kind: self._model(model_id) for kind, model_id in ids.items() if model_id}
+        self.models = ActiveModels(store)

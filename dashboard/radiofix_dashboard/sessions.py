@@ -1,4 +1,4 @@
-"""Logins that last. They are kept in the store, so a wall screen outlives a restart."""
+"""Login sessions. They are kept in the store, so a wall screen outlives a restart."""
 
 import hashlib
 import secrets
@@ -12,7 +12,7 @@ from radiofix_store import Store
 from radiofix_store.documents import Documents
 
 SESSION_SECONDS = 30 * 24 * 3600
-MAX_SESSIONS = 50  # of one user; the oldest give way
+MAX_SESSIONS = 50  # of one user; the oldest are ended
 MAX_FAILURES = 5  # for one name from one address, within FAILURE_SECONDS
 FAILURE_SECONDS = 60
 
@@ -33,7 +33,7 @@ class Sessions:
 
     def __init__(self, store: Store) -> None:
         self._users = Users(store)
-        self._documents = Documents(store.shelf, "sessions")
+        self._documents = Documents(store.kv, "sessions")
         self._failures: deque[tuple[float, tuple[str, str]]] = deque()
         self._one_at_a_time = threading.Lock()  # which bounds the memory and CPU of hashing
 

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 from radiofix_estimator.model import Model
 
-MIN_REACH, MAX_REACH = 1.5, 10.0  # metres around a surveyed spot that count as surveyed
+MIN_RADIUS, MAX_RADIUS = 1.5, 10.0  # metres around a surveyed spot that count as surveyed
 _CORNER_STEPS = 4
 
 Rings = list[list[tuple[float, float]]]
@@ -67,13 +67,13 @@ def _floor(name: str, spots: Spots, rooms: set[str]) -> SurveyedFloor:
 
 
 def _outline(xy: list[tuple[float, float]]) -> shapely.Geometry:
-    """Grown by the survey's spacing and shrunk by half, which closes the gaps between spots."""
+    """Morphological closing: dilated by twice the survey's spacing, then eroded by once that."""
     spacing = np.percentile(KDTree(xy).query(xy, k=2)[0][:, 1], 90) if len(xy) > 1 else 0.0
-    reach = float(np.clip(spacing, MIN_REACH, MAX_REACH))
+    radius = float(np.clip(spacing, MIN_RADIUS, MAX_RADIUS))
     discs = shapely.buffer(
-        shapely.points(np.reshape(xy, (-1, 2))), 2 * reach, quad_segs=_CORNER_STEPS
+        shapely.points(np.reshape(xy, (-1, 2))), 2 * radius, quad_segs=_CORNER_STEPS
     )
-    return shapely.union_all(discs).buffer(-reach, quad_segs=_CORNER_STEPS).simplify(reach / 6)
+    return shapely.union_all(discs).buffer(-radius, quad_segs=_CORNER_STEPS).simplify(radius / 6)
 
 
 def _rings(shape: shapely.Geometry) -> Rings:

@@ -1,28 +1,20 @@
 """Surveying from the page: a device stands at a place, and its next scans are stored."""
 
-import math
-import secrets
 import time
-from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
+from itertools import islice
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from radiofix_broker import Broker
-from radiofix_dashboard.jobs import Progress
-from radiofix_dashboard.listening import listen
-from radiofix_dashboard.live.statuses import Statuses
-from radiofix_schemas import topics
-from radiofix_schemas.errors import RadiofixError
-from radiofix_schemas.frames import Kind, ScanFrame, SurveyFrame
+from radiofix_broker.client.capture import TAG_SETTLE_SECONDS, Capture
+from radiofix_broker.client.visit import Visit
+from radiofix_schemas.frames import Kind
 from radiofix_schemas.names import Label, Metres, Name
+from radiofix_schemas.progress import Progress
 from radiofix_store import Store
 
-TAG_SETTLE_SECONDS = 15.0  # ESPresense smooths each level over this long
-PATIENCE_SECONDS = 60.0  # for the next scan; Android may scan only twice a minute
-BURST_SPEED = 4.0  # scans that come this many times faster than they were taken had been queued
-JITTER_SECONDS = 0.25
-RETIRED_SECONDS = 86_400.0  # a receiver that has been down this long is taken as gone for good
+RETIRED_SECONDS = 86_400.0  # a receiver that has not reported for this long is not waited for
 
 
 class Stop(BaseModel):
@@ -40,11 +32,9 @@ class Stop(BaseModel):
         default=None, ge=0, le=60, description="Seconds to wait first: 15 for a tag, else none"
     )
 
-    def frame(self, kind: Kind) -> SurveyFrame:
-        """The survey frame of this stop, yet without a scan."""
-        visit = secrets.token_hex(4)
-        place = self.model_dump(include={"x", "y", "floor", "room"})
-        return SurveyFrame(id=visit, visit=visit, kind=kind, t=0.0, rssi={}, **place)
+    def visit(self, kind: Kind) -> Visit:
+        """A new visit to this floor and room."""
+        return Visit(kind, self.floor, self.room)
 
 
 class Recorded(BaseModel):
@@ -56,79 +46,24 @@ class Recorded(BaseModel):
     heard: int = Field(description="How many transmitters, or receivers for a tag")
 
 
-def record(
-    broker: Broker, store: Store, statuses: Statuses, stop: Stop, progress: Progress
-) -> Recorded:
-    """Store the device's next scans as one visit. Nothing is stored if it is cancelled."""
+def record(broker: Broker, store: Store, stop: Stop, progress: Progress) -> Recorded:
+    """Store the device's next scans as one visit. Nothing is stored if it fails or is cancelled."""
     is_tag = stop.device in store.enrolment.names().values()
-    blank = stop.frame("heard" if is_tag else "scan")
-    reported = store.health.receivers() if is_tag else {}
+    visit = stop.visit("heard" if is_tag else "scan")
+    settle = TAG_SETTLE_SECONDS * is_tag if stop.settle is None else stop.settle
+    since = time.time() - RETIRED_SECONDS
+    in_use = {name for name, reported in store.health.receivers().items() if reported > since}
+    capture = Capture(stop.device, visit.kind, settle, required=in_use.__contains__)
 
-    def checked(stage: str, done: float) -> None:
-        _require_receivers(statuses, reported)
+    def report(stage: str, done: float) -> None:
+        if (count := len(visit.frames)) and stage == capture.waiting:
+            stage, done = f"Scan {count} of {stop.scans}", count / stop.scans
         progress(stage, done)
 
-    scans = _collect(broker, store.site_name, stop, checked, is_tag=is_tag)
-    frames = [
-        blank.model_copy(update={"id": f"{blank.id}-{number}", "t": when, "rssi": levels})
-        for number, (when, levels) in enumerate(scans)
-    ]
+    with closing(capture.scans(broker, store.site_name, report)) as scans:
+        for scan in islice(scans, stop.scans):
+            visit.add(scan, (stop.x, stop.y))
     progress("Saving", 1.0)
-    store.surveys.add((stop.device, frame) for frame in frames)
-    heard = {name for frame in frames for name in frame.rssi}
-    return Recorded(visit=blank.id, device=stop.device, scans=len(frames), heard=len(heard))
-
-
-def _require_receivers(statuses: Statuses, reported: Mapping[str, float]) -> None:
-    """A survey takes a receiver's silence for distance, so none that is in use may be down."""
-    now = time.time()
-    for part in statuses.parts("status/receiver", now):
-        in_use = now - reported.get(part.name.lower(), 0.0) < RETIRED_SECONDS
-        if in_use and part.condition != "working":
-            raise RadiofixError(
-                f"the receiver {part.name} is down, so nothing was stored. Mend it; if it is gone"
-                " for good, wait a day or use `radiofix survey --tag NAME --without RECEIVER`"
-            )
-
-
-def _collect(
-    broker: Broker, site: str, stop: Stop, progress: Progress, *, is_tag: bool
-) -> list[tuple[float, dict[str, float]]]:
-    settle = stop.settle if stop.settle is not None else TAG_SETTLE_SECONDS * is_tag
-    settled = last = time.time() + settle
-    scans: list[tuple[float, dict[str, float]]] = []
-    channel: topics.Channel = "merged" if is_tag else "scan"
-    with closing(listen(broker, topics.topic(site, channel, stop.device), ScanFrame)) as frames:
-        for frame in _fresh(frames):
-            now = time.time()
-            if now < settled:
-                progress("Waiting for the levels to settle", 1 - (settled - now) / settle)
-                continue
-            if frame:
-                scans.append((now, frame.rssi))
-                last = now
-            kept = scans[1:]  # the first may have begun before the device stood here
-            if len(kept) == stop.scans or now - last > PATIENCE_SECONDS:
-                break
-            stage = f"Scan {len(kept)} of {stop.scans}" if kept else f"Waiting for {stop.device}"
-            progress(stage, len(kept) / stop.scans)
-    if not kept:
-        sender = "a receiver hears it and a worker runs" if is_tag else "its agent runs"
-        raise RadiofixError(f"no scans came from {stop.device}; check that {sender}")
-    return kept
-
-
-def _fresh(frames: Iterable[tuple[str, ScanFrame] | None]) -> Iterator[ScanFrame | None]:
-    """None in place of the scans that an agent queued while offline, perhaps on its way here.
-
-    They are told by their pace, since the device's clock may be wrong.
-    """
-    taken, arrived = math.inf, 0.0
-    for heard in frames:
-        if heard is None:
-            yield None
-            continue
-        frame, now = heard[1], time.monotonic()
-        queued = frame.t - taken > BURST_SPEED * (now - arrived) + JITTER_SECONDS
-        taken, arrived = frame.t, now
-        yield None if queued else frame
+    store.surveys.add((stop.device, frame) for frame in visit.frames)
+    heard = {name for frame in visit.frames for name in frame.rssi}
+    return Recorded(visit=visit.id, device=stop.device, scans=len(visit.frames), heard=len(heard))

@@ -56,7 +56,7 @@ class Users:
     def remove(self, name: str) -> None:
         """Delete a user, which ends their sessions."""
         if not self.get(name):
-            raise RadiofixError(f"there is no user {name!r}; see `radiofix user list`")
+            raise RadiofixError(f"there is no user {name!r}", hint="see `radiofix user list`")
         self._documents.put(name, None)
 
     def verify(self, name: str, password: str) -> User | None:

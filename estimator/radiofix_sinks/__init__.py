@@ -1,1 +1,13 @@
-"""Where a site's updates go next."""
+"""Where a site's updates go next. A new sink is a package and a line in SINKS."""
+
+from radiofix_schemas.topics import topic
+from radiofix_sinks.base import Sink
+from radiofix_sinks.home_assistant.sink import HomeAssistant
+
+SINKS: dict[str, type[Sink]] = {"home-assistant": HomeAssistant}
+
+
+def retained_topics(site: str, device: str) -> list[str]:
+    """Every topic on which workers and their sinks retain something about a device."""
+    of_sinks = (each for sink in SINKS.values() for each in sink.retained_topics(site, device))
+    return [topic(site, "state", device), *of_sinks]

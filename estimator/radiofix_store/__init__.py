@@ -1,15 +1,15 @@
 """What a site keeps, on Redis or SQLite."""
 
 from radiofix_store.backend import StoreError
+from radiofix_store.device_state import DeviceState
 from radiofix_store.history import TrackPoint
 from radiofix_store.models import ModelFacts
-from radiofix_store.record import Record
 from radiofix_store.store import Store, open_database, open_store
 from radiofix_store.surveys import Surveyed, Visit
 
 __all__ = [
+    "DeviceState",
     "ModelFacts",
-    "Record",
     "Store",
     "StoreError",
     "Surveyed",

@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 from radiofix_schemas.errors import RadiofixError
 
-STAMP_BYTES = 8  # a stored record starts with a random stamp, which compare-and-set compares
-LEASE_SECONDS = 3.0  # how long a claim, or a new outbox entry, is left to the worker that has it
+STAMP_BYTES = 8  # a stored device state starts with a random stamp, which compare-and-set compares
+LEASE_SECONDS = 3.0  # how long a claimed deadline or a new outbox entry is left to one worker
 REVISIONS = "revisions"
 """The table that holds, for each other table, a value that changes with every write to it."""
 
@@ -30,11 +30,19 @@ class Write(NamedTuple):
 
     device: str
     expected: bytes  # the stamp that was read; empty for a device that was not there
-    record: bytes  # starts with a new stamp; empty to remove the device
+    state: bytes  # starts with a new stamp; empty to remove the device
     deadline: float  # when a worker must next look at the device, in Unix seconds
     points: bytes = b""  # to append to its history
     events: bytes = b""
     outbox: Sequence[bytes] = ()  # messages to keep until they are reported as sent
+
+
+class Claimed(NamedTuple):
+    """Work that was due, leased to the caller for LEASE_SECONDS."""
+
+    devices: list[str]  # whose deadline has passed
+    messages: list[tuple[str, bytes]]  # unsent, each with its device
+    more: bool  # the limit cut it short
 
 
 class Chunk(NamedTuple):
@@ -45,7 +53,7 @@ class Chunk(NamedTuple):
     entries: bytes
 
 
-class Shelf(ABC):
+class KeyValueStore(ABC):
     """A site's tables of keys and values."""
 
     @abstractmethod
@@ -75,18 +83,18 @@ class Shelf(ABC):
 
 
 class TrackTable(ABC):
-    """Each device's record and deadline, and the outbox."""
+    """Each device's state and deadline, and the outbox."""
 
     @abstractmethod
     def read(self, devices: Sequence[str]) -> list[bytes | None]:
-        """The records of some devices, in their order."""
+        """The states of some devices, in their order."""
 
     @abstractmethod
     def commit(self, writes: Sequence[Write], now: float) -> list[bool]:
         """Apply each write whose device still has the expected stamp. Say which were applied."""
 
     @abstractmethod
-    def claim(self, now: float, limit: int) -> tuple[list[str], list[tuple[str, bytes]]]:
+    def claim(self, now: float, limit: int) -> Claimed:
         """Lease about `limit` devices whose deadline is due, and as many unsent messages."""
 
     @abstractmethod
@@ -95,15 +103,15 @@ class TrackTable(ABC):
 
     @abstractmethod
     def items(self) -> Iterator[tuple[str, bytes]]:
-        """Every device and its record, once each."""
+        """Every device and its state, once each."""
 
     @abstractmethod
     def count(self) -> int:
-        """How many devices have a record."""
+        """How many devices have a state."""
 
     @abstractmethod
     def erase(self, device: str) -> None:
-        """Remove a device's record, deadline and unsent messages."""
+        """Remove a device's state, deadline and unsent messages."""
 
 
 class HistoryTable(ABC):
@@ -137,12 +145,12 @@ class Database(ABC):
     """Its URL, without any password."""
 
     @abstractmethod
-    def tables(self, site: str) -> tuple[Shelf, TrackTable, HistoryTable]:
+    def tables(self, site: str) -> tuple[KeyValueStore, TrackTable, HistoryTable]:
         """The tables of one site."""
 
     @abstractmethod
     def risks(self) -> list[str]:
-        """Settings under which it could lose precious data, each with its fix."""
+        """Settings under which it could lose models or surveys, each with its fix."""
 
     @abstractmethod
     def scrub(self) -> None:
@@ -150,4 +158,4 @@ class Database(ABC):
 
     @abstractmethod
     def close(self) -> None:
-        """Let go of the connection."""
+        """Close the connection."""

@@ -1,6 +1,10 @@
 """A whole site as one file, which any store can restore.
 
-The file is gzipped msgpack: a header, then `[part, name, rows]` for each batch of rows.
+The file is gzipped msgpack: a header, then `[part, name, rows]` for each batch of rows. A row is:
+
+- in the part "shelf", a key and value of the table `name`;
+- in "tracks", a device and its state;
+- in "history", a minute, a device and its entries in the stream `name`.
 """
 
 import gzip
@@ -16,11 +20,13 @@ from typing import Any
 import msgpack
 
 from radiofix_schemas.limits import MAX_TIME
-from radiofix_store import devices, documents, models, site, surveys
+from radiofix_schemas.versions import upgrade
+from radiofix_store import devices, documents, migrations, models, site, surveys
 from radiofix_store.backend import STREAMS, Cell, Chunk, StoreError, Write
+from radiofix_store.formats import BACKUP_VERSION
 from radiofix_store.store import Store
 
-FORMAT, VERSION = "radiofix backup", 1
+FORMAT = "radiofix backup"
 # A table comes before those that it refers to, so a backup made during a push is still whole.
 TABLES = (
     models.ACTIVE,
@@ -48,7 +54,7 @@ def write_backup(store: Store, path: Path, *, history: bool = True) -> Counter[s
         draft.touch(mode=0o600)
         with draft.open("wb") as file:
             with gzip.open(file, "wb", compresslevel=3) as packed:
-                packed.write(msgpack.packb({"format": FORMAT, "v": VERSION}))
+                packed.write(msgpack.packb({"format": FORMAT, "v": BACKUP_VERSION}))
                 for batch in _batches(store, history=history):
                     packed.write(msgpack.packb(batch))
                     counts[batch[1]] += len(batch[2])
@@ -71,30 +77,30 @@ def restore_backup(store: Store, path: Path, *, replace: bool = False) -> Counte
         counts[name] += len(rows)
         if part == "history":
             last_minute = max(last_minute, Chunk(*rows[-1]).minute)
-    if not replace and any(store.shelf.count(table) for table in TABLES):
+    if not replace and any(store.kv.count(table) for table in TABLES):
         raise StoreError(
-            f"the site {store.site_name!r} in {store.database.name} is not empty:"
-            " choose another --site, or overwrite it with --replace"
+            f"the site {store.site_name!r} in {store.database.name} is not empty",
+            hint="choose another --site, or overwrite it with --replace",
         )
     # What is there now goes last, in the one write that also brings in the small tables.
     changes: dict[Cell, bytes | None] = {(models.FILES, m.id): None for m in store.models.all()}
-    changes |= {(table, key): None for table in TABLES for key, _ in store.shelf.items(table)}
+    changes |= {(table, key): None for table in TABLES for key, _ in store.kv.items(table)}
     # Workers go on through a wipe, and the history that they have written since is in no backup.
     store.history.table.drop_until(int(MAX_TIME // 60) if replace else last_minute)
     for part, name, rows in _read(path):
         if part == "history":
             store.history.table.append(name, [Chunk(*row) for row in rows])
-        elif part == "tracks":  # a device that is being tracked already keeps its newer record
+        elif part == "tracks":  # a device that is being tracked already keeps its newer state
             now = time.time()
-            store.tracks.table.commit([Write(one, b"", record, now) for one, record in rows], now)
+            store.tracks.table.commit([Write(one, b"", state, now) for one, state in rows], now)
         elif name in (models.FILES, surveys.SCANS):  # too large to write at once
             cells = {(name, key): value for key, value in rows}
-            store.shelf.write(cells, durable=False)
+            store.kv.write(cells, durable=False)
             for cell in cells:
                 changes.pop(cell, None)
         else:
             changes |= {(name, key): value for key, value in rows}
-    store.shelf.write(changes | {(documents.SETTINGS, ""): None})  # never empty, so it syncs
+    store.kv.write(changes | {(documents.SETTINGS, ""): None})  # never empty, so it syncs
     return counts
 
 
@@ -106,7 +112,7 @@ def describe(counts: Counter[str]) -> str:
 
 def _batches(store: Store, *, history: bool) -> Iterator[Batch]:
     for table in TABLES:
-        yield from _batched("shelf", table, store.shelf.items(table))
+        yield from _batched("shelf", table, store.kv.items(table))
     for facts in store.models.all():
         yield ["shelf", models.FILES, [(facts.id, store.models.file(facts.id))]]
     if history:
@@ -130,12 +136,10 @@ def _read(path: Path) -> Iterator[Batch]:
             header = next(unpacker, None)
             if not isinstance(header, dict) or header.get("format") != FORMAT:
                 raise damaged
-            if header.get("v") != VERSION:
-                raise StoreError(f"{path} is from a newer radiofix; upgrade to restore it")
-            batch = None
+            batch, version = None, header.get("v", 0)
             for batch in unpacker:
                 if batch != _END:
-                    yield batch
+                    yield upgrade(batch, version, BACKUP_VERSION, migrations.BACKUP, str(path))
     except (gzip.BadGzipFile, EOFError, zlib.error, ValueError, msgpack.UnpackException) as error:
         raise damaged from error
     if batch != _END:

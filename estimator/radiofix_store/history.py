@@ -4,13 +4,11 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
 
-import msgpack
-
 from radiofix_schemas.limits import MAX_TIME
 from radiofix_schemas.messages import Event
-from radiofix_store.backend import HistoryTable, StoreError, Stream
+from radiofix_store.backend import HistoryTable, Stream
+from radiofix_store.formats import EVENT_COLUMNS, POINT_COLUMNS, unpack_entries
 
-VERSION = 1  # the first field of every entry; the second is its time
 _SLACK_MINUTES = 1  # an entry is filed under the minute of its commit, a moment after its time
 
 
@@ -18,7 +16,7 @@ class TrackPoint(NamedTuple):
     """One step of a track. The `scan_` fields are the estimate from that scan alone."""
 
     device: str
-    time: float  # when a worker received the scan, in Unix seconds; it never falls for a device
+    time: float  # when a worker received the scan, in Unix seconds; it never decreases for a device
     t: float  # the scan's own time, on the device's clock
     x: float | None
     y: float | None
@@ -31,16 +29,6 @@ class TrackPoint(NamedTuple):
     scan_radius95: float | None
 
 
-def pack_point(*values: object) -> bytes:
-    """The stored form of a TrackPoint's fields after `device`."""
-    return bytes(msgpack.packb((VERSION, *values)))
-
-
-def pack_event(time: float, message: bytes) -> bytes:
-    """The stored form of an Event's JSON."""
-    return bytes(msgpack.packb((VERSION, time, message)))
-
-
 class History:
     """Queries by device and time. Results come in order of time, as they are read."""
 
@@ -51,15 +39,15 @@ class History:
         self, device: str | None = None, since: float = 0.0, until: float = MAX_TIME
     ) -> Iterator[TrackPoint]:
         """The tracks of one device, or of all."""
-        for name, values in self._entries("points", device, since, until):
-            yield TrackPoint(name, *values)
+        for name, entry in self._entries("points", device, since, until):
+            yield TrackPoint(name, **entry)
 
     def events(
         self, device: str | None = None, since: float = 0.0, until: float = MAX_TIME
     ) -> Iterator[Event]:
         """The events of one device, or of all."""
-        for _, (_, message) in self._entries("events", device, since, until):
-            yield Event.model_validate_json(message)
+        for _, entry in self._entries("events", device, since, until):
+            yield Event.model_validate_json(entry["message"])
 
     def oldest(self) -> float | None:
         """When history begins, to the minute."""
@@ -76,19 +64,11 @@ class History:
 
     def _entries(
         self, stream: Stream, device: str | None, since: float, until: float
-    ) -> Iterator[tuple[str, list[Any]]]:
+    ) -> Iterator[tuple[str, dict[str, Any]]]:
         first, last = int(since // 60) - _SLACK_MINUTES, int(until // 60) + _SLACK_MINUTES
         chunks = self.table.chunks(stream, first, last, device)
+        columns = POINT_COLUMNS if stream == "points" else EVENT_COLUMNS
         for _, minute in groupby(chunks, key=lambda chunk: chunk.minute):
-            entries = [(c.device, values) for c in minute for values in _unpack(c.entries)]
-            entries.sort(key=lambda entry: entry[1][0])
-            yield from (entry for entry in entries if since <= entry[1][0] <= until)
-
-
-def _unpack(entries: bytes) -> Iterator[list[Any]]:
-    unpacker = msgpack.Unpacker(max_buffer_size=len(entries))
-    unpacker.feed(entries)
-    for version, *values in unpacker:
-        if version != VERSION:
-            raise StoreError("this history was written by a newer radiofix; upgrade to read it")
-        yield values
+            entries = [(c.device, e) for c in minute for e in unpack_entries(c.entries, columns)]
+            entries.sort(key=lambda entry: entry[1]["time"])
+            yield from (entry for entry in entries if since <= entry[1]["time"] <= until)

@@ -8,11 +8,12 @@ from typing import Any, Protocol, get_args
 from pydantic import BaseModel
 
 from radiofix_schemas.frames import Kind
-from radiofix_store.backend import Cell, Shelf, StoreError
+from radiofix_store.backend import Cell, KeyValueStore, StoreError
 
 FILES, FACTS, ACTIVE = "model_files", "model_facts", "active_models"
 KINDS: tuple[Kind, ...] = get_args(Kind)
 _ORDER = (ACTIVE, "order")
+_SEE_LIST = "see `radiofix model list`"
 
 
 class Pushable(Protocol):
@@ -44,8 +45,8 @@ Activations = list[tuple[Kind, str]]
 class Models:
     """Models are kept until removed. Activations form a list, and a rollback undoes the last."""
 
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf = shelf
+    def __init__(self, kv: KeyValueStore) -> None:
+        self._kv = kv
 
     def push(self, model: Pushable, *, activate: bool = True) -> None:
         """Store a model, and make it the active one of its kind."""
@@ -71,15 +72,13 @@ class Models:
 
     def rollback(self, kind: Kind | None = None) -> ModelFacts:
         """Go back to the model that was active before; by default, of the kind changed last."""
-        activations = _parse(self._shelf.get(*_ORDER))
+        activations = _parse(self._kv.get(*_ORDER))
         chosen = kind or (activations[-1][0] if activations else "scan")
 
         def undo(order: Activations) -> Activations:
             own = [entry for entry in order if entry[0] == chosen]
             if len(own) < 2:
-                raise StoreError(
-                    "there is no earlier model to go back to; see `radiofix model list`"
-                )
+                raise StoreError("there is no earlier model to go back to", hint=_SEE_LIST)
             return [entry for entry in order if entry not in own[-2:]] + own[-2:-1]
 
         return self.find(self._change(undo)[-1][1])
@@ -98,23 +97,27 @@ class Models:
 
     def activations(self, kind: Kind = "scan") -> list[str]:
         """The active model's id, then those that rollbacks would bring back."""
-        return [one for of, one in reversed(_parse(self._shelf.get(*_ORDER))) if of == kind]
+        return [one for of, one in reversed(_parse(self._kv.get(*_ORDER))) if of == kind]
 
     def active(self, kind: Kind = "scan") -> str | None:
         """The active model's id."""
         return next(iter(self.activations(kind)), None)
 
+    def active_ids(self) -> dict[str, str]:
+        """The active model's id, by kind."""
+        return dict(_parse(self._kv.get(*_ORDER)))
+
     def file(self, model_id: str) -> bytes:
         """A model's file, for `Model.from_bytes`."""
-        file = self._shelf.get(FILES, model_id)
+        file = self._kv.get(FILES, model_id)
         if file is None:
             raise StoreError(f"the store has no model {model_id}")
         return file
 
     def all(self) -> list[ModelFacts]:
         """Every model, the oldest first."""
-        active = dict(_parse(self._shelf.get(*_ORDER))).values()
-        models = [ModelFacts.model_validate_json(text) for _, text in self._shelf.items(FACTS)]
+        active = self.active_ids().values()
+        models = [ModelFacts.model_validate_json(text) for _, text in self._kv.items(FACTS)]
         for facts in models:
             facts.active = facts.id in active
         return sorted(models, key=lambda facts: facts.pushed)
@@ -124,8 +127,8 @@ class Models:
         found = [facts for facts in self.all() if facts.id.startswith(model_id)]
         if len(found) != 1:
             raise StoreError(
-                f"{len(found) or 'no'} models have an id that starts with {model_id!r};"
-                " see `radiofix model list`"
+                f"{len(found) or 'no'} models have an id that starts with {model_id!r}",
+                hint=_SEE_LIST,
             )
         return found[0]
 
@@ -135,10 +138,10 @@ class Models:
         cells: Mapping[Cell, bytes | None] | None = None,
     ) -> Activations:
         while True:
-            before = self._shelf.get(*_ORDER)
+            before = self._kv.get(*_ORDER)
             order = change(_parse(before))
             changes = {**(cells or {}), _ORDER: json.dumps(order).encode()}
-            if self._shelf.write(changes, expect=(_ORDER, before)):
+            if self._kv.write(changes, expect=(_ORDER, before)):
                 return order
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from radiofix_schemas.site import Site, SiteFile
-from radiofix_store.backend import Cell, Shelf, StoreError
+from radiofix_store.backend import Cell, KeyValueStore, StoreError
 
 DESCRIPTION, IMAGES = "site", "images"
 _CELL = (DESCRIPTION, "site")
@@ -12,16 +12,16 @@ _CELL = (DESCRIPTION, "site")
 class SiteDescription:
     """Images are kept apart, so that workers need not load them."""
 
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf = shelf
+    def __init__(self, kv: KeyValueStore) -> None:
+        self._kv = kv
 
     def get(self) -> Site:
         """The description; an empty one if none was stored."""
-        return _parse(self._shelf.get(*_CELL))
+        return _parse(self._kv.get(*_CELL))
 
     def image(self, key: str) -> bytes | None:
         """A plan image."""
-        return self._shelf.get(IMAGES, key)
+        return self._kv.get(IMAGES, key)
 
     def put(
         self,
@@ -34,9 +34,8 @@ class SiteDescription:
 
         With `replacing`, refuse if someone else has changed the description since it was read.
         """
-        _check_outlines(site)
         images = images or {}
-        stored = self._shelf.get(*_CELL)
+        stored = self._kv.get(*_CELL)
         before, wanted = _parse(stored), site.image_keys()
         if missing := wanted - before.image_keys() - images.keys():
             raise StoreError(f"a plan names the image {min(missing)!r}, which was not given")
@@ -45,9 +44,7 @@ class SiteDescription:
             for key in (before.image_keys() - wanted) | (wanted & images.keys())
         }
         changes[_CELL] = site.model_dump_json(exclude={"images"}).encode()
-        if replacing not in (None, before) or not self._shelf.write(
-            changes, expect=(_CELL, stored)
-        ):
+        if replacing not in (None, before) or not self._kv.write(changes, expect=(_CELL, stored)):
             raise StoreError("someone else has just changed the site; load it again")
 
     def export(self) -> SiteFile:
@@ -57,19 +54,5 @@ class SiteDescription:
         return SiteFile(floors=site.floors, earth=site.earth, images=images)
 
 
-def _check_outlines(site: Site) -> None:
-    import shapely  # slow to load, and few commands write a site
-
-    for floor in site.floors:
-        areas = [(repr(area.name), area.geometry) for area in (*floor.rooms, *floor.zones)]
-        for name, polygon in (*areas, *(("a walkable area", one) for one in floor.walkable)):
-            shape = shapely.Polygon(polygon.coordinates[0], polygon.coordinates[1:])
-            if not shape.is_valid:
-                raise StoreError(
-                    f"the outline of {name} on floor {floor.name} crosses itself or encloses"
-                    f" nothing; draw it again ({shapely.is_valid_reason(shape)})"
-                )
-
-
 def _parse(stored: bytes | None) -> Site:
-    return Site.model_validate_json(stored) if stored else Site()
+    return Site.parse(stored, "the stored description") if stored else Site()

@@ -5,17 +5,19 @@ from importlib import import_module
 from typing import Self
 
 from radiofix_schemas.names import check_name
+from radiofix_schemas.versions import upgrade
+from radiofix_store import migrations
 from radiofix_store.backend import REVISIONS, Database, StoreError
 from radiofix_store.devices import Enrolment, Priors
 from radiofix_store.documents import SETTINGS, USERS, Documents
+from radiofix_store.formats import STORE_VERSION
 from radiofix_store.health import Health
 from radiofix_store.history import History
-from radiofix_store.models import KINDS, Models
+from radiofix_store.models import Models
 from radiofix_store.site import SiteDescription
 from radiofix_store.surveys import Surveys
 from radiofix_store.tracks import Tracks
 
-VERSION = 1
 _VERSION_CELL = ("format", "version")
 _SHARE_CELL = ("workers", "share")
 
@@ -33,22 +35,22 @@ class Store:
     def __init__(self, database: Database, site: str) -> None:
         self.database = database
         self.site_name = check_name(site, "site")
-        self.shelf, tracks, history = database.tables(site)
-        self.models = Models(self.shelf)
-        self.surveys = Surveys(self.shelf)
-        self.site = SiteDescription(self.shelf)
-        self.enrolment = Enrolment(self.shelf)
-        self.priors = Priors(self.shelf)
-        self.users = Documents(self.shelf, USERS)
-        self.settings = Documents(self.shelf, SETTINGS)
-        self.health = Health(self.shelf)
+        self.kv, tracks, history = database.tables(site)
+        self.models = Models(self.kv)
+        self.surveys = Surveys(self.kv)
+        self.site = SiteDescription(self.kv)
+        self.enrolment = Enrolment(self.kv)
+        self.priors = Priors(self.kv)
+        self.users = Documents(self.kv, USERS)
+        self.settings = Documents(self.kv, SETTINGS)
+        self.health = Health(self.kv)
         self.tracks = Tracks(tracks)
         self.history = History(history)
-        self._check_version()
+        self._upgrade()
 
     def revisions(self) -> dict[str, bytes]:
         """By table, a value that changes whenever the table does. It is cheap to poll."""
-        return dict(self.shelf.items(REVISIONS))
+        return dict(self.kv.items(REVISIONS))
 
     def share_name(self, known: str | None) -> str:
         """The name of the workers' shared subscription. A wiped store gets the `known` one back.
@@ -56,22 +58,10 @@ class Store:
         It is a secret, since Mosquitto lets any login join a share, and then discards the
         messages that fall to a member who may not read them.
         """
-        while not (name := self.shelf.get(*_SHARE_CELL)):
+        while not (name := self.kv.get(*_SHARE_CELL)):
             new = (known or secrets.token_hex(16)).encode()
-            self.shelf.write({_SHARE_CELL: new}, expect=(_SHARE_CELL, None), durable=False)
+            self.kv.write({_SHARE_CELL: new}, expect=(_SHARE_CELL, None), durable=False)
         return name.decode()
-
-    def forget(self, device: str) -> int:
-        """Remove all trace of a device. Its survey scans stay, unnamed; say how many."""
-        self.enrolment.remove(device)
-        self.priors.put({device: None})
-        disowned = self.surveys.disown(device)
-        self.tracks.table.erase(device)
-        self.history.table.erase(device)
-        for kind in KINDS:
-            self.health.clear_sample(kind)
-        self.database.scrub()
-        return disowned
 
     def close(self) -> None:
         """Close the database."""
@@ -83,15 +73,12 @@ class Store:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _check_version(self) -> None:
-        stored = self.shelf.get(*_VERSION_CELL)
-        if stored is None:
-            self.shelf.write({_VERSION_CELL: b"%d" % VERSION}, durable=False)
-        elif int(stored) > VERSION:
-            raise StoreError(
-                f"the store at {self.database.name} has format {int(stored)},"
-                " from a newer radiofix; upgrade to open it"
-            )
+    def _upgrade(self) -> None:
+        stored = int(self.kv.get(*_VERSION_CELL) or 0)  # 0 for a new site
+        name = f"the store at {self.database.name}"
+        upgrade(self.kv, stored or STORE_VERSION, STORE_VERSION, migrations.STORE, name)
+        if stored != STORE_VERSION:
+            self.kv.write({_VERSION_CELL: b"%d" % STORE_VERSION}, durable=False)
 
 
 def open_database(url: str) -> Database:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgpack
 
 from radiofix_schemas.frames import Kind, SurveyFrame, encode
-from radiofix_store.backend import Cell, Shelf, StoreError
+from radiofix_store.backend import Cell, KeyValueStore, StoreError
 
 SCANS = "survey_scans"
 MAX_SCANS = 1_000_000  # fifty times the largest public survey
@@ -40,8 +40,8 @@ class Visit(NamedTuple):
 class Surveys:
     """A scan is known by its device and id, so storing it twice changes nothing."""
 
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf = shelf
+    def __init__(self, kv: KeyValueStore) -> None:
+        self._kv = kv
 
     def add(self, scans: Iterable[tuple[str, SurveyFrame]]) -> None:
         """Store devices' scans. Once this returns, they survive a crash."""
@@ -50,17 +50,17 @@ class Surveys:
             raise StoreError(
                 f"a site holds at most {MAX_SCANS:,} survey scans; remove some visits first"
             )
-        self._shelf.write(cells)
+        self._kv.write(cells)
 
     def count(self) -> int:
         """How many scans there are."""
-        return self._shelf.count(SCANS)
+        return self._kv.count(SCANS)
 
     def scans(self, kind: Kind | None = None) -> list[Surveyed]:
         """Every scan, or those of one kind, by time."""
-        scans = [  # not `decode`: levels are stored as floats, so a frame can outgrow its limit
+        scans = [  # not `decode`: RSSI is stored as floats, so a frame can outgrow its limit
             Surveyed(key.partition("/")[0], SurveyFrame.model_validate(msgpack.unpackb(payload)))
-            for key, payload in self._shelf.items(SCANS)
+            for key, payload in self._kv.items(SCANS)
         ]
         scans.sort(key=lambda scan: (scan.frame.t, scan.device, scan.frame.id))
         return [scan for scan in scans if kind in (None, scan.frame.kind)]
@@ -80,27 +80,27 @@ class Surveys:
         own = [s for s in self.scans() if s.visit == visit and device in (None, s.device)]
         if len(devices := {scan.device for scan in own}) > 1:
             raise StoreError(
-                f"{len(devices)} devices have a visit {visit!r}; name one with --device"
+                f"{len(devices)} devices have a visit {visit!r}", hint="name one with --device"
             )
         self.discard(own)
         return len(own)
 
     def discard(self, scans: Iterable[Surveyed]) -> None:
         """Delete exactly these scans."""
-        self._shelf.write({_cell(*scan): None for scan in scans})
+        self._kv.write({_cell(*scan): None for scan in scans})
 
-    def disown(self, device: str) -> int:
+    def anonymise(self, device: str) -> int:
         """Keep a device's scans, but not who made them or when. Say how many there were."""
         own = [scan for scan in self.scans() if scan.device == device]
-        nobody = f"forgotten-{secrets.token_hex(4)}"
+        alias = f"forgotten-{secrets.token_hex(4)}"
         visits: dict[str, tuple[str, float]] = {}
         changes: dict[Cell, bytes | None] = {}
         for number, scan in enumerate(own):
             visit, start = visits.setdefault(scan.visit, (secrets.token_hex(4), scan.frame.t))
             blank = {"id": str(number), "visit": visit, "t": scan.frame.t - start}
             frame = scan.frame.model_copy(update=blank)
-            changes |= {_cell(*scan): None, _cell(nobody, frame): encode(frame)}
-        self._shelf.write(changes)
+            changes |= {_cell(*scan): None, _cell(alias, frame): encode(frame)}
+        self._kv.write(changes)
         return len(own)
 
 

@@ -1,22 +1,23 @@
-"""The devices of a site, for those who only look."""
+"""Read access to the state of a site's devices."""
 
 from collections.abc import Iterator
 
 from radiofix_store.backend import TrackTable
-from radiofix_store.record import Record
+from radiofix_store.device_state import DeviceState
+from radiofix_store.formats import unpack_device_state
 
 
 class Tracks:
-    """Reads records. Workers write them through `table`."""
+    """Workers write through `table`, with compare-and-set."""
 
     def __init__(self, table: TrackTable) -> None:
         self.table = table
 
-    def get(self, device: str) -> Record | None:
-        """One device's record."""
+    def get(self, device: str) -> DeviceState | None:
+        """One device's state."""
         (stored,) = self.table.read([device])
-        return Record.unpack(stored) if stored else None
+        return unpack_device_state(stored) if stored else None
 
-    def all(self) -> Iterator[tuple[str, Record]]:
-        """Every device and its record, in no order."""
-        return ((device, Record.unpack(stored)) for device, stored in self.table.items())
+    def all(self) -> Iterator[tuple[str, DeviceState]]:
+        """Every device and its state, in no order."""
+        return ((device, unpack_device_state(stored)) for device, stored in self.table.items())

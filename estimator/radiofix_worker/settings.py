@@ -20,7 +20,7 @@ class Settings:
     max_devices: int = 100_000  # of each site
     history_days: float = 7.0  # 0 keeps none
     history_mb: float = 256.0  # of each site
-    home_assistant: bool = False
+    sinks: tuple[str, ...] = ()  # keys of radiofix_sinks.SINKS
 
     @property
     def history_seconds(self) -> float:

@@ -9,22 +9,30 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
 
-from radiofix_broker.address import Broker, BrokerError, RefusedError
 from radiofix_broker.background import repeating
-from radiofix_broker.connection import Connection
+from radiofix_broker.mqtt.address import Broker, BrokerError, RefusedError
+from radiofix_broker.mqtt.connection import Connection
+from radiofix_sinks import SINKS
+from radiofix_sinks.base import Sink
 from radiofix_store import Store, StoreError, open_database
 from radiofix_store.backend import UnreachableError
-from radiofix_worker import status
-from radiofix_worker.inbox import Inbox
-from radiofix_worker.intake import Intake
-from radiofix_worker.metrics import Metrics
+from radiofix_worker.context import SiteContext
+from radiofix_worker.ingest.bulk_client import BulkClient
+from radiofix_worker.ingest.fair_queue import FairQueue
+from radiofix_worker.ingest.receivers import Receivers
+from radiofix_worker.ingest.router import Router
+from radiofix_worker.ingest.surveys import SurveyWriter
+from radiofix_worker.maintenance.circuit_breaker import CircuitBreaker
+from radiofix_worker.maintenance.housekeeping import Housekeeper
+from radiofix_worker.maintenance.sweeper import Sweeper
+from radiofix_worker.observability import status
+from radiofix_worker.observability.metrics import Metrics
+from radiofix_worker.pipeline.pipeline import Pipeline
 from radiofix_worker.settings import Settings
-from radiofix_worker.site_worker import SiteWorker
-from radiofix_worker.store_watch import StoreWatch
-from radiofix_worker.surveys import SurveyWriter
 
 log = logging.getLogger(__name__)
 
@@ -32,11 +40,19 @@ BATCH_SIZE = 256
 BATCH_SECONDS = 0.02  # from one batch to the next, so scans gather while the last is answered
 IDLE_SECONDS = 0.1
 # By default Mosquitto takes 20 messages at QoS 1 in a round trip, far fewer than a batch makes.
-# So a batch waits for the answers before it to leave; a full one, for all but some of them.
+# Backpressure: a batch waits up to this long for earlier answers to be sent. A full batch waits
+# only until this many are left.
 SENDING_SECONDS, SENDING_BACKLOG = 0.25, 2_000
 HOUSEKEEPING_SECONDS = 0.5
 KEEPALIVE_SECONDS = 4  # a dead link is noticed within twice this
 STUCK_SECONDS = 60.0
+
+
+class _Site(NamedTuple):
+    pipeline: Pipeline
+    sweeper: Sweeper
+    housekeeper: Housekeeper
+    sinks: list[Sink]
 
 
 class Worker:
@@ -55,32 +71,36 @@ class Worker:
         self.listening = threading.Event()
         """Set once it has first subscribed, with any model loaded."""
         self._store_url, self._clock = store_url, clock
-        self._goodbyes = {site: status.offline(site, self.settings.name) for site in sites}
+        self._wills = {site: status.offline(site, self.settings.name) for site in sites}
         self._connection = Connection(
             broker,
-            on_message=lambda message: self._intake.take(message),  # noqa: PLW0108 (made below)
+            on_message=lambda message: self._router.route(message),  # noqa: PLW0108 (made below)
             on_connect=self._connected,
             on_refused=self._refused,
-            will=self._goodbyes[sites[0]],
+            will=self._wills[sites[0]],
             keepalive=KEEPALIVE_SECONDS,
+            client=BulkClient,
         )
-        self._sites: dict[str, SiteWorker] = {}
-        self._inbox = Inbox(self.settings.max_age, self.metrics.drop)
+        self._sites: dict[str, _Site] = {}
+        self._receivers = {site: Receivers() for site in sites}
+        self._queue = FairQueue(self.settings.max_age, self.metrics.drop)
         self._surveys = SurveyWriter(self._connection, self.metrics)
-        self._intake: Intake = Intake(self._sites, self._inbox, self._surveys, self.metrics, clock)
-        self._store = StoreWatch(self.metrics)
+        self._router: Router = Router(
+            self._receivers, self._queue, self._surveys, self.metrics, clock
+        )
+        self._breaker = CircuitBreaker(self.metrics)
         self._status_at = self._gathered_at = 0.0
-        self._turned_at = time.monotonic()
-        self.metrics.queue_depth.set_function(self._inbox.__len__)
+        self._looped_at = time.monotonic()
+        self.metrics.queue_depth.set_function(self._queue.__len__)
         self.metrics.connected.labels("broker").set_function(lambda: self._connection.connected)
-        self.metrics.connected.labels("store").set_function(lambda: not self._store.problem)
+        self.metrics.connected.labels("store").set_function(lambda: not self._breaker.problem)
 
     @property
     def problem(self) -> str | None:
         """What keeps it from answering scans: the store, the broker or the lack of any model."""
-        if problem := self._store.problem or self._connection.problem:
+        if problem := self._breaker.problem or self._connection.problem:
             return str(problem)
-        modelled = any(site.setup.current.locators for site in self._sites.values())
+        modelled = any(site.pipeline.snapshots.current.locators for site in self._sites.values())
         return None if modelled else status.NO_MODEL
 
     @property
@@ -90,8 +110,8 @@ class Worker:
 
     @property
     def alive(self) -> bool:
-        """Whether its loop is turning. A restart mends nothing else."""
-        return time.monotonic() - self._turned_at < STUCK_SECONDS
+        """Liveness: false once the main loop has been blocked for STUCK_SECONDS."""
+        return time.monotonic() - self._looped_at < STUCK_SECONDS
 
     def run(self, stop: threading.Event) -> None:
         """Serve until `stop` is set, then answer what has been received and leave."""
@@ -102,129 +122,139 @@ class Worker:
                 if stop.wait(2 * HOUSEKEEPING_SECONDS):
                     return
             self._connect()
-            held.enter_context(repeating(self._keep_house, HOUSEKEEPING_SECONDS))
-            held.enter_context(repeating(self._write_surveys, 0))  # it waits by itself
+            held.enter_context(repeating(self._housekeeping, HOUSEKEEPING_SECONDS))
+            held.enter_context(repeating(self._write_surveys, 0))  # it blocks until there are some
             for site in self._sites.values():
-                held.enter_context(site.home_assistant or contextlib.nullcontext())
+                for sink in site.sinks:
+                    held.enter_context(sink)
             while not stop.is_set():
-                self._turn()
+                self._loop_once()
             self._drain()
 
     def _open_store(self, held: contextlib.ExitStack) -> bool:
-        self._turned_at = time.monotonic()
+        self._looped_at = time.monotonic()
         try:
             with contextlib.ExitStack() as opened:
                 database = opened.enter_context(contextlib.closing(open_database(self._store_url)))
-                parts = self._connection, self.settings, self.metrics, self._clock
-                for name in self._goodbyes:
-                    self._sites[name] = SiteWorker(Store(database, name), *parts)
-                    self._sites[name].keep_house()
+                for name in self._wills:
+                    self._sites[name] = self._open_site(Store(database, name))
+                    self._sites[name].housekeeper.run()
                 for risk in database.risks():
                     log.warning("%s", risk)
                 held.push(opened.pop_all())
         except UnreachableError as error:
-            self._store.failed(error)
+            self._breaker.failed(error)
             return False
-        self._store.worked()
+        self._breaker.succeeded()
         return True
+
+    def _open_site(self, store: Store) -> _Site:
+        name, connection = store.site_name, self._connection
+        context = SiteContext(name, store, connection, self.settings, self.metrics, self._clock)
+        pipeline = Pipeline(context, self._receivers[name])
+        sweeper = Sweeper(pipeline)
+        sinks = [SINKS[sink](connection.broker, name) for sink in self.settings.sinks]
+        return _Site(pipeline, sweeper, Housekeeper(pipeline, sweeper, sinks), sinks)
 
     def _connect(self) -> None:
         for name, site in self._sites.items():
-            if not site.setup.current.locators:
+            if not site.pipeline.snapshots.current.locators:
                 log.info("site %s: %s: `radiofix model push MODEL`", name, status.NO_MODEL)
         try:
             self._connection.connect()
         except RefusedError:
             raise
         except BrokerError:
-            return  # polling tries again, and says why it must
+            return  # polling retries, and logs the cause
 
-    def _turn(self) -> None:
-        self._turned_at = time.monotonic()
+    def _loop_once(self) -> None:
+        self._looped_at = time.monotonic()
         self._gather()
         self._answer()
         if self._connection.connected:
             for site in self._sites.values():
-                self._with_store(site.sweep)
+                self._with_store(site.sweeper.sweep)
         if time.monotonic() >= self._status_at:
             self._publish_status()
 
     def _gather(self) -> None:
-        connection, behind = self._connection, bool(self._inbox)
+        connection, behind = self._connection, bool(self._queue)
         connection.poll(0 if behind else IDLE_SECONDS)
         until = time.monotonic() + SENDING_SECONDS
         while time.monotonic() < until and connection.backlog > (
-            SENDING_BACKLOG if len(self._inbox) >= BATCH_SIZE else 0
+            SENDING_BACKLOG if len(self._queue) >= BATCH_SIZE else 0
         ):
             connection.poll(BATCH_SECONDS)
         early = self._gathered_at + BATCH_SECONDS - time.monotonic()
-        if early > 0 and not behind and 0 < len(self._inbox) < BATCH_SIZE:
+        if early > 0 and not behind and 0 < len(self._queue) < BATCH_SIZE:
             time.sleep(early)  # waking for every frame would cost more than answering it
             connection.poll(0)
         self._gathered_at = time.monotonic()
 
     def _answer(self) -> None:
-        self._intake.report()
+        self._router.update_metrics()
         arrivals = defaultdict(list)
-        for arrival in self._inbox.take(BATCH_SIZE, self._clock()):
+        for arrival in self._queue.take(BATCH_SIZE, self._clock()):
             arrivals[arrival.source.site].append(arrival)
         for name, own in arrivals.items():
-            site = self._sites[name]
-            work = site.work_in(own)
-            if self._store.resting:
-                site.batches.drop(work, "store", self._store.problem or "")
+            pipeline = self._sites[name].pipeline
+            batch = pipeline.decode(own)
+            if self._breaker.is_open:
+                pipeline.batches.drop(batch, "store", self._breaker.problem or "")
             else:
-                self._with_store(site.serve, work)
+                self._with_store(pipeline.run, batch)
 
     def _drain(self) -> None:
         self._connection.unsubscribe_all()
         self._connection.flush()  # the broker's answer comes after the last frame that it sent
-        while self._inbox:
+        while self._queue:
             self._answer()
             self._gather()
         self._write_surveys(0)
         self._connection.flush()
         for site in self._sites.values():
-            self._with_store(site.clear_outbox)
+            self._with_store(site.sweeper.clear_outbox)
         totals = self.metrics.total("answered"), self.metrics.total("dropped")
         log.info("stopped after %d answers and %d drops", *totals)
 
     def _leave(self) -> None:
-        for goodbye in self._goodbyes.values():
-            self._connection.publish(goodbye)
+        for will in self._wills.values():
+            self._connection.publish(will)
         self._connection.close()
 
     def _with_store(self, act: Callable[..., None], *arguments: object) -> None:
         try:
-            if not self._store.resting:
+            if not self._breaker.is_open:
                 act(*arguments)
         except StoreError as error:
-            self._store.failed(error)
+            self._breaker.failed(error)
             for site in self._sites.values():
-                site.batches.resume()
+                site.pipeline.batches.note_outage()
 
-    def _keep_house(self) -> None:
+    def _housekeeping(self) -> None:
         for name, site in self._sites.items():
             try:
-                site.keep_house()
+                site.housekeeper.run()
             except StoreError as error:
-                self._store.failed(error)
+                self._breaker.failed(error)
                 return
             except Exception:
                 if self.metrics.may_log(name, "housekeeping"):
                     log.exception("site %s: cannot follow the store", name)
-        self._store.worked()
+        self._breaker.succeeded()
 
     def _write_surveys(self, timeout: float = IDLE_SECONDS) -> None:
         try:
-            self._surveys.write({name: site.store for name, site in self._sites.items()}, timeout)
+            stores = {name: site.pipeline.site.store for name, site in self._sites.items()}
+            self._surveys.write(stores, timeout)
         except Exception:  # nothing was acknowledged, so the surveyors send it again
             if self.metrics.may_log("", "surveys"):
                 log.exception("cannot store survey scans")
 
     def _connected(self) -> None:
         for site in self._sites.values():
-            site.connected()
+            site.housekeeper.reconnected = True
+            site.pipeline.batches.note_outage()
         self._publish_status()
         if not self.listening.is_set():
             log.info("ready: answering scans from %s", self._connection.broker)
@@ -237,5 +267,5 @@ class Worker:
     def _publish_status(self) -> None:
         self._status_at = time.monotonic() + status.STATUS_SECONDS
         for name, site in self._sites.items():
-            facts = self.metrics, site.setup.current.model_ids(), self._store.problem
+            facts = self.metrics, site.pipeline.snapshots.current.model_ids(), self._breaker.problem
             self._connection.publish(status.online(name, self.settings.name, self._clock(), *facts))

@@ -28,7 +28,7 @@ class _Channel(NamedTuple):
 CHANNELS: dict[topics.Channel, _Channel] = {
     "scan": _Channel(ScanFrame, "receive", "A device's scan."),
     "heard": _Channel(HeardFrame, "receive", "The devices that a fixed receiver has heard."),
-    "merged": _Channel(ScanFrame, "send", "An enrolled device's levels at every receiver."),
+    "merged": _Channel(ScanFrame, "send", "An enrolled device's RSSI at every receiver."),
     "survey": _Channel(SurveyFrame, "receive", "A scan with its place."),
     "ack": _Channel(Ack, "send", "A survey scan was stored, or refused."),
     "fix": _Channel(FixFrame, "receive", "A fix that a device chose to share."),

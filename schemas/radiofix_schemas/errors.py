@@ -4,7 +4,14 @@ from pydantic import ValidationError
 
 
 class RadiofixError(Exception):
-    """A fault that the user can mend. Its text says what is wrong, where, and what to do."""
+    """An error that the user can fix. Its text says what is wrong, where, and what to do.
+
+    `hint` holds advice that names commands or options, and is shown on the command line only.
+    """
+
+    def __init__(self, message: str, *, hint: str = "") -> None:
+        super().__init__(message)
+        self.hint = hint
 
 
 def first_fault(error: ValidationError) -> str:

@@ -26,22 +26,22 @@ class FrameError(RadiofixError):
     """A payload that is not a valid frame."""
 
 
-def _normalise_ids(levels: dict[str, float]) -> dict[str, float]:
-    return dict(zip(map(transmitter_id, levels), levels.values(), strict=True))
+def _normalise_ids(rssi: dict[str, float]) -> dict[str, float]:
+    return dict(zip(map(transmitter_id, rssi), rssi.values(), strict=True))
 
 
-def _spell_ids(levels: dict[str, float]) -> dict[str, float]:
-    return {spell_id(text): level for text, level in levels.items()}
+def _spell_ids(rssi: dict[str, float]) -> dict[str, float]:
+    return {spell_id(text): value for text, value in rssi.items()}
 
 
-_RawLevels = Annotated[
+_RawRssi = Annotated[
     dict[
         Annotated[str, Field(max_length=MAX_ID_LENGTH)],
         Annotated[float, Field(ge=MIN_LEVEL, le=MAX_LEVEL, strict=True)],
     ],
     Field(max_length=MAX_TRANSMITTERS),
 ]
-Levels = Annotated[_RawLevels, AfterValidator(_normalise_ids)]
+RssiById = Annotated[_RawRssi, AfterValidator(_normalise_ids)]
 Time = Annotated[float, Field(ge=0, le=MAX_TIME, strict=True, description="Unix seconds")]
 Token = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
 
@@ -58,7 +58,7 @@ class ScanFrame(Frame):
     """One scan by a device."""
 
     t: Time
-    rssi: Levels = Field(description="Level in dBm by transmitter id")
+    rssi: RssiById = Field(description="RSSI in dBm by transmitter id")
     boot: Token | Annotated[int, Field(ge=0, lt=2**64)] | None = Field(
         default=None, description="Changes each time the agent starts"
     )
@@ -70,8 +70,8 @@ class ScanFrame(Frame):
 class HeardFrame(ScanFrame):
     """The devices that a fixed receiver has heard."""
 
-    rssi: Annotated[_RawLevels, AfterValidator(_spell_ids)] = Field(
-        description="Level in dBm by device"
+    rssi: Annotated[_RawRssi, AfterValidator(_spell_ids)] = Field(
+        description="RSSI in dBm by device"
     )
 
 
@@ -95,7 +95,7 @@ class SurveyFrame(_Placed):
     """A scan with the place where it was made. Send it again until its id is acknowledged."""
 
     id: Token = Field(description="Unique among this device's scans; a repeat is stored once")
-    rssi: Levels = Field(description="Level in dBm by transmitter id, or by receiver when heard")
+    rssi: RssiById = Field(description="RSSI in dBm by transmitter id, or by receiver when heard")
     kind: Kind = "scan"
     visit: Token | None = Field(
         default=None, description="Shared by the scans of one stop or one walk"

@@ -4,6 +4,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
+STATE_SECONDS = 60.0  # workers republish a present device's state this often
+
 Presence = Literal["present", "stale", "away"]
 EventType = Literal["entered", "left", "present", "stale", "away"]
 
@@ -24,14 +26,14 @@ class Estimate(_Part):
     )
 
 
-class FloorChance(_Part):
+class FloorProbability(_Part):
     """The probability of a floor."""
 
     floor: str | None
     p: float
 
 
-class RoomChance(_Part):
+class RoomProbability(_Part):
     """The probability of a room, which is known by its floor and name."""
 
     floor: str | None
@@ -60,8 +62,8 @@ class Location(Estimate):
     outside: bool = Field(default=False, description="The scan fits nowhere in the survey")
     late: bool = Field(default=False, description="The scan was late; this is the current track")
     scan: Estimate | None = Field(default=None, description="From this scan alone")
-    floors: list[FloorChance] = Field(default=[], description="The likeliest floors")
-    rooms: list[RoomChance] = Field(default=[], description="The likeliest rooms")
+    floors: list[FloorProbability] = Field(default=[], description="The likeliest floors")
+    rooms: list[RoomProbability] = Field(default=[], description="The likeliest rooms")
     model: str | None = Field(default=None, description="The model's id; null for a shared fix")
 
 

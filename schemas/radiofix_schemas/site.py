@@ -1,17 +1,22 @@
 """The description of a site: floors with their plans, rooms, zones and walls."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import from_json
 
 from radiofix_schemas.earth import Earth
 from radiofix_schemas.errors import RadiofixError, first_fault
 from radiofix_schemas.geometry import LineString, Point, Polygon
 from radiofix_schemas.limits import MAX_AREAS, MAX_FLOORS, MAX_IMAGE_BYTES, MAX_SITE_BYTES
 from radiofix_schemas.names import Label, Name
+from radiofix_schemas.versions import Migrations, upgrade
+
+VERSION = 1
+MIGRATIONS: Migrations = {}
 
 
 class _Part(BaseModel):
@@ -67,6 +72,28 @@ class Site(_Part):
         _refuse_repeats((floor.name for floor in self.floors), "floors")
         return self
 
+    @classmethod
+    def parse(cls, data: bytes, source: str) -> Self:
+        """Read JSON of any released version. `source` names it in an error."""
+        try:
+            document = from_json(data.decode("utf-8-sig", errors="replace"))
+            if isinstance(document, dict) and isinstance(version := document.get("v"), int):
+                document = upgrade(document, version, VERSION, MIGRATIONS, source)
+            return cls.model_validate(document)
+        except ValueError as error:
+            cause = first_fault(error) if isinstance(error, ValidationError) else error
+            raise RadiofixError(f"{source}: {cause}") from error
+
+    def check_floors(self, surveyed: Collection[str]) -> None:
+        """Refuse a description that has none of a survey's floors, since it would never apply."""
+        drawn = [floor.name for floor in self.floors]
+        if drawn and surveyed and set(drawn).isdisjoint(surveyed):
+            raise RadiofixError(
+                f"the site's floors ({', '.join(drawn)}) are not the survey's"
+                f" ({', '.join(surveyed)}), so its rooms and plans never apply:"
+                " give them the survey's names"
+            )
+
     def image_keys(self) -> set[str]:
         """The images that the floors' plans name."""
         return {floor.plan.image for floor in self.floors if floor.plan}
@@ -110,10 +137,7 @@ def read_site_file(path: Path) -> SiteFile:
     """Read and check a site file."""
     if path.stat().st_size > MAX_SITE_BYTES:
         raise RadiofixError(f"{path} is over the limit of {MAX_SITE_BYTES >> 20} MB for a site")
-    try:
-        return SiteFile.model_validate_json(path.read_text("utf-8-sig", errors="replace"))
-    except ValidationError as error:
-        raise RadiofixError(f"{path}: {first_fault(error)}") from error
+    return SiteFile.parse(path.read_bytes(), str(path))
 
 
 def _refuse_repeats(names: Iterable[str], what: str) -> None:

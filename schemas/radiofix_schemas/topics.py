@@ -1,5 +1,6 @@
 """The MQTT topics of a site: `radiofix/<site>/<channel>/<name>`."""
 
+import re
 from typing import Literal, NamedTuple
 
 from radiofix_schemas.names import BadNameError, check_name
@@ -21,6 +22,12 @@ Channel = Literal[
     "status/bridge",
     "status/worker",
 ]
+STATUS_CHANNELS: tuple[Channel, ...] = (
+    "status/worker",
+    "status/agent",
+    "status/receiver",
+    "status/bridge",
+)
 
 
 class Topic(NamedTuple):
@@ -47,3 +54,13 @@ def parse(text: str) -> Topic:
     if len(levels) < 4 or levels[0] != ROOT:
         raise BadNameError(f"{text[:100]!r} is not a radiofix topic")
     return Topic(levels[1], "/".join(levels[2:-1]), check_name(levels[-1]))
+
+
+def discovery_node(site: str) -> str:
+    """The level of Home Assistant's discovery topics that belongs to a site."""
+    return f"radiofix_{discovery_id(site)}"
+
+
+def discovery_id(text: str) -> str:
+    """Text in the characters that discovery allows, such that different texts stay different."""
+    return re.sub(r"[^a-zA-Z0-9-]", lambda match: f"_{match[0].encode().hex('_')}", text)

@@ -19,6 +19,8 @@ def upgrade(document: Any, version: int, current: int, migrations: Migrations, w
         raise NewerFormatError(
             f"{what} has format {version}, from a newer radiofix; upgrade to open it"
         )
+    if version < 1:
+        raise ValueError(f"there is no format {version}")
     for step in range(version, current):
         document = migrations[step](document)
     return document

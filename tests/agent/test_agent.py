@@ -9,7 +9,7 @@ import pytest
 from radiofix_agent import VERSION
 from radiofix_agent.agent import MAX_QUEUED, Agent
 from radiofix_agent.radio import Scan
-from radiofix_broker.address import Broker
+from radiofix_broker.mqtt.address import Broker
 from radiofix_schemas.frames import ScanFrame, decode
 from radiofix_schemas.messages import Status
 from tests.support.processes import SCRIPTS, Process
@@ -129,5 +129,6 @@ def test_the_light_distribution_keeps_step_with_the_full_one():
         assert imports.wait() == 0
 
     assert full["version"] == VERSION
-    assert set(light["dependencies"]) <= set(full["dependencies"])
+    # Only the worker's bulk client holds paho to a minor version.
+    assert set(light["dependencies"]) - set(full["dependencies"]) == {"paho-mqtt>=2.2,<3"}
     assert not {"numpy", "redis", "amqtt", "cryptography", "bleak"} & set(imports.stdout.split())

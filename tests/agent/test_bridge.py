@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from radiofix_agent.bridge.formats import Liveness, Sighting, translate
+from radiofix_agent.bridge.formats import Liveness, Reading, translate
 from radiofix_agent.bridge.relay import Relay
-from radiofix_broker.connection import Message
+from radiofix_broker.mqtt.connection import Message
 from radiofix_schemas.frames import ScanFrame, decode
 from radiofix_schemas.identities import device_id
 from radiofix_schemas.messages import Status
@@ -41,9 +41,9 @@ def test_a_device_has_one_spelling(spelling, identity):
         (
             "espresense/devices/badge/hall",
             {"id": "badge", "mac": "020000bb0002", "rssi": -71.25, "rxAdj": 20},
-            Sighting("hall", "badge", -51.25),
+            Reading("hall", "badge", -51.25),
         ),
-        ("espresense/devices/020000bb0002/hall", {"rssi": -71}, Sighting("hall", MAC, -71)),
+        ("espresense/devices/020000bb0002/hall", {"rssi": -71}, Reading("hall", MAC, -71)),
         ("espresense/devices/badge/hall", {"id": "badge", "distance": 2}, None),
         ("espresense/devices/badge/hall", {"id": "badge", "rssi": 42}, None),
         ("espresense/rooms/hall/telemetry", {"id": "hall", "rssi": -50}, None),
@@ -51,7 +51,7 @@ def test_a_device_has_one_spelling(spelling, identity):
         (
             "home/gw/BTtoMQTT/020000BB0002",
             {"id": MAC.upper(), "rssi": -74},
-            Sighting("gw", MAC, -74),
+            Reading("gw", MAC, -74),
         ),
         (
             "home/gw/BTtoMQTT/020000BB0002",
@@ -62,7 +62,7 @@ def test_a_device_has_one_spelling(spelling, identity):
                 "major": 3,
                 "minor": 41,
             },
-            Sighting("gw", BEACON, -74),
+            Reading("gw", BEACON, -74),
         ),
         ("home/gw/BTtoMQTT/020000BB0002", {"id": MAC, "presence": "absent"}, None),
         ("home/gw/LWT", "online", Liveness("gw", online=True)),

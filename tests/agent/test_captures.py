@@ -24,7 +24,7 @@ def test_iw_gives_every_access_point_its_own_lines(capture, name, count):
     assert [r.transmitter for r in readings] == [
         words[1][:17] for words in lines if words[0] == "BSS" and words[1] != "Load:"
     ]
-    assert [r.level for r in readings] == [float(w[1]) for w in lines if w[0] == "signal:"]
+    assert [r.rssi for r in readings] == [float(w[1]) for w in lines if w[0] == "signal:"]
     assert [r.frequency for r in readings] == [int(w[1]) for w in lines if w[0] == "freq:"]
     assert [r.age for r in readings] == [int(w[2]) / 1000 for w in lines if w[-1] == "ago"]
 
@@ -34,7 +34,7 @@ def test_iw_scan_keeps_only_what_is_ten_seconds_old(capture, tools, open_radio):
 
     assert len(open_radio().scan().levels) == 16
     assert len(open_radio(max_age=30).scan().levels) == 26
-    assert [r.level for r in iw.parse(capture("iw/jc-1.txt")) if r.connected] == [-30]
+    assert [r.rssi for r in iw.parse(capture("iw/jc-1.txt")) if r.connected] == [-30]
 
 
 def test_iw_skips_a_masked_address_and_reads_the_second_last_seen(capture):
@@ -43,7 +43,7 @@ def test_iw_skips_a_masked_address_and_reads_the_second_last_seen(capture):
     (reading,) = iw.parse(masked.replace("xx:", "02:"))
 
     assert iw.parse(masked) == []
-    assert (reading.level, reading.age) == (-54, 1.41)
+    assert (reading.rssi, reading.age) == (-54, 1.41)
 
 
 def test_nmcli_with_chosen_fields(capture):
@@ -52,7 +52,7 @@ def test_nmcli_with_chosen_fields(capture):
     readings = nmcli.parse(capture("nmcli/node-wifi.txt"), fields)
 
     levels = [-40, -40, -40, -55, -62, -62, -63, -67, -68, -76, -82, -82, -82, -85]
-    assert [r.level for r in readings] == levels
+    assert [r.rssi for r in readings] == levels
     assert [(r.transmitter[-5:], r.frequency) for r in readings if r.connected] == [("9f:1d", 5180)]
 
 
@@ -62,7 +62,7 @@ def test_nmcli_with_default_fields(capture):
     readings = nmcli.parse(capture("nmcli/heatmapper.txt"), fields)
 
     levels = [-40, -40, -91, -68, -68, -81, -84, -86, -61, -72, -48]
-    assert [r.level for r in readings] == levels
+    assert [r.rssi for r in readings] == levels
     assert [r.connected for r in readings] == [False] * 10 + [True]
     assert readings[1].ssid.endswith("\\foo:bar")
 

@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from radiofix_agent.bridge.relay import Relay
-from radiofix_agent.radio import usable_levels
+from radiofix_agent.radio import usable_rssi
 from radiofix_agent.scanners import iw, nmcli, termux
 from radiofix_agent.scanners.base import ScanError, Settings
-from radiofix_broker.connection import Message
+from radiofix_broker.mqtt.connection import Message
 from radiofix_schemas.frames import ScanFrame, decode
 from radiofix_schemas.identities import APPLE, EDDYSTONE_SERVICE, beacon_id, device_id
 from tests.support.radios import iw_scan
@@ -39,7 +39,7 @@ def damaged(draw, text):
 
 
 def assert_makes_a_frame(readings):
-    levels = usable_levels(readings, Settings())
+    levels = usable_rssi(readings, Settings())
     assert ScanFrame(t=0.0, rssi=levels).rssi == levels
 
 
@@ -61,15 +61,15 @@ def test_termux(text):
 
 def test_output_cut_anywhere_gives_no_wrong_level():
     for parse, text in [(iw.parse, IW), (nmcli.parse, NMCLI)]:
-        assert usable_levels(parse(text), Settings()) == LEVELS
+        assert usable_rssi(parse(text), Settings()) == LEVELS
         for end in range(len(text)):
-            assert usable_levels(parse(text[:end]), Settings()).items() <= LEVELS.items()
+            assert usable_rssi(parse(text[:end]), Settings()).items() <= LEVELS.items()
 
 
 def test_a_damaged_header_gives_its_level_to_no_other_access_point():
     readings = iw.parse(IW.replace("BSS 02:00:00:aa:00:02", "B?S 02:00:00:aa:00:02"))
 
-    assert {r.transmitter[-1]: r.level for r in readings} == {"1": -40, "3": -85}
+    assert {r.transmitter[-1]: r.rssi for r in readings} == {"1": -40, "3": -85}
 
 
 @given(st.sampled_from([b"", b"\x00", b"\x02\x15"]), st.binary(min_size=15, max_size=24))

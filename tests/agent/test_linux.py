@@ -137,7 +137,7 @@ def test_a_busy_radio_is_tried_again(tools, open_radio):
         (failing("command failed: No such device (-19)"), "--interface"),
         (failing("nl80211 not found."), "no Wi-Fi radio"),
         (failing("something new"), "something new"),
-        (f"printf 'BSS {A}(on wlan0)\\n\\tsignal: 60/100\\n'; exit", "no levels in dBm"),
+        (f"printf 'BSS {A}(on wlan0)\\n\\tsignal: 60/100\\n'; exit", "no RSSI in dBm"),
     ],
 )
 def test_iw_failures_say_what_to_do(tools, open_radio, script, advice):
@@ -190,7 +190,7 @@ def test_the_best_installed_tool_is_picked(tools, open_radio):
 
 def test_every_level_survives_network_managers_percent():
     for level in range(-100, -39):
-        assert nmcli.level_of(100 - int(100 * (-40 - level) / 60)) == level
+        assert nmcli.rssi_of(100 - int(100 * (-40 - level) / 60)) == level
 
 
 def test_a_scan_that_network_manager_refuses_is_denied(tools, open_radio):

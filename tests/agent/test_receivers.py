@@ -1,21 +1,23 @@
 """Tags heard by fixed receivers: enrolling, surveying and tracking them."""
 
-import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from typer.testing import CliRunner
 
 from radiofix.commands.device import app
-from radiofix_agent.surveying import tag
-from radiofix_agent.surveying.tag import TagListener
-from radiofix_broker.address import Broker
 from radiofix_broker.background import repeating
-from radiofix_broker.connection import Message
+from radiofix_broker.client import capture
+from radiofix_broker.client.capture import Capture
+from radiofix_broker.mqtt.address import Broker
+from radiofix_broker.mqtt.connection import Message
 from radiofix_estimator.tracking.locator import Locator
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import ScanFrame, encode
 from radiofix_schemas.identities import device_id
+from radiofix_schemas.progress import no_progress
 from radiofix_store import open_store
 from tests.support.live import office_model, office_scan
 from tests.support.processes import run_radiofix
@@ -93,39 +95,44 @@ def test_discover_enrol_and_survey_a_tag(tools, embedded, tmp_path, start_radiof
         assert [scan.frame.rssi for scan in store.surveys.scans("heard")] == [levels] * 2
 
 
+def first_scan(broker, settle=0, progress=no_progress):
+    scans = Capture("keys", "heard", settle).scans(Broker.from_url(broker.url), "hq", progress)
+    with closing(scans):
+        return next(scans)
+
+
 def test_a_tags_survey_skips_the_levels_that_are_still_settling(mosquitto, listen):
     worker = listen(mosquitto.url)
-    listener = TagListener(Broker.from_url(mosquitto.url), "hq", "keys", threading.Event())
 
     def merge():
         frame = ScanFrame(t=1.0, rssi={"hall": -50.0})
         worker.publish(Message("radiofix/hq/merged/keys", encode(frame)))
 
-    with listener, repeating(merge, 0.02):
+    with repeating(merge, 0.02):
         arrived = time.time()
-        assert next(listener.scans(interval=1, settle=0.5)).t >= arrived + 0.499
+        assert first_scan(mosquitto, settle=0.5)[0] >= arrived + 0.499
 
 
-def test_a_tags_survey_keeps_no_scan_while_a_receiver_is_down(
-    mosquitto, listen, monkeypatch, caplog
-):
+@pytest.mark.parametrize("down", ['{"online": false}', '{"online": true, "t": 1, "interval": 15}'])
+def test_a_tags_survey_keeps_no_scan_while_a_receiver_is_down(mosquitto, listen, monkeypatch, down):
     site, status = listen(mosquitto.url), "radiofix/hq/status/receiver/lab"
-    listener = TagListener(Broker.from_url(mosquitto.url), "hq", "keys", threading.Event())
-    levels = {"hall": -50.0}
+    levels, stages = {"hall": -50.0}, set()
 
     def merge():
         site.publish(Message("radiofix/hq/merged/keys", encode(ScanFrame(t=1.0, rssi=levels))))
 
-    site.send(status, '{"online": false}', retain=True)
-    with listener, repeating(merge, 0.02):
-        wait_until(lambda: "lab is down" in caplog.text)
+    site.send(status, down, retain=True)
+    with repeating(merge, 0.02), ThreadPoolExecutor() as pool:
         with monkeypatch.context() as patch:
-            patch.setattr(tag, "SILENCE_SECONDS", 0.2)
-            with pytest.raises(RadiofixError, match="--without lab"):
-                next(listener.scans(interval=1, settle=0))
+            patch.setattr(capture, "RECEIVER_TIMEOUT_SECONDS", 0.2)
+            with pytest.raises(RadiofixError, match="still down: lab") as refused:
+                first_scan(mosquitto)
+        assert "--without lab" in refused.value.hint
+        scan = pool.submit(first_scan, mosquitto, 0, lambda stage, _: stages.add(stage))
+        wait_until(lambda: "lab is down" in str(stages))
         levels = levels | {"lab": -60.0}
         site.send(status, '{"online": true}')
-        assert next(listener.scans(interval=1, settle=0)).levels == levels
+        assert scan.result(30)[1] == levels
 
 
 def test_tags_and_scanning_devices_share_a_site_and_a_dead_node_is_no_evidence(mosquitto, redis):
@@ -138,7 +145,7 @@ def test_tags_and_scanning_devices_share_a_site_and_a_dead_node_is_no_evidence(m
         for down in ((), dead)
     )
     with open_store(redis.url, "default") as store:
-        store.enrolment.add({"badge": "tag"})
+        store.enrolment.add([("tag", "badge")])
         for model in models.values():
             store.models.push(model)
 

@@ -4,7 +4,7 @@ import pytest
 
 from radiofix_agent.radio import Scan
 from radiofix_agent.surveying.spool import Spool
-from radiofix_agent.surveying.visits import Visit
+from radiofix_broker.client.visit import Visit
 from radiofix_store import open_store
 from tests.support.processes import run_radiofix
 from tests.support.radios import iw_scan

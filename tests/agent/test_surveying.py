@@ -7,7 +7,8 @@ import pytest
 
 from radiofix_agent.radio import Scan
 from radiofix_agent.surveying.table import SurveyFile
-from radiofix_agent.surveying.visits import Point, Visit, along_walk
+from radiofix_agent.surveying.walks import Point, along_walk
+from radiofix_broker.client.visit import Visit
 from radiofix_estimator.surveys import read_scans, read_survey
 from radiofix_schemas.errors import RadiofixError
 from tests.support.processes import SCRIPTS, run_radiofix

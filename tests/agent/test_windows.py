@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from radiofix_agent.radio import usable_levels
+from radiofix_agent.radio import usable_rssi
 from radiofix_agent.scanners import windows
 from radiofix_agent.scanners.base import ScanError, Settings
 
@@ -92,7 +92,7 @@ def api(monkeypatch):
 def test_reads_levels_ages_channels_and_opt_outs(api):
     settings = Settings(interface="usb", frequencies=(5180,), max_age=300)
 
-    levels = usable_levels(windows.WindowsScanner(settings).read(), settings)
+    levels = usable_rssi(windows.WindowsScanner(settings).read(), settings)
 
     assert levels == {"02:00:00:aa:00:01": -58, "02:00:00:aa:00:04": -81}
     assert api.scanned == [b"USB"]

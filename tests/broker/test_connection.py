@@ -1,7 +1,7 @@
 import pytest
 
-from radiofix_broker.address import Broker, BrokerError, RefusedError
-from radiofix_broker.connection import Connection, Message
+from radiofix_broker.mqtt.address import Broker, BrokerError, RefusedError
+from radiofix_broker.mqtt.connection import Connection, Message
 from tests.support import servers
 from tests.support.waiting import wait_until
 
@@ -49,7 +49,7 @@ def test_a_refused_login_says_so_without_the_password():
     with servers.Mosquitto(logins={"cart": "right"}) as server:
         broker = Broker.from_url(server.url, "cart", password="hunter2")
         with pytest.raises(RefusedError, match="refused the login 'cart'") as refusal:
-            Connection(broker).start(patient=True)
+            Connection(broker).start(wait=True)
     assert "hunter2" not in f"{refusal.value}{broker}{broker!r}"
 
 
@@ -57,7 +57,7 @@ def test_a_broker_that_is_not_there_is_an_error_unless_one_is_patient():
     broker = Broker.from_url(f"mqtt://127.0.0.1:{servers.free_port()}")
     with pytest.raises(BrokerError, match="cannot reach the broker"):
         Connection(broker).start()
-    with Connection(broker).start(patient=True) as connection:
+    with Connection(broker).start(wait=True) as connection:
         assert not connection.connected
 
 

@@ -11,9 +11,9 @@ from rich.console import Console
 
 from radiofix.live_table import DeviceTable
 from radiofix_broker import BrokerError, Event, Forgotten, Location, State, Subscriber
-from radiofix_broker.connection import Message
-from radiofix_broker.subscriber import MAX_UNREAD_LOCATIONS
-from radiofix_broker.updates import Sieve
+from radiofix_broker.client.subscriber import MAX_UNREAD_LOCATIONS
+from radiofix_broker.client.updates import Deduplicator
+from radiofix_broker.mqtt.connection import Message
 from tests.support.mqtt import Probe
 from tests.support.processes import Process
 from tests.support.servers import free_port
@@ -42,8 +42,8 @@ def message(update, **options):
 
 
 def passed(updates, sieve=None):
-    sieve = sieve or Sieve()
-    return [update for update in updates if sieve.sift(message(update), now=10)]
+    sieve = sieve or Deduplicator()
+    return [update for update in updates if sieve.accept(message(update), now=10)]
 
 
 def test_older_locations_are_dropped_for_each_device_alone():
@@ -61,14 +61,14 @@ def test_a_state_passes_when_it_is_newer_or_renewed():
 
 
 def test_only_the_most_recent_devices_and_events_are_remembered():
-    sieve = Sieve(size=2)
+    sieve = Deduplicator(size=2)
     passed([*map(event, "abc"), *(location(5, device) for device in "abc")], sieve)
     again = [event("c"), event("a"), location(5, "c"), location(5, "a")]
     assert passed(again, sieve) == [event("a"), location(5, "a")]
 
 
 def test_a_retained_location_is_not_passed_off_as_new():
-    assert Sieve().sift(message(location(1), retain=True), now=10) is None
+    assert Deduplicator().accept(message(location(1), retain=True), now=10) is None
 
 
 def test_a_late_joiner_gets_states_and_an_unrenewed_one_is_stale(broker):
@@ -144,6 +144,17 @@ def test_piped_watch_writes_a_json_line_for_each_new_location(embedded, start_ra
     watch.wait_for('"rev":3')
     assert watch.stop(signal.SIGINT) == 0
     assert [json.loads(line)["rev"] for line in watch.stdout.splitlines()] == [2, 3]
+
+
+def test_the_table_takes_neither_a_late_answer_nor_one_with_no_fix_for_a_position():
+    table, console = DeviceTable("Site"), Console(width=100)
+    table.take(location(1, "cart", "Hall"), now=1000)
+    table.take(location(2, "cart", "Hall").model_copy(update={"late": True}), now=1029)
+    table.take(Location(device="lost", t=0, rev=1), now=1029)
+    with console.capture() as shown:
+        console.print(table.draw(now=1030, height=30))
+    assert re.search(r"cart +present +Hall .* 30 s", shown.get())
+    assert "lost" not in shown.get()
 
 
 def test_the_table_shows_age_and_keeps_names_as_text():

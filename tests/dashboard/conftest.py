@@ -10,8 +10,8 @@ from PIL import Image
 
 from radiofix.hosting.page import Page
 from radiofix.simulation import office
-from radiofix_broker.mosquitto.certificates import authority, certify_server
-from radiofix_broker.ports import LOOPBACK, listen
+from radiofix_broker.hosting.mosquitto.certificates import authority, certify_server
+from radiofix_broker.hosting.ports import LOOPBACK, listen
 from radiofix_dashboard.access import Access
 from radiofix_dashboard.users import Users
 from radiofix_estimator.training.fitting import fit

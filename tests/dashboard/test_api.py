@@ -9,23 +9,18 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from radiofix_dashboard.live import feed
+from radiofix_dashboard import feed
 from radiofix_estimator.surveys import to_frames
 from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.frames import ScanFrame, encode
 from radiofix_schemas.limits import MAX_IMAGE_BYTES
 from radiofix_schemas.messages import State
+from radiofix_schemas.site import Site
 from radiofix_site import playback
 from radiofix_store import TrackPoint
+from tests.support.dashboard import finish
 from tests.support.mqtt import Probe
 from tests.support.waiting import wait_until
-
-
-def finish(api, response):
-    """The job that a response started, once it has ended."""
-    path = f"jobs/{response.raise_for_status().json()['id']}"
-    wait_until(lambda: api.get(path).json()["state"] != "running", "the job to end", 150)
-    return api.get(path).json()
 
 
 def test_a_plan_is_checked_and_survives_export_and_import(served, plan):
@@ -40,7 +35,7 @@ def test_a_plan_is_checked_and_survives_export_and_import(served, plan):
     ):
         assert cause in api.put("site/plan", params=place, content=content).text
     assert api.put("site/plan", params=place | {"scale": "nan"}, content=plan).status_code == 422
-    assert "not a valid site file" in api.put("site/file", json={"type": "Feature"}).text
+    assert "the site file: type: Extra" in api.put("site/file", json={"type": "Feature"}).text
     assert api.get("site").json()["floors"] == []
 
     api.put("site/plan", params=place, content=plan).raise_for_status()
@@ -86,7 +81,7 @@ def test_a_tag_is_found_enrolled_and_surveyed(working):
         wait_until(lambda: report() or job.done(), "the visit")
 
         wait_until(working.store.health.receivers)
-        probe.send("radiofix/default/status/receiver/hall", b'{"online": false}')
+        probe.send("radiofix/default/status/receiver/hall", b'{"online": false}', retain=True)
         refused = api.post("survey/visits", json=stop).json()["id"]
         wait_until(lambda: "hall is down" in api.get(f"jobs/{refused}").text)
     ((device, frame),) = working.store.surveys.scans("heard")
@@ -126,7 +121,7 @@ def test_scans_queued_on_the_way_to_a_place_are_not_stored_there(served):
     assert [frame.rssi for _, frame in served.store.surveys.scans("scan")] == [{"hall": -50}] * 2
 
 
-def test_a_refit_is_compared_and_waits_to_be_activated(served, survey):
+def test_a_refit_is_compared_and_goes_live_if_it_is_no_worse(served, survey):
     api, models = served.api, served.store.models
     assert "no survey scans" in finish(api, api.post("models/refit"))["error"]
     served.store.surveys.add(to_frames(survey))
@@ -135,9 +130,11 @@ def test_a_refit_is_compared_and_waits_to_be_activated(served, survey):
 
     result = finish(api, api.post("models/refit"))["result"]
     assert result["after"]["mean"] < result["before"]["mean"]
-    assert models.active() == thin.id
-    api.post(f"models/{result['model']}/activate").raise_for_status()
+    assert result["active"]
     assert models.active() == result["model"]
+    for model_id in (thin.id, result["model"]):
+        api.post(f"models/{model_id}/activate").raise_for_status()
+        assert models.active() == model_id
 
     assert sum(area["scans"] for area in api.get("survey/coverage").json()["areas"]) == len(survey)
     assert finish(api, api.post("survey/weak-spots"))["result"]["areas"][0]["need"] == 1
@@ -200,7 +197,7 @@ def resting(device, times, x):
 
 def test_playback_is_smoother_than_the_scans_and_counts_no_time_away():
     points = resting("a", [*range(100), *range(1_000, 1_050)], 0) + resting("b", range(11), 50)
-    played = playback.play_back(iter(points), lambda _: {})
+    played = playback.play_back(iter(points), lambda _: {}, Site())
     assert np.std([step[1] for step in played.tracks["a"]]) < 1.5
     assert all(step[1] > 45 for step in played.tracks["b"])
     assert played.dwell.rooms == [("1", "Lab", 99 + 49 + 10)]
@@ -212,7 +209,7 @@ def test_a_long_playback_is_thinned_and_says_where_it_was_cut(monkeypatch):
     monkeypatch.setattr(playback, "MAX_READ", 200_000)
     rooms = ((t, "Lab" if t % 4_000 < 3_000 else "Hall") for t in range(10**9))
     points = (TrackPoint("a", t, t, None, None, None, room, *[None] * 5) for t, room in rooms)
-    played = playback.play_back(points, lambda _: {})
+    played = playback.play_back(points, lambda _: {}, Site())
     assert played.cut_at == 200_000
     assert len(played.tracks["a"]) <= playback.MAX_KEPT
     assert [seconds for *_, seconds in played.dwell.rooms] == pytest.approx([15e4, 5e4], rel=0.01)

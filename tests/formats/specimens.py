@@ -194,7 +194,7 @@ def _fill(store, url, folder, survey):
     site = read_site_file(folder / "site.json")
     store.site.put(site.site, site.images)
     store.surveys.add(to_frames(survey.take(slice(4)), "scan", []))
-    store.enrolment.add({TAG: "keys"})
+    store.enrolment.add([("keys", TAG)])
     store.priors.put({"cart-7": Prior.model_validate({"rooms": [{"room": "Lab", "weight": 2}]})})
     store.settings.put("survey-file-scan", {"v": 1, "digest": "0" * 64})
     Users(store).put("admin", "editor", PASSWORD)

@@ -8,8 +8,9 @@ import pytest
 import typer
 import yaml
 
+from radiofix_broker.commands.groups import App
 from radiofix_store import StoreError, open_store
-from radiofix_worker.metrics import Metrics
+from radiofix_worker.observability.metrics import Metrics
 from tests.support.processes import Process
 from tests.support.servers import free_port, need_program
 
@@ -36,7 +37,7 @@ def test_every_option_and_variable_that_is_deployed_exists():
     commands = list(radiofix_commands())
     assert len(commands) == 10
     for (name, *arguments), variables in commands:
-        app = typer.Typer()
+        app = App()
         app.command()(getattr(import_module(f"radiofix.commands.{name}"), name))
         known = {flag for option in typer.main.get_command(app).params for flag in option.opts}
         used = {word for word in arguments if word.startswith("--")}

@@ -4,11 +4,12 @@ from contextlib import contextmanager
 import pytest
 
 from radiofix.doctor.broker import DEVICE, BrokerCheck
-from radiofix.doctor.statuses import check_senders, check_workers, is_live
+from radiofix.doctor.statuses import check_senders, check_workers
 from radiofix.doctor.store import check_store
 from radiofix.hosting.services import Services
 from radiofix_broker import Broker, Subscriber
 from radiofix_estimator.training.fitting import fit
+from radiofix_schemas.liveness import Heartbeat
 from radiofix_schemas.messages import Status
 from radiofix_schemas.site import Floor, Site
 from radiofix_store import open_store
@@ -73,7 +74,7 @@ def test_floors_that_the_survey_does_not_know_and_tags_with_no_model_are_faults(
         store.models.push(model)
         assert not faults(check_store(store))
         store.site.put(Site(floors=[Floor(name="Ground")]))
-        store.enrolment.add({"02:00:00:bb:00:02": "keys"})
+        store.enrolment.add([("keys", "02:00:00:bb:00:02")])
         assert "(Ground) are not the survey's (1, 2)" in faults(check_store(store))
         assert "survey --tag" in faults(check_store(store))
 
@@ -93,12 +94,6 @@ def test_what_is_wrong_with_a_worker_is_named(change, cause):
     assert cause in faults(check_workers({"w": sound.model_copy(update=change)}, models, now=1000))
 
 
-def test_a_worker_that_left_or_fell_silent_is_not_live():
-    assert is_live(Status(online=True, t=1000, interval=10), now=1020)
-    assert not is_live(Status(online=True, t=1000, interval=10), now=1040)
-    assert not is_live(Status(online=False), now=1000)
-
-
 def test_a_store_that_is_not_there_is_not_made(tmp_path, embedded):
     doctor = run_radiofix("doctor", "--broker", embedded.url, "--data-dir", tmp_path, status=1)
     assert "there is no store" in doctor.stdout
@@ -108,7 +103,10 @@ def test_a_store_that_is_not_there_is_not_made(tmp_path, embedded):
 def test_agents_are_grouped_by_what_ails_them():
     agents = {f"cart-{n}": Status(online=False) for n in range(7)}
     agents["van"] = Status(online=True, problem="the radio is off")
-    assert [text for _, text in check_senders("agent", agents)] == [
+    agents["bike"] = Status(online=True, interval=15)
+    heartbeats = [Heartbeat(name, status, 100) for name, status in agents.items()]
+    assert [text for _, text in check_senders("agent", heartbeats, now=1000)] == [
         "agents cart-0, cart-1, cart-2, cart-3, cart-4 and 2 more: offline",
         "agent van: the radio is off",
+        "agent bike: no recent heartbeat, or a clock that is behind",
     ]

@@ -27,7 +27,7 @@ def test_a_site_file_from_windows_reads(tmp_path):
         ({"floors": [{"name": 1, "walkable": [OPEN]}]}, "must end at its first point"),
         ({"floors": [{"name": 1, "plan": {"image": "a", "scale": 1}}]}, "not in images"),
         ({"images": {"a": "PHN2Zy8+"}}, "PNG, JPEG or WebP"),
-        ({"v": 2}, "v: "),
+        ({"v": 0}, "no format 0"),
     ],
 )
 def test_a_wrong_site_file_is_refused_with_the_place_and_cause(tmp_path, site, cause):
@@ -35,6 +35,12 @@ def test_a_wrong_site_file_is_refused_with_the_place_and_cause(tmp_path, site, c
     path.write_text(json.dumps(site))
     with pytest.raises(RadiofixError, match=f"site.json: .*{cause}"):
         read_site_file(path)
+
+
+def test_a_site_file_of_a_later_release_asks_for_an_upgrade(tmp_path):
+    (tmp_path / "site.json").write_text('{"v": 2, "storeys": []}')
+    with pytest.raises(RadiofixError, match="from a newer radiofix; upgrade"):
+        read_site_file(tmp_path / "site.json")
 
 
 def test_metres_become_degrees():

@@ -25,7 +25,7 @@ def source(tmp_path):
         store.models.push(Blob("b"))
         store.surveys.add([("cart", surveyed(n)) for n in range(600)])
         store.site.put(PLANNED, {"ground": PNG})
-        store.enrolment.add({"tag": "badge"})
+        store.enrolment.add([("badge", "tag")])
         store.priors.put({"badge": Prior()})
         store.users.put("desk", {"role": "viewer"})
         for second in (0, 1, 100):
@@ -46,7 +46,7 @@ def test_a_whole_site_moves_from_sqlite_to_any_store_and_back(source, store, tmp
 def test_a_site_in_use_is_overwritten_only_when_asked(source, store, tmp_path):
     store.models.push(Blob("other"))
     store.surveys.add([("cart", surveyed(1)), ("cart", surveyed(9999))])
-    with pytest.raises(StoreError, match="--replace"):
+    with pytest.raises(StoreError, match="not empty"):
         restore_backup(store, tmp_path / "backup")
     restore_backup(store, tmp_path / "backup", replace=True)
     assert contents(store) == contents(source)

@@ -6,8 +6,12 @@ import pytest
 
 from radiofix_schemas.prior import Prior, RoomWeight
 from radiofix_schemas.site import Site
-from radiofix_store import Record, StoreError, open_store
+from radiofix_schemas.versions import NewerFormatError
+from radiofix_site.forget import forget
+from radiofix_store import DeviceState, StoreError, open_store
 from radiofix_store.backend import LEASE_SECONDS, STAMP_BYTES, Write
+from radiofix_store.devices import EnrolmentConflictError
+from radiofix_store.formats import pack_device_state
 from tests.support.stored import NOON, PLANNED, PNG, Blob, move, surveyed
 
 
@@ -59,16 +63,9 @@ def test_a_plan_image_lives_as_long_as_a_floor_uses_it(store):
     assert store.site.image("ground") is None
 
 
-def test_an_outline_that_crosses_itself_is_refused(store):
-    bow_tie = {"coordinates": [[(0, 0), (4, 4), (4, 0), (0, 4), (0, 0)]]}
-    site = Site(floors=[{"name": "1", "rooms": [{"name": "lab", "geometry": bow_tie}]}])
-    with pytest.raises(StoreError, match="'lab' on floor 1 crosses itself"):
-        store.site.put(site)
-
-
 def test_revisions_show_which_table_changed(store):
     before = store.revisions()
-    store.enrolment.add({"02-00-00-BB-00-02": "badge"})
+    store.enrolment.add([("badge", "02-00-00-BB-00-02")])
     assert {table for table, _ in store.revisions().items() - before.items()} == {"enrolled"}
     assert store.enrolment.names() == {"02:00:00:bb:00:02": "badge"}
 
@@ -76,20 +73,21 @@ def test_revisions_show_which_table_changed(store):
 def test_a_write_from_a_stale_read_changes_nothing(store):
     assert move(store, "cart", NOON)
     assert not move(store, "cart", NOON + 1, expected=b"", outbox=[b"event"])
-    assert store.tracks.get("cart").seen == NOON
+    assert store.tracks.get("cart").ordering.last_received_at == NOON
     assert len(list(store.history.points())) == len(list(store.history.events())) == 1
-    assert store.tracks.table.claim(NOON + 100, 100) == (["cart"], [])
+    assert store.tracks.table.claim(NOON + 100, 100)[:2] == (["cart"], [])
 
 
 def test_a_batch_spans_buckets_and_keeps_its_order(store):
     table, devices = store.tracks.table, [f"d{n}" for n in range(200)]
     writes = [
-        Write(d, b"stale..." * (n % 2), Record(rev=n).pack(), NOON) for n, d in enumerate(devices)
+        Write(d, b"stale..." * (n % 2), pack_device_state(DeviceState(rev=n)), NOON)
+        for n, d in enumerate(devices)
     ]
     assert table.commit(writes, NOON) == [True, False] * 100
-    assert table.read(devices) == [None if w.expected else w.record for w in writes]
+    assert table.read(devices) == [None if w.expected else w.state for w in writes]
     assert table.count() == len(dict(store.tracks.all())) == 100
-    assert table.commit([Write("d0", writes[0].record[:STAMP_BYTES], b"", 0)], NOON) == [True]
+    assert table.commit([Write("d0", writes[0].state[:STAMP_BYTES], b"", 0)], NOON) == [True]
     assert "d0" not in table.claim(NOON, 10_000)[0]
 
 
@@ -97,12 +95,12 @@ def test_a_claim_is_a_lease_that_runs_out(store):
     table, later = store.tracks.table, NOON + 10 + LEASE_SECONDS
     move(store, "cart", NOON, outbox=[b'{"id": "a/1"}'])
     due = (["cart"], [("cart", b'{"id": "a/1"}')])
-    assert table.claim(NOON + 1, 100) == ([], [])
-    assert table.claim(NOON + 10, 100) == due
-    assert table.claim(NOON + 11, 100) == ([], [])
-    assert table.claim(later, 100) == due
+    assert table.claim(NOON + 1, 100)[:2] == ([], [])
+    assert table.claim(NOON + 10, 100)[:2] == due
+    assert table.claim(NOON + 11, 100)[:2] == ([], [])
+    assert table.claim(later, 100)[:2] == due
     table.sent(due[1])
-    assert table.claim(later + 100, 100) == (["cart"], [])
+    assert table.claim(later + 100, 100)[:2] == (["cart"], [])
 
 
 def test_history_is_queried_by_device_and_time(store):
@@ -130,16 +128,41 @@ def test_history_is_bounded_by_age_and_size(store):
 def test_forgetting_leaves_no_trace_and_spares_the_others(store):
     for device in ("alpha", "alphabet"):
         move(store, device, NOON, outbox=[b"event"])
-        store.enrolment.add({f"tag-{device}": device})
+        store.enrolment.add([(device, f"tag-{device}")])
         store.priors.put({device: Prior(rooms=[RoomWeight(room="lab", weight=2)])})
         store.surveys.add([(device, surveyed(1, device))])
-    assert store.forget("alpha") == 1
-    assert store.tracks.table.claim(NOON + 99, 100) == (["alphabet"], [("alphabet", b"event")])
+    assert forget(store, "alpha") == 1
+    assert store.tracks.table.claim(NOON + 99, 100)[:2] == (["alphabet"], [("alphabet", b"event")])
     assert {p.device for p in (*store.history.points(), *store.history.events())} == {"alphabet"}
     assert [*store.enrolment.names().values(), *store.priors.all()] == ["alphabet"] * 2
     nameless, _ = store.surveys.scans()
     assert "alpha" not in repr(nameless)
     assert (nameless.frame.t, nameless.frame.room) == (0, "lab")
+
+
+def test_a_claim_says_whether_its_limit_left_any_behind(store):
+    for number in range(40):
+        move(store, f"d{number}", NOON)
+    claims = [store.tracks.table.claim(NOON + 10, 1)]
+    while claims[-1].more:
+        claims.append(store.tracks.table.claim(NOON + 10, 1))
+    assert len(claims) > 1
+    assert len({device for claim in claims for device in claim.devices}) == 40
+
+
+def test_of_two_who_enrol_one_address_at_once_only_one_succeeds(store, monkeypatch):
+    names = store.enrolment.names
+
+    def overtaken():
+        found = names()
+        monkeypatch.undo()
+        store.enrolment.add([("first", "badge")])
+        return found
+
+    monkeypatch.setattr(store.enrolment, "names", overtaken)
+    with pytest.raises(EnrolmentConflictError, match="both first and second"):
+        store.enrolment.add([("second", "badge"), ("second", "other")])
+    assert names() == {"badge": "first"}
 
 
 def test_sites_are_apart(url, store):
@@ -150,8 +173,8 @@ def test_sites_are_apart(url, store):
 
 
 def test_a_newer_format_is_refused(url, store):
-    store.shelf.write({("format", "version"): b"2"})
-    with pytest.raises(StoreError, match="newer radiofix"):
+    store.kv.write({("format", "version"): b"2"})
+    with pytest.raises(NewerFormatError, match="newer radiofix"):
         open_store(url, store.site_name)
 
 

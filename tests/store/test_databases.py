@@ -2,6 +2,7 @@
 
 import pytest
 
+from radiofix_site.forget import forget
 from radiofix_store import StoreError, open_store
 from tests.support import servers
 from tests.support.stored import NOON, Blob, move, surveyed
@@ -11,7 +12,7 @@ def test_an_sqlite_file_is_private_and_keeps_nothing_forgotten(tmp_path):
     with open_store(f"sqlite:///{tmp_path}/new/store.db") as store:
         move(store, "badge-77", NOON, outbox=[b"event"])
         store.surveys.add([("badge-77", surveyed(1))])
-        store.forget("badge-77")
+        forget(store, "badge-77")
         for path in (tmp_path / "new").iterdir():
             assert path.stat().st_mode & 0o077 == 0
             assert b"badge-77" not in path.read_bytes()

@@ -13,6 +13,7 @@ from radiofix_broker import Broker
 from radiofix_store import Store, open_store
 from radiofix_worker import Settings
 from tests.support.servers import UnavailableError, find_program
+from tests.support.waiting import wait_until
 
 CHROMIUMS = ("chromium", "chromium-browser", "google-chrome")
 
@@ -48,3 +49,10 @@ def chromium():
         raise UnavailableError("Chromium is not installed")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
+
+
+def finish(api, response):
+    """The job that a response started, once it has ended."""
+    path = f"jobs/{response.raise_for_status().json()['id']}"
+    wait_until(lambda: api.get(path).json()["state"] != "running", "the job to end", 150)
+    return api.get(path).json()

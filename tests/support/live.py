@@ -10,8 +10,8 @@ import msgpack
 import numpy as np
 
 from radiofix.simulation import office
-from radiofix_broker.address import Broker
-from radiofix_broker.connection import Connection, Message
+from radiofix_broker.mqtt.address import Broker
+from radiofix_broker.mqtt.connection import Connection, Message
 from radiofix_estimator.training.fitting import fit
 from radiofix_worker import Settings, Worker
 from tests.support.waiting import wait_until

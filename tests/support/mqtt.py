@@ -2,8 +2,8 @@
 
 import threading
 
-from radiofix_broker.address import Broker
-from radiofix_broker.connection import Connection, Message
+from radiofix_broker.mqtt.address import Broker
+from radiofix_broker.mqtt.connection import Connection, Message
 
 
 class Probe(Connection):

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import radiofix
-from radiofix_broker.connection import Message
+from radiofix_broker.mqtt.connection import Message
 from radiofix_schemas.identities import device_id
 from radiofix_schemas.messages import Location
 from radiofix_store import open_store
@@ -64,7 +64,9 @@ class TetamWalks:
         self._model = radiofix.fit(self._data / "tetam/survey.csv.gz", kind="heard")
         with open_store(store, "default") as opened:
             opened.models.push(self._model)
-            opened.enrolment.add({device_id(address): walk for walk, address in self._ids.items()})
+            opened.enrolment.add(
+                [(walk, device_id(address)) for walk, address in self._ids.items()]
+            )
 
     def offline_error(self):
         """The mean error in metres of `radiofix locate --track` on the walks' one-second scans."""

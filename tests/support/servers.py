@@ -245,7 +245,7 @@ class Embedded:
         self._running = contextlib.ExitStack()
 
     def start(self):
-        from radiofix_broker.embedded import EmbeddedBroker
+        from radiofix_broker.hosting.embedded import EmbeddedBroker
 
         self._running.enter_context(EmbeddedBroker(self.port))
         return self

@@ -1,16 +1,22 @@
 """Things to put in a store."""
 
+import io
 from typing import NamedTuple
+
+from PIL import Image
 
 from radiofix_schemas.frames import SurveyFrame
 from radiofix_schemas.messages import Event
 from radiofix_schemas.site import Floor, Plan, Site
-from radiofix_store import Record
+from radiofix_store import DeviceState, TrackPoint
 from radiofix_store.backend import STAMP_BYTES, Write
-from radiofix_store.history import pack_event, pack_point
+from radiofix_store.device_state import Ordering
+from radiofix_store.formats import pack_device_state, pack_event, pack_point
 
 NOON = 1_767_268_800.0
-PNG = b"\x89PNG\r\n\x1a\n plan"
+_image = io.BytesIO()
+Image.new("L", (4, 4)).save(_image, "PNG")
+PNG = _image.getvalue()
 PLANNED = Site(floors=[Floor(name="1", plan=Plan(image="ground", scale=0.1))])
 
 
@@ -41,9 +47,9 @@ def move(store, device, time, *, expected=None, outbox=(), deadline=None):
     write = Write(
         device,
         expected,
-        Record(seen=time).pack(),
+        pack_device_state(DeviceState(ordering=Ordering(last_received_at=time))),
         deadline or time + 10,
-        pack_point(time, time, 1.0, 2.0, "1", "=lab", 3.0, 1.5, 2.5, "1", 4.0),
+        pack_point(TrackPoint(device, time, time, 1.0, 2.0, "1", "=lab", 3.0, 1.5, 2.5, "1", 4.0)),
         pack_event(time, event.model_dump_json().encode()),
         outbox,
     )

@@ -12,6 +12,7 @@ from radiofix_schemas.prior import Prior, RoomWeight
 from radiofix_schemas.site import Site
 from radiofix_store import open_store
 from radiofix_store.backend import STAMP_BYTES, Write
+from radiofix_store.formats import pack_device_state
 from radiofix_store.models import FILES
 from tests.support.live import Client, RunningWorker, office_model, office_scan
 from tests.support.waiting import wait_until
@@ -59,8 +60,8 @@ def test_a_record_that_breaks_a_step_costs_no_other_device(worker, client, store
     client.ask("broken")
     (stored,) = store.tracks.table.read(["broken"])
     record = store.tracks.get("broken")
-    record.t = "noon"
-    write = Write("broken", stored[:STAMP_BYTES], record.pack(), 9e9)
+    record.ordering.t = "noon"
+    write = Write("broken", stored[:STAMP_BYTES], pack_device_state(record), 9e9)
     assert store.tracks.table.commit([write], 0) == [True]
     for device in ("a", "broken", "b"):
         client.send("scan", device, {"t": 2e9, "rssi": office_scan()})
@@ -92,7 +93,7 @@ def test_it_waits_for_a_model_then_follows_pushes_and_rollbacks(stack, client, c
 def test_a_damaged_model_leaves_the_one_before_it_serving(stack, store, client):
     damaged = office_model("knn:k=2")
     store.models.push(damaged)
-    store.shelf.write({(FILES, damaged.id): damaged.to_bytes()[:-99]})
+    store.kv.write({(FILES, damaged.id): damaged.to_bytes()[:-99]})
     with RunningWorker(stack):
         assert client.ask("cart")["model"] == office_model().id
 
@@ -141,7 +142,7 @@ def test_survey_scans_are_acknowledged_once_stored(worker, client, store):
 
 def test_only_enrolled_devices_are_merged_and_tracked(stack, store, client):
     store.models.push(office_model(kind="heard"))
-    store.enrolment.add({"02:00:00:bb:00:02": "badge"})
+    store.enrolment.add([("badge", "02:00:00:bb:00:02")])
     levels = office_scan()
     with RunningWorker(stack):
         for receiver, level in levels.items():

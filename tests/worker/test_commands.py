@@ -12,8 +12,8 @@ import pandas as pd
 import pytest
 from paho.mqtt import publish
 
-from radiofix_broker.address import Broker
-from radiofix_broker.connection import Connection, Message
+from radiofix_broker.mqtt.address import Broker
+from radiofix_broker.mqtt.connection import Connection, Message
 from radiofix_schemas.site import SiteFile
 from radiofix_store import open_store
 from tests.support.fixtures import Stack
@@ -135,7 +135,7 @@ def test_forget_clears_the_store_and_every_retained_message(mosquitto, redis):
     with open_store(redis.url) as store:
         store.models.push(office_model())
     with (
-        RunningWorker(Stack(mosquitto.url, redis.url), home_assistant=True),
+        RunningWorker(Stack(mosquitto.url, redis.url), sinks=("home-assistant",)),
         Client(mosquitto.url) as client,
     ):
         client.send("status/agent", "badge", b'{"online": true}', retain=True)
@@ -151,7 +151,7 @@ def test_a_forgotten_tag_stays_forgotten_while_receivers_hear_it(
     stack, store, client, start_radiofix
 ):
     store.models.push(office_model(kind="heard"))
-    store.enrolment.add({"tag": "badge"})
+    store.enrolment.add([("badge", "tag")])
 
     def heard():
         for receiver, level in office_scan().items():

@@ -5,8 +5,8 @@ import time
 import pytest
 
 from radiofix_schemas.site import Site
-from radiofix_store import Record
-from radiofix_worker import presence
+from radiofix_store.device_state import PresenceState
+from radiofix_worker.device import presence
 from tests.support.live import Client, RunningWorker
 from tests.support.stored import move
 from tests.support.waiting import wait_until
@@ -57,7 +57,7 @@ def test_what_a_dead_worker_left_unsent_is_sent_and_then_cleared(stack, store, c
     with RunningWorker(stack) as worker:
         worker.skip(10)
         assert client.wait("event", 1)[0] == {"id": "orphan"}
-    assert store.tracks.table.claim(8e9, 100) == ([], [])
+    assert store.tracks.table.claim(8e9, 100)[:2] == ([], [])
 
 
 def test_a_late_joiner_gets_the_state_even_after_the_broker_lost_it(stack, broker, worker, client):
@@ -102,8 +102,9 @@ def test_the_number_of_devices_is_bounded_and_the_absent_make_room(stack, store,
     [([1] * 50, 10, 30), ([300] * 3, 900, 2400), ([2, 2, 2, 114] * 3, 342, 912)],
 )
 def test_time_outs_follow_the_scan_rate(gaps, stale, away):
-    record = Record(presence="present", placed_at=1.0)
+    record = PresenceState("present", last_fix_at=1.0)
     for gap in gaps:
-        presence.note_fix(record, record.placed_at + gap)
-    assert presence.stale_at(record) - record.placed_at == stale
-    assert presence.away_at(record) - record.placed_at == away
+        presence.learn_interval(record, record.last_fix_at + gap)
+    assert presence.next_time_out(record) - record.last_fix_at == stale
+    record.status = "stale"
+    assert presence.next_time_out(record) - record.last_fix_at == away

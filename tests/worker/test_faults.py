@@ -7,8 +7,8 @@ from itertools import pairwise
 
 import pytest
 
-from radiofix_broker.address import Broker
-from radiofix_broker.connection import Connection, Message
+from radiofix_broker.mqtt.address import Broker
+from radiofix_broker.mqtt.connection import Connection, Message
 from radiofix_schemas.frames import FixFrame, encode
 from radiofix_store import open_store
 from tests.support.fixtures import Stack
@@ -123,7 +123,7 @@ def test_it_goes_on_after_redis_restarts_even_empty(worker, client, redis):
 def test_workers_agree_on_a_secret_share_again_when_it_changes(stack, store, client):
     with RunningWorker(stack) as one, RunningWorker(stack) as two:
         assert len(store.share_name(None)) == 32
-        store.shelf.write({("workers", "share"): b"new"})
+        store.kv.write({("workers", "share"): b"new"})
         member = []
         connection = Connection(Broker.from_url(stack.broker), on_message=member.append)
         connection.subscribe("radiofix/default/scan/+", share="new")

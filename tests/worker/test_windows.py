@@ -1,8 +1,10 @@
+from radiofix_broker.mqtt.connection import Message
 from radiofix_schemas.messages import Status
-from radiofix_store import Record
-from radiofix_worker.inputs import Heard
-from radiofix_worker.receivers import Receivers
-from radiofix_worker.update import Update
+from radiofix_store import DeviceState
+from radiofix_store.formats import pack_device_state
+from radiofix_worker.device.update import DeviceUpdate
+from radiofix_worker.ingest.decode import Heard
+from radiofix_worker.ingest.receivers import Receivers
 
 NOW = 1.8e9
 
@@ -13,7 +15,10 @@ def merged(reports, *, skew=0.0, speed=1.0):
         Heard(receiver, level, NOW + t + skew * (receiver == "b"), NOW + t / speed)
         for t, receiver, level in reports
     ]
-    return [step.content for step in Update("tag", Record().pack(), inputs, NOW + 999).steps]
+    return [
+        step.content
+        for step in DeviceUpdate("tag", pack_device_state(DeviceState()), inputs, NOW + 999).steps
+    ]
 
 
 REPORTS = [(0, "a", -60), (0.2, "b", -70), (0.5, "a", -64), (1.1, "a", -50), (1.3, "b", -80)]
@@ -38,9 +43,13 @@ def test_a_level_stands_between_a_receivers_turns_and_then_lapses():
 def test_which_receivers_are_down():
     receivers = Receivers()
     receivers.note_reports({"reporting": NOW, "crashed": NOW - 2, "silent": NOW - 60})
-    receivers.note_status("crashed", Status(online=False), NOW - 1)
-    receivers.note_status("idle", Status(online=True, interval=15), NOW - 20)
-    receivers.note_status("lapsed", Status(online=True, interval=15), NOW - 50)
-    receivers.note_status("deaf", Status(online=True, problem="radio off"), NOW)
+    for name, status, age in [
+        ("crashed", Status(online=False), 1),
+        ("idle", Status(online=True, interval=15), 20),
+        ("lapsed", Status(online=True, interval=15), 50),
+        ("deaf", Status(online=True, problem="radio off"), 0),
+    ]:
+        topic = f"radiofix/s/status/receiver/{name}"
+        receivers.statuses.note(Message(topic, status.model_dump_json().encode()), NOW - age)
     names = {"reporting", "crashed", "silent", "idle", "lapsed", "deaf", "unknown"}
-    assert names - receivers.down(names, NOW) == {"reporting", "idle"}
+    assert names - receivers.offline(names, NOW) == {"reporting", "idle"}

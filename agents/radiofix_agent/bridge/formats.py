@@ -17,12 +17,12 @@ FILTERS = (
 MAX_PAYLOAD_BYTES = 8192  # real ones hold a few hundred
 
 
-class Sighting(NamedTuple):
+class Reading(NamedTuple):
     """A receiver heard a device."""
 
     receiver: str
     device: str
-    level: float  # dBm
+    rssi: float  # dBm
 
 
 class Liveness(NamedTuple):
@@ -46,8 +46,8 @@ class _Theengs(BaseModel):
     minor: int | None = None
 
 
-def translate(topic: str, payload: bytes) -> Sighting | Liveness | None:
-    """What a message says, or None for the many that carry no usable level.
+def translate(topic: str, payload: bytes) -> Reading | Liveness | None:
+    """What a message says, or None for the many that carry no usable RSSI.
 
     It never raises, as an error's text could show an `irk:` secret.
     """
@@ -57,12 +57,12 @@ def translate(topic: str, payload: bytes) -> Sighting | Liveness | None:
         match topic.split("/"):
             case ["espresense", "devices", device, receiver]:
                 report = _Espresense.model_validate_json(payload)
-                return _sighting(receiver, report.id or device, report.rssi + report.adjustment)
+                return _reading(receiver, report.id or device, report.rssi + report.adjustment)
             case ["home", receiver, "BTtoMQTT", *_]:
                 advert = _Theengs.model_validate_json(payload)
                 beacon = f"ibeacon:{advert.uuid}-{advert.major}-{advert.minor}"
                 is_beacon = None not in (advert.uuid, advert.major, advert.minor)
-                return _sighting(receiver, beacon if is_beacon else advert.id, advert.rssi)
+                return _reading(receiver, beacon if is_beacon else advert.id, advert.rssi)
             case ["espresense", "rooms", receiver, "status"] | ["home", receiver, "LWT"]:
                 return Liveness(check_name(receiver), online=payload.lower() == b"online")
     except ValueError:
@@ -70,7 +70,7 @@ def translate(topic: str, payload: bytes) -> Sighting | Liveness | None:
     return None
 
 
-def _sighting(receiver: str, device: str, level: float) -> Sighting | None:
-    if not MIN_LEVEL <= level <= MAX_LEVEL:
+def _reading(receiver: str, device: str, rssi: float) -> Reading | None:
+    if not MIN_LEVEL <= rssi <= MAX_LEVEL:
         return None
-    return Sighting(check_name(receiver), device_id(device), level)
+    return Reading(check_name(receiver), device_id(device), rssi)

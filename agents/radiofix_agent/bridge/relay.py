@@ -1,13 +1,13 @@
-"""Gathers sightings into each receiver's frames, and keeps its status. No I/O."""
+"""Gathers readings into each receiver's frames, and keeps its status. No I/O."""
 
 import threading
 from collections import defaultdict
 from collections.abc import Callable
 from statistics import fmean
 
-from radiofix_agent.bridge.formats import Liveness, Sighting, translate
+from radiofix_agent.bridge.formats import Liveness, Reading, translate
 from radiofix_agent.heartbeat import OFFLINE, online, status_message
-from radiofix_broker.connection import Message
+from radiofix_broker.mqtt.connection import Message
 from radiofix_schemas.frames import HeardFrame, encode
 from radiofix_schemas.topics import topic
 
@@ -22,25 +22,25 @@ class Relay:
         self.dropped = 0
         self._site, self._publish = site, publish
         self._online: dict[str, bool] = {}
-        self._levels: defaultdict[str, dict[str, list[float]]] = defaultdict(dict)
+        self._rssi: defaultdict[str, dict[str, list[float]]] = defaultdict(dict)
         self._lock = threading.Lock()
 
     def take(self, message: Message) -> None:
         """Take in a message from a receiver."""
-        news = translate(message.topic, message.payload)
+        update = translate(message.topic, message.payload)
         with self._lock:
-            match news:
+            match update:
                 case Liveness(receiver, is_online):
                     self._note(receiver, is_online=is_online)
-                # A retained sighting may be days old, and has no time to tell by.
-                case Sighting(receiver, device, level) if not message.retain:
+                # A retained reading may be days old, and carries no time.
+                case Reading(receiver, device, rssi) if not message.retain:
                     if self._note(receiver, is_online=True):
-                        self._levels[receiver].setdefault(device, []).append(level)
+                        self._rssi[receiver].setdefault(device, []).append(rssi)
 
     def flush(self, now: float) -> None:
         """Publish what each receiver has heard since the last flush."""
         with self._lock:
-            gathered, self._levels = self._levels, defaultdict(dict)
+            gathered, self._rssi = self._rssi, defaultdict(dict)
         for receiver, heard in gathered.items():
             means = [(device, round(fmean(levels), 2)) for device, levels in heard.items()]
             for start in range(0, len(means), MAX_DEVICES_PER_FRAME):
@@ -49,7 +49,7 @@ class Relay:
                 self.dropped += not sent
 
     def repeat_statuses(self) -> None:
-        """Vouch for the receivers again. Workers count them as down once this stops."""
+        """Repeat the receivers' heartbeats. Workers count them as down once this stops."""
         with self._lock:
             for receiver in self._online:
                 self._publish_status(receiver)
@@ -62,7 +62,7 @@ class Relay:
             self._online.clear()
 
     def _note(self, receiver: str, *, is_online: bool) -> bool:
-        """Publish a change of status. False if there is no room for this receiver."""
+        """Publish a change of status. False if MAX_RECEIVERS leaves this one out."""
         if receiver not in self._online and len(self._online) >= MAX_RECEIVERS:
             self.dropped += 1
             return False

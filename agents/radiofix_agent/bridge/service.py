@@ -8,9 +8,9 @@ from radiofix_agent import VERSION
 from radiofix_agent.bridge.formats import FILTERS
 from radiofix_agent.bridge.relay import Relay
 from radiofix_agent.heartbeat import HEARTBEAT_SECONDS, OFFLINE, online, status_message
-from radiofix_broker.address import Broker, RefusedError
 from radiofix_broker.background import repeating
-from radiofix_broker.connection import Connection
+from radiofix_broker.mqtt.address import Broker, RefusedError
+from radiofix_broker.mqtt.connection import Connection
 from radiofix_schemas.topics import topic
 
 log = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ def run_bridge(
     for topic_filter in FILTERS:
         incoming.subscribe(topic_filter)
 
-    with incoming.start(patient=True), outgoing.start(patient=True):
+    with incoming.start(wait=True), outgoing.start(wait=True):
         log.info("bridging the receivers at %s to the site %s", incoming.broker, site)
         with repeating(beat, HEARTBEAT_SECONDS):
             was_connected = incoming.connected

@@ -7,15 +7,14 @@ from typing import Annotated
 import typer
 
 from radiofix_agent.agent import Agent
-from radiofix_agent.commands.groups import with_option_groups
 from radiofix_agent.commands.options import (
     DEFAULT_INTERVAL,
     DeviceOption,
     IntervalOption,
-    LinkOptions,
     RadioOptions,
 )
-from radiofix_broker.command_line import stop_on_signal
+from radiofix_broker.commands.options import LinkOptions
+from radiofix_broker.commands.running import stop_on_signal
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +31,6 @@ class AgentOptions:
     ] = False
 
 
-@with_option_groups
 def agent(options: AgentOptions, link: LinkOptions, radio_options: RadioOptions) -> None:
     """Scan and publish until stopped."""
     publish_scans(options, link, radio_options)

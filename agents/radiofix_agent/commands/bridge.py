@@ -7,15 +7,13 @@ from typing import Annotated
 import typer
 
 from radiofix_agent.bridge.service import run_bridge
-from radiofix_agent.commands.groups import with_option_groups
-from radiofix_agent.commands.options import LinkOptions
-from radiofix_broker.address import Broker
-from radiofix_broker.command_line import stop_on_signal
+from radiofix_broker.commands.options import LinkOptions
+from radiofix_broker.commands.running import stop_on_signal
+from radiofix_broker.mqtt.address import Broker
 
 _source_option = partial(typer.Option, rich_help_panel="The receivers' broker, if it is another")
 
 
-@with_option_groups
 def bridge(
     link: LinkOptions,
     source: Annotated[str | None, _source_option(metavar="URL", help="Its URL.")] = None,

@@ -1,11 +1,9 @@
-"""The groups of options that say which radio to use and which site to reach."""
+"""The options that choose a radio and name the device."""
 
-import socket
 import threading
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
-from urllib.parse import unquote
 
 import typer
 
@@ -13,16 +11,6 @@ from radiofix_agent.radio import Radio
 from radiofix_agent.scanners import SCANNERS, best_scanner, open_scanner
 from radiofix_agent.scanners.base import Settings
 from radiofix_agent.scanners.channels import parse_channels
-from radiofix_broker.address import DEFAULT_URL, Broker
-from radiofix_broker.options import (
-    DEFAULT_SITE,
-    BrokerOption,
-    CaFileOption,
-    PasswordFileOption,
-    SiteOption,
-    UsernameOption,
-)
-from radiofix_schemas.names import check_name
 
 DEFAULT_INTERVAL = 2.0
 
@@ -75,25 +63,3 @@ class RadioOptions:
         )
         name = self.scanner or best_scanner()
         return Radio(name, open_scanner(name, settings), interval, stop)
-
-
-@dataclass(frozen=True)
-class LinkOptions:
-    """The site, its broker and the login."""
-
-    broker: BrokerOption = DEFAULT_URL
-    username: UsernameOption = None
-    password_file: PasswordFileOption = None
-    ca_file: CaFileOption = None
-    site: SiteOption = DEFAULT_SITE
-
-    def address(self) -> Broker:
-        """The broker with its login."""
-        return Broker.from_url(self.broker, self.username, self.password_file, self.ca_file)
-
-    def name(self, chosen: str | None) -> str:
-        """The name to publish under. A broker's ACL usually ties it to the login."""
-        if chosen is None:
-            login = unquote((self.address().username or "").partition("@")[0])  # NAME[@SITE]
-            chosen = login or socket.gethostname().partition(".")[0]
-        return check_name(chosen, "device")

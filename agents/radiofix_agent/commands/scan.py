@@ -5,12 +5,10 @@ from typing import Annotated
 
 import typer
 
-from radiofix_agent.commands.groups import with_option_groups
 from radiofix_agent.commands.options import DEFAULT_INTERVAL, RadioOptions
 from radiofix_schemas.frames import ScanFrame
 
 
-@with_option_groups
 def scan(
     radio_options: RadioOptions,
     *,
@@ -18,10 +16,10 @@ def scan(
 ) -> None:
     """Scan once, and show what an agent would send. Nothing is sent."""
     with radio_options.open(DEFAULT_INTERVAL, threading.Event()) as radio:
-        t, levels = radio.scan()
+        t, rssi = radio.scan()
     if as_json:
-        typer.echo(ScanFrame(t=t, rssi=levels).model_dump_json(exclude_none=True))
+        typer.echo(ScanFrame(t=t, rssi=rssi).model_dump_json(exclude_none=True))
         return
-    for transmitter, level in levels.items():
-        typer.echo(f"{level:4.0f} dBm  {transmitter}")
-    typer.echo(f"Transmitters heard through {radio.name}: {len(levels)}", err=True)
+    for transmitter, dbm in rssi.items():
+        typer.echo(f"{dbm:4.0f} dBm  {transmitter}")
+    typer.echo(f"Transmitters heard through {radio.name}: {len(rssi)}", err=True)

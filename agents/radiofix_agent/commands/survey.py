@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import repeat
@@ -11,28 +11,28 @@ from typing import Annotated
 
 import typer
 
-from radiofix_agent.commands.groups import with_option_groups
 from radiofix_agent.commands.options import (
     DEFAULT_INTERVAL,
     DeviceOption,
     IntervalOption,
-    LinkOptions,
     RadioOptions,
 )
 from radiofix_agent.radio import Scan
-from radiofix_agent.surveying.prompts import mark_by_enter, sum_up, tell, with_progress
+from radiofix_agent.surveying import prompts
 from radiofix_agent.surveying.spool import Spool, default_folder
 from radiofix_agent.surveying.table import SurveyFile
-from radiofix_agent.surveying.tag import ESPRESENSE_SMOOTHING_SECONDS, TagListener
 from radiofix_agent.surveying.uplink import Uplink
-from radiofix_agent.surveying.visits import Point, Visit, along_walk, parse_point
-from radiofix_broker.command_line import stop_on_signal
+from radiofix_agent.surveying.walks import Point, along_walk, parse_point
+from radiofix_broker.client.capture import TAG_SETTLE_SECONDS, Capture
+from radiofix_broker.client.visit import Visit
+from radiofix_broker.commands.options import LinkOptions
+from radiofix_broker.commands.running import stop_on_signal
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import SurveyFrame
-from radiofix_schemas.names import label
+from radiofix_schemas.names import label, transmitter_id
 
 _place_option = partial(typer.Option, rich_help_panel="Place")
-_keeping_option = partial(typer.Option, rich_help_panel="Keeping the scans")
+_output_option = partial(typer.Option, rich_help_panel="Keeping the scans")
 
 
 @dataclass(frozen=True)
@@ -60,21 +60,21 @@ class PlaceOptions:
 
 
 @dataclass(frozen=True)
-class KeepingOptions:
+class OutputOptions:
     """Where the scans go."""
 
     output: Annotated[
         Path | None,
-        _keeping_option("--output", "-o", metavar="CSV", help="Add to this file, not to the site."),
+        _output_option("--output", "-o", metavar="CSV", help="Add to this file, not to the site."),
     ] = None
     spool: Annotated[
-        Path | None, _keeping_option(metavar="DIR", help="Where scans wait until they are stored.")
+        Path | None, _output_option(metavar="DIR", help="Where scans wait until they are stored.")
     ] = None
     wait: Annotated[
-        float, _keeping_option(metavar="SECONDS", min=0, help="For the site to answer, at the end.")
+        float, _output_option(metavar="SECONDS", min=0, help="For the site to answer, at the end.")
     ] = 60.0
     resume: Annotated[
-        bool, _keeping_option("--resume", help="Collect nothing; send the scans that wait.")
+        bool, _output_option("--resume", help="Collect nothing; send the scans that wait.")
     ] = False
 
     @contextmanager
@@ -84,20 +84,19 @@ class KeepingOptions:
         """A function that keeps a frame. When the block has ended, all of them are safe."""
         if self.output:
             yield SurveyFile(self.output, device).add
-            tell(f"Saved in {self.output}.")
+            prompts.tell(f"Saved in {self.output}.")
             return
         broker = link.address()
         spool = Spool(self.spool or default_folder(broker, link.site, device))
         with Uplink(spool, broker, link.site, device) as uplink:
             yield uplink.add
             uplink.finish(self.wait, stop)
-        tell(f"Scans stored at the site {link.site}: {uplink.stored}.")
+        prompts.tell(f"Scans stored at the site {link.site}: {uplink.stored}.")
 
 
-@with_option_groups
 def survey(
     place: PlaceOptions,
-    keeping: KeepingOptions,
+    keeping: OutputOptions,
     link: LinkOptions,
     radio_options: RadioOptions,
     count: Annotated[
@@ -111,7 +110,7 @@ def survey(
     ] = None,
     settle: Annotated[
         float, typer.Option(metavar="SECONDS", min=0, help="Hold the tag still this long first.")
-    ] = ESPRESENSE_SMOOTHING_SECONDS,
+    ] = TAG_SETTLE_SECONDS,
     without: Annotated[
         list[str] | None,
         typer.Option(metavar="RECEIVER", help="Do not wait for this one, which is gone for good."),
@@ -125,26 +124,28 @@ def survey(
     points = place.points()
     if tag and settle and place.walk:
         raise RadiofixError(
-            "ESPresense's smoothed levels trail a walker by many metres: stand with --at, or give"
+            "ESPresense's smoothed RSSI trails a walker by many metres: stand with --at, or give"
             " --settle 0 if your receivers do not smooth"
         )
     floor, room = (None if text is None else label(text) for text in (place.floor, place.room))
     visit = Visit("heard" if tag else "scan", floor, room)
     with ExitStack() as stack:
         if tag:
-            listener = TagListener(link.address(), link.site, tag, stop, without or ())
-            scans = stack.enter_context(listener).scans(interval, settle)
+            gone = set(map(transmitter_id, without or ()))
+            capture = Capture(tag, "heard", settle, interval, lambda name: name not in gone, stop)
+            merged = capture.scans(link.address(), link.site, prompts.stage_reporter())
+            scans = prompts.naming_receivers(stack.enter_context(closing(merged)), tag)
         else:
             scans = stack.enter_context(radio_options.open(interval, stop)).scans()
         keep = stack.enter_context(keeping.open(link, name, stop))
         for scan, point in _placed(scans, points, count, stop):
             keep(visit.add(scan, point))
-        sum_up(visit)
+        prompts.summarise(visit)
 
 
 def _placed(
     scans: Iterator[Scan], points: list[Point], count: int, stop: threading.Event
 ) -> Iterator[tuple[Scan, Point | None]]:
     if len(points) > 1:
-        return along_walk(scans, points, mark_by_enter(points, stop))
-    return zip(with_progress(scans, count), repeat(points[0] if points else None))
+        return along_walk(scans, points, prompts.mark_by_enter(points, stop))
+    return zip(prompts.with_progress(scans, count), repeat(points[0] if points else None))

@@ -8,7 +8,7 @@ from radiofix_schemas.errors import RadiofixError
 
 
 class ScanError(RadiofixError):
-    """The radio cannot scan. The text says how to mend that."""
+    """The radio cannot scan. The text says how to fix that."""
 
 
 class BusyError(ScanError):
@@ -23,11 +23,11 @@ class Reading(NamedTuple):
     """One transmitter, as the operating system lists it."""
 
     transmitter: str
-    level: float  # dBm
+    rssi: float  # dBm
     age: float | None = None  # seconds since it was heard; None where the system does not say
     frequency: int | None = None  # MHz
     ssid: str = ""  # only to honour _nomap
-    connected: bool = False  # its level is renewed all the time, with no scan
+    connected: bool = False  # its RSSI is renewed all the time, with no scan
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,4 +51,4 @@ class Scanner(ABC):
         """Scan, unless the settings forbid it, and list all that the system knows of."""
 
     def close(self) -> None:  # noqa: B027 (most scanners hold nothing)
-        """Let go of the radio."""
+        """Release the radio."""

@@ -20,13 +20,13 @@ from radiofix_agent.scanners.tools import TIMEOUT_SECONDS
 from radiofix_schemas.identities import beacon_id
 
 FIRST_LISTEN_SECONDS = 2.0  # most beacons advertise at least once a second
-# An adapter that is turned off or reset just goes quiet. Starting again mends or explains that.
+# An adapter that is turned off or reset just goes quiet. A restart fixes that, or raises.
 RESTART_AFTER_SECONDS = 15.0
 FORGET_AFTER_SECONDS = 60.0
 
 Result = TypeVar("Result")
 
-_NO_LEVEL = -127
+_NO_RSSI = -127
 _NO_RADIO = "no Bluetooth LE radio found: plug in an adapter"
 _UNAVAILABLE = {
     "NO_BLUETOOTH": _NO_RADIO,
@@ -46,12 +46,12 @@ class _Source:
 
     identity: str | None = None  # kept, as a beacon sends other frames between those that name it
     heard: float = 0.0
-    level: float = 0.0
+    rssi: float = 0.0
     unread: list[int] = field(default_factory=list)
 
 
 class BleScanner(Scanner):
-    """Listens all the time. A read gives each transmitter's mean level since the read before."""
+    """Listens all the time. A read gives each transmitter's mean RSSI since the read before."""
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -87,8 +87,8 @@ class BleScanner(Scanner):
             ) from error
 
     async def _start(self) -> None:
-        # Without both filters, BlueZ reports a level only when it has moved by 8 dB.
-        bluez: BlueZScannerArgs = {"filters": {"RSSI": _NO_LEVEL, "DuplicateData": True}}
+        # Without both filters, BlueZ reports a RSSI only when it has moved by 8 dB.
+        bluez: BlueZScannerArgs = {"filters": {"RSSI": _NO_RSSI, "DuplicateData": True}}
         if self.settings.interface:
             bluez["adapter"] = self.settings.interface
         listener = bleak.BleakScanner(detection_callback=self._hear, bluez=bluez)
@@ -103,7 +103,7 @@ class BleScanner(Scanner):
                 await listener.stop()
 
     def _hear(self, device: BLEDevice, advertisement: AdvertisementData) -> None:
-        if advertisement.rssi != _NO_LEVEL:
+        if advertisement.rssi != _NO_RSSI:
             source = self._sources.setdefault(device.address, _Source())
             identity = beacon_id(advertisement.manufacturer_data, advertisement.service_data)
             # One that is both kinds of beacon goes by its iBeacon id, which sorts last.
@@ -115,10 +115,10 @@ class BleScanner(Scanner):
         now, readings = time.monotonic(), []
         for address, source in list(self._sources.items()):
             if source.unread:
-                source.level, source.unread = round(fmean(source.unread), 1), []
+                source.rssi, source.unread = round(fmean(source.unread), 1), []
             age = now - source.heard
             if age <= self.settings.max_age:
-                readings.append(Reading(source.identity or address, source.level, age))
+                readings.append(Reading(source.identity or address, source.rssi, age))
             elif age > FORGET_AFTER_SECONDS:
                 del self._sources[address]
         return readings

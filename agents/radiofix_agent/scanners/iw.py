@@ -1,4 +1,4 @@
-"""Linux, through `iw`: levels in dBm, with their age."""
+"""Linux, through `iw`: RSSI in dBm, with its age."""
 
 import re
 from functools import cached_property
@@ -8,12 +8,12 @@ from radiofix_agent.scanners.base import BusyError, DeniedError, Reading, ScanEr
 
 _HEADER = re.compile(r"((?:[0-9a-fA-F]{2}:){5}[0-9a-fA-F]{2}) ?\(on \S+\)( -- associated)?")
 _FIELDS = {
-    "level": re.compile(r"signal: (-?[0-9]{1,3}\.[0-9]{2}) dBm"),
+    "rssi": re.compile(r"signal: (-?[0-9]{1,3}\.[0-9]{2}) dBm"),
     "age": re.compile(r"last seen: ([0-9]{1,10}) ms ago"),
     "frequency": re.compile(r"freq: ([0-9]{3,5})"),
     "ssid": re.compile(r"SSID: ([^\r\n]*)"),
 }
-_UNITLESS_LEVEL = re.compile(r"signal: [0-9]+/100")
+_UNITLESS_RSSI = re.compile(r"signal: [0-9]+/100")
 _INTERFACE = re.compile(r"Interface (\S+)")
 _NO_RADIO = "no Wi-Fi radio found: plug in an adapter, and check that `iw dev` lists it"
 
@@ -46,8 +46,8 @@ class IwScanner(Scanner):
         if output.startswith("scan aborted!"):
             raise BusyError("the Wi-Fi driver keeps aborting the scan: try --cache-only")
         readings = parse(output)
-        if not readings and _UNITLESS_LEVEL.search(output):
-            raise ScanError("this Wi-Fi driver gives no levels in dBm: use another adapter")
+        if not readings and _UNITLESS_RSSI.search(output):
+            raise ScanError("this Wi-Fi driver gives no RSSI in dBm: use another adapter")
         return readings
 
     def _run(self, *arguments: str) -> str:
@@ -64,11 +64,11 @@ def parse(output: str) -> list[Reading]:
         header = _HEADER.match(entry)
         # A field's own line comes before any text that an access point chooses.
         found = {name: hit[1] for name, form in _FIELDS.items() if (hit := form.search(entry))}
-        if header and "level" in found:
+        if header and "rssi" in found:
             readings.append(
                 Reading(
                     transmitter=header[1].lower(),
-                    level=float(found["level"]),
+                    rssi=float(found["rssi"]),
                     age=int(found["age"]) / 1000 if "age" in found else None,
                     frequency=int(found["frequency"]) if "frequency" in found else None,
                     ssid=found.get("ssid", ""),

@@ -1,4 +1,4 @@
-"""macOS, through CoreWLAN: levels in dBm, with no age."""
+"""macOS, through CoreWLAN: RSSI in dBm, with no age."""
 
 from typing import Any
 
@@ -38,7 +38,7 @@ class MacosScanner(Scanner):
         return [
             Reading(
                 transmitter=str(network.bssid()),
-                level=network.rssiValue(),
+                rssi=network.rssiValue(),
                 frequency=channel_frequency(
                     channel.channelNumber(), six_gigahertz=channel.channelBand() == _BAND_6_GHZ
                 ),

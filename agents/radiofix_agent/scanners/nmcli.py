@@ -1,4 +1,4 @@
-"""Linux, through NetworkManager: levels in percent, with no age."""
+"""Linux, through NetworkManager: RSSI in percent, with no age."""
 
 import re
 from collections.abc import Sequence
@@ -70,7 +70,7 @@ def parse(output: str, fields: Sequence[str] = FIELDS) -> list[Reading]:
             readings.append(
                 Reading(
                     transmitter=row["BSSID"].lower(),
-                    level=level_of(int(row["SIGNAL"])),
+                    rssi=rssi_of(int(row["SIGNAL"])),
                     frequency=int(frequency[1]) if frequency else None,
                     ssid=row["SSID"],
                     connected=row["IN-USE"] in ("*", "yes"),
@@ -79,7 +79,7 @@ def parse(output: str, fields: Sequence[str] = FIELDS) -> list[Reading]:
     return readings
 
 
-def level_of(percent: int) -> int:
+def rssi_of(percent: int) -> int:
     """The dBm behind a percent: the exact inverse of nm_wifi_utils_level_to_quality."""
     return 6 * percent // 10 - 100
 

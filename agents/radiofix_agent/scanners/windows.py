@@ -67,12 +67,12 @@ class WindowsScanner(Scanner):
         return [
             Reading(
                 transmitter=address.hex(":"),
-                level=level,
+                rssi=rssi,
                 age=now - heard / 1e7,
                 frequency=kilohertz // 1000,
                 ssid=ssid[:length].decode(errors="replace"),
             )
-            for length, ssid, address, level, heard, kilohertz in entries
+            for length, ssid, address, rssi, heard, kilohertz in entries
         ]
 
     def _interface(self, client: ctypes.c_void_p) -> bytes:

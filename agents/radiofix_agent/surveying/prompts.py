@@ -6,15 +6,17 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from statistics import fmean
 
 import typer
 
 from radiofix_agent.radio import Scan
-from radiofix_agent.surveying.visits import Point, Visit
+from radiofix_agent.surveying.walks import Point
+from radiofix_broker.client.visit import Visit
 from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.progress import Progress
 
 tell = partial(typer.echo, err=True)
 
@@ -30,6 +32,22 @@ def with_progress(scans: Iterable[Scan], count: int) -> Iterator[Scan]:
         file=sys.stderr,
     ) as bar:
         yield from bar
+
+
+def stage_reporter() -> Progress:
+    """A Progress that prints each stage the first time that it comes up."""
+    tell_once = cache(tell)
+    return lambda stage, _done: tell_once(stage)
+
+
+def naming_receivers(scans: Iterable[tuple[float, dict[str, float]]], tag: str) -> Iterator[Scan]:
+    """The scans of a tag, saying when each receiver first hears it."""
+    named: set[str] = set()
+    for t, rssi in scans:
+        for receiver in sorted(rssi.keys() - named):
+            tell(f"{receiver} hears {tag} at {rssi[receiver]:.0f} dBm")
+        named.update(rssi)
+        yield Scan(t, rssi)
 
 
 def mark_by_enter(points: Sequence[Point], stop: threading.Event) -> list[float]:
@@ -52,14 +70,14 @@ def mark_by_enter(points: Sequence[Point], stop: threading.Event) -> list[float]
     return marks
 
 
-def sum_up(visit: Visit) -> None:
+def summarise(visit: Visit) -> None:
     """Say what was collected and, for a tag, how well each receiver heard it."""
     if not visit.frames:
         raise RadiofixError("no scan was collected")
     levels, count = defaultdict(list), len(visit.frames)
     for frame in visit.frames:
-        for transmitter, level in frame.rssi.items():
-            levels[transmitter].append(level)
+        for transmitter, rssi in frame.rssi.items():
+            levels[transmitter].append(rssi)
     sources = "receivers" if visit.kind == "heard" else "transmitters"
     tell(f"Visit {visit.id}: {count} scans, {len(levels)} {sources}.")
     if visit.kind == "heard":

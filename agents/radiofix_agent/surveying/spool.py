@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from platformdirs import user_state_path
 
-from radiofix_broker.address import Broker
+from radiofix_broker.mqtt.address import Broker
 from radiofix_schemas.frames import SurveyFrame, encode
 
 _SUFFIX = ".frame"
@@ -43,7 +43,7 @@ class Spool:
         return self._path(frame_id).read_bytes()
 
     def remove(self, frame_id: str) -> None:
-        """Let go of a frame."""
+        """Delete a frame."""
         self._path(frame_id).unlink(missing_ok=True)
 
     def _path(self, frame_id: str) -> Path:

@@ -1,4 +1,4 @@
-"""Sending spooled frames again and again, until the site acknowledges each."""
+"""Resends spooled survey frames until the site acknowledges each."""
 
 import contextlib
 import math
@@ -9,8 +9,8 @@ from queue import SimpleQueue
 from typing import Self
 
 from radiofix_agent.surveying.spool import Spool
-from radiofix_broker.address import Broker
-from radiofix_broker.connection import Connection, Message
+from radiofix_broker.mqtt.address import Broker
+from radiofix_broker.mqtt.connection import Connection, Message
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Ack, FrameError, SurveyFrame, decode
 from radiofix_schemas.topics import topic
@@ -21,7 +21,7 @@ LAST_WAIT_SECONDS = 1.0  # after Ctrl-C, for answers that are on their way
 
 
 class Uplink:
-    """Only a worker's ack frees a frame: a broker's means nothing if no worker is there.
+    """Only a worker's ack removes a frame from the spool: the broker's PUBACK proves nothing.
 
     The store keeps a repeated id once, so sending again is always safe.
     """
@@ -40,7 +40,7 @@ class Uplink:
         self._connection.subscribe(topic(site, "ack", device), qos=1)
 
     def __enter__(self) -> Self:
-        self._connection.start(patient=True)
+        self._connection.start(wait=True)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -52,9 +52,9 @@ class Uplink:
         self._sent_at[frame.id] = -math.inf
         self._exchange()
 
-    def finish(self, patience: float, stop: threading.Event) -> None:
-        """Wait until all is stored. Raise if nothing more is for `patience` seconds."""
-        deadline = time.monotonic() + patience
+    def finish(self, timeout: float, stop: threading.Event) -> None:
+        """Wait until all is stored. Raise after `timeout` seconds without an ack."""
+        deadline = time.monotonic() + timeout
         while self._sent_at:
             before = self.stored
             self._exchange()
@@ -62,7 +62,7 @@ class Uplink:
             if stop.is_set():
                 deadline = min(deadline, now + LAST_WAIT_SECONDS)
             elif self.stored > before:
-                deadline = now + patience
+                deadline = now + timeout
             if self._sent_at and now > deadline:
                 raise self._unfinished(str(self._connection.problem or "no worker has answered"))
             time.sleep(0.02)

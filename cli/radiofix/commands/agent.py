@@ -6,24 +6,16 @@ from typing import Annotated
 
 import typer
 
-from radiofix.survey_options import (
-    ColumnOption,
-    IgnoreOption,
-    NotHeardOption,
-    SheetOption,
-    hints,
-    load_scans,
-)
+from radiofix.options.reading import ReadOptions
 from radiofix_agent.commands.agent import AgentOptions, publish_scans
-from radiofix_agent.commands.groups import with_option_groups
-from radiofix_agent.commands.options import LinkOptions, RadioOptions
-from radiofix_broker.command_line import stop_on_signal
+from radiofix_agent.commands.options import RadioOptions
+from radiofix_broker.commands.options import LinkOptions
+from radiofix_broker.commands.running import stop_on_signal
 from radiofix_schemas.errors import RadiofixError
 
 _replay_option = partial(typer.Option, rich_help_panel="Replay")
 
 
-@with_option_groups
 def agent(
     options: AgentOptions,
     link: LinkOptions,
@@ -45,10 +37,8 @@ def agent(
     device_per_scan: Annotated[
         bool, _replay_option("--device-per-scan", help="Send scan N as the device NAME-N.")
     ] = False,
-    column: ColumnOption = None,
-    ignore: IgnoreOption = None,
-    not_heard: NotHeardOption = None,
-    sheet: SheetOption = None,
+    *,
+    reading: ReadOptions,
 ) -> None:
     """Scan and publish until stopped, or replay recorded scans."""
     if replay is None:
@@ -60,7 +50,7 @@ def agent(
     from radiofix.replay import paced, publish, schedule
 
     broker = link.address()
-    scans = load_scans(replay, hints(column, ignore, not_heard, sheet))
+    scans = reading.scans(replay)
     if device_per_scan:
         devices = [f"{options.device or 'scan'}-{row + 1}" for row in range(len(scans))]
     else:

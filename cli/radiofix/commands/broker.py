@@ -2,9 +2,9 @@
 
 import typer
 
-from radiofix.options import DEFAULT_DATA_DIR, DataDirOption
-from radiofix.server_options import BindOption, HostnameOption, MqttPortOption
-from radiofix_broker.command_line import stop_on_signal
+from radiofix.options.servers import BindOption, HostnameOption, MqttPortOption
+from radiofix.options.store import DEFAULT_DATA_DIR, DataDirOption
+from radiofix_broker.commands.running import stop_on_signal
 
 
 def broker(
@@ -14,7 +14,7 @@ def broker(
     hostname: HostnameOption = None,
 ) -> None:
     """Run Mosquitto alone, with TLS and the logins of `radiofix login`, for a fleet of workers."""
-    from radiofix_broker.mosquitto.server import SecuredBroker
+    from radiofix_broker.hosting.mosquitto.server import SecuredBroker
 
     stop = stop_on_signal()
     with SecuredBroker(data_dir, mqtt_port, bind, hostname or ()) as server:

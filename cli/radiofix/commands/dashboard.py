@@ -5,28 +5,16 @@ from typing import Annotated
 
 import typer
 
-from radiofix.options import DEFAULT_DATA_DIR, DataDirOption, StoreOption, open_site
-from radiofix.server_options import HttpPortOption
-from radiofix_broker.address import DEFAULT_URL, Broker
-from radiofix_broker.command_line import stop_on_signal
-from radiofix_broker.options import (
-    DEFAULT_SITE,
-    BrokerOption,
-    CaFileOption,
-    PasswordFileOption,
-    SiteOption,
-    UsernameOption,
-)
-from radiofix_broker.ports import LOOPBACK, listen
+from radiofix.options.servers import HttpPortOption
+from radiofix.options.store import SiteOptions
+from radiofix_broker.commands.options import LinkOptions
+from radiofix_broker.commands.running import stop_on_signal
+from radiofix_broker.hosting.ports import LOOPBACK, listen
 
 _PANEL = "Beyond this machine"
 
 
 def dashboard(
-    broker: BrokerOption = DEFAULT_URL,
-    store: StoreOption = None,
-    site: SiteOption = DEFAULT_SITE,
-    data_dir: DataDirOption = DEFAULT_DATA_DIR,
     port: HttpPortOption = 8080,
     host: Annotated[
         str,
@@ -52,19 +40,19 @@ def dashboard(
         Path | None,
         typer.Option(metavar="FILE", help="The certificate's key.", rich_help_panel=_PANEL),
     ] = None,
-    username: UsernameOption = None,
-    password_file: PasswordFileOption = None,
-    ca_file: CaFileOption = None,
+    *,
+    link: LinkOptions,
+    where: SiteOptions,
 ) -> None:
     """Serve a site's live map, history, set-up and health, with their HTTP API."""
     from radiofix_dashboard.access import Access
     from radiofix_dashboard.server import run
 
-    address = Broker.from_url(broker, username, password_file, ca_file)
+    address = link.address()
     access = Access(urls=tuple(public_url or ()), cert_file=cert_file, key_file=key_file)
     access.check(host)
     stop = stop_on_signal()
-    with open_site(store, data_dir, site) as opened, listen(host, port, "--http-port") as listener:
+    with where.open() as store, listen(host, port, "--http-port") as listener:
         url = access.urls[0] if access.public else f"http://{host}:{listener.getsockname()[1]}"
         typer.echo(f"Dashboard: {url}")
-        run(address, opened, listener, stop=stop, access=access)
+        run(address, store, listener, stop=stop, access=access)

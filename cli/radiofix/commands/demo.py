@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from radiofix.options import store_url
-from radiofix.server_options import HttpPortOption, MqttPortOption
+from radiofix.options.servers import HttpPortOption, MqttPortOption
+from radiofix.options.store import StoreOptions
 from radiofix_broker import Subscriber
-from radiofix_broker.command_line import stop_on_signal
-from radiofix_broker.options import DEFAULT_SITE
+from radiofix_broker.commands.options import DEFAULT_SITE
+from radiofix_broker.commands.running import stop_on_signal
 
 if TYPE_CHECKING:
     from radiofix.hosting.scoreboard import Scoreboard
@@ -31,8 +31,8 @@ def demo(mqtt_port: MqttPortOption = 0, http_port: HttpPortOption = 0) -> None:
     from radiofix.hosting.page import local_page
     from radiofix.hosting.scoreboard import Scoreboard
     from radiofix.hosting.services import Services
-    from radiofix.hosting.survey import adopt_survey
     from radiofix.simulation import office
+    from radiofix_site.fitting import adopt_survey
     from radiofix_store import open_store
     from radiofix_worker import Settings
 
@@ -40,7 +40,7 @@ def demo(mqtt_port: MqttPortOption = 0, http_port: HttpPortOption = 0) -> None:
     broker, page = brokers.embedded(mqtt_port), local_page(http_port)
     radio, rng = office(), np.random.default_rng(0)
     with tempfile.TemporaryDirectory(prefix="radiofix-demo-") as folder:
-        url = store_url(None, Path(folder))
+        url = StoreOptions(data_dir=Path(folder)).url
         with open_store(url) as store, Services(stop, store) as services:
             store.site.put(radio.building.site)
             adopt_survey(store, radio.survey(rng))
@@ -67,6 +67,6 @@ def _show(scoreboard: "Scoreboard", subscriber: Subscriber, stop: threading.Even
         show_live(scoreboard, subscriber, stop)
         return
     while not stop.is_set():
-        if (update := subscriber.get(0.2)) and (judged := scoreboard.take(update)):
-            typer.echo(judged)
+        if (update := subscriber.get(0.2)) and (scored := scoreboard.take(update)):
+            typer.echo(scored)
     typer.echo(scoreboard.totals())

@@ -6,20 +6,15 @@ from contextlib import ExitStack
 import typer
 
 from radiofix.doctor.finding import Finding, fault
-from radiofix.options import DEFAULT_DATA_DIR, DataDirOption, StoreOption, open_existing
-from radiofix_agent.commands.groups import with_option_groups
-from radiofix_agent.commands.options import LinkOptions
+from radiofix.options.store import SiteOptions
+from radiofix_broker.commands.options import LinkOptions
+from radiofix_broker.commands.running import describe
 from radiofix_schemas.errors import RadiofixError
 
 _COLOURS = {"ok": "green", "note": "yellow", "FAULT": "red"}
 
 
-@with_option_groups
-def doctor(
-    link: LinkOptions,
-    store: StoreOption = None,
-    data_dir: DataDirOption = DEFAULT_DATA_DIR,
-) -> None:
+def doctor(link: LinkOptions, where: SiteOptions) -> None:
     """Check a site from store to subscriber, and name each fix. Give it a worker's options."""
     from radiofix.doctor.broker import BrokerCheck
     from radiofix.doctor.store import check_store
@@ -28,16 +23,16 @@ def doctor(
 
     def findings() -> Iterator[Finding]:
         with ExitStack() as cleanup:
-            opened = None
+            store = None
             try:
-                opened = cleanup.enter_context(open_existing(store, data_dir, site))
-                yield from check_store(opened)
+                store = cleanup.enter_context(where.open(create=False))
+                yield from check_store(store)
             except RadiofixError as error:
-                yield fault(f"{error} (check --store)")
+                yield fault(f"{describe(error)} (check --store)")
             try:
-                yield from BrokerCheck(address, site).run(opened)
+                yield from BrokerCheck(address, site).run(store)
             except RadiofixError as error:
-                yield fault(f"{error} (check --broker)")
+                yield fault(f"{describe(error)} (check --broker)")
 
     faults = 0
     for level, text in findings():

@@ -3,21 +3,13 @@
 import json
 import re
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from radiofix.options import progress_bar
-from radiofix.survey_options import (
-    ColumnOption,
-    IgnoreOption,
-    NotHeardOption,
-    SheetOption,
-    hints,
-    load_survey,
-)
+from radiofix.options.reading import ReadOptions
+from radiofix.output import check_output, progress_bar
 from radiofix_schemas.errors import RadiofixError
 
 
@@ -68,10 +60,8 @@ def evaluate(
     transmitter: Annotated[
         str | None, typer.Option(metavar="ID", help="The one whose signal the report maps.")
     ] = None,
-    column: ColumnOption = None,
-    ignore: IgnoreOption = None,
-    not_heard: NotHeardOption = None,
-    sheet: SheetOption = None,
+    *,
+    reading: ReadOptions,
 ) -> None:
     """Compare methods on a test file, or on places and walks held out of the survey."""
     from radiofix.text_tables import print_tables
@@ -80,14 +70,13 @@ def evaluate(
 
     varied = [_variation(text) for text in vary or ()]
     for output in filter(None, (errors, report)):
-        _check_output(output, survey_file, test)
-    given = hints(column, ignore, not_heard, sheet)
-    survey = load_survey(survey_file, given)
+        check_output(output, survey_file, test)
+    survey = reading.survey(survey_file)
     if report:
         from radiofix_estimator.report import choose_transmitter, render
 
         transmitter = choose_transmitter(survey, transmitter)
-    tests = load_survey(test, replace(given, strict=False)) if test else None
+    tests = reading.survey(test, strict=False) if test else None
     sys.path.append(".")  # where a researcher's module:Class is likeliest to be
     with progress_bar() as progress:
         result = evaluation.evaluate(
@@ -121,11 +110,3 @@ def _variation(text: str) -> tuple[str, str, list[str]]:
     if not match:
         raise RadiofixError(f"--vary {text}: write METHOD:SETTING=VALUES, as in knn:k=1,3,6")
     return match[1], match[2], match[3].split(",")
-
-
-def _check_output(output: Path, *inputs: Path | None) -> None:
-    """Refuse now what would fail, or do harm, only after the long work."""
-    if output.is_dir() or not output.parent.is_dir():
-        raise RadiofixError(f"cannot write {output}: name a file in a folder that exists")
-    if any(path and path.resolve() == output.resolve() for path in inputs):
-        raise RadiofixError(f"{output} is being evaluated, and would be overwritten")

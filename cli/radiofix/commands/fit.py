@@ -5,15 +5,8 @@ from typing import Annotated
 
 import typer
 
-from radiofix.options import progress_bar
-from radiofix.survey_options import (
-    ColumnOption,
-    IgnoreOption,
-    NotHeardOption,
-    SheetOption,
-    hints,
-    load_survey,
-)
+from radiofix.options.reading import ReadOptions
+from radiofix.output import check_output, progress_bar
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
 
@@ -41,10 +34,8 @@ def fit(
         Kind,
         typer.Option(help="Whether devices scan for transmitters or are heard by fixed receivers."),
     ] = "scan",
-    column: ColumnOption = None,
-    ignore: IgnoreOption = None,
-    not_heard: NotHeardOption = None,
-    sheet: SheetOption = None,
+    *,
+    reading: ReadOptions,
 ) -> None:
     """Fit a model to a survey, and say what accuracy to expect of it."""
     from radiofix_estimator.methods import parse_method
@@ -53,26 +44,18 @@ def fit(
     from radiofix_estimator.training import fitting
 
     parse_method(method)  # a misspelling is better found before the long work than after
-    _check_output(output, survey_file)
-    given = hints(column, ignore, not_heard, sheet)
-    if (positions := read_positions(survey_file, given)) is not None:
+    check_output(output, survey_file)
+    if output.exists() and not output.is_file():  # such as /dev/null, which saving would replace
+        raise RadiofixError(f"{output} is not a plain file. Give -o a file, such as site.model")
+    if (positions := read_positions(survey_file, reading.hints())) is not None:
         from radiofix_estimator.training.from_positions import fit_positions
 
         model = fit_positions(positions, method, kind)
     else:
-        survey = load_survey(survey_file, given)
+        survey = reading.survey(survey_file)
         with progress_bar() as progress:
             model = fitting.fit(survey, method, kind=kind, progress=progress)
     model.save(output)
     for line in describe(model):
         typer.echo(line)
     typer.echo(f"Wrote model {model.id} to {output} ({len(model.to_bytes()) / 1e6:.2f} MB)")
-
-
-def _check_output(output: Path, survey_file: Path) -> None:
-    if output.resolve() == survey_file.resolve():
-        raise RadiofixError(f"{output} is the survey itself. Give -o another file")
-    if output.exists() and not output.is_file():
-        raise RadiofixError(f"{output} is not a plain file. Give -o a file, such as site.model")
-    if not output.parent.is_dir():
-        raise RadiofixError(f"cannot write {output}: there is no folder {output.parent}")

@@ -11,19 +11,17 @@ import typer
 
 from radiofix.private import Share, as_json, as_text, follow, shared_part
 from radiofix_agent.agent import Agent
-from radiofix_agent.commands.groups import with_option_groups
 from radiofix_agent.commands.options import (
     DEFAULT_INTERVAL,
     DeviceOption,
     IntervalOption,
-    LinkOptions,
     RadioOptions,
 )
-from radiofix_broker.command_line import stop_on_signal
+from radiofix_broker.commands.options import LinkOptions
+from radiofix_broker.commands.running import stop_on_signal
 from radiofix_schemas.errors import RadiofixError
 
 
-@with_option_groups
 def here(
     model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="From `radiofix fit`.")],
     radio_options: RadioOptions,
@@ -50,6 +48,8 @@ def here(
 
     model = Model.load(model_file)
     site = read_site_file(site_file).site if site_file else None
+    if site:
+        site.check_floors(model.floors)
     if model.kind != "scan":
         raise RadiofixError(f"{model_file} is for tags that receivers hear, not devices that scan")
     if share == "room" and not (model.rooms or site):

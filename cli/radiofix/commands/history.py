@@ -9,8 +9,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from radiofix.options import DEFAULT_DATA_DIR, DataDirOption, StoreOption, open_existing
-from radiofix_broker.options import DEFAULT_SITE, SiteOption
+from radiofix.options.store import SiteOptions
 from radiofix_schemas.limits import MAX_TIME
 
 _UNITS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
@@ -46,22 +45,16 @@ def history(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="By default, stdout.")
     ] = None,
-    store: StoreOption = None,
-    data_dir: DataDirOption = DEFAULT_DATA_DIR,
-    site: SiteOption = DEFAULT_SITE,
+    *,
+    where: SiteOptions,
 ) -> None:
     """Export where devices have been, or their events."""
-    from radiofix_store import exports
+    from radiofix_site.exports import export_history
 
-    geojson = form == "geojson" if form else bool(output and output.suffix.lower().endswith("json"))
+    form = form or ("geojson" if output and output.suffix.lower().endswith("json") else "csv")
     query = device, since or 0.0, MAX_TIME if until is None else until
-    with open_existing(store, data_dir, site) as opened:
-        if events:
-            export = exports.events_geojson if geojson else exports.events_csv
-            pieces = export(opened.history.events(*query))
-        else:
-            export_points = exports.points_geojson if geojson else exports.points_csv
-            pieces = export_points(opened.history.points(*query), opened.site.get().earth)
+    with where.open(create=False) as store:
+        pieces = export_history(store, "events" if events else "tracks", form, *query)
         if output:
             output.touch(mode=0o600)
             with output.open("w", encoding="utf-8", newline="") as file:

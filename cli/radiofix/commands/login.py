@@ -6,13 +6,14 @@ from typing import Annotated
 
 import typer
 
-from radiofix.options import DEFAULT_DATA_DIR, DataDirOption
-from radiofix_broker.mosquitto.roles import Role
-from radiofix_broker.options import DEFAULT_SITE, SiteOption
+from radiofix.options.store import DEFAULT_DATA_DIR, DataDirOption
+from radiofix_broker.commands.groups import App
+from radiofix_broker.commands.options import DEFAULT_SITE, SiteOption
+from radiofix_broker.hosting.mosquitto.roles import Role
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.names import check_name
 
-app = typer.Typer(
+app = App(
     help="Issue and revoke logins for `up --lan` and `radiofix broker`.", no_args_is_help=True
 )
 
@@ -54,9 +55,9 @@ def add(
     data_dir: DataDirOption = DEFAULT_DATA_DIR,
 ) -> None:
     """Issue logins. Writes a password file for each, and prints the command that uses it."""
-    from radiofix_broker.mosquitto import certificates, logins
-    from radiofix_broker.mosquitto.folder import broker_folder
-    from radiofix_broker.mosquitto.server import last_address
+    from radiofix_broker.hosting.mosquitto import certificates, logins
+    from radiofix_broker.hosting.mosquitto.folder import broker_folder
+    from radiofix_broker.hosting.mosquitto.server import last_address
 
     folder, wanted = broker_folder(data_dir), _names(names, from_file)
     site, *more = (check_name(each, "site") for each in sites or [DEFAULT_SITE])
@@ -93,8 +94,8 @@ def list_logins(data_dir: DataDirOption = DEFAULT_DATA_DIR) -> None:
     from rich.text import Text
 
     from radiofix.live_table import table
-    from radiofix_broker.mosquitto.folder import broker_folder
-    from radiofix_broker.mosquitto.logins import logins
+    from radiofix_broker.hosting.mosquitto.folder import broker_folder
+    from radiofix_broker.hosting.mosquitto.logins import logins
 
     rows = table(["Site", "Name", "Role", "User name"], [])
     for row in sorted(
@@ -115,8 +116,8 @@ def revoke(
     data_dir: DataDirOption = DEFAULT_DATA_DIR,
 ) -> None:
     """Revoke logins, and disconnect whoever is using them."""
-    from radiofix_broker.mosquitto import logins
-    from radiofix_broker.mosquitto.folder import broker_folder
+    from radiofix_broker.hosting.mosquitto import logins
+    from radiofix_broker.hosting.mosquitto.folder import broker_folder
 
     folder, unwanted = broker_folder(data_dir), _names(names, from_file)
     logins.revoke(folder, site, unwanted)
@@ -132,7 +133,7 @@ def _names(given: list[str] | None, file: Path | None) -> list[str]:
 
 
 def _apply(folder: Path, done: str) -> None:
-    from radiofix_broker.mosquitto.folder import ask_to_reload
+    from radiofix_broker.hosting.mosquitto.folder import ask_to_reload
 
     if not ask_to_reload(folder):
         done += f" No broker is running on {folder.parent}, so this holds from its next start."

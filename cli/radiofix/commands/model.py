@@ -8,13 +8,12 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
-from radiofix.options import DEFAULT_DATA_DIR, DataDirOption, StoreOption, open_site
-from radiofix_broker.options import DEFAULT_SITE, SiteOption
+from radiofix.options.store import SiteOptions
+from radiofix_broker.commands.groups import App
+from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
 
-app = typer.Typer(
-    help="Push, list and roll back the models that workers use.", no_args_is_help=True
-)
+app = App(help="Push, list and roll back the models that workers use.", no_args_is_help=True)
 
 IdArgument = Annotated[str, typer.Argument(metavar="ID", help="From `list`; its start is enough.")]
 
@@ -22,31 +21,28 @@ IdArgument = Annotated[str, typer.Argument(metavar="ID", help="From `list`; its 
 @app.command()
 def push(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `radiofix fit`.")],
-    store: StoreOption = None,
-    data_dir: DataDirOption = DEFAULT_DATA_DIR,
-    site: SiteOption = DEFAULT_SITE,
+    where: SiteOptions,
 ) -> None:
     """Store a model and make it active. Running workers switch to it by themselves."""
     from radiofix_estimator.model import Model
 
     loaded = Model.load(model)
-    with open_site(store, data_dir, site) as opened:
-        opened.models.push(loaded)
-    typer.echo(f"Model {loaded.id} is active for site {site}.")
+    with where.open() as store:
+        store.models.push(loaded)
+    typer.echo(f"Model {loaded.id} is active for site {where.site}.")
 
 
 @app.command("list")
 def list_(
     as_json: Annotated[bool, typer.Option("--json", help="A JSON object for each.")] = False,
-    store: StoreOption = None,
-    data_dir: DataDirOption = DEFAULT_DATA_DIR,
-    site: SiteOption = DEFAULT_SITE,
+    *,
+    where: SiteOptions,
 ) -> None:
     """Show the stored models, the oldest first."""
-    with open_site(store, data_dir, site) as opened:
-        models = opened.models.all()
+    with where.open() as store:
+        models = store.models.all()
     if not models:
-        typer.echo(f"Site {site} has no model yet: `radiofix model push MODEL`.", err=True)
+        typer.echo(f"Site {where.site} has no model yet: `radiofix model push MODEL`.", err=True)
     elif as_json:
         typer.echo("\n".join(facts.model_dump_json() for facts in models))
     else:
@@ -68,52 +64,40 @@ def list_(
 @app.command()
 def rollback(
     kind: Annotated[Kind | None, typer.Option(help="By default, the kind changed last.")] = None,
-    store: StoreOption = None,
-    data_dir: DataDirOption = DEFAULT_DATA_DIR,
-    site: SiteOption = DEFAULT_SITE,
+    *,
+    where: SiteOptions,
 ) -> None:
     """Go back to the model that was active before."""
-    with open_site(store, data_dir, site) as opened:
-        typer.echo(f"Model {opened.models.rollback(kind).id} is active again for site {site}.")
+    with where.open() as store:
+        typer.echo(f"Model {store.models.rollback(kind).id} is active again for site {where.site}.")
 
 
 @app.command()
-def activate(
-    model: IdArgument,
-    store: StoreOption = None,
-    data_dir: DataDirOption = DEFAULT_DATA_DIR,
-    site: SiteOption = DEFAULT_SITE,
-) -> None:
+def activate(model: IdArgument, where: SiteOptions) -> None:
     """Make a stored model active."""
-    with open_site(store, data_dir, site) as opened:
-        typer.echo(f"Model {opened.models.activate(model).id} is active for site {site}.")
+    with where.open() as store:
+        typer.echo(f"Model {store.models.activate(model).id} is active for site {where.site}.")
 
 
 @app.command()
 def pull(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The file.")],
     kind: Annotated[Kind, typer.Option(help="Which of the two active models.")] = "scan",
-    store: StoreOption = None,
-    data_dir: DataDirOption = DEFAULT_DATA_DIR,
-    site: SiteOption = DEFAULT_SITE,
+    *,
+    where: SiteOptions,
 ) -> None:
     """Write the active model to a file, for `radiofix locate` and `radiofix here`."""
-    from radiofix_store import StoreError
+    from radiofix_site.models import ActiveModels
 
-    with open_site(store, data_dir, site) as opened:
-        if not (active := opened.models.active(kind)):
-            raise StoreError(f"site {site} has no active model of the kind {kind}")
-        output.write_bytes(opened.models.file(active))
-    typer.echo(f"Wrote model {active} to {output}.")
+    with where.open() as store:
+        if not (active := ActiveModels(store).get(kind)):
+            raise RadiofixError(f"site {where.site} has no active model of the kind {kind}")
+        output.write_bytes(active.to_bytes())
+    typer.echo(f"Wrote model {active.id} to {output}.")
 
 
 @app.command()
-def remove(
-    model: IdArgument,
-    store: StoreOption = None,
-    data_dir: DataDirOption = DEFAULT_DATA_DIR,
-    site: SiteOption = DEFAULT_SITE,
-) -> None:
+def remove(model: IdArgument, where: SiteOptions) -> None:
     """Delete a model that is not active."""
-    with open_site(store, data_dir, site) as opened:
-        typer.echo(f"Removed model {opened.models.remove(model).id}.")
+    with where.open() as store:
+        typer.echo(f"Removed model {store.models.remove(model).id}.")

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from radiofix.options import DEFAULT_DATA_DIR, DataDirOption, StoreOption, open_site
-from radiofix_broker.options import DEFAULT_SITE, SiteOption
+from radiofix.options.store import SiteOptions
+from radiofix_broker.commands.groups import App
 from radiofix_schemas.errors import RadiofixError
 
-app = typer.Typer(help="Tell workers where each device tends to be.", no_args_is_help=True)
+app = App(help="Tell workers where each device tends to be.", no_args_is_help=True)
 
 
 @app.command("set")
@@ -20,32 +20,28 @@ def set_(
     device: Annotated[
         str | None, typer.Option(metavar="NAME", help="Whose it is, if the table does not say.")
     ] = None,
-    store: StoreOption = None,
-    data_dir: DataDirOption = DEFAULT_DATA_DIR,
-    site: SiteOption = DEFAULT_SITE,
+    *,
+    where: SiteOptions,
 ) -> None:
     """Replace the priors of the devices in a table."""
     from radiofix_estimator.surveys import read_priors
+    from radiofix_site.description import set_priors
 
     priors = read_priors(file)
     if "" in priors:
         if not device:
             raise RadiofixError(f"{file} has rows without a device: name one with --device")
         priors[device] = priors.pop("")
-    with open_site(store, data_dir, site) as opened:
-        opened.priors.put(priors)
+    with where.open() as store:
+        set_priors(store, priors)
     typer.echo(f"Set the prior of {', '.join(priors)}.")
 
 
 @app.command("list")
-def list_(
-    store: StoreOption = None,
-    data_dir: DataDirOption = DEFAULT_DATA_DIR,
-    site: SiteOption = DEFAULT_SITE,
-) -> None:
+def list_(where: SiteOptions) -> None:
     """Show each device's prior."""
-    with open_site(store, data_dir, site) as opened:
-        for device, prior in sorted(opened.priors.all().items()):
+    with where.open() as store:
+        for device, prior in sorted(store.priors.all().items()):
             weights = [f"{room.room} × {room.weight:g}" for room in prior.rooms]
             weights += [
                 f"{p.radius:g} m about ({p.x:g}, {p.y:g}) × {p.weight:g}" for p in prior.places
@@ -54,15 +50,10 @@ def list_(
 
 
 @app.command()
-def clear(
-    device: Annotated[str, typer.Argument(metavar="DEVICE")],
-    store: StoreOption = None,
-    data_dir: DataDirOption = DEFAULT_DATA_DIR,
-    site: SiteOption = DEFAULT_SITE,
-) -> None:
+def clear(device: Annotated[str, typer.Argument(metavar="DEVICE")], where: SiteOptions) -> None:
     """Remove a device's prior."""
-    with open_site(store, data_dir, site) as opened:
-        if device not in opened.priors.all():
+    with where.open() as store:
+        if device not in store.priors.all():
             raise RadiofixError(f"{device!r} has no prior: see `radiofix prior list`")
-        opened.priors.put({device: None})
+        store.priors.put({device: None})
     typer.echo(f"Cleared the prior of {device}.")

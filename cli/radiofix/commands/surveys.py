@@ -3,29 +3,21 @@
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from radiofix.options import DEFAULT_DATA_DIR, DataDirOption, StoreOption, open_site, progress_bar
-from radiofix.survey_options import (
-    ColumnOption,
-    IgnoreOption,
-    NotHeardOption,
-    SheetOption,
-    hints,
-    load_survey,
-)
+from radiofix.options.reading import ReadOptions
+from radiofix.options.store import SiteOptions
+from radiofix.output import progress_bar
 from radiofix.text_tables import print_tables
-from radiofix_broker.options import DEFAULT_SITE, SiteOption
+from radiofix_broker.commands.groups import App
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind, SurveyFrame
 from radiofix_schemas.spreadsheet import write_csv
+from radiofix_site.surveys import stored_scans
 
-if TYPE_CHECKING:
-    from radiofix_store import Store, Surveyed
-
-app = typer.Typer(
+app = App(
     help="List, export, import or remove stored surveys, and refit from them.", no_args_is_help=True
 )
 
@@ -36,16 +28,14 @@ KindOption = Annotated[
 
 
 @app.command("list")
-def list_visits(
-    store: StoreOption = None,
-    data_dir: DataDirOption = DEFAULT_DATA_DIR,
-    site: SiteOption = DEFAULT_SITE,
-) -> None:
+def list_visits(where: SiteOptions) -> None:
     """List the visits: each is one stop or one walk."""
-    with open_site(store, data_dir, site) as opened:
-        visits = opened.surveys.visits()
+    with where.open() as store:
+        visits = store.surveys.visits()
     if not visits:
-        typer.echo(f"Site {site} has no survey scans. Make some with `radiofix survey`.", err=True)
+        typer.echo(
+            f"Site {where.site} has no survey scans. Make some with `radiofix survey`.", err=True
+        )
     rows = []
     for visit in visits:
         place = " to ".join(dict.fromkeys([_place(visit.first), _place(visit.last)]))
@@ -73,16 +63,15 @@ def export(
         ),
     ] = None,
     kind: KindOption = None,
-    store: StoreOption = None,
-    data_dir: DataDirOption = DEFAULT_DATA_DIR,
-    site: SiteOption = DEFAULT_SITE,
+    *,
+    where: SiteOptions,
 ) -> None:
     """Write the stored scans as a survey file, with a row for each reading."""
     from radiofix_estimator.surveys import from_frames
     from radiofix_estimator.surveys.writing import survey_rows, write_survey
 
-    with open_site(store, data_dir, site) as opened:
-        scans = _scans_of_one_kind(opened, kind)
+    with where.open() as store:
+        scans = stored_scans(store, kind)
     survey, visits = from_frames(scans), [scan.visit for scan in scans]
     if output:
         write_survey(output, survey, visits)
@@ -97,21 +86,17 @@ def import_file(
     kind: Annotated[
         Kind, typer.Option(help="Scans by devices, or of tags heard by receivers.")
     ] = "scan",
-    store: StoreOption = None,
-    data_dir: DataDirOption = DEFAULT_DATA_DIR,
-    site: SiteOption = DEFAULT_SITE,
-    column: ColumnOption = None,
-    ignore: IgnoreOption = None,
-    not_heard: NotHeardOption = None,
-    sheet: SheetOption = None,
+    *,
+    where: SiteOptions,
+    reading: ReadOptions,
 ) -> None:
     """Add a survey file to the stored scans. Scans that are there already are not doubled."""
     from radiofix_estimator.surveys import to_frames
 
-    survey = load_survey(file, hints(column, ignore, not_heard, sheet))
-    with open_site(store, data_dir, site) as opened:
-        new = to_frames(survey, kind, opened.surveys.scans(kind))
-        opened.surveys.add(new)
+    survey = reading.survey(file)
+    with where.open() as store:
+        new = to_frames(survey, kind, store.surveys.scans(kind))
+        store.surveys.add(new)
     typer.echo(
         f"Stored {len(new):,} scans; {len(survey) - len(new):,} were there already. "
         "`radiofix surveys refit` makes a model of them."
@@ -124,15 +109,16 @@ def remove(
     device: Annotated[
         str | None, typer.Option(metavar="NAME", help="Whose visit, if several share the id.")
     ] = None,
-    store: StoreOption = None,
-    data_dir: DataDirOption = DEFAULT_DATA_DIR,
-    site: SiteOption = DEFAULT_SITE,
+    *,
+    where: SiteOptions,
 ) -> None:
     """Delete a mistaken visit for good. The active model stays until the next refit."""
-    with open_site(store, data_dir, site) as opened:
-        removed = opened.surveys.remove(visit, device)
+    with where.open() as store:
+        removed = store.surveys.remove(visit, device)
     if not removed:
-        raise RadiofixError(f"site {site} has no visit {visit!r}; see `radiofix surveys list`")
+        raise RadiofixError(
+            f"site {where.site} has no visit {visit!r}; see `radiofix surveys list`"
+        )
     typer.echo(f"Removed {removed:,} scans. `radiofix surveys refit` makes a model without them.")
 
 
@@ -146,50 +132,22 @@ def refit(
         bool, typer.Option("--force", help="Activate the new model even if it may be worse.")
     ] = False,
     kind: KindOption = None,
-    store: StoreOption = None,
-    data_dir: DataDirOption = DEFAULT_DATA_DIR,
-    site: SiteOption = DEFAULT_SITE,
+    *,
+    where: SiteOptions,
 ) -> None:
     """Fit the stored scans, show accuracy before and after, and activate the model unless worse."""
     import pandas as pd
 
-    from radiofix_estimator.evaluation import comparison as refitting
+    from radiofix.fitting import outcome
     from radiofix_estimator.evaluation.tables import accuracy
-    from radiofix_estimator.model import Model
+    from radiofix_site import fitting
 
-    with open_site(store, data_dir, site) as opened:
-        scans = _scans_of_one_kind(opened, kind)
-        active_id = opened.models.active(scans[0].frame.kind)
-        active = Model.from_bytes(opened.models.file(active_id)) if active_id else None
-        with progress_bar() as progress:
-            result = refitting.refit(
-                scans, active, kind=scans[0].frame.kind, method=method, progress=progress
-            )
-        activate = force or not result.objections
-        opened.models.push(result.model, activate=activate)
-    sides = {"Before": result.before, "After": result.after}
+    with where.open() as store, progress_bar() as progress:
+        fitted = fitting.refit(store, kind, method=method, force=force, progress=progress)
+    sides = {"Before": fitted.comparison.before, "After": fitted.comparison.after}
     figures = pd.DataFrame.from_dict({k: v for k, v in sides.items() if v}, orient="index")
     print_tables(accuracy("Accuracy", figures))
-    typer.echo(f"\n{result.basis}\n{result.verdict}")
-    if activate:
-        typer.echo(f"Model {result.model.id} is now active.")
-    else:
-        typer.echo(
-            f"Model {active_id} stays active. To use the new one anyway, run "
-            f"`radiofix model activate {result.model.id}`."
-        )
-
-
-def _scans_of_one_kind(store: "Store", kind: Kind | None) -> "list[Surveyed]":
-    scans = store.surveys.scans(kind)
-    if not scans:
-        raise RadiofixError(
-            f"site {store.site_name} has no such survey scans. Make some with `radiofix survey`, "
-            "or add a file with `radiofix surveys import`"
-        )
-    if len({scan.frame.kind for scan in scans}) > 1:
-        raise RadiofixError("both kinds of survey are stored: pass --kind scan or --kind heard")
-    return scans
+    typer.echo(f"\n{fitted.comparison.basis}\n{outcome(fitted)}")
 
 
 def _place(frame: SurveyFrame) -> str:

@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from radiofix.options import DEFAULT_DATA_DIR, DataDirOption, StoreOption, open_existing, open_site
-from radiofix_broker.options import DEFAULT_SITE, SiteOption
+from radiofix.options.store import SiteOptions
+from radiofix_broker.commands.groups import App
 
-app = typer.Typer(help="Create and remove the dashboard's logins.", no_args_is_help=True)
+app = App(help="Create and remove the dashboard's logins.", no_args_is_help=True)
 
 NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="The name to log in with.")]
 
@@ -28,9 +28,8 @@ def add(
             help="A file that holds the password. By default, one is made and printed.",
         ),
     ] = None,
-    store: StoreOption = None,
-    site: SiteOption = DEFAULT_SITE,
-    data_dir: DataDirOption = DEFAULT_DATA_DIR,
+    *,
+    where: SiteOptions,
 ) -> None:
     """Create a user, or give one a new role and password, which logs them out."""
     from radiofix_dashboard.users import Users
@@ -39,25 +38,21 @@ def add(
         password = password_file.read_text("utf-8-sig", errors="replace").rstrip("\r\n")
     else:
         password = secrets.token_urlsafe(15)
-    with open_site(store, data_dir, site) as opened:
-        Users(opened).put(name, role, password)
-    typer.echo(f"{name} can log in to the site {site} as {role}.", err=True)
+    with where.open() as store:
+        Users(store).put(name, role, password)
+    typer.echo(f"{name} can log in to the site {where.site} as {role}.", err=True)
     if not password_file:
         typer.echo("The password, shown only now:", err=True)
         typer.echo(password)
 
 
 @app.command("list")
-def list_users(
-    store: StoreOption = None,
-    site: SiteOption = DEFAULT_SITE,
-    data_dir: DataDirOption = DEFAULT_DATA_DIR,
-) -> None:
+def list_users(where: SiteOptions) -> None:
     """Show each user's role and name."""
     from radiofix_dashboard.users import Users
 
-    with open_existing(store, data_dir, site) as opened:
-        users = Users(opened).all()
+    with where.open(create=False) as store:
+        users = Users(store).all()
     for name, user in users.items():
         typer.echo(f"{user.role}  {name}")
     if not users:
@@ -65,15 +60,10 @@ def list_users(
 
 
 @app.command()
-def remove(
-    name: NameArgument,
-    store: StoreOption = None,
-    site: SiteOption = DEFAULT_SITE,
-    data_dir: DataDirOption = DEFAULT_DATA_DIR,
-) -> None:
+def remove(name: NameArgument, where: SiteOptions) -> None:
     """Remove a user. Their open pages lose access within seconds."""
     from radiofix_dashboard.users import Users
 
-    with open_existing(store, data_dir, site) as opened:
-        Users(opened).remove(name)
+    with where.open(create=False) as store:
+        Users(store).remove(name)
     typer.echo(f"Removed {name}.", err=True)

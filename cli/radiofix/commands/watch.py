@@ -5,22 +5,12 @@ from typing import Annotated
 
 import typer
 
-from radiofix_broker import Broker, Location, Subscriber
-from radiofix_broker.address import DEFAULT_URL
-from radiofix_broker.command_line import stop_on_signal
-from radiofix_broker.options import (
-    DEFAULT_SITE,
-    BrokerOption,
-    CaFileOption,
-    PasswordFileOption,
-    SiteOption,
-    UsernameOption,
-)
+from radiofix_broker import Location, Subscriber
+from radiofix_broker.commands.options import LinkOptions
+from radiofix_broker.commands.running import stop_on_signal
 
 
 def watch(
-    broker: BrokerOption = DEFAULT_URL,
-    site: SiteOption = DEFAULT_SITE,
     only: Annotated[
         list[str] | None, typer.Option(metavar="DEVICE", help="Show this device. May be repeated.")
     ] = None,
@@ -30,13 +20,12 @@ def watch(
     everything: Annotated[
         bool, typer.Option("--all", help="In JSON Lines, write states and events too.")
     ] = False,
-    username: UsernameOption = None,
-    password_file: PasswordFileOption = None,
-    ca_file: CaFileOption = None,
+    *,
+    link: LinkOptions,
 ) -> None:
     """Show where devices are: a live table, or a JSON line for each location when piped."""
     stop = stop_on_signal()
-    address = Broker.from_url(broker, username, password_file, ca_file)
+    address, site = link.address(), link.site
     with Subscriber(address, site=site, devices=only or ()) as subscriber:
         if sys.stdout.isatty() and not json:
             from radiofix.live_table import DeviceTable, show_live

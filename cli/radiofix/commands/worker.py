@@ -7,35 +7,22 @@ from typing import Annotated, Literal
 
 import typer
 
-from radiofix.options import DEFAULT_DATA_DIR, DataDirOption, StoreOption, store_url
-from radiofix_broker.address import DEFAULT_URL, Broker
-from radiofix_broker.command_line import stop_on_signal
-from radiofix_broker.options import (
-    DEFAULT_SITE,
-    BrokerOption,
-    CaFileOption,
-    PasswordFileOption,
-    UsernameOption,
-)
+from radiofix.options.store import StoreOptions
+from radiofix_broker.commands.options import DEFAULT_SITE, BrokerOptions
+from radiofix_broker.commands.running import stop_on_signal
 
 _LIMITS, _WATCHING = "Limits", "Monitoring"
 
 
 def worker(
-    broker: BrokerOption = DEFAULT_URL,
-    store: StoreOption = None,
-    data_dir: DataDirOption = DEFAULT_DATA_DIR,
     site: Annotated[
         list[str] | None,
         typer.Option(
             metavar="NAME", help="A site to serve; repeat it for more.", show_default=DEFAULT_SITE
         ),
     ] = None,
-    username: UsernameOption = None,
-    password_file: PasswordFileOption = None,
-    ca_file: CaFileOption = None,
     tracker: Annotated[
-        str, typer.Option(metavar="NAME", help="bayes, mean or average:window=SECONDS.")
+        str, typer.Option(metavar="NAME", help="bayes, mean or average:window=SCANS.")
     ] = "bayes",
     home_assistant: Annotated[
         bool, typer.Option("--home-assistant", help="Publish entities for Home Assistant.")
@@ -87,27 +74,30 @@ def worker(
         Literal["text", "json"],
         typer.Option(help="Of the log, on stderr.", rich_help_panel=_WATCHING),
     ] = "text",
+    *,
+    mqtt: BrokerOptions,
+    where: StoreOptions,
 ) -> None:
     """Answer scans with locations and events. Run as many as the load needs."""
     stop = stop_on_signal()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # each idle thread reserves memory
     gc.set_threshold(50_000)  # a batch makes thousands of objects, and hardly a cycle
     from radiofix_estimator.tracking import make_tracker
-    from radiofix_worker import Settings, Worker, logs, probes
+    from radiofix_worker import Settings, Worker
+    from radiofix_worker.observability import logs, probes
 
     if log_format == "json":
         logs.use_json()
     make_tracker(tracker)  # refuse a misspelt one now, and not when the first model comes
     settings = Settings(
         tracker=tracker,
-        home_assistant=home_assistant,
+        sinks=("home-assistant",) if home_assistant else (),
         max_age=max_age,
         max_devices=max_devices,
         history_days=history_days,
         history_mb=history_mb,
     )
-    address = Broker.from_url(broker, username, password_file, ca_file)
-    service = Worker(address, store_url(store, data_dir), site or [DEFAULT_SITE], settings)
+    service = Worker(mqtt.address(), where.url, site or [DEFAULT_SITE], settings)
     with contextlib.ExitStack() as beside:
         if metrics_port:
             beside.enter_context(probes.serving(service, metrics_host, metrics_port))

@@ -2,19 +2,20 @@
 
 import contextlib
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from radiofix.doctor.finding import Finding, fault, note, ok
-from radiofix.doctor.statuses import check_senders, check_workers, is_live
-from radiofix.doctor.store import active_models
+from radiofix.doctor.statuses import check_senders, check_workers
 from radiofix_broker import Broker, BrokerError, Location
-from radiofix_broker.connection import Connection, Message
-from radiofix_broker.home_assistant import device_topics
+from radiofix_broker.client.statuses import Statuses
+from radiofix_broker.mqtt.connection import Connection, Message, clear_retained
 from radiofix_schemas import topics
 from radiofix_schemas.frames import ScanFrame, encode
+from radiofix_schemas.liveness import RUNNING, condition
 from radiofix_schemas.messages import Status
+from radiofix_sinks import retained_topics
+from radiofix_site.forget import erase_track
 from radiofix_store import Store
 
 DEVICE = "radiofix-doctor"
@@ -27,7 +28,7 @@ class BrokerCheck:
 
     def __init__(self, broker: Broker, site: str) -> None:
         self._broker, self._site = broker, site
-        self._statuses: dict[str, dict[str, Status]] = defaultdict(dict)
+        self._statuses = Statuses()
         self._answers: list[Location] = []
         self._refusals: list[str] = []
         self._retained_at = 0.0
@@ -42,18 +43,19 @@ class BrokerCheck:
             yield ok(f"the broker at {self._broker} accepts the login")
             yield from self._check_privacy()
             _wait(lambda: time.monotonic() > self._retained_at + _QUIET_SECONDS)
-            models = active_models(store) if store else None
+            models = store.models.active_ids() if store else None
             if models:  # one that was just pushed shows only in each worker's next status
                 _wait(lambda: all(one.models == models for one in self._workers().values()))
             yield from check_workers(self._workers(), models, time.time())
-            for role in ("bridge", "receiver", "agent"):
-                yield from check_senders(role, dict(self._statuses[f"status/{role}"]))
+            for channel in ("status/bridge", "status/receiver", "status/agent"):
+                role, heartbeats = channel.removeprefix("status/"), self._statuses.of(channel)
+                yield from check_senders(role, heartbeats.values(), time.time())
             if any("scan" in (one.models or ()) for one in self._workers().values()):
                 yield self._round_trip(store)
 
     def _workers(self) -> dict[str, Status]:
-        known = dict(self._statuses["status/worker"])
-        return {name: status for name, status in known.items() if is_live(status, time.time())}
+        known = self._statuses.of("status/worker").values()
+        return {one.name: one.status for one in known if condition(one, time.time()) in RUNNING}
 
     def _check_privacy(self) -> Iterator[Finding]:
         broker = self._broker
@@ -88,21 +90,18 @@ class BrokerCheck:
 
     def _clear_up(self, store: Store | None) -> None:
         if store:
-            store.tracks.table.erase(DEVICE)
-            store.history.table.erase(DEVICE)
-        state = topics.topic(self._site, "state", DEVICE)
-        for topic in (state, *device_topics(self._site, DEVICE)):
-            self._link.publish(Message(topic, b"", 1, retain=True))
+            erase_track(store, DEVICE)
+        with contextlib.suppress(BrokerError):  # a device's login may scan, but not clear
+            clear_retained(self._broker, retained_topics(self._site, DEVICE))
 
     def _hear(self, message: Message) -> None:
         if message.retain:
             self._retained_at = time.monotonic()
-        with contextlib.suppress(ValueError):
-            _, channel, name = topics.parse(message.topic)
-            if channel == "location":
+        if message.topic != topics.topic(self._site, "location", DEVICE):
+            self._statuses.note(message, time.time())
+        else:
+            with contextlib.suppress(ValueError):
                 self._answers.append(Location.model_validate_json(message.payload))
-            else:
-                self._statuses[channel][name] = Status.model_validate_json(message.payload)
 
 
 def _wait(done: Callable[[], object]) -> None:

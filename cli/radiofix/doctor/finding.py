@@ -21,7 +21,7 @@ def note(text: str) -> Finding:
 
 
 def fault(text: str) -> Finding:
-    """Something must be mended."""
+    """Something must be fixed."""
     return Finding("FAULT", text)
 
 

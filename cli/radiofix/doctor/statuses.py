@@ -1,25 +1,18 @@
 """Checks on what workers, agents, receivers and bridges say of themselves."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from radiofix.doctor.finding import Finding, fault, note, ok, some
+from radiofix_schemas.liveness import Heartbeat, condition
 from radiofix_schemas.messages import Status
 
-MISSED_HEARTBEATS = 3
+_PROBLEMS = {"offline": "offline", "silent": "no recent heartbeat, or a clock that is behind"}
 MAX_CLOCK_LEAD = 5.0  # seconds; workers time devices out by each other's clocks
-
-Statuses = Mapping[str, Status]
-
-
-def is_live(status: Status, now: float) -> bool:
-    """Whether it is online, and has said so lately."""
-    overdue = status.t and status.interval and now - status.t > MISSED_HEARTBEATS * status.interval
-    return status.online and not overdue
 
 
 def check_workers(
-    workers: Statuses, models: dict[str, str] | None, now: float
+    workers: Mapping[str, Status], models: dict[str, str] | None, now: float
 ) -> Iterator[Finding]:
     """That some are live, and have the store's active `models` if those are known."""
     if not workers:
@@ -43,11 +36,11 @@ def check_workers(
             yield note(f"worker {name} has dropped {status.dropped:,} frames: its log says why")
 
 
-def check_senders(role: str, statuses: Statuses) -> Iterator[Finding]:
-    """Agents, receivers or bridges. Their clocks may be wrong, so only their word counts."""
+def check_senders(role: str, heartbeats: Iterable[Heartbeat], now: float) -> Iterator[Finding]:
+    """Agents, receivers or bridges, grouped by their problem."""
     by_problem = defaultdict(list)
-    for name, status in statuses.items():
-        by_problem[status.problem if status.online else "offline"].append(name)
+    for each in heartbeats:
+        by_problem[_PROBLEMS.get(condition(each, now), each.status.problem)].append(each.name)
     for problem, names in by_problem.items():
         who = f"{role}{'s' * (len(names) > 1)} {some(names)}"
         yield note(f"{who}: {problem}") if problem else ok(f"{who}: online")

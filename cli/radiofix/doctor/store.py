@@ -2,37 +2,30 @@
 
 from collections.abc import Iterator
 
-from radiofix.doctor.finding import Finding, fault, note, ok, some
+from radiofix.doctor.finding import Finding, fault, note, ok
 from radiofix_estimator.model import Model
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.site import Site
+from radiofix_site.models import ActiveModels
 from radiofix_store import Store
-from radiofix_store.models import KINDS
-
-
-def active_models(store: Store) -> dict[str, str]:
-    """The id of each active model, by kind."""
-    return {kind: model_id for kind in KINDS if (model_id := store.models.active(kind))}
 
 
 def check_store(store: Store) -> Iterator[Finding]:
     """Its durability, its models, the site's description and the enrolled tags."""
     yield ok(f"the store at {store.database.name} answers")
     yield from map(fault, store.database.risks())
-    models, tags = active_models(store), store.enrolment.names()
-    if not models:
+    active = ActiveModels(store)
+    models, tags = active.all(), store.enrolment.names()
+    if not models and not active.unusable:
         yield fault(
             f"site {store.site_name} has no model: `radiofix fit` a survey and"
             " `radiofix model push` it, or check --site and --store"
         )
-    for kind, model_id in models.items():
-        try:
-            model = Model.from_bytes(store.models.file(model_id))
-        except RadiofixError as error:
-            yield fault(f"model {model_id} cannot be used ({error}): `radiofix model rollback`")
-        else:
-            yield ok(f"model {model_id} ({kind}) knows {len(model.transmitters):,} transmitters")
-            yield from _check_site(store.site.get(), model)
+    for model_id, cause in active.unusable.items():
+        yield fault(f"model {model_id} cannot be used ({cause}): `radiofix model rollback`")
+    for kind, model in models.items():
+        yield ok(f"model {model.id} ({kind}) knows {len(model.transmitters):,} transmitters")
+        yield from _check_site(store.site.get(), model)
     if "heard" in models and not tags:
         yield note("no tag is enrolled, so receivers locate nothing: `radiofix device discover`")
     if tags and "heard" not in models:
@@ -40,11 +33,9 @@ def check_store(store: Store) -> Iterator[Finding]:
 
 
 def _check_site(site: Site, model: Model) -> Iterator[Finding]:
-    drawn = [floor.name for floor in site.floors]
-    if drawn and model.floors and not set(drawn) & set(model.floors):
-        yield fault(
-            f"the site's floors ({some(drawn)}) are not the survey's ({some(list(model.floors))}),"
-            " so its rooms and plans never apply: give them the survey's names"
-        )
-    elif not model.rooms and not any(floor.rooms for floor in site.floors):
+    try:
+        site.check_floors(model.floors)
+    except RadiofixError as error:
+        yield fault(str(error))
+    if not model.rooms and not any(floor.rooms for floor in site.floors):
         yield note("locations will have no room: draw rooms in the dashboard, or survey by room")

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from radiofix_broker import Broker
-from radiofix_broker.connection import Connection
+from radiofix_broker.mqtt.connection import Connection
 
 if TYPE_CHECKING:
-    from radiofix_broker.mosquitto.server import SecuredBroker
+    from radiofix_broker.hosting.mosquitto.server import SecuredBroker
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class SiteBroker:
 
 def embedded(port: int | None) -> SiteBroker:
     """amqtt, for this machine only."""
-    from radiofix_broker.embedded import EmbeddedBroker
+    from radiofix_broker.hosting.embedded import EmbeddedBroker
 
     server = EmbeddedBroker(Broker.from_url().port if port is None else port)
     return _with_one_login(server, server.address)
@@ -43,9 +43,9 @@ def secured(
     data_dir: Path, site: str, port: int | None, bind: str | None, hostnames: Sequence[str]
 ) -> SiteBroker:
     """Mosquitto, with a login for each service that lasts until the next start."""
-    from radiofix_broker.mosquitto.logins import Login
-    from radiofix_broker.mosquitto.roles import Role
-    from radiofix_broker.mosquitto.server import SecuredBroker
+    from radiofix_broker.hosting.mosquitto.logins import Login
+    from radiofix_broker.hosting.mosquitto.roles import Role
+    from radiofix_broker.hosting.mosquitto.server import SecuredBroker
 
     server = SecuredBroker(data_dir, port, bind, hostnames)
     worker, dashboard, bridge = (

@@ -5,10 +5,9 @@ from pathlib import Path
 
 from radiofix.hosting.brokers import SiteBroker
 from radiofix.hosting.page import Page
-from radiofix.options import DEFAULT_DATA_DIR
-from radiofix_broker.options import DEFAULT_SITE
+from radiofix.options.store import DEFAULT_DATA_DIR
+from radiofix_broker.commands.options import DEFAULT_SITE
 from radiofix_store import Store
-from radiofix_store.models import KINDS
 
 
 def directions(
@@ -25,7 +24,7 @@ def directions(
         password_file=password_file,
         ca_file=address.ca_file,
     )
-    models = [model for kind in KINDS if (model := store.models.active(kind))]
+    models = store.models.active_ids().values()
     facts = {
         "Dashboard": page.url,
         "Broker": str(address),

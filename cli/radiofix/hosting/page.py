@@ -4,7 +4,7 @@ import socket
 from typing import NamedTuple
 
 from radiofix.hosting.brokers import SiteBroker
-from radiofix_broker.ports import LOOPBACK, listen
+from radiofix_broker.hosting.ports import LOOPBACK, listen
 from radiofix_dashboard.access import Access
 from radiofix_store import Store
 

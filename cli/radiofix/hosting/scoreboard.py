@@ -13,7 +13,7 @@ from radiofix.simulation import Position
 from radiofix_broker import Location, Update
 
 
-class Judged(NamedTuple):
+class Scored(NamedTuple):
     """A location, and where its scan was truly made."""
 
     location: Location
@@ -33,11 +33,11 @@ class Scoreboard:
 
     def __init__(self, truth: Callable[[str, float], Position | None]) -> None:
         self._truth = truth
-        self._latest: dict[str, Judged] = {}
+        self._latest: dict[str, Scored] = {}
         self._counts: Counter[str] = Counter()
         self._error_sum = 0.0
 
-    def take(self, update: Update, _now: float = 0.0, /) -> Judged | None:
+    def take(self, update: Update, _now: float = 0.0, /) -> Scored | None:
         """Score an update, if it is the location of a simulated scan."""
         if not isinstance(update, Location) or update.x is None or update.y is None:
             return None
@@ -51,8 +51,8 @@ class Scoreboard:
             room=(update.floor, update.room) == (truth.floor, truth.room),
             within=error <= (update.radius95 or 0),
         )
-        judged = self._latest[update.device] = Judged(update, truth, error)
-        return judged
+        scored = self._latest[update.device] = Scored(update, truth, error)
+        return scored
 
     def totals(self) -> str:
         """How well it has done so far."""

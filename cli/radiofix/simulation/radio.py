@@ -20,7 +20,7 @@ SHADOWING = 3.0  # dB, standard deviation
 SHADOW_LENGTH = 3.0  # metres over which shadowing stays alike
 SHADOW_WAVES = 32  # random waves whose sum is close to a Gaussian field
 SENSITIVITY = -92.0  # dBm; nothing weaker is heard
-MISS_RATE = 0.04  # share of readings lost however strong they are
+MISS_RATE = 0.04  # fraction of readings lost however strong they are
 
 
 class Transmitter(NamedTuple):
@@ -33,11 +33,11 @@ class Transmitter(NamedTuple):
 
 
 class Radio:
-    """Levels by the multi-wall law, with shadowing fixed in space and fading fresh each scan.
+    """RSSI by the multi-wall model, with shadowing fixed in space and fading fresh each scan.
 
-    level = L₁ − 10·n·log₁₀(distance) − walls·Lw − floors·Lf + shadowing + fading
+    RSSI = L₁ − 10·n·log₁₀(distance) − walls·Lw − floors·Lf + shadowing + fading
 
-    `fading` is in dB. `seed` fixes the shadowing; each scan's luck comes from the caller.
+    `fading` is in dB. `seed` fixes the shadowing; each scan's fading comes from the caller's rng.
     """
 
     def __init__(
@@ -60,7 +60,7 @@ class Radio:
         self._phases = rng.uniform(0, 2 * np.pi, shape)
 
     def mean_levels(self, at: Position) -> NDArray[np.float64]:
-        """Each transmitter's level in dBm before fading."""
+        """Each transmitter's RSSI in dBm before fading."""
         xy, storey = np.array([at.x, at.y]), self.building.floors.index(at.floor)
         rise = (self._storey - storey) * FLOOR_HEIGHT + MOUNT_HEIGHT
         distance = np.hypot(np.linalg.norm(self._xy - xy, axis=1), rise)

@@ -7,9 +7,8 @@ from fastapi import APIRouter, HTTPException
 from pydantic import Field
 
 from radiofix_dashboard.api.dependencies import Shared
-from radiofix_dashboard.live.presence import stored_state
 from radiofix_schemas.messages import Location, Presence, Zone
-from radiofix_store import Record
+from radiofix_store import DeviceState
 
 router = APIRouter(tags=["Live"])
 
@@ -35,7 +34,7 @@ class DeviceDetail(Device):
 def list_devices(dashboard: Shared) -> list[Device]:
     """The latest location of every device, by name."""
     now = time.time()
-    devices = (_device(name, record, now) for name, record in dashboard.store.tracks.all())
+    devices = (_device(name, stored, now) for name, stored in dashboard.store.tracks.all())
     return sorted((one for one in devices if one), key=lambda one: one.device)
 
 
@@ -44,20 +43,20 @@ def get_device(name: str, dashboard: Shared) -> DeviceDetail:
     """One device, with the weighted places of its track."""
     from radiofix_estimator.tracking import track_places
 
-    record = dashboard.store.tracks.get(name)
-    found = record and _device(name, record, time.time())
-    if not record or not found:
+    stored = dashboard.store.tracks.get(name)
+    found = stored and _device(name, stored, time.time())
+    if not stored or not found:
         raise HTTPException(404, "no such device has been located")
-    return DeviceDetail(**dict(found), places=track_places(record.track or b""))
+    return DeviceDetail(**dict(found), places=track_places(stored.track or b""))
 
 
-def _device(name: str, record: Record, now: float) -> Device | None:
-    location, state = record.last_location(), stored_state(name, record, now)
+def _device(name: str, stored: DeviceState, now: float) -> Device | None:
+    location, state = stored.last_location(), stored.published_state(name, now)
     if location is None:
         return None
     return Device(
         **dict(location),
         presence=state.presence if state else "away",
-        seen=record.seen,
+        seen=stored.ordering.last_received_at,
         zones=state.zones if state else [],
     )

@@ -3,16 +3,25 @@
 import time
 
 from fastapi import APIRouter
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from radiofix_dashboard.api.dependencies import Shared
-from radiofix_dashboard.live.statuses import CHANNELS, Part
 from radiofix_schemas.frames import Kind
+from radiofix_schemas.liveness import Condition, condition
+from radiofix_schemas.messages import Status
+from radiofix_schemas.topics import STATUS_CHANNELS
 from radiofix_store import ModelFacts
 
 router = APIRouter(prefix="/health", tags=["Health"])
 
-SILENT_SECONDS = 120.0  # for a receiver that sends no status, and is known by its reports alone
+
+class Part(Status):
+    """One agent, receiver, bridge or worker."""
+
+    kind: str
+    name: str
+    condition: Condition
+    reported: float | None = Field(description="When its status came, in Unix seconds")
 
 
 class Health(BaseModel):
@@ -36,19 +45,14 @@ class Transmitters(BaseModel):
 def get_health(dashboard: Shared) -> Health:
     """What each part last reported."""
     now, store = time.time(), dashboard.store
-    parts = [part for of in CHANNELS for part in dashboard.feed.statuses.parts(of, now)]
-    named = {part.name.lower() for part in parts if part.kind == "receiver"}
-    parts += [
-        Part(
-            kind="receiver",
-            name=name,
-            online=True,
-            condition="working" if now - reported < SILENT_SECONDS else "silent",
-            reported=reported,
-        )
-        for name, reported in sorted(store.health.receivers().items())
-        if name.lower() not in named
-    ]
+    parts = []
+    for channel in STATUS_CHANNELS:
+        kind, heartbeats = channel.removeprefix("status/"), dashboard.feed.statuses.of(channel)
+        reports = store.health.receivers() if kind == "receiver" else {}
+        for key in sorted({*heartbeats, *reports}):
+            state = condition(heartbeats.get(key), now, reports.get(key, 0.0))
+            name, status, at = heartbeats.get(key) or (key, Status(online=True), reports[key])
+            parts.append(Part(kind=kind, name=name, condition=state, reported=at, **dict(status)))
     return Health(parts=parts, models=[facts for facts in store.models.all() if facts.active])
 
 
@@ -58,7 +62,7 @@ def get_transmitters(dashboard: Shared) -> list[Transmitters]:
     from radiofix_estimator.diagnostics.drift import drift
 
     reports = []
-    for kind, model in dashboard.active_models().items():
+    for kind, model in dashboard.models.all().items():
         sample = dashboard.store.health.sample(kind)
         changes, caveat = drift(model, sample)
         reports.append(

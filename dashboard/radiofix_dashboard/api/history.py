@@ -1,7 +1,7 @@
 """Where devices have been."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from itertools import islice
 from typing import Annotated, Literal
 
@@ -10,8 +10,8 @@ from fastapi.responses import StreamingResponse
 
 from radiofix_dashboard.api.dependencies import Shared
 from radiofix_schemas.limits import MAX_TIME
+from radiofix_site import exports
 from radiofix_site.playback import Playback, play_back
-from radiofix_store import exports
 
 router = APIRouter(prefix="/history", tags=["History"])
 
@@ -22,46 +22,37 @@ Time = Annotated[float, Query(ge=0, le=MAX_TIME)]
 
 
 @dataclass
-class _Stretch:
+class _Range:
     device: str | None = None
     since: Time = 0.0
     until: Time = MAX_TIME
 
 
-Stretch = Annotated[_Stretch, Depends()]
+Range = Annotated[_Range, Depends()]
 
 
 @router.get("/playback")
-def get_playback(dashboard: Shared, stretch: Stretch) -> Playback:
+def get_playback(dashboard: Shared, wanted: Range) -> Playback:
     """The smoothed tracks of one device or of all, and where they spent their time."""
-    store, models = dashboard.store, dashboard.active_models()
+    store, models = dashboard.store, dashboard.models.all()
     tags = set(store.enrolment.names().values())
 
     def learnt(device: str) -> dict[str, float]:
         model = models.get("heard" if device in tags else "scan")
         return model.tracking if model else {}
 
-    return play_back(
-        store.history.points(stretch.device, stretch.since, stretch.until), learnt, store.site.get()
-    )
+    return play_back(store.history.points(*astuple(wanted)), learnt, store.site.get())
 
 
 @router.get("/{what}.{form}", response_class=StreamingResponse)
 def export_history(
     dashboard: Shared,
-    stretch: Stretch,
+    wanted: Range,
     what: Literal["tracks", "events"],
     form: Literal["csv", "geojson"],
 ) -> StreamingResponse:
     """The tracks as they were published, or the events, as a file."""
-    history = dashboard.store.history
-    if what == "tracks":
-        write_points = exports.points_csv if form == "csv" else exports.points_geojson
-        points = history.points(stretch.device, stretch.since, stretch.until)
-        lines = write_points(points, dashboard.store.site.get().earth)
-    else:
-        write_events = exports.events_csv if form == "csv" else exports.events_geojson
-        lines = write_events(history.events(stretch.device, stretch.since, stretch.until))
+    lines = exports.export_history(dashboard.store, what, form, *astuple(wanted))
     return StreamingResponse(
         _joined(lines),
         media_type=_MEDIA_TYPES[form],

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, HTTPException
 
 from radiofix_dashboard.api.dependencies import EDITORS, Shared
-from radiofix_dashboard.jobs import Job
+from radiofix_site.jobs import Job
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["Jobs"], dependencies=EDITORS)
 

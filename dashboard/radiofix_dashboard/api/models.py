@@ -4,8 +4,9 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from radiofix_dashboard.api.dependencies import EDITORS, Shared
-from radiofix_dashboard.jobs import Job, Progress
 from radiofix_schemas.frames import Kind
+from radiofix_schemas.progress import Progress
+from radiofix_site.jobs import Job
 from radiofix_store import ModelFacts
 from radiofix_store.models import KINDS
 
@@ -44,26 +45,23 @@ def list_models(dashboard: Shared) -> StoredModels:
 
 @router.post("/refit", status_code=202)
 def start_refit(dashboard: Shared, kind: Kind = "scan") -> Job:
-    """Fit the stored survey, and store the model. Only a site's first is activated unasked.
+    """Fit the stored survey, and activate the model unless it may be worse than the active one.
 
-    The job's result compares it with the active model.
+    The job's result compares the two.
     """
 
     def work(progress: Progress) -> Comparison:
-        from radiofix_estimator.evaluation.comparison import refit
+        from radiofix_site.fitting import refit
 
-        store, active = dashboard.store, dashboard.active_models().get(kind)
-        fitted = refit(store.surveys.scans(kind), active, kind=kind, progress=progress)
-        progress("Saving", 1.0)
-        store.models.push(fitted.model, activate=store.models.active(kind) is None)
+        model, found, active = refit(dashboard.store, kind, progress=progress)
         return Comparison(
-            model=fitted.model.id,
-            active=store.models.active(kind) == fitted.model.id,
-            before=fitted.before,
-            after=fitted.after,
-            basis=fitted.basis,
-            verdict=fitted.verdict,
-            worse=bool(fitted.objections),
+            model=model.id,
+            active=active,
+            before=found.before,
+            after=found.after,
+            basis=found.basis,
+            verdict=found.verdict,
+            worse=bool(found.objections),
         )
 
     return dashboard.jobs.start("a fit", work)

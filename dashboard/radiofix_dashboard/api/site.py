@@ -4,14 +4,13 @@ import hashlib
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request, Response
-from pydantic import ValidationError
 
 from radiofix_dashboard.api.dependencies import EDITORS, Shared
-from radiofix_dashboard.plans import check_image
-from radiofix_schemas.errors import first_fault
+from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.limits import MAX_IMAGE_BYTES, MAX_SITE_BYTES
 from radiofix_schemas.names import Label
-from radiofix_schemas.site import Floor, Plan, Site, SiteFile, image_type
+from radiofix_schemas.site import Site, SiteFile, image_type
+from radiofix_site import description
 
 router = APIRouter(prefix="/site", tags=["Site"])
 
@@ -52,7 +51,7 @@ def put_site(
     before = dashboard.store.site.get()
     if if_match and if_match.removeprefix("W/") != _etag(before):
         raise HTTPException(412, "someone else has just changed the site; try again")
-    dashboard.store.site.put(Site.model_validate_json(body), replacing=before)
+    description.save_site(dashboard.store, Site.model_validate_json(body), {}, replacing=before)
 
 
 @router.put(
@@ -72,14 +71,7 @@ def put_plan(
     rotation: float = 0.0,
 ) -> None:
     """Give a floor, which may be new, a PNG, JPEG or WebP plan with its bottom left at x and y."""
-    check_image(image)
-    key = hashlib.sha256(image).hexdigest()[:16]
-    plan = Plan(image=key, scale=scale, origin=(x, y), rotation=rotation)
-    before = dashboard.store.site.get()
-    floors = {each.name: each for each in before.floors}
-    floors[floor] = floors.get(floor, Floor(name=floor)).model_copy(update={"plan": plan})
-    site = Site(floors=list(floors.values()), earth=before.earth)
-    dashboard.store.site.put(site, {key: image}, replacing=before)
+    description.set_plan(dashboard.store, floor, image, scale, (x, y), rotation)
 
 
 @router.get("/images/{key}", response_class=Response)
@@ -108,13 +100,10 @@ def export_site(dashboard: Shared, response: Response) -> SiteFile:
 def import_site(dashboard: Shared, body: Upload) -> None:
     """Replace the description and its images from an exported file."""
     try:
-        file = SiteFile.model_validate_json(body.decode("utf-8-sig", errors="replace"))
-    except ValidationError as error:
-        raise HTTPException(422, f"this is not a valid site file: {first_fault(error)}") from None
-    images = {key: file.images[key] for key in file.image_keys()}
-    for image in images.values():
-        check_image(image)
-    dashboard.store.site.put(file.site, images)
+        file = SiteFile.parse(body, "the site file")
+    except RadiofixError as error:
+        raise HTTPException(422, str(error)) from None
+    description.import_site(dashboard.store, file)
 
 
 def _etag(site: Site) -> str:

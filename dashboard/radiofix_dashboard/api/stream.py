@@ -9,10 +9,10 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
+from radiofix_broker.client.live_cache import Marker
 from radiofix_dashboard.api.dependencies import Shared, Token, identify
 from radiofix_dashboard.dashboard import Dashboard, Truth
-from radiofix_dashboard.live.board import Marker
-from radiofix_dashboard.live.feed import Outlook
+from radiofix_dashboard.feed import BackendHealth
 from radiofix_schemas.messages import Estimate, Event
 from radiofix_store import StoreError
 
@@ -29,7 +29,7 @@ class Frame(BaseModel):
     whole: bool = Field(description="It holds everything: drop what you had")
     devices: list[Marker]
     events: list[Event]
-    outlook: Outlook
+    outlook: BackendHealth
     truth: dict[str, Estimate] | None = Field(description="True positions, in a simulation")
 
 
@@ -55,23 +55,23 @@ async def _frames(dashboard: Dashboard, token: str | None) -> AsyncIterator[Fram
         heartbeat = time.monotonic() >= next_heartbeat
         if heartbeat:
             next_heartbeat = time.monotonic() + HEARTBEAT_SECONDS
-            if not await run_in_threadpool(_may_go_on, dashboard, token):
+            if not await run_in_threadpool(_is_authorised, dashboard, token):
                 return
-        cursor, whole, devices, events = dashboard.feed.board.since(cursor)
+        cursor, whole, devices, events = dashboard.feed.cache.since(cursor)
         if heartbeat or whole or devices or events:
             yield Frame(
                 now=time.time(),
                 whole=whole,
                 devices=devices,
                 events=events,
-                outlook=dashboard.feed.outlook,
+                outlook=dashboard.feed.health,
                 truth=_true_places(dashboard.truth) if dashboard.truth else None,
             )
         await asyncio.sleep(FRAME_SECONDS)
 
 
-def _may_go_on(dashboard: Dashboard, token: str | None) -> bool:
-    """Whether the login still holds. While the store is down, nobody can tell."""
+def _is_authorised(dashboard: Dashboard, token: str | None) -> bool:
+    """Whether the login still holds. False while the store is down and cannot say."""
     try:
         return identify(dashboard, token) is not None
     except StoreError:

@@ -7,11 +7,12 @@ from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel, Field
 
 from radiofix_dashboard.api.dependencies import EDITORS, Shared
-from radiofix_dashboard.jobs import Job, Progress
 from radiofix_dashboard.surveyed import SurveyedFloor, surveyed_floors
 from radiofix_dashboard.surveying import Stop, record
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
+from radiofix_schemas.progress import Progress
+from radiofix_site.jobs import Job
 
 router = APIRouter(prefix="/survey", tags=["Survey"])
 
@@ -42,7 +43,7 @@ class Areas(BaseModel):
 @router.get("/outline")
 def get_outline(dashboard: Shared) -> list[SurveyedFloor]:
     """The floors and rooms that the active models know, and the area that their surveys cover."""
-    return surveyed_floors(*dashboard.active_models().values())
+    return surveyed_floors(*dashboard.models.all().values())
 
 
 @router.get("/visits", dependencies=EDITORS)
@@ -56,8 +57,8 @@ def list_visits(dashboard: Shared) -> list[Visit]:
 @router.post("/visits", status_code=202, dependencies=EDITORS)
 def start_visit(stop: Stop, dashboard: Shared) -> Job:
     """Store a device's next scans at a place. The job's result says how many."""
-    stop.frame("scan")  # refuses half a place at once
-    work = partial(record, dashboard.broker, dashboard.store, dashboard.feed.statuses, stop)
+    stop.visit("scan").add((0.0, {}), (stop.x, stop.y))  # refuses half a place at once
+    work = partial(record, dashboard.broker, dashboard.store, stop)
     return dashboard.jobs.start(f"a survey with {stop.device}", work)
 
 
@@ -87,7 +88,7 @@ def find_weak_spots(dashboard: Shared, kind: Kind = "scan") -> Job:
         from radiofix_estimator.surveys import from_frames
 
         progress("Testing on held-out scans", 0.0)
-        stored, model = dashboard.store.surveys.scans(kind), dashboard.active_models().get(kind)
+        stored, model = dashboard.store.surveys.scans(kind), dashboard.models.get(kind)
         if not stored or not model:
             raise RadiofixError("finding weak spots takes a stored survey and an active model")
         return Areas(areas=[area._asdict() for area in weak_spots(from_frames(stored), model)])

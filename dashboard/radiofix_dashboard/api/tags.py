@@ -3,15 +3,17 @@
 from collections import defaultdict
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Query
+from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
+from radiofix_broker.client.discovery import discover
 from radiofix_dashboard.api.dependencies import EDITORS, Shared
-from radiofix_dashboard.discovery import Stranger, discover
-from radiofix_schemas.identities import device_id
 from radiofix_schemas.names import Name
+from radiofix_site.enrolment import enrol, unenrol
 
 router = APIRouter(prefix="/tags", tags=["Tags"], dependencies=EDITORS)
+
+MAX_DISCOVERED = 30
 
 
 class Enrolling(BaseModel):
@@ -19,6 +21,14 @@ class Enrolling(BaseModel):
 
     name: Name
     id: str = Field(description="A MAC address, or an iBeacon, Eddystone or `irk:` id")
+
+
+class UnenrolledDevice(BaseModel):
+    """An address that receivers hear."""
+
+    id: str
+    receiver: str = Field(description="The one that heard it most strongly")
+    level: float = Field(description="Its RSSI there, in dBm")
 
 
 @router.get("")
@@ -33,23 +43,20 @@ def list_tags(dashboard: Shared) -> dict[str, list[str]]:
 @router.post("", status_code=204)
 def enrol_tag(tag: Enrolling, dashboard: Shared) -> None:
     """Track an address. An `irk:` secret is hashed before it is stored."""
-    address = device_id(tag.id)
-    owner = dashboard.store.enrolment.names().get(address, tag.name)
-    if owner != tag.name:
-        raise HTTPException(409, f"that address is enrolled as {owner}; remove that tag first")
-    dashboard.store.enrolment.add({address: tag.name})
+    enrol(dashboard.store, [(tag.name, tag.id)])
 
 
 @router.post("/discover")
 def discover_tags(
     dashboard: Shared, seconds: Annotated[float, Query(gt=0, le=30)] = 6.0
-) -> list[Stranger]:
-    """Listen to the receivers, and list the loudest addresses that are not enrolled."""
-    return discover(dashboard.broker, dashboard.store, seconds)
+) -> list[UnenrolledDevice]:
+    """Listen to the receivers, and list the strongest addresses that are not enrolled."""
+    site, enrolled = dashboard.store.site_name, dashboard.store.enrolment.names()
+    found = discover(dashboard.broker, site, MAX_DISCOVERED, seconds, dashboard.stop, enrolled)
+    return [UnenrolledDevice(id=one.id, receiver=one.receiver, level=one.rssi) for one in found]
 
 
 @router.delete("", status_code=204)
 def remove_tag(name: str, dashboard: Shared) -> None:
     """Stop tracking a tag. Its history stays until `radiofix forget`."""
-    if not dashboard.store.enrolment.remove(name):
-        raise HTTPException(404, "no such tag is enrolled")
+    unenrol(dashboard.store, name)

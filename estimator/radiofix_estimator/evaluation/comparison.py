@@ -1,7 +1,7 @@
-"""Fit a model to a site's stored survey, and compare it fairly with the active one.
+"""Compares a newly fitted model with the active one, on the same held-out scans.
 
-No model is tested on a scan that it learnt from. So where the active model learnt from stored
-scans, its method and settings stand in for it, fitted to those scans less the ones held out.
+No model is tested on a scan that it learnt from. So if the active model learnt from this survey,
+a stand-in is tested: its method and settings, fitted to its own scans less the held-out fold.
 """
 
 from collections.abc import Sequence
@@ -18,95 +18,80 @@ from radiofix_estimator.evaluation.plan import FOLDS
 from radiofix_estimator.evaluation.scores import measure_of, summarise
 from radiofix_estimator.evaluation.trial import relearn, try_model
 from radiofix_estimator.model import Model
-from radiofix_estimator.surveys.frames import Stored, from_frames
-from radiofix_estimator.training.fitting import fit
-from radiofix_schemas.errors import RadiofixError
-from radiofix_schemas.frames import Kind
-from radiofix_schemas.progress import Progress
+from radiofix_schemas.progress import Progress, no_progress
 
-STAND_IN_SHARE = 0.5  # of the active model's survey that must be stored, to stand in for it
-# Changes smaller than these are noise. New scans or a new method get no such margin overall.
-ERROR_MARGIN = 0.05  # of the error before
-HIT_MARGIN = 0.02
-REACH = 5.0  # metres within which a stored scan still covers a spot of the earlier survey
-LOST_SHARE = 0.1  # of those spots; removing one mistaken visit loses fewer
+STAND_IN_FRACTION = 0.5  # of the active model's scans that the survey must hold, for a stand-in
+ERROR_MARGIN = 0.05  # a relative rise in mean error below this is noise
+HIT_MARGIN = 0.02  # and so is a fall in a hit rate below this
+GROWTH_MARGIN = 0.25  # with a new room or floor, which the old ones can now be mistaken for
+COVER_METRES = 5.0  # within which a scan still covers a position of the earlier survey
+LOST_FRACTION = 0.1  # of those positions; removing one mistaken visit loses fewer
 
 Figures = dict[str, float]
 
 
 @dataclass(frozen=True)
-class Refit:
-    """A new model, and accuracy on the same held-out scans before and after; see `summarise`."""
+class Comparison:
+    """Accuracy before and after, as `summarise` gives it."""
 
-    model: Model
     before: Figures | None  # None with no active model, or if nothing could be held out
     after: Figures | None
     basis: str  # how they were measured
-    objections: tuple[str, ...]  # why the model should not be activated unasked
+    objections: tuple[str, ...] = ()  # the ways in which the new model may be worse
 
     @property
     def verdict(self) -> str:
-        """One sentence on whether the model may be activated."""
+        """The outcome in one sentence."""
         if self.objections:
             return f"The new model may be worse: {'; '.join(self.objections)}."
         return "The new model is no worse." if self.before else "There is nothing to compare with."
 
 
-def refit(
-    stored: Sequence[Stored],
+def compare(
+    model: Model,
     active: Model | None,
+    survey: Scans,
+    visits: Sequence[str],
     *,
-    kind: Kind = "scan",
-    method: str | None = None,
-    progress: Progress | None = None,
-) -> Refit:
-    """Fit the stored scans of one kind, by default with the active model's method."""
-    stored = [(device, frame) for device, frame in stored if frame.kind == kind]
-    if not stored:
-        raise RadiofixError(
-            f'no survey scans of the kind "{kind}" are stored. Make some with `radiofix survey`, '
-            "or add a file with `radiofix surveys import`"
-        )
-    survey = from_frames(stored)
-    inherited = active.method if active and len(active.provenance.digests) else "auto"
-    model = fit(survey, method or inherited, kind=kind, progress=progress)
-    known = active.provenance.includes(survey) if active else np.zeros(len(survey), np.bool_)
-    stands_in = active is not None and active.provenance.share_among(survey) >= STAND_IN_SHARE
-    visits = [f"{device}/{frame.visit or ''}" for device, frame in stored]
+    strict: bool = False,
+    progress: Progress = no_progress,
+) -> Comparison:
+    """Judge a model of `survey`, whose scans belong to `visits`. `strict` allows no margin."""
+    unmeasured = "No scan could be held out, so accuracy was not measured."
+    if active is None:  # the fit's own cross-validation serves
+        expected = model.summary["expected"]
+        basis = _explain_after(expected["scans"], survey) if expected else unmeasured
+        return Comparison(None, expected, basis)
+    known, kept = active.provenance.includes(survey), active.provenance.share_among(survey)
+    stands_in = kept >= STAND_IN_FRACTION
     fold = _folds(survey, np.unique(visits, return_inverse=True)[1], known)
-
     befores, afters = [], []
     for number in range(FOLDS):
-        if progress:
-            progress("Comparing on held-out scans", number / FOLDS)
+        progress("Comparing on held-out scans", number / FOLDS)
         learnt = fold != number
         rows = np.flatnonzero(~learnt & (stands_in | ~known))
         if len(rows) and survey.counts[learnt & known if stands_in else learnt].any():
             test = survey.take(rows)
+            old = relearn(active, survey.take(learnt & known), 0) if stands_in else active
+            befores.append(try_model(old, test).set_axis(rows))
             afters.append(try_model(relearn(model, survey.take(learnt), 0), test).set_axis(rows))
-            if active:
-                old = relearn(active, survey.take(learnt & known), 0) if stands_in else active
-                befores.append(try_model(old, test).set_axis(rows))
-
-    objections = _losses(active, model, survey) if active else []
+    # Nothing is lost if the same scans were only relabelled, or the survey is of another building.
+    nothing_lost = kept == 1 or set(active.transmitters).isdisjoint(model.transmitters)
+    objections = [] if nothing_lost else _losses(active, model, survey)
     if not afters:
-        if active and active.id != model.id:
+        if active.id != model.id:
             objections.append("it could not be compared with the active model")
-        basis = "No stored scan could be held out from both models, so accuracy was not measured."
-        return Refit(model, None, None, basis, tuple(objections))
-    after = pd.concat(afters)
-    basis = _explain_after(len(after), survey)
-    if not active:
-        return Refit(model, None, _figures(after), basis, ())
-    before = pd.concat(befores)
-    earlier = known[after.index]
-    only_pruned = known.all() and not method  # then the two differ by the luck of tuning alone
-    objections += _declines(before, after, ERROR_MARGIN if only_pruned else 0.0, "")
-    if earlier.any() and not earlier.all():
+        return Comparison(None, None, unmeasured, tuple(objections))
+    before, after = pd.concat(befores), pd.concat(afters)
+    grown = {*model.floors, *model.rooms} > {*active.floors, *active.rooms}
+    margin = GROWTH_MARGIN if grown else 0.0 if strict else ERROR_MARGIN
+    objections += _declines(before, after, margin, "")
+    earlier = known[after.index]  # tested apart, since mislabelled scans can outnumber them
+    if earlier.any() and not (earlier.all() or grown or objections):
         where = " on the scans of the earlier survey"
-        objections = objections or _declines(before[earlier], after[earlier], ERROR_MARGIN, where)
-    basis += _explain_before(active, survey, stands_in=stands_in)
-    return Refit(model, _figures(before), _figures(after), basis, tuple(objections))
+        objections = _declines(before[earlier], after[earlier], ERROR_MARGIN, where)
+    basis = _explain_after(len(after), survey) + _explain_before(kept)
+    return Comparison(_figures(before), _figures(after), basis, tuple(objections))
 
 
 def _folds(survey: Scans, visit: Ints, known: Bools) -> Ints:
@@ -146,7 +131,7 @@ def _declines(before: pd.DataFrame, after: pd.DataFrame, margin: float, where: s
         was, now = (round(judged[column].mean(), 3) for judged in (before, after))
         strict = not margin and column == measure_of(after)
         if now < was - (0 if strict else HIT_MARGIN):
-            declines.append(f"the share with a {name}{where} falls from {was:.1%} to {now:.1%}")
+            declines.append(f"the fraction with a {name}{where} falls from {was:.1%} to {now:.1%}")
     return declines
 
 
@@ -157,15 +142,15 @@ def _losses(active: Model, model: Model, survey: Scans) -> list[str]:
     for what, lost in (("floors", set(active.floors) - set(model.floors)), ("rooms", rooms)):
         if lost:
             losses.append(f"it lacks {what} that the active model has: {', '.join(sorted(lost))}")
-    spots, floors = active.provenance.xy, np.array(active.provenance.floor, object)
-    lost_spots = 0
+    positions, floors = active.provenance.xy, np.array(active.provenance.floor, object)
+    lost_positions = 0
     for floor in set(floors):
         stored = KDTree(survey.xy[survey.has_xy & (survey.floor == floor)])
-        lost_spots += (stored.query(spots[floors == floor])[0] > REACH).sum()
-    if lost_spots > LOST_SHARE * len(spots):
+        lost_positions += (stored.query(positions[floors == floor])[0] > COVER_METRES).sum()
+    if lost_positions > LOST_FRACTION * len(positions):
         losses.append(
-            f"{lost_spots / len(spots):.0%} of the places that the active model knows have no "
-            f"stored scan within {REACH:g} m"
+            f"{lost_positions / len(positions):.0%} of the active model's places have no "
+            f"stored scan within {COVER_METRES:g} m"
         )
     return losses
 
@@ -177,10 +162,10 @@ def _explain_after(tested: int, survey: Scans) -> str:
     return text
 
 
-def _explain_before(active: Model, survey: Scans, *, stands_in: bool) -> str:
-    if not stands_in:
+def _explain_before(kept: float) -> str:
+    if kept < STAND_IN_FRACTION:
         return " Before is the active model itself, which learnt from none of them."
     text = " Before is the active model's method, on the scans that it had less those held out."
-    if (gone := 1 - active.provenance.share_among(survey)) > 0:
-        text += f" {gone:.1%} of its survey is no longer stored, and counts on neither side."
+    if kept < 1:
+        text += f" {1 - kept:.1%} of its survey is no longer stored, and counts on neither side."
     return text

@@ -14,7 +14,7 @@ from radiofix_store.backend import StoreError, UnreachableError
 
 TIMEOUT_SECONDS = 3.0  # of silence; a worker must notice a stalled link well within 10 s
 _SCAN_COUNT = 500
-_PASSING = (redis.ConnectionError, redis.TimeoutError, ClusterError, RedisClusterException)
+_TRANSIENT = (redis.ConnectionError, redis.TimeoutError, ClusterError, RedisClusterException)
 
 Command = tuple[Any, ...]
 
@@ -30,7 +30,7 @@ class Client:
             "protocol": 2,
         }
         self._link: Any
-        with self.explained():
+        with self.translating_errors():
             try:
                 parts = urlsplit(url)
                 self.name = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
@@ -50,12 +50,12 @@ class Client:
 
     def run(self, *command: object) -> Any:  # noqa: ANN401
         """One command's reply."""
-        with self.explained():
+        with self.translating_errors():
             return self._link.execute_command(*command)
 
     def run_all(self, commands: Sequence[Command]) -> list[Any]:
         """The replies to commands that are sent together."""
-        with self.explained():
+        with self.translating_errors():
             pipeline = self._link.pipeline(transaction=False)
             for command in commands:
                 pipeline.execute_command(*command)
@@ -68,7 +68,7 @@ class Client:
     def fields(self, key: str) -> Iterator[tuple[str, bytes]]:
         """A hash's fields and values, once each, without holding up the server."""
         seen = set()
-        with self.explained():
+        with self.translating_errors():
             for field, value in self._link.hscan_iter(key, count=_SCAN_COUNT):
                 if field not in seen:
                     seen.add(field)
@@ -76,12 +76,12 @@ class Client:
 
     def members(self, key: str) -> Iterator[bytes]:
         """A sorted set's members, without holding up the server."""
-        with self.explained():
+        with self.translating_errors():
             for member, _ in self._link.zscan_iter(key, count=_SCAN_COUNT):
                 yield member
 
     def servers(self, key: str | None = None) -> list[Any]:
-        """A client for each primary, or for the one that holds a key. Use it in `explained`."""
+        """A client for each primary, or for the one that holds a key. See `translating_errors`."""
         if not self._clustered:
             return [self._link]
         nodes = [self._link.get_node_from_key(key)] if key else self._link.get_primaries()
@@ -92,20 +92,20 @@ class Client:
         self._link.close()
 
     @contextmanager
-    def explained(self) -> Iterator[None]:
+    def translating_errors(self) -> Iterator[None]:
         """Turn redis-py's errors into ones that say what to do."""
         try:
             yield
         except redis.AuthenticationError as error:
             raise StoreError(
-                f"the store at {self.name} refused the login;"
-                " set RADIOFIX_STORE to redis://USER:PASSWORD@HOST"
+                f"the store at {self.name} refused the login",
+                hint="set RADIOFIX_STORE to redis://USER:PASSWORD@HOST",
             ) from error
         except redis.OutOfMemoryError as error:
             raise UnreachableError(
                 f"the store at {self.name} is full; raise its maxmemory or lower --history-mb"
             ) from error
-        except _PASSING as error:
+        except _TRANSIENT as error:
             raise UnreachableError(f"cannot reach the store at {self.name}: {error}") from error
         except redis.RedisError as error:
             raise StoreError(f"the store at {self.name} failed: {error}") from error

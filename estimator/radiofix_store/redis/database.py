@@ -1,11 +1,11 @@
 """`redis://HOST` and `rediss://HOST`."""
 
-from radiofix_store.backend import Database, HistoryTable, Shelf, TrackTable
+from radiofix_store.backend import Database, HistoryTable, KeyValueStore, TrackTable
 from radiofix_store.redis import persistence
 from radiofix_store.redis.client import Client
 from radiofix_store.redis.history import RedisHistory
+from radiofix_store.redis.key_values import RedisKeyValues
 from radiofix_store.redis.keys import Keys
-from radiofix_store.redis.shelf import RedisShelf
 from radiofix_store.redis.tracks import RedisTracks
 
 
@@ -16,17 +16,17 @@ class RedisDatabase(Database):
         self._client = Client(url)
         self.name = self._client.name
 
-    def tables(self, site: str) -> tuple[Shelf, TrackTable, HistoryTable]:
+    def tables(self, site: str) -> tuple[KeyValueStore, TrackTable, HistoryTable]:
         parts = self._client, Keys(site)
-        return RedisShelf(*parts), RedisTracks(*parts), RedisHistory(*parts)
+        return RedisKeyValues(*parts), RedisTracks(*parts), RedisHistory(*parts)
 
     def risks(self) -> list[str]:
-        with self._client.explained():
+        with self._client.translating_errors():
             found = {risk for one in self._client.servers() for risk in persistence.risks(one)}
         return sorted(found)
 
     def scrub(self) -> None:
-        with self._client.explained():
+        with self._client.translating_errors():
             for server in self._client.servers():
                 persistence.scrub(server)
 

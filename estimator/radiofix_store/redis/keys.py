@@ -18,15 +18,15 @@ class Keys:
 
     def __init__(self, site: str) -> None:
         tag = quote(site, safe="")  # a brace or colon in the name must not reach the tag
-        self._shelf = f"radiofix:{{{tag}:shelf}}:"
+        self._tables = f"radiofix:{{{tag}:shelf}}:"
         self._buckets = [f"radiofix:{{{tag}:{bucket}}}:" for bucket in range(BUCKETS)]
 
     def table(self, name: str) -> str:
-        """A hash of the shelf."""
-        return self._shelf + name
+        """The hash of a key-value table."""
+        return self._tables + name
 
-    def records(self, bucket: int) -> str:
-        """A hash of records by device."""
+    def states(self, bucket: int) -> str:
+        """A hash of device states."""
         return self._buckets[bucket] + "records"
 
     def deadlines(self, bucket: int) -> str:

@@ -14,7 +14,7 @@ _LONGEST_SNAPSHOT_SECONDS = 120.0
 Server = Any
 
 
-def secure(server: Server) -> None:
+def sync(server: Server) -> None:
     """Return once the writes so far are in a file.
 
     With an append-only file they are there before Redis replies. By default Redis has none, and

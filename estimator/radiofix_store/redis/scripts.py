@@ -19,19 +19,19 @@ local function append(key, minute, entries)
 end
 """
 
-# KEYS: index, size, records, deadlines, outbox, then each chunk that a write appends to.
+# KEYS: index, size, states, deadlines, outbox, then each chunk that a write appends to.
 # ARGV: the minute, when to resend the outbox, and the writes as msgpack.
 COMMIT = f"""{_APPEND}
 local applied, last = {{}}, 5
 for i, write in ipairs(cmsgpack.unpack(ARGV[3])) do
-  local device, expected, record, deadline, points, events, outbox = unpack(write)
+  local device, expected, state, deadline, points, events, outbox = unpack(write)
   local stamp = (redis.call('HGET', KEYS[3], device) or ''):sub(1, {STAMP_BYTES})
   local fresh = stamp == expected
-  if fresh and record == '' then
+  if fresh and state == '' then
     redis.call('HDEL', KEYS[3], device)
     redis.call('ZREM', KEYS[4], device)
   elseif fresh then
-    redis.call('HSET', KEYS[3], device, record)
+    redis.call('HSET', KEYS[3], device, state)
     redis.call('ZADD', KEYS[4], deadline, device)
   end
   for _, entries in ipairs({{points, events}}) do
@@ -43,7 +43,7 @@ for i, write in ipairs(cmsgpack.unpack(ARGV[3])) do
   for _, message in ipairs(fresh and outbox or {{}}) do
     redis.call('ZADD', KEYS[5], ARGV[2], device .. '/' .. message)
   end
-  applied[i] = (fresh or stamp == record:sub(1, {STAMP_BYTES})) and 1 or 0
+  applied[i] = (fresh or stamp == state:sub(1, {STAMP_BYTES})) and 1 or 0
 end
 if grown > 0 then redis.call('INCRBY', KEYS[2], grown) end
 return applied

@@ -1,4 +1,4 @@
-"""A site's device records, deadlines and outbox on Redis."""
+"""A site's device states, deadlines and outbox on Redis."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import msgpack
 
-from radiofix_store.backend import LEASE_SECONDS, TrackTable, Write
+from radiofix_store.backend import LEASE_SECONDS, Claimed, TrackTable, Write
 from radiofix_store.redis import scripts
 from radiofix_store.redis.client import Client, Command
 from radiofix_store.redis.keys import BUCKETS, Keys, bucket_of
@@ -22,14 +22,14 @@ class RedisTracks(TrackTable):
     def read(self, devices: Sequence[str]) -> list[bytes | None]:
         groups = _rows_by_bucket(devices)
         commands = [
-            ("HMGET", self.keys.records(bucket), *[devices[row] for row in rows])
+            ("HMGET", self.keys.states(bucket), *[devices[row] for row in rows])
             for bucket, rows in groups.items()
         ]
-        records: list[bytes | None] = [None] * len(devices)
+        states: list[bytes | None] = [None] * len(devices)
         for rows, reply in zip(groups.values(), self.client.run_all(commands), strict=True):
-            for row, record in zip(rows, reply, strict=True):
-                records[row] = record
-        return records
+            for row, state in zip(rows, reply, strict=True):
+                states[row] = state
+        return states
 
     def commit(self, writes: Sequence[Write], now: float) -> list[bool]:
         groups = _rows_by_bucket([write.device for write in writes])
@@ -43,8 +43,9 @@ class RedisTracks(TrackTable):
                 applied[row] = bool(done)
         return applied
 
-    def claim(self, now: float, limit: int) -> tuple[list[str], list[tuple[str, bytes]]]:
-        lease = (now, now + LEASE_SECONDS, -(-limit // BUCKETS))
+    def claim(self, now: float, limit: int) -> Claimed:
+        per_bucket = -(-limit // BUCKETS)
+        lease = (now, now + LEASE_SECONDS, per_bucket)
         replies = self.client.run_all(
             [
                 ("EVAL", scripts.CLAIM, 2, self.keys.deadlines(b), self.keys.outbox(b), *lease)
@@ -52,9 +53,10 @@ class RedisTracks(TrackTable):
             ]
         )
         entries = [entry.partition(b"/") for _, unsent in replies for entry in unsent]
-        return (
+        return Claimed(
             [device.decode() for due, _ in replies for device in due],
             [(device.decode(), message) for device, _, message in entries],
+            more=any(len(claimed) == per_bucket for reply in replies for claimed in reply),
         )
 
     def sent(self, messages: Iterable[tuple[str, bytes]]) -> None:
@@ -65,10 +67,10 @@ class RedisTracks(TrackTable):
 
     def items(self) -> Iterator[tuple[str, bytes]]:
         for bucket in range(BUCKETS):
-            yield from self.client.fields(self.keys.records(bucket))
+            yield from self.client.fields(self.keys.states(bucket))
 
     def count(self) -> int:
-        return sum(self.client.run_all([("HLEN", self.keys.records(b)) for b in range(BUCKETS)]))
+        return sum(self.client.run_all([("HLEN", self.keys.states(b)) for b in range(BUCKETS)]))
 
     def erase(self, device: str) -> None:
         bucket, prefix = bucket_of(device), device.encode() + b"/"
@@ -77,7 +79,7 @@ class RedisTracks(TrackTable):
         self.client.run_all(
             [
                 ("ZREM", self.keys.deadlines(bucket), device),
-                ("HDEL", self.keys.records(bucket), device),
+                ("HDEL", self.keys.states(bucket), device),
                 *[("ZREM", outbox, entry) for entry in unsent],
             ]
         )
@@ -87,7 +89,7 @@ class RedisTracks(TrackTable):
         names = [
             keys.index(bucket),
             keys.size(bucket),
-            keys.records(bucket),
+            keys.states(bucket),
             keys.deadlines(bucket),
             keys.outbox(bucket),
         ]

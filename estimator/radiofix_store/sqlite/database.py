@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from radiofix_store.backend import Database, HistoryTable, Shelf, StoreError, TrackTable
+from radiofix_store.backend import Database, HistoryTable, KeyValueStore, StoreError, TrackTable
 from radiofix_store.sqlite.file import SqliteFile
-from radiofix_store.sqlite.tables import SqliteHistory, SqliteShelf, SqliteTracks
+from radiofix_store.sqlite.tables import SqliteHistory, SqliteKeyValues, SqliteTracks
 
 _PREFIX = "sqlite:///"
 
@@ -18,9 +18,9 @@ class SqliteDatabase(Database):
         self.name = url
         self._file = SqliteFile(Path(url.removeprefix(_PREFIX)).expanduser())
 
-    def tables(self, site: str) -> tuple[Shelf, TrackTable, HistoryTable]:
+    def tables(self, site: str) -> tuple[KeyValueStore, TrackTable, HistoryTable]:
         file = self._file
-        return SqliteShelf(file, site), SqliteTracks(file, site), SqliteHistory(file, site)
+        return SqliteKeyValues(file, site), SqliteTracks(file, site), SqliteHistory(file, site)
 
     def risks(self) -> list[str]:
         return []

@@ -53,7 +53,7 @@ class SqliteFile:
             )
         if not path.exists():
             path.touch(mode=0o600)  # SQLite gives its side files the same mode
-        with self._explained():
+        with self._translating_errors():
             self._link = sqlite3.connect(
                 path, timeout=10, isolation_level=None, check_same_thread=False
             )
@@ -61,7 +61,7 @@ class SqliteFile:
 
     def query(self, sql: str, *values: object) -> list[Any]:
         """Run one statement on its own, and return its rows."""
-        with self._lock, self._explained():
+        with self._lock, self._translating_errors():
             return self._link.execute(sql, values).fetchall()
 
     def pages(self, sql: str, *values: object, after: tuple[object, ...]) -> Iterator[Any]:
@@ -77,7 +77,7 @@ class SqliteFile:
     @contextmanager
     def transaction(self, *, durable: bool = False) -> Iterator[sqlite3.Connection]:
         """Write all or nothing. A durable transaction also survives a power cut."""
-        with self._lock, self._explained():
+        with self._lock, self._translating_errors():
             self._link.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
             with self._link:
                 self._link.execute("BEGIN IMMEDIATE")
@@ -89,7 +89,7 @@ class SqliteFile:
             self._link.close()
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.Error as error:

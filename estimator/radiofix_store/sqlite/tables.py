@@ -1,4 +1,4 @@
-"""A site's shelf, tracks and history as SQL."""
+"""A site's key-value tables, device states and history as SQL."""
 
 import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -11,8 +11,9 @@ from radiofix_store.backend import (
     STREAMS,
     Cell,
     Chunk,
+    Claimed,
     HistoryTable,
-    Shelf,
+    KeyValueStore,
     Stream,
     TrackTable,
     Write,
@@ -20,7 +21,7 @@ from radiofix_store.backend import (
 from radiofix_store.sqlite.file import SqliteFile
 
 _GET = "SELECT value FROM shelf WHERE site = ? AND name = ? AND key = ?"
-_RECORD = "SELECT record FROM tracks WHERE site = ? AND device = ?"
+_STATE = "SELECT record FROM tracks WHERE site = ? AND device = ?"
 _REMOVE = "DELETE FROM tracks WHERE site = ? AND device = ?"
 _APPEND = "INSERT INTO history VALUES (?, ?, ?, ?, ?)"
 _CHUNKS = (
@@ -35,7 +36,7 @@ class _OfSite:
     site: str
 
 
-class SqliteShelf(_OfSite, Shelf):
+class SqliteKeyValues(_OfSite, KeyValueStore):
     """Rows of site, table, key and value."""
 
     def get(self, table: str, key: str) -> bytes | None:
@@ -76,7 +77,7 @@ class SqliteTracks(_OfSite, TrackTable):
     """A row per device, and a row per unsent message."""
 
     def read(self, devices: Sequence[str]) -> list[bytes | None]:
-        found = (self.file.query(_RECORD, self.site, device) for device in devices)
+        found = (self.file.query(_STATE, self.site, device) for device in devices)
         return [rows[0][0] if rows else None for rows in found]
 
     def commit(self, writes: Sequence[Write], now: float) -> list[bool]:
@@ -84,12 +85,12 @@ class SqliteTracks(_OfSite, TrackTable):
         with self.file.transaction() as sql:
             for write in writes:
                 who = (self.site, write.device)
-                row = sql.execute(_RECORD, who).fetchone()
+                row = sql.execute(_STATE, who).fetchone()
                 applied.append((row[0][:STAMP_BYTES] if row else b"") == write.expected)
                 if not applied[-1]:
                     continue
-                if write.record:
-                    values = (*who, write.deadline, write.record)
+                if write.state:
+                    values = (*who, write.deadline, write.state)
                     sql.execute("REPLACE INTO tracks VALUES (?, ?, ?, ?)", values)
                 else:
                     sql.execute(_REMOVE, who)
@@ -101,7 +102,7 @@ class SqliteTracks(_OfSite, TrackTable):
                     sql.execute("REPLACE INTO outbox VALUES (?, ?, ?, ?)", entry)
         return applied
 
-    def claim(self, now: float, limit: int) -> tuple[list[str], list[tuple[str, bytes]]]:
+    def claim(self, now: float, limit: int) -> Claimed:
         lease = (
             "UPDATE {0} SET deadline = ? WHERE rowid IN (SELECT rowid FROM {0}"
             " WHERE site = ? AND deadline <= ? ORDER BY deadline LIMIT ?) RETURNING {1}"
@@ -110,7 +111,8 @@ class SqliteTracks(_OfSite, TrackTable):
         with self.file.transaction() as sql:
             devices = sql.execute(lease.format("tracks", "device"), values).fetchall()
             messages = sql.execute(lease.format("outbox", "device, message"), values).fetchall()
-        return [device for (device,) in devices], messages
+        more = limit in (len(devices), len(messages))
+        return Claimed([device for (device,) in devices], messages, more)
 
     def sent(self, messages: Iterable[tuple[str, bytes]]) -> None:
         with self.file.transaction() as sql:

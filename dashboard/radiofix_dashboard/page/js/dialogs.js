@@ -1,4 +1,4 @@
-// Questions and passing messages.
+// Dialogs and toasts.
 
 import { h } from "./dom.js";
 import { button, form } from "./parts.js";

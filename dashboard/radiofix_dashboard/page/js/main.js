@@ -7,7 +7,7 @@ import { showShell } from "./shell.js";
 
 const RETRY_SECONDS = 3;
 
-// Whatever the server refuses is told to the person who asked for it.
+// A refusal by the server is shown as a toast.
 addEventListener("unhandledrejection", (event) => {
   if (!(event.reason instanceof Refusal)) return;
   event.preventDefault();

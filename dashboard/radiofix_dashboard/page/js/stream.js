@@ -23,7 +23,7 @@ let skew = 0;
 let source = null;
 let timer = null;
 
-/** A hidden tab lets go of the stream: browsers allow only six connections to a server. */
+/** A hidden tab closes the stream: browsers allow only six connections to a server. */
 export function follow() {
   document.addEventListener("visibilitychange", () => {
     if (!document.hidden) return connect();

@@ -29,7 +29,7 @@ export function colour(name) {
   return resolved.get(name);
 }
 
-/** The name of a device's colour. They are dealt in turn, so that a few devices never share one. */
+/** The name of a device's colour. They are assigned in turn, so that a few devices all differ. */
 export function series(device) {
   if (!seriesByName.has(device)) seriesByName.set(device, nthSeries(seriesByName.size));
   return seriesByName.get(device);

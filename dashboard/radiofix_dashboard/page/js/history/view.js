@@ -37,13 +37,13 @@ export function historyView(signal) {
   const tracks = () => [...(playback?.tracks ?? [])];
 
   const map = new FloorMap(signal, {
-    draw(pen) {
-      if (choice.mode === "dwell") return void (heat && pen.image(heat.image, heat));
+    draw(painter) {
+      if (choice.mode === "dwell") return void (heat && painter.image(heat.image, heat));
       transport.tick();
       markers = markersAt(transport.time);
       if (choice.device)
-        pen.shape(paths, { stroke: series(choice.device), alpha: 0.25, width: 1.5 });
-      drawMarkers(pen, markers);
+        painter.shape(paths, { stroke: series(choice.device), alpha: 0.25, width: 1.5 });
+      drawMarkers(painter, markers);
       return transport.playing;
     },
     tap(point) {

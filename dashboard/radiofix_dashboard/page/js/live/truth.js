@@ -19,13 +19,13 @@ export function noteErrors(devices) {
 }
 
 /** `motion` glides between true places, in step with the markers' own glide. */
-export function drawTruth(pen, motion, markers) {
-  const size = (SIZE * pen.unit) / pen.camera.zoom;
+export function drawTruth(painter, motion, markers) {
+  const size = (SIZE * painter.unit) / painter.camera.zoom;
   for (const { name, at, tone } of markers) {
     const truth = motion.position(name, performance.now());
     if (!truth) continue;
     const [x, y] = truth;
-    pen.shape([[at, truth]], { stroke: tone, alpha: 0.7, dash: [2, 4] });
+    painter.shape([[at, truth]], { stroke: tone, alpha: 0.7, dash: [2, 4] });
     const diamond = [
       [x - size, y],
       [x, y + size],
@@ -33,7 +33,7 @@ export function drawTruth(pen, motion, markers) {
       [x, y - size],
       [x - size, y],
     ];
-    pen.shape([diamond], { fill: "surface", stroke: tone, width: 1.75 });
+    painter.shape([diamond], { fill: "surface", stroke: tone, width: 1.75 });
   }
 }
 

@@ -50,11 +50,11 @@ export function liveView(signal) {
   const isLocated = () => live.devices.get(chosen)?.presence === "present";
 
   const map = new FloorMap(signal, {
-    draw(pen) {
+    draw(painter) {
       const all = markers();
-      if (heat) pen.image(heat.image, heat);
-      if (live.simulated) drawTruth(pen, trueMotion, all);
-      drawMarkers(pen, all);
+      if (heat) painter.image(heat.image, heat);
+      if (live.simulated) drawTruth(painter, trueMotion, all);
+      drawMarkers(painter, all);
       return motion.isMoving(performance.now());
     },
     tap: (point) => choose(markerAt(map.camera, markers(), point)?.name ?? null),

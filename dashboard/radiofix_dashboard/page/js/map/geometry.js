@@ -18,7 +18,7 @@ export function boxOf(points) {
   return { ...box, width: box.right - box.left, height: box.top - box.bottom };
 }
 
-/** Where a level line crosses the rings, from left to right. */
+/** Where a horizontal line crosses the rings, from left to right. */
 function crossings(rings, y) {
   const found = [];
   for (const ring of rings) {

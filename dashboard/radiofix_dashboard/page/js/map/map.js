@@ -9,7 +9,7 @@ import { theme } from "../theme.js";
 import { Camera } from "./camera.js";
 import { drawFloor } from "./floor.js";
 import { listenForGestures } from "./gestures.js";
-import { Pen } from "./pen.js";
+import { CanvasPainter } from "./painter.js";
 
 const FRAME_MILLISECONDS = 30; // smooth enough, at half the cost for a page left open all day
 const KEY_PAN = 24; // pixels
@@ -44,7 +44,7 @@ export class FloorMap {
   });
   #ground = h("canvas");
   #overlay = h(".map-overlay");
-  #pens = [this.#ground, this.#canvas].map((canvas) => new Pen(canvas, this.camera));
+  #pens = [this.#ground, this.#canvas].map((canvas) => new CanvasPainter(canvas, this.camera));
   #fitted = true;
   #groundIsOld = true;
   #queued = false;
@@ -141,7 +141,7 @@ export class FloorMap {
   }
 
   #draw() {
-    const [ground, pen] = this.#pens;
+    const [ground, painter] = this.#pens;
     if (this.#groundIsOld) {
       this.#groundIsOld = false;
       this.camera.frame(this.element);
@@ -150,11 +150,11 @@ export class FloorMap {
       drawFloor(ground, this.floor, this.#view.shade);
       this.drawControls();
     }
-    pen.clear();
+    painter.clear();
     const byKeyboard = this.#canvas.matches(":focus-visible");
     if (byKeyboard) this.pointer = this.camera.centre;
-    const moving = this.#view.draw(pen);
-    if (byKeyboard) pen.circles([this.camera.centre], 7, { stroke: "ink", width: 2 });
+    const moving = this.#view.draw(painter);
+    if (byKeyboard) painter.circles([this.camera.centre], 7, { stroke: "ink", width: 2 });
     return moving;
   }
 

@@ -27,7 +27,7 @@ export function schematic(names) {
   });
 }
 
-/** Where to show each of some places on a floor, by device. Those with only a room share it out. */
+/** Where to show some places on a floor, by device. Those with only a room are spread over it. */
 export function spots(floor, places) {
   const found = new Map();
   const roomOnly = [];

@@ -6,17 +6,17 @@ const LABEL_PIXELS = 26;
 const INSET = 0.485; // of a square's side, from its centre; the rest is a gap
 
 /** `look(area)` gives {tone, strength, label}, with a strength from 0 to 1. */
-export function drawAreas(pen, floor, areas, look) {
+export function drawAreas(painter, floor, areas, look) {
   for (const area of areas.filter((each) => floorOf(each.floor) === floor)) {
     const shape =
       area.x == null ? floor.rooms.find(({ name }) => name === area.room) : square(area);
     if (!shape) continue;
     const { tone, strength, label } = look(area);
-    pen.shape(shape.rings, { fill: tone, alpha: 0.04 + 0.45 * strength });
-    if (label && shape.span * pen.camera.zoom > LABEL_PIXELS) {
-      pen.measure(label, 11, 600);
-      const [x, y] = pen.camera.toScreen(shape.middle);
-      pen.write(label, [x, area.x == null ? y + 18 : y], "ink");
+    painter.shape(shape.rings, { fill: tone, alpha: 0.04 + 0.45 * strength });
+    if (label && shape.span * painter.camera.zoom > LABEL_PIXELS) {
+      painter.measure(label, 11, 600);
+      const [x, y] = painter.camera.toScreen(shape.middle);
+      painter.write(label, [x, area.x == null ? y + 18 : y], "ink");
     }
   }
 }

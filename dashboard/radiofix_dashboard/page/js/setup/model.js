@@ -107,11 +107,11 @@ export function modelStep(desk) {
 
   return {
     done: () => desk.models.models.some(({ active }) => active),
-    draw(pen) {
+    draw(painter) {
       const label = (area) => (area.error == null ? percent(area.room_hit) : area.error.toFixed(1));
       const least = spots?.at(-1)?.need;
       const strength = ({ need }) => ((need - least) / (1 - least || 1)) ** 2;
-      drawAreas(pen, map.floor, spots ?? [], (area) => ({
+      drawAreas(painter, map.floor, spots ?? [], (area) => ({
         tone: "bad",
         strength: strength(area),
         label: label(area),

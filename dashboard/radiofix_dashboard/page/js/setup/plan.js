@@ -157,8 +157,8 @@ export function planStep(desk) {
 
   return {
     done: () => site.floors.some((floor) => floor.plan),
-    draw(pen) {
-      pen.shape(map.floor.plan ? (map.floor.surveyed?.rings ?? []) : [], {
+    draw(painter) {
+      painter.shape(map.floor.plan ? (map.floor.surveyed?.rings ?? []) : [], {
         stroke: "good",
         width: 1.5,
         dash: [4, 4],

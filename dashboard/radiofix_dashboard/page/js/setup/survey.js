@@ -108,23 +108,23 @@ export function surveyStep(desk) {
       if (roomsOnly) return room && record({ room });
       return isMapped() && record({ x: +x.toFixed(2), y: +y.toFixed(2), room });
     },
-    draw(pen) {
+    draw(painter) {
       const most = coverage.reduce((top, area) => Math.max(top, area.scans), 1);
-      drawAreas(pen, map.floor, coverage, (area) => ({
+      drawAreas(painter, map.floor, coverage, (area) => ({
         tone: "good",
         strength: (0.3 * area.scans) / most,
         label: area.x == null && count(area.scans, "scan"),
       }));
       const stops = desk.visitsHere().filter((visit) => visit.x != null && visit.kind === kind());
-      pen.circles(
+      painter.circles(
         stops.map(({ x, y }) => [x, y]),
-        clamp(0.2 * pen.camera.zoom, 1.5, 3.5),
+        clamp(0.2 * painter.camera.zoom, 1.5, 3.5),
         { fill: "good" },
       );
       if (!task.running || !standing) return false;
       const pulse = (performance.now() / 1200) % 1;
-      pen.circles([standing], 8 + 22 * pulse, { fill: "accent", alpha: 0.4 * (1 - pulse) });
-      pen.circles([standing], 7, { fill: "accent", stroke: "surface", width: 2.5 });
+      painter.circles([standing], 8 + 22 * pulse, { fill: "accent", alpha: 0.4 * (1 - pulse) });
+      painter.circles([standing], 7, { fill: "accent", stroke: "surface", width: 2.5 });
       return true;
     },
     legend: () => coverage.length > 0 && h("span", h("span.dot.good"), "Greener has more scans"),

@@ -28,18 +28,18 @@ export class Tool {
     return this.points.length === this.taps;
   }
 
-  draw(pen, pointer) {
+  draw(painter, pointer) {
     const line =
       pointer && this.points.length < this.taps
-        ? [...this.points, this.#snapped(pointer, pen.camera)]
+        ? [...this.points, this.#snapped(pointer, painter.camera)]
         : this.points;
-    pen.shape([line], {
+    painter.shape([line], {
       stroke: "accent",
       width: 2,
       fill: this.closed && "accent",
       fillAlpha: 0.12,
     });
-    pen.circles(line, 4.5, { fill: "surface", stroke: "accent", width: 2 });
+    painter.circles(line, 4.5, { fill: "surface", stroke: "accent", width: 2 });
   }
 
   #snapped(point, camera) {

@@ -35,9 +35,9 @@ export function setupView(signal) {
   let [loading, loadAgain] = [null, false];
 
   const map = new FloorMap(signal, {
-    draw(pen) {
-      const moving = step().draw?.(pen);
-      tool?.draw(pen, map.pointer);
+    draw(painter) {
+      const moving = step().draw?.(painter);
+      tool?.draw(painter, map.pointer);
       return moving;
     },
     tap(point) {

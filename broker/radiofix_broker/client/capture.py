@@ -1,0 +1,138 @@
+"""Survey capture: the scans of a device or tag at one place, taken from the site's broker."""
+
+import math
+import shlex
+import threading
+import time
+from collections.abc import Callable, Generator, Iterator
+from dataclasses import dataclass, field
+
+from radiofix_broker.client.listening import TICK_SECONDS, listening
+from radiofix_broker.client.statuses import Statuses
+from radiofix_broker.mqtt.address import Broker
+from radiofix_broker.mqtt.connection import Message
+from radiofix_schemas import topics
+from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.frames import FrameError, Kind, ScanFrame, decode
+from radiofix_schemas.liveness import condition
+from radiofix_schemas.progress import Progress
+
+TAG_SETTLE_SECONDS = 15.0  # ESPresense smooths each RSSI over this long
+SCAN_TIMEOUT_SECONDS = 60.0  # Android may scan only twice a minute
+RECEIVER_TIMEOUT_SECONDS = 30.0  # two heartbeats
+# Scans that arrive this many times faster than they were taken, jitter aside, had been queued.
+BACKLOG_SPEED, JITTER_SECONDS = 4.0, 0.25
+
+
+class ReceiversDownError(RadiofixError):
+    """Receivers stayed down, and the model would have learnt their silence as distance."""
+
+    def __init__(self, receivers: list[str]) -> None:
+        without = " ".join(f"--without {shlex.quote(name)}" for name in receivers)
+        super().__init__(
+            f"still down: {', '.join(receivers)}. No tag is surveyed without all its receivers",
+            hint=f"for any that are gone for good, add {without}",
+        )
+
+
+@dataclass(frozen=True)
+class Capture:
+    """What to record: a device's own scans, or a tag's as the workers merge them."""
+
+    device: str
+    kind: Kind
+    settle: float  # seconds to wait first, and again after a receiver has been down
+    interval: float = 0.0  # the least seconds between two scans
+    required: Callable[[str], bool] = lambda _: True  # whether to wait for a receiver that is down
+    stop: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def waiting(self) -> str:
+        """The stage that `progress` is told between scans."""
+        return f"Waiting for {self.device}"
+
+    def scans(
+        self, broker: Broker, site: str, progress: Progress
+    ) -> Generator[tuple[float, dict[str, float]], None, None]:
+        """Each scan's time of arrival and RSSI, until `stop` is set or scans cease to come.
+
+        The first is left out, since it may have begun before the device stood here.
+        """
+        due = last_scan = last_up = time.monotonic()
+        due, taken = due + self.settle, -1
+        for frame, down in self._listen(broker, site):
+            now = time.monotonic()
+            if down:
+                if now - last_up > RECEIVER_TIMEOUT_SECONDS:
+                    raise ReceiversDownError(down)
+                progress(f"{down[0]} is down; no scan is kept until it is back", 0.0)
+                due, last_scan = now + self.settle, now
+                continue
+            last_up = now
+            if frame:
+                last_scan = now
+            if frame and now >= due:
+                taken += 1
+                if taken:
+                    due = max(due + self.interval, now)
+                    yield round(time.time(), 3), frame.rssi
+                progress(self.waiting, 0.0)
+            elif now - last_scan > SCAN_TIMEOUT_SECONDS:
+                if taken > 0:
+                    return
+                raise self._silent()
+            elif taken < 0 and now < due:
+                progress("Hold still while the RSSI settles", 1 - (due - now) / self.settle)
+            else:
+                progress(self.waiting, 0.0)
+
+    def _listen(self, broker: Broker, site: str) -> Iterator[tuple[ScanFrame | None, list[str]]]:
+        """At each scan or tick: any fresh scan, and the required receivers that are down."""
+        statuses, backlog, checked_at = Statuses(), _BacklogFilter(), 0.0
+        filters = [topics.topic(site, "scan" if self.kind == "scan" else "merged", self.device)]
+        if self.kind == "heard":
+            filters.insert(0, topics.every(site, "status/receiver"))
+        with listening(broker, *filters) as messages:
+            while not self.stop.is_set():
+                message, now, frame = next(messages), time.time(), None
+                if message and message.topic == filters[-1]:
+                    frame = backlog.fresh(message)
+                elif message:
+                    statuses.note(message, now)
+                if not frame and abs(now - checked_at) < TICK_SECONDS:
+                    continue  # thousands of statuses can come at once
+                checked_at = now
+                down = [
+                    heartbeat.name
+                    for receiver, heartbeat in statuses.of("status/receiver").items()
+                    if condition(heartbeat, now) != "working" and self.required(receiver)
+                ]
+                yield frame, sorted(down)
+
+    def _silent(self) -> RadiofixError:
+        cause = "its agent runs"
+        if self.kind == "heard":
+            cause = "it is enrolled, a receiver hears it, and a worker and any bridge run"
+        return RadiofixError(
+            f"no scans came from {self.device}: check that {cause}",
+            hint="the login must be a surveyor's",
+        )
+
+
+class _BacklogFilter:
+    """Drops the scans that an agent queued while offline, perhaps on its way to this place.
+
+    They are recognised by their pace, since the device's clock may be wrong.
+    """
+
+    def __init__(self) -> None:
+        self._taken, self._arrived = math.inf, 0.0
+
+    def fresh(self, message: Message) -> ScanFrame | None:
+        try:
+            frame, now = decode(ScanFrame, message.payload), time.monotonic()
+        except FrameError:
+            return None
+        queued = frame.t - self._taken > BACKLOG_SPEED * (now - self._arrived) + JITTER_SECONDS
+        self._taken, self._arrived = frame.t, now
+        return None if queued or message.retain else frame

@@ -1,0 +1,34 @@
+"""Listening to some topics for a short while, from the caller's own thread."""
+
+import contextlib
+import queue
+from collections.abc import Iterator
+
+from radiofix_broker.mqtt.address import Broker
+from radiofix_broker.mqtt.connection import Connection, Message
+
+TICK_SECONDS = 0.1
+MAX_WAITING = 10_000
+
+
+@contextlib.contextmanager
+def listening(broker: Broker, *topic_filters: str) -> Iterator[Iterator[Message | None]]:
+    """An endless stream of the messages, with None after each TICK_SECONDS of silence."""
+    arrived: queue.Queue[Message] = queue.Queue(MAX_WAITING)
+
+    def keep(message: Message) -> None:
+        with contextlib.suppress(queue.Full):
+            arrived.put_nowait(message)
+
+    def messages() -> Iterator[Message | None]:
+        while True:
+            try:
+                yield arrived.get(timeout=TICK_SECONDS)
+            except queue.Empty:
+                yield None
+
+    connection = Connection(broker, on_message=keep)
+    for topic_filter in topic_filters:
+        connection.subscribe(topic_filter)
+    with connection:
+        yield messages()

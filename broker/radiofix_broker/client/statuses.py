@@ -1,0 +1,37 @@
+"""The latest status of each agent, receiver, bridge and worker of a site."""
+
+from collections import defaultdict
+
+from radiofix_broker.mqtt.connection import Message
+from radiofix_schemas import topics
+from radiofix_schemas.liveness import Heartbeat
+from radiofix_schemas.messages import Status
+from radiofix_schemas.names import transmitter_id
+
+
+class Statuses:
+    """Written by a connection's thread, and read by any. It keeps `limit` of each channel."""
+
+    def __init__(self, limit: int = 200_000) -> None:
+        self._limit = limit
+        self._latest: dict[str, dict[str, Heartbeat]] = defaultdict(dict)
+
+    def note(self, message: Message, now: float) -> bool:
+        """Take in a status; an empty one removes its sender. False if it is invalid."""
+        try:
+            _, channel, name = topics.parse(message.topic)
+            key = transmitter_id(name) if channel == "status/receiver" else name
+            status = Status.model_validate_json(message.payload) if message.payload else None
+        except ValueError:
+            return False
+        latest = self._latest[channel]
+        if status is None:
+            latest.pop(key, None)
+        elif key in latest or len(latest) < self._limit:
+            sent = (status.t and min(status.t, now)) if message.retain else now
+            latest[key] = Heartbeat(name, status, sent)
+        return True
+
+    def of(self, channel: topics.Channel) -> dict[str, Heartbeat]:
+        """The heartbeats on a channel, by name. A receiver's name is spelt as in a model."""
+        return self._latest[channel].copy()

@@ -1,0 +1,118 @@
+"""The subscriber API: a site's locations, states and events as Python objects."""
+
+import itertools
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import Self
+
+from radiofix_broker.client.updates import MAX_REMEMBERED, Deduplicator, Update
+from radiofix_broker.mqtt.address import DEFAULT_URL, Broker
+from radiofix_broker.mqtt.connection import Connection, Message
+from radiofix_schemas import topics
+from radiofix_schemas.messages import Event, Location
+
+log = logging.getLogger(__name__)
+
+MAX_UNREAD_LOCATIONS = 20_000
+
+
+class Subscriber:
+    """Follows a site, and reconnects by itself.
+
+        with Subscriber("mqtt://127.0.0.1:1883") as site:
+            for location in site.locations():
+                print(location.device, location.room, location.x, location.y)
+
+    Iterating over it gives every kind of update, starting with each known device's State.
+    For a login or TLS, pass `Broker.from_url(...)` in place of the URL.
+    """
+
+    def __init__(
+        self,
+        broker: Broker | str = DEFAULT_URL,
+        *,
+        site: str = "default",
+        devices: Iterable[str] = (),
+    ) -> None:
+        self.dropped = 0
+        """How many messages were unreadable, or were dropped because the reader was too slow."""
+        self._deduplicator = Deduplicator()
+        self._arrivals = itertools.count()
+        # Kept apart, so that a flood of locations cannot push out a state or an event.
+        self._locations: deque[tuple[int, Message]] = deque(maxlen=MAX_UNREAD_LOCATIONS)
+        self._changes: deque[tuple[int, Message]] = deque(maxlen=MAX_REMEMBERED)
+        self._arrived = threading.Condition()
+        self._closed = False
+        address = Broker.from_url(broker) if isinstance(broker, str) else broker
+        self._connection = Connection(address, on_message=self._keep)
+        names = [devices] if isinstance(devices, str) else list(devices)
+        wanted: dict[topics.Channel, int] = {"state": 1, "event": 1, "location": 0}
+        for channel, qos in wanted.items():
+            chosen = [topics.topic(site, channel, name) for name in names]
+            for topic_filter in chosen or [topics.every(site, channel)]:
+                self._connection.subscribe(topic_filter, qos)
+        self._connection.start()
+
+    @property
+    def connected(self) -> bool:
+        """Whether the broker is within reach. Events sent while it is not are missed."""
+        return self._connection.connected
+
+    def get(self, timeout: float | None = None) -> Update | None:
+        """The next update, or None after `timeout` seconds or once it is closed."""
+        until = None if timeout is None else time.monotonic() + timeout
+        while message := self._take(None if until is None else until - time.monotonic()):
+            try:
+                if update := self._deduplicator.accept(message, time.time()):
+                    return update
+            except ValueError:
+                self.dropped += 1
+                log.debug("skipped an unreadable message on %r", message.topic)
+        return None
+
+    def locations(self) -> Iterator[Location]:
+        """Each new position, as it is worked out."""
+        return (update for update in self if isinstance(update, Location))
+
+    def events(self) -> Iterator[Event]:
+        """Each change of zone or presence, once."""
+        return (update for update in self if isinstance(update, Event))
+
+    def close(self) -> None:
+        """Leave the broker and end any iteration. It may be called from another thread."""
+        with self._arrived:
+            was_closed, self._closed = self._closed, True
+            self._arrived.notify_all()
+        if not was_closed:
+            self._connection.close()
+
+    def __iter__(self) -> Iterator[Update]:
+        while update := self.get():
+            yield update
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _keep(self, message: Message) -> None:
+        is_location = message.topic.split("/")[2] == "location"
+        unread = self._locations if is_location else self._changes
+        with self._arrived:
+            self.dropped += len(unread) == unread.maxlen
+            unread.append((next(self._arrivals), message))
+            self._arrived.notify()
+
+    def _take(self, timeout: float | None) -> Message | None:
+        with self._arrived:
+            self._arrived.wait_for(
+                lambda: self._closed or self._locations or self._changes, timeout
+            )
+            waiting = [unread for unread in (self._locations, self._changes) if unread]
+            if not waiting:
+                return None
+            return min(waiting, key=lambda unread: unread[0][0]).popleft()[1]

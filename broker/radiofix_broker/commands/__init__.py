@@ -1,0 +1,1 @@
+"""What the `radiofix` and `radiofix-agent` commands share."""

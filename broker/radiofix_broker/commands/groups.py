@@ -1,0 +1,46 @@
+"""Lets commands share whole groups of options."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import typer
+
+
+class App(typer.Typer):
+    """Shows each field of a command's dataclass parameter as an option, and passes the dataclass.
+
+    Groups that have a field of the same name share that option.
+    """
+
+    def command(self, *arguments: Any, **options: Any) -> Callable[[Any], Any]:  # noqa: ANN401
+        register = super().command(*arguments, **options)
+        return lambda function: register(_flattened(function))
+
+
+def _flattened(command: Callable[..., None]) -> Callable[..., None]:
+    own, groups = inspect.signature(command).parameters, {}
+    parameters: dict[str, inspect.Parameter] = {}
+    for name, parameter in own.items():
+        if isinstance(group := parameter.annotation, type) and dataclasses.is_dataclass(group):
+            groups[name] = group
+            parameters |= inspect.signature(group).parameters
+        else:
+            parameters[name] = parameter
+
+    @functools.wraps(command)
+    def gather(**values: object) -> None:
+        built = {
+            name: group(**{field.name: values[field.name] for field in dataclasses.fields(group)})
+            for name, group in groups.items()
+        }
+        command(**{name: built[name] if name in built else values[name] for name in own})
+
+    flattened: Any = gather
+    flattened.__annotations__ = {name: each.annotation for name, each in parameters.items()}
+    flattened.__signature__ = inspect.Signature(
+        [each.replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in parameters.values()]
+    )
+    return gather

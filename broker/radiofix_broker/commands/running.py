@@ -1,0 +1,58 @@
+"""What the `radiofix` and `radiofix-agent` commands share: environment, logs and errors."""
+
+import io
+import logging
+import signal
+import sys
+import threading
+from typing import Any, cast
+
+import typer
+from typer.core import TyperOption
+
+from radiofix_schemas.errors import RadiofixError
+
+
+def run(app: typer.Typer) -> None:
+    """Run a command. An error that the user can fix ends it with one message and status 1."""
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
+    for package in ("", "_agent", "_broker", "_dashboard", "_site", "_store", "_worker"):
+        logging.getLogger(f"radiofix{package}").setLevel(logging.INFO)
+    cast("io.TextIOWrapper", sys.stdout).reconfigure(encoding="utf-8")  # whatever the locale
+    command = typer.main.get_command(app)
+    _read_environment(command)
+    try:
+        command()
+    except RadiofixError as error:
+        sys.exit(f"error: {describe(error)}")
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"error: {where}{error.strerror or error}")
+
+
+def describe(error: RadiofixError) -> str:
+    """An error with its hint for the command line."""
+    return f"{error}; {error.hint}" if error.hint else str(error)
+
+
+def stop_on_signal() -> threading.Event:
+    """An event that Ctrl-C or SIGTERM sets. A second signal ends the process at once."""
+    stop = threading.Event()
+
+    def handle(number: int, _frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        stop.set()
+
+    signal.signal(signal.SIGINT, handle)
+    signal.signal(signal.SIGTERM, handle)
+    return stop
+
+
+def _read_environment(command: Any) -> None:  # noqa: ANN401 (typer keeps the class private)
+    for option in command.params:
+        # RADIOFIX_VERSION is what scripts call the release that they install.
+        if isinstance(option, TyperOption) and "--version" not in option.opts:
+            name = max(option.opts, key=len).lstrip("-")
+            option.envvar = f"RADIOFIX_{name.upper().replace('-', '_')}"
+    for subcommand in getattr(command, "commands", {}).values():
+        _read_environment(subcommand)

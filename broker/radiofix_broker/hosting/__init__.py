@@ -1,0 +1,1 @@
+"""Brokers that radiofix runs itself: amqtt for one machine, and Mosquitto."""

@@ -1,0 +1,33 @@
+"""paho's client, through its public interface alone, driven by a Session's own loop."""
+
+import select
+import ssl
+from collections.abc import Callable
+
+from paho.mqtt import client as paho
+from paho.mqtt.enums import CallbackAPIVersion
+
+
+class Client(paho.Client):
+    """Hands messages to `deliver` as topic, payload, QoS and retain. Only `loop_write` writes."""
+
+    def __init__(
+        self, client_id: str, *, mqtt5: bool, deliver: Callable[[str, bytes, int, bool], None]
+    ) -> None:
+        protocol = paho.MQTTv5 if mqtt5 else paho.MQTTv311
+        super().__init__(
+            CallbackAPIVersion.VERSION2, client_id, protocol=protocol, reconnect_on_failure=False
+        )
+        self.mqtt5, self.deliver = mqtt5, deliver
+        self.on_socket_register_write = lambda *_: None  # paho then queues instead of writing
+        self.on_message = lambda _client, _data, message: deliver(
+            message.topic, bytes(message.payload), min(message.qos, 1), bool(message.retain)
+        )
+
+    def read_some(self) -> bool:
+        """Handle some of what has arrived. Say whether more may be waiting."""
+        self.loop_read()
+        # select() does not see bytes that TLS has already decrypted.
+        while isinstance(link := self.socket(), ssl.SSLSocket) and link.pending():
+            self.loop_read()
+        return link is not None and bool(select.select([link], [], [], 0)[0])

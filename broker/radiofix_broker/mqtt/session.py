@@ -1,0 +1,244 @@
+"""One MQTT session, from login until the link drops."""
+
+import functools
+import select
+import socket
+import ssl
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
+
+from radiofix_broker.mqtt.address import Broker, BrokerError, RefusedError
+from radiofix_broker.mqtt.client import Client
+
+LOGIN_SECONDS = 5.0
+MAX_PACKET_BYTES = 1 << 20  # an MQTT 5 broker withholds anything larger
+# Mosquitto sends a subscriber only 20 unacknowledged messages unless it asks for more, and
+# silently drops what exceeds the 1,000 that it queues behind them.
+RECEIVE_MAXIMUM = 20_000
+MAX_IN_FLIGHT = 500
+MAX_READ_SECONDS = 0.1  # a flood must leave time to answer
+LOST = "the connection was lost"
+
+
+class Message(NamedTuple):
+    """An MQTT message. An MQTT 5 broker discards it, even if retained, after `expiry` seconds."""
+
+    topic: str
+    payload: bytes
+    qos: int = 0
+    retain: bool = False
+    expiry: int | None = None
+
+
+OnDone = Callable[[str | None], None]
+"""Called with None once the broker has accepted a QoS 1 message, or else with the cause."""
+
+
+class OldProtocolError(BrokerError):
+    """The broker does not speak this version of MQTT."""
+
+
+class Session:
+    """A logged-in paho client, used from one thread. It never reconnects and keeps nothing."""
+
+    def __init__(
+        self,
+        broker: Broker,
+        *,
+        client: type[Client],
+        client_id: str,
+        mqtt5: bool,
+        keepalive: int,
+        will: Message | None,
+        on_message: Callable[[Message], None],
+        on_refused: Callable[[str], None],
+    ) -> None:
+        self._mqtt5 = mqtt5
+        self._broker = broker
+        self._on_refused = on_refused
+        self._connack: ReasonCode | None = None
+        self._max_in_flight = 20
+        self._in_flight: dict[int | None, tuple[str, OnDone | None]] = {}
+        self._subscribing: dict[int | None, str] = {}
+        self._subscriptions: dict[str, str] = {}
+        self._congested = False
+        self._client = client(
+            client_id, mqtt5=mqtt5, deliver=lambda *parts: on_message(Message(*parts))
+        )
+        self._prepare(will)
+        self._log_in(keepalive)
+
+    @property
+    def alive(self) -> bool:
+        """Whether the link is still up."""
+        return self._client.socket() is not None
+
+    @property
+    def subscribed(self) -> bool:
+        """Whether the broker has answered every request to subscribe or unsubscribe."""
+        return not self._subscribing
+
+    @property
+    def idle(self) -> bool:
+        """Whether everything published has been sent and, at QoS 1, answered."""
+        return not (self._in_flight or self._client.want_write())
+
+    def has_room(self, qos: int) -> bool:
+        """Whether a message would go out now, and not wait in paho's unbounded queue."""
+        if qos and len(self._in_flight) >= self._max_in_flight:
+            return False
+        return self.alive and not self._congested
+
+    def publish(self, message: Message, on_done: OnDone | None) -> None:
+        """Send a message."""
+        sent = self._client.publish(*message[:4], self._expiry(message, PacketTypes.PUBLISH))
+        if message.qos:
+            self._in_flight[sent.mid] = (message.topic, on_done)
+
+    def subscribe(self, topic_filter: str, qos: int, share: str | None) -> None:
+        """Ask for the messages that match a filter, in place of an earlier share of them."""
+        whole = f"$share/{share}/{topic_filter}" if share and self._mqtt5 else topic_filter
+        if self._subscriptions.get(topic_filter, whole) != whole:
+            self.unsubscribe(topic_filter)
+        self._subscriptions[topic_filter] = whole
+        self._subscribing[self._client.subscribe(whole, qos)[1]] = topic_filter
+
+    def unsubscribe(self, topic_filter: str) -> None:
+        """End a subscription, if there is one."""
+        if whole := self._subscriptions.pop(topic_filter, None):
+            self._subscribing[self._client.unsubscribe(whole)[1]] = topic_filter
+
+    def exchange(self, timeout: float, *waker: socket.socket) -> None:
+        """Write what is queued, wait for the broker or the waker, and read all that has come."""
+        if not self._congested:
+            self._write()
+        if (link := self._client.socket()) is None:
+            return
+        readable, _, _ = select.select([link, *waker], [link] * self._congested, [], timeout)
+        until = time.monotonic() + MAX_READ_SECONDS
+        while link in readable and self._client.read_some() and time.monotonic() < until:
+            pass
+        self._client.loop_misc()
+        self._write()
+
+    def close(self) -> None:
+        """Leave, without the last will if the link is still up, and fail what is unanswered."""
+        self._client.disconnect()
+        self._write()
+        if link := self._client.socket():
+            link.close()
+        while self._in_flight:
+            _, on_done = self._in_flight.pop(next(iter(self._in_flight)))
+            if on_done:
+                on_done(LOST)
+
+    def _write(self) -> None:
+        if self._client.want_write():
+            self._client.loop_write()
+        self._congested = self._client.want_write()
+
+    def _prepare(self, will: Message | None) -> None:
+        client, broker = self._client, self._broker
+        client.connect_timeout = LOGIN_SECONDS
+        client.max_inflight_messages = 0  # has_room() keeps the broker's limit; paho ignores it
+        client.on_connect = self._connected
+        client.on_publish = self._published
+        client.on_subscribe = client.on_unsubscribe = self._granted
+        if broker.username:
+            client.username_pw_set(broker.username, broker.password)
+        if broker.tls:
+            client.tls_set_context(broker.tls_context())
+        if will:
+            client.will_set(*will[:4], self._expiry(will, PacketTypes.WILLMESSAGE))
+
+    def _log_in(self, keepalive: int) -> None:
+        broker = self._broker
+        properties = _properties(
+            PacketTypes.CONNECT, ReceiveMaximum=RECEIVE_MAXIMUM, MaximumPacketSize=MAX_PACKET_BYTES
+        )
+        try:
+            self._client.connect(
+                broker.host, broker.port, keepalive, properties=properties if self._mqtt5 else None
+            )
+        except ssl.SSLCertVerificationError as error:
+            raise RefusedError(
+                f"the certificate of {broker} is not trusted ({error.verify_message}): give the"
+                " site's CA with --ca-file, and use a host name that the certificate lists"
+            ) from error
+        except (OSError, UnicodeError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise BrokerError(f"cannot reach the broker at {broker}: {cause}") from error
+        link: Any = self._client.socket()
+        if link:
+            link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        until = time.monotonic() + LOGIN_SECONDS
+        while self._connack is None and self.alive and time.monotonic() < until:
+            self.exchange(0.1)
+        if self._connack is None or self._connack.is_failure:
+            self.close()
+            raise self._refusal()
+
+    def _refusal(self) -> BrokerError:
+        broker, answer = self._broker, self._connack
+        if answer is None:
+            hint = "" if broker.tls else "; if it uses TLS, its URL starts with mqtts://"
+            return BrokerError(f"the broker at {broker} did not answer the login{hint}")
+        if answer == "Unsupported protocol version":
+            return OldProtocolError(f"the broker at {broker} does not speak this version of MQTT")
+        if answer in ("Not authorized", "Bad user name or password", "Banned"):
+            who = f"the login {broker.username!r}" if broker.username else "anonymous access"
+            return RefusedError(
+                f"the broker at {broker} refused {who} ({answer}):"
+                " check --username and --password-file"
+            )
+        return BrokerError(f"the broker at {broker} turned the connection down: {answer}")
+
+    def _expiry(self, message: Message, packet: int) -> Properties | None:
+        if message.expiry is None or not self._mqtt5:
+            return None
+        return _properties(packet, MessageExpiryInterval=message.expiry)
+
+    def _connected(
+        self,
+        _c: object,
+        _u: object,
+        _flags: object,
+        answer: ReasonCode,
+        properties: Properties | None,
+    ) -> None:
+        self._connack = answer
+        if self._mqtt5:
+            self._max_in_flight = min(MAX_IN_FLIGHT, getattr(properties, "ReceiveMaximum", 65_535))
+
+    def _published(self, _c: object, _u: object, mid: int, answer: ReasonCode, _p: object) -> None:
+        if mid not in self._in_flight:  # paho also reports QoS 0, once it is written
+            return
+        topic, on_done = self._in_flight.pop(mid)
+        cause = None
+        if answer.is_failure:
+            cause = f"the broker refused to publish on {topic}: {answer}"
+            if answer == "Not authorized":
+                cause += ". The login must be for this site, name and role"
+            self._on_refused(cause)
+        if on_done:
+            on_done(cause)
+
+    def _granted(
+        self, _c: object, _u: object, mid: int, answers: list[ReasonCode], _p: object
+    ) -> None:
+        topic_filter = self._subscribing.pop(mid, None)
+        if answers and answers[0].is_failure:
+            self._on_refused(f"the broker refused to subscribe to {topic_filter}: {answers[0]}")
+
+
+@functools.cache
+def _properties(packet: int, **values: int) -> Properties:
+    properties = Properties(packet)  # type: ignore[no-untyped-call]
+    for name, value in values.items():
+        setattr(properties, name, value)
+    return properties

@@ -1,0 +1,29 @@
+"""What `up` and `surveys refit` say about fitting a site."""
+
+import typer
+
+from radiofix.output import progress_bar
+from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.model.summary import describe
+from radiofix_schemas.frames import Kind
+from radiofix_site.fitting import Fitted, adopt_survey
+from radiofix_store import Store
+
+
+def fit_survey_file(store: Store, survey: Scans, kind: Kind) -> None:
+    """Adopt the survey, and say what became of it."""
+    with progress_bar() as progress:
+        fitted = adopt_survey(store, survey, kind, progress)
+    lines = ["The survey is unchanged since the last start, so it is not fitted."]
+    if fitted:
+        lines = [*describe(fitted.model), outcome(fitted)]
+    typer.echo("\n".join(lines), err=True)
+
+
+def outcome(fitted: Fitted) -> str:
+    """Whether a fitted model has gone live and, if not, why."""
+    name, comparison = fitted.model.id, fitted.comparison
+    verdict = f"{comparison.verdict}\n" if comparison.before or comparison.objections else ""
+    if fitted.active:
+        return f"{verdict}Model {name} is now active."
+    return f"{verdict}The active model stays. To replace it, run `radiofix model activate {name}`."

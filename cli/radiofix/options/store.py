@@ -1,0 +1,55 @@
+"""The options that name a store."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from platformdirs import user_data_path
+
+from radiofix_broker.commands.options import DEFAULT_SITE, SiteOption
+from radiofix_schemas.errors import RadiofixError
+
+if TYPE_CHECKING:
+    from radiofix_store import Store
+
+DEFAULT_DATA_DIR = user_data_path("radiofix")
+
+DataDirOption = Annotated[
+    Path, typer.Option("--data-dir", metavar="DIR", help="Where `radiofix up` keeps its data.")
+]
+
+
+@dataclass(frozen=True)
+class StoreOptions:
+    """Which store to use."""
+
+    store: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL",
+            help="redis://HOST, rediss://HOST or sqlite:///FILE. By default, that in --data-dir.",
+        ),
+    ] = None
+    data_dir: DataDirOption = DEFAULT_DATA_DIR
+
+    @property
+    def url(self) -> str:
+        """The store that was named, or else the one that `radiofix up` keeps."""
+        return self.store or f"sqlite:///{self.data_dir.expanduser().absolute() / 'store.db'}"
+
+
+@dataclass(frozen=True)
+class SiteOptions(StoreOptions):
+    """One site of a store."""
+
+    site: SiteOption = DEFAULT_SITE
+
+    def open(self, *, create: bool = True) -> "Store":
+        """The site's store, for a `with` block. Without `create`, a wrong path is an error."""
+        from radiofix_store import open_store
+
+        file = self.url.removeprefix("sqlite:///")
+        if not create and file != self.url and not Path(file).expanduser().exists():
+            raise RadiofixError(f"there is no store at {self.url}")
+        return open_store(self.url, self.site)

@@ -1,0 +1,135 @@
+"""Keeps the live cache and the statuses up to date from the broker and the store."""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Self
+
+from pydantic import BaseModel, Field
+
+from radiofix_broker import Broker, Forgotten, Subscriber
+from radiofix_broker.client.live_cache import MAX_EVENTS, LiveCache
+from radiofix_broker.client.statuses import Statuses
+from radiofix_broker.mqtt.connection import Connection, Message
+from radiofix_schemas import topics
+from radiofix_schemas.liveness import RUNNING, condition
+from radiofix_store import Store, StoreError
+from radiofix_store.devices import ENROLLED
+from radiofix_store.models import ACTIVE
+from radiofix_store.site import DESCRIPTION, IMAGES
+from radiofix_store.surveys import SCANS
+
+log = logging.getLogger(__name__)
+
+CHECK_SECONDS = 1.0
+SWEEP_SECONDS = 30.0
+RECALL_SECONDS = 300  # of stored events, to start the feed with
+_TABLES = {
+    "site": DESCRIPTION,
+    "plans": IMAGES,
+    "models": ACTIVE,
+    "survey": SCANS,
+    "tags": ENROLLED,
+}
+
+
+class BackendHealth(BaseModel):
+    """Whether what the stream shows can be up to date."""
+
+    broker: bool = True
+    store: bool = True
+    workers: int = Field(default=0, description="How many are running")
+    revisions: dict[str, str] = Field(
+        default={}, description="Each changes when that part of the site does"
+    )
+
+
+class Feed:
+    """Follows one site."""
+
+    def __init__(self, broker: Broker, store: Store) -> None:
+        self.cache, self.statuses, self.health = LiveCache(), Statuses(), BackendHealth()
+        self._broker, self._store = broker, store
+        self._caught_up, self._swept = False, 0.0
+
+    @contextmanager
+    def running(self) -> Iterator[Self]:
+        """Connect, or raise BrokerError, and follow the site until the block ends."""
+        site, done = self._store.site_name, threading.Event()
+        connection = Connection(self._broker, on_message=self._note_status)
+        for channel in topics.STATUS_CHANNELS:
+            connection.subscribe(topics.every(site, channel))
+        with connection, Subscriber(self._broker, site=site) as subscriber:
+            self._check(subscriber)
+            threads = [
+                threading.Thread(target=self._follow, args=[subscriber], name="dashboard feed"),
+                threading.Thread(
+                    target=self._watch, args=[subscriber, done], name="dashboard watch"
+                ),
+            ]
+            for thread in threads:
+                thread.start()
+            try:
+                yield self
+            finally:
+                done.set()
+                subscriber.close()
+                for thread in threads:
+                    thread.join()
+
+    def _note_status(self, message: Message) -> None:
+        self.statuses.note(message, time.time())
+
+    def _follow(self, subscriber: Subscriber) -> None:
+        for update in subscriber:
+            self.cache.apply(update, time.time())
+
+    def _watch(self, subscriber: Subscriber, done: threading.Event) -> None:
+        while not done.wait(CHECK_SECONDS):
+            self._check(subscriber)
+
+    def _check(self, subscriber: Subscriber) -> None:
+        now, connected = time.time(), subscriber.connected
+        self.cache.age(now)
+        workers = self.statuses.of("status/worker").values()
+        health = BackendHealth(
+            broker=connected,
+            workers=sum(condition(worker, now) in RUNNING for worker in workers),
+            revisions=self.health.revisions,
+        )
+        try:
+            stored = self._store.revisions()
+            health.revisions = {part: stored.get(of, b"").hex() for part, of in _TABLES.items()}
+            if connected and not self._caught_up:
+                self._catch_up(now)
+            self._caught_up = connected
+            if now - self._swept >= SWEEP_SECONDS:
+                self._sweep(now)
+        except StoreError as error:
+            health.store = False
+            if self.health.store:
+                log.warning("%s", error)
+        self.health = health
+
+    def _sweep(self, now: float) -> None:
+        """Drop devices that were erased from the store without a message on the broker."""
+        self._swept = now
+        quiet = {name for name, presence in self.cache.devices().items() if presence != "present"}
+        if quiet:
+            for device in quiet.difference(name for name, _ in self._store.tracks.all()):
+                self.cache.apply(Forgotten(device=device), now)
+
+    def _catch_up(self, now: float) -> None:
+        """Take from the store what was missed while there was no broker."""
+        gone = set(self.cache.devices())
+        for device, stored in self._store.tracks.all():
+            if state := stored.published_state(device, now):
+                self.cache.apply(state, now)
+                gone.discard(device)
+        for device in gone:
+            self.cache.apply(Forgotten(device=device), now)
+        for event in deque(self._store.history.events(since=now - RECALL_SECONDS), MAX_EVENTS):
+            self.cache.apply(event, now)

@@ -1,1 +1,0 @@
-"""What is happening at a site now."""

@@ -1,0 +1,1 @@
+"""Rooms, presence and occupancy as entities that Home Assistant discovers over MQTT."""

@@ -1,0 +1,118 @@
+"""The retained messages that make up each entity: its discovery config, then its values."""
+
+import json
+from typing import Any
+
+from radiofix_schemas.messages import State, Zone
+from radiofix_schemas.topics import ROOT, discovery_id, discovery_node
+
+BIRTH_TOPIC = "homeassistant/status"
+HOME, AWAY, UNKNOWN = "home", "not_home", "None"  # Home Assistant's own words
+
+Retained = dict[str, str]
+"""Payload by topic."""
+
+
+def availability_topic(site: str) -> str:
+    """Where the site's entities are declared online or offline."""
+    return _value_topic(site, "availability")
+
+
+def occupancy_filter(site: str) -> str:
+    """Matches the configs of all the site's binary sensors, among them its zones'."""
+    return _config_topic(site, "binary_sensor", "+")
+
+
+def device_entities(site: str, state: State) -> Retained:
+    """A room sensor, a presence sensor, and a tracker to attach to a person."""
+    own, here = discovery_id(state.device), state.presence != "away"
+    room, presence, attributes = (
+        _value_topic(site, f"{part}/{own}") for part in ("room", "presence", "attributes")
+    )
+    details: dict[str, Any] = {"presence": state.presence}
+    if here:
+        details |= {"floor": state.floor, "x": state.x, "y": state.y, "radius95": state.radius95}
+        details |= {"latitude": state.lat, "longitude": state.lon}
+    device = {"identifiers": [f"{discovery_node(site)}_device_{own}"], "name": state.device}
+    entities: dict[tuple[str, str], dict[str, Any]] = {
+        ("sensor", "room"): {
+            "name": "Room",
+            "icon": "mdi:floor-plan",
+            "state_topic": room,
+            "json_attributes_topic": attributes,
+        },
+        ("binary_sensor", "presence"): {
+            "name": "Presence",
+            "device_class": "presence",
+            "state_topic": presence,
+            "payload_on": HOME,
+            "payload_off": AWAY,
+        },
+        # A tracker of the default type, gps, would overrule a phone's own.
+        ("device_tracker", "tracker"): {
+            "name": None,
+            "source_type": "bluetooth_le",
+            "state_topic": presence,
+        },
+    }
+    return {
+        **{
+            _config_topic(site, kind, f"{own}_{part}"): _config(site, f"{own}_{part}", device, rest)
+            for (kind, part), rest in entities.items()
+        },
+        room: (state.room or UNKNOWN) if here else AWAY,
+        presence: HOME if here else AWAY,
+        attributes: json.dumps({key: value for key, value in details.items() if value is not None}),
+    }
+
+
+def device_topics(site: str, device: str) -> list[str]:
+    """Every retained topic of a device's entities. Empty payloads there remove them."""
+    nothing = State(device=device, rev=0, presence="away", t=0, seen=0, valid_until=0)
+    return list(device_entities(site, nothing))
+
+
+def zone_entity(site: str, zone: Zone, count: int) -> Retained:
+    """An occupancy sensor, with the number of devices in the zone."""
+    object_id = f"{discovery_id(zone.floor or '')}__{discovery_id(zone.name)}_occupancy"
+    config, occupied, attributes = zone_topics(site, object_id)
+    device = {"identifiers": [discovery_node(site)], "name": f"radiofix {site}"}
+    entity = {
+        "name": f"{zone.name} (floor {zone.floor})" if zone.floor else zone.name,
+        "device_class": "occupancy",
+        "state_topic": occupied,
+        "json_attributes_topic": attributes,
+    }
+    return {
+        config: _config(site, object_id, device, entity),
+        occupied: "ON" if count else "OFF",
+        attributes: json.dumps({"count": count}),
+    }
+
+
+def zone_topics(site: str, object_id: str) -> list[str]:
+    """The retained topics of a zone's sensor, or none if the id is another entity's."""
+    if not object_id.endswith("_occupancy"):
+        return []
+    return [
+        _config_topic(site, "binary_sensor", object_id),
+        _value_topic(site, f"zone/{object_id}"),
+        _value_topic(site, f"count/{object_id}"),
+    ]
+
+
+def _config(site: str, object_id: str, device: dict[str, Any], entity: dict[str, Any]) -> str:
+    shared = {
+        "unique_id": f"{discovery_node(site)}__{object_id}",
+        "availability_topic": availability_topic(site),
+        "device": device | {"manufacturer": "radiofix"},
+    }
+    return json.dumps(entity | shared)
+
+
+def _config_topic(site: str, component: str, object_id: str) -> str:
+    return f"homeassistant/{component}/{discovery_node(site)}/{object_id}/config"
+
+
+def _value_topic(site: str, rest: str) -> str:
+    return f"{ROOT}/{site}/home-assistant/{rest}"

@@ -1,0 +1,85 @@
+"""Keeping Home Assistant's entities in step with a site's retained states."""
+
+import contextlib
+import math
+import threading
+import time
+from collections.abc import Iterable
+from typing import Self
+
+from radiofix_broker.mqtt.address import Broker
+from radiofix_broker.mqtt.connection import Connection, Message
+from radiofix_schemas import topics
+from radiofix_schemas.messages import Zone
+from radiofix_sinks.base import Sink
+from radiofix_sinks.home_assistant import entities
+from radiofix_sinks.home_assistant.entity_state import EntityState
+
+# After connecting, states take a moment to arrive. Until then an occupied zone would look empty.
+SETTLE_SECONDS = 2.0
+_ROUND_SECONDS = 0.1
+
+
+class HomeAssistant(Sink):
+    """All workers derive the same messages from the retained states, so their copies agree."""
+
+    retained_topics = staticmethod(entities.device_topics)
+
+    def __init__(self, broker: Broker, site: str, settle_seconds: float = SETTLE_SECONDS) -> None:
+        self._site, self._settle_seconds = site, settle_seconds
+        self._zones: frozenset[Zone] | None = None
+        self._lock = threading.Lock()
+        self._entities, self._settled_at = EntityState(site), math.inf
+        self._offline = Message(entities.availability_topic(site), b"offline", 1, retain=True)
+        self._connection = Connection(
+            broker, on_message=self._hear, on_connect=self._start_afresh, will=self._offline
+        )
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="home-assistant", daemon=True)
+
+    def set_zones(self, zones: Iterable[tuple[str | None, str]]) -> None:
+        self._zones = frozenset(Zone(floor=floor or None, name=name) for floor, name in zones)
+
+    def __enter__(self) -> Self:
+        self._connection.start(wait=True)
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.set()
+        self._thread.join()
+        self._connection.publish(self._offline)
+        self._connection.close()
+
+    def _start_afresh(self) -> None:
+        """Rebuild from the retained states, as a device may have been forgotten meanwhile."""
+        with self._lock:
+            self._entities = EntityState(self._site)
+            self._settled_at = time.monotonic() + self._settle_seconds
+        for topic_filter in (
+            topics.every(self._site, "state"),
+            entities.BIRTH_TOPIC,
+            entities.occupancy_filter(self._site),
+            self._offline.topic,
+        ):
+            self._connection.subscribe(topic_filter, 1)
+
+    def _hear(self, message: Message) -> None:
+        with self._lock, contextlib.suppress(ValueError):
+            self._entities.hear(message, time.time())
+
+    def _run(self) -> None:
+        while not self._closing.wait(_ROUND_SECONDS):
+            with self._lock:
+                if self._zones is not None and time.monotonic() > self._settled_at:
+                    self._entities.expire(time.time())
+                    self._entities.show_zones(self._zones)
+                self._send()
+
+    def _send(self) -> None:
+        unsent = self._entities.unsent
+        while unsent:
+            topic, payload = next(iter(unsent.items()))
+            if not self._connection.publish(Message(topic, payload.encode(), 1, retain=True)):
+                return
+            del unsent[topic]

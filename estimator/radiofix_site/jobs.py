@@ -1,0 +1,90 @@
+"""Work that outlasts a request, so that a phone can lose its connection meanwhile."""
+
+import logging
+import secrets
+import threading
+from collections.abc import Callable
+from typing import Literal
+
+from pydantic import BaseModel, Field, SerializeAsAny
+
+from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.progress import Progress
+
+log = logging.getLogger(__name__)
+
+MAX_RUNNING = 20
+MAX_KEPT = 100
+
+
+class Job(BaseModel):
+    """Poll it until it is no longer running."""
+
+    id: str
+    subject: str = Field(description="Only one job at a time has the same subject")
+    state: Literal["running", "done", "failed", "cancelled"] = "running"
+    stage: str = "Starting"
+    share: float = Field(default=0.0, description="Of the stage that is done, from 0 to 1")
+    result: SerializeAsAny[BaseModel] | None = None
+    error: str | None = None
+
+    def cancel(self) -> None:
+        """Have it stop at its next step."""
+        if self.state == "running":
+            self.state = "cancelled"
+
+
+class _CancelledError(Exception):
+    pass
+
+
+class Jobs:
+    """The running jobs and the latest finished ones."""
+
+    def __init__(self) -> None:
+        self._jobs: dict[str, Job] = {}
+        self._lock = threading.Lock()
+
+    def start(self, subject: str, work: Callable[[Progress], BaseModel]) -> Job:
+        """Run `work` on a thread of its own. Its Progress raises once the job is cancelled."""
+        job = Job(id=secrets.token_hex(8), subject=subject)
+        with self._lock:
+            running = [other.subject for other in self._jobs.values() if other.state == "running"]
+            if subject in running:
+                raise RadiofixError(f"{subject} is already under way; wait for it to end")
+            if len(running) >= MAX_RUNNING:
+                raise RadiofixError(f"{MAX_RUNNING} jobs are under way; wait for one to end")
+            finished = [other.id for other in self._jobs.values() if other.state != "running"]
+            for old in finished[:-MAX_KEPT]:
+                del self._jobs[old]
+            self._jobs[job.id] = job
+        threading.Thread(target=_run, args=[job, work], name=subject, daemon=True).start()
+        return job
+
+    def cancel_all(self) -> None:
+        """Have every running job stop at its next step."""
+        with self._lock:
+            for job in self._jobs.values():
+                job.cancel()
+
+    def get(self, job_id: str) -> Job | None:
+        """A job, unless it ended long ago."""
+        return self._jobs.get(job_id)
+
+
+def _run(job: Job, work: Callable[[Progress], BaseModel]) -> None:
+    def progress(stage: str, done: float) -> None:
+        if job.state == "cancelled":
+            raise _CancelledError
+        job.stage, job.share = stage, done
+
+    try:
+        job.result = work(progress)
+        job.state = "done"
+    except _CancelledError:
+        pass
+    except RadiofixError as error:
+        job.error, job.state = str(error), "failed"
+    except Exception:
+        log.exception("%s failed", job.subject)
+        job.error, job.state = "it failed unexpectedly; the server's log says why", "failed"

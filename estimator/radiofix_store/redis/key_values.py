@@ -1,0 +1,52 @@
+"""A site's key-value tables as Redis hashes."""
+
+import secrets
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from radiofix_store.backend import REVISIONS, Cell, KeyValueStore
+from radiofix_store.redis import persistence, scripts
+from radiofix_store.redis.client import Client
+from radiofix_store.redis.keys import Keys
+
+
+@dataclass(frozen=True)
+class RedisKeyValues(KeyValueStore):
+    """A hash per table."""
+
+    client: Client
+    keys: Keys
+
+    def get(self, table: str, key: str) -> bytes | None:
+        value: bytes | None = self.client.run("HGET", self.keys.table(table), key)
+        return value
+
+    def items(self, table: str) -> Iterator[tuple[str, bytes]]:
+        return self.client.fields(self.keys.table(table))
+
+    def count(self, table: str) -> int:
+        return int(self.client.run("HLEN", self.keys.table(table)))
+
+    def write(
+        self,
+        changes: Mapping[Cell, bytes | None],
+        *,
+        expect: tuple[Cell, bytes | None] | None = None,
+        durable: bool = True,
+    ) -> bool:
+        revisions = {(REVISIONS, table): secrets.token_bytes(8) for table, _ in changes}
+        steps = [("expect", *expect)] if expect else []
+        for cell, value in {**changes, **revisions}.items():
+            steps.append(("delete" if value is None else "set", cell, value))
+        if not steps:
+            return True
+        keys = [self.keys.table(table) for _, (table, _), _ in steps]
+        arguments = [
+            part for action, cell, value in steps for part in (action, cell[1], value or b"")
+        ]
+        if not self.client.run("EVAL", scripts.WRITE, len(keys), *keys, *arguments):
+            return False
+        if durable:
+            with self.client.translating_errors():
+                persistence.sync(*self.client.servers(keys[0]))
+        return True

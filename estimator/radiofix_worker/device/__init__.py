@@ -1,0 +1,1 @@
+"""What a batch does to one device. No I/O happens here."""

@@ -1,0 +1,50 @@
+"""Location messages as JSON. Skipping pydantic here saves a tenth of a worker's CPU time."""
+
+import json
+
+from pydantic_core import to_json
+
+from radiofix_estimator.core.fixes import Fix
+from radiofix_schemas.earth import Earth
+from radiofix_schemas.messages import Location
+
+
+def located(
+    device: str, t: float, rev: int, fix: Fix, model: str | None, earth: Earth | None
+) -> bytes:
+    """The answer to a scan, or to a shared fix if there is no `model`."""
+    lat = lon = None
+    if earth and fix.x is not None and fix.y is not None:
+        lat, lon = earth.lat_lon(fix.x, fix.y)
+    message = {
+        "v": 1,
+        "device": device,
+        "t": t,
+        "rev": rev,
+        "x": fix.x,
+        "y": fix.y,
+        "floor": fix.floor,
+        "room": fix.room,
+        "radius95": fix.radius95,
+        "speed": fix.speed,
+        "heading": fix.heading,
+        "lat": lat,
+        "lon": lon,
+        "outside": fix.outside,
+        "late": False,
+        "scan": fix.scan._asdict() if model else None,
+        "floors": [{"floor": floor, "p": p} for floor, p in fix.floors],
+        "rooms": [{"floor": floor, "room": room, "p": p} for floor, room, p in fix.rooms],
+        "model": model,
+    }
+    return to_json(message, inf_nan_mode="null")
+
+
+def late(current: bytes, t: float, rev: int) -> bytes:
+    """The answer to a late scan: the current track."""
+    return to_json(json.loads(current) | {"t": t, "rev": rev, "late": True, "scan": None})
+
+
+def nowhere(device: str, t: float, rev: int) -> bytes:
+    """A location that holds no place."""
+    return Location(device=device, t=t, rev=rev).model_dump_json().encode()

@@ -1,0 +1,41 @@
+"""A fix that a device shared, with the zones that it lies in."""
+
+from collections.abc import Collection
+
+import shapely
+
+from radiofix_estimator.core.fixes import Fix
+from radiofix_schemas.frames import FixFrame
+from radiofix_schemas.site import Site
+
+# Hysteresis: a shared position has no posterior, so it leaves a zone only when this far outside.
+MARGIN_METRES = 1.0
+
+
+class SharedFixZones:
+    """Looks up the drawn zones of a site that shared fixes lie in."""
+
+    def __init__(self, site: Site) -> None:
+        areas = [(floor.name, area) for floor in site.floors for area in floor.zones]
+        rings = [area.geometry.coordinates for _, area in areas]
+        self._names = [(floor, area.name) for floor, area in areas]
+        self._tree = shapely.STRtree([shapely.Polygon(own[0], own[1:]) for own in rings])
+
+    def fix(self, frame: FixFrame, inside: Collection[tuple[str | None, str]]) -> Fix:
+        """The fix of a device that was last `inside` some zones."""
+        zones: list[tuple[str | None, str]] = [(frame.floor, frame.room)] if frame.room else []
+        if frame.x is not None:
+            point = shapely.Point(frame.x, frame.y)
+            for index in self._tree.query(point, "dwithin", MARGIN_METRES):
+                zone = self._names[index]
+                held = zone in inside or self._tree.geometries[index].covers(point)
+                if held and frame.floor in (None, zone[0]):
+                    zones.append(zone)
+        return Fix(
+            frame.x,
+            frame.y,
+            frame.floor,
+            frame.room,
+            frame.radius95,
+            zones=tuple((*zone, 1.0) for zone in dict.fromkeys(zones)),
+        )

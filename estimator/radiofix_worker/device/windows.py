@@ -1,0 +1,77 @@
+"""Merging receivers' reports of a device into one scan for each window of time."""
+
+from statistics import median
+from typing import NamedTuple
+
+from radiofix_schemas.limits import MAX_TRANSMITTERS
+from radiofix_store.device_state import ReceiverWindow
+from radiofix_worker.ingest.decode import Heard
+
+WINDOW_SECONDS = 1.0
+# Sample and hold: ESPresense reports a device every 5 s and Theengs pauses for 5 s, out of step
+# with each other. So a receiver's last RSSI is held until it has missed two of its usual reports.
+HOLD_INTERVALS = 2.5
+LONGEST_HOLD_SECONDS = 12.0
+FIRST_INTERVAL_SECONDS = 2.5  # assumed of a receiver until its second report
+INTERVAL_MEMORY = 0.7  # of the moving average of the time between its reports
+FORGET_RECEIVER_SECONDS = 60.0
+# A window this much further on than the workers' own clocks say comes from a wrong clock.
+MAX_SKEW_SECONDS = 60.0
+
+
+class MergedScan(NamedTuple):
+    """A closed window."""
+
+    rssi: dict[str, float]  # by receiver
+    t: float
+    gap: float  # seconds since the window before
+
+
+def is_over(window: ReceiverWindow, report: Heard) -> bool:
+    """Whether a report belongs to the next window.
+
+    Receivers' clocks need not agree, so windows go by the time of receipt. One also ends when a
+    receiver's own clock has run through it, as when a recording is played fast.
+    """
+    own = window.reports.get(report.receiver)
+    outrun = own is not None and report.t - own[2] >= WINDOW_SECONDS
+    return outrun or is_due(window, report.received)
+
+
+def is_due(window: ReceiverWindow, now: float) -> bool:
+    """Whether there is an open window whose time is up."""
+    return bool(window.reports) and now >= window.closes_at
+
+
+def add(window: ReceiverWindow, report: Heard) -> None:
+    """Put a report in the open window, or open one."""
+    if not window.reports:
+        window.closes_at = report.received + WINDOW_SECONDS
+    if len(window.reports) < MAX_TRANSMITTERS:
+        total, count, first, _ = window.reports.get(report.receiver, (0.0, 0, report.t, 0.0))
+        window.reports[report.receiver] = (total + report.rssi, count + 1, first, report.t)
+
+
+def close(window: ReceiverWindow, waited: float) -> MergedScan:
+    """Each receiver's mean RSSI in the open window, or else the RSSI that is still held.
+
+    `waited` is the seconds since the device's last step, by the workers' clocks.
+    """
+    t = median((first + last) / 2 for _, _, first, last in window.reports.values())
+    gap = t - window.last_t if 0 < t - window.last_t < waited + MAX_SKEW_SECONDS else waited
+    held = {
+        receiver: (rssi, age + gap, interval)
+        for receiver, (rssi, age, interval) in window.held_rssi.items()
+        if age + gap < FORGET_RECEIVER_SECONDS
+    }
+    for receiver, (total, count, _, _) in window.reports.items():
+        _, age, interval = held.get(receiver, (0.0, 0.0, 0.0))
+        usual = INTERVAL_MEMORY * interval + (1 - INTERVAL_MEMORY) * age if interval else age
+        held[receiver] = (round(total / count, 2), 0.0, usual)
+    window.reports, window.held_rssi, window.last_t = {}, held, t
+    merged = {
+        receiver: rssi
+        for receiver, (rssi, age, interval) in held.items()
+        if age <= min(LONGEST_HOLD_SECONDS, HOLD_INTERVALS * (interval or FIRST_INTERVAL_SECONDS))
+    }
+    return MergedScan(merged, round(t, 3), gap)

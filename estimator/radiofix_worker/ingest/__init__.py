@@ -1,0 +1,1 @@
+"""From the broker to a batch: routing, queueing and decoding frames."""

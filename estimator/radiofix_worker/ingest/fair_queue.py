@@ -1,0 +1,93 @@
+"""Frames that wait for their batch, queued so that no sender can starve another."""
+
+from collections import OrderedDict, deque
+from collections.abc import Callable
+from typing import NamedTuple
+
+from radiofix_schemas.topics import Topic
+from radiofix_worker.observability.metrics import Reason
+
+MAX_FRAMES = 50_000
+MAX_BYTES = 48 << 20
+# A device's scans are stepped one after another, so many in a batch would hold up all others.
+MAX_PER_BATCH = 8
+# No radio scans 50 times a second. The burst lets a recording or an agent's queue catch up.
+MAX_RATE, MAX_BURST = 50.0, 2_000
+
+
+class Arrival(NamedTuple):
+    """A frame as it arrived, not yet decoded."""
+
+    source: Topic
+    payload: bytes
+    qos: int
+    received: float  # Unix seconds
+
+
+class FairQueue:
+    """A queue per sender, served round-robin. Under overload each loses its oldest frames."""
+
+    def __init__(self, max_age: float, on_drop: Callable[[str, Reason, str], None]) -> None:
+        self._max_age, self._on_drop = max_age, on_drop
+        self._queues: OrderedDict[Topic, deque[Arrival]] = OrderedDict()
+        self._frames = self._bytes = 0
+        self._empty_at: dict[Topic, float] = {}  # a leaky bucket: a frame adds 1 / MAX_RATE s
+        self._prune_at = MAX_BURST
+
+    def __len__(self) -> int:
+        return self._frames
+
+    def put(self, arrival: Arrival) -> None:
+        """Queue a frame, unless its device is over its rate."""
+        source = arrival.source
+        if source.channel != "heard" and not self._within_rate(source, arrival.received):
+            cause = f"{source.name} sends over {MAX_RATE:g} frames a second"
+            self._on_drop(source.site, "rate", cause)
+            return
+        if (queue := self._queues.get(source)) is None:
+            queue = self._queues[source] = deque()
+        queue.append(arrival)
+        self._frames += 1
+        self._bytes += len(arrival.payload)
+        while self._frames > MAX_FRAMES or self._bytes > MAX_BYTES:
+            # Drop from this sender's own queue if possible, so that a flood harms only itself.
+            self._drop_oldest(source if len(queue) > 1 else next(iter(self._queues)))
+
+    def take(self, limit: int, now: float) -> list[Arrival]:
+        """The next batch, with each sender's frames in order."""
+        batch: list[Arrival] = []
+        taken: dict[Topic, int] = {}
+        while self._queues and len(batch) < limit:
+            source, queue = next(iter(self._queues.items()))
+            if now - queue[0].received > self._max_age:
+                self._drop_oldest(source)
+                continue
+            taken[source] = taken.get(source, 0) + 1
+            if taken[source] > MAX_PER_BATCH and source.channel != "heard":
+                break
+            self._queues.move_to_end(source)
+            batch.append(self._pop(source))
+        return batch
+
+    def _pop(self, source: Topic) -> Arrival:
+        queue = self._queues[source]
+        arrival = queue.popleft()
+        if not queue:
+            del self._queues[source]
+        self._frames -= 1
+        self._bytes -= len(arrival.payload)
+        return arrival
+
+    def _drop_oldest(self, source: Topic) -> None:
+        self._pop(source)
+        self._on_drop(source.site, "overload", "frames arrive faster than this worker can answer")
+
+    def _within_rate(self, source: Topic, now: float) -> bool:
+        empty_at = max(self._empty_at.get(source, now), now) + 1 / MAX_RATE
+        if empty_at > now + MAX_BURST / MAX_RATE:
+            return False
+        self._empty_at[source] = empty_at
+        if len(self._empty_at) > self._prune_at:
+            self._empty_at = {one: time for one, time in self._empty_at.items() if time > now}
+            self._prune_at = 2 * len(self._empty_at) + MAX_BURST
+        return True

@@ -1,0 +1,57 @@
+"""Storing survey scans, and acknowledging each only once it is safe."""
+
+import contextlib
+import queue
+from collections import defaultdict
+from collections.abc import Mapping
+
+from radiofix_broker.mqtt.connection import Connection, Message
+from radiofix_schemas import topics
+from radiofix_schemas.frames import Ack, FrameError, SurveyFrame, decode, encode
+from radiofix_store import Store, StoreError
+from radiofix_worker.ingest.fair_queue import Arrival
+from radiofix_worker.observability.metrics import Metrics
+
+MAX_WAITING = 1_000  # a surveyor sends again whatever is not acknowledged
+
+
+class SurveyWriter:
+    """Waits for the disk on a thread of its own, so that live scans need not."""
+
+    def __init__(self, connection: Connection, metrics: Metrics) -> None:
+        self._connection, self._metrics = connection, metrics
+        self._waiting: queue.Queue[Arrival] = queue.Queue(MAX_WAITING)
+
+    def put(self, arrival: Arrival) -> None:
+        """Queue a survey frame."""
+        try:
+            self._waiting.put_nowait(arrival)
+        except queue.Full:
+            cause = "survey scans arrive faster than they can be stored"
+            self._metrics.drop(arrival.source.site, "overload", cause)
+
+    def write(self, stores: Mapping[str, Store], timeout: float) -> None:
+        """Store and acknowledge all that waits, or else what comes within `timeout` seconds."""
+        arrivals = []
+        with contextlib.suppress(queue.Empty):
+            arrivals.append(self._waiting.get(timeout=timeout))
+            arrivals += [self._waiting.get_nowait() for _ in range(self._waiting.qsize())]
+        scans = defaultdict(list)
+        for (site, _, device), payload, _, _ in arrivals:
+            try:
+                scans[site].append((device, decode(SurveyFrame, payload)))
+            except FrameError as error:
+                self._metrics.drop(site, "bad_frame", f"bad frame on survey/{device}: {error}")
+                with contextlib.suppress(FrameError):  # without an id there is nothing to answer
+                    self._answer(site, device, Ack(id=decode(Ack, payload).id, error=str(error)))
+        for site, own in scans.items():
+            try:
+                stores[site].surveys.add(own)
+            except StoreError as error:
+                self._metrics.drop(site, "store", str(error), len(own))
+                continue
+            for device, frame in own:
+                self._answer(site, device, Ack(id=frame.id))
+
+    def _answer(self, site: str, device: str, ack: Ack) -> None:
+        self._connection.publish(Message(topics.topic(site, "ack", device), encode(ack), 1))

@@ -1,0 +1,1 @@
+"""Batch that is due by the clock, and not for a frame."""

@@ -1,0 +1,56 @@
+"""Deadlines: closing windows, timing devices out, and sending what was left unsent."""
+
+from collections import deque
+
+from radiofix_store.formats import unpack_device_state
+from radiofix_worker.pipeline.pipeline import Pipeline
+
+SWEEP_SECONDS = 1.0
+SWEEP_SIZE = 256
+
+
+class Sweeper:
+    """Runs between batches, on the worker's main loop."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self.to_republish: deque[str] = deque()
+        """Devices whose retained state the broker may have lost."""
+        self._pipeline, self._site = pipeline, pipeline.site
+        self._table = pipeline.site.store.tracks.table
+        self._claim_at = 0.0
+
+    def sweep(self) -> None:
+        """Do what is due."""
+        now = self._site.clock()
+        due = self._pipeline.due_windows(now, SWEEP_SIZE)
+        if now >= self._claim_at:
+            self._claim_at = now + SWEEP_SECONDS
+            self.clear_outbox()
+            # In the grace period no time-out applies, so a departed device would be renewed.
+            if not self._pipeline.batches.in_grace_period:
+                due += self._claim(now)
+        if due:
+            self._pipeline.run({device: [] for device in due})
+        if self.to_republish and self._site.connection.backlog < SWEEP_SIZE:
+            self._republish(self.to_republish, now)
+
+    def clear_outbox(self) -> None:
+        """Take the events that the broker has accepted out of the outbox."""
+        if accepted := self._pipeline.publisher.accepted:
+            self._table.sent([accepted.popleft() for _ in range(len(accepted))])
+
+    def _claim(self, now: float) -> list[str]:
+        claimed = self._table.claim(now, SWEEP_SIZE)
+        if claimed.more:
+            self._claim_at = now
+        for device, event in claimed.messages:
+            self._pipeline.publisher.event(device, event)
+        return claimed.devices
+
+    def _republish(self, devices: deque[str], now: float) -> None:
+        some = [devices.popleft() for _ in range(min(SWEEP_SIZE, len(devices)))]
+        for device, stored in zip(some, self._table.read(some), strict=True):
+            state = unpack_device_state(stored)
+            # An overdue one may have left long ago. Its next scan or deadline publishes it.
+            if state.presence.status == "away" or now < state.presence.republish_at:
+                self._pipeline.publisher.state(device, state)

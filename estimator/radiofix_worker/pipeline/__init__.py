@@ -1,0 +1,1 @@
+"""One batch from end to end: read, locate, commit, publish."""

@@ -1,0 +1,55 @@
+"""The route of one site's frames through a worker."""
+
+import heapq
+import random
+from collections.abc import Sequence
+
+from radiofix_schemas.frames import Kind
+from radiofix_worker.context import SiteContext
+from radiofix_worker.ingest.decode import Batch, decode_by_device
+from radiofix_worker.ingest.fair_queue import Arrival
+from radiofix_worker.ingest.receivers import Receivers
+from radiofix_worker.pipeline.batches import BatchRunner
+from radiofix_worker.pipeline.publisher import Publisher
+from radiofix_worker.pipeline.snapshot import SnapshotLoader
+
+
+class Pipeline:
+    """Decodes frames and runs them as a batch, on the worker's main loop."""
+
+    def __init__(self, site: SiteContext, receivers: Receivers) -> None:
+        self.site, self.receivers = site, receivers
+        self.snapshots = SnapshotLoader(site.store, site.settings.tracker)
+        self.publisher = Publisher(site)
+        self.batches = BatchRunner(site, self.publisher, receivers)
+        self.sample: dict[Kind, dict[str, float]] = {}
+        """A random recent scan of each kind, for housekeeping to store."""
+        self._closing: list[tuple[float, str]] = []  # a heap of open windows: time and device
+        self._open: set[tuple[float, str]] = set()
+
+    def decode(self, arrivals: Sequence[Arrival]) -> Batch:
+        """The batch in some of this site's frames."""
+        enrolled = self.snapshots.current.enrolled
+        batch, reported = decode_by_device(arrivals, enrolled, self.site.metrics)
+        self.receivers.note_reports(reported)
+        return batch
+
+    def run(self, batch: Batch) -> None:
+        """Answer a batch, and remember the receiver windows that it leaves open."""
+        updates = self.batches.run(batch, self.snapshots.current)
+        for update in updates:
+            window = (update.state.window.closes_at, update.device)
+            if update.state.window.reports and window not in self._open:
+                self._open.add(window)
+                heapq.heappush(self._closing, window)
+        for step in random.choice(updates).steps if updates else ():
+            if step.kind and isinstance(step.content, dict):
+                self.sample[step.kind] = step.content
+
+    def due_windows(self, now: float, limit: int) -> list[str]:
+        """Devices whose window must close. The store's deadlines would find them a second later."""
+        due: list[str] = []
+        while self._closing and self._closing[0][0] <= now and len(due) < limit:
+            self._open.discard(self._closing[0])
+            due.append(heapq.heappop(self._closing)[1])
+        return due

@@ -1,0 +1,84 @@
+"""Publishes locations, events and states, once the store has committed them."""
+
+from collections import deque
+from collections.abc import Sequence
+
+from radiofix_broker.mqtt.connection import Message
+from radiofix_schemas import topics
+from radiofix_schemas.frames import ScanFrame, encode
+from radiofix_store import DeviceState
+from radiofix_worker.context import SiteContext
+from radiofix_worker.device.update import DeviceUpdate
+
+# Workers renew a state every few minutes. Once they stop, the broker forgets where people were.
+STATE_EXPIRY_SECONDS = 86_400
+
+
+class Publisher:
+    """Publishes for one site, and notes which events the broker has accepted."""
+
+    def __init__(self, site: SiteContext) -> None:
+        self.accepted: deque[tuple[str, bytes]] = deque()
+        """Events that can leave the outbox."""
+        self._site, self._connection = site.name, site.connection
+        self._metrics, self._clock = site.metrics, site.clock
+        self._locations = topics.every(site.name, "location").removesuffix("+")
+
+    def updates(self, updates: Sequence[DeviceUpdate]) -> None:
+        """Publish the answers, events and states of committed updates, and count them."""
+        publish, metrics, now = self._connection.publish, self._metrics, self._clock()
+        answered = unsent = late = unmodelled = 0
+        for update in updates:
+            for step, location in update.answers:
+                late += step.gap is None
+                if publish(Message(self._locations + update.device, location, step.qos)):
+                    answered += 1
+                    metrics.latency.observe(now - step.received)
+                else:
+                    unsent += 1
+            if update.state.window.held_rssi:
+                unmodelled += len(update.steps) - len(update.answers)
+                self._merged_scans(update)
+            for event in update.events:
+                self.event(update.device, event)
+            if update.removed:
+                self._retain(update.device, b"")
+            elif update.publishes_state:
+                self.state(update.device, update.state)
+        if unmodelled:
+            cause = "waiting for a model of the receivers: `radiofix fit --kind heard`"
+            metrics.drop(self._site, "no_model", cause, unmodelled)
+        if unsent:
+            metrics.drop(self._site, "broker", "the broker is not taking answers", unsent)
+        metrics.answered.labels(self._site).inc(answered)
+        metrics.late.labels(self._site).inc(late)
+        metrics.unfixed.labels(self._site).inc(sum(update.unfixed for update in updates))
+        metrics.events.labels(self._site).inc(sum(len(update.events) for update in updates))
+        metrics.sequence_gaps.labels(self._site).inc(sum(update.skipped for update in updates))
+
+    def event(self, device: str, event: bytes) -> None:
+        """Publish an event. It stays in the outbox until the broker has accepted it."""
+
+        def done(failure: str | None) -> None:
+            if not failure:
+                self.accepted.append((device, event))
+
+        self._connection.publish(Message(topics.topic(self._site, "event", device), event, 1), done)
+
+    def state(self, device: str, stored: DeviceState) -> None:
+        """Publish a device's retained state."""
+        if state := stored.state(device, self._clock()):
+            self._retain(device, state.model_dump_json().encode())
+
+    def _retain(self, device: str, payload: bytes) -> None:
+        topic = topics.topic(self._site, "state", device)
+        self._connection.publish(
+            Message(topic, payload, 1, retain=True, expiry=STATE_EXPIRY_SECONDS)
+        )
+
+    def _merged_scans(self, update: DeviceUpdate) -> None:
+        for step in update.steps:
+            if step.kind == "heard":
+                frame = ScanFrame.model_construct(t=step.t, rssi=step.content)
+                topic = topics.topic(self._site, "merged", update.device)
+                self._connection.publish(Message(topic, encode(frame)))

@@ -1,0 +1,70 @@
+"""What a worker holds of a site in memory, and reloading it when the store changes."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from radiofix_estimator.tracking.locator import Locator
+from radiofix_schemas.frames import Kind
+from radiofix_schemas.prior import Prior
+from radiofix_schemas.site import Site
+from radiofix_site.models import ActiveModels, warm_locator
+from radiofix_store import Store
+from radiofix_store.devices import ENROLLED, PRIORS
+from radiofix_store.models import ACTIVE
+from radiofix_store.site import DESCRIPTION
+from radiofix_worker.device.shared_fixes import SharedFixZones
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class SiteSnapshot:
+    """Replaced whole, so a batch sees one version throughout."""
+
+    site: Site = field(default_factory=Site)
+    shared_fix_zones: SharedFixZones = field(default_factory=lambda: SharedFixZones(Site()))
+    locators: Mapping[Kind, Locator] = field(default_factory=dict)
+    enrolled: Mapping[str, str] = field(default_factory=dict)  # device by address
+    enrolled_devices: frozenset[str] = frozenset()
+    priors: Mapping[str, Prior] = field(default_factory=dict)
+
+    def model_ids(self) -> dict[str, str]:
+        """The id of the model in use, by kind."""
+        return {kind: locator.model.id for kind, locator in self.locators.items()}
+
+    def zones(self) -> set[tuple[str | None, str]]:
+        """The floor and name of every room and zone, drawn or surveyed."""
+        drawn = {(f.name, area.name) for f in self.site.floors for area in (*f.rooms, *f.zones)}
+        rooms = (room for locator in self.locators.values() for room in locator.model.rooms)
+        return {*drawn, *((floor or None, name) for floor, name in rooms if name)}
+
+
+class SnapshotLoader:
+    """Keeps the models that it has if the store is wiped."""
+
+    def __init__(self, store: Store, tracker: str) -> None:
+        self.current = SiteSnapshot()
+        self._store, self._tracker, self._models = store, tracker, ActiveModels(store)
+        self._revisions: dict[str, bytes] = {}
+
+    def refresh(self) -> None:
+        """Load whatever has changed."""
+        store, new, revisions = self._store, self.current, self._store.revisions()
+        changed = {table for table, now in revisions.items() if self._revisions.get(table) != now}
+        if DESCRIPTION in changed:
+            site = store.site.get()
+            new = replace(new, site=site, shared_fix_zones=SharedFixZones(site))
+        if changed & {DESCRIPTION, ACTIVE}:
+            running = {kind: locator.model for kind, locator in new.locators.items()}
+            models = (running | self._models.all()).items()
+            locators = {kind: warm_locator(one, new.site, self._tracker) for kind, one in models}
+            new = replace(new, locators=locators)
+        if ENROLLED in changed:
+            names = store.enrolment.names()
+            new = replace(new, enrolled=names, enrolled_devices=frozenset(names.values()))
+        if PRIORS in changed:
+            new = replace(new, priors=store.priors.all())
+        for kind, model_id in new.model_ids().items() - self.current.model_ids().items():
+            log.info("site %s: using model %s (%s)", store.site_name, model_id, kind)
+        self.current, self._revisions = new, revisions

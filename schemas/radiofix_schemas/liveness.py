@@ -1,0 +1,36 @@
+"""The rule for whether a receiver, agent, bridge or worker is up."""
+
+from typing import Literal, NamedTuple
+
+from radiofix_schemas.messages import Status
+
+MISSED_HEARTBEATS = 3  # a bridge that dies leaves no last will for its receivers
+REPORT_TIMEOUT_SECONDS = 15.0  # three times ESPresense's interval
+
+Condition = Literal["working", "faulty", "silent", "offline"]
+RUNNING: tuple[Condition, ...] = ("working", "faulty")
+
+
+class Heartbeat(NamedTuple):
+    """The latest status of a receiver, agent, bridge or worker."""
+
+    name: str
+    status: Status
+    time: float | None  # Unix seconds: when it arrived or, if retained, when it says it was sent
+
+
+def condition(heartbeat: Heartbeat | None, now: float, reported: float = 0.0) -> Condition:
+    """Only "working" is up. `reported` is when a receiver last sent a `heard` frame.
+
+    A recent report outweighs an older status, and is all there is of a receiver that sends none.
+    """
+    _, status, time = heartbeat or (None, None, None)
+    if now - reported < REPORT_TIMEOUT_SECONDS and reported > (time or 0.0):
+        return "working"
+    if status is None:
+        return "silent"
+    if not status.online:
+        return "offline"
+    if status.interval and time and now - time > MISSED_HEARTBEATS * status.interval:
+        return "silent"
+    return "faulty" if status.problem else "working"

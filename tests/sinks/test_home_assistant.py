@@ -1,0 +1,135 @@
+import json
+import re
+import time
+
+import pytest
+
+from radiofix_broker import Broker, State
+from radiofix_broker.mqtt.connection import Message
+from radiofix_schemas.messages import Zone
+from radiofix_sinks.home_assistant.entities import device_entities, device_topics
+from radiofix_sinks.home_assistant.entity_state import EntityState
+from radiofix_sinks.home_assistant.sink import HomeAssistant
+from tests.support.mqtt import Probe
+from tests.support.waiting import wait_until
+
+EVERYTHING = "homeassistant/+/+/+/config", "radiofix/home/home-assistant/#"
+
+
+def state(rev, room, device="keys", presence="present", **more):
+    zones = [] if presence == "away" else [Zone(floor=None, name=room)]
+    times = {"t": 1, "seen": 1, "valid_until": time.time() + 600}
+    return State(device=device, rev=rev, presence=presence, room=room, zones=zones, **times, **more)
+
+
+def shown(probe):
+    """Each entity's value by its name, as Home Assistant would have it."""
+    latest = probe.latest
+    configs = [json.loads(text) for topic, text in latest.items() if topic.endswith("/config")]
+    return {
+        f"{config['device']['name']} {config['name'] or 'tracker'}": (
+            latest.get(config["state_topic"])
+            if latest.get(config["availability_topic"]) == "online"
+            else "unavailable"
+        )
+        for config in configs
+    }
+
+
+def home(kitchen, hall, room=None, presence="home"):
+    zones = {"radiofix home Kitchen": kitchen, "radiofix home Hall": hall}
+    keys = {"keys Room": room, "keys Presence": presence, "keys tracker": presence}
+    return zones | keys if room else zones
+
+
+def expect(probe, entities):
+    wait_until(lambda: shown(probe) == entities, lambda: f"{entities}, not {shown(probe)}")
+
+
+def integration(server, rooms=("Kitchen", "Hall")):
+    running = HomeAssistant(Broker.from_url(server.url), "home", settle_seconds=0.2)
+    running.set_zones((None, room) for room in rooms)
+    return running
+
+
+def test_entities_follow_a_device_until_it_is_forgotten(broker):
+    with Probe(broker.url, *EVERYTHING) as probe, integration(broker):
+        for payload, entities in [
+            (state(1, "Kitchen"), home("ON", "OFF", "Kitchen")),
+            (state(2, "Hall", presence="stale"), home("OFF", "ON", "Hall")),
+            (state(3, "Hall", presence="away"), home("OFF", "OFF", "not_home", "not_home")),
+            (state(4, "Hall"), home("OFF", "ON", "Hall")),
+            (b"", home("OFF", "OFF")),
+        ]:
+            probe.send("radiofix/home/state/keys", payload, retain=True)
+            expect(probe, entities)
+        wait_until(lambda: not any("keys" in topic for topic in probe.latest))
+
+
+def test_a_state_that_no_worker_renews_lapses_until_one_does():
+    mirror, now, presence = (
+        EntityState("home"),
+        time.time(),
+        "radiofix/home/home-assistant/presence/keys",
+    )
+    message = Message("radiofix/home/state/keys", state(1, "Hall").model_dump_json().encode())
+    mirror.hear(message, now)
+    for later, expected in [(0, "home"), (500, "home"), (700, "not_home")]:
+        mirror.expire(now + later)
+        assert mirror.unsent[presence] == expected
+    mirror.hear(message._replace(payload=state(2, "Hall").model_dump_json().encode()), now)
+    assert mirror.unsent[presence] == "home"
+
+
+def test_all_is_sent_again_when_home_assistant_or_the_broker_restarts(embedded):
+    with Probe(embedded.url, *EVERYTHING) as probe, integration(embedded):
+        probe.send("radiofix/home/state/keys", state(1, "Hall"), retain=True)
+        expect(probe, home("OFF", "ON", "Hall"))
+        probe.heard.clear()
+        probe.send("homeassistant/status", "online")
+        expect(probe, home("OFF", "ON", "Hall"))
+        embedded.stop()
+        wait_until(lambda: not probe.connected)
+        probe.heard.clear()
+        embedded.start()
+        wait_until(lambda: probe.connected)
+        probe.send("radiofix/home/state/keys", state(1, "Hall"), retain=True)  # a worker's sweep
+        expect(probe, home("OFF", "ON", "Hall"))
+
+
+def test_entities_are_unavailable_only_when_the_last_worker_leaves(mosquitto):
+    with Probe(mosquitto.url, *EVERYTHING) as probe:
+        with integration(mosquitto):
+            with integration(mosquitto):
+                expect(probe, home("OFF", "OFF"))
+            wait_until(lambda: any(message.payload == b"offline" for message in probe.heard))
+            expect(probe, home("OFF", "OFF"))
+        expect(probe, home("unavailable", "unavailable"))
+
+
+def test_zones_that_are_gone_lose_their_sensors(mosquitto):
+    with Probe(mosquitto.url, *EVERYTHING) as probe:
+        with integration(mosquitto, ["Kitchen", "Hall", "Attic"]):
+            wait_until(lambda: len(shown(probe)) == 3)
+        with integration(mosquitto) as running:
+            expect(probe, home("OFF", "OFF"))
+            running.set_zones([("1", "Hall")])
+            expect(probe, {"radiofix home Hall (floor 1)": "OFF"})
+
+
+def test_a_position_on_earth_is_in_the_attributes_until_the_device_is_away():
+    def attributes(**fields):
+        entities = device_entities("home", state(1, "Hall", lat=48.1, lon=11.5, **fields))
+        return json.loads(entities["radiofix/home/home-assistant/attributes/keys"])
+
+    assert attributes() == {"presence": "present", "latitude": 48.1, "longitude": 11.5}
+    assert attributes(presence="away") == {"presence": "away"}
+
+
+@pytest.mark.parametrize("names", [("a b", "a_b"), ("a b", "a_20b"), ("é", "è"), ("{{x}}", "x")])
+def test_different_names_never_share_a_topic(names):
+    first, second = (set(device_topics("my site", name)) for name in names)
+    assert not first & second
+    configs = [topic for topic in first if topic.endswith("/config")]
+    assert len(configs) == 3
+    assert all(re.fullmatch(r"[a-zA-Z0-9_/-]+", topic) for topic in configs)

@@ -1,0 +1,35 @@
+from collections import Counter
+
+from radiofix_schemas.topics import Topic
+from radiofix_worker.ingest import fair_queue
+from radiofix_worker.ingest.fair_queue import Arrival, FairQueue
+
+
+def filled(*frames):
+    drops = Counter()
+    box = FairQueue(1.5, lambda _site, reason, _cause: drops.update([reason]))
+    for name, received, payload in frames:
+        box.put(Arrival(Topic("default", "scan", name), payload, 0, received))
+    return box, drops
+
+
+def test_a_noisy_device_holds_up_nobody():
+    box, drops = filled(*[("noisy", 0, b"")] * 5000, ("quiet", 0, b""))
+    names = Counter(arrival.source.name for arrival in box.take(256, 0))
+    assert names == {"noisy": fair_queue.MAX_PER_BATCH, "quiet": 1}
+    assert drops["rate"] >= 5000 - fair_queue.MAX_BURST
+    assert names.total() + len(box) + drops.total() == 5001
+
+
+def test_what_has_waited_too_long_gives_way():
+    box, drops = filled(("a", 0, b""), ("a", 1, b""), ("a", 2, b""), ("b", 0, b""))
+    assert [arrival.received for arrival in box.take(256, 2)] == [1, 2]
+    assert drops == {"overload": 2}
+
+
+def test_a_flood_of_large_frames_pays_for_its_own_room():
+    large = bytes(1 << 17)
+    box, drops = filled(("quiet", 0, b""), *[("flood", 0, large)] * 1000)
+    assert len(box) * len(large) <= fair_queue.MAX_BYTES + len(large)
+    assert len(box) + drops["overload"] == 1001
+    assert box.take(1, 0)[0].source.name == "quiet"
