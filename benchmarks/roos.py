@@ -43,7 +43,7 @@ def print_table(title: str, survey: Scans, test: Scans, length: int) -> None:
     """Errors in metres of the first estimate of each run, and of the mean of all its estimates."""
     rows = runs(test, length)
     print(f"\n{title}: {len(survey):,} survey scans, {len(rows)} runs of {length} test scans")
-    names = "".join(f"{name:>6}" for name in ("mean", *(f"{share}%" for share in PERCENTILES)))
+    names = "".join(f"{name:>6}" for name in ("mean", *(f"{percent}%" for percent in PERCENTILES)))
     print(f"{'':22}{'1 scan':>24}  {f'{length} scans':>24}\n{'':22}{names}  {names}")
     for method in METHODS:
         model = fit(survey, method)

@@ -7,20 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from radiofix_estimator.api import (
-        evaluate,
-        fit,
-        locate,
-        read_scans,
-        read_survey,
-        to_dataframe,
-        write_report,
-    )
+    from radiofix_estimator.api import *  # noqa: F403 (the functions of __all__)
     from radiofix_estimator.core.scans import Scans
     from radiofix_estimator.evaluation import Evaluation
     from radiofix_estimator.model import Model
     from radiofix_schemas.errors import RadiofixError
 
+# ruff: noqa: F405
 __all__ = [
     "Evaluation",
     "Model",

@@ -9,7 +9,7 @@ from typing import TypedDict, Unpack, get_args
 import pandas as pd
 
 from radiofix_estimator import evaluation, surveys
-from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.core import Scans
 from radiofix_estimator.evaluation import DEFAULT_METHODS, Evaluation
 from radiofix_estimator.evaluation.scores import fix_table
 from radiofix_estimator.model import Model
@@ -17,8 +17,7 @@ from radiofix_estimator.surveys import Source
 from radiofix_estimator.surveys.labels import label_table
 from radiofix_estimator.surveys.positions import read_positions
 from radiofix_estimator.tracking.locator import Locator, Mode
-from radiofix_estimator.training import fitting
-from radiofix_estimator.training import from_positions as transmitters
+from radiofix_estimator.training import fitting, from_positions
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
 from radiofix_schemas.site import read_site_file
@@ -47,8 +46,8 @@ def read_scans(source: Source, **reading: Unpack[Reading]) -> Scans:
 
 def to_dataframe(scans: Scans) -> pd.DataFrame:
     """A row for each scan: what is known of it, then a column for each transmitter."""
-    levels = pd.DataFrame(scans.dense(), columns=scans.transmitters)
-    return pd.concat([label_table(scans).dropna(axis=1, how="all"), levels], axis=1)
+    rssi = pd.DataFrame(scans.dense(), columns=scans.transmitters)
+    return pd.concat([label_table(scans).dropna(axis=1, how="all"), rssi], axis=1)
 
 
 def fit(
@@ -60,7 +59,7 @@ def fit(
     if isinstance(survey, str | PathLike) and (
         positions := read_positions(Path(survey), surveys.Hints())
     ):
-        return transmitters.fit_positions(positions, method, kind)
+        return from_positions.fit_positions(positions, method, kind)
     return fitting.fit(_survey(survey), method, kind=kind, seed=seed)
 
 
@@ -72,7 +71,7 @@ def locate(
     tracker: str = "bayes",
     site_file: str | PathLike[str] | None = None,
 ) -> pd.DataFrame:
-    """A row for each scan. `mode` is single, track or smooth; a dict of levels is one scan."""
+    """A row for each scan. `mode` is single, track or smooth; a dict of RSSI is one scan."""
     if mode not in get_args(Mode):
         raise RadiofixError(f"mode is one of {', '.join(get_args(Mode))}, not {mode!r}")
     model = model if isinstance(model, Model) else Model.load(Path(model))

@@ -15,9 +15,7 @@ from radiofix.commands.evaluate import evaluate
 from tests.support.processes import run_radiofix
 
 OWN_METHOD = """
-from radiofix_estimator.methods.base import Method
-from radiofix_estimator.core.places import Places
-from radiofix_estimator.core.posterior import Posterior
+from radiofix_estimator.methods.base import Method, Places, Posterior
 
 class First(Method):
     @classmethod

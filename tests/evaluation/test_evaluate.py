@@ -9,8 +9,8 @@ import radiofix
 from radiofix_estimator.core.fixes import Fix
 from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.evaluation import areas, curves, weak_spots
-from radiofix_estimator.evaluation.plan import Plan
-from radiofix_estimator.evaluation.scores import judge, mean_interval, summarise
+from radiofix_estimator.evaluation.plan import SplitPlan
+from radiofix_estimator.evaluation.scores import mean_interval, score_fixes, summarise
 from radiofix_estimator.methods.knn import Knn
 
 
@@ -21,7 +21,7 @@ def scans_at(xy, **labels):
 def test_figures_worked_out_on_paper():
     truth = scans_at([(0, 0)] * 4, floor="1111", room="rrrr")
     fixes = [Fix(3, 4, "1", "r", 5), Fix(0, 1, "2", "r", 0.5), Fix(0, 3, "1", "s", 9.5), Fix()]
-    assert summarise(judge(truth, fixes)) == pytest.approx(
+    assert summarise(score_fixes(truth, fixes)) == pytest.approx(
         {"scans": 4, "no_fix": 0.25, "mean": 3, "p50": 3, "p67": 3.68, "p90": 4.6, "p95": 4.8}
         | {"floor_hit": 2 / 3, "room_hit": 1 / 3, "radius_hit": 2 / 3, "radius95": 5}
     )
@@ -37,7 +37,7 @@ def test_copies_of_a_scan_do_not_narrow_an_interval():
 def test_the_running_mean_worked_out_on_paper():
     truth = scans_at([(0, 0), (9, 0), (0, 0), (9, 0), (5, 5)])
     fixes = [Fix(4, 0), Fix(9, 2), Fix(-2, 0), Fix(9, 2), Fix(99, 99)]
-    curve = curves.by_scans(judge(truth, fixes))
+    curve = curves.by_scans(score_fixes(truth, fixes))
     assert curve[["scans", "runs", "mean"]].to_numpy().tolist() == [[1, 2, 3], [2, 2, 1.5]]
 
 
@@ -61,8 +61,8 @@ def test_methods_share_seeded_folds_of_whole_places(survey):
 
 def test_a_large_survey_skips_folds_unless_they_are_asked_for(survey):
     large = survey.take(np.arange(20_000) % len(survey))
-    assert len(Plan.cross_validation(large, None, 0).folds) == 2
-    assert len(Plan.cross_validation(large, 5, 0).folds) == 5
+    assert len(SplitPlan.cross_validation(large, None, 0).folds) == 2
+    assert len(SplitPlan.cross_validation(large, 5, 0).folds) == 5
 
 
 def test_tuning_never_sees_a_folds_test_scans(survey, monkeypatch):

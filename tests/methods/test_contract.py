@@ -89,7 +89,7 @@ def test_a_live_scan_is_answered_as_in_any_batch(method):
 
 
 @every_method
-def test_the_silence_of_muted_transmitters_is_no_evidence(method):
+def test_the_silence_of_offline_transmitters_is_no_evidence(method):
     model, down = fitted(method), SURVEY.transmitters[::2]
     scans = TEST.select(SURVEY.transmitters[1::2])
     assert errors(model, scans, offline=down).mean() < errors(model, scans).mean()

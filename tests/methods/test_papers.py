@@ -13,8 +13,8 @@ from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.methods import method_class, parse_method
 from radiofix_estimator.methods.base import batched_posterior
 from radiofix_estimator.methods.fingerprints import Fingerprints
-from radiofix_estimator.methods.path_loss import PathLoss
 from radiofix_estimator.methods.propagation import Propagation
+from radiofix_estimator.methods.propagation.path_loss import PathLoss
 from radiofix_schemas.prior import PlaceWeight, Prior
 
 
@@ -37,7 +37,7 @@ def x_of(method, survey, scan, **options):
     return posterior(method, survey, scan, **options).best.xy[0, 0]
 
 
-def shares(*weights):
+def normalised(*weights):
     return pytest.approx(np.array(weights) / sum(weights))
 
 
@@ -51,7 +51,7 @@ def ground_floor():
     return survey, test
 
 
-def test_nearest_counts_silence_as_a_low_level():
+def test_nearest_counts_silence_as_a_low_rssi():
     survey = along_x((0, {"a": -50, "b": -70}), (10, {"a": -54}))
     assert x_of("nearest", survey, {"a": -50}) == 0  # silence is -71: 1² against 4²
     assert x_of("nearest:unheard=-100", survey, {"a": -50}) == 10  # 30² against 4²
@@ -86,11 +86,11 @@ def test_knn_agrees_with_scikit_learn(ground_floor, k):
 def test_kernel_gives_the_mean_or_the_mode_and_takes_a_prior():
     survey, scan = along_x((0, {"a": -50}), (10, {"a": -56})), {"a": -52}
     near, far = exp(-(2**2) / 8), exp(-(4**2) / 8)
-    assert posterior("kernel:sigma=2", survey, scan).weight[0] == shares(near, far)
+    assert posterior("kernel:sigma=2", survey, scan).weight[0] == normalised(near, far)
     assert x_of("kernel:sigma=2", survey, scan) == pytest.approx(10 * far / (near + far))
     assert x_of("kernel:sigma=2,point=mode", survey, scan) == 0
     priors = [Prior(places=[PlaceWeight(x=10, y=0, radius=1, weight=5)])]
-    assert posterior("kernel:sigma=2", survey, scan, priors=priors).weight[0] == shares(
+    assert posterior("kernel:sigma=2", survey, scan, priors=priors).weight[0] == normalised(
         near, 5 * far
     )
     assert x_of("kernel:sigma=2,point=mode", survey, scan, priors=priors) == 10
@@ -100,10 +100,10 @@ def test_grouped_kernel_multiplies_mixtures_where_the_plain_one_adds_products():
     survey = along_x((0, {"a": -50, "b": -58}), (0, {"a": -52}), (10, {"a": -54, "b": -56}))
     method, scan = "kernel:sigma=2,unheard=-60", {"a": -50}
     k2, k4 = exp(-(2**2) / 8), exp(-(4**2) / 8)
-    assert posterior(method, survey, scan).weight[0] == shares(1 * k2 + k2 * 1, k4 * k4)
+    assert posterior(method, survey, scan).weight[0] == normalised(1 * k2 + k2 * 1, k4 * k4)
     grouped, mixture = f"{method},grouped=yes", (1 + k2) / 2
-    assert posterior(grouped, survey, scan).weight[0] == shares(mixture * mixture, k4 * k4)
-    assert posterior(grouped, survey, scan, offline={"b"}).weight[0] == shares(mixture, k4)
+    assert posterior(grouped, survey, scan).weight[0] == normalised(mixture * mixture, k4 * k4)
+    assert posterior(grouped, survey, scan, offline={"b"}).weight[0] == normalised(mixture, k4)
 
 
 def test_kernel_tends_to_nearest_as_sigma_shrinks(ground_floor):
@@ -140,11 +140,11 @@ BINNED = along_x(
 )
 def test_histogram_multiplies_the_probabilities_of_bins(smoothing, scan, expected):
     method = f"histogram:bins=2,smoothing={smoothing}"
-    assert posterior(method, BINNED, scan).weight[0] == shares(*expected)
+    assert posterior(method, BINNED, scan).weight[0] == normalised(*expected)
 
 
-def test_histogram_leaves_out_a_muted_transmitter():
-    assert posterior("histogram:bins=2", BINNED, {"a": -55}, offline={"b"}).weight[0] == shares(
+def test_histogram_leaves_out_an_offline_transmitter():
+    assert posterior("histogram:bins=2", BINNED, {"a": -55}, offline={"b"}).weight[0] == normalised(
         7 / 12, 1 / 6
     )
 
@@ -176,8 +176,8 @@ def test_propagation_weighs_by_gaussian_residuals():
     found = batched_posterior(
         method, Scans.from_readings([{"a": -43}])
     )  # -44 and -45 dBm are expected
-    assert found.weight[0] == shares(exp(-(1**2) / 2), exp(-(2**2) / 2))
-    assert method.expect(cells).level[:, 0] == pytest.approx([-44, -45])
+    assert found.weight[0] == normalised(exp(-(1**2) / 2), exp(-(2**2) / 2))
+    assert method.predict_rssi(cells).rssi[:, 0] == pytest.approx([-44, -45])
 
 
 def test_propagation_counts_silence_against_cells_within_earshot():
@@ -185,7 +185,7 @@ def test_propagation_counts_silence_against_cells_within_earshot():
     method = Propagation(law, Places.of(along_x((0, {}), (1.5, {}))), -90, noise=1, point="mean")
     # -80 dBm is audible and -90 is so half the time; 15% of audible readings are missed.
     found = batched_posterior(method, Scans.from_readings([{}]).select(["a"]))
-    assert found.weight[0] == shares(1 - 0.85, 1 - 0.85 / 2)
+    assert found.weight[0] == normalised(1 - 0.85, 1 - 0.85 / 2)
 
 
 @pytest.mark.parametrize(

@@ -96,7 +96,7 @@ def test_a_survey_is_not_taken_for_positions(read, text):
         ("id,lon,lat\na,8.5401,47.3701\nb,8.5402,47.3701\nc,8.5401,47.3702\n", "degrees"),
     ],
 )
-def test_a_faulty_table_is_refused_with_its_line(read, text, message):
+def test_a_bad_table_is_refused_with_its_line(read, text, message):
     with pytest.raises(RadiofixError, match=message):
         read(text)
 

@@ -9,7 +9,7 @@ import pytest
 from radiofix_estimator.core.places import Places
 from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.diagnostics.explain import explain
-from radiofix_estimator.methods.auto.lag import where_heard
+from radiofix_estimator.methods.auto.cache_lag import correct_cache_lag
 from radiofix_estimator.radio_map import cells
 from radiofix_estimator.surveys import read_survey
 from radiofix_estimator.training.fitting import fit
@@ -39,9 +39,9 @@ def test_it_beats_tuned_knn(model, survey, scans):
     assert errors(model, scans).mean() < 0.95 * errors(fit(survey, "knn"), scans).mean()
 
 
-@pytest.mark.parametrize("gain", [-10, 10])
-def test_a_device_may_read_high_or_low(model, scans, gain):
-    shifted = replace(scans, levels=scans.levels + gain)
+@pytest.mark.parametrize("offset", [-10, 10])
+def test_a_device_may_read_high_or_low(model, scans, offset):
+    shifted = replace(scans, levels=scans.levels + offset)
     assert errors(model, shifted).mean() < 1.25 * errors(model, scans).mean()
     assert not model.locate(shifted).outside.any()
 
@@ -136,7 +136,7 @@ def test_cached_readings_are_moved_back_along_a_walk():
     fresh, other = {"a": -50, "b": -60}, {"a": -55, "b": -65}
     xy = [(0, 0), (2, 0), (4, 0), (6, 0)]
     walk = Scans.from_readings([fresh, other, other, other], xy=xy, time=[0, 2, 4, 500])
-    assert where_heard(walk).xy[:, 0].tolist() == [0, 2, 2, 6]
+    assert correct_cache_lag(walk).xy[:, 0].tolist() == [0, 2, 2, 6]
 
 
 def test_given_settings_are_kept(survey):

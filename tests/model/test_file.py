@@ -64,11 +64,11 @@ def test_damage_is_refused_or_changes_no_answer(model, scans):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"v": 2}, "later radiofix"),
-        ({"method": "this:Class"}, "later radiofix"),
+        ({"v": 3}, "format 3, from a newer radiofix"),
+        ({"method": "this:Class"}, "method .this:Class., from a newer radiofix"),
         ({"kind": "other"}, "damaged"),
         ({"transmitters": ["too few"]}, "damaged"),
-        ({"fitted": None}, "damaged"),
+        ({"estimator": None}, "damaged"),
     ],
 )
 def test_a_document_that_does_not_fit_is_refused(model, change, cause):

@@ -76,7 +76,7 @@ def test_every_spelling_gives_the_same_survey(save, text):
     assert survey.transmitters == (MAC, "ap1")
 
 
-def test_a_level_that_fills_the_table_is_not_heard(save):
+def test_an_rssi_that_fills_the_table_is_not_heard(save):
     scans = read_scans(save("a,b\n-110,-50\n-110,-101\n-60,-110\n-61,\n"))
     assert [row[-1] for row in content(scans)] == [{"b": -50}, {"b": -101}, {"a": -60}, {"a": -61}]
 
@@ -140,7 +140,7 @@ def test_date_and_time_in_two_columns(save):
 
 def test_what_was_understood_is_told(save):
     told = []
-    read_survey(save("East,North,USERID,a,b\n0,0,7,-50,100\n9,4,7,-60,-70\n"), tell=told.append)
+    read_survey(save("East,North,USERID,a,b\n0,0,7,-50,100\n9,4,7,-60,-70\n"), log=told.append)
     assert told[0].partition(": ")[2].split("\n  ") == [
         "2 scans, 2 places over 9 x 4 m, 2 transmitters",
         "Not heard: 100",
@@ -150,7 +150,7 @@ def test_what_was_understood_is_told(save):
 
 
 def test_hints_name_roles_marks_and_columns_to_ignore(save):
-    path = save("u,v,gain,a,b\n-20,-30,-40,-50,55\n")
+    path = save("u,v,offset,a,b\n-20,-30,-40,-50,55\n")
     hints = Hints({"x": "U", "y": "v"}, "Gain", not_heard=55)
     assert content(read_survey(path, hints)) == [(-20, -30, "", "", None, "", {"a": -50})]
 
@@ -181,11 +181,11 @@ def test_packets_are_averaged_by_device_and_second(save):
     ]
 
 
-def test_a_rare_impossible_level_is_left_out_and_told(save):
+def test_a_rare_impossible_rssi_is_left_out_and_told(save):
     told = []
-    survey = read_survey(save("room,a,b\n" + "r,-50,-60\n" * 600 + "r,42,-60\n"), tell=told.append)
+    survey = read_survey(save("room,a,b\n" + "r,-50,-60\n" * 600 + "r,42,-60\n"), log=told.append)
     assert survey.readings(600) == {"b": -60}
-    assert "Impossible levels left out: 1" in told[0]
+    assert "Impossible RSSI values left out: 1" in told[0]
 
 
 def test_a_find3_dump_gives_its_radios_and_learns_from_located_scans(save):

@@ -33,7 +33,7 @@ REFUSALS = [
     ("room,ap1,ap2\nr,-50,15\n", 'ap2 is "15", which looks like percent.* --ignore "ap2"'),
     ("scan,room,transmitter,rssi\n1,r,a,80\n", "percent"),
     ("room,a,b\nr,-50,-60\nr,-500,-60\n", "line 3: .* --not-heard -500"),
-    ("room,a,b\nr,-50,-60\nr,#REF!,-60\n", 'line 3: a is "#REF!", not a level'),
+    ("room,a,b\nr,-50,-60\nr,#REF!,-60\n", 'line 3: a is "#REF!", not an RSSI'),
     ("room,hall,lab\nr,-50,99\nr,-50,99\nr,-51,-60\n", "line 2: lab .* --not-heard 99"),
     ("room,a,b\nr,,\n", "no scan heard any"),
     ("room,a,A\nr,-50,-60\n", "a and A are the same transmitter"),

@@ -1,4 +1,4 @@
-"""Folds that hold out whole places or walks, since neighbouring scans are near copies."""
+"""Grouped cross-validation: folds of whole places or walks, as nearby scans are near duplicates."""
 
 import numpy as np
 
@@ -17,7 +17,8 @@ def folds(survey: Scans, count: int = 5, seed: int = 0) -> list[tuple[Ints, Ints
 
     No row is tested twice. A survey too small to hold anything out has no folds.
     """
-    fold = _deal(groups(survey, count), count, seed)
+    group = groups(survey, count)
+    fold = np.random.default_rng(seed).permutation(int(group.max(initial=0)) + 1)[group] % count
     _, place = Places.of(survey).distinct()
     # Without coordinates there is nothing between places, so a room held out whole could never
     # be found. Its scans are cut into runs instead.
@@ -46,18 +47,21 @@ def groups(survey: Scans, count: int = 5) -> Ints:
     rows, device = rows[order], device[order]
     steps = np.linalg.norm(np.diff(survey.xy[rows], axis=0), axis=1)
     gaps = np.diff(survey.time[rows])
-    goes_on = (np.diff(device) == 0) & np.where(np.isnan(gaps), steps <= _STRIDE, gaps <= _WALK_GAP)
-    moving = (goes_on & (steps > 0)).sum() > len(rows) / 2
+    near = np.where(np.isnan(gaps), steps <= _STRIDE, gaps <= _WALK_GAP)
+    continues = near & (np.diff(device) == 0)
+    moving = (continues & (steps > 0)).sum() > len(rows) / 2
     if not moving or len(np.unique(place[rows])) <= len(rows) / 4:
         return place  # the surveyor mostly stood still, or came back to the same points
-    walk = np.concatenate([[0], np.cumsum(~goes_on)])
+    walk = np.concatenate([[0], np.cumsum(~continues)])
     too_long = np.bincount(walk)[walk] > len(rows) / (count * _WALKS_PER_FOLD)
     stretch = np.concatenate([[0], np.cumsum(steps)]) // min(_STRETCH, steps.sum() / count)
-    cut = ~goes_on | (too_long[1:] & (np.diff(stretch) > 0))
+    cut = ~continues | (too_long[1:] & (np.diff(stretch) > 0))
     place[rows] = len(survey) + np.concatenate([[0], np.cumsum(cut)])
     return np.unique(place, return_inverse=True)[1]
 
 
-def _deal(group: Ints, count: int, seed: int) -> Ints:
-    """Deal whole groups to the folds at random."""
-    return np.random.default_rng(seed).permutation(int(group.max(initial=0)) + 1)[group] % count
+def rank_in_group(group: Ints, order: Ints) -> Ints:
+    """Each row's position within its group, from 0. `order` sorts the rows by group first."""
+    rank = np.empty(len(group), np.int64)
+    rank[order] = np.arange(len(group)) - np.searchsorted(group[order], group[order])
+    return rank

@@ -1,56 +1,61 @@
-"""What a method believes of a batch of scans: weighted places, and the best one."""
+"""The posterior for a batch of scans: weighted places, and a point estimate from them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
 
-from radiofix_estimator.core.arrays import Bools, Floats, Ints
+from radiofix_estimator.core.arrays import Bools, Count, Floats, Ints
 from radiofix_estimator.core.places import Places
 from radiofix_estimator.core.priors import Priors, log_prior
 
-Point = Literal["mean", "median", "mode"]
+PointEstimate = Literal["mean", "median", "mode"]
 """The mean minimises the expected squared error, the geometric median the expected error."""
 
-MAX_PLACES = 64  # kept for each scan; a tracker's cost grows with it
-FARTHEST = 100.0  # metres that any longer distance counts as, lest a mistyped place outweigh all
-_MEDIAN_STEPS = 5  # of Weiszfeld's iteration, from the mode
-_MEDIAN_SOFTNESS = 0.9  # of the typical distance: keeps the median from snapping to one place
-_MEDIAN_GRAIN = 1.0  # metres, the least that counts as that distance
+
+@dataclass(frozen=True)
+class PosteriorParameters:
+    """How a posterior is reduced to a point, a spread and a sample of places."""
+
+    max_places: Count = 64  # kept for each scan; a tracker's cost grows with it
+    max_distance: float = 100.0  # metres; caps distances, lest a mistyped place rule the spread
+    median_steps: Count = 5  # of Weiszfeld's iteration, from the mode
+    median_smoothing: float = 0.9  # of the typical distance, so the median snaps to no one place
+    median_resolution: float = 1.0  # metres, the least that counts as that distance
 
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """Weighted places for each scan. A place may stand in a row twice, or with no weight."""
+    """Weighted places for each scan. A place may appear twice in a row, or with no weight."""
 
-    places: Places  # (scans, k), k ≤ MAX_PLACES
+    places: Places  # (scans, k), k ≤ max_places
     weight: Floats  # (scans, k); each row sums to 1
     best: Places  # (scans,): the likeliest floor, and on it the point and the likeliest room
     spread: Floats  # (scans,) metres: root mean square distance from `best`, before calibration
 
     @classmethod
     def of(
-        cls, places: Places, log_weight: Floats, priors: Priors = None, point: Point = "mean"
+        cls,
+        places: Places,
+        log_weight: Floats,
+        priors: Priors = None,
+        point: PointEstimate = "mean",
+        parameters: PosteriorParameters | None = None,
     ) -> Self:
         """Apply priors to log weights (scans, m) of places that are (m,) or (scans, m)."""
-        shape = log_weight.shape
-        places = Places(
-            np.broadcast_to(places.xy, (*shape, 2)),
-            np.broadcast_to(places.floor, shape),
-            np.broadcast_to(places.room, shape),
-            places.floors,
-            places.rooms,
-        )
+        shape, parameters = log_weight.shape, parameters or PosteriorParameters()
+        floor, room = np.broadcast_to(places.floor, shape), np.broadcast_to(places.room, shape)
+        places = replace(places, xy=np.broadcast_to(places.xy, (*shape, 2)), floor=floor, room=room)
         log_weight = np.array(log_weight, np.float64)
         for row, prior in enumerate(priors or ()):
             if prior is not None:
                 log_weight[row] += log_prior(prior, places[row])
         weight = np.exp(log_weight - log_weight.max(axis=1, keepdims=True))
         weight /= weight.sum(axis=1, keepdims=True)
-        best, spread = _summarise(places, weight, point)
-        if shape[1] > MAX_PLACES:
-            places, weight = _thin(places, weight)
+        best, spread = _summarise(places, weight, point, parameters)
+        if shape[1] > parameters.max_places:
+            places, weight = _resample(places, weight, parameters.max_places)
         return cls(places, weight, best, spread)
 
     @classmethod
@@ -96,12 +101,14 @@ class Located:
     """A model's answer to each of a batch of scans, taken alone."""
 
     posterior: Posterior  # means nothing where `fixed` is false
-    fixed: Bools  # false where the scan holds nothing to go by
+    fixed: Bools  # false where the scan holds no usable reading
     radius95: Floats  # metres about `posterior.best`; NaN where that has no coordinates
     outside: Bools  # the scan fits nowhere in the survey
 
 
-def _summarise(places: Places, weight: Floats, point: Point) -> tuple[Places, Floats]:
+def _summarise(
+    places: Places, weight: Floats, point: PointEstimate, parameters: PosteriorParameters
+) -> tuple[Places, Floats]:
     """The best place for each row of weighted places, and the spread about it."""
     rows = np.arange(len(weight))
     floor = _totals(places.floor, weight, len(places.floors)).argmax(axis=1)
@@ -118,24 +125,24 @@ def _summarise(places: Places, weight: Floats, point: Point) -> tuple[Places, Fl
     x, y = (np.where(has_xy, places.xy[..., axis] - origin[:, [axis]], 0) for axis in (0, 1))
     # A row with no coordinates divides zero by zero, and is rightly left as NaN.
     with np.errstate(invalid="ignore"):
-        centre = _centre(x, y, on_floor / on_floor.sum(axis=1, keepdims=True), point)
-        squares = np.minimum(_squares(x, y, centre), FARTHEST**2)
+        on_floor /= on_floor.sum(axis=1, keepdims=True)
+        centre = _mean(x, y, on_floor) if point == "mean" else np.zeros((len(x), 2))
+        if point == "median":
+            centre = _geometric_median(x, y, on_floor, parameters)
+        squares = np.minimum(_squares(x, y, centre), parameters.max_distance**2)
         spread = np.sqrt(np.vecdot(mapped, squares) / mapped.sum(axis=1))
     return Places(origin + centre, floor, room, places.floors, places.rooms), spread
 
 
-def _centre(x: Floats, y: Floats, weight: Floats, point: Point) -> Floats:
-    """A point for each row of weighted offsets from the mode."""
-    if point == "mean":
-        return _mean(x, y, weight)
+def _geometric_median(x: Floats, y: Floats, weight: Floats, p: PosteriorParameters) -> Floats:
+    """Weiszfeld's iteration on each row of weighted offsets from the mode, smoothed."""
     centre: Floats = np.zeros((len(x), 2))
-    if point == "median":
+    squares = _squares(x, y, centre)
+    # The typical squared distance is a geometric mean, so that an unlikely far place adds little.
+    typical = np.exp(np.vecdot(weight, np.log(squares + p.median_resolution**2)))[:, None]
+    for _ in range(p.median_steps):
+        centre = _mean(x, y, weight / np.sqrt(squares + p.median_smoothing**2 * typical))
         squares = _squares(x, y, centre)
-        # A geometric mean, so that a place far off with little weight does not count.
-        softness = np.exp(np.vecdot(weight, np.log(squares + _MEDIAN_GRAIN**2)))[:, None]
-        for _ in range(_MEDIAN_STEPS):
-            centre = _mean(x, y, weight / np.sqrt(squares + _MEDIAN_SOFTNESS**2 * softness))
-            squares = _squares(x, y, centre)
     return centre
 
 
@@ -154,17 +161,17 @@ def _totals(codes: Ints, weight: Floats, count: int) -> Floats:
     return np.asarray(totals, np.float64).reshape(-1, count)
 
 
-def _thin(places: Places, weight: Floats) -> tuple[Places, Floats]:
-    """Sample places evenly by the root of their weight, which keeps the tails for a tracker."""
+def _resample(places: Places, weight: Floats, count: int) -> tuple[Places, Floats]:
+    """Systematic resampling in proportion to √weight, which keeps the tails for a tracker."""
     rows = np.arange(len(weight))[:, None]
     root = np.sqrt(weight)
-    running = root.cumsum(axis=1)
-    reached = np.floor(running * (MAX_PLACES / running[:, -1:]) + 0.5).astype(np.int64)
+    cumulative = root.cumsum(axis=1)
+    reached = np.floor(cumulative * (count / cumulative[:, -1:]) + 0.5).astype(np.int64)
     draws = np.diff(reached, axis=1, prepend=0)
-    drawn = np.repeat(np.arange(weight.size), draws.ravel()).reshape(-1, MAX_PLACES)
+    drawn = np.repeat(np.arange(weight.size), draws.ravel()).reshape(-1, count)
     columns = drawn - rows * weight.shape[1]
     # A place too heavy to be missed keeps its own weight; the others stand for their neighbours.
-    stride = running[:, -1:] / MAX_PLACES
+    stride = cumulative[:, -1:] / count
     kept = root[rows, columns]
     kept *= np.maximum(kept, stride) / draws[rows, columns]
     return places[rows, columns], kept / kept.sum(axis=1, keepdims=True)
@@ -172,10 +179,6 @@ def _thin(places: Places, weight: Floats) -> tuple[Places, Floats]:
 
 def _join(parts: Sequence[Places], codes: Places) -> Places:
     parts = [part.coded_like(codes) for part in parts]
-    return Places(
-        np.concatenate([part.xy for part in parts]),
-        np.concatenate([part.floor for part in parts]),
-        np.concatenate([part.room for part in parts]),
-        codes.floors,
-        codes.rooms,
-    )
+    floor = np.concatenate([part.floor for part in parts])
+    room = np.concatenate([part.room for part in parts])
+    return replace(codes, xy=np.concatenate([part.xy for part in parts]), floor=floor, room=room)

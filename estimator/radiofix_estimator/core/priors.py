@@ -12,7 +12,7 @@ Priors = Sequence[Prior | None] | None
 """A prior or None for each scan of a batch, or None for all."""
 
 # A weight of zero counts as this, so that a prior which rules out every place still leaves a fix.
-_LEAST_WEIGHT = 1e-300
+_MIN_WEIGHT = 1e-300
 
 
 def log_prior(prior: Prior, places: Places) -> Floats:
@@ -20,10 +20,10 @@ def log_prior(prior: Prior, places: Places) -> Floats:
     by_room = np.zeros(len(places.rooms))
     for room in prior.rooms:
         named = [name == room.room and room.floor in {None, floor} for floor, name in places.rooms]
-        by_room[named] += np.log(max(room.weight, _LEAST_WEIGHT))
+        by_room[named] += np.log(max(room.weight, _MIN_WEIGHT))
     total = by_room[places.room]
     for circle in prior.places:
         on_floor = np.array([circle.floor in {None, floor} for floor in places.floors])
         near = np.linalg.norm(places.xy - (circle.x, circle.y), axis=-1) <= circle.radius
-        total[near & on_floor[places.floor]] += np.log(max(circle.weight, _LEAST_WEIGHT))
+        total[near & on_floor[places.floor]] += np.log(max(circle.weight, _MIN_WEIGHT))
     return total

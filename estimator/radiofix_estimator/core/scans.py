@@ -29,7 +29,7 @@ class Scans:
     transmitters: tuple[str, ...]
     starts: Ints  # (scans + 1,)
     columns: Ints  # (readings,), in no particular order within a scan
-    levels: Floats  # (readings,) dBm
+    levels: Floats  # (readings,) RSSI in dBm
     xy: Floats  # (scans, 2) metres, NaN where unknown
     floor: Texts  # (scans,), "" where unknown
     room: Texts  # (scans,), "" where unknown
@@ -64,7 +64,7 @@ class Scans:
     def from_readings(
         cls, readings: Sequence[Mapping[str, float]], **labels: Unpack[Labels]
     ) -> Self:
-        """Scans from a level by transmitter for each."""
+        """Scans from an RSSI by transmitter for each."""
         names = list(chain.from_iterable(readings))
         transmitters = sorted(set(names))
         return cls.from_sparse(
@@ -79,7 +79,7 @@ class Scans:
     def from_dense(
         cls, matrix: ArrayLike, transmitters: Iterable[str], **labels: Unpack[Labels]
     ) -> Self:
-        """Scans from a row of levels for each, with NaN for not heard."""
+        """Scans from a row of RSSI values for each, with NaN for not heard."""
         levels = np.asarray(matrix, np.float64)
         heard = ~np.isnan(levels)
         starts = _starts(heard.sum(axis=1))
@@ -106,14 +106,18 @@ class Scans:
         """Which scans have coordinates."""
         return np.asarray(np.isfinite(self.xy).all(axis=1))
 
+    def sums(self, values: Floats) -> Floats:
+        """For each scan, the sum of a value for each of its readings."""
+        return np.bincount(self.rows, values, len(self)).astype(np.float64)
+
     def readings(self, row: int) -> dict[str, float]:
-        """One scan's level by transmitter."""
+        """One scan's RSSI by transmitter."""
         part = slice(self.starts[row], self.starts[row + 1])
         names = (self.transmitters[column] for column in self.columns[part].tolist())
         return dict(zip(names, self.levels[part].tolist(), strict=True))
 
     def dense(self, fill: float = np.nan) -> Floats:
-        """Levels as (scans, transmitters), with `fill` for not heard."""
+        """RSSI as (scans, transmitters), with `fill` for not heard."""
         matrix = np.full((len(self), len(self.transmitters)), fill, np.float64)
         matrix[self.rows, self.columns] = self.levels
         return matrix
@@ -124,26 +128,14 @@ class Scans:
         counts = self.counts[chosen]
         starts = _starts(counts)
         readings = np.repeat(self.starts[chosen] - starts[:-1], counts) + np.arange(starts[-1])
-        return replace(
-            self,
-            starts=starts,
-            columns=self.columns[readings],
-            levels=self.levels[readings],
-            xy=self.xy[chosen],
-            floor=self.floor[chosen],
-            room=self.room[chosen],
-            time=self.time[chosen],
-            device=self.device[chosen],
-        )
+        labels = {name: getattr(self, name)[chosen] for name in Labels.__annotations__}
+        columns, levels = self.columns[readings], self.levels[readings]
+        return replace(self, starts=starts, columns=columns, levels=levels, **labels)
 
     def keep(self, readings: Bools) -> Self:
         """The same scans with only some of their readings."""
-        return replace(
-            self,
-            starts=_starts(readings)[self.starts],
-            columns=self.columns[readings],
-            levels=self.levels[readings],
-        )
+        columns, levels = self.columns[readings], self.levels[readings]
+        return replace(self, starts=_starts(readings)[self.starts], columns=columns, levels=levels)
 
     def select(self, transmitters: Iterable[str]) -> Self:
         """The same scans over these transmitters, in this order. Other readings are left out."""

@@ -5,18 +5,18 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.core import Scans
 from radiofix_estimator.surveys.labels import label_table
 
 CELL_SIZES = (1, 2, 3, 4, 5, 8, 10, 15, 20, 30, 50, 100)  # metres
 CELLS_ACROSS = 25  # at most, along the site's longer side
 PLACES_PER_CELL = 2  # at least, on average, so that a cell's error is more than one point's luck
-WRONG_FLOOR = 4.0  # metres added to the error when ranking, about the height of a storey
-CAP_SHARE = 0.95  # errors are capped at this quantile when ranking, so one wild fix decides nothing
+FLOOR_PENALTY = 4.0  # metres added to the error when ranking, about the height of a storey
+CAP_QUANTILE = 0.95  # caps errors when ranking, so that one outlier decides nothing
 
 
-class Area(NamedTuple):
-    """A square of a floor or, in a survey without coordinates, a room. None is not known."""
+class AreaStats(NamedTuple):
+    """A square of a floor or, in a survey without coordinates, a room. None is unknown."""
 
     floor: str | None
     room: str | None  # the commonest here
@@ -33,7 +33,7 @@ class Area(NamedTuple):
     need: float | None  # for more surveying: 1 in the neediest area
 
 
-def areas(survey: Scans, judged: pd.DataFrame | None = None) -> list[Area]:
+def areas(survey: Scans, scored: pd.DataFrame | None = None) -> list[AreaStats]:
     """The areas that were surveyed or tested, the neediest first.
 
     Need is the error on held-out scans over √(1 + places surveyed there), since one more place
@@ -46,55 +46,42 @@ def areas(survey: Scans, judged: pd.DataFrame | None = None) -> list[Area]:
         scans=("heard", "size"),
         places=("place", "nunique"),
         heard=("heard", "mean"),
-        name=("room", _commonest),
+        **({"room": ("room", _commonest)} if size else {}),
     )
-    if judged is not None:
-        table = table.join(_errors(judged, size, floors=any(survey.floor)), how="outer")
+    if scored is not None:
+        table = table.join(_errors(scored, size, floors=any(survey.floor)), how="outer")
         table["need"] = table["loss"] / np.sqrt(1 + table["places"].fillna(0))
         table["need"] /= table["need"].max() or 1
         table = table.sort_values("need", ascending=False, kind="stable")
-    rows = table.reset_index().round(3).replace({np.nan: None}).to_dict("records")
-    return [
-        Area(
-            floor=row["floor"] or None,
-            room=row.get("room") or row["name"],
-            x=row.get("x"),
-            y=row.get("y"),
-            size=size,
-            scans=int(row["scans"] or 0),
-            places=int(row["places"] or 0),
-            heard=row["heard"],
-            tested=int(row.get("tested") or 0),
-            error=row.get("error"),
-            room_hit=row.get("room_hit"),
-            taken_for=row.get("taken_for"),
-            need=row.get("need"),
-        )
-        for row in rows
-    ]
+    table = table.reset_index().round(3).assign(size=size).reindex(columns=AreaStats._fields)
+    table["floor"] = table["floor"].where(table["floor"] != "")
+    counts = ["scans", "places", "tested"]
+    table[counts] = table[counts].fillna(0).astype(int)
+    rows = table.astype(object).where(table.notna(), None).to_numpy()
+    return [AreaStats(*row) for row in rows]
 
 
-def _errors(judged: pd.DataFrame, size: float | None, *, floors: bool) -> pd.DataFrame:
-    loss = 1 - judged["room_hit"]
+def _errors(scored: pd.DataFrame, size: float | None, *, floors: bool) -> pd.DataFrame:
+    loss = 1 - scored["room_hit"]
     if size:
-        loss = judged["error"] + WRONG_FLOOR * (judged["floor_hit"] == 0)
-        loss = loss.clip(upper=float(loss.quantile(CAP_SHARE)))
+        loss = scored["error"] + FLOOR_PENALTY * (scored["floor_hit"] == 0)
+        loss = loss.clip(upper=float(loss.quantile(CAP_QUANTILE)))
     tests = pd.DataFrame(
         {
-            "x": judged["true_x"],
-            "y": judged["true_y"],
-            "floor": judged["true_floor"].fillna(judged["floor"]).fillna("") if floors else "",
-            "room": judged["true_room"],
-            "error": judged["error"],
-            "room_hit": judged["room_hit"],
-            "taken_for": judged["room"].where(judged["room_hit"] == 0),
+            "x": scored["true_x"],
+            "y": scored["true_y"],
+            "floor": scored["true_floor"].fillna(scored["floor"]).fillna("") if floors else "",
+            "room": scored["true_room"],
+            "error": scored["error"],
+            "room_hit": scored["room_hit"],
+            "taken_for": scored["room"].where(scored["room_hit"] == 0),
             "loss": loss,
-            "place": judged["true_x"] + 1j * judged["true_y"],
+            "place": scored["true_x"] + 1j * scored["true_y"],
         }
     ).dropna(subset="loss")
     cells = tests.groupby(_cells(tests, size))
     table = cells[["error", "room_hit", "loss"]].mean()
-    if size:  # a square with few tested places is drawn towards the site's mean
+    if size:  # a square with few tested places is shrunk towards the site's mean
         places = cells["place"].nunique()
         table["loss"] = (table["loss"] * places + loss.mean()) / (places + 1)
     return table.assign(tested=cells.size(), taken_for=cells["taken_for"].agg(_commonest))

@@ -1,4 +1,4 @@
-"""Which scans are learnt from, and which are tested. Every method follows the same plan."""
+"""The train and test splits of an evaluation. Every method gets the same ones."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -6,14 +6,12 @@ from typing import Literal, Self
 
 import numpy as np
 
-from radiofix_estimator.core.arrays import Ints, Texts
-from radiofix_estimator.core.folds import folds, groups
-from radiofix_estimator.core.places import Places
-from radiofix_estimator.core.scans import Scans
-from radiofix_estimator.surveys.cells import gist
+from radiofix_estimator.core import Ints, Places, Scans, Texts
+from radiofix_estimator.core.folds import folds, groups, rank_in_group
+from radiofix_estimator.surveys.cell_text import name_key
 from radiofix_schemas.errors import RadiofixError
 
-MOST_LEFT_OUT = 2_000  # leave-one-out fits once for each scan, so a larger survey is sampled
+MAX_LEFT_OUT = 2_000  # leave-one-out fits once for each scan, so a larger survey is sampled
 FOLDS = 5
 ENOUGH_TESTED = 6_000  # scans; by default, folds beyond these are not worth a fit each
 RUN_SCANS = 10  # successive scans in a room, taken as one observation by confidence intervals
@@ -22,7 +20,7 @@ Protocol = Literal["test", "cross-validation", "leave-one-out"]
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class SplitPlan:
     """Each fold names rows of `test`. If that is the survey itself, they are not learnt from."""
 
     protocol: Protocol
@@ -62,7 +60,7 @@ class Plan:
         """Hold out one scan at a time, as Brunato and Kiss Kalló did."""
         if len(survey) < 2:
             raise RadiofixError("the survey is too small to hold scans out. Give a test file")
-        rows = np.random.default_rng(seed).permutation(len(survey))[:MOST_LEFT_OUT]
+        rows = np.random.default_rng(seed).permutation(len(survey))[:MAX_LEFT_OUT]
         return cls("leave-one-out", survey, survey, list(np.sort(rows)[:, None]), seed)
 
     def splits(self) -> Iterator[tuple[Scans, Ints]]:
@@ -101,12 +99,10 @@ class Plan:
 def clusters(scans: Scans) -> Ints:
     """A number shared by scans whose errors are alike: a place, a stretch of walk, or a run."""
     group = groups(scans)
-    order = np.lexsort((scans.time, group))
-    step = np.empty(len(scans), np.int64)
-    step[order] = np.arange(len(scans)) - np.searchsorted(group[order], group[order])
+    step = rank_in_group(group, np.lexsort((scans.time, group)))
     return np.where(scans.has_xy, group, group + len(scans) * (step // RUN_SCANS))
 
 
 def _spelt_like(names: Texts, usual: Texts) -> Texts:
-    spelling = {gist(name): name for name in sorted(set(usual))}
-    return np.array([spelling.get(gist(name), name) for name in names], object)
+    spelling = {name_key(name): name for name in sorted(set(usual))}
+    return np.array([spelling.get(name_key(name), name) for name in names], object)

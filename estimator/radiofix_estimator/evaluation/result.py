@@ -8,8 +8,8 @@ from itertools import combinations
 import pandas as pd
 
 from radiofix_estimator.evaluation import curves
-from radiofix_estimator.evaluation.coverage import Area, areas
-from radiofix_estimator.evaluation.plan import Plan
+from radiofix_estimator.evaluation.coverage import AreaStats, areas
+from radiofix_estimator.evaluation.plan import SplitPlan
 from radiofix_estimator.evaluation.scores import Measure, mean_interval, measure_of, summarise
 from radiofix_estimator.evaluation.trial import Trial, run_trial
 from radiofix_estimator.methods import parse_method
@@ -19,9 +19,9 @@ from radiofix_schemas.progress import Progress
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
-    """Methods tried on the same scans. Each table is a DataFrame, in metres and shares."""
+    """Methods tested on the same scans. Each table is a DataFrame, in metres and fractions."""
 
-    plan: Plan
+    plan: SplitPlan
     mode: Mode
     trials: Mapping[str, Trial]  # by method, as it was written
     progress: Progress
@@ -43,7 +43,7 @@ class Evaluation:
     @property
     def measure(self) -> Measure:
         """What methods are ranked by."""
-        return measure_of(next(iter(self.trials.values())).judged)
+        return measure_of(next(iter(self.trials.values())).scored)
 
     @property
     def best(self) -> str:
@@ -56,8 +56,8 @@ class Evaluation:
         """A row for each method. `low` and `high` bound its measure with 95% confidence."""
         rows = {}
         for method, trial in self.trials.items():
-            _, low, high = mean_interval(self._values(method), trial.judged["cluster"])
-            rows[method] = summarise(trial.judged) | {
+            _, low, high = mean_interval(self._values(method), trial.scored["cluster"])
+            rows[method] = summarise(trial.scored) | {
                 "low": max(low, 0),
                 "high": high if self.measure == "error" else min(high, 1),
                 "ms_per_scan": 1000 * trial.scan_seconds,
@@ -73,7 +73,7 @@ class Evaluation:
         """For each pair, `method` minus `against` on the same scans, with its 95% interval."""
         best = self.best
         ranked = sorted(self.trials, key=lambda name: name != best)
-        cluster = self.trials[best].judged["cluster"]
+        cluster = self.trials[best].scored["cluster"]
         rows = [
             (method, against, *mean_interval(self._values(method) - self._values(against), cluster))
             for against, method in combinations(ranked, 2)
@@ -83,18 +83,18 @@ class Evaluation:
     @property
     def errors(self) -> pd.DataFrame:
         """A row for each method and scan. `scan` counts the tested file's scans from 0."""
-        judged = {method: trial.judged for method, trial in self.trials.items()}
-        return pd.concat(judged, names=["method", "scan"]).reset_index()
+        scored = {method: trial.scored for method, trial in self.trials.items()}
+        return pd.concat(scored, names=["method", "scan"]).reset_index()
 
     @cached_property
-    def areas(self) -> list[Area]:
+    def areas(self) -> list[AreaStats]:
         """The site's areas under the best method, those that most need surveying first."""
-        return areas(self.plan.survey, self.trials[self.best].judged)
+        return areas(self.plan.survey, self.trials[self.best].scored)
 
     @property
     def by_scans(self) -> pd.DataFrame:
         """Error after 1 to n scans at a test point. It is empty if few points have several."""
-        tables = {method: curves.by_scans(trial.judged) for method, trial in self.trials.items()}
+        tables = {method: curves.by_scans(trial.scored) for method, trial in self.trials.items()}
         return _stack(tables).iloc[: None if self.mode == "single" else 0]
 
     @cached_property
@@ -120,7 +120,7 @@ class Evaluation:
         return _stack({method: table})
 
     def _values(self, method: str) -> "pd.Series[float]":
-        return self.trials[method].judged[self.measure]
+        return self.trials[method].scored[self.measure]
 
 
 def _stack(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from radiofix_estimator.core import Scans
 from radiofix_estimator.core.folds import folds as hold_out
-from radiofix_estimator.core.scans import Scans
-from radiofix_estimator.evaluation.coverage import Area, areas
-from radiofix_estimator.evaluation.plan import Plan
+from radiofix_estimator.evaluation.coverage import AreaStats, areas
+from radiofix_estimator.evaluation.plan import SplitPlan
 from radiofix_estimator.evaluation.result import Evaluation
 from radiofix_estimator.evaluation.scores import measure_of
 from radiofix_estimator.evaluation.trial import relearn, run_trial, try_model
@@ -15,7 +15,7 @@ from radiofix_estimator.methods import METHODS, method_class, parse_method
 from radiofix_estimator.model import Model
 from radiofix_estimator.tracking.locator import Mode
 from radiofix_schemas.errors import RadiofixError
-from radiofix_schemas.progress import Progress
+from radiofix_schemas.progress import Progress, no_progress
 
 DEFAULT_METHODS = ("auto", "knn")  # the default, and the baseline that most papers use
 
@@ -29,7 +29,7 @@ def evaluate(
     leave_one_out: bool = False,
     track: bool = False,
     seed: int = 0,
-    progress: Progress | None = None,
+    progress: Progress = no_progress,
 ) -> Evaluation:
     """Try methods on test scans, or else on scans held out of the survey. `all` is every method."""
     if leave_one_out and (test is not None or track):
@@ -37,37 +37,33 @@ def evaluate(
     if folds and (leave_one_out or test is not None):
         raise RadiofixError("folds are for cross-validation, not for a test file or leave-one-out")
     if test is not None:
-        plan = Plan.on_test(survey, test, seed)
+        plan = SplitPlan.on_test(survey, test, seed)
     elif leave_one_out:
-        plan = Plan.leave_one_out(survey, seed)
+        plan = SplitPlan.leave_one_out(survey, seed)
     else:
-        plan = Plan.cross_validation(survey, folds, seed)
-    progress = progress or (lambda _stage, _share: None)
+        plan = SplitPlan.cross_validation(survey, folds, seed)
     mode: Mode = "track" if track else "single"
     trials = {}
     for method in _checked(methods, survey):
         trials[method] = trial = run_trial(plan, method, mode, progress)
-        if trial.judged[measure_of(trial.judged)].isna().all():
+        if trial.scored[measure_of(trial.scored)].isna().all():
             raise RadiofixError(f"{method} could locate none of the scans that it was tested on")
     return Evaluation(plan, mode, trials, progress)
 
 
-def weak_spots(survey: Scans, model: Model) -> list[Area]:
+def weak_spots(survey: Scans, model: Model) -> list[AreaStats]:
     """A survey's areas, the neediest first. It is quick, as the model's settings are not tuned."""
-    judged = [
+    scored = [
         try_model(relearn(model, survey.take(learn), 0), survey.take(test))
         for learn, test in hold_out(survey)
     ]
-    return areas(survey, pd.concat(judged, ignore_index=True) if judged else None)
+    return areas(survey, pd.concat(scored, ignore_index=True) if scored else None)
 
 
 def _checked(methods: Sequence[str], survey: Scans) -> list[str]:
     """The methods to run, each once. A wrong name is refused before any long work."""
-    suited = (
-        name
-        for name in METHODS
-        if survey.has_xy.all() or not getattr(method_class(name), "needs_xy", False)
-    )
+    needs_xy = {name: getattr(method_class(name), "needs_xy", False) for name in METHODS}
+    suited = [name for name in METHODS if survey.has_xy.all() or not needs_xy[name]]
     names = [name for method in methods for name in (suited if method == "all" else [method])]
     for name in names:
         method_class(parse_method(name)[0])

@@ -1,4 +1,4 @@
-"""How far each fix is from the truth, and the figures that sum those errors up."""
+"""Each fix's error against the ground truth, and summary statistics of those errors."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from radiofix_estimator.core import Scans
 from radiofix_estimator.core.fixes import Fix
-from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.surveys.labels import label_table
 
 PERCENTILES = (50, 67, 90, 95)
@@ -27,8 +27,8 @@ def fix_table(fixes: Sequence[Fix]) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def judge(truth: Scans, fixes: Sequence[Fix]) -> pd.DataFrame:
-    """Truth, fix and verdict for each scan. Hits are 1 or 0, and NaN where they cannot be told."""
+def score_fixes(truth: Scans, fixes: Sequence[Fix]) -> pd.DataFrame:
+    """Truth, fix, error and hits for each scan. A hit is 1 or 0, or NaN where it is unknown."""
     found = fix_table(fixes)
     true = label_table(truth)[["x", "y", "floor", "room"]]
     fixed = found["x"].notna() | found["room"].notna()
@@ -44,23 +44,23 @@ def judge(truth: Scans, fixes: Sequence[Fix]) -> pd.DataFrame:
     )
 
 
-def measure_of(judged: pd.DataFrame) -> Measure:
+def measure_of(scored: pd.DataFrame) -> Measure:
     """The measure that these scans allow."""
-    return "error" if judged["error"].notna().any() else "room_hit"
+    return "error" if scored["error"].notna().any() else "room_hit"
 
 
-def summarise(judged: pd.DataFrame) -> dict[str, float]:
+def summarise(scored: pd.DataFrame) -> dict[str, float]:
     """Errors in metres and hit rates, of the scans that got a fix; NaN where there is none."""
-    error = judged["error"]
+    error = scored["error"]
     return {
-        "scans": len(judged),
-        "no_fix": 1 - judged["fixed"].mean(),
+        "scans": len(scored),
+        "no_fix": 1 - scored["fixed"].mean(),
         "mean": error.mean(),
         **{f"p{percent}": error.quantile(percent / 100) for percent in PERCENTILES},
-        "floor_hit": judged["floor_hit"].mean(),
-        "room_hit": judged["room_hit"].mean(),
-        "radius_hit": judged["radius_hit"].mean(),
-        "radius95": judged["radius95"].mean(),
+        "floor_hit": scored["floor_hit"].mean(),
+        "room_hit": scored["room_hit"].mean(),
+        "radius_hit": scored["radius_hit"].mean(),
+        "radius95": scored["radius95"].mean(),
     }
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from radiofix_estimator.evaluation.coverage import Area
+from radiofix_estimator.evaluation.coverage import AreaStats
 from radiofix_estimator.evaluation.result import Evaluation
 from radiofix_estimator.evaluation.scores import PERCENTILES, Measure
 
@@ -94,7 +94,7 @@ def setting(sweep: pd.DataFrame, measure: Measure) -> TextTable:
     return _by_method(f"{name} against {varied}", varied, sweep, "value", text)
 
 
-def neediest(evaluation: Evaluation) -> list[Area]:
+def neediest(evaluation: Evaluation) -> list[AreaStats]:
     """The few areas where more surveying would help most."""
     return [area for area in evaluation.areas[:NEEDIEST] if area.need]
 
@@ -149,7 +149,7 @@ def _by_method(
     return TextTable(title, [heading, *methods], rows)
 
 
-def _where(area: Area) -> str:
+def _where(area: AreaStats) -> str:
     parts = [
         area.floor and f"floor {area.floor}",
         area.room,

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from radiofix_estimator.core import Scans
 from radiofix_estimator.core.fixes import Fix
-from radiofix_estimator.core.scans import Scans
-from radiofix_estimator.evaluation.plan import Plan, clusters
-from radiofix_estimator.evaluation.scores import judge
+from radiofix_estimator.evaluation.plan import SplitPlan, clusters
+from radiofix_estimator.evaluation.scores import score_fixes
 from radiofix_estimator.methods.base import Settings
 from radiofix_estimator.model import Model
 from radiofix_estimator.tracking.locator import Locator, Mode
@@ -19,15 +19,15 @@ from radiofix_schemas.progress import Progress
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """What one method made of the test scans."""
+    """One method's models, and its scored fixes for the test scans."""
 
     models: list[Model]  # for each fold
-    judged: pd.DataFrame  # see `judge`; with `fold` and `cluster`, indexed by row of the test
+    scored: pd.DataFrame  # see `score_fixes`; with `fold` and `cluster`, indexed by row of the test
     fit_seconds: float  # of processor time, for one model
     scan_seconds: float  # likewise, for locating one scan
 
 
-def run_trial(plan: Plan, method: str, mode: Mode, progress: Progress) -> Trial:
+def run_trial(plan: SplitPlan, method: str, mode: Mode, progress: Progress) -> Trial:
     """Fit and locate just as `radiofix fit` and `radiofix locate` do."""
     models: list[Model] = []
     fixes: dict[int, Fix] = {}
@@ -38,9 +38,8 @@ def run_trial(plan: Plan, method: str, mode: Mode, progress: Progress) -> Trial:
         progress(f"Evaluating {method}", fold / len(plan.folds))
         if not (tune_once and models):
             start = time.process_time()
-            model = fit(
-                plan.survey if tune_once else survey, method, progress=within_fit, seed=plan.seed
-            )
+            learnt = plan.survey if tune_once else survey
+            model = fit(learnt, method, progress=within_fit, seed=plan.seed)
             fit_times.append(time.process_time() - start)
         locator = Locator(relearn(model, survey, plan.seed) if tune_once else model)
         test = plan.test.take(rows)
@@ -51,14 +50,14 @@ def run_trial(plan: Plan, method: str, mode: Mode, progress: Progress) -> Trial:
         locate_time += time.process_time() - start
         models.append(model)
     tested = sorted(fixes)
-    judged = judge(plan.test.take(tested), [fixes[row] for row in tested]).set_axis(tested)
-    judged["fold"] = {row: fold for fold, rows in enumerate(plan.folds) for row in rows.tolist()}
-    judged["cluster"] = clusters(plan.test)[tested]
-    return Trial(models, judged, sum(fit_times) / len(fit_times), locate_time / len(tested))
+    scored = score_fixes(plan.test.take(tested), [fixes[row] for row in tested]).set_axis(tested)
+    scored["fold"] = {row: fold for fold, rows in enumerate(plan.folds) for row in rows.tolist()}
+    scored["cluster"] = clusters(plan.test)[tested]
+    return Trial(models, scored, sum(fit_times) / len(fit_times), locate_time / len(tested))
 
 
 def relearn(model: Model, survey: Scans, seed: int, settings: Settings | None = None) -> Model:
-    """The model's method on other scans, keeping its settings and radius: quicker than a fit."""
+    """Refit the model's method to other scans, keeping its settings and radius, so no tuning."""
     survey = survey.select(sorted(set(survey.transmitters) & set(model.transmitters)))
     if not len(survey.levels):
         raise RadiofixError("too little was heard in the survey to hold any of it out")
@@ -67,5 +66,5 @@ def relearn(model: Model, survey: Scans, seed: int, settings: Settings | None = 
 
 
 def try_model(model: Model, scans: Scans) -> pd.DataFrame:
-    """The verdict on each of these scans, located alone."""
-    return judge(scans, Locator(model).locate(scans))
+    """Locate each of these scans alone, and score the fixes."""
+    return score_fixes(scans, Locator(model).locate(scans))

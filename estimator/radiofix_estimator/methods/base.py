@@ -1,4 +1,4 @@
-"""The interface that every method fills."""
+"""The interface that every method implements, with the types that it takes and returns."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
@@ -6,35 +6,33 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from radiofix_estimator.core.arrays import Bools, Floats
-from radiofix_estimator.core.places import Places
-from radiofix_estimator.core.posterior import Posterior
-from radiofix_estimator.core.priors import Priors
-from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.core import Bools, Floats, Places, Posterior, Priors, Scans
 from radiofix_schemas.progress import Progress
 
-BATCH = 256  # scans weighed at once, which bounds a method's memory
+__all__ = ["Method", "Places", "Posterior", "Prediction", "Scans", "Settings"]
+
+BATCH = 256  # scans located at once, which bounds a method's memory
 
 Settings = Mapping[str, int | float | str]
 """What follows the colon in `knn:k=6`, and what tuning adds."""
 
 
-class Expectation(NamedTuple):
-    """What a scan at each of some places should hold, as (places, transmitters)."""
+class Prediction(NamedTuple):
+    """The readings that a method predicts at some places, as (places, transmitters)."""
 
-    chance: Floats  # of hearing the transmitter
-    level: Floats  # dBm, if it is heard
+    detection_probability: Floats
+    rssi: Floats  # dBm, if the transmitter is heard
 
 
 class Method(ABC):
     """A way to turn scans into weighted places. It needs only `fit` and `weigh`.
 
     To be saved in a model, it is a dataclass whose fields are arrays, values that JSON can hold,
-    or dataclasses of those, such as Scans and Places.
+    or dataclasses of those, such as Scans and Places. Each needs its keys in model/keys.py.
     """
 
     @classmethod
-    def screen(cls, survey: Scans) -> dict[str, str]:
+    def transmitters_to_drop(cls, survey: Scans) -> dict[str, str]:
         """The transmitters that are better left out, each with the reason."""
         return {}
 
@@ -50,15 +48,22 @@ class Method(ABC):
 
     @abstractmethod
     def weigh(self, scans: Scans, offline: Bools, priors: Priors) -> Posterior:
-        """Weigh places for each of a few hundred scans at most, whatever else is in the batch.
+        """The posterior for each of up to BATCH scans, independent of the others in the batch.
 
         The scans have the survey's transmitters, in its order, and may be empty. `offline` marks
-        the transmitters whose silence is no evidence, such as receivers that are down.
+        the transmitters whose absence is no evidence, such as receivers that are down.
         """
 
-    def expect(self, places: Places) -> Expectation | None:
+    def predict_rssi(self, places: Places) -> Prediction | None:
         """What should be heard at a row of places. None from a method that keeps no map."""
         return None
+
+    def log_likelihood_terms(self, scan: Scans, places: Places) -> tuple[Floats, Floats]:
+        """One scan's log likelihood as (places, transmitters), and its RSSI offset at each place.
+
+        A method that has `predict_rssi` implements this too, so that its fixes can be explained.
+        """
+        raise NotImplementedError
 
 
 def batched_posterior(

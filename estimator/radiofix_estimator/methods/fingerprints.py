@@ -1,4 +1,4 @@
-"""Survey scans as points in signal space, where an unheard transmitter has a low constant level."""
+"""Fingerprints as vectors in signal space, with a low constant RSSI for a transmitter not heard."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,33 +8,20 @@ import numpy as np
 from pydantic import Field
 from scipy.sparse import csr_array
 
-from radiofix_estimator.core.arrays import Bools, Floats, Ints
-from radiofix_estimator.core.places import Places
-from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.core import Bools, Floats, Ints, Places, Scans
+from radiofix_estimator.core.scans import Labels
+from radiofix_estimator.core.sparse import to_matrix, unheard_offline
 from radiofix_schemas.limits import MAX_LEVEL, MIN_LEVEL
 
 Unheard = Annotated[float | None, Field(ge=MIN_LEVEL, le=MAX_LEVEL)]
-"""The setting for that constant in dBm. None is 1 dB below the survey's lowest level."""
-
-
-def sparse(scans: Scans, values: Floats) -> csr_array:
-    """A value for each reading, as a matrix (scans, transmitters)."""
-    shape = (len(scans), len(scans.transmitters))
-    return csr_array((values, scans.columns, scans.starts), shape).sorted_indices()
-
-
-def excused(scans: Scans, offline: Bools) -> csr_array:
-    """1 where a offline transmitter was not heard, as a matrix (scans, transmitters)."""
-    silent = np.tile(offline, (len(scans), 1))
-    silent[scans.rows, scans.columns] = False
-    return csr_array(silent, dtype=np.float64)
+"""The setting for that constant in dBm. None is 1 dB below the survey's lowest RSSI."""
 
 
 @dataclass(frozen=True, eq=False)
 class Fingerprints:
     """A survey's scans in order of place, without who made them or when.
 
-    A height is a level less `unheard`. Silence has height 0, so every matrix is sparse.
+    A feature is RSSI − `unheard`, in dB. It is 0 where not heard, so every matrix is sparse.
     """
 
     scans: Scans
@@ -47,8 +34,8 @@ class Fingerprints:
         ordered = survey.take(place.argsort(kind="stable"))
         if unheard is None:
             unheard = float(survey.levels.min(initial=0)) - 1
-        levels = sparse(ordered, ordered.levels)
-        return cls(_placed(survey.transmitters, levels, Places.of(ordered)), unheard)
+        rssi = to_matrix(ordered, ordered.levels)
+        return cls(_placed(survey.transmitters, rssi, Places.of(ordered)), unheard)
 
     @cached_property
     def _distinct(self) -> tuple[Places, Ints]:
@@ -61,7 +48,7 @@ class Fingerprints:
 
     @property
     def place(self) -> Ints:
-        """Which of `places` each scan was made at. It never falls."""
+        """Which of `places` each scan was made at. It is sorted."""
         return self._distinct[1]
 
     @cached_property
@@ -76,16 +63,16 @@ class Fingerprints:
 
     @cached_property
     def by_transmitter(self) -> csr_array:
-        """The heights, as (transmitters, scans)."""
-        return self.heights(self.scans).T.tocsr()
+        """The features, as (transmitters, scans)."""
+        return self.features(self.scans).T.tocsr()
 
     @cached_property
     def _squared_lengths(self) -> Floats:
         return np.asarray(self.by_transmitter.power(2).sum(axis=0))
 
-    def heights(self, scans: Scans) -> csr_array:
-        """The heights of any scans in dB, as (scans, transmitters)."""
-        return sparse(scans, scans.levels - self.unheard)
+    def features(self, scans: Scans) -> csr_array:
+        """The features of any scans in dB, as (scans, transmitters)."""
+        return to_matrix(scans, scans.levels - self.unheard)
 
     def averaged(self) -> Self:
         """One fingerprint for each place: the mean of its scans."""
@@ -95,22 +82,15 @@ class Fingerprints:
 
     def squared_distances(self, scans: Scans, offline: Bools) -> Floats:
         """Euclidean, in dB², as (scans, fingerprints): |a − b|² = |a|² − 2·a·b + |b|²."""
-        heights = self.heights(scans)
-        squares: Floats = (-2 * heights @ self.by_transmitter).toarray()
+        features = self.features(scans)
+        squares: Floats = (-2 * features @ self.by_transmitter).toarray()
         squares += self._squared_lengths
-        squares += heights.power(2).sum(axis=1)[:, None]
+        squares += features.power(2).sum(axis=1)[:, None]
         if offline.any():
-            squares -= (excused(scans, offline) @ self.by_transmitter.power(2)).toarray()
+            squares -= (unheard_offline(scans, offline) @ self.by_transmitter.power(2)).toarray()
         return np.maximum(squares, 0, out=squares)
 
 
-def _placed(transmitters: tuple[str, ...], levels: csr_array, places: Places) -> Scans:
-    return Scans.from_sparse(
-        transmitters,
-        levels.indptr,
-        levels.indices,
-        levels.data,
-        xy=places.xy,
-        floor=places.floor_names,
-        room=places.room_names,
-    )
+def _placed(transmitters: tuple[str, ...], rssi: csr_array, places: Places) -> Scans:
+    labels = Labels(xy=places.xy, floor=places.floor_names, room=places.room_names)
+    return Scans.from_sparse(transmitters, rssi.indptr, rssi.indices, rssi.data, **labels)

@@ -1,6 +1,6 @@
 """The histogram method (Roos et al. 2002, §5)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar, Literal, Self
 
@@ -8,12 +8,11 @@ import numpy as np
 from pydantic import Field
 from scipy.sparse import csr_array
 
-from radiofix_estimator.core.arrays import Bools, Floats
-from radiofix_estimator.core.posterior import Point, Posterior
-from radiofix_estimator.core.priors import Priors
-from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.core import Bools, Floats, Posterior, Priors, Scans
+from radiofix_estimator.core.posterior import PointEstimate, PosteriorParameters
+from radiofix_estimator.core.sparse import to_matrix, unheard_offline
 from radiofix_estimator.methods.base import Settings
-from radiofix_estimator.methods.fingerprints import Fingerprints, excused, sparse
+from radiofix_estimator.methods.fingerprints import Fingerprints
 from radiofix_estimator.methods.tuning import Choices, Options, Tuned
 
 # Maximum likelihood can rule out every place. With this mass in the place of none, those with the
@@ -29,10 +28,10 @@ class _Options(Options):
 
 @dataclass(frozen=True, eq=False)
 class Histogram(Tuned):
-    """For each place and transmitter, k equal bins over the survey's levels and one for silence.
+    """For each place and transmitter, k equal bins over the survey's RSSI, and one for unheard.
 
-    A bin that holds a share f of the place's scans has probability (f + m / (k + 1)) / (1 + m),
-    where m is the mass spread evenly. Most bins are empty, so only departures from that are kept.
+    A bin that holds a fraction f of the place's scans has probability (f + m / (k + 1)) / (1 + m),
+    where m is the smoothing mass. Most bins are empty, so only departures from that are kept.
     """
 
     options = _Options
@@ -44,55 +43,56 @@ class Histogram(Tuned):
     fingerprints: Fingerprints
     bins: int
     mass: Floats  # (places,)
-    point: Point
+    point: PointEstimate
+    parameters: PosteriorParameters = field(default_factory=PosteriorParameters)
 
     @classmethod
     def fit(cls, survey: Scans, settings: Settings, seed: int) -> Self:
         options = _Options.model_validate(settings)
         known = Fingerprints.of(survey)
         mass = {"place": 1 / known.sizes, "survey": 1 / len(survey), "none": _NO_MASS}
-        return cls(
-            known, options.bins, np.full(len(known.places), mass[options.smoothing]), options.point
-        )
+        by_place = np.full(len(known.places), mass[options.smoothing])
+        return cls(known, options.bins, by_place, options.point)
 
     def weigh(self, scans: Scans, offline: Bools, priors: Priors) -> Posterior:
         # A transmitter counts as much as it would at a place that never heard it, plus a change.
         never_heard = np.log1p(1 / self._empty_bin)
-        heard, skipped = sparse(scans, np.ones_like(scans.levels)), excused(scans, offline)
+        heard, skipped = to_matrix(scans), unheard_offline(scans, offline)
         counted = len(offline) - skipped.sum(axis=1)[:, None]
         log_likelihood = (
             counted * np.log(self._empty_bin / (1 + self.mass))
             + (counted - scans.counts[:, None]) * never_heard
-            + self._silence_change.sum(axis=0)
-            + (self._binned(scans) @ self._bin_gain).toarray()
-            - ((heard + skipped) @ self._silence_change).toarray()
+            + self._unheard_log_ratio.sum(axis=0)
+            + (self._binned(scans) @ self._bin_log_ratio).toarray()
+            - ((heard + skipped) @ self._unheard_log_ratio).toarray()
         )
-        return Posterior.of(self.fingerprints.places, log_likelihood, priors, self.point)
+        places = self.fingerprints.places
+        return Posterior.of(places, log_likelihood, priors, self.point, self.parameters)
 
     @property
     def _empty_bin(self) -> Floats:
         return self.mass / (self.bins + 1)
 
     @cached_property
-    def _bin_gain(self) -> csr_array:
+    def _bin_log_ratio(self) -> csr_array:
         """log(a bin's probability / an empty bin's), as (transmitters × bins, places)."""
         known = self.fingerprints
-        gain = (self._binned(known.scans).T @ known.averaging).tocsr()
-        gain.data = np.log1p(gain.data / self._empty_bin[gain.indices])
-        return gain
+        ratio = (self._binned(known.scans).T @ known.averaging).tocsr()
+        ratio.data = np.log1p(ratio.data / self._empty_bin[ratio.indices])
+        return ratio
 
     @cached_property
-    def _silence_change(self) -> csr_array:
-        """log(the probability of silence / that where never heard), as (transmitters, places)."""
+    def _unheard_log_ratio(self) -> csr_array:
+        """log(P(not heard) / that at a place that never heard it), as (transmitters, places)."""
         known = self.fingerprints
         change = ((known.by_transmitter > 0) @ known.averaging).tocsr()
-        silent, empty = (1 - change.data).round(12), self._empty_bin[change.indices]
-        change.data = np.log((silent + empty) / (1 + empty))
+        unheard, empty = (1 - change.data).round(12), self._empty_bin[change.indices]
+        change.data = np.log((unheard + empty) / (1 + empty))
         return change
 
     @cached_property
     def _inner_edges(self) -> Floats:
-        """Between bins, in dBm. A level beyond the survey's falls in the first or last bin."""
+        """Between bins, in dBm. An RSSI beyond the survey's falls in the first or last bin."""
         return np.histogram_bin_edges(self.fingerprints.scans.levels, self.bins)[1:-1]
 
     def _binned(self, scans: Scans) -> csr_array:

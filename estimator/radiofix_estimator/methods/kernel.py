@@ -1,21 +1,20 @@
 """The kernel method (Roos et al. 2002, §4)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field
 
-from radiofix_estimator.core.arrays import Bools, Floats
-from radiofix_estimator.core.posterior import Point, Posterior
-from radiofix_estimator.core.priors import Priors
-from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.core import Bools, Floats, Posterior, Priors, Scans
+from radiofix_estimator.core.posterior import PointEstimate, PosteriorParameters
+from radiofix_estimator.core.sparse import to_matrix, unheard_offline
 from radiofix_estimator.methods.base import Settings
-from radiofix_estimator.methods.fingerprints import Fingerprints, Unheard, excused, sparse
+from radiofix_estimator.methods.fingerprints import Fingerprints, Unheard
 from radiofix_estimator.methods.tuning import Choices, Options, Tuned
 
-_LEAST_DENSITY = 1e-300  # keeps a logarithm finite where every kernel has underflowed
+_MIN_DENSITY = 1e-300  # keeps a logarithm finite where every kernel has underflowed
 
 
 class _Options(Options):
@@ -27,7 +26,7 @@ class _Options(Options):
 
 @dataclass(frozen=True, eq=False)
 class Kernel(Tuned):
-    """A Gaussian kernel K of width σ on each level oᵢₜ of survey scan i and transmitter t.
+    """A Gaussian kernel K of width σ on each RSSI oᵢₜ of survey scan i and transmitter t.
 
     Each survey scan is a place of its own, with p(o | i) = Πₜ K(oₜ − oᵢₜ). If `grouped`, the n
     scans of a place l make a mixture for each transmitter: p(o | l) = Πₜ Σᵢ K(oₜ − oᵢₜ) / n.
@@ -39,7 +38,8 @@ class Kernel(Tuned):
     fingerprints: Fingerprints
     sigma: float
     grouped: bool
-    point: Point
+    point: PointEstimate
+    parameters: PosteriorParameters = field(default_factory=PosteriorParameters)
 
     @classmethod
     def fit(cls, survey: Scans, settings: Settings, seed: int) -> Self:
@@ -49,7 +49,8 @@ class Kernel(Tuned):
 
     def weigh(self, scans: Scans, offline: Bools, priors: Priors) -> Posterior:
         log_likelihood = (self._by_place if self.grouped else self._by_scan)(scans, offline)
-        return Posterior.of(self.fingerprints.places, log_likelihood, priors, self.point)
+        places = self.fingerprints.places
+        return Posterior.of(places, log_likelihood, priors, self.point, self.parameters)
 
     def _by_scan(self, scans: Scans, offline: Bools) -> Floats:
         """The survey scans' likelihoods, summed where they share a place."""
@@ -63,28 +64,28 @@ class Kernel(Tuned):
 
     def _by_place(self, scans: Scans, offline: Bools) -> Floats:
         """The likelihood of hearing nothing, corrected for each reading."""
-        heights = scans.levels - self.fingerprints.unheard
-        not_silent = sparse(scans, np.ones_like(heights)) + excused(scans, offline)
-        logs: Floats = self._log_silence.sum(axis=0) - not_silent @ self._log_silence
+        features = scans.levels - self.fingerprints.unheard
+        skipped = to_matrix(scans) + unheard_offline(scans, offline)
+        logs: Floats = self._log_unheard.sum(axis=0) - skipped @ self._log_unheard
         for column in np.unique(scans.columns):
             readings = scans.columns == column
-            logs[scans.rows[readings]] += self._log_mixture(column, heights[readings])
+            logs[scans.rows[readings]] += self._log_mixture(column, features[readings])
         return logs
 
     @cached_property
-    def _log_silence(self) -> Floats:
+    def _log_unheard(self) -> Floats:
         """(transmitters, places)."""
         columns = range(len(self.fingerprints.scans.transmitters))
         return np.concatenate([self._log_mixture(column, np.zeros(1)) for column in columns])
 
-    def _log_mixture(self, column: int, heights: Floats) -> Floats:
-        """The log density of some heights of one transmitter, as (heights, places)."""
+    def _log_mixture(self, column: int, features: Floats) -> Floats:
+        """The log density of some features of one transmitter, as (features, places)."""
         known = self.fingerprints
         part = slice(*known.by_transmitter.indptr[column : column + 2])
-        shares = known.averaging[known.by_transmitter.indices[part]]
-        heard = self._kernel(heights[:, None] - known.by_transmitter.data[part]) @ shares
-        silent = self._kernel(heights[:, None]) * (1 - shares.sum(axis=0)).round(12)
-        return np.asarray(np.log(heard + silent + _LEAST_DENSITY))
+        averaging = known.averaging[known.by_transmitter.indices[part]]
+        heard = self._kernel(features[:, None] - known.by_transmitter.data[part]) @ averaging
+        unheard = self._kernel(features[:, None]) * (1 - averaging.sum(axis=0)).round(12)
+        return np.asarray(np.log(heard + unheard + _MIN_DENSITY))
 
     def _kernel(self, offsets: Floats) -> Floats:
         return np.exp(-0.5 * (offsets / self.sigma) ** 2)

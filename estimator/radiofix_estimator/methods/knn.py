@@ -1,20 +1,18 @@
 """Weighted k nearest neighbours (Brunato and Kiss Kalló 2002, §IV)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import Field
 
-from radiofix_estimator.core.arrays import Bools
-from radiofix_estimator.core.posterior import Posterior
-from radiofix_estimator.core.priors import Priors
-from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.core import Bools, Posterior, Priors, Scans
+from radiofix_estimator.core.posterior import PosteriorParameters
 from radiofix_estimator.methods.base import Settings
 from radiofix_estimator.methods.fingerprints import Fingerprints, Unheard
 from radiofix_estimator.methods.tuning import Choices, Options, Tuned
 
-_LEAST_DISTANCE = 1e-9  # dB; stands for zero, so that exact matches share all the weight
+_MIN_DISTANCE = 1e-9  # dB; stands for zero, so that exact matches share all the weight
 
 
 class _Options(Options):
@@ -31,6 +29,7 @@ class Knn(Tuned):
 
     fingerprints: Fingerprints
     k: int
+    parameters: PosteriorParameters = field(default_factory=PosteriorParameters)
 
     @classmethod
     def fit(cls, survey: Scans, settings: Settings, seed: int) -> Self:
@@ -42,5 +41,6 @@ class Knn(Tuned):
         squares = known.squared_distances(scans, offline)
         closest = squares.argpartition(self.k - 1, axis=1)[:, : self.k]
         distances = np.sqrt(np.take_along_axis(squares, closest, axis=1))
-        log_weight = -np.log(np.maximum(distances, _LEAST_DISTANCE))
-        return Posterior.of(known.places[known.place[closest]], log_weight, priors)
+        log_weight = -np.log(np.maximum(distances, _MIN_DISTANCE))
+        places = known.places[known.place[closest]]
+        return Posterior.of(places, log_weight, priors, "mean", self.parameters)

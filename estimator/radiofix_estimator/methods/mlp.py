@@ -7,8 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 from pydantic import Field
 
-from radiofix_estimator.core.arrays import Floats
-from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.core import Floats, Scans
 from radiofix_estimator.methods.base import Settings
 from radiofix_estimator.methods.regression import Regression, examples_of, signal_scale, targets_of
 from radiofix_estimator.methods.tuning import Choices, Options
@@ -23,7 +22,7 @@ class _Options(Options):
 
 @dataclass(frozen=True, eq=False)
 class Mlp(Regression):
-    """outputs = tanh(heights · W₁ + b₁) · W₂ + b₂."""
+    """outputs = tanh(features · W₁ + b₁) · W₂ + b₂."""
 
     options = _Options
     choices: ClassVar[Choices] = {"hidden": (4, 8, 16, 32, 64), "penalty": (0.03, 0.3, 3.0)}
@@ -50,10 +49,10 @@ class Mlp(Regression):
             random_state=seed,
         )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            network.fit(examples.heights(examples.scans) / scale, targets_of(examples))
+            network.fit(examples.features(examples.scans) / scale, targets_of(examples))
         weights, biases = network.coefs_, network.intercepts_
         return cls(examples, weights[0] / scale, biases[0], weights[1], biases[1])
 
     def predict(self, scans: Scans) -> Floats:
-        hidden = np.tanh(self.examples.heights(scans) @ self.hidden_weights + self.hidden_biases)
+        hidden = np.tanh(self.examples.features(scans) @ self.hidden_weights + self.hidden_biases)
         return np.asarray(hidden @ self.output_weights + self.output_biases)

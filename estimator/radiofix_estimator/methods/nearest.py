@@ -3,10 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from radiofix_estimator.core.arrays import Bools
-from radiofix_estimator.core.posterior import Posterior
-from radiofix_estimator.core.priors import Priors
-from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.core import Bools, Posterior, Priors, Scans
 from radiofix_estimator.methods.base import Settings
 from radiofix_estimator.methods.fingerprints import Fingerprints, Unheard
 from radiofix_estimator.methods.tuning import Options, Tuned
@@ -19,7 +16,7 @@ class _Options(Options):
 
 @dataclass(frozen=True, eq=False)
 class Nearest(Tuned):
-    """The place of the survey scan that is closest by Euclidean distance between levels."""
+    """The place of the survey scan that is closest by Euclidean distance in signal space."""
 
     options = _Options
 

@@ -6,9 +6,8 @@ from typing import ClassVar, Self
 import numpy as np
 from pydantic import Field
 
-from radiofix_estimator.core.arrays import Floats
-from radiofix_estimator.core.scans import Scans
-from radiofix_estimator.methods.base import Settings
+from radiofix_estimator.core import Floats, Scans
+from radiofix_estimator.methods.base import Settings, offline_mask
 from radiofix_estimator.methods.fingerprints import Fingerprints
 from radiofix_estimator.methods.regression import Regression, examples_of, signal_scale, targets_of
 from radiofix_estimator.methods.tuning import Choices, Options
@@ -54,5 +53,4 @@ class Svr(Regression):
 
 
 def _kernel(examples: Fingerprints, scans: Scans, gamma: float) -> Floats:
-    none_muted = np.zeros(len(scans.transmitters), np.bool_)
-    return np.asarray(np.exp(-gamma * examples.squared_distances(scans, none_muted)))
+    return np.asarray(np.exp(-gamma * examples.squared_distances(scans, offline_mask(scans, ()))))

@@ -6,17 +6,15 @@ from typing import ClassVar, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from radiofix_estimator.core.arrays import Floats
+from radiofix_estimator.core import Floats, Places, Scans
 from radiofix_estimator.core.folds import folds
-from radiofix_estimator.core.places import Places
-from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.methods.base import Method, Settings, batched_posterior
 from radiofix_schemas.errors import RadiofixError, first_fault
 from radiofix_schemas.progress import Progress
 
 _ENOUGH_PLACES = 300  # held out; further folds would cost time and hardly change the choice
 _SCANS_PER_FOLD = 600  # tested at most, since the scans of one place say much the same
-_MISS = 4.0  # metres charged for a wrong floor, and for a wrong room that has no coordinates
+_PENALTY = 4.0  # metres charged for a wrong floor, and for a wrong room that has no coordinates
 
 Choices = Mapping[str, Sequence[int | float | str]]
 
@@ -39,7 +37,7 @@ class Options(BaseModel):
 
 
 class Tuned(Method):
-    """A method that tries the `choices` of one setting after another, keeping the best of each."""
+    """A method tuned by coordinate search: the `choices` of one setting after another."""
 
     options: ClassVar[type[Options]]
     choices: ClassVar[Choices] = {}
@@ -64,12 +62,12 @@ class Tuned(Method):
         if not trials or not (splits := _splits(survey, seed)):
             return best
         progress("Choosing settings", 0.0)
-        least = cls._held_out_loss(splits, best, seed)
+        best_loss = cls._held_out_loss(splits, best, seed)
         for done, (name, value) in enumerate(trials, start=1):
             progress("Choosing settings", done / (len(trials) + 1))
             trial = {**best, name: value}
-            if (loss := cls._held_out_loss(splits, trial, seed)) < least:
-                best, least = trial, loss
+            if (loss := cls._held_out_loss(splits, trial, seed)) < best_loss:
+                best, best_loss = trial, loss
         return best
 
     @classmethod
@@ -97,6 +95,6 @@ def _splits(survey: Scans, seed: int) -> list[tuple[Scans, Scans]]:
 
 def _losses(found: Places, truth: Scans) -> Floats:
     distance = np.linalg.norm(found.xy - truth.xy, axis=1)
-    by_room = _MISS * (found.room_names != truth.room)
-    by_floor = _MISS * (found.floor_names != truth.floor)
+    by_room = _PENALTY * (found.room_names != truth.room)
+    by_floor = _PENALTY * (found.floor_names != truth.floor)
     return np.asarray(np.where(np.isnan(distance), by_room, distance) + by_floor)

@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 import zlib
+from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any, get_type_hints
 
@@ -14,6 +15,7 @@ from radiofix_schemas.errors import RadiofixError
 
 MAX_BYTES = 512 * 1024 * 1024  # packed or unpacked; the largest map of `auto` takes a fifth
 _DOCUMENT = "model.json"
+_PLAIN = (np.ndarray, np.generic, dict, list, tuple, str, int, float, type(None))
 
 # What reading bytes that are not a whole archive of the expected shape can raise.
 DAMAGE = (
@@ -30,18 +32,27 @@ DAMAGE = (
 )
 
 
-class Writer:
-    """Builds an archive. The same values always give the same bytes."""
+def _attributes(kind: type, tables: Mapping[type, str]) -> dict[str, str]:
+    """The attribute for each key of a dataclass, from its table of words `key[=attribute]`."""
+    table = {word.split("=")[0]: word.split("=")[-1] for word in tables.get(kind, "").split()}
+    if kind not in tables or set(table.values()) != {field.name for field in fields(kind)}:
+        raise RadiofixError(f"{kind.__name__} cannot be stored: not all its fields have a key")
+    return table
 
-    def __init__(self) -> None:
+
+class Writer:
+    """Builds an archive, given each class's keys. The same values always give the same bytes."""
+
+    def __init__(self, tables: Mapping[type, str]) -> None:
+        self._tables = tables
         self._members: dict[str, bytes] = {}
 
     def describe(self, value: object, path: str) -> Any:  # noqa: ANN401 (any JSON)
         """A value as JSON, with each array set aside under its path."""
-        if is_dataclass(value):
+        if not isinstance(value, _PLAIN) or hasattr(value, "_fields"):  # named tuples are classes
             return {
-                field.name: self.describe(getattr(value, field.name), f"{path}/{field.name}")
-                for field in fields(value)
+                key: self.describe(getattr(value, attribute), f"{path}/{key}")
+                for key, attribute in _attributes(type(value), self._tables).items()
             }
         if not isinstance(value, np.ndarray):
             return value.item() if isinstance(value, np.generic) else value
@@ -69,28 +80,29 @@ class Writer:
 class Reader:
     """Opens an archive. Checksums catch damage, and nothing in the file is ever run."""
 
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, tables: Mapping[type, str]) -> None:
+        self._tables = tables
         self._archive = zipfile.ZipFile(io.BytesIO(data))
-        self._allowance = MAX_BYTES
+        self._bytes_left = MAX_BYTES
         self.document = json.loads(self._read(_DOCUMENT))
 
-    def rebuild(self, kind: Any, described: Any) -> Any:  # noqa: ANN401 (any type, from any JSON)
-        """The value of a type from its description."""
+    def rebuild(self, kind: Any, described: Any, **kinds: type) -> Any:  # noqa: ANN401 (any type)
+        """The value of a type from its description. `kinds` overrides the types of attributes."""
         if isinstance(kind, type) and is_dataclass(kind):
-            hints = get_type_hints(kind)
-            names = (field.name for field in fields(kind))
-            return kind(**{name: self.rebuild(hints[name], described[name]) for name in names})
+            hints = get_type_hints(kind, include_extras=True) | kinds
+            keys = _attributes(kind, self._tables).items()
+            return kind(**{name: self.rebuild(hints[name], described[key]) for key, name in keys})
         if isinstance(described, dict) and described.keys() == {"texts"}:
             return np.array(described["texts"], object)
         if isinstance(described, dict) and described.keys() == {"array", "dtype", "shape"}:
             content = self._read(described["array"])
             return np.frombuffer(content, described["dtype"]).reshape(described["shape"]).copy()
-        return None if described is None else TypeAdapter(kind).validate_python(described)
+        return TypeAdapter(kind).validate_python(described)
 
     def _read(self, name: str) -> bytes:
         member = self._archive.getinfo(name)
-        self._allowance -= member.file_size
-        if self._allowance < 0:
+        self._bytes_left -= member.file_size
+        if self._bytes_left < 0:
             raise ValueError(f"it unpacks to more than the limit of {MAX_BYTES >> 20} MB")
         if member.compress_type != zipfile.ZIP_DEFLATED:
             raise ValueError(f"{name} is not deflated")

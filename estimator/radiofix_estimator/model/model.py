@@ -2,25 +2,25 @@
 
 import hashlib
 from collections.abc import Collection
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self, get_type_hints
+from typing import Any, Self
 
+from radiofix_estimator.core import Priors, Scans
 from radiofix_estimator.core.posterior import Located
-from radiofix_estimator.core.priors import Priors
-from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.methods import METHODS, method_class
 from radiofix_estimator.methods.base import Method, batched_posterior, offline_mask
+from radiofix_estimator.migrations.model import MIGRATIONS
 from radiofix_estimator.model import archive
 from radiofix_estimator.model.calibration import Radius
-from radiofix_estimator.model.outside import outside
+from radiofix_estimator.model.keys import FORMAT, KEYS, MODEL_KEYS, VERSION
+from radiofix_estimator.model.outside import OutsideTest
 from radiofix_estimator.model.provenance import Provenance
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
+from radiofix_schemas.versions import NewerFormatError, upgrade
 
-FORMAT = "radiofix model"
-VERSION = 1
 _ID_DIGITS = 16
 
 
@@ -40,8 +40,8 @@ class Model:
     rooms: tuple[tuple[str, str], ...]  # floor ("" for none) and name
     summary: dict[str, Any]  # see docs/model.md
     radius: Radius = field(default_factory=Radius)
-    locates_silence: bool = False  # the survey has places where nothing was heard
-    usual_heard: float = 1.0  # transmitters in one of the survey's scans
+    outside: OutsideTest = field(default_factory=OutsideTest)
+    locates_empty_scans: bool = False  # the survey has places where nothing was heard
     tracking: dict[str, float] = field(default_factory=dict)  # learnt from the survey's walks
     provenance: Provenance = field(default_factory=Provenance)
 
@@ -49,16 +49,16 @@ class Model:
         return f"<Model {self.method}: {len(self.transmitters)} transmitters, floors {self.floors}>"
 
     def locate(self, scans: Scans, offline: Collection[str] = (), priors: Priors = None) -> Located:
-        """Locate each scan by itself. The silence of a `offline` transmitter is no evidence."""
+        """Locate each scan by itself. Not hearing an `offline` transmitter is no evidence."""
         known = scans.select(self.transmitters)
         posterior = batched_posterior(self.fitted, known, offline, priors)
-        expected = self.fitted.expect(posterior.best)
-        silent = (scans.counts == 0) & self.locates_silence
+        predicted = self.fitted.predict_rssi(posterior.best)
+        empty = (scans.counts == 0) & self.locates_empty_scans
         return Located(
             posterior,
-            fixed=(known.counts > 0) | silent,
+            fixed=(known.counts > 0) | empty,
             radius95=self.radius(posterior.spread, known.counts),
-            outside=outside(scans, known, offline_mask(known, offline), expected, self.usual_heard),
+            outside=self.outside(scans, known, offline_mask(known, offline), predicted),
         )
 
     @cached_property
@@ -75,22 +75,24 @@ class Model:
         if self.method not in METHODS:
             raise ModelError(
                 f"a model of {self.method} cannot be saved, since opening a model never imports"
-                " code. Try it with `radiofix evaluate`, or add it to the table of methods"
+                " code. It can be evaluated as it is; to save it, add it to the table of methods"
             )
-        writer = archive.Writer()
+        writer = archive.Writer(KEYS | {Model: MODEL_KEYS})
         return writer.finish({"format": FORMAT, "v": VERSION, **writer.describe(self, "model")})
 
     @classmethod
     def from_bytes(cls, data: bytes, source: str = "the model") -> Self:
         """Open a model's file, or raise ModelError with the cause."""
         try:
-            model = cls._read(archive.Reader(data), source)
+            model = cls._read(archive.Reader(data, KEYS | {cls: MODEL_KEYS}), source)
+        except NewerFormatError as error:
+            raise ModelError(str(error)) from error
         except archive.DAMAGE as error:
             raise ModelError(
                 f"{source} is damaged, or is not a radiofix model ({str(error)[:100]})."
-                " Make one with `radiofix fit`"
+                " Fit the survey again"
             ) from error
-        vars(model)["_file"] = data  # another zlib might pack it differently, and change its id
+        vars(model)["_file"] = data  # a migration or another zlib would change the bytes and id
         return model
 
     @classmethod
@@ -98,14 +100,13 @@ class Model:
         document = reader.document
         if document["format"] != FORMAT:
             raise ValueError("it holds another format")
-        if document["v"] != VERSION or document["method"] not in METHODS:
+        document = upgrade(document, document["v"], VERSION, MIGRATIONS, source)
+        if document["method"] not in METHODS:
             raise ModelError(
-                f"{source} (version {document['v']!r:.20}, method {document['method']!r:.40})"
-                " is from a later radiofix. Upgrade, or fit the survey again"
+                f"{source} has the method {document['method']!r:.40}, from a newer radiofix;"
+                " upgrade to open it, or fit the survey again"
             )
-        kinds = get_type_hints(cls) | {"fitted": method_class(document["method"])}
-        names = (part.name for part in fields(cls))
-        model = cls(**{name: reader.rebuild(kinds[name], document[name]) for name in names})
+        model: Self = reader.rebuild(cls, document, fitted=method_class(document["method"]))
         # Parts that do not fit together fail here, and not in a worker's first batch.
         model.locate(Scans.from_readings([dict.fromkeys(model.transmitters, -70.0)]))
         return model

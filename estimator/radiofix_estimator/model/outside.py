@@ -1,44 +1,43 @@
-"""Telling a scan that fits nowhere in the survey from one that is merely noisy."""
+"""Out-of-area detection: tells a scan that fits nowhere in the survey from a noisy one."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from radiofix_estimator.core.arrays import Bools, Floats
-from radiofix_estimator.core.scans import Scans
-from radiofix_estimator.methods.base import Expectation
-
-_LEAST_FIT = 0.53  # of the two shares together: either alone is low for an innocent reason
-_LIKELY = 0.25  # the chance of being heard from which a reading counts as fully expected
-_TOLERANCE = 16.0  # dB by which a level may be off and still mostly agree
+from radiofix_estimator.core import Bools, Floats, Scans
+from radiofix_estimator.methods.base import Prediction
 
 
-def outside(
-    scans: Scans, known: Scans, offline: Bools, expected: Expectation | None, usual_heard: float
-) -> Bools:
-    """Which scans both hold little that is expected at their fix, and lack most of what is.
+@dataclass(frozen=True)
+class OutsideTest:
+    """A scan is outside if precision + recall < threshold, against the prediction at its fix.
 
-    New transmitters lower only the first share, and a scan that was cut short only the second.
-    `known` is the scans over the model's transmitters. With no map, any of those is expected.
+    Precision is the fraction of its readings that were predicted; new transmitters lower it.
+    Recall is the fraction of the predicted readings that it holds; a truncated scan lowers it.
     """
-    if expected is None:
-        agrees: Floats = np.ones(len(known.levels))
-        found: Floats = known.counts / usual_heard
-    else:
-        agrees, found = _compare(known, offline, expected)
-    explained = _sums(known, agrees) / np.maximum(scans.counts, 1)
-    return np.asarray((explained + found < _LEAST_FIT) & (scans.counts > 0))
 
+    mean_heard: float = 1.0  # transmitters in a survey scan, for the recall where there is no map
+    threshold: float = 0.53  # on the sum, since either alone can be low inside the site
+    likely_probability: float = 0.25  # of detection, from which a reading is fully predicted
+    rssi_tolerance: float = 16.0  # dB, σ of the Gaussian that scores a reading's residual
 
-def _compare(known: Scans, offline: Bools, expected: Expectation) -> tuple[Floats, Floats]:
-    """How far each reading agrees with the map, and the share of the map that each scan found."""
-    at = known.rows, known.columns
-    chance, misfit = expected.chance[at], known.levels - expected.level[at]
-    gain = _sums(known, chance * misfit) / (_sums(known, chance) + 1)
-    close = np.exp(-0.5 * ((misfit - gain[known.rows]) / _TOLERANCE) ** 2)
-    due = expected.chance**2  # squared, so that the many faint ones do not outweigh the sure
-    due[:, offline] = 0
-    found = _sums(known, close * due[at]) / (due.sum(axis=1) + 1)
-    return close * np.minimum(chance / _LIKELY, 1), found
+    def __call__(self, scans: Scans, known: Scans, offline: Bools, at: Prediction | None) -> Bools:
+        """`known` is the scans over the model's transmitters. With no map, all are predicted."""
+        if at is None:
+            predicted: Floats = np.ones(len(known.levels))
+            recall: Floats = known.counts / self.mean_heard
+        else:
+            predicted, recall = self._compare(known, offline, at)
+        precision = known.sums(predicted) / np.maximum(scans.counts, 1)
+        return np.asarray((precision + recall < self.threshold) & (scans.counts > 0))
 
-
-def _sums(scans: Scans, values: Floats) -> Floats:
-    return np.bincount(scans.rows, values, len(scans)).astype(np.float64)
+    def _compare(self, known: Scans, offline: Bools, at: Prediction) -> tuple[Floats, Floats]:
+        """How far each reading was predicted, from 0 to 1, and each scan's recall."""
+        heard = known.rows, known.columns
+        probability, residual = at.detection_probability[heard], known.levels - at.rssi[heard]
+        offset = known.sums(probability * residual) / (known.sums(probability) + 1)
+        match = np.exp(-0.5 * ((residual - offset[known.rows]) / self.rssi_tolerance) ** 2)
+        weight = at.detection_probability**2  # so that many faint ones do not outweigh the reliable
+        weight[:, offline] = 0
+        recall = known.sums(match * weight[heard]) / (weight.sum(axis=1) + 1)
+        return match * np.minimum(probability / self.likely_probability, 1), recall

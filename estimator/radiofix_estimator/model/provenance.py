@@ -6,8 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from radiofix_estimator.core.arrays import Bools, Floats, Ints
-from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.core import Bools, Floats, Ints, Scans
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,24 +23,21 @@ class Provenance:
         """The record of a survey, taken before any transmitter is dropped from it."""
         mapped = survey.take(survey.has_xy)
         spots = sorted(set(zip(mapped.floor, mapped.room, *mapped.xy.round().T, strict=True)))
-        return cls(
-            np.unique(_digests(survey)),
-            np.array([spot[2:] for spot in spots], np.float64).reshape(-1, 2),
-            tuple(spot[0] for spot in spots),
-            tuple(spot[1] for spot in spots),
-        )
+        xy = np.array([spot[2:] for spot in spots], np.float64).reshape(-1, 2)
+        floor, room = tuple(spot[0] for spot in spots), tuple(spot[1] for spot in spots)
+        return cls(np.unique(_digests(survey)), xy, floor, room)
 
     def includes(self, scans: Scans) -> Bools:
         """Which scans were in the survey, whatever place they are now said to have."""
         return np.isin(_digests(scans), self.digests)
 
     def share_among(self, scans: Scans) -> float:
-        """How much of the survey is among these scans."""
+        """The fraction of the survey that is among these scans."""
         return float(np.isin(self.digests, _digests(scans)).sum() / max(len(self.digests), 1))
 
 
 def _digests(scans: Scans) -> Ints:
-    """A number for each scan that does not depend on the order of its readings."""
+    """A hash of each scan's readings, in any order. It is stored, so it must not change."""
     names = np.array([zlib.crc32(name.encode()) for name in scans.transmitters], np.uint64)
     tenths = np.round(scans.levels * 10).astype(np.int64).astype(np.uint64)
     mixed = (names[scans.columns] + (tenths << np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)

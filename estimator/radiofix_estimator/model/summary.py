@@ -1,4 +1,4 @@
-"""What a model says of itself: the accuracy to expect, and the transmitters it left out."""
+"""A model's summary: the accuracy to expect, and the transmitters and points it left out."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -6,17 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from radiofix_estimator.core.arrays import Bools
-from radiofix_estimator.core.places import Places
+from radiofix_estimator.core import Bools, Places, Scans
 from radiofix_estimator.core.posterior import Located
-from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.core.text import list_names
 from radiofix_estimator.model.model import Model
 
 _NAMED = 5  # transmitters or points named in one line; the model's summary holds them all
 
 
 def expected_accuracy(tested: Scans, held_out: Located) -> dict[str, Any]:
-    """Errors in metres and hit rates, as `evaluate` defines them. What cannot be told is absent."""
+    """Errors in metres and hit rates, as `evaluate` defines them. Those not known are absent."""
     best = held_out.posterior.best
     expected: dict[str, Any] = {"scans": len(tested)}
     error = np.linalg.norm(best.xy - tested.xy, axis=1)
@@ -53,19 +52,15 @@ def describe(model: Model) -> Iterator[str]:
     for name, reason in summary["dropped"].items():
         by_reason[reason].append(name)
     for reason, names in by_reason.items():
-        yield f"  Dropped as {reason}: {_some(names)}"
+        yield f"  Dropped as {reason}: {list_names(names, _NAMED)}"
     if points := [f"({x:.12g}, {y:.12g})" for x, y in summary["misplaced"]]:
-        yield f"Left out as mistyped, being far from all that was heard there: {_some(points)}"
+        listed = list_names(points, _NAMED)
+        yield f"Left out as mistyped, being far from all that was heard there: {listed}"
     if summary["expected"]:
         yield from _accuracy(summary["expected"])
     else:
         cause = "is too small to hold scans out" if summary["survey"]["scans"] else "is missing"
         yield f"Accuracy and radius are unchecked, because the survey {cause}."
-
-
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-    return ", ".join(names[:_NAMED]) + more
 
 
 def _accuracy(expected: dict[str, Any]) -> Iterator[str]:

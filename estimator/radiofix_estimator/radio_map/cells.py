@@ -1,4 +1,4 @@
-"""A survey gathered into cells: the places that `auto` weighs."""
+"""A survey gathered into cells: the places that `auto` chooses among."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,16 +7,15 @@ from typing import Self
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from radiofix_estimator.core.arrays import Floats, Ints
-from radiofix_estimator.core.places import Places
-from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.core import Floats, Ints, Places, Scans
+from radiofix_estimator.core.folds import rank_in_group
 from radiofix_schemas.errors import RadiofixError
 
-_MAX_CELLS = 4_000  # the likeness of every two is stored
+_MAX_CELLS = 4_000  # a Gram matrix of (cells, cells) is stored
 _MAX_ENTRIES = 12_000_000  # cells × transmitters, at about 24 bytes each in a worker
 _CELLS_PER_ROOM = 300  # with no coordinates; so a room gains nothing by being scanned more
 _GROWTH = 1.25  # of a cell's side, until the cells are few enough
-_NEIGHBOUR = 3  # spacing is the distance to the third nearest, which reaches the next row or walk
+_NEIGHBOUR = 3  # spacing is the distance to the third nearest, which is in the next row or walk
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +33,7 @@ class Cells:
         if len(places.rooms) > _MAX_CELLS:
             raise RadiofixError(
                 f"the survey names {len(places.rooms):,} rooms, over the limit of {_MAX_CELLS:,}."
-                " Split the site, or leave the room column out with --ignore"
+                " Split the site, or leave the rooms out of the survey"
             )
         limit = min(_MAX_CELLS, _MAX_ENTRIES // len(survey.transmitters))
         limit = max(limit, 2 * len(places.rooms))  # a cell never spans two rooms
@@ -66,8 +65,8 @@ class Cells:
         return self.total(np.ones(len(self.survey.levels)))
 
     @cached_property
-    def level(self) -> Floats:
-        """The mean level when heard, or else zero, as (transmitters, cells)."""
+    def rssi(self) -> Floats:
+        """The mean RSSI when heard, or else zero, as (transmitters, cells)."""
         return self.total(self.survey.levels) / np.maximum(self.heard, 1)
 
     def total(self, values: Floats) -> Floats:
@@ -77,28 +76,26 @@ class Cells:
         return np.bincount(slots, values, shape[0] * shape[1]).reshape(shape).astype(np.float32)
 
     @cached_property
-    def apart(self) -> Floats:
+    def distances(self) -> Floats:
         """Metres between every two cells; infinite across floors and without coordinates."""
-        apart: Floats = cdist(self.places.xy, self.places.xy).astype(np.float32)
-        apart[np.isnan(apart) | (self.places.floor[:, None] != self.places.floor)] = np.inf
-        return apart
+        distances: Floats = cdist(self.places.xy, self.places.xy).astype(np.float32)
+        distances[np.isnan(distances) | (self.places.floor[:, None] != self.places.floor)] = np.inf
+        return distances
 
     @cached_property
     def spacing(self) -> float:
         """The usual distance between neighbouring cells, in metres."""
-        nearest = np.sort(self.apart, axis=1)[:, 1 : _NEIGHBOUR + 1]
+        nearest = np.sort(self.distances, axis=1)[:, 1 : _NEIGHBOUR + 1]
         gaps = np.where(np.isfinite(nearest), nearest, 0).max(axis=1, initial=0)
         return float(np.median(gaps[gaps > 0])) if gaps.any() else 1.0
 
 
-def sheets(places: Places) -> Ints:
-    """A number shared by places that can be near: of one floor, or one room with no coordinates."""
+def regions(places: Places) -> Ints:
+    """Each place's region: its floor or, with no coordinates, its room. No distance spans two."""
     return np.where(places.has_xy, places.floor, -1 - places.room)
 
 
 def _runs(group: Ints) -> Ints:
-    """Number the rows of each group in order, several alike where the group is large."""
-    order = np.argsort(group, kind="stable")
-    rank = np.empty(len(group), np.int64)
-    rank[order] = np.arange(len(group)) - np.searchsorted(group[order], group[order])
+    """Cut each group's rows, in order, into at most _CELLS_PER_ROOM runs. The run of each row."""
+    rank = rank_in_group(group, np.argsort(group, kind="stable"))
     return rank // -(-np.bincount(group)[group] // _CELLS_PER_ROOM)

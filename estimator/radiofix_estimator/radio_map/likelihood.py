@@ -1,101 +1,135 @@
-"""The radio map: in each cell, the chance of hearing each transmitter and its level when heard."""
+"""The radio map, and the likelihood of a scan under it. docs/model.md has the equation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from radiofix_estimator.core.arrays import Bools, Floats, Ints
-from radiofix_estimator.core.scans import Scans
-from radiofix_estimator.radio_map import gaussian_process as kriging
+from radiofix_estimator.core import Bools, Floats, Ints, Scans
+from radiofix_estimator.core.sparse import flat_indices, sum_by_scan, to_matrix
+from radiofix_estimator.radio_map import gaussian_process
 from radiofix_estimator.radio_map.cells import Cells
-from radiofix_estimator.radio_map.sparse import by_reading, by_transmitter, entries
 
-_LEAST_CHANCE, _MOST_CHANCE = 0.003, 0.9  # nothing is ever sure to be heard, or not to be
-_NOISE = 4.5  # dB, the scale of a level about the map's
-_FREEDOM = 6  # of Student's t, whose tails forgive a transmitter that has moved
-_HEARING = 0.7  # what hearing a transmitter counts for, beside its level
-_SHARED = 0.6  # errors are shared, so evidence is divided by the number heard to this power
-_GAIN_DOUBT = 3.0  # over the number heard, the readings that say "no gain": few cannot tell it
-_CHANCE_GAIN = 2.5  # standard errors; a smaller gain may be chance, and is mostly left in
-_ZERO = -80.0  # dBm; levels are kept about this, so that their squares lose nothing in 32 bits
+_PROBABILITY_RANGE = 0.003, 0.9  # no transmitter is ever certain to be heard, or not to be
+_ORIGIN = -80.0  # dBm; RSSI is centred on this, so that its square keeps its precision in float32
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """The constants of the likelihood. `count` is n, the number of transmitters in a scan."""
+
+    noise: float = 4.5  # dB, the scale of an RSSI residual
+    degrees_of_freedom: float = 6.0  # of Student's t, whose tails tolerate a moved transmitter
+    detection_weight: float = 0.7  # of the detection terms, relative to the RSSI terms
+    tempering_exponent: float = 0.6  # residuals are correlated, so the sum is divided by n to this
+    offset_pseudo_count: float = 3.0  # of the zero-mean prior on the RSSI offset, divided by n
+    offset_threshold: float = 2.5  # standard errors; a smaller offset is shrunk, as it may be noise
+
+    def student_t_nll(self, residuals: Floats) -> Floats:
+        """Negative log likelihood, up to a constant, of residuals in units of `noise`."""
+        dof = self.degrees_of_freedom
+        return (dof + 1) / 2 * np.log(1 + residuals**2 / dof)
+
+    def offset_prior(self, count: Floats) -> Floats:
+        """The weight of the prior, in readings. Few readings cannot tell an offset from a place."""
+        return self.offset_pseudo_count / np.maximum(count, 1)
+
+    def tempering(self, count: Floats) -> Floats:
+        """The divisor of a scan's log likelihood."""
+        return np.maximum(count, 1) ** self.tempering_exponent
 
 
 @dataclass(frozen=True, eq=False)
 class RadioMap:
-    """Scores cells by a scan's log likelihood, however high it reads and however much it hears."""
+    """For each transmitter and cell, the probability of detection and the mean RSSI if detected."""
 
-    chance: Floats  # (transmitters, cells), 16 bits
-    level: Floats  # (transmitters, cells) dBm, 16 bits
+    detection_probability: Floats  # (transmitters, cells), float16
+    rssi: Floats  # (transmitters, cells) dBm, float16
+    likelihood: Likelihood = field(default_factory=Likelihood)
 
     @classmethod
-    def fit(cls, cells: Cells, apart: Floats) -> Self:
-        """Smooth the cells' readings over the metres between them."""
-        chance, level = kriging.smooth(cells, apart)
-        chance = np.clip(chance, _LEAST_CHANCE, _MOST_CHANCE)
-        return cls(chance.astype(np.float16), level.astype(np.float16))
+    def fit(cls, cells: Cells, distances: Floats) -> Self:
+        """Smooth the cells' readings, given the metres between them as (cells, cells)."""
+        probability, rssi = gaussian_process.smooth(cells, distances)
+        probability = np.clip(probability, *_PROBABILITY_RANGE)
+        return cls(probability.astype(np.float16), rssi.astype(np.float16))
 
-    def rough_scores(self, scans: Scans, offline: Bools) -> Floats:
-        """Every cell's score as (scans, cells). Gaussian noise makes it three matrix products."""
-        heard = by_transmitter(scans, np.ones(len(scans.levels)))
-        loud = by_transmitter(scans, (scans.levels - _ZERO) / _NOISE)
+    def approximate_log_likelihood(self, scans: Scans, offline: Bools) -> Floats:
+        """(scans, cells). With Gaussian noise for Student's t, it is three matrix products."""
+        heard = to_matrix(scans, fast=True)
+        rssi = to_matrix(scans, self._standardised(scans.levels), fast=True)
         count = scans.counts.astype(np.float32)[:, None]
-        scores = heard @ self._level
-        scores -= loud.sum(axis=1)[:, None]
+        scores = heard @ self._rssi
+        scores -= rssi.sum(axis=1)[:, None]
         scores *= scores
-        scores /= 2 * (count + _doubt(count))
-        scores += loud @ self._level
-        scores += heard @ self._if_heard
-        scores -= (count + 1) * self._crowding(offline)
-        scores /= _sharing(count)
+        scores /= 2 * (count + self.likelihood.offset_prior(count))
+        scores += rssi @ self._rssi
+        scores += heard @ self._detection_term
+        scores -= (count + 1) * self._detection_normaliser(offline)
+        scores /= self.likelihood.tempering(count)
         return np.asarray(scores)
 
-    def scores(self, scans: Scans, offline: Bools, shortlist: Ints) -> tuple[Floats, Floats]:
-        """The score of each scan's shortlisted cells, and the device's gain in dB in each."""
-        at = entries(scans, shortlist, self.level.shape[1])
-        total = by_reading(scans, np.ones(len(scans.levels)))
-        count = scans.counts.astype(np.float32)[:, None]
-        levels = ((scans.levels - _ZERO) / _NOISE).astype(np.float32)
-        misfit = levels[:, None] - self._level.take(at)
-        offset = total @ misfit
-        gain = offset / (count + _doubt(count))
-        gain *= gain**2 / (gain**2 + _CHANCE_GAIN**2 / np.maximum(count, 1))
-        misfit -= gain[scans.rows]
-        scores = total @ (_HEARING * np.log(self._chance.take(at)) - _surprise(misfit))
-        scores -= (count + 1) * self._crowding(offline)[shortlist] + _doubt(count) * _surprise(gain)
-        return scores / _sharing(count), offset * _NOISE / np.maximum(count, 1)
+    def log_likelihood(self, scans: Scans, offline: Bools, cells: Ints) -> tuple[Floats, Floats]:
+        """In each scan's `cells`, (scans, k): its log likelihood, and its mean residual in dB."""
+        total, count = sum_by_scan(scans), scans.counts.astype(np.float32)[:, None]
+        terms, penalty, _, residual_sum = self._reading_terms(scans, cells)
+        scores = total @ terms
+        scores -= (count + 1) * self._detection_normaliser(offline)[cells] + penalty
+        mean_residual = residual_sum * self.likelihood.noise / np.maximum(count, 1)
+        return scores / self.likelihood.tempering(count), mean_residual
 
-    def _crowding(self, offline: Bools) -> Floats:
-        """What each reading costs in each cell: where more is audible, any one id says less."""
-        audible = self._audible - self._chance[offline].sum(axis=0)
-        return np.asarray(_HEARING * np.log1p(audible))
+    def log_likelihood_terms(self, scan: Scans, cells: Ints) -> tuple[Floats, Floats]:
+        """One scan's `log_likelihood` as (cells, transmitters), and its RSSI offset in dB.
+
+        The detection normaliser is divided among all transmitters in proportion to their
+        probabilities, and the prior on the offset evenly among those that were heard.
+        """
+        count = scan.counts.astype(np.float32)
+        heard, penalty, offset, _ = self._reading_terms(scan, cells[None])
+        normaliser = self._detection_normaliser(np.zeros(len(self.rssi), np.bool_))[cells]
+        terms = -(count + 1) * normaliser * self._probability[:, cells] / self._audible[cells]
+        terms[scan.columns] += heard - penalty / np.maximum(count, 1)
+        return terms.T / self.likelihood.tempering(count), offset[0] * self.likelihood.noise
+
+    def _reading_terms(self, scans: Scans, cells: Ints) -> tuple[Floats, Floats, Floats, Floats]:
+        """The log likelihood of each reading, as (readings, k), with the RSSI offset removed.
+
+        Then, as (scans, k): the offset's negative log prior, the offset and the summed residual.
+        """
+        model, at = self.likelihood, flat_indices(scans, cells, self.rssi.shape[1])
+        count = scans.counts.astype(np.float32)[:, None]
+        rssi = self._standardised(scans.levels).astype(np.float32)
+        residuals = rssi[:, None] - self._rssi.take(at)
+        residual_sum = sum_by_scan(scans) @ residuals
+        offset = residual_sum / (count + model.offset_prior(count))
+        offset *= offset**2 / (offset**2 + model.offset_threshold**2 / np.maximum(count, 1))
+        residuals -= offset[scans.rows]
+        detection = model.detection_weight * np.log(self._probability.take(at))
+        penalty = model.offset_prior(count) * model.student_t_nll(offset)
+        return detection - model.student_t_nll(residuals), penalty, offset, residual_sum
+
+    def _detection_normaliser(self, offline: Bools) -> Floats:
+        """(cells,). Conditions on n: where many are audible, hearing any given one says less."""
+        audible = self._audible - self._probability[offline].sum(axis=0)
+        return np.asarray(self.likelihood.detection_weight * np.log1p(audible))
+
+    def _standardised(self, rssi: Floats) -> Floats:
+        return (rssi - _ORIGIN) / self.likelihood.noise
 
     @cached_property
-    def _chance(self) -> Floats:
-        return self.chance.astype(np.float32)
+    def _probability(self) -> Floats:
+        return self.detection_probability.astype(np.float32)
 
     @cached_property
     def _audible(self) -> Floats:
-        return np.asarray(self._chance.sum(axis=0))
+        return np.asarray(self._probability.sum(axis=0))
 
     @cached_property
-    def _level(self) -> Floats:
-        return (self.level.astype(np.float32) - _ZERO) / _NOISE
+    def _rssi(self) -> Floats:
+        return self._standardised(self.rssi.astype(np.float32))
 
     @cached_property
-    def _if_heard(self) -> Floats:
-        """The part of a reading's rough score that does not depend on its level."""
-        return _HEARING * np.log(self._chance) - self._level**2 / 2
-
-
-def _surprise(deviations: Floats) -> Floats:
-    return (_FREEDOM + 1) / 2 * np.log(1 + deviations**2 / _FREEDOM)
-
-
-def _doubt(count: Floats) -> Floats:
-    return _GAIN_DOUBT / np.maximum(count, 1)
-
-
-def _sharing(count: Floats) -> Floats:
-    return np.maximum(count, 1) ** _SHARED
+    def _detection_term(self) -> Floats:
+        """The part of a reading's approximate log likelihood that does not depend on its RSSI."""
+        return self.likelihood.detection_weight * np.log(self._probability) - self._rssi**2 / 2

@@ -9,30 +9,30 @@ from radiofix_estimator.evaluation.result import Evaluation
 from radiofix_estimator.evaluation.scores import Measure
 from radiofix_estimator.report.drawing import BLUE, RED, Picture, finish, new_axes
 
-SHOWN_SHARE = 0.98  # of errors that an axis spans; the worst few would squeeze the rest
-MOST_ROOMS = 15  # in the confusion matrix
+SHOWN_FRACTION = 0.98  # of errors that an axis spans; the worst few would squeeze the rest
+MAX_ROOMS = 15  # in the confusion matrix
 
 
 def error_cdf(evaluation: Evaluation) -> Picture:
-    """The share of scans within each distance, for every method."""
+    """The fraction of scans within each distance, for every method."""
     axes = new_axes("Error (m)", "Scans with this error or less")
-    errors = {name: trial.judged["error"].dropna() for name, trial in evaluation.trials.items()}
-    shares = np.linspace(0, 1, 501)
+    errors = {name: trial.scored["error"].dropna() for name, trial in evaluation.trials.items()}
+    fractions = np.linspace(0, 1, 501)
     for method, error in errors.items():
-        axes.plot(error.quantile(shares), shares, label=method)
-    axes.set(xlim=(0, _reach(errors[evaluation.best]) * 1.2), ylim=(0, 1))
+        axes.plot(error.quantile(fractions), fractions, label=method)
+    axes.set(xlim=(0, _axis_limit(errors[evaluation.best]) * 1.2), ylim=(0, 1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid()
     caption = (
         "Go up from a distance to see how many scans were located within it. Higher is better."
     )
-    return finish(axes, "Share of scans within a distance", caption)
+    return finish(axes, "Fraction of scans within a distance", caption)
 
 
 def error_histogram(evaluation: Evaluation) -> Picture:
     """How often the best method makes an error of each size."""
-    error = evaluation.trials[evaluation.best].judged["error"].dropna()
-    edges = MaxNLocator(30, steps=[1, 2, 5, 10]).tick_values(0, _reach(error))
+    error = evaluation.trials[evaluation.best].scored["error"].dropna()
+    edges = MaxNLocator(30, steps=[1, 2, 5, 10]).tick_values(0, _axis_limit(error))
     axes = new_axes("Error (m)", "Scans")
     axes.hist(error, bins=list(edges), color=BLUE, edgecolor="white")
     axes.axvline(error.median(), color="black", label=f"median {error.median():.2f} m")
@@ -92,35 +92,35 @@ def setting_curve(sweep: pd.DataFrame, measure: Measure) -> Picture:
 
 def room_confusion(evaluation: Evaluation) -> Picture:
     """For each true room, the rooms that were given."""
-    judged = evaluation.trials[evaluation.best].judged.dropna(subset="room_hit")
-    true, given = judged["true_room"], judged["room"].fillna("no room")
+    scored = evaluation.trials[evaluation.best].scored.dropna(subset="room_hit")
+    true, given = scored["true_room"], scored["room"].fillna("no room")
     several_floors = len(set(evaluation.plan.survey.floor)) > 1
     if several_floors:
-        true = true + " (" + judged["true_floor"].fillna("?") + ")"
-        given = given + " (" + judged["floor"].fillna("?") + ")"
-    worst = judged["room_hit"].groupby(true).mean().nsmallest(MOST_ROOMS)
+        true = true + " (" + scored["true_floor"].fillna("?") + ")"
+        given = given + " (" + scored["floor"].fillna("?") + ")"
+    worst = scored["room_hit"].groupby(true).mean().nsmallest(MAX_ROOMS)
     rooms = sorted(worst.index)
-    shares = pd.crosstab(true, given.where(given.isin(rooms), "any other"), normalize="index")
-    columns = rooms + sorted(set(shares.columns) - set(rooms))
-    matrix = shares.reindex(index=rooms, columns=columns, fill_value=0).to_numpy()
+    fractions = pd.crosstab(true, given.where(given.isin(rooms), "any other"), normalize="index")
+    columns = rooms + sorted(set(fractions.columns) - set(rooms))
+    matrix = fractions.reindex(index=rooms, columns=columns, fill_value=0).to_numpy()
     axes = new_axes("Room given", "True room", height=min(3 + len(rooms) / 4, 7))
     axes.imshow(matrix, cmap="Blues", vmin=0, vmax=1)
     axes.set_xticks(range(len(columns)), columns, rotation=40, ha="right", rotation_mode="anchor")
     axes.set_yticks(range(len(rooms)), rooms)
     for row, column in np.argwhere(matrix > 0):
-        share = matrix[row, column]
-        text = f"{share * 100:.{1 if len(rooms) < 9 else 0}f}"
-        axes.text(column, row, text, ha="center", va="center", color="w" if share > 0.5 else "k")
+        fraction = matrix[row, column]
+        text = f"{fraction * 100:.{1 if len(rooms) < 9 else 0}f}"
+        axes.text(column, row, text, ha="center", va="center", color="w" if fraction > 0.5 else "k")
     caption = "Each row is one room's scans, in percent. The diagonal is right; the rest is wrong."
     if several_floors:
         caption += " Floors are in brackets."
-    if true.nunique() > MOST_ROOMS:
-        caption += f" These are the worst {MOST_ROOMS} of {true.nunique()} rooms."
+    if true.nunique() > MAX_ROOMS:
+        caption += f" These are the worst {MAX_ROOMS} of {true.nunique()} rooms."
     return finish(axes, f"Which rooms does {evaluation.best} confuse?", caption)
 
 
-def _reach(error: "pd.Series[float]") -> float:
-    return max(float(error.quantile(SHOWN_SHARE)), 1.0)
+def _axis_limit(error: "pd.Series[float]") -> float:
+    return max(float(error.quantile(SHOWN_FRACTION)), 1.0)
 
 
 def _measure_axes(x_label: str, measure: Measure) -> Axes:

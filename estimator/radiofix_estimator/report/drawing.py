@@ -1,4 +1,4 @@
-"""What every figure shares: its look, and its way into the page."""
+"""What every figure shares: its style, and its rendering to SVG."""
 
 import base64
 import io
@@ -19,7 +19,7 @@ WIDTH = 6.4  # inches
 
 
 class Picture(NamedTuple):
-    """A figure as a data URL, with the words that explain it."""
+    """A figure as a data URL, with its title and caption."""
 
     title: str
     caption: str

@@ -8,13 +8,12 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PatchCollection
 from matplotlib.patches import Rectangle
 
-from radiofix_estimator.core.arrays import Floats
-from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.core import Floats, Scans
 from radiofix_estimator.evaluation.result import Evaluation
 from radiofix_estimator.evaluation.tables import neediest
 from radiofix_estimator.report.drawing import BLUE, GREY, RED, WIDTH, Picture, finish, new_axes
 
-MOST_ARROWS = 120  # on one floor; more would hide each other
+MAX_ARROWS = 120  # on one floor; more would hide each other
 
 
 def floor_axes(survey: Scans, floor: str) -> Axes:
@@ -43,11 +42,11 @@ def titled(title: str, floor: str) -> str:
 def displacements(evaluation: Evaluation) -> Iterator[Picture]:
     """Brunato and Kiss Kalló's arrows from truth to estimate."""
     survey = evaluation.plan.survey
-    judged = evaluation.trials[evaluation.best].judged.dropna(subset="error")
-    floors = judged["true_floor"].fillna(judged["floor"]).fillna("")
-    for floor, own in judged.groupby(floors):
+    scored = evaluation.trials[evaluation.best].scored.dropna(subset="error")
+    floors = scored["true_floor"].fillna(scored["floor"]).fillna("")
+    for floor, own in scored.groupby(floors):
         shown = own.sample(frac=1, random_state=0).drop_duplicates(["true_x", "true_y"])
-        shown = shown.head(MOST_ARROWS)
+        shown = shown.head(MAX_ARROWS)
         true, found = shown[["true_x", "true_y"]].to_numpy(), shown[["x", "y"]].to_numpy()
         wrong = (shown["floor_hit"] == 0).to_numpy()
         axes = floor_axes(survey, str(floor) if any(survey.floor) else "")

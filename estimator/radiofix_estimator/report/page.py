@@ -13,7 +13,7 @@ from radiofix_estimator.methods.knn import Knn
 from radiofix_estimator.report import charts, maps
 from radiofix_estimator.report.drawing import Picture, style
 from radiofix_estimator.report.signals import choose_transmitter, signal_pictures
-from radiofix_estimator.surveys.understood import describe
+from radiofix_estimator.surveys.description import describe
 
 
 class Section(NamedTuple):

@@ -1,4 +1,4 @@
-"""Survey files and other tables, read as people really save them."""
+"""Survey files and other tables, read in the many forms that people save them in."""
 
 from radiofix_estimator.surveys.files import TableError
 from radiofix_estimator.surveys.frames import from_frames, to_frames

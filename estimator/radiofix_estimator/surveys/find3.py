@@ -44,10 +44,10 @@ def _rows(name: str, data: bytes) -> Iterator[Row]:
             ) from error
         scan = [str(line), str(entry.t or ""), entry.d or "", entry.l or ""]
         readings = [
-            [transmitter, str(level)]
-            for sensor, levels in entry.s.items()
-            if levels and RADIOS.fullmatch(sensor.strip())
-            for transmitter, level in levels.items()
+            [transmitter, str(rssi)]
+            for sensor, heard in entry.s.items()
+            if heard and RADIOS.fullmatch(sensor.strip())
+            for transmitter, rssi in heard.items()
         ]
         for reading in readings or [[]]:
             yield line, scan + reading

@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from radiofix_estimator.core.arrays import Bools, Floats, Ints, Texts
-from radiofix_estimator.core.scans import Scans
-from radiofix_estimator.surveys.cells import headed_id
+from radiofix_estimator.core import Bools, Floats, Ints, Scans, Texts
+from radiofix_estimator.surveys.cell_text import transmitter_in_heading
 from radiofix_estimator.surveys.labels import label_table, read_labels
 from radiofix_estimator.surveys.table import Table
 from radiofix_schemas.names import BadNameError, transmitter_id
@@ -15,12 +14,12 @@ from radiofix_schemas.names import BadNameError, transmitter_id
 PACKET_WINDOW = 1.0  # seconds of a device's packets that make one scan
 
 
-def wide_scans(table: Table, roles: dict[str, int], columns: list[int], levels: Floats) -> Scans:
-    """A scan for each row, from the levels in these columns."""
+def wide_scans(table: Table, roles: dict[str, int], columns: list[int], rssi: Floats) -> Scans:
+    """A scan for each row, from the RSSI in these columns."""
     names: dict[str, str] = {}
     for text in (table.header[column] for column in columns):
         try:
-            name = transmitter_id(headed_id(text))
+            name = transmitter_id(transmitter_in_heading(text))
         except BadNameError as error:
             raise table.error(None, str(error)) from error
         if name in names:
@@ -28,31 +27,31 @@ def wide_scans(table: Table, roles: dict[str, int], columns: list[int], levels: 
                 None, f"the columns {names[name]} and {text} are the same transmitter. Keep one"
             )
         names[name] = text
-    return _with_readings(read_labels(table, roles), Scans.from_dense(levels, names))
+    return Scans.from_dense(rssi, names, **read_labels(table, roles))
 
 
 def long_scans(
-    table: Table, roles: dict[str, int], levels: Floats, notes: list[str]
+    table: Table, roles: dict[str, int], rssi: Floats, notes: list[str]
 ) -> tuple[Scans, Ints]:
     """Scans in order of first appearance, and the first row of each. Repeats are averaged."""
     source = roles.get("receiver", roles.get("transmitter"))
     if "receiver" in roles and "transmitter" in roles:  # what a receiver hears is a device
         roles = {"device": roles["transmitter"]} | roles
-    names, heard = table.texts(source, transmitter_id), ~np.isnan(levels)
-    _require(table, heard & (names == ""), "this level has no transmitter")
-    rows = read_labels(table, roles)
+    names, heard = table.texts(source, transmitter_id), ~np.isnan(rssi)
+    _require(table, heard & (names == ""), "this reading has no transmitter")
+    rows = Scans.from_dense(np.empty((len(table), 0)), (), **read_labels(table, roles))
     packets = "scan" not in roles and ("receiver" in roles or _is_packet_log(rows))
     if packets:
         notes.append("Each second of a device is one scan")
         rows = replace(rows, time=rows.time // PACKET_WINDOW * PACKET_WINDOW)
     scan = _number_scans(table, roles, rows, packets=packets)
-    said = label_table(rows)
-    labels = said.groupby(scan)
+    row_labels = label_table(rows)
+    labels = row_labels.groupby(scan)
     if "scan" in roles:
-        _check_one_place(table, said, labels.transform("first"))
+        _check_one_place(table, row_labels, labels.transform("first"))
     each = labels.first().assign(**labels[["x", "y"]].mean()) if packets else labels.first()
     column, transmitters = pd.factorize(names[heard])
-    means = pd.Series(levels[heard]).groupby([scan[heard], column]).mean()
+    means = pd.Series(rssi[heard]).groupby([scan[heard], column]).mean()
     scans = Scans.from_sparse(
         transmitters,
         np.searchsorted(means.index.get_level_values(0), np.arange(len(each) + 1)),
@@ -65,16 +64,6 @@ def long_scans(
         device=each["device"].fillna(""),
     )
     return scans, np.unique(scan, return_index=True)[1]
-
-
-def _with_readings(labels: Scans, heard: Scans) -> Scans:
-    return replace(
-        labels,
-        transmitters=heard.transmitters,
-        starts=heard.starts,
-        columns=heard.columns,
-        levels=heard.levels,
-    )
 
 
 def _is_packet_log(rows: Scans) -> bool:
@@ -113,6 +102,6 @@ def _check_one_place(table: Table, rows: pd.DataFrame, first: pd.DataFrame) -> N
         )
 
 
-def _require(table: Table, faulty: Bools, cause: str) -> None:
-    if faulty.any():
-        raise table.error(faulty.argmax(), cause)
+def _require(table: Table, bad: Bools, cause: str) -> None:
+    if bad.any():
+        raise table.error(bad.argmax(), cause)

@@ -1,4 +1,4 @@
-"""Between a survey and the frames that a store keeps it as."""
+"""Converts between a survey and the frames that a store keeps it as."""
 
 import hashlib
 from collections import Counter
@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from pydantic import ValidationError
 
+from radiofix_estimator.core import Scans
 from radiofix_estimator.core.folds import groups
-from radiofix_estimator.core.scans import Scans
-from radiofix_estimator.surveys.cells import gist, respell
+from radiofix_estimator.surveys.cell_text import name_key, unify_spelling
 from radiofix_schemas.errors import RadiofixError, first_fault
 from radiofix_schemas.frames import Kind, SurveyFrame
 from radiofix_schemas.names import check_name
@@ -23,14 +23,14 @@ Stored = tuple[str, SurveyFrame]
 
 
 def from_frames(stored: Sequence[Stored]) -> Scans:
-    """Stored scans as a survey, in the same order. Names are respelt as in a file."""
+    """Stored scans as a survey, in the same order. Spellings are unified as in a file."""
     frames = [frame for _, frame in stored]
     timed = {device for device, frame in stored if frame.t}
     return Scans.from_readings(
         [frame.rssi for frame in frames],
         xy=np.array([(frame.x, frame.y) for frame in frames], np.float64),
-        floor=respell([frame.floor or "" for frame in frames]),
-        room=respell([frame.room or "" for frame in frames]),
+        floor=unify_spelling([frame.floor or "" for frame in frames]),
+        room=unify_spelling([frame.room or "" for frame in frames]),
         time=[frame.t if device in timed else np.nan for device, frame in stored],
         device=["" if device == NO_DEVICE else device for device, _ in stored],
     )
@@ -69,10 +69,10 @@ def to_frames(survey: Scans, kind: Kind = "scan", known: Sequence[Stored] = ()) 
 
 
 def _content_ids(stored: Iterable[Stored]) -> list[str]:
-    """Equal scans are told apart by counting them, since a still radio does repeat itself."""
+    """Equal scans are told apart by counting them, since a radio at rest does repeat itself."""
     ids, seen = [], Counter[bytes]()
     for device, frame in stored:
-        names = [gist(name or "") for name in (device, frame.floor, frame.room)]
+        names = [name_key(name or "") for name in (device, frame.floor, frame.room)]
         facts = frame.kind, round(frame.t, 3), frame.x, frame.y, *names
         content = hashlib.sha256(repr((facts, sorted(frame.rssi.items()))).encode()).digest()
         seen[content] += 1

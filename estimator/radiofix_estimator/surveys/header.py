@@ -6,15 +6,8 @@ from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 
-from radiofix_estimator.surveys import cells
-from radiofix_estimator.surveys.files import (
-    Row,
-    TableError,
-    csv_rows,
-    load,
-    text_lines,
-    workbook_sheets,
-)
+from radiofix_estimator.surveys import cell_text, files
+from radiofix_estimator.surveys.files import Row, TableError
 from radiofix_estimator.surveys.table import Table
 
 SEPARATORS = ",;\t|"
@@ -25,28 +18,27 @@ _SEPARATOR = re.compile(f"[{SEPARATORS}]")
 
 def read_table(path: str | PathLike[str], known: Collection[str]) -> Table:
     """A CSV file or workbook, without empty rows. `known` lower-case names mark its header."""
-    table = parse_table(str(path), load(Path(path)), known)
+    table = parse_table(str(path), files.load(Path(path)), known)
     return table.take(table.used)
 
 
 def parse_table(name: str, data: bytes, known: Collection[str], sheet: str | None = None) -> Table:
     """The table in the content of a file."""
     if data.startswith(b"PK\x03\x04"):
-        separator, rows = "", _choose_sheet(name, workbook_sheets(name, data), known, sheet)
+        separator, rows = "", _choose_sheet(name, files.workbook_sheets(name, data), known, sheet)
     else:
-        lines = text_lines(name, data)
+        lines = files.text_lines(name, data)
         top = list(islice(lines, HEADER_WITHIN))
-        separator = max(
-            SEPARATORS, key=lambda mark: _best_score(list(csv_rows(name, iter(top), mark)), known)
-        )
-        rows = csv_rows(name, chain(top, lines), separator)
+        tried = {mark: list(files.csv_rows(name, iter(top), mark)) for mark in SEPARATORS}
+        separator = max(tried, key=lambda mark: _best_score(tried[mark], known))
+        rows = files.csv_rows(name, chain(top, lines), separator)
     first = list(islice(rows, HEADER_WITHIN))
     if not any("".join(row).strip() for _, row in first):
         raise TableError(f"{name}: the file is empty")
     scores = [_score(row, known) for _, row in first]
     at = scores.index(max(scores))
     line, names = first[at]
-    if not scores[at] or any((cells.number(text) or 0) < 0 for text in names):
+    if not scores[at] or any((cell_text.number(text) or 0) < 0 for text in names):
         raise TableError(f"{name} line {line}: no header. Add a first row that names the columns")
     return Table.of(name, first[at], chain(first[at + 1 :], rows), separator)
 
@@ -71,7 +63,7 @@ def _best_score(rows: list[Row], known: Collection[str]) -> int:
 def _score(row: list[str], known: Collection[str]) -> int:
     """How much a row looks like a header: its distinct names, known ones counting double."""
     return sum(
-        2 if cells.heading(text)[0] in known else 1
+        2 if cell_text.heading(text)[0] in known else 1
         for text in set(map(str.strip, row[:SCORED_CELLS]))
-        if text.isdigit() or (cells.number(text) is None and not _SEPARATOR.search(text))
+        if text.isdigit() or (cell_text.number(text) is None and not _SEPARATOR.search(text))
     )

@@ -1,13 +1,13 @@
-"""The place, time and device of each row, and what a survey demands of them."""
+"""The place, time and device of each row, and the checks that a survey's must pass."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from radiofix_estimator.core.arrays import Bools, Floats, Texts
-from radiofix_estimator.core.scans import Scans
-from radiofix_estimator.surveys.cells import NO_FLOOR
+from radiofix_estimator.core import Bools, Floats, Scans, Texts
+from radiofix_estimator.core.scans import Labels
+from radiofix_estimator.surveys.cell_text import NO_FLOOR
 from radiofix_estimator.surveys.table import Table
 from radiofix_estimator.surveys.times import read_times
 
@@ -15,13 +15,9 @@ DEGREE_NAMES = {"longitude", "lon", "lng", "long", "latitude", "lat"}
 DEGREE_SPAN = 0.05  # 5 km in degrees, and too small for a site in metres
 
 
-def read_labels(table: Table, roles: dict[str, int]) -> Scans:
-    """A scan for each row, with no readings yet."""
-    return Scans.from_sparse(
-        (),
-        np.zeros(len(table) + 1),
-        (),
-        (),
+def read_labels(table: Table, roles: dict[str, int]) -> Labels:
+    """The labels of each row."""
+    return Labels(
         xy=_coordinates(table, roles),
         floor=np.where(_says_no_floor(table, roles), "", table.labels(roles.get("floor"))),
         room=table.labels(roles.get("room")),
@@ -92,8 +88,8 @@ def _coordinates(table: Table, roles: dict[str, int]) -> Floats | None:
                 f"there is a column {name} but none for {role}. Name it with --column {role}=NAME, "
                 f'or pass --ignore "{name}"',
             )
-    mend = ". Mend that, or name columns in metres with --column x=NAME --column y=NAME"
-    xy = np.column_stack([table.metres(roles[role], mend=mend) for role in "xy"])
+    advice = ". Fix that, or name columns in metres with --column x=NAME --column y=NAME"
+    xy = np.column_stack([table.metres(roles[role], advice=advice) for role in "xy"])
     halves = np.isnan(xy).sum(axis=1) == 1
     if halves.any():
         row = halves.argmax()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from radiofix_estimator.core.places import Places
+from radiofix_estimator.core import Places, Scans
 from radiofix_estimator.surveys.files import TableError, load
 from radiofix_estimator.surveys.header import parse_table
 from radiofix_estimator.surveys.labels import check_places, read_labels
@@ -17,7 +17,7 @@ from radiofix_estimator.surveys.table import Table
 from radiofix_schemas.names import transmitter_id
 
 ID_NAMES = (*NAMES["transmitter"], *NAMES["receiver"], "id", "address", "name")
-LEAST_POSITIONS = 3  # with fewer, a device and its mirror image hear the same
+MIN_POSITIONS = 3  # with fewer, a device and its mirror image hear the same
 _LARGEST_FILE = 2**18  # bytes, or some 5,000 rows; anything larger is taken for a survey
 _ABOUT_A_TRANSMITTER = re.compile(
     r"(pos)?z|height|altitude|elevation|channel|band|freq(uency)?|major|minor|.*power|.*1m"
@@ -41,18 +41,18 @@ def read_positions(path: str | PathLike[str], hints: Hints | None = None) -> Pos
         table = parse_table(str(file), load(file), {*hints.known, *ID_NAMES}, hints.sheet)
         roles = assign_roles(table, hints)
     except TableError:
-        return None  # the survey reader knows more formats, and else reports the same fault
+        return None  # the survey reader knows more formats, and else reports the same error
     named = [name for role, name in hints.columns.items() if role in {"transmitter", "receiver"}]
     taken = [*roles.values(), *named_columns(table, hints.ignore)]
     ids = named_columns(table, named) or [
         table.keys.index(name) for name in ID_NAMES if name in table.keys
     ]
-    if not ids or "x" not in roles or "rssi" in roles or _may_hold_levels(table, taken + ids):
+    if not ids or "x" not in roles or "rssi" in roles or _may_hold_rssi(table, taken + ids):
         return None
     return _positions(table.take(np.flatnonzero(table.filled.any(axis=1))), ids[0], roles)
 
 
-def _may_hold_levels(table: Table, besides: Collection[int]) -> bool:
+def _may_hold_rssi(table: Table, besides: Collection[int]) -> bool:
     numbers = np.isfinite(table.word_values)[table.codes].sum(axis=0)
     return any(
         numbers[column] and column not in besides and not _ABOUT_A_TRANSMITTER.fullmatch(key)
@@ -61,7 +61,7 @@ def _may_hold_levels(table: Table, besides: Collection[int]) -> bool:
 
 
 def _positions(table: Table, column: int, roles: dict[str, int]) -> Positions:
-    labels = read_labels(table, roles)
+    labels = Scans.from_dense(np.empty((len(table), 0)), (), **read_labels(table, roles))
     table.metres(roles["x"], required=True)
     check_places(table, roles, labels)
     rows: dict[str, int] = {}
@@ -71,9 +71,9 @@ def _positions(table: Table, column: int, roles: dict[str, int]) -> Positions:
         if name in rows:
             raise table.error(row, f"{name} is also on line {table.lines[rows[name]]}. Keep one")
         rows[name] = row
-    if len(np.unique(labels.xy, axis=0)) < LEAST_POSITIONS:
+    if len(np.unique(labels.xy, axis=0)) < MIN_POSITIONS:
         raise table.error(
-            None, f"locating without a survey takes {LEAST_POSITIONS} different positions or more"
+            None, f"locating without a survey takes {MIN_POSITIONS} different positions or more"
         )
     ids = sorted(rows)
     return Positions(tuple(ids), Places.of(labels.take([rows[name] for name in ids])))

@@ -7,33 +7,32 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from radiofix_estimator.core.arrays import Bools
-from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.core import Bools, Scans
 from radiofix_estimator.surveys import find3
+from radiofix_estimator.surveys.description import describe, describe_columns, describe_unheard
 from radiofix_estimator.surveys.files import load
 from radiofix_estimator.surveys.forms import long_scans, wide_scans
 from radiofix_estimator.surveys.header import parse_table
 from radiofix_estimator.surveys.labels import check_places
-from radiofix_estimator.surveys.levels import level_columns, read_levels
 from radiofix_estimator.surveys.roles import Hints, assign_roles, named_columns
+from radiofix_estimator.surveys.rssi import read_rssi, rssi_columns
 from radiofix_estimator.surveys.table import Table
-from radiofix_estimator.surveys.understood import describe, describe_columns, describe_unheard
 
 Source = str | PathLike[str] | pd.DataFrame
-Tell = Callable[[str], object]
+Log = Callable[[str], object]
 
 
-def read_survey(source: Source, hints: Hints | None = None, tell: Tell | None = None) -> Scans:
-    """Scans that each have a place. `tell` is given a text that says what was understood."""
-    return _read(source, hints or Hints(), tell, placed=True)
+def read_survey(source: Source, hints: Hints | None = None, log: Log | None = None) -> Scans:
+    """Scans that each have a place. `log` is given a description of what was read."""
+    return _read(source, hints or Hints(), log, placed=True)
 
 
-def read_scans(source: Source, hints: Hints | None = None, tell: Tell | None = None) -> Scans:
+def read_scans(source: Source, hints: Hints | None = None, log: Log | None = None) -> Scans:
     """Scans in the order of the file. They need no place, and may have heard nothing."""
-    return _read(source, hints or Hints(), tell, placed=False)
+    return _read(source, hints or Hints(), log, placed=False)
 
 
-def _read(source: Source, hints: Hints, tell: Tell | None, *, placed: bool) -> Scans:
+def _read(source: Source, hints: Hints, log: Log | None, *, placed: bool) -> Scans:
     notes: list[str] = []
     table = _open(source, hints, notes, placed=placed)
     roles = assign_roles(table, hints)
@@ -41,23 +40,23 @@ def _read(source: Source, hints: Hints, tell: Tell | None, *, placed: bool) -> S
     table = table.take(_scan_rows(table, columns, placed=placed))
     if not len(table):
         raise table.error(None, "there are no scans below the header")
-    levels = read_levels(table, columns, hints.not_heard, notes)
+    rssi = read_rssi(table, columns, hints.not_heard, notes)
     notes += describe_columns(table, roles, columns)
     if "rssi" in roles:
-        scans, firsts = long_scans(table, roles, levels[:, 0], notes)
+        scans, firsts = long_scans(table, roles, rssi[:, 0], notes)
         table = table.take(firsts)
     else:
-        scans = wide_scans(table, roles, columns, levels)
+        scans = wide_scans(table, roles, columns, rssi)
     if placed:
         notes += describe_unheard(scans)
-    # Sorted and without the silent ones, so that every layout of a survey gives the same model.
+    # Sorted and without those never heard, so that every layout of a survey gives the same model.
     scans = scans.select(sorted(scans.transmitters[column] for column in np.unique(scans.columns)))
     if placed:
         check_places(table, roles, scans)
         if not scans.transmitters:
             raise table.error(None, "no scan heard any transmitter")
-    if tell:
-        tell("\n  ".join([f"{table.name}: {describe(scans)}", *notes]))
+    if log:
+        log("\n  ".join([f"{table.name}: {describe(scans)}", *notes]))
     return scans
 
 
@@ -79,26 +78,26 @@ def _open(source: Source, hints: Hints, notes: list[str], *, placed: bool) -> Ta
 def _transmitters(table: Table, roles: dict[str, int], hints: Hints) -> list[int]:
     taken = {*roles.values(), *named_columns(table, hints.ignore)}
     free = [column for column in range(len(table.header)) if column not in taken]
-    columns = level_columns(table, free, hints.not_heard)
+    columns = rssi_columns(table, free, hints.not_heard)
     others = [at for at in sorted({*free} - {*columns}) if table.filled[:, at].any()]
-    mend = "For a table with a row per reading, pass --column transmitter=NAME --column rssi=NAME"
+    advice = "For a table with a row per reading, pass --column transmitter=NAME --column rssi=NAME"
     if not columns:
         found = (
             f" ({table.quote(table.filled[:, others[-1]].argmax(), others[-1])})" if others else ""
         )
-        raise table.error(None, f"no column holds levels in dBm such as -67{found}. {mend}")
+        raise table.error(None, f"no column holds RSSI in dBm such as -67{found}. {advice}")
     varied = [column for column in others if np.ptp(table.codes[:, column])]
     if len(columns) == 1 and varied:
         raise table.error(
             None,
-            f"only {table.header[columns[0]]} holds levels. {mend}. If it is the only "
+            f"only {table.header[columns[0]]} holds RSSI. {advice}. If it is the only "
             f'transmitter, pass --ignore "{table.header[varied[0]]}"',
         )
     return columns
 
 
 def _scan_rows(table: Table, columns: list[int], *, placed: bool) -> Bools:
-    """A row of bare separators is a scan that heard nothing, unless scans always say more."""
+    """A row of bare separators is a scan that heard nothing, unless all others have a label."""
     used = table.used
-    always_said = np.delete(table.filled[used], columns, axis=1).all(axis=0).any()
-    return used if placed or (used.any() and always_said) else np.ones(len(table), bool)
+    always_labelled = np.delete(table.filled[used], columns, axis=1).all(axis=0).any()
+    return used if placed or (used.any() and always_labelled) else np.ones(len(table), bool)

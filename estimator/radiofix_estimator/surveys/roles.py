@@ -1,9 +1,9 @@
-"""Which column holds what."""
+"""Assigns roles, such as x, room or rssi, to the columns of a table."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-from radiofix_estimator.surveys import cells
+from radiofix_estimator.surveys import cell_text
 from radiofix_estimator.surveys.files import TableError
 from radiofix_estimator.surveys.table import Table
 
@@ -13,20 +13,13 @@ def _axis(letter: str) -> tuple[str, ...]:
     return letter, *(letter + word for word in words), *(word + letter for word in words)
 
 
+_FLOOR_ENDS = ("", "id", "name", "number", "no", "level")
+
 # The names that each role goes by, the surest first.
 NAMES = {
     "x": (*_axis("x"), "east", "easting", "longitude", "lon", "lng", "long"),
     "y": (*_axis("y"), "north", "northing", "latitude", "lat"),
-    "floor": (
-        "floor",
-        "floorid",
-        "floorname",
-        "floornumber",
-        "floorno",
-        "floorlevel",
-        "storey",
-        "level",
-    ),
+    "floor": (*(f"floor{end}" for end in _FLOOR_ENDS), "storey", "level"),
     "room": ("room", "roomname", "roomid", "roomnumber", "roomno"),
     "time": ("time", "timestamp", "datetime", "unixtime", "t", "ts"),
     "device": ("device", "deviceid", "devicename", "tag", "walk"),
@@ -41,7 +34,7 @@ LONG_ROLES = ("receiver", "transmitter", "rssi")
 
 @dataclass(frozen=True)
 class Hints:
-    """What a user says of a file that cannot be understood unaided."""
+    """A user's options for a file whose layout cannot be detected."""
 
     columns: Mapping[str, str] = field(default_factory=dict)  # a column's name by its role
     ignore: Collection[str] = ()
@@ -52,7 +45,7 @@ class Hints:
     @property
     def known(self) -> set[str]:
         """The names by which a header can be told from a title."""
-        named = (cells.heading(name)[0] for name in self.columns.values())
+        named = (cell_text.heading(name)[0] for name in self.columns.values())
         return {*named, *(name for names in NAMES.values() for name in names)}
 
 
@@ -90,7 +83,7 @@ def assign_roles(table: Table, hints: Hints) -> dict[str, int]:
         name = table.header[roles["rssi"]]
         raise table.error(
             None,
-            f"{name} holds levels, but no column says of which transmitter. Name it with "
+            f"{name} holds RSSI, but no column says of which transmitter. Name it with "
             f'--column transmitter=NAME, or pass --ignore "{name}"',
         )
     return roles

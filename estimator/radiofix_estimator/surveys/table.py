@@ -12,8 +12,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from radiofix_estimator.core.arrays import Bools, Floats, Ints, Texts
-from radiofix_estimator.surveys import cells
+from radiofix_estimator.core import Bools, Floats, Ints, Texts
+from radiofix_estimator.surveys import cell_text
 from radiofix_estimator.surveys.files import MAX_CELLS, MAX_COLUMNS, Row, TableError
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.limits import MAX_COORDINATE
@@ -27,7 +27,7 @@ _MAY_BE_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*")
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Cells are kept as numbers into `words`, so each distinct text is parsed once."""
+    """Cells are kept as indices into `words`, so each distinct text is parsed once."""
 
     name: str  # of the file, for messages
     header: list[str]
@@ -59,15 +59,9 @@ class Table:
                 )
             lines.append(line)
             codes.fromlist([*map(code.__getitem__, row[:width])] + [0] * (width - len(row)))
-        return cls(
-            name,
-            [cells.plain(text) for text in names[:width]],
-            header_line,
-            np.asarray(lines),
-            np.asarray(codes).reshape(-1, width),
-            list(code),
-            separator,
-        )
+        headings = [cell_text.plain(text) for text in names[:width]]
+        matrix = np.asarray(codes).reshape(-1, width)
+        return cls(name, headings, header_line, np.asarray(lines), matrix, list(code), separator)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -90,7 +84,7 @@ class Table:
     @cached_property
     def keys(self) -> list[str]:
         """The columns' names without case, spaces, punctuation or unit."""
-        return [cells.heading(text)[0] for text in self.header]
+        return [cell_text.heading(text)[0] for text in self.header]
 
     def find(self, *names: str, besides: Collection[int] = ()) -> int | None:
         """The column with the first of these names that the header has."""
@@ -122,28 +116,28 @@ class Table:
     @cached_property
     def word_values(self) -> Floats:
         """Each of `words` as a number: NaN if it is blank, infinity if it is other text."""
-        return np.array([np.inf if v is None else v for v in map(cells.number, self.words)])
+        return np.array([np.inf if v is None else v for v in map(cell_text.number, self.words)])
 
-    def numbers(self, column: int, *, required: bool = False, mend: str = "") -> Floats:
+    def numbers(self, column: int, *, required: bool = False, advice: str = "") -> Floats:
         """A column of numbers, NaN where blank."""
         numbers = self.word_values[self.codes[:, column]]
         bad = ~np.isfinite(numbers) if required else np.isinf(numbers)
         if bad.any():
             row = bad.argmax()
-            raise self.error(row, f"{self.quote(row, column)}, not a number{mend}")
+            raise self.error(row, f"{self.quote(row, column)}, not a number{advice}")
         self._check_decimal_marks(column)
         return numbers
 
-    def metres(self, column: int, *, required: bool = False, mend: str = "") -> Floats:
+    def metres(self, column: int, *, required: bool = False, advice: str = "") -> Floats:
         """A column of lengths, converted if its heading names another unit."""
-        unit = cells.heading(self.header[column])[1]
+        unit = cell_text.heading(self.header[column])[1]
         if unit not in METRES_PER_UNIT:
-            raise self.error(None, f"{self.header[column]} must be in m, cm, mm or ft{mend}")
-        metres = self.numbers(column, required=required, mend=mend) * METRES_PER_UNIT[unit]
+            raise self.error(None, f"{self.header[column]} must be in m, cm, mm or ft{advice}")
+        metres = self.numbers(column, required=required, advice=advice) * METRES_PER_UNIT[unit]
         far = np.abs(metres) > MAX_COORDINATE
         if far.any():
             row = far.argmax()
-            raise self.error(row, f"{self.quote(row, column)}, too large for metres{mend}")
+            raise self.error(row, f"{self.quote(row, column)}, too large for metres{advice}")
         return metres
 
     def texts(self, column: int | None, check: Callable[[str], str] = str) -> Texts:
@@ -155,7 +149,7 @@ class Table:
         )
         texts = np.empty(len(codes), object)
         for index, (code, row) in enumerate(zip(codes, rows, strict=True)):
-            text = cells.plain(self.words[code])
+            text = cell_text.plain(self.words[code])
             try:
                 texts[index] = text and check(text)
             except RadiofixError as error:
@@ -166,12 +160,12 @@ class Table:
         """A column of names, each in its commonest spelling; "" where one is missing."""
 
         def check(text: str) -> str:
-            if text.lower() in cells.MISSING:
+            if text.lower() in cell_text.MISSING:
                 return ""
             decimal = self.separator in {";", "\t"} and re.fullmatch(r"-?\d+,\d+", text)
             return label(text.replace(",", ".") if decimal else text)
 
-        return np.array(cells.respell(self.texts(column, check).tolist()), object)
+        return np.array(cell_text.unify_spelling(self.texts(column, check).tolist()), object)
 
     def _check_decimal_marks(self, column: int) -> None:
         """Refuse 1,234 or 1.234 where the rest of the column suggests a mark for thousands."""

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from radiofix_estimator.core.arrays import Floats, Texts
-from radiofix_estimator.surveys import cells
+from radiofix_estimator.core import Floats, Texts
+from radiofix_estimator.surveys import cell_text
 from radiofix_estimator.surveys.table import Table
 from radiofix_schemas.limits import MAX_TIME
 
@@ -18,12 +18,12 @@ COMPACT_DATES = (2.0e13, 2.1e13)  # such as 20260131093000; as milliseconds, 600
 
 def read_times(table: Table, column: int) -> Floats:
     """Seconds, or thousandths or less of them, or dates. A date with no zone is in UTC."""
-    mend = f'Write times as 2026-01-31T09:30:00, or pass --ignore "{table.header[column]}"'
+    advice = f'Write times as 2026-01-31T09:30:00, or pass --ignore "{table.header[column]}"'
     values = table.word_values[table.codes[:, column]]
     if (np.isinf(values) | (values > COMPACT_DATES[0]) & (values < COMPACT_DATES[1])).any():
-        return _dates(table, column, mend)
+        return _dates(table, column, advice)
     times = table.numbers(column)
-    unit = cells.heading(table.header[column])[1]
+    unit = cell_text.heading(table.header[column])[1]
     known = times[~np.isnan(times)]
     if unit in SECONDS_PER_UNIT:
         times = times * SECONDS_PER_UNIT[unit]
@@ -32,14 +32,14 @@ def read_times(table: Table, column: int) -> Floats:
         raise table.error(
             row,
             f"{table.quote(row, column)}, which could be seconds or a spreadsheet's days. "
-            f'For seconds, name the column "time (s)". {mend}',
+            f'For seconds, name the column "time (s)". {advice}',
         )
     for _ in ("milliseconds", "microseconds", "nanoseconds"):
         times = np.where(times > MAX_TIME, times / 1000, times)
     return times
 
 
-def _dates(table: Table, column: int, mend: str) -> Floats:
+def _dates(table: Table, column: int, advice: str) -> Floats:
     texts = table.texts(column)
     given = ~np.isnan(table.word_values[table.codes[:, column]])
     if (day := table.find("date")) not in (None, column) and len(texts[given][0].split(":")[0]) < 3:
@@ -48,12 +48,12 @@ def _dates(table: Table, column: int, mend: str) -> Floats:
     whole = [times for times in readings if not np.isnan(times[given]).any()]
     if not whole:
         row = max((np.isnan(times) & given).argmax() for times in readings)
-        raise table.error(row, f"{table.quote(row, column)}, not a date and time. {mend}")
+        raise table.error(row, f"{table.quote(row, column)}, not a date and time. {advice}")
     differs = (whole[0] != whole[-1]) & given
     if differs.any():
         row = differs.argmax()
         raise table.error(
-            row, f"{table.quote(row, column)}, where day or month could come first. {mend}"
+            row, f"{table.quote(row, column)}, where day or month could come first. {advice}"
         )
     return whole[0]
 

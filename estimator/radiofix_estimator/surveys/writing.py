@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from radiofix_estimator.core.scans import Scans
-from radiofix_estimator.surveys.cells import NO_FLOOR
+from radiofix_estimator.core import Scans
+from radiofix_estimator.surveys.cell_text import NO_FLOOR
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.spreadsheet import Cells, escape, write_csv
 

@@ -6,12 +6,11 @@ import numpy as np
 import shapely
 from pydantic import Field
 
-from radiofix_estimator.core.arrays import Floats
-from radiofix_estimator.core.places import Places
+from radiofix_estimator.core import Floats, Places
 from radiofix_estimator.methods import parse_method
-from radiofix_estimator.methods.grid import grid_near, spacing
-from radiofix_estimator.methods.path_loss import PathLoss
 from radiofix_estimator.methods.propagation import MAX_CELLS, Propagation
+from radiofix_estimator.methods.propagation.grid import grid_near, spacing
+from radiofix_estimator.methods.propagation.path_loss import PathLoss
 from radiofix_estimator.methods.tuning import Options
 from radiofix_estimator.model import Model
 from radiofix_estimator.surveys.positions import Positions
@@ -19,10 +18,10 @@ from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
 from radiofix_schemas.limits import MAX_LEVEL, MIN_LEVEL
 
-_GAIN = 10.0  # dB by which the power may be off: Wi-Fi is near -40 dBm at 1 m, Bluetooth -60
+_OFFSET_SIGMA = 10.0  # dB, of the RSSI offset: Wi-Fi is near -40 dBm at 1 m, Bluetooth -60
 _SENSITIVITY = -95.0  # dBm
 _FLOOR_LOSS = 15.0  # dB
-_LEAST_REACH = 15.0  # metres from a transmitter within which devices are sought
+_MIN_RADIUS = 15.0  # metres from a transmitter within which devices are sought
 _MARGIN = 2.0  # metres beyond the transmitters' outline; with the power unknown, more only misleads
 
 
@@ -34,7 +33,7 @@ class _Options(Options):
 
 
 def fit_positions(positions: Positions, method: str = "propagation", kind: Kind = "scan") -> Model:
-    """A propagation model with the usual indoor law. Its accuracy and radius are unchecked."""
+    """A propagation model with the usual indoor path loss. Accuracy and radius are unchecked."""
     name, given = parse_method(method)
     if name != "propagation":
         raise RadiofixError(
@@ -43,17 +42,13 @@ def fit_positions(positions: Positions, method: str = "propagation", kind: Kind 
         )
     options = _Options.checked(given, "propagation without a survey")
     places = positions.places
-    path_loss = PathLoss(
-        "log",
-        places.xy,
-        slope=np.full(len(places), options.exponent),
-        power=options.power - _FLOOR_LOSS * _floors_apart(places.floors)[:, places.floor],
-    )
+    power = options.power - _FLOOR_LOSS * _floors_apart(places.floors)[:, places.floor]
+    path_loss = PathLoss("log", places.xy, np.full(len(places), options.exponent), power)
     return Model(
         kind=kind,
         method=name,
         fitted=Propagation(
-            path_loss, _cells(places), _SENSITIVITY, options.noise, options.point, _GAIN
+            path_loss, _cells(places), _SENSITIVITY, options.noise, options.point, _OFFSET_SIGMA
         ),
         transmitters=positions.ids,
         floors=tuple(floor for floor in places.floors if floor),
@@ -78,6 +73,6 @@ def _floors_apart(floors: tuple[str, ...]) -> Floats:
 
 def _cells(transmitters: Places) -> Places:
     places, _ = transmitters.distinct()
-    cells = grid_near(places, max(spacing(places), _LEAST_REACH), MAX_CELLS)
+    cells = grid_near(places, max(spacing(places), _MIN_RADIUS), MAX_CELLS)
     outline = shapely.MultiPoint(places.xy).convex_hull.buffer(_MARGIN)
     return cells[shapely.intersects_xy(outline, cells.xy)]

@@ -1,29 +1,27 @@
-"""A surveyor's slips: coordinates that cannot be right, and a room left off some rows."""
+"""Cleans a survey's labels: finds position outliers, and fills in rooms left off some rows."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from radiofix_estimator.core.arrays import Bools, Floats, Ints
-from radiofix_estimator.core.places import Places
-from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.core import Bools, Floats, Ints, Places, Scans
 
-_REACH = 500.0  # metres, beyond which no indoor transmitter is heard
-_TIMES_USUAL = 20  # of the survey's usual distance, for radios that do reach further
-_MOST_SLIPS = 0.2  # of the scans; more are a second site that uses the same ids
+_MAX_RANGE = 500.0  # metres, beyond which no indoor transmitter is heard
+_RANGE_FACTOR = 20  # times the survey's median distance, for radios with a longer range
+_MAX_OUTLIERS = 0.2  # of the scans; more are a second site that uses the same ids
 
 
 def misplaced(survey: Scans) -> Bools:
-    """Scans said to be far out of reach of most of what they heard, such as a stray 0, 0."""
+    """Scans labelled far out of range of most transmitters that they heard, such as at 0, 0."""
     mapped = survey.keep(survey.has_xy[survey.rows])
     if not len(mapped.levels):
         return np.zeros(len(survey), np.bool_)
     xy = mapped.xy[mapped.rows]
     middle = np.column_stack([_group_median(axis, mapped.columns) for axis in xy.T])
     distance = np.linalg.norm(xy - middle, axis=1)
-    far = distance > max(_REACH, _TIMES_USUAL * float(np.median(distance)))
-    stray = np.bincount(mapped.rows, far, len(survey)) > survey.counts / 2
-    return np.asarray(stray & (stray.mean() <= _MOST_SLIPS))
+    far = distance > max(_MAX_RANGE, _RANGE_FACTOR * float(np.median(distance)))
+    outlier = np.bincount(mapped.rows, far, len(survey)) > survey.counts / 2
+    return np.asarray(outlier & (outlier.mean() <= _MAX_OUTLIERS))
 
 
 def with_rooms_filled(survey: Scans) -> Scans:
@@ -36,7 +34,7 @@ def with_rooms_filled(survey: Scans) -> Scans:
 
 
 def _group_median(values: Floats, group: Ints) -> Floats:
-    """For each value, the middle one of its group."""
+    """For each value, the median of its group."""
     counts = np.bincount(group)
     middle = counts.cumsum() - (counts + 1) // 2
     return np.asarray(values[np.lexsort((values, group))][middle[group]])

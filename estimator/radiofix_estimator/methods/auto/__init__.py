@@ -1,70 +1,73 @@
-"""The default method: a radio map times a regression on likeness. See docs/model.md."""
+"""The default method: a radio map's likelihood times a kernel regression. See docs/model.md."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from radiofix_estimator.core.arrays import Bools, Floats
-from radiofix_estimator.core.places import Places
-from radiofix_estimator.core.posterior import Point, Posterior
-from radiofix_estimator.core.priors import Priors
-from radiofix_estimator.core.scans import Scans
-from radiofix_estimator.methods.auto.atlas import Atlas, Mix
+from radiofix_estimator.core import Bools, Floats, Ints, Places, Posterior, Priors, Scans
+from radiofix_estimator.core.posterior import PointEstimate, PosteriorParameters
+from radiofix_estimator.methods.auto.database import FingerprintDatabase, Fusion
 from radiofix_estimator.methods.auto.hotspots import hotspots
-from radiofix_estimator.methods.auto.tuning import Choice, choose
-from radiofix_estimator.methods.base import Expectation, Method, Settings
-from radiofix_estimator.radio_map.cells import sheets
+from radiofix_estimator.methods.auto.tuning import AutoOptions, search
+from radiofix_estimator.methods.base import Method, Prediction, Settings
+from radiofix_estimator.radio_map.cells import regions
 from radiofix_schemas.progress import Progress
 
 _MAX_TRANSMITTERS = 4_000  # beyond this, those heard least are left out
-_FAR = 1e9  # metres between floors, when looking for the nearest cell
+_REGION_GAP = 1e9  # metres between regions when looking for the nearest cell: in effect infinite
 
 
 @dataclass(frozen=True, eq=False)
 class Auto(Method):
     """A posterior over cells on all floors, with settings chosen from the survey."""
 
-    atlas: Atlas
-    mix: Mix
-    point: Point
+    database: FingerprintDatabase
+    fusion: Fusion
+    point: PointEstimate
+    parameters: PosteriorParameters = field(default_factory=PosteriorParameters)
 
     @classmethod
-    def screen(cls, survey: Scans) -> dict[str, str]:
+    def transmitters_to_drop(cls, survey: Scans) -> dict[str, str]:
         heard = np.bincount(survey.columns, minlength=len(survey.transmitters))
-        rare = [
-            survey.transmitters[i] for i in np.argsort(-heard, kind="stable")[_MAX_TRANSMITTERS:]
-        ]
+        order = np.argsort(-heard, kind="stable")
+        rare = [survey.transmitters[column] for column in order[_MAX_TRANSMITTERS:]]
         dropped = dict.fromkeys(rare, f"not among the {_MAX_TRANSMITTERS:,} heard most often")
         kept = survey.select(name for name in survey.transmitters if name not in dropped)
-        return dropped | dict.fromkeys(hotspots(kept), "a hotspot, loud wherever it is heard")
+        return dropped | dict.fromkeys(hotspots(kept), "a hotspot, strong wherever it is heard")
 
     @classmethod
     def tune(cls, survey: Scans, given: Settings, seed: int, progress: Progress) -> Settings:
-        return choose(survey, Choice.checked(given, "auto"), seed, progress).model_dump()
+        options = AutoOptions.checked(given, "auto")
+        return search(survey, options, seed, progress).model_dump()
 
     @classmethod
     def fit(cls, survey: Scans, settings: Settings, seed: int) -> Self:
-        choice = Choice.checked(settings, "auto")
-        return cls(Atlas.fit(survey, choice.cell), choice.mix, choice.point)
+        options = AutoOptions.checked(settings, "auto")
+        return cls(FingerprintDatabase.fit(survey, options.cell), options.fusion, options.point)
 
     def weigh(self, scans: Scans, offline: Bools, priors: Priors) -> Posterior:
-        shortlist = self.atlas.shortlist(scans, offline, priors)
-        return Posterior.of(shortlist.places, shortlist.log_weight(self.mix), priors, self.point)
+        candidates = self.database.candidates(scans, offline, priors)
+        log_posterior = candidates.log_posterior(self.fusion)
+        return Posterior.of(candidates.places, log_posterior, priors, self.point, self.parameters)
 
-    def expect(self, places: Places) -> Expectation:
-        cell = self._finder.query(_coordinates(places))[1]
-        radio_map = self.atlas.radio_map
-        return Expectation(
-            radio_map.chance.T[cell].astype(np.float32), radio_map.level.T[cell].astype(np.float32)
-        )
+    def predict_rssi(self, places: Places) -> Prediction:
+        cells, radio_map = self._nearest_cells(places), self.database.radio_map
+        probability, rssi = radio_map.detection_probability.T[cells], radio_map.rssi.T[cells]
+        return Prediction(probability.astype(np.float32), rssi.astype(np.float32))
+
+    def log_likelihood_terms(self, scan: Scans, places: Places) -> tuple[Floats, Floats]:
+        return self.database.radio_map.log_likelihood_terms(scan, self._nearest_cells(places))
+
+    def _nearest_cells(self, places: Places) -> Ints:
+        return np.asarray(self._tree.query(_coordinates(places))[1])
 
     @cached_property
-    def _finder(self) -> KDTree:
-        return KDTree(_coordinates(self.atlas.places))
+    def _tree(self) -> KDTree:
+        return KDTree(_coordinates(self.database.places))
 
 
 def _coordinates(places: Places) -> Floats:
-    return np.column_stack([np.nan_to_num(places.xy), _FAR * sheets(places)])
+    return np.column_stack([np.nan_to_num(places.xy), _REGION_GAP * regions(places)])

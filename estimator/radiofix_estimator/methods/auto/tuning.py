@@ -1,4 +1,4 @@
-"""The cell size, mix and point estimate that suit a survey, by cross-validation."""
+"""Chooses the cell size, fusion and point estimate of `auto` by cross-validation."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,94 +8,89 @@ import numpy as np
 from pydantic import Field
 from scipy.special import softmax
 
-from radiofix_estimator.core.arrays import Floats
+from radiofix_estimator.core import Floats, Places, Posterior, Scans
 from radiofix_estimator.core.folds import audible_folds
-from radiofix_estimator.core.places import Places
-from radiofix_estimator.core.posterior import FARTHEST, Point, Posterior
-from radiofix_estimator.core.scans import Scans
-from radiofix_estimator.methods.auto.atlas import Atlas, Mix, Shortlist
+from radiofix_estimator.core.posterior import PointEstimate, PosteriorParameters
+from radiofix_estimator.methods.auto.database import Candidates, FingerprintDatabase, Fusion
+from radiofix_estimator.methods.base import offline_mask
 from radiofix_estimator.methods.tuning import Options
 from radiofix_estimator.radio_map.cells import Cells
 from radiofix_schemas.progress import Progress
 
 _SIDES = (0.5, 1.0, 2.0, 4.0, 8.0)  # metres
-_FEWER = 0.8  # a side is tried if it leaves less than this share of the last one's cells
-_ENOUGH_CELLS = 300  # and at least this many: merging a sparse grid flatters only held-out points
-_CLEAR_GAIN = 0.01  # the share of the loss that a larger side, or the mean, must save
+_MAX_CELL_RATIO = 0.8  # a side is tried if it leaves under this fraction of the last one's cells
+_MIN_CELLS = 300  # and at best_loss this many: merging a sparse grid helps only held-out points
+_MIN_SAVING = 0.01  # the fraction of the loss that a larger side, or the mean, must save
 _SCANS_PER_FOLD = 400  # tested at most
-_STEP, _ROUNDS = 1.4, 4  # each part of the mix may be multiplied or divided by the step in a round
-_PULL = 0.006  # loss charged for a factor of e from the usual mix; a survey is not the future
-_GOOD_ENOUGH = 0.3  # metres added to the score, so that near perfect folds move the mix little
-_MISS = 5.0  # metres charged for a wrong floor, and for a wrong room that has no coordinates
-_COOLER = 1.3  # divides the temperature for the mean, which tails pull more than the median
+_STEP, _ROUNDS = 1.4, 4  # in a round, each setting may be multiplied or divided by the step
+_REGULARISATION = 0.006  # loss for a factor of e from a default, against overfitting
+_SCORE_FLOOR = 0.3  # metres added to the score, so that near perfect folds change little
+_PENALTY = 5.0  # metres charged for a wrong floor, and for a wrong room that has no coordinates
+_MEAN_COOLING = 1.3  # divides the temperature for the mean, which tails pull more than the median
 
 
-class Choice(Options):
+class AutoOptions(Options):
     """The settings of `auto`."""
 
     cell: float = Field(0.5, ge=0.01, le=1000)  # metres
     temperature: float = Field(1.0, ge=0.01, le=100)
     likeness: float = Field(1.1, ge=0, le=100)
     blur: float = Field(0.7, ge=0.01, le=100)
-    point: Point = "median"
+    point: PointEstimate = "median"
 
     @property
-    def mix(self) -> Mix:
+    def fusion(self) -> Fusion:
         """The settings that need no new fit."""
-        return Mix(self.temperature, self.likeness, self.blur)
-
-    def but(self, **changes: float | str) -> Self:
-        """These settings with some of them changed."""
-        return self.model_copy(update=changes)
+        return Fusion(self.temperature, self.likeness, self.blur)
 
 
 @dataclass(frozen=True, eq=False)
-class _Trial:
-    """Held-out scans with their shortlists, ready to be scored under any mix."""
+class _Fold:
+    """Held-out scans with their candidate cells, ready to be scored under any fusion."""
 
-    shortlist: Shortlist
+    candidates: Candidates
     truth: Places  # (scans,)
-    to_truth: Floats  # (scans, cells) metres
-    between: Floats  # (scans, cells, cells) metres
+    to_truth: Floats  # (scans, k) metres
+    between: Floats  # (scans, k, k) metres
 
     @classmethod
     def of(cls, learn: Scans, test: Scans, side: float, codes: Places) -> Self:
-        atlas = Atlas.fit(learn, side)
-        shortlist = atlas.shortlist(test, np.zeros(len(test.transmitters), np.bool_))
-        places, truth = shortlist.places.coded_like(codes), Places.of(test).coded_like(codes)
+        database = FingerprintDatabase.fit(learn, side)
+        candidates = database.candidates(test, offline_mask(test, ()))
+        places, truth = candidates.places.coded_like(codes), Places.of(test).coded_like(codes)
         between = _metres(places[:, :, None], places[:, None])
-        return cls(shortlist, truth, _metres(places, truth[:, None]), between)
+        return cls(candidates, truth, _metres(places, truth[:, None]), between)
 
-    def energy(self, choice: Choice) -> Floats:
-        """The energy score, which is least for a posterior that is both sharp and honest."""
-        weight = softmax(self.shortlist.log_weight(choice.mix), axis=1)
+    def energy(self, options: AutoOptions) -> Floats:
+        """The energy score E|X − truth| − ½ E|X − X′|: best_loss if sharp and well calibrated."""
+        weight = softmax(self.candidates.log_posterior(options.fusion), axis=1)
         to_others = np.einsum("sij,sj->si", self.between, weight)
         return np.asarray((weight * (self.to_truth - to_others / 2)).sum(axis=1))
 
-    def error(self, choice: Choice) -> Floats:
+    def error(self, options: AutoOptions) -> Floats:
         """Metres from the point estimate to the truth."""
-        log_weight = self.shortlist.log_weight(choice.mix)
-        best = Posterior.of(self.shortlist.places, log_weight, point=choice.point).best
+        log_weight = self.candidates.log_posterior(options.fusion)
+        best = Posterior.of(self.candidates.places, log_weight, point=options.point).best
         return _metres(best.coded_like(self.truth), self.truth)
 
 
-def choose(survey: Scans, given: Choice, seed: int, progress: Progress) -> Choice:
+def search(survey: Scans, given: AutoOptions, seed: int, progress: Progress) -> AutoOptions:
     """The settings that were given, with the others chosen."""
-    free = [name for name in Choice.model_fields if name not in given.model_fields_set]
+    free = [name for name in AutoOptions.model_fields if name not in given.model_fields_set]
     splits = list(_splits(survey, seed)) if free else []
-    best, least, codes = given, np.inf, Places.of(survey)
+    best, best_loss, codes = given, np.inf, Places.of(survey)
     if not splits:
         return best
     for side in _sides(survey) if "cell" in free else [given.cell]:
         stage = "Choosing settings" if best is given else f"Trying cells of {side:g} m"
-        trials = []
+        folds = []
         for done, (learn, test) in enumerate(splits):
             progress(stage, done / len(splits))
-            trials.append(_Trial.of(learn, test, side, codes))
-        loss, choice = _best_mix(trials, given.but(cell=side), free)
-        if loss > least - _CLEAR_GAIN:
+            folds.append(_Fold.of(learn, test, side, codes))
+        loss, options = _descend(folds, given.model_copy(update={"cell": side}), free)
+        if loss > best_loss - _MIN_SAVING:
             break
-        least, best = loss, _best_point(trials, choice, free)
+        best_loss, best = loss, _best_point(folds, options, free)
     return best
 
 
@@ -110,40 +105,41 @@ def _sides(survey: Scans) -> Iterator[float]:
     last = len(Cells.gather(survey, _SIDES[0]))
     yield _SIDES[0]
     for side in _SIDES[1:]:
-        if _ENOUGH_CELLS <= (count := len(Cells.gather(survey, side))) < _FEWER * last:
+        if _MIN_CELLS <= (count := len(Cells.gather(survey, side))) < _MAX_CELL_RATIO * last:
             last = count
             yield side
 
 
-def _best_mix(trials: list[_Trial], usual: Choice, free: list[str]) -> tuple[float, Choice]:
+def _descend(folds: list[_Fold], start: AutoOptions, free: list[str]) -> tuple[float, AutoOptions]:
     """Coordinate descent on the logarithm of the mean energy score."""
-    names = [name for name in Mix._fields if name in free]
+    names = [name for name in ("temperature", "likeness", "blur") if name in free]
 
-    def loss(choice: Choice) -> float:
-        energy = np.concatenate([trial.energy(choice) for trial in trials]).mean()
-        strayed = sum(np.log(getattr(choice, name) / getattr(usual, name)) ** 2 for name in names)
-        return float(np.log(energy + _GOOD_ENOUGH) + _PULL * strayed)
+    def loss(options: AutoOptions) -> float:
+        energy = np.concatenate([fold.energy(options) for fold in folds]).mean()
+        moved = sum(np.log(getattr(options, name) / getattr(start, name)) ** 2 for name in names)
+        return float(np.log(energy + _SCORE_FLOOR) + _REGULARISATION * moved)
 
-    best, losses = usual, {usual: loss(usual)}
+    best, losses = start, {start: loss(start)}
     for name in names * _ROUNDS:
         for factor in (_STEP, 1 / _STEP):
-            other = best.but(**{name: round(getattr(best, name) * factor, 2)})
+            other = best.model_copy(update={name: round(getattr(best, name) * factor, 2)})
             if other not in losses:
                 losses[other] = loss(other)
         best = min(losses, key=losses.__getitem__)
     return losses[best], best
 
 
-def _best_point(trials: list[_Trial], median: Choice, free: list[str]) -> Choice:
+def _best_point(folds: list[_Fold], median: AutoOptions, free: list[str]) -> AutoOptions:
     if "point" not in free or "temperature" not in free:
         return median
-    mean = median.but(point="mean", temperature=round(median.temperature / _COOLER, 2))
-    by_mean, by_median = (sum(t.error(choice).sum() for t in trials) for choice in (mean, median))
-    return mean if by_mean < (1 - _CLEAR_GAIN) * by_median else median
+    temperature = round(median.temperature / _MEAN_COOLING, 2)
+    mean = median.model_copy(update={"point": "mean", "temperature": temperature})
+    by_mean, by_median = (sum(fold.error(one).sum() for fold in folds) for one in (mean, median))
+    return mean if by_mean < (1 - _MIN_SAVING) * by_median else median
 
 
 def _metres(one: Places, other: Places) -> Floats:
-    flat = np.minimum(np.abs(one.xy @ [1, 1j] - other.xy @ [1, 1j]), FARTHEST)
-    by_place = flat + _MISS * (one.floor != other.floor)
-    by_room = _MISS * (one.room != other.room)
+    flat = np.abs(one.xy @ [1, 1j] - other.xy @ [1, 1j]).clip(max=PosteriorParameters.max_distance)
+    by_place = flat + _PENALTY * (one.floor != other.floor)
+    by_room = _PENALTY * (one.room != other.room)
     return np.asarray(np.where(np.isnan(flat), by_room, by_place), np.float32)

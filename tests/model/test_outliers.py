@@ -1,4 +1,4 @@
-"""Surveys with a surveyor's slips in them, and what `fit` then claims."""
+"""Surveys with labelling mistakes in them, and what `fit` then claims."""
 
 from dataclasses import replace
 
@@ -6,14 +6,15 @@ import numpy as np
 import pytest
 
 from radiofix_estimator.core.scans import Scans
-from radiofix_estimator.evaluation.plan import Plan
+from radiofix_estimator.evaluation.plan import SplitPlan
 from radiofix_estimator.evaluation.trial import run_trial
 from radiofix_estimator.model.summary import describe
 from radiofix_estimator.training.fitting import fit
 from radiofix_estimator.training.outliers import misplaced, with_rooms_filled
+from radiofix_schemas.progress import no_progress
 
 
-def test_a_stray_point_is_left_out_and_named(survey):
+def test_an_outlier_is_left_out_and_named(survey):
     small = survey.take(slice(0, None, len(survey) // 14))
     xy = small.xy + np.array([5e5, 5e6])
     xy[3] = 0
@@ -23,7 +24,7 @@ def test_a_stray_point_is_left_out_and_named(survey):
     assert any(line.endswith("(0, 0)") for line in describe(model))
 
 
-def test_a_far_building_and_a_long_range_are_no_slips(survey):
+def test_a_far_building_and_a_long_range_are_no_outliers(survey):
     assert not misplaced(replace(survey, xy=survey.xy * 1000)).any()
     readings = [{"a": -50, "b": -60}] * 9 + [{"gate": -50}]
     xy = [(x, 0) for x in (*range(9), 3000)]
@@ -49,8 +50,8 @@ def test_fit_counts_hits_as_evaluate_does(survey):
     room = sparse.room.copy()
     room[::3] = [f"booth {n}" for n in range(len(room[::3]))]
     odd = replace(sparse, room=room, floor=np.where(sparse.xy[:, 0] < 10, "", sparse.floor))
-    plan = Plan.cross_validation(odd, 5, 0)
-    judged = run_trial(plan, "knn:k=3", "single", lambda *_: None).judged
+    plan = SplitPlan.cross_validation(odd, 5, 0)
+    scored = run_trial(plan, "knn:k=3", "single", no_progress).scored
     expected = fit(odd, "knn:k=3").summary["expected"]
     for hit in ("floor_hit", "room_hit"):
-        assert expected[hit] == pytest.approx(judged[hit].mean(), abs=0.01)
+        assert expected[hit] == pytest.approx(scored[hit].mean(), abs=0.01)

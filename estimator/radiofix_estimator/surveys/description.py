@@ -1,13 +1,12 @@
-"""Say what was understood of a file."""
-
-from collections.abc import Sequence
+"""Describes what was read from a file, for the user to check."""
 
 import numpy as np
 
-from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.core import Scans
+from radiofix_estimator.core.text import list_names
 from radiofix_estimator.surveys.table import Table
 
-MOST_NAMED = 12  # floors or columns that are listed by name
+MAX_NAMED = 12  # floors or columns that are listed by name
 
 
 def describe(scans: Scans) -> str:
@@ -19,41 +18,36 @@ def describe(scans: Scans) -> str:
         width, depth = np.ptp(located.xy, axis=0)
         parts.append(f"{_count(len(places), 'place')} over {width:.0f} x {depth:.0f} m")
     if floors := sorted(set(scans.floor) - {""}):
-        parts.append(f"{_count(len(floors), 'floor')} ({_names(floors)})")
+        parts.append(f"{_count(len(floors), 'floor')} ({list_names(floors, MAX_NAMED)})")
     if rooms := {pair for pair in zip(scans.floor, scans.room, strict=True) if pair[1]}:
         parts.append(_count(len(rooms), "room"))
     parts.append(_count(len(scans.transmitters), "transmitter"))
     if devices := set(scans.device) - {""}:
         parts.append(_count(len(devices), "device"))
-    if silent := int((scans.counts == 0).sum()):
-        parts.append(f"{_count(silent, 'scan')} with nothing heard")
-    if scans.has_xy.any() and (roomed := int((~scans.has_xy).sum())):
-        parts.append(f"{_count(roomed, 'scan')} with no x and y")
+    if empty := int((scans.counts == 0).sum()):
+        parts.append(f"{_count(empty, 'scan')} with nothing heard")
+    if scans.has_xy.any() and (room_only := int((~scans.has_xy).sum())):
+        parts.append(f"{_count(room_only, 'scan')} with no x and y")
     return ", ".join(parts)
 
 
-def describe_columns(table: Table, roles: dict[str, int], levels: list[int]) -> list[str]:
+def describe_columns(table: Table, roles: dict[str, int], rssi: list[int]) -> list[str]:
     """Notes on the columns that were read under another name, or not at all."""
     renamed = [
         f"{table.header[at]} as {role}" for role, at in roles.items() if table.keys[at] != role
     ]
-    unused = set(np.flatnonzero(table.filled.any(axis=0))) - {*roles.values(), *levels}
+    unused = set(np.flatnonzero(table.filled.any(axis=0))) - {*roles.values(), *rssi}
     ignored = [table.header[column] or f"column {column + 1}" for column in sorted(unused)]
     notes = {"Read": renamed, "Columns ignored": ignored}
-    return [f"{title}: {_names(names)}" for title, names in notes.items() if names]
+    return [f"{title}: {list_names(names, MAX_NAMED)}" for title, names in notes.items() if names]
 
 
 def describe_unheard(scans: Scans) -> list[str]:
     """A note on the transmitters that have a column and no reading."""
     heard = np.bincount(scans.columns, minlength=len(scans.transmitters))
     names = [scans.transmitters[column] for column in np.flatnonzero(heard == 0)]
-    return [f"Dropped as never heard: {_names(names)}"] if names else []
+    return [f"Dropped as never heard: {list_names(names, MAX_NAMED)}"] if names else []
 
 
 def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def _names(names: Sequence[str]) -> str:
-    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-    return ", ".join(repr(name)[1:-1] for name in names[:MOST_NAMED]) + more

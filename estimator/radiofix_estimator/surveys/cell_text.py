@@ -1,4 +1,4 @@
-"""What the text of one cell says."""
+"""Parses the text of one table cell: a number, a heading or a name."""
 
 import math
 import re
@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from radiofix_schemas.spreadsheet import unescape
 
 MISSING = {"", "-", "--", "nan", "n/a", "#n/a", "<na>", "null"}
-NO_FLOOR = "none"  # says that a scan has no floor, where an empty cell could be a slip
+NO_FLOOR = "none"  # says that a scan has no floor, where an empty cell could be a mistake
 _BLANKS = MISSING | {"na", "none"}  # these two are no number, but could be a name
 _NUMBER = re.compile(r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?", re.ASCII)
 _UNIT = re.compile(
@@ -45,29 +45,29 @@ def heading(text: str) -> tuple[str, str]:
     return re.sub(r"[\W_]", "", name), unit
 
 
-def headed_id(text: str) -> str:
+def transmitter_in_heading(text: str) -> str:
     """The transmitter that a heading such as `ap1 (dBm)`, `rssi_MAC` or `Office (MAC)` names."""
     match = _DECORATED_ID.fullmatch(text) if len(text) <= _LONGEST else None
     return next(filter(None, match.groups())) if match else text
 
 
-def gist(name: str) -> str:
-    """What the spellings of one floor, room or device have in common."""
+def name_key(name: str) -> str:
+    """A key that is equal for all spellings of one floor, room or device."""
     return unicodedata.normalize("NFKC", name).casefold().rstrip(".") or name
 
 
-def respell(names: Sequence[str]) -> list[str]:
+def unify_spelling(names: Sequence[str]) -> list[str]:
     """Each name in its commonest spelling, so that `Hall`, `HALL` and `Hall.` are one."""
     counts = Counter(names)
     usual: dict[str, str] = {}
-    for name in sorted(counts, key=lambda name: (-counts[name], *_oddness(name))):
-        usual.setdefault(gist(name), name)
-    spelling = {name: usual[gist(name)] for name in counts}
+    for name in sorted(counts, key=lambda name: (-counts[name], *_irregularity(name))):
+        usual.setdefault(name_key(name), name)
+    spelling = {name: usual[name_key(name)] for name in counts}
     return [spelling[name] for name in names]
 
 
-def _oddness(name: str) -> tuple[bool, ...]:
-    """Of two spellings of a name, the slip is likely the one for which this is greater."""
+def _irregularity(name: str) -> tuple[bool, ...]:
+    """Of two spellings of a name, the typo is likely the one for which this is greater."""
     return not unicodedata.is_normalized("NFKC", name), name.endswith("."), name.isupper()
 
 

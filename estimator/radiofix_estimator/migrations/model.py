@@ -1,0 +1,137 @@
+"""Converts the JSON document of a model file from each released version to the next.
+
+An array is named in the document by its member of the archive, so it moves with its description.
+The numbers here are the constants that a version had in its code. They must never follow today's.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from radiofix_schemas.versions import Migrations
+
+Document = dict[str, Any]
+
+_POSTERIOR_1 = {
+    "max_places": 64,
+    "max_distance": 100.0,
+    "median_steps": 5,
+    "median_smoothing": 0.9,
+    "median_resolution": 1.0,
+}
+
+
+def _from_1(old: Document) -> Document:
+    """Version 2 has keys of its own, and holds every constant that its answers depend on."""
+    return {
+        **_kept(old, "format", "kind", "method", "transmitters", "floors", "rooms", "summary"),
+        "v": 2,
+        "estimator": _ESTIMATORS_1[old["method"]](old["fitted"]),
+        "radius": {
+            "slope": old["radius"]["slope"],
+            "intercept": old["radius"]["base"],
+            "min_heard": old["radius"]["few"],
+            "max_widening": 5.0,
+            "min_radius": 0.5,
+        },
+        "outside": {
+            "mean_heard": old["usual_heard"],
+            "threshold": 0.53,
+            "likely_probability": 0.25,
+            "rssi_tolerance": 16.0,
+        },
+        "locates_empty_scans": old["locates_silence"],
+        "tracking": old["tracking"],
+        "provenance": old["provenance"],
+    }
+
+
+def _auto_1(old: Document) -> Document:
+    atlas, (temperature, likeness, blur) = old["atlas"], old["mix"]
+    return {
+        "database": {
+            "cells": atlas["places"],
+            "spacing": atlas["spacing"],
+            "radio_map": {
+                "detection_probability": atlas["radio_map"]["chance"],
+                "rssi": atlas["radio_map"]["level"],
+                "likelihood": {
+                    "noise": 4.5,
+                    "degrees_of_freedom": 6.0,
+                    "detection_weight": 0.7,
+                    "tempering_exponent": 0.6,
+                    "offset_pseudo_count": 3.0,
+                    "offset_threshold": 2.5,
+                },
+            },
+            "regression": {
+                "min_rssi": atlas["likeness"]["faintest"],
+                "features": atlas["likeness"]["strength"],
+                "gram": atlas["likeness"]["kernel"],
+                "kernel": {"exponent": 1.5, "unit": 30.0, "decay": 2.0, "ridge": 0.05},
+            },
+            "candidate_count": 32,
+            "offset_sharpness": 2.0,
+            "offset_dead_zone": 4.0,
+        },
+        "fusion": {
+            "temperature": temperature,
+            "regression_exponent": likeness,
+            "bandwidth": blur,
+            "min_weight": 0.02,
+        },
+        "point": old["point"],
+        "posterior": _POSTERIOR_1,
+    }
+
+
+def _nearest_1(old: Document) -> Document:
+    return {"fingerprints": _fingerprints_1(old["fingerprints"])}
+
+
+def _knn_or_kernel_1(old: Document) -> Document:
+    return old | _nearest_1(old) | {"posterior": _POSTERIOR_1}
+
+
+def _histogram_1(old: Document) -> Document:
+    return _renamed(_knn_or_kernel_1(old), "mass", "smoothing_mass")
+
+
+def _mlp_or_svr_1(old: Document) -> Document:
+    new = _renamed(old, "examples", "fingerprints")
+    return new | _nearest_1(new) | {"min_scale": 1.0}
+
+
+def _propagation_1(old: Document) -> Document:
+    return _renamed(old, "gain", "offset_sigma") | {
+        "path_loss": old["path_loss"] | {"height": 2.0},
+        "max_deficit": 12.0,
+        "miss_rate": 0.15,
+        "min_probability": 1e-6,
+        "posterior": _POSTERIOR_1,
+    }
+
+
+def _fingerprints_1(old: Document) -> Document:
+    return {"scans": _renamed(old["scans"], "levels", "rssi"), "unheard_rssi": old["unheard"]}
+
+
+def _kept(old: Document, *keys: str) -> Document:
+    return {key: old[key] for key in keys}
+
+
+def _renamed(old: Document, before: str, after: str) -> Document:
+    return {after if key == before else key: value for key, value in old.items()}
+
+
+_ESTIMATORS_1: dict[str, Callable[[Document], Document]] = {
+    "auto": _auto_1,
+    "nearest": _nearest_1,
+    "knn": _knn_or_kernel_1,
+    "kernel": _knn_or_kernel_1,
+    "histogram": _histogram_1,
+    "mlp": _mlp_or_svr_1,
+    "svr": _mlp_or_svr_1,
+    "propagation": _propagation_1,
+}
+
+MIGRATIONS: Migrations = {1: _from_1}

@@ -1,0 +1,47 @@
+"""The keys of a model file. Changing one takes a new VERSION, and a step in migrations/model.py."""
+
+from radiofix_estimator.core import Places, Scans
+from radiofix_estimator.core.posterior import PosteriorParameters
+from radiofix_estimator.methods import auto, histogram, kernel, knn, mlp, nearest, propagation, svr
+from radiofix_estimator.methods.auto.database import FingerprintDatabase, Fusion
+from radiofix_estimator.methods.auto.kernel_regression import KernelRegression, SorensenKernel
+from radiofix_estimator.methods.fingerprints import Fingerprints
+from radiofix_estimator.methods.propagation.path_loss import PathLoss
+from radiofix_estimator.model.calibration import Radius
+from radiofix_estimator.model.outside import OutsideTest
+from radiofix_estimator.model.provenance import Provenance
+from radiofix_estimator.radio_map.likelihood import Likelihood, RadioMap
+
+FORMAT, VERSION = "radiofix model", 2
+
+# Each word is `key=attribute`, or just the key while the attribute has the same name.
+MODEL_KEYS = """kind method estimator=fitted transmitters floors rooms summary radius outside
+    locates_empty_scans tracking provenance"""
+KEYS: dict[type, str] = {
+    Places: "xy floor room floors rooms",
+    Scans: "transmitters starts columns rssi=levels xy floor room time device",
+    PosteriorParameters: "max_places max_distance median_steps median_smoothing median_resolution",
+    Radius: "slope intercept min_heard max_widening min_radius",
+    OutsideTest: "mean_heard threshold likely_probability rssi_tolerance",
+    Provenance: "digests xy floor room",
+    auto.Auto: "database fusion point posterior=parameters",
+    FingerprintDatabase: """cells=places spacing radio_map regression candidate_count
+        offset_sharpness offset_dead_zone""",
+    Fusion: "temperature regression_exponent bandwidth min_weight",
+    RadioMap: "detection_probability rssi likelihood",
+    Likelihood: """noise degrees_of_freedom detection_weight tempering_exponent offset_pseudo_count
+        offset_threshold""",
+    KernelRegression: "min_rssi features gram kernel",
+    SorensenKernel: "exponent unit decay ridge",
+    Fingerprints: "scans unheard_rssi=unheard",
+    nearest.Nearest: "fingerprints",
+    knn.Knn: "fingerprints k posterior=parameters",
+    kernel.Kernel: "fingerprints sigma grouped point posterior=parameters",
+    histogram.Histogram: "fingerprints bins smoothing_mass=mass point posterior=parameters",
+    mlp.Mlp: """fingerprints=examples min_scale hidden_weights hidden_biases output_weights
+        output_biases""",
+    svr.Svr: "fingerprints=examples min_scale gamma weights biases",
+    propagation.Propagation: """path_loss cells sensitivity noise point offset_sigma max_deficit
+        miss_rate min_probability posterior=parameters""",
+    PathLoss: "law xy slope power height",
+}
