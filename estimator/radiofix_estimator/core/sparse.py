@@ -12,8 +12,8 @@ def to_matrix(scans: Scans, values: Floats | None = None, *, fast: bool = False)
 
     It is float64 and sorted, so that no sum depends on the order of readings, unless `fast`.
     """
-    data: Floats = np.ones(len(scans.levels)) if values is None else values
-    data = np.asarray(data, np.float32 if fast else np.float64)
+    dtype = np.float32 if fast else np.float64
+    data = np.ones(len(scans.levels), dtype) if values is None else np.asarray(values, dtype)
     matrix = csr_array((data, scans.columns, scans.starts), (len(scans), len(scans.transmitters)))
     return matrix if fast else matrix.sorted_indices()
 

@@ -37,5 +37,5 @@ class Radius:
 
     def __call__(self, spread: Floats, heard: Ints) -> Floats:
         """The radius in metres for each scan's spread and number of transmitters heard."""
-        radius = np.maximum(self.slope * spread + self.intercept, self.min_radius)
-        return np.asarray(np.clip(self.min_heard / heard.clip(1), 1, self.max_widening) * radius)
+        widening = np.clip(self.min_heard / np.maximum(heard, 1), 1, self.max_widening)
+        return widening * np.maximum(self.slope * spread + self.intercept, self.min_radius)

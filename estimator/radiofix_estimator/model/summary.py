@@ -54,8 +54,7 @@ def describe(model: Model) -> Iterator[str]:
     for reason, names in by_reason.items():
         yield f"  Dropped as {reason}: {list_names(names, _NAMED)}"
     if points := [f"({x:.12g}, {y:.12g})" for x, y in summary["misplaced"]]:
-        listed = list_names(points, _NAMED)
-        yield f"Left out as mistyped, being far from all that was heard there: {listed}"
+        yield f"Left out as mistyped, far from what was heard there: {list_names(points, _NAMED)}"
     if summary["expected"]:
         yield from _accuracy(summary["expected"])
     else:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from radiofix_estimator.core import Bools, Floats, Ints, Scans
 from radiofix_estimator.core.sparse import flat_indices, sum_by_scan, to_matrix
@@ -72,9 +73,9 @@ class RadioMap:
 
     def log_likelihood(self, scans: Scans, offline: Bools, cells: Ints) -> tuple[Floats, Floats]:
         """In each scan's `cells`, (scans, k): its log likelihood, and its mean residual in dB."""
-        total, count = sum_by_scan(scans), scans.counts.astype(np.float32)[:, None]
-        terms, penalty, _, residual_sum = self._reading_terms(scans, cells)
-        scores = total @ terms
+        by_scan, count = sum_by_scan(scans), scans.counts.astype(np.float32)[:, None]
+        terms, penalty, _, residual_sum = self._reading_terms(scans, cells, by_scan)
+        scores = by_scan @ terms
         scores -= (count + 1) * self._detection_normaliser(offline)[cells] + penalty
         mean_residual = residual_sum * self.likelihood.noise / np.maximum(count, 1)
         return scores / self.likelihood.tempering(count), mean_residual
@@ -86,13 +87,13 @@ class RadioMap:
         probabilities, and the prior on the offset evenly among those that were heard.
         """
         count = scan.counts.astype(np.float32)
-        heard, penalty, offset, _ = self._reading_terms(scan, cells[None])
+        heard, penalty, offset, _ = self._reading_terms(scan, cells[None], sum_by_scan(scan))
         normaliser = self._detection_normaliser(np.zeros(len(self.rssi), np.bool_))[cells]
         terms = -(count + 1) * normaliser * self._probability[:, cells] / self._audible[cells]
         terms[scan.columns] += heard - penalty / np.maximum(count, 1)
         return terms.T / self.likelihood.tempering(count), offset[0] * self.likelihood.noise
 
-    def _reading_terms(self, scans: Scans, cells: Ints) -> tuple[Floats, Floats, Floats, Floats]:
+    def _reading_terms(self, scans: Scans, cells: Ints, by_scan: csr_array) -> tuple[Floats, ...]:
         """The log likelihood of each reading, as (readings, k), with the RSSI offset removed.
 
         Then, as (scans, k): the offset's negative log prior, the offset and the summed residual.
@@ -101,7 +102,7 @@ class RadioMap:
         count = scans.counts.astype(np.float32)[:, None]
         rssi = self._standardised(scans.levels).astype(np.float32)
         residuals = rssi[:, None] - self._rssi.take(at)
-        residual_sum = sum_by_scan(scans) @ residuals
+        residual_sum = by_scan @ residuals
         offset = residual_sum / (count + model.offset_prior(count))
         offset *= offset**2 / (offset**2 + model.offset_threshold**2 / np.maximum(count, 1))
         residuals -= offset[scans.rows]
