@@ -21,7 +21,7 @@ from playwright.sync_api import CDPSession
 
 from radiofix.simulation import Walker, office
 from radiofix_broker import Broker, Event, Location, State
-from radiofix_broker.mqtt.connection import Connection, Message
+from radiofix_broker.mqtt import Connection, Message
 from radiofix_schemas import topics
 from radiofix_schemas.messages import Status, Zone
 from radiofix_store import open_store

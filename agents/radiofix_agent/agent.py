@@ -10,11 +10,10 @@ from itertools import count
 from typing import Literal, Self
 
 from radiofix_agent import VERSION
-from radiofix_agent.heartbeat import HEARTBEAT_SECONDS, OFFLINE, online, status_message
 from radiofix_agent.radio import Scan
 from radiofix_broker.background import repeating
-from radiofix_broker.mqtt.address import Broker, RefusedError
-from radiofix_broker.mqtt.connection import Connection, Message
+from radiofix_broker.client.statuses import HEARTBEAT_SECONDS, OFFLINE, online, status_message
+from radiofix_broker.mqtt import Broker, Connection, Message, RefusedError
 from radiofix_schemas.frames import Frame, ScanFrame, encode
 from radiofix_schemas.topics import topic
 

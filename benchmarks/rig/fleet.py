@@ -6,8 +6,7 @@ from collections.abc import Callable, Sequence
 
 import msgpack
 
-from radiofix_broker.mqtt.address import Broker
-from radiofix_broker.mqtt.connection import Connection, Message
+from radiofix_broker.mqtt import Broker, Connection, Message
 from radiofix_worker.ingest.bulk_client import BulkClient
 
 Frame = dict[str, object]

@@ -2,7 +2,7 @@
 
 from radiofix_broker.client.subscriber import Subscriber
 from radiofix_broker.client.updates import Forgotten, Update
-from radiofix_broker.mqtt.address import Broker, BrokerError
+from radiofix_broker.mqtt import Broker, BrokerError
 from radiofix_schemas.messages import Event, Location, State
 
 __all__ = [

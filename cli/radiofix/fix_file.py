@@ -37,11 +37,11 @@ def scan_columns(scans: Scans) -> Columns:
 
 
 def evidence_columns(explained: Sequence[Sequence[Evidence]]) -> Columns:
-    """The transmitters that spoke most for each fix, and most against it."""
+    """The transmitters that are the strongest evidence for each fix, and against it."""
     return {
-        "for": [_tell(one for one in each[:_NAMED] if one.score > 0) for each in explained],
+        "for": [_describe(one for one in each[:_NAMED] if one.score > 0) for each in explained],
         "against": [
-            _tell(one for one in each[::-1][:_NAMED] if one.score < 0) for each in explained
+            _describe(one for one in each[::-1][:_NAMED] if one.score < 0) for each in explained
         ],
     }
 
@@ -63,10 +63,10 @@ def summary(fixes: Sequence[Fix]) -> str:
     return line
 
 
-def _tell(evidence: Iterable[Evidence]) -> str:
+def _describe(evidence: Iterable[Evidence]) -> str:
     return "; ".join(
         f"{one.transmitter} "
-        + ("not heard" if one.level is None else f"{one.level:g} dBm")
+        + ("not heard" if one.rssi is None else f"{one.rssi:g} dBm")
         + f" (expected {one.expected:.0f})"
         for one in evidence
     )

@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from radiofix_broker.commands.groups import App
-from radiofix_broker.commands.running import run
+from radiofix_broker.commands import App, run
 
 # Each is a function, or a group named `app`, in the module of its name under `commands`.
 COMMANDS = {
@@ -26,6 +25,7 @@ COMMANDS = {
         "restore",
     ],
 }
+AGENT_COMMANDS = {"scan", "survey", "bridge"}  # those that the light agent has, unchanged
 
 
 def _show_version(wanted: bool) -> None:  # noqa: FBT001
@@ -46,10 +46,11 @@ def _root(
 
 def main() -> None:
     """Load the command that was asked for, or all of them for the help page, and run it."""
-    app = App(callback=_root, no_args_is_help=True, add_completion=False)
+    app = App(callback=_root)
     panels = {name: panel for panel, names in COMMANDS.items() for name in names}
     for name in [name for name in sys.argv[1:2] if name in panels] or panels:
-        module = import_module(f"radiofix.commands.{name}")
+        package = "radiofix_agent" if name in AGENT_COMMANDS else "radiofix"
+        module = import_module(f"{package}.commands.{name}")
         if hasattr(module, "app"):
             app.add_typer(module.app, name=name, rich_help_panel=panels[name])
         else:

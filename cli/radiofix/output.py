@@ -1,13 +1,19 @@
-"""What commands share in writing results: a progress bar, and a check on the output file."""
+"""What commands share in writing results: the output file, and a progress bar."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.progress import Progress
+
+OutputOption = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="FILE", help="Write here, not to standard output."),
+]
 
 
 def check_output(output: Path, *inputs: Path | None) -> None:

@@ -13,8 +13,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from radiofix_agent.agent import SHORTEST_GAP_SECONDS
-from radiofix_broker.mqtt.address import Broker, RefusedError
-from radiofix_broker.mqtt.connection import Connection, Message
+from radiofix_broker.mqtt import Broker, Connection, Message, RefusedError
 from radiofix_estimator.core.scans import Scans
 from radiofix_schemas.errors import RadiofixError, first_fault
 from radiofix_schemas.frames import ScanFrame, encode

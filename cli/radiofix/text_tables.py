@@ -21,5 +21,6 @@ def print_tables(*tables: tuple[str, Sequence[str], Sequence[Sequence[str]]]) ->
             table.add_column(Text(name), justify="right" if column else "left")
         for row in rows:
             table.add_row(*map(Text, row))
-        console.print(Text(f"\n{title}", style="bold"))
+        if title:
+            console.print(Text(f"\n{title}", style="bold"))
         console.print(table)

@@ -1,30 +1,19 @@
 """All that the routes of one site's dashboard share."""
 
 import threading
-from collections.abc import Callable, Mapping
-from typing import Protocol
+from collections.abc import Callable
 
 from radiofix_broker import Broker
 from radiofix_dashboard.access import Access
 from radiofix_dashboard.feed import Feed
 from radiofix_dashboard.sessions import Sessions
+from radiofix_schemas.messages import Estimate
 from radiofix_site.jobs import Jobs
 from radiofix_site.models import ActiveModels
 from radiofix_store import Store
 
-
-class TruePlace(Protocol):
-    """Where a simulated device really is."""
-
-    @property
-    def x(self) -> float: ...
-    @property
-    def y(self) -> float: ...
-    @property
-    def floor(self) -> str: ...
-
-
-Truth = Callable[[], Mapping[str, TruePlace]]
+Truth = Callable[[], dict[str, Estimate]]
+"""Where a simulation's devices really are."""
 
 
 class Dashboard:

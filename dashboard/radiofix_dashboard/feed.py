@@ -11,9 +11,10 @@ from typing import Self
 from pydantic import BaseModel, Field
 
 from radiofix_broker import Broker, Forgotten, Subscriber
+from radiofix_broker.background import repeating
 from radiofix_broker.client.live_cache import MAX_EVENTS, LiveCache
 from radiofix_broker.client.statuses import Statuses
-from radiofix_broker.mqtt.connection import Connection, Message
+from radiofix_broker.mqtt import Connection, Message
 from radiofix_schemas import topics
 from radiofix_schemas.liveness import RUNNING, condition
 from radiofix_store import Store, StoreError
@@ -58,27 +59,20 @@ class Feed:
     @contextmanager
     def running(self) -> Iterator[Self]:
         """Connect, or raise BrokerError, and follow the site until the block ends."""
-        site, done = self._store.site_name, threading.Event()
+        site = self._store.site_name
         connection = Connection(self._broker, on_message=self._note_status)
         for channel in topics.STATUS_CHANNELS:
             connection.subscribe(topics.every(site, channel))
         with connection, Subscriber(self._broker, site=site) as subscriber:
             self._check(subscriber)
-            threads = [
-                threading.Thread(target=self._follow, args=[subscriber], name="dashboard feed"),
-                threading.Thread(
-                    target=self._watch, args=[subscriber, done], name="dashboard watch"
-                ),
-            ]
-            for thread in threads:
-                thread.start()
+            follower = threading.Thread(target=self._follow, args=[subscriber], name="feed")
+            follower.start()
             try:
-                yield self
+                with repeating(lambda: self._check(subscriber), CHECK_SECONDS):
+                    yield self
             finally:
-                done.set()
                 subscriber.close()
-                for thread in threads:
-                    thread.join()
+                follower.join()
 
     def _note_status(self, message: Message) -> None:
         self.statuses.note(message, time.time())
@@ -86,10 +80,6 @@ class Feed:
     def _follow(self, subscriber: Subscriber) -> None:
         for update in subscriber:
             self.cache.apply(update, time.time())
-
-    def _watch(self, subscriber: Subscriber, done: threading.Event) -> None:
-        while not done.wait(CHECK_SECONDS):
-            self._check(subscriber)
 
     def _check(self, subscriber: Subscriber) -> None:
         now, connected = time.time(), subscriber.connected

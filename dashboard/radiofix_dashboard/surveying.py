@@ -9,7 +9,6 @@ from pydantic import BaseModel, ConfigDict, Field
 from radiofix_broker import Broker
 from radiofix_broker.client.capture import TAG_SETTLE_SECONDS, Capture
 from radiofix_broker.client.visit import Visit
-from radiofix_schemas.frames import Kind
 from radiofix_schemas.names import Label, Metres, Name
 from radiofix_schemas.progress import Progress
 from radiofix_store import Store
@@ -32,10 +31,6 @@ class Stop(BaseModel):
         default=None, ge=0, le=60, description="Seconds to wait first: 15 for a tag, else none"
     )
 
-    def visit(self, kind: Kind) -> Visit:
-        """A new visit to this floor and room."""
-        return Visit(kind, self.floor, self.room)
-
 
 class Recorded(BaseModel):
     """What a stop added to the survey."""
@@ -49,7 +44,7 @@ class Recorded(BaseModel):
 def record(broker: Broker, store: Store, stop: Stop, progress: Progress) -> Recorded:
     """Store the device's next scans as one visit. Nothing is stored if it fails or is cancelled."""
     is_tag = stop.device in store.enrolment.names().values()
-    visit = stop.visit("heard" if is_tag else "scan")
+    visit = Visit("heard" if is_tag else "scan", stop.floor, stop.room)
     settle = TAG_SETTLE_SECONDS * is_tag if stop.settle is None else stop.settle
     since = time.time() - RETIRED_SECONDS
     in_use = {name for name, reported in store.health.receivers().items() if reported > since}

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 
-from radiofix_broker.mqtt.address import Broker
+from radiofix_broker.mqtt import Broker
 
 
 class Sink(AbstractContextManager[object]):

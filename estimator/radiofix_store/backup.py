@@ -8,7 +8,6 @@ The file is gzipped msgpack: a header, then `[part, name, rows]` for each batch 
 """
 
 import gzip
-import os
 import time
 import zlib
 from collections import Counter
@@ -19,6 +18,7 @@ from typing import Any
 
 import msgpack
 
+from radiofix_schemas.files import replacing
 from radiofix_schemas.limits import MAX_TIME
 from radiofix_schemas.versions import upgrade
 from radiofix_store import devices, documents, migrations, models, site, surveys
@@ -49,23 +49,14 @@ Batch = list[Any]
 def write_backup(store: Store, path: Path, *, history: bool = True) -> Counter[str]:
     """Write the file whole or not at all, readable by its owner alone. Count rows by name."""
     counts: Counter[str] = Counter()
-    draft = path.with_name(f"{path.name}.{os.getpid()}.part")
-    try:
-        draft.touch(mode=0o600)
-        with draft.open("wb") as file:
-            with gzip.open(file, "wb", compresslevel=3) as packed:
-                packed.write(msgpack.packb({"format": FORMAT, "v": BACKUP_VERSION}))
-                for batch in _batches(store, history=history):
-                    packed.write(msgpack.packb(batch))
-                    counts[batch[1]] += len(batch[2])
-                packed.write(msgpack.packb(_END))
-            file.flush()
-            os.fsync(file.fileno())
+    with replacing(path) as file, gzip.open(file, "wb", compresslevel=3) as packed:
+        packed.write(msgpack.packb({"format": FORMAT, "v": BACKUP_VERSION}))
+        for batch in _batches(store, history=history):
+            packed.write(msgpack.packb(batch))
+            counts[batch[1]] += len(batch[2])
+        packed.write(msgpack.packb(_END))
         if not counts:  # a mistyped --site or --store must not overwrite a good backup
             raise StoreError(f"the site {store.site_name!r} in {store.database.name} is empty")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
     return counts
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from radiofix_broker.mqtt.connection import Connection
+from radiofix_broker.mqtt import Connection
 from radiofix_store import Store
 from radiofix_worker.observability.metrics import Metrics
 from radiofix_worker.settings import Settings

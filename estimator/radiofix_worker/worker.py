@@ -14,8 +14,7 @@ from typing import NamedTuple
 from threadpoolctl import threadpool_limits
 
 from radiofix_broker.background import repeating
-from radiofix_broker.mqtt.address import Broker, BrokerError, RefusedError
-from radiofix_broker.mqtt.connection import Connection
+from radiofix_broker.mqtt import Broker, BrokerError, Connection, RefusedError
 from radiofix_sinks import SINKS
 from radiofix_sinks.base import Sink
 from radiofix_store import Store, StoreError, open_database
@@ -104,14 +103,9 @@ class Worker:
         return None if modelled else status.NO_MODEL
 
     @property
-    def ready(self) -> bool:
-        """Whether it has no problem."""
-        return self.problem is None
-
-    @property
-    def alive(self) -> bool:
-        """Liveness: false once the main loop has been blocked for STUCK_SECONDS."""
-        return time.monotonic() - self._looped_at < STUCK_SECONDS
+    def stuck(self) -> str | None:
+        """Liveness: None unless the main loop has been blocked for STUCK_SECONDS."""
+        return "the loop is stuck" if time.monotonic() > self._looped_at + STUCK_SECONDS else None
 
     def run(self, stop: threading.Event) -> None:
         """Serve until `stop` is set, then answer what has been received and leave."""

@@ -9,7 +9,7 @@ import pytest
 from radiofix_agent import VERSION
 from radiofix_agent.agent import MAX_QUEUED, Agent
 from radiofix_agent.radio import Scan
-from radiofix_broker.mqtt.address import Broker
+from radiofix_broker.mqtt import Broker
 from radiofix_schemas.frames import ScanFrame, decode
 from radiofix_schemas.messages import Status
 from tests.support.processes import SCRIPTS, Process

@@ -6,7 +6,7 @@ import pytest
 
 from radiofix_agent.bridge.formats import Liveness, Reading, translate
 from radiofix_agent.bridge.relay import Relay
-from radiofix_broker.mqtt.connection import Message
+from radiofix_broker.mqtt import Message
 from radiofix_schemas.frames import ScanFrame, decode
 from radiofix_schemas.identities import device_id
 from radiofix_schemas.messages import Status

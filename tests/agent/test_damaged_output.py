@@ -13,7 +13,7 @@ from radiofix_agent.bridge.relay import Relay
 from radiofix_agent.radio import usable_rssi
 from radiofix_agent.scanners import iw, nmcli, termux
 from radiofix_agent.scanners.base import ScanError, Settings
-from radiofix_broker.mqtt.connection import Message
+from radiofix_broker.mqtt import Message
 from radiofix_schemas.frames import ScanFrame, decode
 from radiofix_schemas.identities import APPLE, EDDYSTONE_SERVICE, beacon_id, device_id
 from tests.support.radios import iw_scan

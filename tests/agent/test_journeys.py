@@ -9,7 +9,7 @@ import msgpack
 import pytest
 
 from radiofix.private import as_text, shared_part
-from radiofix_broker.mqtt.address import Broker
+from radiofix_broker.mqtt import Broker
 from radiofix_estimator.core.fixes import Fix
 from radiofix_schemas.frames import FixFrame
 from tests.support.processes import SCRIPTS, Process, run_radiofix

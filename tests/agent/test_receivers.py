@@ -11,8 +11,7 @@ from radiofix.commands.device import app
 from radiofix_broker.background import repeating
 from radiofix_broker.client import capture
 from radiofix_broker.client.capture import Capture
-from radiofix_broker.mqtt.address import Broker
-from radiofix_broker.mqtt.connection import Message
+from radiofix_broker.mqtt import Broker, Message
 from radiofix_estimator.tracking.locator import Locator
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import ScanFrame, encode

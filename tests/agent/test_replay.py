@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from radiofix.replay import LONGEST_PAUSE_SECONDS, paced, publish, schedule
-from radiofix_broker.mqtt.address import Broker
+from radiofix_broker.mqtt import Broker
 from radiofix_estimator.core.scans import Scans
 from radiofix_schemas.frames import ScanFrame, decode
 from tests.support.processes import run_radiofix

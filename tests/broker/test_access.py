@@ -7,8 +7,7 @@ import pytest
 from radiofix_broker.hosting.mosquitto.logins import Login
 from radiofix_broker.hosting.mosquitto.roles import Role
 from radiofix_broker.hosting.mosquitto.server import SecuredBroker
-from radiofix_broker.mqtt.address import BrokerError, RefusedError
-from radiofix_broker.mqtt.connection import Message
+from radiofix_broker.mqtt import BrokerError, Message, RefusedError
 from tests.support.mqtt import Probe
 from tests.support.servers import free_port, need_program
 from tests.support.waiting import wait_until

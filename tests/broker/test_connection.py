@@ -1,7 +1,6 @@
 import pytest
 
-from radiofix_broker.mqtt.address import Broker, BrokerError, RefusedError
-from radiofix_broker.mqtt.connection import Connection, Message
+from radiofix_broker.mqtt import Broker, BrokerError, Connection, Message, RefusedError
 from tests.support import servers
 from tests.support.waiting import wait_until
 

@@ -4,8 +4,7 @@ import paho.mqtt.client as paho
 import pytest
 
 from radiofix_broker.hosting.embedded import EmbeddedBroker
-from radiofix_broker.mqtt.address import Broker
-from radiofix_broker.mqtt.connection import Connection, Message
+from radiofix_broker.mqtt import Broker, Connection, Message
 from radiofix_schemas.errors import RadiofixError
 from tests.support.waiting import wait_until
 

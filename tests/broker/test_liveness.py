@@ -3,7 +3,7 @@
 import pytest
 
 from radiofix_broker.client.statuses import Statuses
-from radiofix_broker.mqtt.connection import Message
+from radiofix_broker.mqtt import Message
 from radiofix_schemas.liveness import condition
 from radiofix_schemas.messages import Status
 

@@ -6,7 +6,7 @@ import stat
 import psutil
 import pytest
 
-from radiofix_broker.mqtt.address import Broker, RefusedError
+from radiofix_broker.mqtt import Broker, RefusedError
 from tests.support.mqtt import Probe
 from tests.support.processes import run_radiofix
 from tests.support.servers import free_port, need_program

@@ -13,7 +13,7 @@ from radiofix.live_table import DeviceTable
 from radiofix_broker import BrokerError, Event, Forgotten, Location, State, Subscriber
 from radiofix_broker.client.subscriber import MAX_UNREAD_LOCATIONS
 from radiofix_broker.client.updates import Deduplicator
-from radiofix_broker.mqtt.connection import Message
+from radiofix_broker.mqtt import Message
 from tests.support.mqtt import Probe
 from tests.support.processes import Process
 from tests.support.servers import free_port

@@ -7,11 +7,11 @@ from xml.dom import minidom
 
 import pandas as pd
 import pytest
-import typer
 from typer.testing import CliRunner
 
 import radiofix
 from radiofix.commands.evaluate import evaluate
+from radiofix_broker.commands import App
 from tests.support.processes import run_radiofix
 
 OWN_METHOD = """
@@ -68,7 +68,7 @@ def test_json_errors_and_report_with_a_researchers_method(folder, later):
 def test_the_terminal_table_and_early_refusals(folder, monkeypatch):
     monkeypatch.chdir(folder)
     monkeypatch.setattr(sys, "path", [*sys.path])
-    app = typer.Typer()
+    app = App()
     app.command()(evaluate)
 
     def run(arguments):

@@ -164,7 +164,7 @@ def test_a_transmitter_that_reads_wrong_speaks_against_the_fix(model, scans):
     good, bad, missed, none = explain(model, Scans.from_readings([scan, faulty, silent, {}]))
     scores = [{each.transmitter: each for each in evidence} for evidence in (good, bad, missed)]
     assert scores[0][loudest].score > 0 > scores[1][loudest].score
-    assert scores[2][loudest].level is None
+    assert scores[2][loudest].rssi is None
     assert none == []
 
 

@@ -52,8 +52,8 @@ def test_a_score_is_the_log_ratio_of_a_term_at_the_fix_to_its_mean(mapped, shift
 
 
 def test_the_expected_rssi_includes_the_devices_offset(model, shifted):
-    heard = [one for each in explain(model, shifted) for one in each if one.level is not None]
-    assert abs(np.mean([one.level - one.expected for one in heard])) < 3
+    heard = [one for each in explain(model, shifted) for one in each if one.rssi is not None]
+    assert abs(np.mean([one.rssi - one.expected for one in heard])) < 3
 
 
 def test_a_method_with_no_radio_map_cannot_explain(survey, scans):

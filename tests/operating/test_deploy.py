@@ -8,7 +8,7 @@ import pytest
 import typer
 import yaml
 
-from radiofix_broker.commands.groups import App
+from radiofix_broker.commands import App
 from radiofix_store import StoreError, open_store
 from radiofix_worker.observability.metrics import Metrics
 from tests.support.processes import Process

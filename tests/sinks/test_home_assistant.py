@@ -5,7 +5,7 @@ import time
 import pytest
 
 from radiofix_broker import Broker, State
-from radiofix_broker.mqtt.connection import Message
+from radiofix_broker.mqtt import Message
 from radiofix_schemas.messages import Zone
 from radiofix_sinks.home_assistant.entities import device_entities, device_topics
 from radiofix_sinks.home_assistant.entity_state import EntityState

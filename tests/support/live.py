@@ -10,8 +10,7 @@ import msgpack
 import numpy as np
 
 from radiofix.simulation import office
-from radiofix_broker.mqtt.address import Broker
-from radiofix_broker.mqtt.connection import Connection, Message
+from radiofix_broker.mqtt import Broker, Connection, Message
 from radiofix_estimator.training.fitting import fit
 from radiofix_worker import Settings, Worker
 from tests.support.waiting import wait_until
@@ -39,6 +38,10 @@ class RunningWorker(Worker):
         super().__init__(Broker.from_url(stack.broker), stack.store, sites, settings, self.now)
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self.run, args=(self._stop,), daemon=True)
+
+    @property
+    def ready(self):
+        return self.problem is None
 
     def now(self):
         return time.time() + self.offset

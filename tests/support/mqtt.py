@@ -2,8 +2,7 @@
 
 import threading
 
-from radiofix_broker.mqtt.address import Broker
-from radiofix_broker.mqtt.connection import Connection, Message
+from radiofix_broker.mqtt import Broker, Connection, Message
 
 
 class Probe(Connection):

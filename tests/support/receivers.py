@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import radiofix
-from radiofix_broker.mqtt.connection import Message
+from radiofix_broker.mqtt import Message
 from radiofix_schemas.identities import device_id
 from radiofix_schemas.messages import Location
 from radiofix_store import open_store

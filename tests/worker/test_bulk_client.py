@@ -5,9 +5,8 @@ import random
 import pytest
 from paho.mqtt import publish
 
-from radiofix_broker.mqtt.address import Broker
+from radiofix_broker.mqtt import Broker, Connection, Message
 from radiofix_broker.mqtt.client import Client
-from radiofix_broker.mqtt.connection import Connection, Message
 from radiofix_worker.ingest.bulk_client import BulkClient
 from tests.support.waiting import wait_until
 

@@ -12,8 +12,7 @@ import pandas as pd
 import pytest
 from paho.mqtt import publish
 
-from radiofix_broker.mqtt.address import Broker
-from radiofix_broker.mqtt.connection import Connection, Message
+from radiofix_broker.mqtt import Broker, Connection, Message
 from radiofix_schemas.site import SiteFile
 from radiofix_store import open_store
 from tests.support.fixtures import Stack

@@ -7,8 +7,7 @@ from itertools import pairwise
 
 import pytest
 
-from radiofix_broker.mqtt.address import Broker
-from radiofix_broker.mqtt.connection import Connection, Message
+from radiofix_broker.mqtt import Broker, Connection, Message
 from radiofix_schemas.frames import FixFrame, encode
 from radiofix_store import open_store
 from tests.support.fixtures import Stack

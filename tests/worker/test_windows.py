@@ -1,4 +1,4 @@
-from radiofix_broker.mqtt.connection import Message
+from radiofix_broker.mqtt import Message
 from radiofix_schemas.messages import Status
 from radiofix_store import DeviceState
 from radiofix_store.formats import pack_device_state

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from statistics import fmean
 
 from radiofix_agent.bridge.formats import Liveness, Reading, translate
-from radiofix_agent.heartbeat import OFFLINE, online, status_message
-from radiofix_broker.mqtt.connection import Message
+from radiofix_broker.client.statuses import OFFLINE, online, status_message
+from radiofix_broker.mqtt import Message
 from radiofix_schemas.frames import HeardFrame, encode
 from radiofix_schemas.topics import topic
 

@@ -7,10 +7,9 @@ import time
 from radiofix_agent import VERSION
 from radiofix_agent.bridge.formats import FILTERS
 from radiofix_agent.bridge.relay import Relay
-from radiofix_agent.heartbeat import HEARTBEAT_SECONDS, OFFLINE, online, status_message
 from radiofix_broker.background import repeating
-from radiofix_broker.mqtt.address import Broker, RefusedError
-from radiofix_broker.mqtt.connection import Connection
+from radiofix_broker.client.statuses import HEARTBEAT_SECONDS, OFFLINE, online, status_message
+from radiofix_broker.mqtt import Broker, Connection, RefusedError
 from radiofix_schemas.topics import topic
 
 log = logging.getLogger(__name__)

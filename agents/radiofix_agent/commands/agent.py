@@ -13,8 +13,7 @@ from radiofix_agent.commands.options import (
     IntervalOption,
     RadioOptions,
 )
-from radiofix_broker.commands.options import LinkOptions
-from radiofix_broker.commands.running import stop_on_signal
+from radiofix_broker.commands import LinkOptions, stop_on_signal
 
 log = logging.getLogger(__name__)
 

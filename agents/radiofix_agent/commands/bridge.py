@@ -7,9 +7,8 @@ from typing import Annotated
 import typer
 
 from radiofix_agent.bridge.service import run_bridge
-from radiofix_broker.commands.options import LinkOptions
-from radiofix_broker.commands.running import stop_on_signal
-from radiofix_broker.mqtt.address import Broker
+from radiofix_broker.commands import LinkOptions, stop_on_signal
+from radiofix_broker.mqtt import Broker
 
 _source_option = partial(typer.Option, rich_help_panel="The receivers' broker, if it is another")
 

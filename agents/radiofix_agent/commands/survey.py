@@ -25,8 +25,7 @@ from radiofix_agent.surveying.uplink import Uplink
 from radiofix_agent.surveying.walks import Point, along_walk, parse_point
 from radiofix_broker.client.capture import TAG_SETTLE_SECONDS, Capture
 from radiofix_broker.client.visit import Visit
-from radiofix_broker.commands.options import LinkOptions
-from radiofix_broker.commands.running import stop_on_signal
+from radiofix_broker.commands import LinkOptions, stop_on_signal
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import SurveyFrame
 from radiofix_schemas.names import label, transmitter_id

@@ -1,12 +1,12 @@
 """Survey frames on disk, until the site has stored them."""
 
-import os
 from pathlib import Path
 from urllib.parse import quote
 
 from platformdirs import user_state_path
 
-from radiofix_broker.mqtt.address import Broker
+from radiofix_broker.mqtt import Broker
+from radiofix_schemas.files import replacing
 from radiofix_schemas.frames import SurveyFrame, encode
 
 _SUFFIX = ".frame"
@@ -27,12 +27,8 @@ class Spool:
 
     def add(self, frame: SurveyFrame) -> None:
         """Keep a frame. A crash leaves all of it or none."""
-        draft = self.folder / f"{frame.id}.part"
-        with draft.open("wb") as file:
+        with replacing(self._path(frame.id)) as file:
             file.write(encode(frame))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self._path(frame.id))
 
     def ids(self) -> list[str]:
         """The frames that wait."""

@@ -9,8 +9,7 @@ from queue import SimpleQueue
 from typing import Self
 
 from radiofix_agent.surveying.spool import Spool
-from radiofix_broker.mqtt.address import Broker
-from radiofix_broker.mqtt.connection import Connection, Message
+from radiofix_broker.mqtt import Broker, Connection, Message
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Ack, FrameError, SurveyFrame, decode
 from radiofix_schemas.topics import topic

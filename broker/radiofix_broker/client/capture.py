@@ -9,8 +9,7 @@ from dataclasses import dataclass, field
 
 from radiofix_broker.client.listening import TICK_SECONDS, listening
 from radiofix_broker.client.statuses import Statuses
-from radiofix_broker.mqtt.address import Broker
-from radiofix_broker.mqtt.connection import Message
+from radiofix_broker.mqtt import Broker, Message
 from radiofix_schemas import topics
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import FrameError, Kind, ScanFrame, decode

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from radiofix_broker.client.listening import listening
-from radiofix_broker.mqtt.address import Broker
+from radiofix_broker.mqtt import Broker
 from radiofix_schemas import topics
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import HeardFrame, decode

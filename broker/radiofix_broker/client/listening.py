@@ -4,8 +4,7 @@ import contextlib
 import queue
 from collections.abc import Iterator
 
-from radiofix_broker.mqtt.address import Broker
-from radiofix_broker.mqtt.connection import Connection, Message
+from radiofix_broker.mqtt import Broker, Connection, Message
 
 TICK_SECONDS = 0.1
 MAX_WAITING = 10_000

@@ -1,12 +1,28 @@
-"""The latest status of each agent, receiver, bridge and worker of a site."""
+"""The statuses of agents, receivers, bridges and workers: sending them, and keeping the latest."""
 
+import time
 from collections import defaultdict
 
-from radiofix_broker.mqtt.connection import Message
+from radiofix_broker.mqtt import Message
 from radiofix_schemas import topics
 from radiofix_schemas.liveness import Heartbeat
 from radiofix_schemas.messages import Status
 from radiofix_schemas.names import transmitter_id
+
+HEARTBEAT_SECONDS = 15.0
+OFFLINE = Status(online=False)  # the last will, which is also sent on a clean exit
+
+
+def online(**details: object) -> Status:
+    """A heartbeat, which by default promises the next within HEARTBEAT_SECONDS."""
+    fields = {"online": True, "t": round(time.time(), 3), "interval": HEARTBEAT_SECONDS}
+    return Status.model_validate(fields | details)
+
+
+def status_message(topic: str, status: Status, expiry: int | None = None) -> Message:
+    """A retained status."""
+    payload = status.model_dump_json(exclude_none=True).encode()
+    return Message(topic, payload, qos=1, retain=True, expiry=expiry)
 
 
 class Statuses:

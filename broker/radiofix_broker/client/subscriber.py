@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 from typing import Self
 
 from radiofix_broker.client.updates import MAX_REMEMBERED, Deduplicator, Update
-from radiofix_broker.mqtt.address import DEFAULT_URL, Broker
-from radiofix_broker.mqtt.connection import Connection, Message
+from radiofix_broker.mqtt import Broker, Connection, Message
+from radiofix_broker.mqtt.address import DEFAULT_URL
 from radiofix_schemas import topics
 from radiofix_schemas.messages import Event, Location
 

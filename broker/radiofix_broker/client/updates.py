@@ -5,7 +5,7 @@ from typing import Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
-from radiofix_broker.mqtt.connection import Message
+from radiofix_broker.mqtt import Message
 from radiofix_schemas import topics
 from radiofix_schemas.messages import Event, Location, State
 

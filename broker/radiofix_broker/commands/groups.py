@@ -15,6 +15,9 @@ class App(typer.Typer):
     Groups that have a field of the same name share that option.
     """
 
+    def __init__(self, **options: Any) -> None:  # noqa: ANN401
+        super().__init__(no_args_is_help=True, add_completion=False, **options)
+
     def command(self, *arguments: Any, **options: Any) -> Callable[[Any], Any]:  # noqa: ANN401
         register = super().command(*arguments, **options)
         return lambda function: register(_flattened(function))
@@ -26,9 +29,10 @@ def _flattened(command: Callable[..., None]) -> Callable[..., None]:
     for name, parameter in own.items():
         if isinstance(group := parameter.annotation, type) and dataclasses.is_dataclass(group):
             groups[name] = group
-            parameters |= inspect.signature(group).parameters
         else:
             parameters[name] = parameter
+    for group in groups.values():  # last, so that a command's own options head its help
+        parameters |= inspect.signature(group).parameters
 
     @functools.wraps(command)
     def gather(**values: object) -> None:

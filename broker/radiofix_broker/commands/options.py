@@ -9,7 +9,8 @@ from urllib.parse import unquote
 
 import typer
 
-from radiofix_broker.mqtt.address import DEFAULT_URL, Broker
+from radiofix_broker.mqtt import Broker
+from radiofix_broker.mqtt.address import DEFAULT_URL
 from radiofix_schemas.names import check_name
 
 DEFAULT_SITE = "default"

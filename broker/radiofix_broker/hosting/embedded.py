@@ -20,7 +20,7 @@ from amqtt.mqtt.packet import MQTTFixedHeader
 from amqtt.session import Session
 
 from radiofix_broker.hosting.ports import LOOPBACK, listen
-from radiofix_broker.mqtt.address import Broker
+from radiofix_broker.mqtt import Broker
 
 MAX_UNREAD_BYTES = 16 * 1024 * 1024  # a client this far behind has stalled, and is cut off
 MAX_LOGIN_BYTES = 5 * 65_537  # the five longest fields that a login can hold

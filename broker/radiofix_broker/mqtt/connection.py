@@ -16,8 +16,6 @@ from radiofix_broker.mqtt.address import Broker, BrokerError, RefusedError
 from radiofix_broker.mqtt.client import Client
 from radiofix_broker.mqtt.session import LOST, Message, OldProtocolError, OnDone, Session
 
-__all__ = ["Connection", "Message", "clear_retained"]
-
 log = logging.getLogger(__name__)
 
 MAX_WAITING = 10_000  # outgoing messages of each QoS

@@ -9,8 +9,7 @@ import typer
 from radiofix.options.reading import ReadOptions
 from radiofix_agent.commands.agent import AgentOptions, publish_scans
 from radiofix_agent.commands.options import RadioOptions
-from radiofix_broker.commands.options import LinkOptions
-from radiofix_broker.commands.running import stop_on_signal
+from radiofix_broker.commands import LinkOptions, stop_on_signal
 from radiofix_schemas.errors import RadiofixError
 
 _replay_option = partial(typer.Option, rich_help_panel="Replay")
@@ -20,6 +19,7 @@ def agent(
     options: AgentOptions,
     link: LinkOptions,
     radio_options: RadioOptions,
+    reading: ReadOptions,
     replay: Annotated[
         Path | None,
         _replay_option(
@@ -37,8 +37,6 @@ def agent(
     device_per_scan: Annotated[
         bool, _replay_option("--device-per-scan", help="Send scan N as the device NAME-N.")
     ] = False,
-    *,
-    reading: ReadOptions,
 ) -> None:
     """Scan and publish until stopped, or replay recorded scans."""
     if replay is None:

@@ -12,9 +12,8 @@ def backup(
     file: Annotated[
         Path, typer.Argument(metavar="FILE", dir_okay=False, help="The file to write.")
     ],
-    history: Annotated[bool, typer.Option(help="Include where devices are and have been.")] = True,
-    *,
     where: SiteOptions,
+    history: Annotated[bool, typer.Option(help="Include where devices are and have been.")] = True,
 ) -> None:
     """Write a whole site to one file. Workers can go on running."""
     from radiofix_store.backup import describe, write_backup

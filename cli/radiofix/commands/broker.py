@@ -4,7 +4,7 @@ import typer
 
 from radiofix.options.servers import BindOption, HostnameOption, MqttPortOption
 from radiofix.options.store import DEFAULT_DATA_DIR, DataDirOption
-from radiofix_broker.commands.running import stop_on_signal
+from radiofix_broker.commands import stop_on_signal
 
 
 def broker(

@@ -7,14 +7,15 @@ import typer
 
 from radiofix.options.servers import HttpPortOption
 from radiofix.options.store import SiteOptions
-from radiofix_broker.commands.options import LinkOptions
-from radiofix_broker.commands.running import stop_on_signal
+from radiofix_broker.commands import LinkOptions, stop_on_signal
 from radiofix_broker.hosting.ports import LOOPBACK, listen
 
 _PANEL = "Beyond this machine"
 
 
 def dashboard(
+    link: LinkOptions,
+    where: SiteOptions,
     port: HttpPortOption = 8080,
     host: Annotated[
         str,
@@ -40,9 +41,6 @@ def dashboard(
         Path | None,
         typer.Option(metavar="FILE", help="The certificate's key.", rich_help_panel=_PANEL),
     ] = None,
-    *,
-    link: LinkOptions,
-    where: SiteOptions,
 ) -> None:
     """Serve a site's live map, history, set-up and health, with their HTTP API."""
     from radiofix_dashboard.access import Access

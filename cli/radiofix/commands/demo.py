@@ -13,8 +13,7 @@ import typer
 from radiofix.options.servers import HttpPortOption, MqttPortOption
 from radiofix.options.store import StoreOptions
 from radiofix_broker import Subscriber
-from radiofix_broker.commands.options import DEFAULT_SITE
-from radiofix_broker.commands.running import stop_on_signal
+from radiofix_broker.commands import DEFAULT_SITE, stop_on_signal
 
 if TYPE_CHECKING:
     from radiofix.hosting.scoreboard import Scoreboard

@@ -8,16 +8,14 @@ import typer
 
 from radiofix.options.store import SiteOptions
 from radiofix_broker.client.discovery import discover as discover_devices
-from radiofix_broker.commands.groups import App
-from radiofix_broker.commands.options import LinkOptions
-from radiofix_broker.commands.running import stop_on_signal
+from radiofix_broker.commands import App, LinkOptions, stop_on_signal
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.identities import device_id
 from radiofix_schemas.names import check_name
 from radiofix_schemas.spreadsheet import write_csv
 from radiofix_site.enrolment import enrol, unenrol
 
-app = App(help="Enrol the tags and phones that receivers may track.", no_args_is_help=True)
+app = App(help="Enrol the tags and phones that receivers may track.")
 
 _NAME_COLUMNS = ("name", "device")
 _ID_COLUMNS = ("id", "address", "mac", "macaddress", "deviceid")

@@ -7,7 +7,7 @@ import typer
 
 from radiofix.doctor.finding import Finding, fault
 from radiofix.options.store import SiteOptions
-from radiofix_broker.commands.options import LinkOptions
+from radiofix_broker.commands import LinkOptions
 from radiofix_broker.commands.running import describe
 from radiofix_schemas.errors import RadiofixError
 

@@ -15,6 +15,7 @@ from radiofix_schemas.errors import RadiofixError
 
 def evaluate(
     survey_file: Annotated[Path, typer.Argument(metavar="SURVEY", help="Scans with their places.")],
+    reading: ReadOptions,
     test: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Test on these scans, instead of holding some out."),
@@ -60,8 +61,6 @@ def evaluate(
     transmitter: Annotated[
         str | None, typer.Option(metavar="ID", help="The one whose signal the report maps.")
     ] = None,
-    *,
-    reading: ReadOptions,
 ) -> None:
     """Compare methods on a test file, or on places and walks held out of the survey."""
     from radiofix.text_tables import print_tables

@@ -22,6 +22,7 @@ def fit(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")
     ],
+    reading: ReadOptions,
     method: Annotated[
         str,
         typer.Option(
@@ -34,8 +35,6 @@ def fit(
         Kind,
         typer.Option(help="Whether devices scan for transmitters or are heard by fixed receivers."),
     ] = "scan",
-    *,
-    reading: ReadOptions,
 ) -> None:
     """Fit a model to a survey, and say what accuracy to expect of it."""
     from radiofix_estimator.methods import parse_method

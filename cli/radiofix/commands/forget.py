@@ -5,9 +5,8 @@ from typing import Annotated
 import typer
 
 from radiofix.options.store import SiteOptions
-from radiofix_broker.commands.options import LinkOptions
-from radiofix_broker.mqtt.address import BrokerError
-from radiofix_broker.mqtt.connection import clear_retained
+from radiofix_broker.commands import LinkOptions
+from radiofix_broker.mqtt import BrokerError, clear_retained
 from radiofix_schemas.names import check_name
 from radiofix_schemas.topics import topic
 from radiofix_sinks import retained_topics

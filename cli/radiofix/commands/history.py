@@ -28,6 +28,7 @@ def _moment(text: str) -> float:
 
 
 def history(
+    where: SiteOptions,
     device: Annotated[
         str | None, typer.Argument(metavar="[DEVICE]", help="By default, all.")
     ] = None,
@@ -45,8 +46,6 @@ def history(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="By default, stdout.")
     ] = None,
-    *,
-    where: SiteOptions,
 ) -> None:
     """Export where devices have been, or their events."""
     from radiofix_site.exports import export_history

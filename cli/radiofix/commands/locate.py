@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from radiofix.options.reading import ReadOptions
-from radiofix.output import check_output, progress_bar
+from radiofix.output import OutputOption, check_output, progress_bar
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.site import read_site_file
 
@@ -16,10 +16,8 @@ def locate(
     scans_file: Annotated[
         Path, typer.Argument(metavar="SCANS", help="Scans, in any form that a survey may take.")
     ],
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="CSV", help="Write here, not to standard output."),
-    ] = None,
+    reading: ReadOptions,
+    output: OutputOption = None,
     track: Annotated[
         bool, typer.Option("--track", help="Follow each device, using its earlier scans.")
     ] = False,
@@ -45,8 +43,6 @@ def locate(
         bool,
         typer.Option("--explain", help="Add the transmitters that spoke for and against each fix."),
     ] = False,
-    *,
-    reading: ReadOptions,
 ) -> None:
     """Locate the scans in a file: a CSV row for each, in the same order."""
     from radiofix import fix_file

@@ -7,15 +7,12 @@ from typing import Annotated
 import typer
 
 from radiofix.options.store import DEFAULT_DATA_DIR, DataDirOption
-from radiofix_broker.commands.groups import App
-from radiofix_broker.commands.options import DEFAULT_SITE, SiteOption
+from radiofix_broker.commands import DEFAULT_SITE, App, SiteOption
 from radiofix_broker.hosting.mosquitto.roles import Role
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.names import check_name
 
-app = App(
-    help="Issue and revoke logins for `up --lan` and `radiofix broker`.", no_args_is_help=True
-)
+app = App(help="Issue and revoke logins for `up --lan` and `radiofix broker`.")
 
 CA_FILE = "radiofix-ca.crt"
 # What a login's owner runs, before the options that log in. Other roles are other programs.
@@ -56,7 +53,7 @@ def add(
 ) -> None:
     """Issue logins. Writes a password file for each, and prints the command that uses it."""
     from radiofix_broker.hosting.mosquitto import certificates, logins
-    from radiofix_broker.hosting.mosquitto.folder import broker_folder
+    from radiofix_broker.hosting.mosquitto.folder import broker_folder, write_private
     from radiofix_broker.hosting.mosquitto.server import last_address
 
     folder, wanted = broker_folder(data_dir), _names(names, from_file)
@@ -72,9 +69,7 @@ def add(
     output.mkdir(0o700, parents=True, exist_ok=True)
     (output / CA_FILE).write_bytes(certificates.authority(folder).read_bytes())
     for login, password in new.items():
-        files[login].unlink(missing_ok=True)  # one that exists could be open to others
-        files[login].touch(0o600)
-        files[login].write_text(password)
+        write_private(files[login], password.encode())
     logins.issue(folder, new)
     _apply(folder, f"Issued {_count(len(new))} in the role {role}.")
     typer.echo(f"Move its password file and {CA_FILE} to where a login is used, and run:", err=True)
@@ -90,21 +85,14 @@ def add(
 @app.command("list")
 def list_logins(data_dir: DataDirOption = DEFAULT_DATA_DIR) -> None:
     """List the logins of every site."""
-    from rich.console import Console
-    from rich.text import Text
-
-    from radiofix.live_table import table
+    from radiofix.text_tables import print_tables
     from radiofix_broker.hosting.mosquitto.folder import broker_folder
     from radiofix_broker.hosting.mosquitto.logins import logins
 
-    rows = table(["Site", "Name", "Role", "User name"], [])
-    for row in sorted(
-        (", ".join(x.sites), x.name, x.role, x.username) for x in logins(broker_folder(data_dir))
-    ):
-        rows.add_row(*map(Text, row))
-    if rows.row_count:
-        Console(width=1000).print(rows)
-    else:
+    issued = logins(broker_folder(data_dir))
+    rows = sorted((", ".join(each.sites), each.name, each.role, each.username) for each in issued)
+    print_tables(("", ["Site", "Name", "Role", "User name"], rows))
+    if not rows:
         typer.echo("There are no logins yet: issue one with `radiofix login add NAME`.", err=True)
 
 

@@ -9,11 +9,11 @@ from rich.console import Console
 from rich.table import Table
 
 from radiofix.options.store import SiteOptions
-from radiofix_broker.commands.groups import App
+from radiofix_broker.commands import App
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
 
-app = App(help="Push, list and roll back the models that workers use.", no_args_is_help=True)
+app = App(help="Push, list and roll back the models that workers use.")
 
 IdArgument = Annotated[str, typer.Argument(metavar="ID", help="From `list`; its start is enough.")]
 
@@ -34,9 +34,8 @@ def push(
 
 @app.command("list")
 def list_(
-    as_json: Annotated[bool, typer.Option("--json", help="A JSON object for each.")] = False,
-    *,
     where: SiteOptions,
+    as_json: Annotated[bool, typer.Option("--json", help="A JSON object for each.")] = False,
 ) -> None:
     """Show the stored models, the oldest first."""
     with where.open() as store:
@@ -63,9 +62,8 @@ def list_(
 
 @app.command()
 def rollback(
-    kind: Annotated[Kind | None, typer.Option(help="By default, the kind changed last.")] = None,
-    *,
     where: SiteOptions,
+    kind: Annotated[Kind | None, typer.Option(help="By default, the kind changed last.")] = None,
 ) -> None:
     """Go back to the model that was active before."""
     with where.open() as store:
@@ -82,9 +80,8 @@ def activate(model: IdArgument, where: SiteOptions) -> None:
 @app.command()
 def pull(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The file.")],
-    kind: Annotated[Kind, typer.Option(help="Which of the two active models.")] = "scan",
-    *,
     where: SiteOptions,
+    kind: Annotated[Kind, typer.Option(help="Which of the two active models.")] = "scan",
 ) -> None:
     """Write the active model to a file, for `radiofix locate` and `radiofix here`."""
     from radiofix_site.models import ActiveModels

@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from radiofix.options.store import SiteOptions
-from radiofix_broker.commands.groups import App
+from radiofix_broker.commands import App
 from radiofix_schemas.errors import RadiofixError
 
-app = App(help="Tell workers where each device tends to be.", no_args_is_help=True)
+app = App(help="Tell workers where each device tends to be.")
 
 
 @app.command("set")
@@ -17,11 +17,10 @@ def set_(
     file: Annotated[
         Path, typer.Argument(metavar="FILE", help="A table of room,weight or x,y,radius,weight.")
     ],
+    where: SiteOptions,
     device: Annotated[
         str | None, typer.Option(metavar="NAME", help="Whose it is, if the table does not say.")
     ] = None,
-    *,
-    where: SiteOptions,
 ) -> None:
     """Replace the priors of the devices in a table."""
     from radiofix_estimator.surveys import read_priors

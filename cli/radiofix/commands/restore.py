@@ -10,9 +10,8 @@ from radiofix.options.store import SiteOptions
 
 def restore(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="From `radiofix backup`.")],
-    replace: Annotated[bool, typer.Option("--replace", help="Overwrite a site in use.")] = False,
-    *,
     where: SiteOptions,
+    replace: Annotated[bool, typer.Option("--replace", help="Overwrite a site in use.")] = False,
 ) -> None:
     """Bring a site back from a backup, on any store and under any name."""
     from radiofix_store.backup import describe, restore_backup

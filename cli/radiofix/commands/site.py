@@ -6,10 +6,11 @@ from typing import Annotated
 import typer
 
 from radiofix.options.store import SiteOptions
-from radiofix_broker.commands.groups import App
+from radiofix.output import OutputOption
+from radiofix_broker.commands import App
 from radiofix_schemas.site import read_site_file
 
-app = App(help="Import or export floors, plans, rooms and zones.", no_args_is_help=True)
+app = App(help="Import or export floors, plans, rooms and zones.")
 
 
 @app.command("import")
@@ -31,13 +32,7 @@ def import_(
 
 
 @app.command()
-def export(
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="By default, stdout.")
-    ] = None,
-    *,
-    where: SiteOptions,
-) -> None:
+def export(where: SiteOptions, output: OutputOption = None) -> None:
     """Write the description, with its plan images, as a site file."""
     with where.open() as store:
         text = store.site.export().model_dump_json(indent=1, exclude_none=True)

@@ -11,15 +11,13 @@ from radiofix.options.reading import ReadOptions
 from radiofix.options.store import SiteOptions
 from radiofix.output import progress_bar
 from radiofix.text_tables import print_tables
-from radiofix_broker.commands.groups import App
+from radiofix_broker.commands import App
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind, SurveyFrame
 from radiofix_schemas.spreadsheet import write_csv
 from radiofix_site.surveys import stored_scans
 
-app = App(
-    help="List, export, import or remove stored surveys, and refit from them.", no_args_is_help=True
-)
+app = App(help="List, export, import or remove stored surveys, and refit from them.")
 
 KindOption = Annotated[
     Kind | None,
@@ -56,6 +54,7 @@ def list_visits(where: SiteOptions) -> None:
 
 @app.command()
 def export(
+    where: SiteOptions,
     output: Annotated[
         Path | None,
         typer.Option(
@@ -63,8 +62,6 @@ def export(
         ),
     ] = None,
     kind: KindOption = None,
-    *,
-    where: SiteOptions,
 ) -> None:
     """Write the stored scans as a survey file, with a row for each reading."""
     from radiofix_estimator.surveys import from_frames
@@ -83,12 +80,11 @@ def export(
 @app.command("import")
 def import_file(
     file: Annotated[Path, typer.Argument(metavar="SURVEY", help="Scans with their places.")],
+    where: SiteOptions,
+    reading: ReadOptions,
     kind: Annotated[
         Kind, typer.Option(help="Scans by devices, or of tags heard by receivers.")
     ] = "scan",
-    *,
-    where: SiteOptions,
-    reading: ReadOptions,
 ) -> None:
     """Add a survey file to the stored scans. Scans that are there already are not doubled."""
     from radiofix_estimator.surveys import to_frames
@@ -106,11 +102,10 @@ def import_file(
 @app.command()
 def remove(
     visit: Annotated[str, typer.Argument(help="Its id in `radiofix surveys list`.")],
+    where: SiteOptions,
     device: Annotated[
         str | None, typer.Option(metavar="NAME", help="Whose visit, if several share the id.")
     ] = None,
-    *,
-    where: SiteOptions,
 ) -> None:
     """Delete a mistaken visit for good. The active model stays until the next refit."""
     with where.open() as store:
@@ -124,6 +119,7 @@ def remove(
 
 @app.command()
 def refit(
+    where: SiteOptions,
     method: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="By default, that of the active model, or auto."),
@@ -132,8 +128,6 @@ def refit(
         bool, typer.Option("--force", help="Activate the new model even if it may be worse.")
     ] = False,
     kind: KindOption = None,
-    *,
-    where: SiteOptions,
 ) -> None:
     """Fit the stored scans, show accuracy before and after, and activate the model unless worse."""
     import pandas as pd

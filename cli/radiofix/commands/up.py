@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
+from radiofix.options import servers
 from radiofix.options.reading import ReadOptions
-from radiofix.options.servers import BindOption, HostnameOption, HttpPortOption, MqttPortOption
 from radiofix.options.store import SiteOptions
+from radiofix_broker.commands import stop_on_signal
 from radiofix_broker.commands.options import LoginOptions
-from radiofix_broker.commands.running import stop_on_signal
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
 
@@ -19,23 +19,22 @@ _flag = partial(typer.Option, show_default=False)
 
 
 def up(
+    login: LoginOptions,
+    where: SiteOptions,
+    reading: ReadOptions,
     survey: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A survey to fit, if it is new or changed.")
     ] = None,
     kind: Annotated[
         Kind, typer.Option(help="Whether the survey is of scanning devices or of heard tags.")
     ] = "scan",
-    mqtt_port: MqttPortOption = None,
-    http_port: HttpPortOption = 8080,
+    mqtt_port: servers.MqttPortOption = None,
+    http_port: servers.HttpPortOption = 8080,
     bridge: Annotated[
         bool, _flag("--bridge", help="Use ESPresense and Theengs nodes as receivers.")
     ] = False,
-    home_assistant: Annotated[
-        bool, _flag("--home-assistant", help="Announce devices and zones to Home Assistant.")
-    ] = False,
-    history_days: Annotated[
-        float, typer.Option(min=0, metavar="DAYS", help="Keep history this long; 0 keeps none.")
-    ] = 7.0,
+    home_assistant: servers.HomeAssistantOption = False,
+    history_days: servers.HistoryDaysOption = 7.0,
     lan: Annotated[
         bool,
         _flag(
@@ -44,16 +43,12 @@ def up(
             rich_help_panel="Serving other machines",
         ),
     ] = False,
-    bind: BindOption = None,
-    hostname: HostnameOption = None,
+    bind: servers.BindOption = None,
+    hostname: servers.HostnameOption = None,
     broker: Annotated[
         str | None,
         typer.Option(metavar="URL", help="Use a broker that you have.", rich_help_panel="Broker"),
     ] = None,
-    *,
-    login: LoginOptions,
-    where: SiteOptions,
-    reading: ReadOptions,
 ) -> None:
     """Run a whole site: broker, store, worker and dashboard. By default, for this machine only."""
     if broker and (lan or mqtt_port is not None):
@@ -82,9 +77,8 @@ def up(
         with Services(stop, store) as services:
             services.enter_context(mqtt.running)
             sinks = ("home-assistant",) if home_assistant else ()
-            services.worker(
-                mqtt.worker, where.url, Settings(sinks=sinks, history_days=history_days)
-            )
+            settings = Settings(sinks=sinks, history_days=history_days)
+            services.worker(mqtt.worker, where.url, settings)
             services.dashboard(mqtt.dashboard, page)
             if bridge:
                 services.bridge(mqtt.bridge)

@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 import typer
 
 from radiofix.options.store import SiteOptions
-from radiofix_broker.commands.groups import App
+from radiofix_broker.commands import App
 
-app = App(help="Create and remove the dashboard's logins.", no_args_is_help=True)
+app = App(help="Create and remove the dashboard's logins.")
 
 NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="The name to log in with.")]
 
@@ -17,6 +17,7 @@ NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="The name to l
 @app.command()
 def add(
     name: NameArgument,
+    where: SiteOptions,
     role: Annotated[
         Literal["viewer", "editor"], typer.Option(help="A viewer looks; an editor also sets up.")
     ] = "viewer",
@@ -28,8 +29,6 @@ def add(
             help="A file that holds the password. By default, one is made and printed.",
         ),
     ] = None,
-    *,
-    where: SiteOptions,
 ) -> None:
     """Create a user, or give one a new role and password, which logs them out."""
     from radiofix_dashboard.users import Users

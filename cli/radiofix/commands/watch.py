@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 
 from radiofix_broker import Location, Subscriber
-from radiofix_broker.commands.options import LinkOptions
-from radiofix_broker.commands.running import stop_on_signal
+from radiofix_broker.commands import LinkOptions, stop_on_signal
 
 
 def watch(
+    link: LinkOptions,
     only: Annotated[
         list[str] | None, typer.Option(metavar="DEVICE", help="Show this device. May be repeated.")
     ] = None,
@@ -20,8 +20,6 @@ def watch(
     everything: Annotated[
         bool, typer.Option("--all", help="In JSON Lines, write states and events too.")
     ] = False,
-    *,
-    link: LinkOptions,
 ) -> None:
     """Show where devices are: a live table, or a JSON line for each location when piped."""
     stop = stop_on_signal()

@@ -7,14 +7,17 @@ from typing import Annotated, Literal
 
 import typer
 
+from radiofix.options import servers
 from radiofix.options.store import StoreOptions
-from radiofix_broker.commands.options import DEFAULT_SITE, BrokerOptions
-from radiofix_broker.commands.running import stop_on_signal
+from radiofix_broker.commands import DEFAULT_SITE, stop_on_signal
+from radiofix_broker.commands.options import BrokerOptions
 
 _LIMITS, _WATCHING = "Limits", "Monitoring"
 
 
 def worker(
+    mqtt: BrokerOptions,
+    where: StoreOptions,
     site: Annotated[
         list[str] | None,
         typer.Option(
@@ -24,9 +27,8 @@ def worker(
     tracker: Annotated[
         str, typer.Option(metavar="NAME", help="bayes, mean or average:window=SCANS.")
     ] = "bayes",
-    home_assistant: Annotated[
-        bool, typer.Option("--home-assistant", help="Publish entities for Home Assistant.")
-    ] = False,
+    home_assistant: servers.HomeAssistantOption = False,
+    history_days: servers.HistoryDaysOption = 7.0,
     max_age: Annotated[
         float,
         typer.Option(
@@ -39,15 +41,6 @@ def worker(
     max_devices: Annotated[
         int, typer.Option(min=1, metavar="N", help="Of each site.", rich_help_panel=_LIMITS)
     ] = 100_000,
-    history_days: Annotated[
-        float,
-        typer.Option(
-            min=0,
-            metavar="DAYS",
-            help="Keep history this long; 0 keeps none.",
-            rich_help_panel=_LIMITS,
-        ),
-    ] = 7.0,
     history_mb: Annotated[
         float,
         typer.Option(
@@ -74,9 +67,6 @@ def worker(
         Literal["text", "json"],
         typer.Option(help="Of the log, on stderr.", rich_help_panel=_WATCHING),
     ] = "text",
-    *,
-    mqtt: BrokerOptions,
-    where: StoreOptions,
 ) -> None:
     """Answer scans with locations and events. Run as many as the load needs."""
     stop = stop_on_signal()
@@ -100,5 +90,7 @@ def worker(
     service = Worker(mqtt.address(), where.url, site or [DEFAULT_SITE], settings)
     with contextlib.ExitStack() as beside:
         if metrics_port:
-            beside.enter_context(probes.serving(service, metrics_host, metrics_port))
+            paths = {"/healthz": lambda: service.stuck, "/readyz": lambda: service.problem}
+            registry = service.metrics.registry
+            beside.enter_context(probes.serving(registry, paths, metrics_host, metrics_port))
         service.run(stop)

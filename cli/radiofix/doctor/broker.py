@@ -9,7 +9,7 @@ from radiofix.doctor.finding import Finding, fault, note, ok
 from radiofix.doctor.statuses import check_senders, check_workers
 from radiofix_broker import Broker, BrokerError, Location
 from radiofix_broker.client.statuses import Statuses
-from radiofix_broker.mqtt.connection import Connection, Message, clear_retained
+from radiofix_broker.mqtt import Connection, Message, clear_retained
 from radiofix_schemas import topics
 from radiofix_schemas.frames import ScanFrame, encode
 from radiofix_schemas.liveness import RUNNING, condition

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from radiofix_broker import Broker
-from radiofix_broker.mqtt.connection import Connection
+from radiofix_broker.mqtt import Broker, Connection
 
 if TYPE_CHECKING:
     from radiofix_broker.hosting.mosquitto.server import SecuredBroker

@@ -11,6 +11,7 @@ from radiofix.simulation import DEVICES, Position, Radio, Walker
 from radiofix_agent.agent import Agent
 from radiofix_broker import Broker
 from radiofix_schemas.frames import ScanFrame
+from radiofix_schemas.messages import Estimate
 
 SCAN_SECONDS = 1.0
 _REMEMBERED_SCANS = 60
@@ -24,9 +25,10 @@ class Crowd:
         self._walkers = {device: Walker(radio.building, rng) for device in DEVICES}
         self._moments = deque([(0.0, self._advance(0))], maxlen=_REMEMBERED_SCANS)
 
-    def positions(self) -> dict[str, Position]:
+    def positions(self) -> dict[str, Estimate]:
         """Where everyone is now."""
-        return self._moments[-1][1]
+        now = self._moments[-1][1].items()
+        return {name: Estimate(x=round(x, 2), y=round(y, 2), floor=f) for name, (x, y, f, _) in now}
 
     def truth(self, device: str, t: float) -> Position | None:
         """Where a device was at one of its scans."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from radiofix.hosting.brokers import SiteBroker
 from radiofix.hosting.page import Page
 from radiofix.options.store import DEFAULT_DATA_DIR
-from radiofix_broker.commands.options import DEFAULT_SITE
+from radiofix_broker.commands import DEFAULT_SITE
 from radiofix_store import Store
 
 

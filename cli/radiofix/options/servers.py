@@ -44,3 +44,9 @@ HostnameOption = Annotated[
         rich_help_panel=_PANEL,
     ),
 ]
+HomeAssistantOption = Annotated[
+    bool, typer.Option("--home-assistant", help="Announce devices and zones to Home Assistant.")
+]
+HistoryDaysOption = Annotated[
+    float, typer.Option(min=0, metavar="DAYS", help="Keep history this long; 0 keeps none.")
+]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from platformdirs import user_data_path
 
-from radiofix_broker.commands.options import DEFAULT_SITE, SiteOption
+from radiofix_broker.commands import DEFAULT_SITE, SiteOption
 from radiofix_schemas.errors import RadiofixError
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from radiofix_broker.client.live_cache import Marker
 from radiofix_dashboard.api.dependencies import Shared, Token, identify
-from radiofix_dashboard.dashboard import Dashboard, Truth
+from radiofix_dashboard.dashboard import Dashboard
 from radiofix_dashboard.feed import BackendHealth
 from radiofix_schemas.messages import Estimate, Event
 from radiofix_store import StoreError
@@ -65,7 +65,7 @@ async def _frames(dashboard: Dashboard, token: str | None) -> AsyncIterator[Fram
                 devices=devices,
                 events=events,
                 outlook=dashboard.feed.health,
-                truth=_true_places(dashboard.truth) if dashboard.truth else None,
+                truth=dashboard.truth() if dashboard.truth else None,
             )
         await asyncio.sleep(FRAME_SECONDS)
 
@@ -76,10 +76,3 @@ def _is_authorised(dashboard: Dashboard, token: str | None) -> bool:
         return identify(dashboard, token) is not None
     except StoreError:
         return False
-
-
-def _true_places(truth: Truth) -> dict[str, Estimate]:
-    return {
-        name: Estimate(x=round(place.x, 2), y=round(place.y, 2), floor=place.floor)
-        for name, place in truth().items()
-    }

@@ -10,7 +10,7 @@ from radiofix_dashboard.api.dependencies import EDITORS, Shared
 from radiofix_dashboard.surveyed import SurveyedFloor, surveyed_floors
 from radiofix_dashboard.surveying import Stop, record
 from radiofix_schemas.errors import RadiofixError
-from radiofix_schemas.frames import Kind
+from radiofix_schemas.frames import Kind, SurveyFrame
 from radiofix_schemas.progress import Progress
 from radiofix_site.jobs import Job
 
@@ -57,7 +57,7 @@ def list_visits(dashboard: Shared) -> list[Visit]:
 @router.post("/visits", status_code=202, dependencies=EDITORS)
 def start_visit(stop: Stop, dashboard: Shared) -> Job:
     """Store a device's next scans at a place. The job's result says how many."""
-    stop.visit("scan").add((0.0, {}), (stop.x, stop.y))  # refuses half a place at once
+    SurveyFrame(id="-", t=0.0, rssi={}, **dict(stop))  # refuses half a place at once
     work = partial(record, dashboard.broker, dashboard.store, stop)
     return dashboard.jobs.start(f"a survey with {stop.device}", work)
 

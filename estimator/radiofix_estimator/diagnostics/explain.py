@@ -14,7 +14,7 @@ class Evidence(NamedTuple):
     """One transmitter's evidence for a fix or against it."""
 
     transmitter: str
-    level: float | None  # RSSI in dBm; None if it was not heard
+    rssi: float | None  # dBm; None if it was not heard
     expected: float  # dBm predicted at the fix, including the device's RSSI offset
     score: float  # log(likelihood at the fix / its mean over the posterior's places)
 

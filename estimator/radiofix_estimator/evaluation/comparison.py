@@ -16,7 +16,7 @@ from radiofix_estimator.core.folds import folds
 from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.evaluation.plan import FOLDS
 from radiofix_estimator.evaluation.scores import measure_of, summarise
-from radiofix_estimator.evaluation.trial import relearn, try_model
+from radiofix_estimator.evaluation.trial import refit_with_settings, score_model
 from radiofix_estimator.model import Model
 from radiofix_schemas.progress import Progress, no_progress
 
@@ -62,7 +62,7 @@ def compare(
         expected = model.summary["expected"]
         basis = _explain_after(expected["scans"], survey) if expected else unmeasured
         return Comparison(None, expected, basis)
-    known, kept = active.provenance.includes(survey), active.provenance.share_among(survey)
+    known, kept = active.provenance.includes(survey), active.provenance.fraction_among(survey)
     stands_in = kept >= STAND_IN_FRACTION
     fold = _folds(survey, np.unique(visits, return_inverse=True)[1], known)
     befores, afters = [], []
@@ -72,9 +72,13 @@ def compare(
         rows = np.flatnonzero(~learnt & (stands_in | ~known))
         if len(rows) and survey.counts[learnt & known if stands_in else learnt].any():
             test = survey.take(rows)
-            old = relearn(active, survey.take(learnt & known), 0) if stands_in else active
-            befores.append(try_model(old, test).set_axis(rows))
-            afters.append(try_model(relearn(model, survey.take(learnt), 0), test).set_axis(rows))
+            old = (
+                refit_with_settings(active, survey.take(learnt & known), 0) if stands_in else active
+            )
+            befores.append(score_model(old, test).set_axis(rows))
+            afters.append(
+                score_model(refit_with_settings(model, survey.take(learnt), 0), test).set_axis(rows)
+            )
     # Nothing is lost if the same scans were only relabelled, or the survey is of another building.
     nothing_lost = kept == 1 or set(active.transmitters).isdisjoint(model.transmitters)
     objections = [] if nothing_lost else _losses(active, model, survey)
@@ -110,15 +114,15 @@ def _folds(survey: Scans, visit: Ints, known: Bools) -> Ints:
     return fold
 
 
-def _figures(judged: pd.DataFrame) -> Figures:
-    return {name: float(value) for name, value in summarise(judged).items() if not np.isnan(value)}
+def _figures(scored: pd.DataFrame) -> Figures:
+    return {name: float(value) for name, value in summarise(scored).items() if not np.isnan(value)}
 
 
 def _declines(before: pd.DataFrame, after: pd.DataFrame, margin: float, where: str) -> list[str]:
     """What got worse. Errors are compared on the scans that both models located."""
     declines = []
     both = before["error"].notna() & after["error"].notna()
-    was, now = (round(judged["error"][both].mean(), 2) for judged in (before, after))
+    was, now = (round(scored["error"][both].mean(), 2) for scored in (before, after))
     if now > was * (1 + margin):
         alike = before["error"].notna().equals(after["error"].notna())
         among = "" if alike else ", among those that both models located"
@@ -128,7 +132,7 @@ def _declines(before: pd.DataFrame, after: pd.DataFrame, margin: float, where: s
         ("floor_hit", "right floor"),
         ("fixed", "fix"),
     ):
-        was, now = (round(judged[column].mean(), 3) for judged in (before, after))
+        was, now = (round(scored[column].mean(), 3) for scored in (before, after))
         strict = not margin and column == measure_of(after)
         if now < was - (0 if strict else HIT_MARGIN):
             declines.append(f"the fraction with a {name}{where} falls from {was:.1%} to {now:.1%}")

@@ -8,7 +8,7 @@ import pandas as pd
 from radiofix_estimator.core import Scans
 from radiofix_estimator.evaluation.plan import SplitPlan
 from radiofix_estimator.evaluation.scores import measure_of, summarise
-from radiofix_estimator.evaluation.trial import Trial, relearn, try_model
+from radiofix_estimator.evaluation.trial import Trial, refit_with_settings, score_model
 from radiofix_estimator.methods.base import Settings
 from radiofix_schemas.progress import Progress, no_progress
 
@@ -52,8 +52,8 @@ def by_setting(
         for change, part in zip(changes, parts, strict=True):
             given = {**model.summary["settings"], **change}
             settings = type(model.fitted).tune(survey, given, plan.seed, no_progress)
-            changed = relearn(model, survey, plan.seed, settings)
-            part.append(try_model(changed, plan.test.take(rows)))
+            changed = refit_with_settings(model, survey, plan.seed, settings)
+            part.append(score_model(changed, plan.test.take(rows)))
     figures = pd.DataFrame([summarise(pd.concat(part)) for part in parts])
     return figures[[*_FIGURES, "floor_hit", "room_hit"]]
 
@@ -73,7 +73,9 @@ def by_transmitters(plan: SplitPlan, trial: Trial, progress: Progress) -> pd.Dat
         progress(f"Removing transmitters from {model.method}", done / len(subsets))
         if not set(subset) & set(model.transmitters):
             continue
-        scored = try_model(relearn(model, survey.select(subset), plan.seed), test.select(subset))
+        scored = score_model(
+            refit_with_settings(model, survey.select(subset), plan.seed), test.select(subset)
+        )
         # A scan with no fix must count against the subset: it is put mid-survey, and in no room.
         if measure == "error":
             lost = np.linalg.norm(test.xy - np.nanmean(survey.xy, axis=0), axis=1)

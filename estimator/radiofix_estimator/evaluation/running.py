@@ -10,7 +10,7 @@ from radiofix_estimator.evaluation.coverage import AreaStats, areas
 from radiofix_estimator.evaluation.plan import SplitPlan
 from radiofix_estimator.evaluation.result import Evaluation
 from radiofix_estimator.evaluation.scores import measure_of
-from radiofix_estimator.evaluation.trial import relearn, run_trial, try_model
+from radiofix_estimator.evaluation.trial import refit_with_settings, run_trial, score_model
 from radiofix_estimator.methods import METHODS, method_class, parse_method
 from radiofix_estimator.model import Model
 from radiofix_estimator.tracking.locator import Mode
@@ -54,7 +54,7 @@ def evaluate(
 def weak_spots(survey: Scans, model: Model) -> list[AreaStats]:
     """A survey's areas, the neediest first. It is quick, as the model's settings are not tuned."""
     scored = [
-        try_model(relearn(model, survey.take(learn), 0), survey.take(test))
+        score_model(refit_with_settings(model, survey.take(learn), 0), survey.take(test))
         for learn, test in hold_out(survey)
     ]
     return areas(survey, pd.concat(scored, ignore_index=True) if scored else None)

@@ -14,7 +14,7 @@ from radiofix_estimator.model import Model
 from radiofix_estimator.tracking.locator import Locator, Mode
 from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.errors import RadiofixError
-from radiofix_schemas.progress import Progress
+from radiofix_schemas.progress import Progress, no_progress
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,9 @@ def run_trial(plan: SplitPlan, method: str, mode: Mode, progress: Progress) -> T
     fixes: dict[int, Fix] = {}
     fit_times, locate_time = [], 0.0
     tune_once = plan.protocol == "leave-one-out"
-    within_fit = None if plan.protocol == "cross-validation" else progress  # else folds are steps
+    within_fit = (
+        no_progress if plan.protocol == "cross-validation" else progress
+    )  # else folds are steps
     for fold, (survey, rows) in enumerate(plan.splits()):
         progress(f"Evaluating {method}", fold / len(plan.folds))
         if not (tune_once and models):
@@ -41,7 +43,7 @@ def run_trial(plan: SplitPlan, method: str, mode: Mode, progress: Progress) -> T
             learnt = plan.survey if tune_once else survey
             model = fit(learnt, method, progress=within_fit, seed=plan.seed)
             fit_times.append(time.process_time() - start)
-        locator = Locator(relearn(model, survey, plan.seed) if tune_once else model)
+        locator = Locator(refit_with_settings(model, survey, plan.seed) if tune_once else model)
         test = plan.test.take(rows)
         if not models:
             locator.locate(test.take(slice(2)), mode)  # loads compiled code, which is not timed
@@ -56,7 +58,9 @@ def run_trial(plan: SplitPlan, method: str, mode: Mode, progress: Progress) -> T
     return Trial(models, scored, sum(fit_times) / len(fit_times), locate_time / len(tested))
 
 
-def relearn(model: Model, survey: Scans, seed: int, settings: Settings | None = None) -> Model:
+def refit_with_settings(
+    model: Model, survey: Scans, seed: int, settings: Settings | None = None
+) -> Model:
     """Refit the model's method to other scans, keeping its settings and radius, so no tuning."""
     survey = survey.select(sorted(set(survey.transmitters) & set(model.transmitters)))
     if not len(survey.levels):
@@ -65,6 +69,6 @@ def relearn(model: Model, survey: Scans, seed: int, settings: Settings | None = 
     return replace(model, fitted=fitted, transmitters=survey.transmitters)
 
 
-def try_model(model: Model, scans: Scans) -> pd.DataFrame:
+def score_model(model: Model, scans: Scans) -> pd.DataFrame:
     """Locate each of these scans alone, and score the fixes."""
     return score_fixes(scans, Locator(model).locate(scans))

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from radiofix_estimator.core import Bools, Floats, Places, Posterior, Priors, Scans
+from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.progress import Progress
 
 __all__ = ["Method", "Places", "Posterior", "Prediction", "Scans", "Settings"]
@@ -63,7 +64,7 @@ class Method(ABC):
 
         A method that has `predict_rssi` implements this too, so that its fixes can be explained.
         """
-        raise NotImplementedError
+        raise RadiofixError("this method has no likelihood to explain a fix by")
 
 
 def batched_posterior(

@@ -18,6 +18,7 @@ from radiofix_estimator.model.keys import FORMAT, KEYS, MODEL_KEYS, VERSION
 from radiofix_estimator.model.outside import OutsideTest
 from radiofix_estimator.model.provenance import Provenance
 from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.files import replacing
 from radiofix_schemas.frames import Kind
 from radiofix_schemas.versions import NewerFormatError, upgrade
 
@@ -113,12 +114,10 @@ class Model:
 
     def save(self, path: Path | str) -> None:
         """Write the model's file whole, or leave the old one as it was."""
-        draft = Path(f"{path}.{self.id}.part")
         try:
-            draft.write_bytes(self._file)
-            draft.replace(path)
+            with replacing(Path(path), 0o666) as file:
+                file.write(self._file)
         except OSError as error:
-            draft.unlink(missing_ok=True)
             raise ModelError(f"cannot write {path}: {error.strerror}") from error
 
     @classmethod

@@ -31,7 +31,7 @@ class Provenance:
         """Which scans were in the survey, whatever place they are now said to have."""
         return np.isin(_digests(scans), self.digests)
 
-    def share_among(self, scans: Scans) -> float:
+    def fraction_among(self, scans: Scans) -> float:
         """The fraction of the survey that is among these scans."""
         return float(np.isin(self.digests, _digests(scans)).sum() / max(len(self.digests), 1))
 

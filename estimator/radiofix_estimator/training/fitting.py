@@ -27,11 +27,10 @@ def fit(
     method: str = "auto",
     *,
     kind: Kind = "scan",
-    progress: Progress | None = None,
+    progress: Progress = no_progress,
     seed: int = 0,
 ) -> Model:
     """Fit a method such as `auto`, `knn:k=6` or `module:Class` to a survey."""
-    progress = progress or no_progress
     name, given = parse_method(method)
     method_type = method_class(name)
     provenance = Provenance.of(survey)

@@ -4,7 +4,7 @@ from collections import Counter, OrderedDict
 from collections.abc import Set as AbstractSet
 
 from radiofix_broker.client.updates import Deduplicator, Forgotten
-from radiofix_broker.mqtt.connection import Message
+from radiofix_broker.mqtt import Message
 from radiofix_schemas.messages import State, Zone
 from radiofix_sinks.home_assistant import entities
 

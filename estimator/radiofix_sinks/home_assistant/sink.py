@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterable
 from typing import Self
 
-from radiofix_broker.mqtt.address import Broker
-from radiofix_broker.mqtt.connection import Connection, Message
+from radiofix_broker.background import repeating
+from radiofix_broker.mqtt import Broker, Connection, Message
 from radiofix_schemas import topics
 from radiofix_schemas.messages import Zone
 from radiofix_sinks.base import Sink
@@ -34,22 +34,19 @@ class HomeAssistant(Sink):
         self._connection = Connection(
             broker, on_message=self._hear, on_connect=self._start_afresh, will=self._offline
         )
-        self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="home-assistant", daemon=True)
+        self._running = contextlib.ExitStack()
 
     def set_zones(self, zones: Iterable[tuple[str | None, str]]) -> None:
         self._zones = frozenset(Zone(floor=floor or None, name=name) for floor, name in zones)
 
     def __enter__(self) -> Self:
-        self._connection.start(wait=True)
-        self._thread.start()
+        self._running.enter_context(self._connection.start(wait=True))
+        self._running.callback(self._connection.publish, self._offline)
+        self._running.enter_context(repeating(self._publish_changes, _ROUND_SECONDS))
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._closing.set()
-        self._thread.join()
-        self._connection.publish(self._offline)
-        self._connection.close()
+        self._running.close()
 
     def _start_afresh(self) -> None:
         """Rebuild from the retained states, as a device may have been forgotten meanwhile."""
@@ -68,18 +65,13 @@ class HomeAssistant(Sink):
         with self._lock, contextlib.suppress(ValueError):
             self._entities.hear(message, time.time())
 
-    def _run(self) -> None:
-        while not self._closing.wait(_ROUND_SECONDS):
-            with self._lock:
-                if self._zones is not None and time.monotonic() > self._settled_at:
-                    self._entities.expire(time.time())
-                    self._entities.show_zones(self._zones)
-                self._send()
-
-    def _send(self) -> None:
-        unsent = self._entities.unsent
-        while unsent:
-            topic, payload = next(iter(unsent.items()))
-            if not self._connection.publish(Message(topic, payload.encode(), 1, retain=True)):
-                return
-            del unsent[topic]
+    def _publish_changes(self) -> None:
+        with self._lock:
+            if self._zones is not None and time.monotonic() > self._settled_at:
+                self._entities.expire(time.time())
+                self._entities.show_zones(self._zones)
+            while unsent := self._entities.unsent:
+                topic, payload = next(iter(unsent.items()))
+                if not self._connection.publish(Message(topic, payload.encode(), 1, retain=True)):
+                    return
+                del unsent[topic]

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 
-from radiofix_broker.mqtt.connection import Message
+from radiofix_broker.mqtt import Message
 from radiofix_schemas import topics
 from radiofix_schemas.limits import MAX_FRAME_BYTES
 from radiofix_schemas.names import BadNameError

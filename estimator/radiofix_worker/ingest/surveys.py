@@ -5,7 +5,7 @@ import queue
 from collections import defaultdict
 from collections.abc import Mapping
 
-from radiofix_broker.mqtt.connection import Connection, Message
+from radiofix_broker.mqtt import Connection, Message
 from radiofix_schemas import topics
 from radiofix_schemas.frames import Ack, FrameError, SurveyFrame, decode, encode
 from radiofix_store import Store, StoreError

@@ -1,45 +1,32 @@
 """`/metrics`, `/healthz` and `/readyz` over HTTP."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from http import HTTPStatus
 from http.server import ThreadingHTTPServer
-from typing import Protocol
 
-from prometheus_client.exposition import MetricsHandler
+from prometheus_client import CollectorRegistry, MetricsHandler
 
 from radiofix_schemas.errors import RadiofixError
-from radiofix_worker.observability.metrics import Metrics
-
-
-class Probed(Protocol):
-    """What the probes ask of a worker."""
-
-    metrics: Metrics
-
-    @property
-    def alive(self) -> bool: ...
-    @property
-    def problem(self) -> str | None: ...
 
 
 @contextmanager
-def serving(worker: Probed, host: str, port: int) -> Iterator[None]:
-    """Answer probes in the background. Nothing here names a device or a place."""
+def serving(
+    metrics: CollectorRegistry, probes: Mapping[str, Callable[[], str | None]], host: str, port: int
+) -> Iterator[None]:
+    """Serve the metrics, and at each probe's path its problem, if any. None names a device."""
 
     class Handler(MetricsHandler):
-        registry = worker.metrics.registry
+        registry = metrics
         timeout = 10
 
         def do_GET(self) -> None:  # noqa: N802
             path = self.path.partition("?")[0]
             if path == "/metrics":
                 super().do_GET()
-            elif path == "/healthz":
-                self._verdict(None if worker.alive else "the loop is stuck")
-            elif path == "/readyz":
-                self._verdict(worker.problem)
+            elif path in probes:
+                self._verdict(probes[path]())
             else:
                 self.send_error(HTTPStatus.NOT_FOUND, "try /metrics, /healthz or /readyz")
 

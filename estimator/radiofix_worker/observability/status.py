@@ -2,8 +2,8 @@
 
 from importlib import metadata
 
-from radiofix_broker.mqtt.connection import Message
-from radiofix_schemas.messages import Status
+from radiofix_broker.client import statuses
+from radiofix_broker.mqtt import Message
 from radiofix_schemas.topics import topic
 from radiofix_worker.observability.metrics import Metrics
 
@@ -15,15 +15,15 @@ _VERSION = metadata.version("radiofix")
 
 def offline(site: str, name: str) -> Message:
     """The last will, which is also sent on a clean exit."""
-    return _message(site, name, Status(online=False))
+    own = topic(site, "status/worker", name)
+    return statuses.status_message(own, statuses.OFFLINE, EXPIRY_SECONDS)
 
 
 def online(
     site: str, name: str, now: float, metrics: Metrics, models: dict[str, str], problem: str | None
 ) -> Message:
     """The heartbeat."""
-    status = Status(
-        online=True,
+    status = statuses.online(
         t=round(now, 3),
         interval=STATUS_SECONDS,
         version=_VERSION,
@@ -32,11 +32,4 @@ def online(
         dropped=metrics.total("dropped", site=site),
         models=models,
     )
-    return _message(site, name, status)
-
-
-def _message(site: str, name: str, status: Status) -> Message:
-    payload = status.model_dump_json(exclude_none=True).encode()
-    return Message(
-        topic(site, "status/worker", name), payload, 1, retain=True, expiry=EXPIRY_SECONDS
-    )
+    return statuses.status_message(topic(site, "status/worker", name), status, EXPIRY_SECONDS)

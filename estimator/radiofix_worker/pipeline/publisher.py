@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 
-from radiofix_broker.mqtt.connection import Message
+from radiofix_broker.mqtt import Message
 from radiofix_schemas import topics
 from radiofix_schemas.frames import ScanFrame, encode
 from radiofix_store import DeviceState

@@ -3,11 +3,11 @@
 import contextlib
 import fcntl
 import os
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.files import replacing
 
 RELOAD_PIPE = "reload"
 
@@ -35,11 +35,8 @@ def locked(folder: Path) -> Iterator[None]:
 
 def write_private(path: Path, content: bytes) -> None:
     """Replace a file in one step, with one that only its owner can read."""
-    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
-        draft.write(content)
-        draft.flush()
-        os.fsync(draft.fileno())
-    Path(draft.name).replace(path)
+    with replacing(path) as file:
+        file.write(content)
 
 
 def ask_to_reload(folder: Path) -> bool:

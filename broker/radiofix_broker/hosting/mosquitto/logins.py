@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, ValidationError
 
-from radiofix_broker.commands.options import DEFAULT_SITE
+from radiofix_broker.commands import DEFAULT_SITE
 from radiofix_broker.hosting.mosquitto.folder import locked, write_private
 from radiofix_broker.hosting.mosquitto.roles import Role
 from radiofix_schemas.errors import RadiofixError, first_fault

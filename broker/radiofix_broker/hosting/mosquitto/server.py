@@ -23,7 +23,7 @@ import psutil
 from radiofix_broker.hosting.mosquitto import certificates, logins
 from radiofix_broker.hosting.mosquitto.folder import RELOAD_PIPE, broker_folder, write_private
 from radiofix_broker.hosting.ports import LOOPBACK, listen
-from radiofix_broker.mqtt.address import Broker, BrokerError
+from radiofix_broker.mqtt import Broker, BrokerError
 
 log = logging.getLogger(__name__)
 

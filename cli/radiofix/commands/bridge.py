@@ -1,5 +1,0 @@
-"""`radiofix bridge`, as in the light agent."""
-
-from radiofix_agent.commands.bridge import bridge
-
-__all__ = ["bridge"]
