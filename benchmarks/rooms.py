@@ -1,4 +1,4 @@
-"""How steady and how quick rooms are, and whether tracks keep to walls, in the simulated office.
+"""Room flicker, the delay in reporting a move, and wall crossings, in the simulated office.
 
 Run as `python -m benchmarks.rooms`. Devices scan every 2 s.
 """
@@ -20,7 +20,7 @@ from tests.support.tracks import errors, points, record, walks
 RADIO = office()
 BUILDING = RADIO.building
 ROOMS = [room for floor in BUILDING.floors for room in BUILDING.rooms(floor)]
-HOUR = 1_800  # scans
+HOUR = 1_800  # scans, 2 s apart
 STAY = 4  # scans in a room that make a real move; fewer are passing through
 
 

@@ -12,13 +12,14 @@ from benchmarks.roos import runs
 from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.model import Model
 from radiofix_estimator.surveys import read_survey
+from radiofix_estimator.tracking import default_parameters
 from radiofix_estimator.tracking.locator import Locator, Mode
 from radiofix_estimator.training.fitting import fit
 from tests.support.fixtures import SHARED
 from tests.support.tracks import errors
 
 WALKS = ("wifine", "mall", "tetam")
-WAYS: list[tuple[str, Mode, str]] = [
+VARIANTS: list[tuple[str, Mode, str]] = [
     ("single scans", "single", "bayes"),
     ("--track", "track", "bayes"),
     ("--smooth", "smooth", "bayes"),
@@ -35,22 +36,23 @@ def load(name: str) -> tuple[Model, Scans]:
 
 
 def print_walks(name: str) -> None:
-    """Errors and radii in metres, and the shares of fixes that are right."""
+    """Errors and radii in metres, and the fractions of fixes that are right."""
     model, test = load(name)
     heights = json.loads((SHARED / f"data/{name}/set.json").read_text())["heights"]
-    print(f"\n{name}: {len(test):,} scans; learnt {model.tracking or 'nothing'}")
+    learnt = {key: v for key, v in model.tracking.items() if v != default_parameters()[key]}
+    print(f"\n{name}: {len(test):,} scans; learnt {learnt or 'nothing'}")
     print(f"{'':18}{'mean':>7}{'floor':>7}{'radius':>7}{'holds':>7}")
-    for title, mode, tracker in WAYS:
+    for title, mode, tracker in VARIANTS:
         fixes = Locator(model, tracker=tracker).locate(test, mode)
-        flat, radius = errors(fixes, test), np.array([fix.radius95 for fix in fixes], float)
+        horizontal, radius = errors(fixes, test), np.array([fix.radius95 for fix in fixes], float)
         floors = zip((fix.floor for fix in fixes), test.floor, strict=True)
         rise = np.array([heights.get(found, np.nan) - heights[true] for found, true in floors])
-        figures = np.hypot(flat, rise), rise == 0, radius, flat <= radius
+        figures = np.hypot(horizontal, rise), rise == 0, radius, horizontal <= radius
         print(f"{title:18}" + "".join(f"{np.nanmean(each):7.3f}" for each in figures), flush=True)
 
 
 def print_rest() -> None:
-    """The mean error after each scan of a run, and how often the last radius holds."""
+    """The mean error after each scan of a run, and how often the last radius holds the truth."""
     model, test = load("lib1")
     rows = runs(test, RUN)
     run, turn = np.indices(rows.shape).reshape(2, -1)

@@ -8,16 +8,15 @@ from operator import attrgetter
 import numpy as np
 from pydantic import BaseModel, Field
 
-from radiofix_estimator.core.arrays import Floats
+from radiofix_estimator.core.fixes import ScanFix
 from radiofix_schemas.site import Site
 from radiofix_store import TrackPoint
 
 MAX_READ = 2_000_000  # points, which take some seconds; a longer stretch is cut short
 MAX_KEPT = 40_000  # with more, each device keeps one point in every so many seconds
-WIDEST_SPACING = 3_600.0  # seconds
-PIECE = 1_000  # points; the pieces of a long track are smoothed side by side, which is quicker
+WIDEST_SPACING = 3_600.0  # seconds; if that still leaves too many points, the playback is cut
 LONGEST_STEP = 120.0  # seconds that one point can stand for; after more, the device was away
-CELLS_ACROSS = 150
+CELLS_ACROSS = 150  # of the dwell heat map
 MIN_CELL = 0.5  # metres
 
 Step = tuple[float, float | None, float | None, str | None, str | None, float | None]
@@ -45,20 +44,18 @@ class Playback(BaseModel):
 
 
 def play_back(
-    points: Iterator[TrackPoint],
-    learnt: Callable[[str], Mapping[str, float]],
-    site: Site,  # noqa: ARG001
+    points: Iterator[TrackPoint], learnt: Callable[[str], Mapping[str, float]], site: Site
 ) -> Playback:
-    """`learnt` gives, for a device, what its model has learnt of how people move."""
-    placed, spacing = _thinned(islice(points, MAX_READ))
+    """`learnt` gives the tracking parameters of the model that locates a device."""
+    kept, spacing = _thinned(islice(points, MAX_READ))
     unread = next(points, None)
-    placed.sort(key=attrgetter("device"))
-    alike: dict[tuple[tuple[str, float], ...], list[TrackPoint]] = defaultdict(list)
-    for device, own in groupby(placed, attrgetter("device")):
-        alike[tuple(learnt(device).items())].extend(own)
+    kept.sort(key=attrgetter("device"))
+    by_model: dict[tuple[tuple[str, float], ...], list[TrackPoint]] = defaultdict(list)
+    for device, own in groupby(kept, attrgetter("device")):
+        by_model[tuple(learnt(device).items())].extend(own)
     tracks: dict[str, list[Step]] = defaultdict(list)
-    for settings, group in alike.items():
-        for point, step in zip(group, _smoothed(group, dict(settings)), strict=True):
+    for settings, group in by_model.items():
+        for point, step in zip(group, _smoothed(group, dict(settings), site), strict=True):
             tracks[point.device].append(step)
     longest_step = LONGEST_STEP + 2 * spacing
     return Playback(
@@ -70,7 +67,7 @@ def play_back(
 
 
 def _thinned(points: Iterator[TrackPoint]) -> tuple[list[TrackPoint], float]:
-    """The points that have a place, spaced out in time until they are few enough."""
+    """The points with a position or room, downsampled in time, and their spacing in seconds."""
     spacing = 2.0**-10
     kept: dict[tuple[str, float], TrackPoint] = {}
     for point in points:
@@ -84,36 +81,24 @@ def _thinned(points: Iterator[TrackPoint]) -> tuple[list[TrackPoint], float]:
     return list(kept.values()), spacing
 
 
-def _smoothed(points: Sequence[TrackPoint], learnt: Mapping[str, float]) -> list[Step]:
-    """Single-scan fixes smoothed both ways in time. A step with none stays as it was tracked."""
+def _smoothed(points: Sequence[TrackPoint], learnt: Mapping[str, float], site: Site) -> list[Step]:
+    """Points with a single-scan fix get a smoothed position. All else stays as it was published."""
     from radiofix_estimator.tracking import smooth_history
 
     steps: list[Step] = [(p.time, p.x, p.y, p.floor, p.room, p.radius95) for p in points]
-    rows = [row for row, p in enumerate(points) if p.scan_x is not None and p.scan_radius95]
-    if not rows:
+    used = {row: p for row, p in enumerate(points) if p.scan_x is not None and p.scan_radius95}
+    if not used:
         return steps
-    fixes = [points[row] for row in rows]
-    first = np.array([True, *(one.device != other.device for one, other in pairwise(fixes))])
-    first[::PIECE] = True
-    xy, floors, radii = smooth_history(
-        _timeline(fixes),
-        np.array([(p.scan_x, p.scan_y) for p in fixes]),
-        np.array([p.scan_floor or "" for p in fixes], object),
-        np.array([p.scan_radius95 for p in fixes]),
-        learnt,
-        first,
-    )
-    smooth = zip(rows, xy.round(2).tolist(), floors, radii.round(2).tolist(), strict=True)
-    for row, (x, y), floor, radius in smooth:
-        if (floor or None) == points[row].floor:  # or else its room would be of another floor
-            steps[row] = (points[row].time, x, y, points[row].floor, points[row].room, radius)
+    fixes = [ScanFix(p.scan_x, p.scan_y, p.floor, None, p.scan_radius95) for p in used.values()]
+    first = np.array([True, *(a.device != b.device for a, b in pairwise(used.values()))])
+    # The device's clock knows when it scanned, but if it stepped back, the time of receipt counts.
+    own = np.diff([p.t for p in used.values()], prepend=0)
+    received = np.diff([p.time for p in used.values()], prepend=0)
+    gap = np.where(own > 0, own, received).clip(0)
+    smoothed = smooth_history(fixes, gap, first, learnt, site)
+    for (row, p), (x, y, radius, *_) in zip(used.items(), smoothed, strict=True):
+        steps[row] = p.time, round(x, 2), round(y, 2), p.floor, p.room, round(radius, 2)
     return steps
-
-
-def _timeline(points: Sequence[TrackPoint]) -> Floats:
-    """Times by the device's clock, which knows when it scanned, unless that clock stepped back."""
-    own, received = np.diff([[p.t for p in points], [p.time for p in points]])
-    return np.cumsum(np.append(0.0, np.where(own > 0, own, received)))
 
 
 def _dwell(tracks: Sequence[Sequence[Step]], longest_step: float) -> Dwell:

@@ -9,6 +9,7 @@ from radiofix_estimator.core.fixes import Fix
 from radiofix_estimator.tracking import make_tracker, track_places
 from radiofix_estimator.tracking.locator import Locator
 from radiofix_estimator.tracking.trackers import TRACKERS
+from radiofix_estimator.tracking.trackers.base import Measurement
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.limits import MAX_TRACK_BYTES
 from tests.support.tracks import errors, follow, points, record, walks
@@ -17,6 +18,53 @@ from tests.support.tracks import errors, follow, points, record, walks
 @pytest.fixture(params=[*TRACKERS, "average:window=50"])
 def locator(request, model, radio):
     return Locator(model, radio.building.site, request.param)
+
+
+def measurement(rng, gap):
+    point, variance = rng.normal(0, 1, (5, 2)) @ [1, 1j], rng.uniform(1, 4, 5)
+    return Measurement(point, variance, np.full(5, gap), np.zeros(5))
+
+
+@pytest.mark.parametrize("name", TRACKERS)
+def test_a_new_device_starts_at_its_measurement_predicted_or_not(name, rng):
+    tracker, measured = make_tracker(name), measurement(rng, 3.0)
+    new = np.zeros(5, tracker.layout)
+    states, estimate = tracker.update(new, measured)
+    np.testing.assert_allclose(estimate.point, measured.point)
+    assert (estimate.kalman_gain == 1).all()
+    assert (
+        tracker.update(tracker.predict(new, measured.gap), measured)[0].tobytes()
+        == states.tobytes()
+    )
+
+
+@pytest.mark.parametrize("name", TRACKERS)
+def test_predict_and_update_return_states_and_leave_their_input_alone(name, rng):
+    tracker = make_tracker(name)
+    states = np.zeros(5, tracker.layout)
+    for gap in (0.0, 1.0, 2.0, 5.0):
+        measured = measurement(rng, gap)
+        states.flags.writeable = False
+        predicted = tracker.predict(states, measured.gap)
+        predicted.flags.writeable = False
+        states, estimate = tracker.update(predicted, measured)
+        assert predicted.dtype == states.dtype == tracker.layout
+        assert predicted.shape == states.shape == (5,)
+    assert ((estimate.kalman_gain > 0) & (estimate.kalman_gain < 1)).all()
+
+
+@pytest.mark.parametrize("name", TRACKERS)
+def test_a_longer_prediction_never_trusts_the_old_state_more(name, rng):
+    tracker = make_tracker(name)
+    states = np.zeros(5, tracker.layout)
+    for _ in range(4):
+        states, _ = tracker.step(states, measurement(rng, 1.0))
+    measured = measurement(rng, 1.0)
+    soon, late = (
+        tracker.update(tracker.predict(states, np.full(5, gap)), measured)[1]
+        for gap in (1.0, 600.0)
+    )
+    assert (late.kalman_gain >= soon.kalman_gain).all()
 
 
 def test_a_track_starts_at_its_single_scan_fix(locator, radio, rng):
@@ -81,7 +129,7 @@ def test_a_scan_with_no_fix_only_passes_time(locator, radio, at, rng):
 
 def test_an_unreadable_track_starts_afresh(locator, radio, at, rng):
     _, track = follow(locator, [radio.scan(at(5, 3), rng)])
-    damaged = [None, b"", b"junk", track[:-1], b"\x02" + track[1:], track[:40] + b"?" + track[41:]]
+    damaged = [None, b"", b"junk", track[:-1], b"\x7f" + track[1:], track[:40] + b"?" + track[41:]]
     fixes, _ = locator.step([radio.scan(at(7, 4), rng)] * 6, [2.0] * 6, damaged)
     assert fixes == [fixes[0]] * 6
     assert track_places(b"junk") == []

@@ -1,4 +1,4 @@
-"""How much of a scan repeats the one before it. Phones and receivers hand on cached readings."""
+"""How much of a scan repeats the one before it: phones and receivers report cached RSSI."""
 
 import zlib
 from typing import NamedTuple, Self
@@ -10,43 +10,43 @@ from radiofix_estimator.core.arrays import Floats
 from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.core.track_order import TrackOrder
 
-SKETCH_SLOTS = 64
-Sketches = NDArray[np.uint16]
-"""(scans, SKETCH_SLOTS): a sample of each scan's readings, small enough to keep in a track."""
+SIGNATURE_SLOTS = 64
+Signatures = NDArray[np.uint16]  # (scans, slots): a sample of readings that fits in a stored track
 
 
 class CachedReadings(NamedTuple):
     """For each of a batch of scans."""
 
-    share: Floats  # of its readings that are as they were in the last scan
+    fraction: Floats  # of its readings whose RSSI is the same as in the last scan
     age: Floats  # about how many seconds ago its readings were taken
 
     @classmethod
-    def between(cls, before: Sketches, now: Sketches, age: Floats, gap: Floats) -> Self:
-        """From the last scan's sketch and age, `gap` seconds ago."""
+    def between(cls, before: Signatures, now: Signatures, age: Floats, gap: Floats) -> Self:
+        """From the signature and age of a scan `gap` seconds ago: age ← fraction² (age + gap)."""
         heard = now > 0
-        share = (heard & (now == before)).sum(axis=1) / np.maximum(heard.sum(axis=1), 1)
-        # Squared, since levels are whole numbers and a small share repeats by chance.
-        return cls(share, share**2 * (age + gap))
+        fraction = (heard & (now == before)).sum(axis=1) / np.maximum(heard.sum(axis=1), 1)
+        # Squared, since RSSI is in whole dB and a small fraction of fresh readings repeat too.
+        return cls(fraction, fraction**2 * (age + gap))
 
     @classmethod
-    def along(cls, sketches: Sketches, order: TrackOrder) -> Self:
+    def along(cls, signatures: Signatures, order: TrackOrder) -> Self:
         """For all the scans of recorded tracks."""
-        share, age = np.zeros((2, len(sketches)))
+        fraction, age = np.zeros((2, len(signatures)))
         for rows in order.batches():
             last = order.previous[rows]
-            before = sketches[last] * (last >= 0)[:, None]
-            share[rows], age[rows] = cls.between(before, sketches[rows], age[last], order.gap[rows])
-        return cls(share, age)
+            before = signatures[last] * (last >= 0)[:, None]
+            now = cls.between(before, signatures[rows], age[last], order.gap[rows])
+            fraction[rows], age[rows] = now
+        return cls(fraction, age)
 
 
-def sketch(scans: Scans) -> Sketches:
-    """A min-hash: transmitters fall into slots, and each slot keeps one of them with its level."""
+def sketch(scans: Scans) -> Signatures:
+    """MinHash signatures: transmitters hash into slots, and each keeps one, with its RSSI."""
     hashes = np.array([zlib.crc32(name.encode()) for name in scans.transmitters], np.int64)
     hashes = hashes[scans.columns]
     eighths = np.round(scans.levels * 8).astype(np.int64)
-    tokens = (1 + (hashes >> 8) % 255) * 256 + eighths % 256
-    sketches = np.zeros((len(scans), SKETCH_SLOTS), np.uint16)
-    slots = scans.rows * SKETCH_SLOTS + hashes % SKETCH_SLOTS
-    np.maximum.at(sketches.reshape(-1), slots, tokens.astype(np.uint16))
-    return sketches
+    tokens = (1 + (hashes >> 8) % 255) * 256 + eighths % 256  # a byte of id, a byte of RSSI
+    signatures = np.zeros((len(scans), SIGNATURE_SLOTS), np.uint16)
+    slots = scans.rows * SIGNATURE_SLOTS + hashes % SIGNATURE_SLOTS
+    np.maximum.at(signatures.reshape(-1), slots, tokens.astype(np.uint16))
+    return signatures

@@ -19,12 +19,12 @@ class Fix(NamedTuple):
     x: float | None = None  # metres
     y: float | None = None
     floor: str | None = None
-    room: str | None = None  # held steady along a track
+    room: str | None = None  # with hysteresis along a track
     radius95: float | None = None  # metres
     speed: float | None = None  # metres a second; None at the start of a track
     heading: float | None = None  # degrees clockwise from the y axis; None at rest
     outside: bool = False  # the scan fits nowhere in the survey
     scan: ScanFix = ScanFix()
-    floors: tuple[tuple[str, float], ...] = ()  # the likeliest, each with its probability
+    floors: tuple[tuple[str, float], ...] = ()  # the most probable, each with its probability
     rooms: tuple[tuple[str | None, str, float], ...] = ()  # likewise, as floor, room, probability
     zones: tuple[tuple[str | None, str, float], ...] = ()  # the rooms and zones that it is in

@@ -10,7 +10,7 @@ from radiofix_estimator.core.arrays import Bools, Floats, Ints
 from radiofix_estimator.core.scans import Scans
 from radiofix_schemas.errors import RadiofixError
 
-_BATCH = 1024  # scans stepped at once
+_BATCH = 1024  # scans filtered at once, which bounds memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +33,11 @@ class TrackOrder:
                 "If it has another name, pass --column time=NAME"
             )
         names, device = np.unique(scans.device, return_inverse=True)
-        joins = np.isfinite(scans.time) & ((scans.device != "") | (len(names) == 1)) & tracked
+        trackable = np.isfinite(scans.time) & ((scans.device != "") | (len(names) == 1)) & tracked
         rows = np.lexsort((scans.time, device))
         rows = rows[used[rows]]
         before, after = rows[:-1], rows[1:]
-        follows = joins[before] & joins[after] & (device[before] == device[after])
+        follows = trackable[before] & trackable[after] & (device[before] == device[after])
         before, after = before[follows], after[follows]
         previous, gap = np.full(len(scans), -1), np.zeros(len(scans))
         previous[after], gap[after] = before, scans.time[after] - scans.time[before]
@@ -46,8 +46,8 @@ class TrackOrder:
     def batches(self) -> Iterator[Ints]:
         """The first scans of all tracks, then their second scans, and so on."""
         index = np.arange(len(self.rows))
-        turn = index - np.maximum.accumulate(np.where(self.previous[self.rows] < 0, index, 0))
-        by_turn = self.rows[turn.argsort(kind="stable")]
-        for rows in np.split(by_turn, np.bincount(turn).cumsum()):
+        step = index - np.maximum.accumulate(np.where(self.previous[self.rows] < 0, index, 0))
+        by_step = self.rows[step.argsort(kind="stable")]
+        for rows in np.split(by_step, np.bincount(step).cumsum()):
             for start in range(0, len(rows), _BATCH):
                 yield rows[start : start + _BATCH]

@@ -7,39 +7,39 @@ from typing import Literal
 
 import numpy as np
 
-from radiofix_estimator.core.cached_readings import SKETCH_SLOTS, CachedReadings, sketch
+from radiofix_estimator.core.cached_readings import SIGNATURE_SLOTS, CachedReadings, sketch
 from radiofix_estimator.core.fixes import Fix, ScanFix
 from radiofix_estimator.core.posterior import Located
 from radiofix_estimator.core.priors import Priors
 from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.core.track_order import TrackOrder
 from radiofix_estimator.model import Model
-from radiofix_estimator.tracking.areas import Areas
-from radiofix_estimator.tracking.beliefs import Believer
-from radiofix_estimator.tracking.reports import Reporter
-from radiofix_estimator.tracking.smoothing import in_hindsight
-from radiofix_estimator.tracking.track import Belief, Report, Track, decode, encode
+from radiofix_estimator.tracking.areas import AreaIndex, floors_by_label
+from radiofix_estimator.tracking.belief_update import BeliefUpdater
+from radiofix_estimator.tracking.output import OutputFilter
+from radiofix_estimator.tracking.parameters import Parameters
+from radiofix_estimator.tracking.smoothing import rts_smooth
+from radiofix_estimator.tracking.track import Belief, Output, Track, decode, encode
 from radiofix_estimator.tracking.trackers import make_tracker
 from radiofix_estimator.tracking.walls import Walls
-from radiofix_schemas.progress import Progress
+from radiofix_schemas.progress import Progress, no_progress
 from radiofix_schemas.site import Site
 
 Mode = Literal["single", "track", "smooth"]
 """Each scan alone, with its device's earlier scans, or with its later ones too."""
 
+_NO_FIX = {outside: Fix(outside=outside) for outside in (False, True)}
+
 
 class Locator:
-    """Locates scans with a model, and follows devices through a site with a tracker."""
+    """Locates each scan alone, updates its device's belief, and filters that into a fix."""
 
     def __init__(self, model: Model, site: Site | None = None, tracker: str = "bayes") -> None:
-        floors = {floor.name: floor for floor in site.floors} if site else {}
-        if site and site.floors and not model.floors:
-            floors = {"": site.floors[0]}  # a survey that names no floor is of the site's first
-        self.model = model
-        self._areas = Areas(model.rooms, floors)
-        self._walls = {name: Walls(f) for name, f in floors.items() if f.walls or f.walkable}
-        self._believer = Believer(make_tracker(tracker, model.tracking), self._areas)
-        self._reporter = Reporter(self._areas, self._walls)
+        floors = floors_by_label(site, labelled=bool(model.floors))
+        self.model, self._params = model, Parameters.read(model.tracking)
+        self._areas, self._walls = AreaIndex(model.rooms, floors), Walls(floors, self._params)
+        self._updater = BeliefUpdater(make_tracker(tracker, self._params), self._areas)
+        self._output = OutputFilter(self._areas, self._walls, self._params)
 
     def step(
         self,
@@ -56,29 +56,25 @@ class Locator:
         """
         scans = Scans.from_readings(readings)
         located, alone = self._locate_alone(scans, offline, priors)
-        fixes = [Fix(outside=outside) for outside in located.outside.tolist()]
-        held = [decode(track) for track in tracks]
-        gap = np.maximum(gaps, 0) + np.array([track.idle for track in held])
-        after = list(tracks)
+        fixes = [_NO_FIX[outside] for outside in located.outside.tolist()]
+        before, after = [decode(track) for track in tracks], list(tracks)
+        gap = np.maximum(gaps, 0) + np.array([track.idle for track in before])
         for row in np.flatnonzero(~located.fixed).tolist():
-            after[row] = tracks[row] and encode(held[row]._replace(idle=float(gap[row])))
+            after[row] = tracks[row] and encode(before[row]._replace(idle=float(gap[row])))
 
         rows = np.flatnonzero(located.fixed)
-        held, gap, sketches = [held[row] for row in rows], gap[rows], sketch(scans)[rows]
-        before = np.frombuffer(b"".join(track.sketch for track in held), sketches.dtype)
-        ages = np.array([track.age for track in held])
-        repeats = CachedReadings.between(before.reshape(-1, SKETCH_SLOTS), sketches, ages, gap)
-        beliefs = self._believer.step([t.belief for t in held], located, rows, gap, repeats)
-        numbers = np.column_stack([gap, *repeats]).tolist()
-        for row, track, belief, sketched, (seconds, repeated, age) in zip(
-            rows.tolist(), held, beliefs, sketches, numbers, strict=True
+        before, gap, signatures = [before[row] for row in rows], gap[rows], sketch(scans)[rows]
+        last = np.frombuffer(b"".join(track.signature for track in before), signatures.dtype)
+        ages = np.array([track.age for track in before])
+        cached = CachedReadings.between(last.reshape(-1, SIGNATURE_SLOTS), signatures, ages, gap)
+        beliefs = self._updater.step([track.belief for track in before], located, rows, gap, cached)
+        numbers = np.column_stack([gap, *cached]).tolist()
+        for row, track, belief, signature, (seconds, repeated, age) in zip(
+            rows.tolist(), before, beliefs, signatures, numbers, strict=True
         ):
-            if track.report.floor is None:
-                report = self._reporter.first(belief, alone[row])
-            else:
-                report = self._reporter.next(belief, track.report, seconds, repeated)
-            fixes[row] = self._reporter.fix(belief, report, alone[row], outside=fixes[row].outside)
-            after[row] = encode(Track(belief, report, sketched.tobytes(), age))
+            output = self._output.step(belief, track.output, alone[row], seconds, repeated)
+            fixes[row] = self._output.fix(belief, output, alone[row], outside=fixes[row].outside)
+            after[row] = encode(Track(belief, output, signature.tobytes(), age))
         return fixes, after
 
     def locate(
@@ -88,32 +84,34 @@ class Locator:
         *,
         offline: Collection[str] = (),
         priors: Priors = None,
-        progress: Progress = lambda _stage, _share: None,
+        progress: Progress = no_progress,
     ) -> list[Fix]:
         """A fix for each of some recorded scans, in their order. `TrackOrder` defines tracks."""
         progress("Locating", 0.0)
         located, alone = self._locate_alone(scans, offline, priors)
+        fixes = [_NO_FIX[outside] for outside in located.outside.tolist()]
         order = TrackOrder.of(scans, located.fixed, tracked=mode != "single")
-        repeats = CachedReadings.along(sketch(scans), order)
-        beliefs = self._believe(located, order, repeats, progress)
+        repeated, age = CachedReadings.along(sketch(scans), order)
+        beliefs: dict[int, Belief] = {}  # by row; a track's earlier scans come first
+        for rows in order.batches():
+            progress("Locating", len(beliefs) / len(order.rows))
+            before = [beliefs.get(row, Belief()) for row in order.previous[rows].tolist()]
+            cached = CachedReadings(repeated[rows], age[rows])
+            after = self._updater.step(before, located, rows, order.gap[rows], cached)
+            beliefs.update(zip(rows.tolist(), after, strict=True))
+        outputs: dict[int, Output] = {}
+        starts: dict[int, Output] = {}
         if mode == "smooth":
-            for row, later in zip(order.previous[order.rows[::-1]], order.rows[::-1], strict=True):
-                if row >= 0:
-                    beliefs[row] = in_hindsight(beliefs[row], beliefs[later], order.gap[later])
-
-        fixes = [Fix(outside=outside) for outside in located.outside.tolist()]
-        reports: dict[int, Report] = {}
-        smoothed = set(order.previous.tolist()) if mode == "smooth" else set()
+            rts_smooth(beliefs, order, self._params)
+            # Given any floor, a track begins at its smoothed belief, not at its single-scan fix.
+            starts = dict.fromkeys(order.previous.tolist(), Output(floor=""))
         for row, belief in beliefs.items():
-            last = reports.get(int(order.previous[row]), Report())
-            if mode == "smooth":  # steady already; a lead that grows would only make changes late
+            last = outputs.get(int(order.previous[row])) or starts.get(row) or Output()
+            if mode == "smooth":  # steady already: a growing margin would only delay room changes
                 last = last._replace(dwell=0.0)
-            if last.floor is None and row not in smoothed:
-                report = self._reporter.first(belief, alone[row])
-            else:
-                report = self._reporter.next(belief, last, order.gap[row], repeats.share[row])
-            reports[row] = report
-            fixes[row] = self._reporter.fix(belief, report, alone[row], outside=fixes[row].outside)
+            output = self._output.step(belief, last, alone[row], order.gap[row], repeated[row])
+            fixes[row] = self._output.fix(belief, output, alone[row], outside=fixes[row].outside)
+            outputs[row] = output
         return fixes
 
     def _locate_alone(
@@ -124,9 +122,9 @@ class Locator:
         best = replace(located.posterior.best, xy=located.posterior.best.xy.astype(np.float64))
         floors, radii = best.floor_names.tolist(), located.radius95.copy()
         for row in np.flatnonzero(best.has_xy).tolist():
-            if walls := self._walls.get(floors[row]):
+            if floors[row] in self._walls.walkable:
                 found = complex(*best.xy[row])
-                point = walls.stand(found)
+                point = self._walls.nearest_walkable(floors[row], found)
                 best.xy[row] = point.real, point.imag
                 if abs(point - found) > radii[row]:  # either the scan or the drawing is wrong
                     radii[row] = 2 * abs(point - found)
@@ -140,16 +138,3 @@ class Locator:
         ]
         posterior = replace(located.posterior, best=best)
         return replace(located, posterior=posterior, radius95=radii), alone
-
-    def _believe(
-        self, located: Located, order: TrackOrder, repeats: CachedReadings, progress: Progress
-    ) -> dict[int, Belief]:
-        """The belief after each scan, by row. Earlier scans of a track come before later ones."""
-        beliefs: dict[int, Belief] = {}
-        for rows in order.batches():
-            progress("Locating", len(beliefs) / len(order.rows))
-            before = [beliefs.get(row, Belief()) for row in order.previous[rows].tolist()]
-            own = CachedReadings(repeats.share[rows], repeats.age[rows])
-            after = self._believer.step(before, located, rows, order.gap[rows], own)
-            beliefs.update(zip(rows.tolist(), after, strict=True))
-        return beliefs

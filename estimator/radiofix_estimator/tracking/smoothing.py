@@ -1,73 +1,68 @@
-"""Smoothing: a pass backwards over a track, so that each belief learns from later scans."""
+"""Rauch-Tung-Striebel smoothing: a backward pass in which each belief learns from later scans."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from radiofix_estimator.core.arrays import Bools, Floats, Texts
-from radiofix_estimator.tracking.beliefs import positions
-from radiofix_estimator.tracking.chances import blend, floors_in_hindsight
-from radiofix_estimator.tracking.replay import replay
-from radiofix_estimator.tracking.track import Belief
-from radiofix_estimator.tracking.trackers.base import SIGMAS_95, Sighting
-from radiofix_estimator.tracking.trackers.bayes import Bayes
+from radiofix_estimator.core.arrays import Bools, Floats
+from radiofix_estimator.core.fixes import ScanFix
+from radiofix_estimator.core.track_order import TrackOrder
+from radiofix_estimator.tracking.areas import floors_by_label
+from radiofix_estimator.tracking.floors_and_rooms import blend, smooth_floors
+from radiofix_estimator.tracking.parameters import Parameters
+from radiofix_estimator.tracking.segments import filter_segments
+from radiofix_estimator.tracking.track import Belief, Output
+from radiofix_estimator.tracking.trackers.base import Measurement
+from radiofix_estimator.tracking.trackers.imm import ImmTracker
+from radiofix_estimator.tracking.walls import Walls
+from radiofix_schemas.site import Site
 
-_DRIFT = 0.6  # of a velocity is trusted, since it holds some of the noise that is to be smoothed
-_LONGEST_DRIFT = 6.0  # seconds for which a velocity says where a device came from
-_VELOCITY_REACH = 0.7  # or a walk's velocity would reach far back into the rest before it
-_MEMORY = 60  # scans, after which even a resting track hardly depends on where it began
+_WARMUP = 60  # scans, after which even a resting track hardly depends on where it began
 
 
-def in_hindsight(belief: Belief, later: Belief, gap: float) -> Belief:
-    """A belief corrected by the smoothed one of the next scan, `gap` seconds later.
+def rts_smooth(beliefs: dict[int, Belief], order: TrackOrder, params: Parameters) -> None:
+    """Replace filtered beliefs, by row, with smoothed ones.
 
-    This is the Rauch-Tung-Striebel step for a random walk with drift. Its share is the belief's
-    noise over the noise that was predicted for the next scan, which is that one's / (1 − gain).
+    The model is a random walk with drift: x += C (x' − drift − x), where ' marks the next scan.
+    The smoother gain C = P / P'⁻ takes the predicted variance as P'⁻ = P' / (1 − K').
     """
-    belief = belief._replace(
-        floors=floors_in_hindsight(belief, later, gap),
-        areas=blend(belief.areas, later.areas, 1 - later.gain),
-    )
-    if math.isnan(belief.x + later.east):  # the positions are not of one unbroken track
-        return belief
-    share = min(belief.noise * (1 - later.gain) / later.noise, 1)
-    velocity, point = complex(later.east, later.north), complex(belief.x, belief.y)
-    if not math.isnan(belief.east):
-        own = complex(belief.east, belief.north)
-        velocity = own + min(share, _VELOCITY_REACH) * (velocity - own)
-    drift = _DRIFT * min(gap, _LONGEST_DRIFT) * velocity
-    point += share * (complex(later.x, later.y) - drift - point)
-    # The noise stays the filter's, for the next step back; the bias takes up the radius's change.
-    bias = belief.bias + share * (later.noise + later.bias - belief.noise - belief.bias)
-    return belief._replace(
-        x=point.real, y=point.imag, east=velocity.real, north=velocity.imag, bias=bias
-    )
+    for next_row in order.rows[order.previous[order.rows] >= 0][::-1].tolist():
+        row, gap, later = int(order.previous[next_row]), order.gap[next_row], beliefs[next_row]
+        now = beliefs[row] = beliefs[row]._replace(
+            floors=smooth_floors(beliefs[row], later, gap, params),
+            areas=blend(beliefs[row].areas, later.areas, 1 - later.kalman_gain, params),
+        )
+        if math.isnan(now.x + later.vx):  # one of the two has no coordinates
+            continue
+        gain = min(now.noise * (1 - later.kalman_gain) / later.noise, 1)
+        v, own, point = complex(later.vx, later.vy), complex(now.vx, now.vy), complex(now.x, now.y)
+        if not math.isnan(now.vx):
+            v = own + min(gain, params.velocity_gain) * (v - own)
+        drift = params.drift * min(gap, params.drift_time) * v
+        point += gain * (complex(later.x, later.y) - drift - point)
+        # `noise` stays the filter's P, for the next step back, so `bias` takes the whole change.
+        bias = now.bias + gain * (later.noise + later.bias - now.noise - now.bias)
+        beliefs[row] = now._replace(x=point.real, y=point.imag, vx=v.real, vy=v.imag, bias=bias)
 
 
 def smooth_history(
-    time: Floats,
-    xy: Floats,
-    floor: Texts,
-    radius95: Floats,
-    learnt: Mapping[str, float],
-    first: Bools | None = None,
-) -> tuple[Floats, Texts, Floats]:
-    """Smoothed positions, floors and radii from single-scan fixes in order of time.
+    fixes: Sequence[ScanFix], gap: Floats, first: Bools, learnt: Mapping[str, float], site: Site
+) -> list[Output]:
+    """Positions and radii as `Locator` smooths them, from stored fixes whose floors are trusted.
 
-    Many devices are quickest laid end to end, with `first` marking where each one begins.
+    Tracks are concatenated, each from a `first`. `gap` is the seconds since the fix before.
     """
-    first = np.arange(len(time)) == 0 if first is None else first
-    gap = np.where(first, 0, np.diff(time, prepend=0).clip(0))
-    seen = Sighting.of(xy, radius95, gap, np.zeros(len(time)))
-    estimate = replay(Bayes.create(learnt), seen, first, _MEMORY)
-    beliefs = [Belief(*position) for position in positions(estimate, ~first)]
-    for row in np.flatnonzero(~first)[::-1].tolist():
-        beliefs[row - 1] = in_hindsight(beliefs[row - 1], beliefs[row], gap[row])
-    # One scan on another floor, between two that agree, is a stray.
-    stray = ~first & ~np.roll(first, -1) & (np.roll(floor, 1) == np.roll(floor, -1))
-    return (
-        np.array([(belief.x, belief.y) for belief in beliefs]),
-        np.where(stray, np.roll(floor, 1), floor),
-        SIGMAS_95 * np.sqrt([belief.noise + belief.bias for belief in beliefs]),
-    )
+    params, rows, gap = Parameters.read(learnt), np.arange(len(fixes)), np.where(first, 0, gap)
+    xy, radius95 = np.array([fix[:2] for fix in fixes]), np.array([fix.radius95 for fix in fixes])
+    measured = Measurement.of(xy, radius95, gap, age=np.zeros(len(fixes)))
+    estimate = filter_segments(ImmTracker(params), measured, first, _WARMUP)
+    beliefs = {row: Belief(*numbers) for row, numbers in enumerate(estimate.rows(~first))}
+    rts_smooth(beliefs, TrackOrder(rows, np.where(first, -1, rows - 1), gap), params)
+    walls = Walls(floors_by_label(site, labelled=any(fix.floor for fix in fixes)), params)
+    outputs: list[Output] = []
+    for row, belief in beliefs.items():
+        floor, last = fixes[row].floor or "", Output() if first[row] else outputs[-1]
+        point, radius, blocked = walls.constrain(belief, floor, last, float(gap[row]))
+        outputs.append(Output(point.real, point.imag, radius, floor, blocked=blocked))
+    return outputs

@@ -1,93 +1,113 @@
-"""What is kept of a device between its scans, and the bytes that it is stored as."""
+"""What is kept of a device between scans, and its stored format.
+
+The format is a version byte, the CRC-32 of the rest, and one MessagePack map with the keys given
+here. A missing key takes its field's default, so adding a field needs no new version.
+"""
 
 import math
 import zlib
 from collections.abc import Mapping
 from itertools import islice
+from typing import Annotated as Stored
 from typing import NamedTuple
 
 import msgpack
 import numpy as np
 
-from radiofix_estimator.core.cached_readings import SKETCH_SLOTS
-from radiofix_estimator.tracking.areas import Area
+from radiofix_estimator.core.cached_readings import SIGNATURE_SLOTS
+from radiofix_estimator.migrations.track import MIGRATIONS
+from radiofix_estimator.tracking.areas import AreaId
+from radiofix_estimator.tracking.parameters import stored_keys
 from radiofix_schemas.limits import MAX_TRACK_BYTES
+from radiofix_schemas.versions import NewerFormatError, upgrade
 
-VERSION = 1
-_HEADER_BYTES = 5  # the version, and a checksum of the rest
+VERSION = 2
+_HEADER_BYTES = 5
 
 
 class Belief(NamedTuple):
-    """What a device's scans add up to. Its numbers are NaN where there are no coordinates."""
+    """The filters' estimate for a device. Its numbers are NaN where there are no coordinates."""
 
-    x: float = math.nan  # metres
-    y: float = math.nan
-    east: float = math.nan  # metres a second along x; NaN after one scan
-    north: float = math.nan  # along y
-    noise: float = math.nan  # m² along each axis, as in `Estimate`
-    bias: float = math.nan
-    gain: float = 1.0  # the last scan's share in it
-    floors: Mapping[str, float] = {}  # probabilities, the likeliest first
-    areas: Mapping[Area, float] = {}
-    state: bytes = b""  # the tracker's
-    places: bytes = b""  # float16 rows of x and y from this position, and weight
+    x: Stored[float, "x"] = math.nan  # metres
+    y: Stored[float, "y"] = math.nan
+    vx: Stored[float, "u"] = math.nan  # m/s; NaN after only one scan
+    vy: Stored[float, "v"] = math.nan
+    noise: Stored[float, "n"] = math.nan  # m² along each axis, as in `Estimate`
+    bias: Stored[float, "b"] = math.nan
+    kalman_gain: Stored[float, "k"] = 1.0  # of the last scan; with no coordinates, its room gain
+    floors: Stored[Mapping[str, float], "f"] = {}  # probabilities, the highest first
+    areas: Stored[Mapping[AreaId, float], "a"] = {}  # likewise, of rooms and zones
+    tracker: Stored[str, "t"] = ""  # the name of the tracker that wrote `state`
+    state: Stored[bytes, "s"] = b""  # one record of that tracker's `layout`
+    places: Stored[bytes, "p"] = b""  # float16 rows: x and y relative to this position, and weight
 
 
-class Report(NamedTuple):
-    """What was last reported of it, which changes only for good reason."""
+class Output(NamedTuple):
+    """What was last published, after hysteresis and walls."""
 
-    x: float = math.nan
-    y: float = math.nan
-    radius: float = 0.0
-    floor: str | None = None  # None before the first fix
-    room: str = ""
-    zones: tuple[str, ...] = ()
-    dwell: float = 0.0  # seconds since the room or floor changed
-    held: float = 0.0  # seconds for which a wall has held it back
+    x: Stored[float, "X"] = math.nan  # metres
+    y: Stored[float, "Y"] = math.nan
+    radius95: Stored[float, "E"] = 0.0
+    floor: Stored[str | None, "F"] = None  # None before the first fix
+    room: Stored[str, "R"] = ""
+    zones: Stored[tuple[str, ...], "Z"] = ()
+    dwell: Stored[float, "D"] = 0.0  # seconds since the room or floor changed
+    blocked: Stored[float, "B"] = 0.0  # seconds for which a wall has held the position back
 
 
 class Track(NamedTuple):
     """All in metres and labels, so that it outlives a model. `Track()` is a new device."""
 
     belief: Belief = Belief()
-    report: Report = Report()
-    sketch: bytes = bytes(2 * SKETCH_SLOTS)  # of the last scan
-    age: float = 0.0  # seconds that its readings had been cached
-    idle: float = 0.0  # seconds taken up since then by scans that gave no fix
+    output: Output = Output()
+    signature: Stored[bytes, "m"] = bytes(2 * SIGNATURE_SLOTS)  # MinHash of the last scan
+    age: Stored[float, "c"] = 0.0  # seconds for which that scan's readings had been cached
+    idle: Stored[float, "i"] = 0.0  # seconds from it to the latest scan that gave no fix
+
+
+_KEYS = [key for part in (Belief, Output, Track) for key in stored_keys(part).values()]
+_DEFAULTS = (*Belief(), *Output(), *Track()[2:])
+_BELIEF_END, _OUTPUT_END = len(Belief()), len(Belief() + Output())
 
 
 def encode(track: Track) -> bytes:
-    """At most MAX_TRACK_BYTES. Should names be very long, the least likely are left out."""
-    body = msgpack.packb(track)
-    belief, report = track.belief, track.report
-    kept = max(len(belief.floors), len(belief.areas), len(report.zones))
-    while len(body) > MAX_TRACK_BYTES - _HEADER_BYTES and kept:
+    """At most MAX_TRACK_BYTES: if need be, the least probable floors and areas are left out."""
+    belief, output, rest = track.belief, track.output, track[2:]
+    kept = max(len(belief.floors), len(belief.areas), len(output.zones))
+    while True:
+        body: bytes = msgpack.packb(dict(zip(_KEYS, belief + output + rest, strict=True)))
+        if len(body) <= MAX_TRACK_BYTES - _HEADER_BYTES or not kept:
+            return bytes([VERSION]) + _checksum(body) + body
         kept = kept * 3 // 4
         floors = dict(islice(belief.floors.items(), kept))
         areas = dict(islice(belief.areas.items(), kept))
         belief = belief._replace(floors=floors, areas=areas, places=b"")
-        report = report._replace(zones=report.zones[:kept])
-        body = msgpack.packb(track._replace(belief=belief, report=report))
-    return _header(body) + bytes(body)
+        output = output._replace(zones=output.zones[:kept])
 
 
 def decode(data: bytes | None) -> Track:
-    """A stored track, or a new one if it is damaged or of another version."""
-    if not data or data[:_HEADER_BYTES] != _header(body := data[_HEADER_BYTES:]):
+    """A stored track of any released version. A damaged or newer one gives a new track."""
+    if not data or data[1:_HEADER_BYTES] != _checksum(body := data[_HEADER_BYTES:]):
         return Track()
-    belief, report, *rest = msgpack.unpackb(body, use_list=False, strict_map_key=False)
-    return Track(Belief(*belief), Report(*report), *rest)
+    try:
+        document = msgpack.unpackb(body, use_list=False, strict_map_key=False)
+        document = upgrade(document, data[0], VERSION, MIGRATIONS, "a track")
+        values = [*map(document.get, _KEYS, _DEFAULTS)]
+    except (NewerFormatError, AttributeError, LookupError, ValueError):
+        return Track()  # the checksum does not cover the version byte
+    belief, output = values[:_BELIEF_END], values[_BELIEF_END:_OUTPUT_END]
+    return Track(Belief._make(belief), Output._make(output), *values[_OUTPUT_END:])
 
 
 def track_places(data: bytes) -> list[tuple[float, float, str | None, float]]:
     """Where a stored track's device may be on its floor: x, y, floor and weight, for a heat map."""
-    belief, report, *_ = decode(data)
+    belief, output, *_ = decode(data)
     return [
-        (round(belief.x + x, 2), round(belief.y + y, 2), report.floor or None, weight)
+        (round(belief.x + x, 2), round(belief.y + y, 2), output.floor or None, weight)
         for x, y, weight in np.frombuffer(belief.places, "<f2").reshape(-1, 3).tolist()
         if weight > 0 and math.isfinite(belief.x + x + y)
     ]
 
 
-def _header(body: bytes) -> bytes:
-    return bytes([VERSION]) + zlib.crc32(body).to_bytes(4)
+def _checksum(body: bytes) -> bytes:
+    return zlib.crc32(body).to_bytes(4)

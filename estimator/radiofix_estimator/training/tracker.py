@@ -1,4 +1,4 @@
-"""Fits the default tracker to a survey's own walks, as located by fits that left them out."""
+"""Tunes the default tracker on a survey's own walks, as located in cross-validation."""
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
@@ -8,11 +8,12 @@ from radiofix_estimator.core.cached_readings import CachedReadings, sketch
 from radiofix_estimator.core.posterior import Located
 from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.core.track_order import TrackOrder
-from radiofix_estimator.tracking.replay import replay
-from radiofix_estimator.tracking.trackers.base import Sighting, points_of
-from radiofix_estimator.tracking.trackers.bayes import Bayes
+from radiofix_estimator.tracking.parameters import Parameters, default_parameters
+from radiofix_estimator.tracking.segments import filter_segments
+from radiofix_estimator.tracking.trackers.base import Measurement, points_of
+from radiofix_estimator.tracking.trackers.imm import ImmTracker
 
-_RANGES = {
+_RANGES = {  # by stored key
     "rest": (0.1, 0.8),  # no lower: surveyors always walk, but the devices tracked later will rest
     "pace": (0.15, 1.2),
     "persistence": (2.0, 60.0),
@@ -20,50 +21,53 @@ _RANGES = {
     "delay": (0.0, 5.0),
     "lag": (0.0, 1.2),
 }
-_TRIALS = 80
-_CAUTION = 0.002  # the share of error that a setting must save to cross its whole range
-_MEMORY = 16  # scans; a walker's track depends on no more
-_LONGEST_GAP = 30.0  # seconds between two scans of one walk
-_FASTEST = 3.0  # metres a second; a longer step is a new walk
-_SCANS = (100, 6_000)  # the fewest that are worth learning from, and the most that are needed
+_TRIALS = 80  # evaluations of the loss, which bound the time to fit
+_PENALTY = 0.002  # the fraction of error that a parameter must save to cross its range
+_WARMUP = 16  # scans; a walker's track depends on no more
+_MAX_GAP = 30.0  # seconds between two scans of one walk
+_MAX_SPEED = 3.0  # metres a second; a longer step is a new walk
+_MIN_SCANS, _MAX_SCANS = 100, 6_000  # fewer are too few to learn from; more only cost time
 
 
 def learn_from_walks(scans: Scans, located: Located) -> dict[str, float]:
-    """Settings for `Bayes`, or none if the surveyor did not scan while walking."""
+    """A model's `tracking`: the defaults, with `_RANGES` tuned if the survey has enough walks."""
+    defaults = default_parameters()
     if np.isnan(scans.time).all():
-        return {}
+        return defaults
     found = located.posterior.best
     order = TrackOrder.of(scans, scans.has_xy & found.has_xy)
     rows, first = _walks(scans, order)
-    if len(rows) < _SCANS[0]:
-        return {}
+    if len(rows) < _MIN_SCANS:
+        return defaults
     age = CachedReadings.along(sketch(scans), order).age[rows]
-    seen = Sighting.of(found.xy[rows], located.radius95[rows], order.gap[rows], age)
+    measured = Measurement.of(found.xy[rows], located.radius95[rows], order.gap[rows], age)
     truth = points_of(scans.xy[rows])
 
     low, high = np.array([*_RANGES.values()]).T
-    usual = (np.array([getattr(Bayes, name) for name in _RANGES]) - low) / (high - low)
+    scaled_defaults = (np.array([defaults[key] for key in _RANGES]) - low) / (high - low)
 
-    def settings(shares: Floats) -> dict[str, float]:
-        return dict(zip(_RANGES, (low + shares * (high - low)).round(3).tolist(), strict=True))
+    def stored(scaled: Floats) -> dict[str, float]:
+        values = (low + scaled * (high - low)).round(3).tolist()
+        return defaults | dict(zip(_RANGES, values, strict=True))
 
-    def loss(shares: Floats) -> float:
-        error = np.abs(replay(Bayes(**settings(shares)), seen, first, _MEMORY).point - truth)
-        return float(error.mean() * (1 + _CAUTION * np.square(shares - usual).sum()))
+    def loss(scaled: Floats) -> float:
+        tracker = ImmTracker(Parameters.read(stored(scaled)))
+        error = np.abs(filter_segments(tracker, measured, first, _WARMUP).point - truth)
+        return float(error.mean() * (1 + _PENALTY * np.square(scaled - scaled_defaults).sum()))
 
     search = {"maxfev": _TRIALS, "initial_tr_radius": 0.25, "final_tr_radius": 0.01}
     start = np.full(len(_RANGES), 0.3)
-    return settings(minimize(loss, start, method="COBYQA", bounds=Bounds(0, 1), options=search).x)
+    return stored(minimize(loss, start, method="COBYQA", bounds=Bounds(0, 1), options=search).x)
 
 
 def _walks(scans: Scans, order: TrackOrder) -> tuple[Ints, Bools]:
-    """The rows of walks laid end to end, and which of them begin one."""
+    """The rows of the walks, concatenated, and which of them begin one."""
     rows = order.rows
     step = np.linalg.norm(scans.xy[rows] - scans.xy[order.previous[rows]], axis=1)
     gap = order.gap[rows]
-    first = (order.previous[rows] < 0) | (gap > _LONGEST_GAP) | (step > _FASTEST * gap)
+    first = (order.previous[rows] < 0) | (gap > _MAX_GAP) | (step > _MAX_SPEED * gap)
     walk = first.cumsum() - 1
     moving = np.bincount(walk, ~first & (step > 0)) > np.bincount(walk) / 2
     kept = moving[walk]
-    kept &= walk % (1 + kept.sum() // _SCANS[1]) == 0
+    kept &= walk % (1 + kept.sum() // _MAX_SCANS) == 0
     return rows[kept], first[kept]

@@ -4,19 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from radiofix_estimator.tracking.trackers.base import Estimate, Sighting, States, Tracker
-from radiofix_estimator.tracking.trackers.mean import estimate_of_mean
+from radiofix_estimator.tracking.trackers.base import Measurement, States
+from radiofix_estimator.tracking.trackers.mean import RunningMean
 from radiofix_schemas.errors import RadiofixError
 
 _MAX_WINDOW = 50  # scans; the points of a longer window would not fit in a stored track
 
 
 @dataclass(frozen=True)
-class MovingAverage(Tracker):
-    """The mean of the last `window` sightings."""
+class MovingAverage(RunningMean):
+    """The mean of the last `window` measurements."""
 
+    name = "average"
     settings = ("window",)
-
     window: int = 10
 
     def __post_init__(self) -> None:
@@ -25,13 +25,9 @@ class MovingAverage(Tracker):
 
     @property
     def layout(self) -> np.dtype[np.void]:
-        mean = [("count", "<f8"), ("point", "<c16"), ("variance", "<f8")]
-        return np.dtype([*mean, ("newest_first", "<c16", (self.window,))])
+        return np.dtype([*super().layout.descr, ("newest_first", "<c16", (self.window,))])
 
-    def step(self, states: States, seen: Sighting) -> tuple[States, Estimate]:
-        after = states.copy()
-        after["count"] = np.minimum(states["count"] + 1, self.window)
-        after["newest_first"] = np.column_stack([seen.point, states["newest_first"][:, :-1]])
-        after["point"] = after["newest_first"].sum(axis=1) / after["count"]
-        after["variance"] += (seen.variance - states["variance"]) / after["count"]
-        return after, estimate_of_mean(after, states["point"], seen)
+    def _add_point(self, states: States, measured: Measurement) -> None:
+        states["count"] = np.minimum(states["count"] + 1, self.window)
+        states["newest_first"] = np.column_stack([measured.point, states["newest_first"][:, :-1]])
+        states["point"] = states["newest_first"].sum(axis=1) / states["count"]

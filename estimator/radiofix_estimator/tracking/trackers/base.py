@@ -1,63 +1,76 @@
-"""The interface that every tracker fills. Points are complex numbers, x + iy, in metres."""
+"""The interface of a position tracker. Points are complex numbers, x + iy, in metres."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from radiofix_estimator.core.arrays import Floats
+from radiofix_estimator.core.arrays import Bools, Floats
+from radiofix_estimator.tracking.parameters import Parameters
 
 Points = NDArray[np.complexfloating[Any, Any]]
-States = NDArray[np.void]
-"""A record of the tracker's `layout` for each device."""
+States = NDArray[np.void]  # (devices,) records of the tracker's `layout`
 
-SIGMAS_95 = 2.448  # the circle that holds 95% of a round Gaussian, in standard deviations
+SIGMAS_95 = 2.448  # the radius that holds 95% of a circular Gaussian, in standard deviations
 
 
-class Sighting(NamedTuple):
-    """Where one scan alone puts each of a batch of devices."""
+class Measurement(NamedTuple):
+    """The single-scan fixes of a batch of devices. Each array is (devices,)."""
 
     point: Points
     variance: Floats  # m² along each axis, from the calibrated radius
-    gap: Floats  # seconds since the device's last sighting
-    age: Floats  # seconds that its readings have been cached
+    gap: Floats  # seconds since the device's last measurement
+    age: Floats  # seconds for which its readings have been cached
 
     @classmethod
     def of(cls, xy: Floats, radius95: Floats, gap: Floats, age: Floats) -> Self:
-        """From single-scan fixes."""
         return cls(points_of(xy), (radius95 / SIGMAS_95) ** 2, gap, age)
 
 
 class Estimate(NamedTuple):
-    """Where a tracker puts each of them. The variance along each axis is `noise + bias`."""
+    """A tracker's answers, each (devices,). The variance along each axis is `noise + bias`."""
 
     point: Points
-    velocity: Points  # metres a second
+    velocity: Points  # m/s
     noise: Floats  # m² that more scans would average away
-    bias: Floats  # m² that they would not, since the map errs alike for all of them
-    gain: Floats  # the newest scan's share in the estimate
+    bias: Floats  # m² that they would not: the radio map's error is the same for all of them
+    kalman_gain: Floats  # the weight of the newest measurement in the estimate
+
+    def rows(
+        self, continued: Bools
+    ) -> list[tuple[float, float, float, float, float, float, float]]:
+        """The first fields of each `Belief`. Only a `continued` track has a velocity."""
+        point, velocity = self.point, np.where(continued, self.velocity, np.nan)
+        columns = point.real, point.imag, velocity.real, velocity.imag, *self[2:]
+        return list(zip(*(column.tolist() for column in columns), strict=True))
 
 
+@dataclass(frozen=True)
 class Tracker(ABC):
-    """Follows many devices at once, each by a state of fixed size."""
+    """A recursive filter over many devices at once. It never changes the states passed in."""
 
-    settings: ClassVar[tuple[str, ...]] = ()  # the whole numbers that a user may give
-
-    @classmethod
-    def create(cls, learnt: Mapping[str, float], **settings: int) -> Self:  # noqa: ARG003
-        """A tracker with the user's settings, and what was learnt from the survey's walks."""
-        return cls(**settings)
+    name: ClassVar[str]  # in `--tracker`, and in a stored track
+    settings: ClassVar[tuple[str, ...]] = ()  # the integer fields that `--tracker` may set
+    params: Parameters
 
     @property
     @abstractmethod
     def layout(self) -> np.dtype[np.void]:
-        """One device's state. All zeros is a device that was never seen."""
+        """One device's state, all zeros for a new one. Its bytes are part of the track format."""
 
     @abstractmethod
-    def step(self, states: States, seen: Sighting) -> tuple[States, Estimate]:
-        """New states and estimates. A first estimate is at the sighting, with a gain of 1."""
+    def predict(self, states: States, gap: Floats) -> States:
+        """The states `gap` seconds later."""
+
+    @abstractmethod
+    def update(self, states: States, measured: Measurement) -> tuple[States, Estimate]:
+        """Correct predicted states. A new device starts at its measurement, with a gain of 1."""
+
+    def step(self, states: States, measured: Measurement) -> tuple[States, Estimate]:
+        """Predict to the time of the measurement, then update."""
+        return self.update(self.predict(states, measured.gap), measured)
 
 
 def points_of(xy: Floats) -> Points:

@@ -5,12 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from radiofix_estimator.tracking import smooth_history, track_places
+from radiofix_estimator.tracking import default_parameters, smooth_history, track_places
 from radiofix_estimator.tracking.locator import Locator
-from radiofix_estimator.tracking.trackers.base import Sighting
-from radiofix_estimator.tracking.trackers.bayes import Bayes
-from radiofix_estimator.tracking.trackers.kinematics import Kinematics
+from radiofix_estimator.tracking.parameters import Parameters
+from radiofix_estimator.tracking.trackers.base import Measurement
+from radiofix_estimator.tracking.trackers.imm import ImmTracker
+from radiofix_estimator.tracking.trackers.kalman import Gaussian
 from radiofix_estimator.training.fitting import fit
+from radiofix_schemas.site import Site
 from tests.support.tracks import errors, follow, points, record, walks
 
 
@@ -19,18 +21,18 @@ def locator(model):
     return Locator(model)
 
 
-def test_kinematics_are_the_kalman_filter_in_matrix_form():
-    state = Kinematics(*map(np.array, (1 + 2j, 0.5 - 1j, 3.0, 0.4, 0.8)))
+def test_the_scalar_equations_are_the_kalman_filter_in_matrix_form():
+    state = Gaussian(*map(np.array, (1 + 2j, 0.5 - 1j, 3.0, 0.4, 0.8)))
     mean, spread = np.array([1 + 2j, 0.5 - 1j]), np.array([[3.0, 0.4], [0.4, 0.8]])
     tick, pace, persistence = 1e-4, 0.7, 10.0
     move = np.array([[1, tick], [0, 1 - tick / persistence]])
     for _ in range(20_000):
         mean = move @ mean
         spread = move @ spread @ move.T + np.diag([0, 2 * pace**2 / persistence * tick])
-    sees = np.array([1, -1.5])
-    gain = spread @ sees / (sees @ spread @ sees + 2.0)
-    mean += gain * (4 - 1j - sees @ mean)
-    spread -= np.outer(gain, sees @ spread)
+    observe = np.array([1, -1.5])
+    gain = spread @ observe / (observe @ spread @ observe + 2.0)
+    mean += gain * (4 - 1j - observe @ mean)
+    spread -= np.outer(gain, observe @ spread)
 
     after, *_ = state.predict(2.0, pace, persistence).update(4 - 1j, 2.0, 1.5)
     np.testing.assert_allclose(after, [*mean, *spread[np.triu_indices(2)]], rtol=1e-3)
@@ -60,15 +62,15 @@ def test_speed_and_heading(locator, radio, at, rng, mode):
 
 def test_a_noisy_device_at_rest_is_not_taken_for_a_walker(rng):
     noise = rng.normal(0, 1, (200, 40, 2)) @ [1, 1j]  # all of each scan's variance
-    tracker, ones = Bayes(), np.ones(40)
+    tracker, ones = ImmTracker(Parameters()), np.ones(40)
     states, found = np.zeros(40, tracker.layout), []
     for point in noise:
-        states, estimate = tracker.step(states, Sighting(point, ones, 2 * ones, 0 * ones))
+        states, estimate = tracker.step(states, Measurement(point, ones, 2 * ones, 0 * ones))
         found.append(estimate.point)
     assert np.abs(found[100:]).mean() < 0.2 * np.abs(noise).mean()
 
 
-def test_one_stray_scan_is_ignored_and_two_are_a_jump(locator, radio, at, rng):
+def test_one_outlier_is_ignored_and_two_restart_the_track(locator, radio, at, rng):
     here, there = at(5, 3), at(28, 13)
     scans = record(radio, [[here] * 20 + [there] + [here] * 5 + [there] * 2], rng)
     fixes = locator.locate(scans, "track")
@@ -118,16 +120,27 @@ def test_a_stored_track_gives_places_for_a_heat_map(locator, radio, at, rng):
     assert np.average([x, y], axis=1, weights=weight) == pytest.approx(fixes[-1][:2], abs=1.5)
 
 
-def test_stored_fixes_are_smoothed_as_scans_are(locator, radio, rng):
+@pytest.mark.parametrize("drawn", [False, True])
+def test_stored_fixes_are_smoothed_as_scans_are(model, radio, rng, drawn):
+    site = radio.building.site if drawn else Site()
     scans = walks(radio, rng, devices=3, length=150, gap=1.0)
-    single = locator.locate(scans)
-    floors, radius = scans.floor.copy(), np.array([fix.radius95 for fix in single])
-    floors[1] = "stray"
-    xy, floors, _ = smooth_history(scans.time, points(single), floors, radius, {}, scans.time == 0)
-    apart = np.linalg.norm(xy - points(locator.locate(scans, "smooth")), axis=1)
+    smoothed = Locator(model, site).locate(scans, "smooth")
+    stored = [fix.scan._replace(floor=fix.floor) for fix in smoothed]
+    played = smooth_history(stored, np.ones(len(scans)), scans.time == 0, model.tracking, site)
+    apart = np.linalg.norm(points(played) - points(smoothed), axis=1)
     assert apart.mean() < 0.15
     assert apart.max() < 1.5
-    assert floors.tolist() == scans.floor.tolist()
+
+
+def test_prediction_widens_every_mode_and_moves_a_walker_on():
+    tracker, one = ImmTracker(Parameters()), np.ones(1)
+    states = np.zeros(1, tracker.layout)
+    for x in np.arange(0, 24, 1.2):
+        states, _ = tracker.step(states, Measurement(x * one + 0j, one, one, 0 * one))
+    predicted = tracker.predict(states, 2 * one)
+    assert (predicted["xx"] > states["xx"]).all()
+    assert 1 < (predicted["point"] - states["point"])[0, 2].real < 2.4
+    assert predicted["probability"].sum() == pytest.approx(1)
 
 
 def test_a_survey_of_walks_teaches_how_far_cached_scans_trail(model, radio, rng):
@@ -142,8 +155,9 @@ def test_a_survey_of_walks_teaches_how_far_cached_scans_trail(model, radio, rng)
     east = [radio.building.position(x, 8, "1") for x in np.arange(1, 31, 1.2)]
     survey, test = (cached(record(radio, [east, east[::-1]] * 10, rng, 1.0)) for _ in range(2))
     taught = fit(survey, "kernel:sigma=8")
-    assert model.tracking == {}
-    assert taught.tracking["delay"] + taught.tracking["lag"] > Bayes().lag
+    assert model.tracking == default_parameters()
+    assert taught.tracking.keys() == default_parameters().keys()
+    assert taught.tracking["delay"] + taught.tracking["lag"] > default_parameters()["lag"]
     learnt, untaught = (
         errors(Locator(each).locate(test, "track"), test).mean()
         for each in (taught, replace(taught, tracking={}))
