@@ -1,8 +1,6 @@
 """Surveying from the page: a device stands at a place, and its next scans are stored."""
 
 import time
-from contextlib import closing
-from itertools import islice
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -48,16 +46,9 @@ def record(broker: Broker, store: Store, stop: Stop, progress: Progress) -> Reco
     settle = TAG_SETTLE_SECONDS * is_tag if stop.settle is None else stop.settle
     since = time.time() - RETIRED_SECONDS
     in_use = {name for name, reported in store.health.receivers().items() if reported > since}
-    capture = Capture(stop.device, visit.kind, settle, required=in_use.__contains__)
-
-    def report(stage: str, done: float) -> None:
-        if (count := len(visit.frames)) and stage == capture.waiting:
-            stage, done = f"Scan {count} of {stop.scans}", count / stop.scans
-        progress(stage, done)
-
-    with closing(capture.scans(broker, store.site_name, report)) as scans:
-        for scan in islice(scans, stop.scans):
-            visit.add(scan, (stop.x, stop.y))
+    capture = Capture(stop.device, visit.kind, settle, 0, in_use.__contains__, count=stop.scans)
+    for scan in capture.scans(broker, store.site_name, progress):
+        visit.add(scan, (stop.x, stop.y))
     progress("Saving", 1.0)
     store.surveys.add((stop.device, frame) for frame in visit.frames)
     heard = {name for frame in visit.frames for name in frame.rssi}

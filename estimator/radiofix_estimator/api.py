@@ -20,7 +20,6 @@ from radiofix_estimator.tracking.locator import Locator, Mode
 from radiofix_estimator.training import fitting, from_positions
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
-from radiofix_schemas.site import read_site_file
 
 log = logging.getLogger(__name__)
 
@@ -75,8 +74,8 @@ def locate(
     if mode not in get_args(Mode):
         raise RadiofixError(f"mode is one of {', '.join(get_args(Mode))}, not {mode!r}")
     model = model if isinstance(model, Model) else Model.load(Path(model))
-    site = read_site_file(Path(site_file)).site if site_file else None
-    fixes = fix_table(Locator(model, site, tracker).locate(_scans(scans), mode))
+    locator = Locator.with_site_file(model, Path(site_file) if site_file else None, tracker)
+    fixes = fix_table(locator.locate(_scans(scans), mode))
     if isinstance(scans, pd.DataFrame) and len(scans) == len(fixes):
         return fixes.set_axis(scans.index)
     return fixes

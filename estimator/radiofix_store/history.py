@@ -49,11 +49,6 @@ class History:
         for _, entry in self._entries("events", device, since, until):
             yield Event.model_validate_json(entry["message"])
 
-    def oldest(self) -> float | None:
-        """When history begins, to the minute."""
-        minute, _ = self.table.extent()
-        return None if minute is None else minute * 60.0
-
     def trim(self, before: float, max_bytes: int) -> int:
         """Drop the oldest minutes until none is too old and the rest fits. Return its size."""
         while True:

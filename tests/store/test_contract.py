@@ -119,7 +119,7 @@ def test_history_is_bounded_by_age_and_size(store):
     for minute in range(10):
         move(store, "cart", NOON + 60 * minute)
     size = store.history.trim(NOON + 120, 10**9)
-    assert store.history.oldest() == NOON + 120
+    assert store.history.table.extent()[0] * 60 == NOON + 120
     assert store.history.trim(0, size // 2) == size // 2
     assert next(store.history.points()).time == NOON + 360
     assert store.history.trim(0, 0) == 0

@@ -32,11 +32,6 @@ class AgentOptions:
 
 def agent(options: AgentOptions, link: LinkOptions, radio_options: RadioOptions) -> None:
     """Scan and publish until stopped."""
-    publish_scans(options, link, radio_options)
-
-
-def publish_scans(options: AgentOptions, link: LinkOptions, radio_options: RadioOptions) -> None:
-    """Run the agent on a real radio."""
     broker, name = link.address(), link.name(options.device)
     if options.receiver:  # it reports a packet once; workers decide how long that counts
         radio_options = replace(

@@ -44,11 +44,7 @@ class Capture:
     interval: float = 0.0  # the least seconds between two scans
     required: Callable[[str], bool] = lambda _: True  # whether to wait for a receiver that is down
     stop: threading.Event = field(default_factory=threading.Event)
-
-    @property
-    def waiting(self) -> str:
-        """The stage that `progress` is told between scans."""
-        return f"Waiting for {self.device}"
+    count: int | None = None  # the scans to take; None for as many as are read
 
     def scans(
         self, broker: Broker, site: str, progress: Progress
@@ -68,22 +64,22 @@ class Capture:
                 due, last_scan = now + self.settle, now
                 continue
             last_up = now
-            if frame:
-                last_scan = now
+            last_scan = now if frame else last_scan
             if frame and now >= due:
                 taken += 1
                 if taken:
                     due = max(due + self.interval, now)
                     yield round(time.time(), 3), frame.rssi
-                progress(self.waiting, 0.0)
-            elif now - last_scan > SCAN_TIMEOUT_SECONDS:
-                if taken > 0:
-                    return
+            if taken == self.count or (taken > 0 and now - last_scan > SCAN_TIMEOUT_SECONDS):
+                return
+            if now - last_scan > SCAN_TIMEOUT_SECONDS:
                 raise self._silent()
-            elif taken < 0 and now < due:
+            if taken < 0 and now < due:
                 progress("Hold still while the RSSI settles", 1 - (due - now) / self.settle)
+            elif taken > 0 and self.count:
+                progress(f"Scan {taken} of {self.count}", taken / self.count)
             else:
-                progress(self.waiting, 0.0)
+                progress(f"Waiting for {self.device}", 0.0)
 
     def _listen(self, broker: Broker, site: str) -> Iterator[tuple[ScanFrame | None, list[str]]]:
         """At each scan or tick: any fresh scan, and the required receivers that are down."""

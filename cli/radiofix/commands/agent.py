@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from radiofix.options.reading import ReadOptions
-from radiofix_agent.commands.agent import AgentOptions, publish_scans
+from radiofix_agent.commands.agent import AgentOptions
+from radiofix_agent.commands.agent import agent as publish_scans
 from radiofix_agent.commands.options import RadioOptions
 from radiofix_broker.commands import LinkOptions, stop_on_signal
 from radiofix_schemas.errors import RadiofixError

@@ -5,42 +5,28 @@ from typing import Annotated
 
 import typer
 
-from radiofix.options.servers import HttpPortOption
+from radiofix.options.servers import HttpPortOption, lan_option
 from radiofix.options.store import SiteOptions
 from radiofix_broker.commands import LinkOptions, stop_on_signal
 from radiofix_broker.hosting.ports import LOOPBACK, listen
-
-_PANEL = "Beyond this machine"
 
 
 def dashboard(
     link: LinkOptions,
     where: SiteOptions,
-    port: HttpPortOption = 8080,
-    host: Annotated[
-        str,
-        typer.Option(metavar="ADDRESS", help="The address to listen on.", rich_help_panel=_PANEL),
-    ] = LOOPBACK,
+    http_port: HttpPortOption = 8080,
+    host: Annotated[str, lan_option(metavar="ADDRESS", help="Where to listen.")] = LOOPBACK,
     public_url: Annotated[
         list[str] | None,
-        typer.Option(
+        lan_option(
             metavar="URL",
             help="The https:// address that people type; may be repeated. It turns logins on.",
-            rich_help_panel=_PANEL,
         ),
     ] = None,
     cert_file: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE",
-            help="Its certificate, unless a proxy serves HTTPS.",
-            rich_help_panel=_PANEL,
-        ),
+        Path | None, lan_option(metavar="FILE", help="Its certificate, unless a proxy has it.")
     ] = None,
-    key_file: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="The certificate's key.", rich_help_panel=_PANEL),
-    ] = None,
+    key_file: Annotated[Path | None, lan_option(metavar="FILE", help="The private key.")] = None,
 ) -> None:
     """Serve a site's live map, history, set-up and health, with their HTTP API."""
     from radiofix_dashboard.access import Access
@@ -50,7 +36,7 @@ def dashboard(
     access = Access(urls=tuple(public_url or ()), cert_file=cert_file, key_file=key_file)
     access.check(host)
     stop = stop_on_signal()
-    with where.open() as store, listen(host, port, "--http-port") as listener:
+    with where.open() as store, listen(host, http_port, "--http-port") as listener:
         url = access.urls[0] if access.public else f"http://{host}:{listener.getsockname()[1]}"
         typer.echo(f"Dashboard: {url}")
         run(address, store, listener, stop=stop, access=access)

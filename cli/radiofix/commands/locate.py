@@ -8,7 +8,6 @@ import typer
 from radiofix.options.reading import ReadOptions
 from radiofix.output import OutputOption, check_output, progress_bar
 from radiofix_schemas.errors import RadiofixError
-from radiofix_schemas.site import read_site_file
 
 
 def locate(
@@ -58,10 +57,7 @@ def locate(
     if output:
         check_output(output, model_file, scans_file, site_file, prior)
     model = Model.load(model_file)
-    site = read_site_file(site_file).site if site_file else None
-    if site:
-        site.check_floors(model.floors)
-    locator = Locator(model, site, tracker or "bayes")
+    locator = Locator.with_site_file(model, site_file, tracker or "bayes")
     scans = reading.scans(scans_file)
     priors = None
     if prior:

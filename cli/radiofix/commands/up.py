@@ -1,7 +1,6 @@
 """`radiofix up`."""
 
 import os
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -14,8 +13,6 @@ from radiofix_broker.commands import stop_on_signal
 from radiofix_broker.commands.options import LoginOptions
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
-
-_flag = partial(typer.Option, show_default=False)
 
 
 def up(
@@ -31,17 +28,12 @@ def up(
     mqtt_port: servers.MqttPortOption = None,
     http_port: servers.HttpPortOption = 8080,
     bridge: Annotated[
-        bool, _flag("--bridge", help="Use ESPresense and Theengs nodes as receivers.")
+        bool, typer.Option("--bridge", help="Use ESPresense and Theengs nodes as receivers.")
     ] = False,
     home_assistant: servers.HomeAssistantOption = False,
     history_days: servers.HistoryDaysOption = 7.0,
     lan: Annotated[
-        bool,
-        _flag(
-            "--lan",
-            help="Run Mosquitto, with TLS and logins, by default on port 8883.",
-            rich_help_panel="Serving other machines",
-        ),
+        bool, servers.lan_option("--lan", help="Run Mosquitto with TLS and logins, on port 8883.")
     ] = False,
     bind: servers.BindOption = None,
     hostname: servers.HostnameOption = None,

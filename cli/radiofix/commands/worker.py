@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import os
+from functools import partial
 from typing import Annotated, Literal
 
 import typer
@@ -12,7 +13,8 @@ from radiofix.options.store import StoreOptions
 from radiofix_broker.commands import DEFAULT_SITE, stop_on_signal
 from radiofix_broker.commands.options import BrokerOptions
 
-_LIMITS, _WATCHING = "Limits", "Monitoring"
+_limit = partial(typer.Option, rich_help_panel="Limits")
+_monitor = partial(typer.Option, rich_help_panel="Monitoring")
 
 
 def worker(
@@ -30,42 +32,21 @@ def worker(
     home_assistant: servers.HomeAssistantOption = False,
     history_days: servers.HistoryDaysOption = 7.0,
     max_age: Annotated[
-        float,
-        typer.Option(
-            min=0.01,
-            metavar="SECONDS",
-            help="Drop a scan that has waited this long.",
-            rich_help_panel=_LIMITS,
-        ),
+        float, _limit(min=0.01, metavar="SECONDS", help="Drop a scan that has waited this long.")
     ] = 1.5,
-    max_devices: Annotated[
-        int, typer.Option(min=1, metavar="N", help="Of each site.", rich_help_panel=_LIMITS)
-    ] = 100_000,
+    max_devices: Annotated[int, _limit(min=1, metavar="N", help="Of each site.")] = 100_000,
     history_mb: Annotated[
-        float,
-        typer.Option(
-            min=0,
-            metavar="MB",
-            help="Keep this much history of each site.",
-            rich_help_panel=_LIMITS,
-        ),
+        float, _limit(min=0, metavar="MB", help="Keep this much history of each site.")
     ] = 256.0,
     metrics_port: Annotated[
         int | None,
-        typer.Option(
-            min=1,
-            max=65_535,
-            metavar="PORT",
-            help="Serve /metrics, /healthz and /readyz.",
-            rich_help_panel=_WATCHING,
-        ),
+        _monitor(min=1, max=65_535, metavar="PORT", help="Serve /metrics, /healthz and /readyz."),
     ] = None,
     metrics_host: Annotated[
-        str, typer.Option(metavar="ADDRESS", help="Where to serve them.", rich_help_panel=_WATCHING)
+        str, _monitor(metavar="ADDRESS", help="Where to serve them.")
     ] = "127.0.0.1",
     log_format: Annotated[
-        Literal["text", "json"],
-        typer.Option(help="Of the log, on stderr.", rich_help_panel=_WATCHING),
+        Literal["text", "json"], _monitor(help="Of the log, on stderr.")
     ] = "text",
 ) -> None:
     """Answer scans with locations and events. Run as many as the load needs."""

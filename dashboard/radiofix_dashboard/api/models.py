@@ -1,5 +1,7 @@
 """Fitting, comparing, activating and rolling back models."""
 
+from dataclasses import asdict
+
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
@@ -54,15 +56,8 @@ def start_refit(dashboard: Shared, kind: Kind = "scan") -> Job:
         from radiofix_site.fitting import refit
 
         model, found, active = refit(dashboard.store, kind, progress=progress)
-        return Comparison(
-            model=model.id,
-            active=active,
-            before=found.before,
-            after=found.after,
-            basis=found.basis,
-            verdict=found.verdict,
-            worse=bool(found.objections),
-        )
+        outcome = {"model": model.id, "active": active, "worse": bool(found.objections)}
+        return Comparison.model_validate(asdict(found) | outcome | {"verdict": found.verdict})
 
     return dashboard.jobs.start("a fit", work)
 

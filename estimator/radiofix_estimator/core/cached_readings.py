@@ -40,7 +40,7 @@ class CachedReadings(NamedTuple):
         return cls(fraction, age)
 
 
-def sketch(scans: Scans) -> Signatures:
+def minhash(scans: Scans) -> Signatures:
     """MinHash signatures: transmitters hash into slots, and each keeps one, with its RSSI."""
     hashes = np.array([zlib.crc32(name.encode()) for name in scans.transmitters], np.int64)
     hashes = hashes[scans.columns]

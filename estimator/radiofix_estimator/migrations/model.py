@@ -7,6 +7,7 @@ The numbers here are the constants that a version had in its code. They must nev
 from collections.abc import Callable
 from typing import Any
 
+from radiofix_estimator.migrations.tracker_parameters import from_version_1
 from radiofix_schemas.versions import Migrations
 
 Document = dict[str, Any]
@@ -40,7 +41,7 @@ def _from_1(old: Document) -> Document:
             "rssi_tolerance": 16.0,
         },
         "locates_empty_scans": old["locates_silence"],
-        "tracking": old["tracking"],
+        "tracking": from_version_1(old["tracking"]),
         "provenance": old["provenance"],
     }
 

@@ -43,7 +43,7 @@ class Model:
     radius: Radius = field(default_factory=Radius)
     outside: OutsideTest = field(default_factory=OutsideTest)
     locates_empty_scans: bool = False  # the survey has places where nothing was heard
-    tracking: dict[str, float] = field(default_factory=dict)  # learnt from the survey's walks
+    tracking: dict[str, float] = field(default_factory=dict)  # the tracking parameters, by key
     provenance: Provenance = field(default_factory=Provenance)
 
     def __repr__(self) -> str:

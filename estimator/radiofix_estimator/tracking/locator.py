@@ -3,11 +3,12 @@
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import Literal
+from pathlib import Path
+from typing import Literal, Self
 
 import numpy as np
 
-from radiofix_estimator.core.cached_readings import SIGNATURE_SLOTS, CachedReadings, sketch
+from radiofix_estimator.core.cached_readings import SIGNATURE_SLOTS, CachedReadings, minhash
 from radiofix_estimator.core.fixes import Fix, ScanFix
 from radiofix_estimator.core.posterior import Located
 from radiofix_estimator.core.priors import Priors
@@ -23,7 +24,7 @@ from radiofix_estimator.tracking.track import Belief, Output, Track, decode, enc
 from radiofix_estimator.tracking.trackers import make_tracker
 from radiofix_estimator.tracking.walls import Walls
 from radiofix_schemas.progress import Progress, no_progress
-from radiofix_schemas.site import Site
+from radiofix_schemas.site import Site, read_site_file
 
 Mode = Literal["single", "track", "smooth"]
 """Each scan alone, with its device's earlier scans, or with its later ones too."""
@@ -40,6 +41,13 @@ class Locator:
         self._areas, self._walls = AreaIndex(model.rooms, floors), Walls(floors, self._params)
         self._updater = BeliefUpdater(make_tracker(tracker, self._params), self._areas)
         self._output = OutputFilter(self._areas, self._walls, self._params)
+
+    @classmethod
+    def with_site_file(cls, model: Model, path: Path | None, tracker: str = "bayes") -> Self:
+        """A locator for the site in a file, if one is given. Its floors must be the model's."""
+        site = read_site_file(path).site if path else Site()
+        site.check_floors(model.floors)
+        return cls(model, site, tracker)
 
     def step(
         self,
@@ -63,7 +71,7 @@ class Locator:
             after[row] = tracks[row] and encode(before[row]._replace(idle=float(gap[row])))
 
         rows = np.flatnonzero(located.fixed)
-        before, gap, signatures = [before[row] for row in rows], gap[rows], sketch(scans)[rows]
+        before, gap, signatures = [before[row] for row in rows], gap[rows], minhash(scans)[rows]
         last = np.frombuffer(b"".join(track.signature for track in before), signatures.dtype)
         ages = np.array([track.age for track in before])
         cached = CachedReadings.between(last.reshape(-1, SIGNATURE_SLOTS), signatures, ages, gap)
@@ -91,7 +99,7 @@ class Locator:
         located, alone = self._locate_alone(scans, offline, priors)
         fixes = [_NO_FIX[outside] for outside in located.outside.tolist()]
         order = TrackOrder.of(scans, located.fixed, tracked=mode != "single")
-        repeated, age = CachedReadings.along(sketch(scans), order)
+        repeated, age = CachedReadings.along(minhash(scans), order)
         beliefs: dict[int, Belief] = {}  # by row; a track's earlier scans come first
         for rows in order.batches():
             progress("Locating", len(beliefs) / len(order.rows))

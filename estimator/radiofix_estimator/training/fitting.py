@@ -13,6 +13,7 @@ from radiofix_estimator.model.calibration import Radius
 from radiofix_estimator.model.outside import OutsideTest
 from radiofix_estimator.model.provenance import Provenance
 from radiofix_estimator.model.summary import expected_accuracy
+from radiofix_estimator.tracking import default_parameters
 from radiofix_estimator.training.outliers import misplaced, with_rooms_filled
 from radiofix_estimator.training.tracker import learn_from_walks
 from radiofix_schemas.errors import RadiofixError
@@ -44,7 +45,7 @@ def fit(
         fitted = method_type.fit(survey, settings, seed)
     progress("Fitting", 1.0)
 
-    radius, expected, tracking = Radius(), None, {}
+    radius, expected, tracking = Radius(), None, default_parameters()
     if posterior is not None:
         error = np.linalg.norm(posterior.best.xy - tested.xy, axis=1)
         radius = Radius.calibrate(posterior.spread, error, tested.counts)

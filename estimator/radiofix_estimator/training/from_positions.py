@@ -14,6 +14,7 @@ from radiofix_estimator.methods.propagation.path_loss import PathLoss
 from radiofix_estimator.methods.tuning import Options
 from radiofix_estimator.model import Model
 from radiofix_estimator.surveys.positions import Positions
+from radiofix_estimator.tracking import default_parameters
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
 from radiofix_schemas.limits import MAX_LEVEL, MIN_LEVEL
@@ -53,6 +54,7 @@ def fit_positions(positions: Positions, method: str = "propagation", kind: Kind 
         transmitters=positions.ids,
         floors=tuple(floor for floor in places.floors if floor),
         rooms=tuple(room for room in places.rooms if room[1]),
+        tracking=default_parameters(),
         summary={
             "survey": {"scans": 0, "places": 0},
             "settings": options.model_dump(),

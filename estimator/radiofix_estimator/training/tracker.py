@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 
 from radiofix_estimator.core.arrays import Bools, Floats, Ints
-from radiofix_estimator.core.cached_readings import CachedReadings, sketch
+from radiofix_estimator.core.cached_readings import CachedReadings, minhash
 from radiofix_estimator.core.posterior import Located
 from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.core.track_order import TrackOrder
@@ -39,7 +39,7 @@ def learn_from_walks(scans: Scans, located: Located) -> dict[str, float]:
     rows, first = _walks(scans, order)
     if len(rows) < _MIN_SCANS:
         return defaults
-    age = CachedReadings.along(sketch(scans), order).age[rows]
+    age = CachedReadings.along(minhash(scans), order).age[rows]
     measured = Measurement.of(found.xy[rows], located.radius95[rows], order.gap[rows], age)
     truth = points_of(scans.xy[rows])
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from radiofix_estimator.core import Scans
-from radiofix_estimator.core.cached_readings import CachedReadings, sketch
+from radiofix_estimator.core.cached_readings import CachedReadings, minhash
 from radiofix_estimator.core.track_order import TrackOrder
 
 _MAX_GAP = 15.0  # seconds between two scans of one walk
@@ -22,7 +22,7 @@ def correct_cache_lag(survey: Scans) -> Scans:
     last, back = order.previous, survey.xy[order.previous] - survey.xy
     walking = (last >= 0) & (order.gap <= _MAX_GAP) & (survey.floor[last] == survey.floor)
     walking &= np.linalg.norm(back, axis=1) <= _MAX_STEP
-    sketches = sketch(survey)
+    sketches = minhash(survey)
     # The age after one step from fresh readings, in steps, is the cached fraction ρ².
     cached = CachedReadings.between(
         sketches[last], sketches, np.zeros(len(last)), np.ones(len(last))
