@@ -1,0 +1,132 @@
+"""The examples of systemd, Compose and Kubernetes. `sandbox.py` says what stands in for them."""
+
+import re
+import shutil
+
+import pytest
+
+from tests.docs.pages import CHECKOUT, examples
+from tests.docs.sandbox import LAN, get
+from tests.support.processes import Process
+from tests.support.servers import HOST, need_program
+from tests.support.waiting import wait_until
+
+PAGE = "docs/deploying.md"
+SETTING_UP = {"install": "useradd", "settings": "rf()"}
+
+
+class Systemd:
+    """Runs examples, and starts each unit that they enable, as far as its command and variables."""
+
+    def __init__(self, sandbox):
+        self._sandbox, self.jobs = sandbox, {}
+
+    def run(self, *examples):
+        """Returns the job of the last command."""
+        for command in [command for example in examples for command in example.commands]:
+            job = self._sandbox.run(command)
+            for unit in self._sandbox.records("units").keys() - self.jobs.keys():
+                self.jobs[unit] = self._redis() if unit == "redis-server" else self._start(unit)
+        return job
+
+    def _start(self, unit):
+        name, at, instance = unit.partition("@")
+        text = (self._sandbox.root / f"etc/systemd/system/{name}{at}.service").read_text()
+
+        def values(key):
+            return re.findall(f"^{key}=(.*)", text.replace("%i", instance), re.MULTILINE)
+
+        lines = ["set -a", "CREDENTIALS_DIRECTORY=/tmp", *values("Environment")]
+        for value in values("EnvironmentFile"):
+            file = value.removeprefix("-")  # which makes it optional
+            lines.append(f". {file}" if file == value else f"[ ! -e {file} ] || . {file}")
+        for credential in values("LoadCredential"):
+            target, source = credential.split(":")
+            lines.append(f"cp {source} /tmp/{target}")
+        job = self._sandbox.start("\n".join([*lines, *values("ExecStart")]), **LAN)
+        if name in ("radiofix-up", "radiofix-broker"):
+            job.wait_for("mqtts://")
+        return job
+
+    def _redis(self):
+        root, port = self._sandbox.root, self._sandbox.ports[6379]
+        place = "--bind", HOST, "--port", port, "--dir", root / "tmp"
+        server = Process(need_program("redis-server"), root / "etc/redis/redis.conf", *place)
+        self._sandbox.enter_context(server).wait_for("Ready to accept connections")
+        return server
+
+
+@pytest.fixture
+def systemd(sandbox):
+    need_program("mosquitto")
+    sandbox.allow("openssl")
+    return Systemd(sandbox)
+
+
+@examples(PAGE, **SETTING_UP, pi="radiofix-up")
+def test_a_raspberry_pi(sandbox, systemd, install, settings, pi):
+    printed = systemd.run(install, settings, pi).stdout
+    sandbox.run(f"{printed.strip()} --room Lab")
+    assert "Lab" in sandbox.run("rf surveys list").stdout
+
+
+@examples(PAGE, **SETTING_UP, store="apt install redis", units="radiofix-worker@", model="rf fit")
+def test_two_workers(sandbox, systemd, install, settings, store, units, model):
+    shutil.copy(sandbox.folder / "survey.csv", sandbox.root / "tmp")
+    systemd.run(install, settings, store, units)
+    fit, push, doctor, login = model.commands
+    sandbox.run(fit)
+    sandbox.run(push)
+    for port in (9101, 9102):
+        wait_until(lambda port=port: get(sandbox.url("http", port) + "/readyz").is_success)
+    assert "answered in" in sandbox.run(doctor).stdout
+    sandbox.start(sandbox.run(login).stdout)
+    assert sandbox.wait_for_device("cart-7")["room"] == "Reception"
+    assert all(job.running for job in systemd.jobs.values())
+
+
+@examples("docs/agents.md", example="systemctl enable")
+def test_an_agent_as_a_service(sandbox, systemd, example):
+    sandbox.up("radiofix up --lan", **LAN)
+    sandbox.run("radiofix model push given.model; radiofix login add cart-7")
+    systemd.run(example)
+    assert sandbox.wait_for_device("cart-7")["room"] == "Reception"
+    assert (sandbox.root / "etc/radiofix/agent.password").stat().st_mode & 0o777 == 0o600
+
+
+def run_beside_a_site(sandbox, example):
+    """Run each command. A plain `radiofix up` stands for the containers."""
+    sandbox.allow("openssl")
+    sandbox.up()
+    printed = ""
+    for command in example.commands:
+        if "doctor" in command:
+            sandbox.wait_for_worker()
+        printed += sandbox.run(command).stdout
+    assert "answered in" in printed  # the doctor's scan, by the model that was pushed
+
+
+@examples(PAGE, example="docker compose")
+def test_compose(sandbox, example):
+    shutil.copy(sandbox.folder / "given.model", sandbox.folder / "deploy/site.model")
+    run_beside_a_site(sandbox, example)
+    compose = (CHECKOUT / "deploy/compose.yaml").read_text()
+    needed = re.findall(r"RADIOFIX_\w+_FILE: /(\S+)", compose)
+    assert {(sandbox.root / file).exists() for file in needed} == {True}
+    assert (sandbox.folder / "deploy/.env").stat().st_mode & 0o777 == 0o600
+
+
+@examples(PAGE, example="kubectl apply")
+def test_kubernetes(sandbox, example):
+    shutil.copy(sandbox.folder / "given.model", sandbox.folder / "site.model")
+    run_beside_a_site(sandbox, example)
+    secrets = sandbox.records("secrets")
+    manifests = "".join(file.read_text() for file in CHECKOUT.glob("deploy/kubernetes/*.yaml"))
+    assert {key.split("/")[0] for key in secrets} == set(
+        re.findall(r"secretName: ([\w-]+)", manifests)
+    )
+    for role in ("worker", "dashboard"):
+        password = (sandbox.root / f"data/logins/{role}.password").read_text()
+        assert secrets[f"{role}-login/password"] == password
+        assert "CERTIFICATE" in secrets[f"{role}-login/ca.crt"]
+    assert f":{secrets['redis/password.conf'].split()[1]}@" in secrets["redis/url"]
