@@ -13,7 +13,7 @@ from radiofix_schemas.errors import RadiofixError
 
 @dataclass(frozen=True, kw_only=True)
 class Access:
-    """With no `urls`, it serves this machine with no login. With no certificate, a proxy has it."""
+    """No `urls`: loopback only, with no login. `urls` but no certificate: a proxy ends TLS."""
 
     urls: tuple[str, ...] = ()  # the https:// addresses that people type
     cert_file: Path | None = None

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from radiofix_broker import Broker
 from radiofix_broker.client.capture import TAG_SETTLE_SECONDS, Capture
-from radiofix_broker.client.visit import Visit
+from radiofix_broker.client.visit import VisitRecorder
 from radiofix_schemas.names import Label, Metres, Name
 from radiofix_schemas.progress import Progress
 from radiofix_store import Store
@@ -42,7 +42,7 @@ class Recorded(BaseModel):
 def record(broker: Broker, store: Store, stop: Stop, progress: Progress) -> Recorded:
     """Store the device's next scans as one visit. Nothing is stored if it fails or is cancelled."""
     is_tag = stop.device in store.enrolment.names().values()
-    visit = Visit("heard" if is_tag else "scan", stop.floor, stop.room)
+    visit = VisitRecorder("heard" if is_tag else "scan", stop.floor, stop.room)
     settle = TAG_SETTLE_SECONDS * is_tag if stop.settle is None else stop.settle
     since = time.time() - RETIRED_SECONDS
     in_use = {name for name, reported in store.health.receivers().items() if reported > since}

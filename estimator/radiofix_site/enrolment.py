@@ -12,7 +12,7 @@ class NotEnrolledError(RadiofixError):
 
 
 def enrol(store: Store, pairs: Iterable[tuple[str, str]]) -> None:
-    """Enrol each name with its id, in any spelling, or none. An `irk:` secret is stored hashed."""
+    """Enrol all (name, id) pairs, or none on a conflict. Ids are normalised, `irk:` hashed."""
     store.enrolment.add([(name, device_id(text)) for name, text in pairs])
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.evaluation.comparison import Comparison, compare
 from radiofix_estimator.model import Model
-from radiofix_estimator.surveys.frames import Stored, from_frames, to_frames
+from radiofix_estimator.surveys.frames import StoredScan, from_frames, to_frames
 from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.frames import Kind
 from radiofix_schemas.progress import Progress, no_progress
@@ -67,7 +67,7 @@ def adopt_survey(
 def _fit(
     store: Store,
     survey: Scans,
-    scans: Sequence[Stored],
+    scans: Sequence[StoredScan],
     progress: Progress,
     method: str | None = None,
     *,

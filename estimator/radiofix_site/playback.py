@@ -19,7 +19,7 @@ LONGEST_STEP = 120.0  # seconds that one point can stand for; after more, the de
 CELLS_ACROSS = 150  # of the dwell heat map
 MIN_CELL = 0.5  # metres
 
-Step = tuple[float, float | None, float | None, str | None, str | None, float | None]
+PlaybackPoint = tuple[float, float | None, float | None, str | None, str | None, float | None]
 
 
 class Dwell(BaseModel):
@@ -37,7 +37,7 @@ class Playback(BaseModel):
 
     cut_at: float | None = Field(description="Where it ends, if all of it was too many points")
     longest_step: float = Field(description="Seconds between two steps beyond which it was away")
-    tracks: dict[str, list[Step]] = Field(
+    tracks: dict[str, list[PlaybackPoint]] = Field(
         description="By device: time, x, y, floor, room and radius95"
     )
     dwell: Dwell
@@ -53,7 +53,7 @@ def play_back(
     by_model: dict[tuple[tuple[str, float], ...], list[TrackPoint]] = defaultdict(list)
     for device, own in groupby(kept, attrgetter("device")):
         by_model[tuple(learnt(device).items())].extend(own)
-    tracks: dict[str, list[Step]] = defaultdict(list)
+    tracks: dict[str, list[PlaybackPoint]] = defaultdict(list)
     for settings, group in by_model.items():
         for point, step in zip(group, _smoothed(group, dict(settings), site), strict=True):
             tracks[point.device].append(step)
@@ -81,11 +81,13 @@ def _thinned(points: Iterator[TrackPoint]) -> tuple[list[TrackPoint], float]:
     return list(kept.values()), spacing
 
 
-def _smoothed(points: Sequence[TrackPoint], learnt: Mapping[str, float], site: Site) -> list[Step]:
+def _smoothed(
+    points: Sequence[TrackPoint], learnt: Mapping[str, float], site: Site
+) -> list[PlaybackPoint]:
     """Points with a single-scan fix get a smoothed position. All else stays as it was published."""
     from radiofix_estimator.tracking import smooth_history
 
-    steps: list[Step] = [(p.time, p.x, p.y, p.floor, p.room, p.radius95) for p in points]
+    steps: list[PlaybackPoint] = [(p.time, p.x, p.y, p.floor, p.room, p.radius95) for p in points]
     used = {row: p for row, p in enumerate(points) if p.scan_x is not None and p.scan_radius95}
     if not used:
         return steps
@@ -101,7 +103,7 @@ def _smoothed(points: Sequence[TrackPoint], learnt: Mapping[str, float], site: S
     return steps
 
 
-def _dwell(tracks: Sequence[Sequence[Step]], longest_step: float) -> Dwell:
+def _dwell(tracks: Sequence[Sequence[PlaybackPoint]], longest_step: float) -> Dwell:
     xy = np.array([step[1:3] for steps in tracks for step in steps if step[1] is not None])
     span = np.ptp(xy, axis=0).max() if len(xy) else 0.0
     size = round(max(MIN_CELL, float(span) / CELLS_ACROSS), 2)

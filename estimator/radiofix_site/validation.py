@@ -1,4 +1,4 @@
-"""Checks on a site's description and priors, the same from every entry point."""
+"""Checks on a site's plans, outlines and priors. `Site.check_floors` checks its floors."""
 
 import io
 from collections.abc import Iterable
@@ -47,11 +47,14 @@ def check_outlines(site: Site) -> None:
 
 def check_priors(priors: Iterable[Prior], *models: Model) -> None:
     """Refuse a room or floor that none of these models has, whose weight would never apply."""
-    rooms = {name for model in models for _, name in model.rooms}
+    rooms = {room for model in models for room in model.rooms}
+    rooms |= {("", name) for _, name in rooms}  # as named by a weight for every floor
     floors = {floor for model in models for floor in model.floors}
     for prior in priors if models else ():
-        if unknown := {each.room for each in prior.rooms} - rooms:
-            raise RadiofixError(f"the survey has no room named {min(unknown)!r}")
         named = {each.floor for each in prior.rooms + prior.places if each.floor}
         if floors and (unknown := named - floors):
             raise RadiofixError(f"the survey has no floor named {min(unknown)!r}")
+        for each in prior.rooms:
+            if (each.floor or "", each.room) not in rooms:
+                where = f" on floor {each.floor}" if each.floor else ""
+                raise RadiofixError(f"the survey has no room named {each.room!r}{where}")

@@ -13,7 +13,7 @@ REVISIONS = "revisions"
 
 Stream = Literal["points", "events"]
 STREAMS: tuple[Stream, ...] = ("points", "events")
-Cell = tuple[str, str]
+TableKey = tuple[str, str]
 """A table and a key in it."""
 
 
@@ -71,18 +71,18 @@ class KeyValueStore(ABC):
     @abstractmethod
     def write(
         self,
-        changes: Mapping[Cell, bytes | None],
+        changes: Mapping[TableKey, bytes | None],
         *,
-        expect: tuple[Cell, bytes | None] | None = None,
+        expect: tuple[TableKey, bytes | None] | None = None,
         durable: bool = True,
     ) -> bool:
-        """Set cells, or delete them with None, all at once; False if `expect` does not hold.
+        """Set values, or delete them with None, all at once; False if `expect` does not hold.
 
         A durable write returns only when it would survive a crash.
         """
 
 
-class TrackTable(ABC):
+class DeviceStateTable(ABC):
     """Each device's state and deadline, and the outbox."""
 
     @abstractmethod
@@ -115,7 +115,7 @@ class TrackTable(ABC):
 
 
 class HistoryTable(ABC):
-    """The chunks that `TrackTable.commit` appends to."""
+    """The chunks that `DeviceStateTable.commit` appends to."""
 
     @abstractmethod
     def chunks(self, stream: Stream, first: int, last: int, device: str | None) -> Iterator[Chunk]:
@@ -145,7 +145,7 @@ class Database(ABC):
     """Its URL, without any password."""
 
     @abstractmethod
-    def tables(self, site: str) -> tuple[KeyValueStore, TrackTable, HistoryTable]:
+    def tables(self, site: str) -> tuple[KeyValueStore, DeviceStateTable, HistoryTable]:
         """The tables of one site."""
 
     @abstractmethod

@@ -22,7 +22,7 @@ from radiofix_schemas.files import replacing
 from radiofix_schemas.limits import MAX_TIME
 from radiofix_schemas.versions import upgrade
 from radiofix_store import devices, documents, migrations, models, site, surveys
-from radiofix_store.backend import STREAMS, Cell, Chunk, StoreError, Write
+from radiofix_store.backend import STREAMS, Chunk, StoreError, TableKey, Write
 from radiofix_store.formats import BACKUP_VERSION
 from radiofix_store.store import Store
 
@@ -73,8 +73,8 @@ def restore_backup(store: Store, path: Path, *, replace: bool = False) -> Counte
             f"the site {store.site_name!r} in {store.database.name} is not empty",
             hint="choose another --site, or overwrite it with --replace",
         )
-    # What is there now goes last, in the one write that also brings in the small tables.
-    changes: dict[Cell, bytes | None] = {(models.FILES, m.id): None for m in store.models.all()}
+    # Old keys are deleted last, in the same atomic write that restores the small tables.
+    changes: dict[TableKey, bytes | None] = {(models.FILES, m.id): None for m in store.models.all()}
     changes |= {(table, key): None for table in TABLES for key, _ in store.kv.items(table)}
     # Workers go on through a wipe, and the history that they have written since is in no backup.
     store.history.table.drop_until(int(MAX_TIME // 60) if replace else last_minute)

@@ -4,9 +4,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from radiofix_schemas.messages import STATE_SECONDS, Location, Presence, State
-
-_STATE_GRACE_SECONDS = 15.0  # by which a republished state may be late
+from radiofix_schemas.messages import STATE_SECONDS, STATE_VALID_SECONDS, Location, Presence, State
 
 
 @dataclass(slots=True)
@@ -55,7 +53,7 @@ class DeviceState:
     rev: int = 0
     track: bytes | None = None  # in the estimator's own format
     location: bytes = b""  # the last Location, as published
-    last_fix: bytes = b""  # the last Location inside the site, if that is an earlier one
+    last_fix: bytes = b""  # the last in-site Location; empty when that is `location` itself
     ordering: Ordering = field(default_factory=Ordering)
     presence: PresenceState = field(default_factory=PresenceState)
     window: ReceiverWindow = field(default_factory=ReceiverWindow)
@@ -75,7 +73,7 @@ class DeviceState:
             "rev": self.rev,
             "presence": presence.status,
             "seen": presence.last_fix_at,
-            "valid_until": round(now + STATE_SECONDS + _STATE_GRACE_SECONDS, 3),
+            "valid_until": round(now + STATE_VALID_SECONDS, 3),
             "zones": [{"floor": floor, "name": name} for floor, name, _ in presence.zones],
         }
         return State.model_validate(place)

@@ -8,7 +8,7 @@ from typing import Any, Protocol, get_args
 from pydantic import BaseModel
 
 from radiofix_schemas.frames import Kind
-from radiofix_store.backend import Cell, KeyValueStore, StoreError
+from radiofix_store.backend import KeyValueStore, StoreError, TableKey
 
 FILES, FACTS, ACTIVE = "model_files", "model_facts", "active_models"
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -58,7 +58,7 @@ class Models:
             size=len(file),
             summary=dict(model.summary),
         )
-        cells: dict[Cell, bytes | None] = {
+        cells: dict[TableKey, bytes | None] = {
             (FILES, model.id): file,
             (FACTS, model.id): facts.model_dump_json(exclude={"active"}).encode(),
         }
@@ -135,7 +135,7 @@ class Models:
     def _change(
         self,
         change: Callable[[Activations], Activations],
-        cells: Mapping[Cell, bytes | None] | None = None,
+        cells: Mapping[TableKey, bytes | None] | None = None,
     ) -> Activations:
         while True:
             before = self._kv.get(*_ORDER)

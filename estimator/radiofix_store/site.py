@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from radiofix_schemas.site import Site, SiteFile
-from radiofix_store.backend import Cell, KeyValueStore, StoreError
+from radiofix_store.backend import KeyValueStore, StoreError, TableKey
 
 DESCRIPTION, IMAGES = "site", "images"
 _CELL = (DESCRIPTION, "site")
@@ -39,7 +39,7 @@ class SiteDescription:
         before, wanted = _parse(stored), site.image_keys()
         if missing := wanted - before.image_keys() - images.keys():
             raise StoreError(f"a plan names the image {min(missing)!r}, which was not given")
-        changes: dict[Cell, bytes | None] = {
+        changes: dict[TableKey, bytes | None] = {
             (IMAGES, key): images.get(key) if key in wanted else None
             for key in (before.image_keys() - wanted) | (wanted & images.keys())
         }

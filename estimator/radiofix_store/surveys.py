@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgpack
 
 from radiofix_schemas.frames import Kind, SurveyFrame, encode
-from radiofix_store.backend import Cell, KeyValueStore, StoreError
+from radiofix_store.backend import KeyValueStore, StoreError, TableKey
 
 SCANS = "survey_scans"
 MAX_SCANS = 1_000_000  # fifty times the largest public survey
@@ -94,7 +94,7 @@ class Surveys:
         own = [scan for scan in self.scans() if scan.device == device]
         alias = f"forgotten-{secrets.token_hex(4)}"
         visits: dict[str, tuple[str, float]] = {}
-        changes: dict[Cell, bytes | None] = {}
+        changes: dict[TableKey, bytes | None] = {}
         for number, scan in enumerate(own):
             visit, start = visits.setdefault(scan.visit, (secrets.token_hex(4), scan.frame.t))
             blank = {"id": str(number), "visit": visit, "t": scan.frame.t - start}
@@ -104,5 +104,5 @@ class Surveys:
         return len(own)
 
 
-def _cell(device: str, frame: SurveyFrame) -> Cell:
+def _cell(device: str, frame: SurveyFrame) -> TableKey:
     return SCANS, f"{device}/{frame.id}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from radiofix_store.backend import TrackTable
+from radiofix_store.backend import DeviceStateTable
 from radiofix_store.device_state import DeviceState
 from radiofix_store.formats import unpack_device_state
 
@@ -10,7 +10,7 @@ from radiofix_store.formats import unpack_device_state
 class Tracks:
     """Workers write through `table`, with compare-and-set."""
 
-    def __init__(self, table: TrackTable) -> None:
+    def __init__(self, table: DeviceStateTable) -> None:
         self.table = table
 
     def get(self, device: str) -> DeviceState | None:

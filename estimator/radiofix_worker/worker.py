@@ -55,7 +55,7 @@ class _Site(NamedTuple):
 
 
 class Worker:
-    """Serves some sites until it is stopped. It keeps nothing that another worker would miss."""
+    """Serves some sites until it is stopped. Stateless: all shared state is in the store."""
 
     def __init__(
         self,

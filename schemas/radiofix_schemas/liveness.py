@@ -22,7 +22,7 @@ class Heartbeat(NamedTuple):
 def condition(heartbeat: Heartbeat | None, now: float, reported: float = 0.0) -> Condition:
     """Only "working" is up. `reported` is when a receiver last sent a `heard` frame.
 
-    A recent report outweighs an older status, and is all there is of a receiver that sends none.
+    A recent `heard` frame overrides an older status, and suffices if no status was ever sent.
     """
     _, status, time = heartbeat or (None, None, None)
     if now - reported < REPORT_TIMEOUT_SECONDS and reported > (time or 0.0):

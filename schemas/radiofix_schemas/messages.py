@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 STATE_SECONDS = 60.0  # workers republish a present device's state this often
+STATE_VALID_SECONDS = STATE_SECONDS + 15.0  # after which it no longer counts as present
 
 Presence = Literal["present", "stale", "away"]
 EventType = Literal["entered", "left", "present", "stale", "away"]

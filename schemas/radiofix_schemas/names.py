@@ -42,7 +42,7 @@ def spell_id(text: str) -> str:
 
 
 transmitter_id = lru_cache(maxsize=32_768)(spell_id)
-"""`spell_id` for ids that recur. Those of passers-by must not stay in its cache."""
+"""Cached `spell_id`. Not for `heard` frames, whose strangers' addresses must not be kept."""
 
 
 def label(value: object) -> str:

@@ -4,7 +4,7 @@ import pytest
 
 from radiofix_agent.radio import Scan
 from radiofix_agent.surveying.spool import Spool
-from radiofix_broker.client.visit import Visit
+from radiofix_broker.client.visit import VisitRecorder
 from radiofix_store import open_store
 from tests.support.processes import run_radiofix
 from tests.support.radios import iw_scan
@@ -66,7 +66,7 @@ def test_scans_wait_on_disk_until_a_worker_has_stored_them(
 
 def test_a_refused_scan_is_kept_and_holds_up_no_other(embedded, start_radiofix, tmp_path):
     store, spool = f"sqlite:///{tmp_path / 'store.db'}", Spool(tmp_path / "spool")
-    visit = Visit("scan", None, "hall")
+    visit = VisitRecorder("scan", None, "hall")
     bad, good = (visit.add(Scan(1.0, {ADDRESS: -50.0}), None) for _ in range(2))
     spool.add(bad.model_copy(update={"room": None}))
     spool.add(good)

@@ -8,7 +8,7 @@ import pytest
 from radiofix_agent.radio import Scan
 from radiofix_agent.surveying.table import SurveyFile
 from radiofix_agent.surveying.walks import Point, along_walk
-from radiofix_broker.client.visit import Visit
+from radiofix_broker.client.visit import VisitRecorder
 from radiofix_estimator.surveys import read_scans, read_survey
 from radiofix_schemas.errors import RadiofixError
 from tests.support.processes import SCRIPTS, run_radiofix
@@ -60,7 +60,10 @@ def test_a_walk_is_marked_with_enter(tools, tmp_path):
 
 def test_visits_add_up_in_a_file_that_reads_back_as_written(tmp_path):
     path = tmp_path / "survey.csv"
-    hall, cellar = Visit("scan", "-1", '=HALL("a, b")'), Visit("scan", "-1", "Küche")
+    hall, cellar = (
+        VisitRecorder("scan", "-1", '=HALL("a, b")'),
+        VisitRecorder("scan", "-1", "Küche"),
+    )
 
     SurveyFile(path, "@phone-1").add(hall.add(Scan(100.5, {A: -50, B: -71.5}), Point(-1.5, 2)))
     SurveyFile(path, "@phone-1").add(cellar.add(Scan(200, {}), None))

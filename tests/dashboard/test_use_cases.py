@@ -62,11 +62,12 @@ def test_an_unsound_site_file_is_refused(served, model, tmp_path, file, cause):
     assert served.store.site.get() == Site()
 
 
-def test_a_prior_of_an_unknown_room_is_refused_live_as_it_is_offline(served, model, tmp_path):
+@pytest.mark.parametrize(("row", "cause"), [(",Attic", "'Attic'"), ("2,Lab", "'Lab' on floor 2")])
+def test_a_prior_of_an_unknown_room_is_refused(served, model, tmp_path, row, cause):
     served.store.models.push(model)
-    (tmp_path / "prior.csv").write_text("device,room,weight\ncart,Attic,3\n")
+    (tmp_path / "prior.csv").write_text(f"floor,room,device,weight\n{row},cart,3\n")
     refused = command(served, "prior", "set", tmp_path / "prior.csv", status=1)
-    assert "no room named 'Attic'" in refused.stderr
+    assert f"no room named {cause}" in refused.stderr
     assert not served.store.priors.all()
 
 
@@ -79,6 +80,7 @@ def test_everything_passes_over_a_damaged_model_as_a_worker_does(served, model, 
         store.models.push(each)
     store.kv.write({(FILES, damaged.id): damaged.to_bytes()[:-99]})
     assert [floor["name"] for floor in served.api.get("survey/outline").json()] == ["1", "2"]
+    assert [facts["id"] for facts in served.api.get("health").json()["models"]] == [model.id]
     command(served, "model", "pull", "-o", tmp_path / "pulled.model")
     assert (tmp_path / "pulled.model").read_bytes() == model.to_bytes()
     findings = json.dumps(list(check_store(store)))

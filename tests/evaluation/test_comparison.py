@@ -100,3 +100,10 @@ def test_a_new_room_is_welcome_though_its_neighbour_loses_a_little():
     result = refit(to_frames(house), pushed(house.take(house.room != "t")))
     assert result.before["room_hit"] < result.after["room_hit"] < 0.95
     assert not result.objections
+
+
+def test_a_mistyped_point_does_not_hide_a_worse_model(survey):
+    xy = survey.xy.copy()
+    xy[0] = 500_000
+    result = refit(to_frames(replace(survey, xy=xy)), pushed(survey, "knn:k=3"), "knn:k=200")
+    assert result.before["mean"] < result.after["mean"] < 20

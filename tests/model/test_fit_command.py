@@ -29,7 +29,7 @@ def test_positions_alone_make_a_model_that_says_it_is_unchecked(tmp_path):
 
 @pytest.mark.parametrize(
     ("output", "cause"),
-    [("survey.csv", "the survey itself"), (".", "not a plain file"), ("no/m", "no folder no")],
+    [("survey.csv", "is an input"), (".", "cannot write ."), ("no/m", "cannot write no/m")],
 )
 def test_a_bad_output_is_refused_before_fitting(tmp_path, output, cause):
     (tmp_path / "survey.csv").write_text(SURVEY)

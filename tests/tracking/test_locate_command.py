@@ -70,10 +70,10 @@ def test_a_prior_and_an_explanation(locate, radio, at, rng, tmp_path):
     ("options", "cause"),
     [
         (["--track"], "--column time=NAME"),
-        (["-o", "scans.csv"], "would overwrite an input"),
+        (["-o", "scans.csv"], "is an input, and would be overwritten"),
         (["--prior", "prior.csv"], "no room named 'Attic'"),
         (["--prior", "floors.csv"], "no floor named '8'"),
-        (["--site-file", "site.json"], "has the floors Ground, but the survey has 1, 2"),
+        (["--site-file", "site.json"], "(Ground) are not the survey's (1, 2)"),
     ],
 )
 def test_refusals_name_the_cause(locate, survey, tmp_path, options, cause):

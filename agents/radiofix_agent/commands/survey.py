@@ -24,7 +24,7 @@ from radiofix_agent.surveying.table import SurveyFile
 from radiofix_agent.surveying.uplink import Uplink
 from radiofix_agent.surveying.walks import Point, along_walk, parse_point
 from radiofix_broker.client.capture import TAG_SETTLE_SECONDS, Capture
-from radiofix_broker.client.visit import Visit
+from radiofix_broker.client.visit import VisitRecorder
 from radiofix_broker.commands import LinkOptions, stop_on_signal
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import SurveyFrame
@@ -127,7 +127,7 @@ def survey(
             " --settle 0 if your receivers do not smooth"
         )
     floor, room = (None if text is None else label(text) for text in (place.floor, place.room))
-    visit = Visit("heard" if tag else "scan", floor, room)
+    visit = VisitRecorder("heard" if tag else "scan", floor, room)
     with ExitStack() as stack:
         if tag:
             gone = set(map(transmitter_id, without or ()))

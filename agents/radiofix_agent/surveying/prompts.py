@@ -14,7 +14,7 @@ import typer
 
 from radiofix_agent.radio import Scan
 from radiofix_agent.surveying.walks import Point
-from radiofix_broker.client.visit import Visit
+from radiofix_broker.client.visit import VisitRecorder
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.progress import Progress
 
@@ -70,7 +70,7 @@ def mark_by_enter(points: Sequence[Point], stop: threading.Event) -> list[float]
     return marks
 
 
-def summarise(visit: Visit) -> None:
+def summarise(visit: VisitRecorder) -> None:
     """Say what was collected and, for a tag, how well each receiver heard it."""
     if not visit.frames:
         raise RadiofixError("no scan was collected")

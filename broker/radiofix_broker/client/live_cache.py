@@ -12,7 +12,7 @@ from pydantic import Field
 
 from radiofix_broker.client.updates import Forgotten, Update
 from radiofix_schemas.messages import (
-    STATE_SECONDS,
+    STATE_VALID_SECONDS,
     Estimate,
     Event,
     Location,
@@ -22,7 +22,6 @@ from radiofix_schemas.messages import (
 )
 
 MAX_EVENTS = 200
-_VALID_SECONDS = 1.5 * STATE_SECONDS  # workers republish a present state well within this
 _PLACE = frozenset(Estimate.model_fields)
 
 
@@ -119,7 +118,7 @@ def _has_fix(location: Location) -> bool:
 def _with_location(marker: Marker, location: Location, now: float) -> Marker:
     changes = {name: getattr(location, name) for name in (*_PLACE, "rev", "outside")}
     if not location.outside:
-        changes |= {"presence": "present", "valid_until": now + _VALID_SECONDS}
+        changes |= {"presence": "present", "valid_until": now + STATE_VALID_SECONDS}
     return marker.model_copy(update=changes | {"seen": round(now, 2)})
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from radiofix_schemas.frames import Kind, SurveyFrame
 
 
-class Visit:
+class VisitRecorder:
     """One stop or one walk. Its scans share an id, by which a mistaken visit is removed."""
 
     def __init__(self, kind: Kind, floor: str | None, room: str | None) -> None:

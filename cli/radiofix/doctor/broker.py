@@ -16,6 +16,7 @@ from radiofix_schemas.liveness import RUNNING, condition
 from radiofix_schemas.messages import Status
 from radiofix_sinks import retained_topics
 from radiofix_site.forget import erase_track
+from radiofix_site.models import ActiveModels
 from radiofix_store import Store
 
 DEVICE = "radiofix-doctor"
@@ -43,7 +44,7 @@ class BrokerCheck:
             yield ok(f"the broker at {self._broker} accepts the login")
             yield from self._check_privacy()
             _wait(lambda: time.monotonic() > self._retained_at + _QUIET_SECONDS)
-            models = store.models.active_ids() if store else None
+            models = {k: m.id for k, m in ActiveModels(store).all().items()} if store else None
             if models:  # one that was just pushed shows only in each worker's next status
                 _wait(lambda: all(one.models == models for one in self._workers().values()))
             yield from check_workers(self._workers(), models, time.time())

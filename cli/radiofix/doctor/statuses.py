@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from radiofix.doctor.finding import Finding, fault, note, ok, some
+from radiofix_schemas.frames import Kind
 from radiofix_schemas.liveness import Heartbeat, condition
 from radiofix_schemas.messages import Status
 
@@ -12,7 +13,7 @@ MAX_CLOCK_LEAD = 5.0  # seconds; workers time devices out by each other's clocks
 
 
 def check_workers(
-    workers: Mapping[str, Status], models: dict[str, str] | None, now: float
+    workers: Mapping[str, Status], models: Mapping[Kind, str] | None, now: float
 ) -> Iterator[Finding]:
     """That some are live, and have the store's active `models` if those are known."""
     if not workers:
@@ -23,7 +24,7 @@ def check_workers(
     for name, status in workers.items():
         if status.problem:
             yield fault(f"worker {name}: {status.problem}")
-        elif models is not None and status.models != models:
+        elif models is not None and status.models != {**models}:
             yield fault(
                 f"worker {name} does not use this store's active models: see its log,"
                 " and give it the same --store"

@@ -17,11 +17,11 @@ async def _dashboard(request: Request) -> Dashboard:
     return dashboard
 
 
-Shared = Annotated[Dashboard, Depends(_dashboard)]
+DashboardDep = Annotated[Dashboard, Depends(_dashboard)]
 Token = Annotated[str | None, Depends(APIKeyCookie(name=COOKIE, auto_error=False))]
 
 
-def identify(dashboard: Shared, token: Token) -> Visitor | None:
+def identify(dashboard: DashboardDep, token: Token) -> Visitor | None:
     """Who is asking. Anyone on this machine is an editor, unless the dashboard is public."""
     if not dashboard.access.public:
         return Visitor(None, "editor")
@@ -46,7 +46,7 @@ async def _editor(visitor: Annotated[Visitor, Depends(viewer)]) -> None:
 EDITORS = [Depends(_editor)]
 
 
-async def known_site(site: str, dashboard: Shared) -> None:
+async def known_site(site: str, dashboard: DashboardDep) -> None:
     """Refuse any site but the dashboard's own."""
     if site != dashboard.store.site_name:
         raise HTTPException(404, f"this dashboard serves the site {dashboard.store.site_name!r}")

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException
 from pydantic import Field
 
-from radiofix_dashboard.api.dependencies import Shared
+from radiofix_dashboard.api.dependencies import DashboardDep
 from radiofix_schemas.messages import Location, Presence, Zone
 from radiofix_store import DeviceState
 
@@ -31,7 +31,7 @@ class DeviceDetail(Device):
 
 
 @router.get("/devices")
-def list_devices(dashboard: Shared) -> list[Device]:
+def list_devices(dashboard: DashboardDep) -> list[Device]:
     """The latest location of every device, by name."""
     now = time.time()
     devices = (_device(name, stored, now) for name, stored in dashboard.store.tracks.all())
@@ -39,7 +39,7 @@ def list_devices(dashboard: Shared) -> list[Device]:
 
 
 @router.get("/device")  # the name is no part of the path, where clients would resolve `..`
-def get_device(name: str, dashboard: Shared) -> DeviceDetail:
+def get_device(name: str, dashboard: DashboardDep) -> DeviceDetail:
     """One device, with the weighted places of its track."""
     from radiofix_estimator.tracking import track_places
 

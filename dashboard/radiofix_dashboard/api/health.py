@@ -5,7 +5,7 @@ import time
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from radiofix_dashboard.api.dependencies import Shared
+from radiofix_dashboard.api.dependencies import DashboardDep
 from radiofix_schemas.frames import Kind
 from radiofix_schemas.liveness import Condition, condition
 from radiofix_schemas.messages import Status
@@ -42,7 +42,7 @@ class Transmitters(BaseModel):
 
 
 @router.get("")
-def get_health(dashboard: Shared) -> Health:
+def get_health(dashboard: DashboardDep) -> Health:
     """What each part last reported."""
     now, store = time.time(), dashboard.store
     parts = []
@@ -53,11 +53,12 @@ def get_health(dashboard: Shared) -> Health:
             state = condition(heartbeats.get(key), now, reports.get(key, 0.0))
             name, status, at = heartbeats.get(key) or (key, Status(online=True), reports[key])
             parts.append(Part(kind=kind, name=name, condition=state, reported=at, **dict(status)))
-    return Health(parts=parts, models=[facts for facts in store.models.all() if facts.active])
+    serving = [store.models.find(model.id) for model in dashboard.models.all().values()]
+    return Health(parts=parts, models=serving)
 
 
 @router.get("/transmitters")
-def get_transmitters(dashboard: Shared) -> list[Transmitters]:
+def get_transmitters(dashboard: DashboardDep) -> list[Transmitters]:
     """For each active model, the transmitters that have vanished, appeared or shifted."""
     from radiofix_estimator.diagnostics.drift import drift
 

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, Query
 from fastapi.responses import StreamingResponse
 
-from radiofix_dashboard.api.dependencies import Shared
+from radiofix_dashboard.api.dependencies import DashboardDep
 from radiofix_schemas.limits import MAX_TIME
 from radiofix_site import exports
 from radiofix_site.playback import Playback, play_back
@@ -32,7 +32,7 @@ Range = Annotated[_Range, Depends()]
 
 
 @router.get("/playback")
-def get_playback(dashboard: Shared, wanted: Range) -> Playback:
+def get_playback(dashboard: DashboardDep, wanted: Range) -> Playback:
     """The smoothed tracks of one device or of all, and where they spent their time."""
     store, models = dashboard.store, dashboard.models.all()
     tags = set(store.enrolment.names().values())
@@ -46,7 +46,7 @@ def get_playback(dashboard: Shared, wanted: Range) -> Playback:
 
 @router.get("/{what}.{form}", response_class=StreamingResponse)
 def export_history(
-    dashboard: Shared,
+    dashboard: DashboardDep,
     wanted: Range,
     what: Literal["tracks", "events"],
     form: Literal["csv", "geojson"],

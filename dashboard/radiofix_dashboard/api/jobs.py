@@ -4,13 +4,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException
 
-from radiofix_dashboard.api.dependencies import EDITORS, Shared
+from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
 from radiofix_site.jobs import Job
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["Jobs"], dependencies=EDITORS)
 
 
-async def _job(job_id: str, dashboard: Shared) -> Job:
+async def _job(job_id: str, dashboard: DashboardDep) -> Job:
     job = dashboard.jobs.get(job_id)
     if job is None:
         raise HTTPException(404, "there is no such job; the dashboard may have restarted")

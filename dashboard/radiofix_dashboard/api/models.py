@@ -5,7 +5,7 @@ from dataclasses import asdict
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from radiofix_dashboard.api.dependencies import EDITORS, Shared
+from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
 from radiofix_schemas.frames import Kind
 from radiofix_schemas.progress import Progress
 from radiofix_site.jobs import Job
@@ -37,7 +37,7 @@ class Comparison(BaseModel):
 
 
 @router.get("")
-def list_models(dashboard: Shared) -> StoredModels:
+def list_models(dashboard: DashboardDep) -> StoredModels:
     """Every stored model."""
     models = dashboard.store.models
     return StoredModels(
@@ -46,7 +46,7 @@ def list_models(dashboard: Shared) -> StoredModels:
 
 
 @router.post("/refit", status_code=202)
-def start_refit(dashboard: Shared, kind: Kind = "scan") -> Job:
+def start_refit(dashboard: DashboardDep, kind: Kind = "scan") -> Job:
     """Fit the stored survey, and activate the model unless it may be worse than the active one.
 
     The job's result compares the two.
@@ -63,12 +63,12 @@ def start_refit(dashboard: Shared, kind: Kind = "scan") -> Job:
 
 
 @router.post("/rollback")
-def roll_back(dashboard: Shared, kind: Kind = "scan") -> ModelFacts:
+def roll_back(dashboard: DashboardDep, kind: Kind = "scan") -> ModelFacts:
     """Go back to the model that was active before."""
     return dashboard.store.models.rollback(kind)
 
 
 @router.post("/{model_id}/activate")
-def activate(model_id: str, dashboard: Shared) -> ModelFacts:
+def activate(model_id: str, dashboard: DashboardDep) -> ModelFacts:
     """Have workers use a stored model."""
     return dashboard.store.models.activate(model_id)

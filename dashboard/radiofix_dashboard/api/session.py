@@ -5,7 +5,7 @@ import time
 from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import BaseModel, Field
 
-from radiofix_dashboard.api.dependencies import COOKIE, Anyone, Shared, Token
+from radiofix_dashboard.api.dependencies import COOKIE, Anyone, DashboardDep, Token
 from radiofix_dashboard.sessions import SESSION_SECONDS
 from radiofix_dashboard.users import MAX_PASSWORD_LENGTH, Role
 from radiofix_schemas.names import Name
@@ -14,7 +14,7 @@ router = APIRouter(prefix="/api/session", tags=["Session"])
 
 
 class Session(BaseModel):
-    """Every field is null until a needed login."""
+    """All fields are null if a login is required and has not been made."""
 
     site: str | None = None
     user: str | None = Field(default=None, description="Null on loopback")
@@ -29,7 +29,7 @@ class Login(BaseModel):
 
 
 @router.get("")
-def get_session(dashboard: Shared, visitor: Anyone) -> Session:
+def get_session(dashboard: DashboardDep, visitor: Anyone) -> Session:
     """Who you are, and the site that this dashboard serves."""
     if visitor is None:
         return Session()
@@ -37,7 +37,7 @@ def get_session(dashboard: Shared, visitor: Anyone) -> Session:
 
 
 @router.post("", status_code=204)
-def log_in(login: Login, dashboard: Shared, request: Request, response: Response) -> None:
+def log_in(login: Login, dashboard: DashboardDep, request: Request, response: Response) -> None:
     """Set the session cookie, for 30 days. An address gets five wrong tries a minute at a name."""
     address = request.client.host if request.client else ""
     token = dashboard.sessions.open(login.user, login.password, address, time.time())
@@ -49,7 +49,7 @@ def log_in(login: Login, dashboard: Shared, request: Request, response: Response
 
 
 @router.delete("", status_code=204)
-def log_out(dashboard: Shared, visitor: Anyone, token: Token, response: Response) -> None:
+def log_out(dashboard: DashboardDep, visitor: Anyone, token: Token, response: Response) -> None:
     """End this session."""
     if visitor and token:
         dashboard.sessions.close(token)

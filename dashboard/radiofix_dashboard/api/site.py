@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request, Response
 
-from radiofix_dashboard.api.dependencies import EDITORS, Shared
+from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.limits import MAX_IMAGE_BYTES, MAX_SITE_BYTES
 from radiofix_schemas.names import Label
@@ -30,7 +30,7 @@ def _takes(media_type: str, schema: dict[str, str]) -> dict[str, object]:
 
 
 @router.get("")
-def get_site(dashboard: Shared, response: Response) -> Site:
+def get_site(dashboard: DashboardDep, response: Response) -> Site:
     """The floors with their plans, rooms, zones and walls. Pass its ETag on when you change it."""
     site = dashboard.store.site.get()
     response.headers["ETag"] = _etag(site)
@@ -45,7 +45,7 @@ def get_site(dashboard: Shared, response: Response) -> Site:
     openapi_extra=_takes("application/json", {"$ref": "#/components/schemas/Site"}),
 )
 def put_site(
-    dashboard: Shared, body: Upload, if_match: Annotated[str | None, Header()] = None
+    dashboard: DashboardDep, body: Upload, if_match: Annotated[str | None, Header()] = None
 ) -> None:
     """Replace the description. With If-Match, refuse if someone else has changed it since."""
     before = dashboard.store.site.get()
@@ -62,7 +62,7 @@ def put_site(
     openapi_extra=_takes("image/*", {"type": "string", "format": "binary"}),
 )
 def put_plan(
-    dashboard: Shared,
+    dashboard: DashboardDep,
     image: Upload,
     floor: Label,
     scale: Annotated[float, Query(description="Metres per pixel")],
@@ -75,7 +75,7 @@ def put_plan(
 
 
 @router.get("/images/{key}", response_class=Response)
-def get_image(key: str, dashboard: Shared) -> Response:
+def get_image(key: str, dashboard: DashboardDep) -> Response:
     """A plan's image."""
     image = dashboard.store.site.image(key)
     if image is None:
@@ -84,7 +84,7 @@ def get_image(key: str, dashboard: Shared) -> Response:
 
 
 @router.get("/file")
-def export_site(dashboard: Shared, response: Response) -> SiteFile:
+def export_site(dashboard: DashboardDep, response: Response) -> SiteFile:
     """The description with its images, as one file."""
     response.headers["Content-Disposition"] = 'attachment; filename="site.json"'
     return dashboard.store.site.export()
@@ -97,7 +97,7 @@ def export_site(dashboard: Shared, response: Response) -> SiteFile:
     max_body_size=MAX_SITE_BYTES,
     openapi_extra=_takes("application/json", {"$ref": "#/components/schemas/SiteFile"}),
 )
-def import_site(dashboard: Shared, body: Upload) -> None:
+def import_site(dashboard: DashboardDep, body: Upload) -> None:
     """Replace the description and its images from an exported file."""
     try:
         file = SiteFile.parse(body, "the site file")

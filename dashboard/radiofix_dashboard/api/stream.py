@@ -10,7 +10,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from radiofix_broker.client.live_cache import Marker
-from radiofix_dashboard.api.dependencies import Shared, Token, identify
+from radiofix_dashboard.api.dependencies import DashboardDep, Token, identify
 from radiofix_dashboard.dashboard import Dashboard
 from radiofix_dashboard.feed import BackendHealth
 from radiofix_schemas.messages import Estimate, Event
@@ -34,13 +34,13 @@ class Frame(BaseModel):
 
 
 class _EventStream(StreamingResponse):
-    """FastAPI's own queues frames for a stalled reader, and logs a traceback when it leaves."""
+    """Replaces FastAPI's SSE response, which buffers for a stalled reader and logs its exit."""
 
     media_type = "text/event-stream"
 
 
 @router.get("/stream", response_class=_EventStream, responses={200: {"model": Frame}})
-async def stream(dashboard: Shared, token: Token) -> _EventStream:
+async def stream(dashboard: DashboardDep, token: Token) -> _EventStream:
     """Server-sent events, each a frame: up to four a second, and at least one every two seconds.
 
     A reader that falls behind skips to the latest positions.

@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel, Field
 
-from radiofix_dashboard.api.dependencies import EDITORS, Shared
+from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
 from radiofix_dashboard.surveyed import SurveyedFloor, surveyed_floors
 from radiofix_dashboard.surveying import Stop, record
 from radiofix_schemas.errors import RadiofixError
@@ -41,13 +41,13 @@ class Areas(BaseModel):
 
 
 @router.get("/outline")
-def get_outline(dashboard: Shared) -> list[SurveyedFloor]:
+def get_outline(dashboard: DashboardDep) -> list[SurveyedFloor]:
     """The floors and rooms that the active models know, and the area that their surveys cover."""
     return surveyed_floors(*dashboard.models.all().values())
 
 
 @router.get("/visits", dependencies=EDITORS)
-def list_visits(dashboard: Shared) -> list[Visit]:
+def list_visits(dashboard: DashboardDep) -> list[Visit]:
     """Every visit, the oldest first."""
     return [
         Visit(**dict(visit.first) | visit._asdict()) for visit in dashboard.store.surveys.visits()
@@ -55,7 +55,7 @@ def list_visits(dashboard: Shared) -> list[Visit]:
 
 
 @router.post("/visits", status_code=202, dependencies=EDITORS)
-def start_visit(stop: Stop, dashboard: Shared) -> Job:
+def start_visit(stop: Stop, dashboard: DashboardDep) -> Job:
     """Store a device's next scans at a place. The job's result says how many."""
     SurveyFrame(id="-", t=0.0, rssi={}, **dict(stop))  # refuses half a place at once
     work = partial(record, dashboard.broker, dashboard.store, stop)
@@ -63,14 +63,14 @@ def start_visit(stop: Stop, dashboard: Shared) -> Job:
 
 
 @router.delete("/visits", status_code=204, dependencies=EDITORS)
-def remove_visit(visit: str, device: str, dashboard: Shared) -> None:
+def remove_visit(visit: str, device: str, dashboard: DashboardDep) -> None:
     """Delete a mistaken visit."""
     if not dashboard.store.surveys.remove(visit, device):
         raise HTTPException(404, "there is no such visit")
 
 
 @router.get("/coverage", dependencies=EDITORS)
-def get_coverage(dashboard: Shared, kind: Kind = "scan") -> Areas:
+def get_coverage(dashboard: DashboardDep, kind: Kind = "scan") -> Areas:
     """How densely each area is surveyed."""
     from radiofix_estimator.evaluation import areas
     from radiofix_estimator.surveys import from_frames
@@ -80,7 +80,7 @@ def get_coverage(dashboard: Shared, kind: Kind = "scan") -> Areas:
 
 
 @router.post("/weak-spots", status_code=202, dependencies=EDITORS)
-def find_weak_spots(dashboard: Shared, kind: Kind = "scan") -> Job:
+def find_weak_spots(dashboard: DashboardDep, kind: Kind = "scan") -> Job:
     """Test the active model's method on held-out scans. The job's result is as for coverage."""
 
     def work(progress: Progress) -> Areas:

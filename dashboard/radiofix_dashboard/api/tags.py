@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from radiofix_broker.client.discovery import discover
-from radiofix_dashboard.api.dependencies import EDITORS, Shared
+from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
 from radiofix_schemas.names import Name
 from radiofix_site.enrolment import enrol, unenrol
 
@@ -32,7 +32,7 @@ class UnenrolledDevice(BaseModel):
 
 
 @router.get("")
-def list_tags(dashboard: Shared) -> dict[str, list[str]]:
+def list_tags(dashboard: DashboardDep) -> dict[str, list[str]]:
     """The addresses of each enrolled tag."""
     tags = defaultdict(list)
     for address, name in sorted(dashboard.store.enrolment.names().items()):
@@ -41,14 +41,14 @@ def list_tags(dashboard: Shared) -> dict[str, list[str]]:
 
 
 @router.post("", status_code=204)
-def enrol_tag(tag: Enrolling, dashboard: Shared) -> None:
+def enrol_tag(tag: Enrolling, dashboard: DashboardDep) -> None:
     """Track an address. An `irk:` secret is hashed before it is stored."""
     enrol(dashboard.store, [(tag.name, tag.id)])
 
 
 @router.post("/discover")
 def discover_tags(
-    dashboard: Shared, seconds: Annotated[float, Query(gt=0, le=30)] = 6.0
+    dashboard: DashboardDep, seconds: Annotated[float, Query(gt=0, le=30)] = 6.0
 ) -> list[UnenrolledDevice]:
     """Listen to the receivers, and list the strongest addresses that are not enrolled."""
     site, enrolled = dashboard.store.site_name, dashboard.store.enrolment.names()
@@ -57,6 +57,6 @@ def discover_tags(
 
 
 @router.delete("", status_code=204)
-def remove_tag(name: str, dashboard: Shared) -> None:
+def remove_tag(name: str, dashboard: DashboardDep) -> None:
     """Stop tracking a tag. Its history stays until `radiofix forget`."""
     unenrol(dashboard.store, name)

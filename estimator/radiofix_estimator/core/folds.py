@@ -9,7 +9,7 @@ from radiofix_estimator.core.scans import Scans
 _WALK_GAP = 60.0  # seconds without a scan that end a walk
 _STRIDE = 1.5  # metres; rows with no time are a walk if each is this close to the last
 _WALKS_PER_FOLD = 3  # a walk too long for each fold to have this many is cut into stretches
-_STRETCH = 8.0  # metres; a longer one would leave a hole that the whole survey does not have
+_STRETCH = 8.0  # metres; holding out a longer stretch would overstate the error
 
 
 def folds(survey: Scans, count: int = 5, seed: int = 0) -> list[tuple[Ints, Ints]]:
@@ -31,7 +31,7 @@ def folds(survey: Scans, count: int = 5, seed: int = 0) -> list[tuple[Ints, Ints
     return [(learn, test) for learn, test in splits if len(learn) and len(test)]
 
 
-def audible_folds(survey: Scans, seed: int = 0) -> list[tuple[Ints, Ints]]:
+def nonempty_folds(survey: Scans, seed: int = 0) -> list[tuple[Ints, Ints]]:
     """The folds that have readings to learn from, testing only the scans that heard something."""
     heard = survey.counts > 0
     splits = [(learn, test[heard[test]]) for learn, test in folds(survey, seed=seed)]

@@ -19,7 +19,7 @@ class PosteriorParameters:
     """How a posterior is reduced to a point, a spread and a sample of places."""
 
     max_places: Count = 64  # kept for each scan; a tracker's cost grows with it
-    max_distance: float = 100.0  # metres; caps distances, lest a mistyped place rule the spread
+    max_distance: float = 100.0  # metres; a cap, so one mistyped place cannot inflate the spread
     median_steps: Count = 5  # of Weiszfeld's iteration, from the mode
     median_smoothing: float = 0.9  # of the typical distance, so the median snaps to no one place
     median_resolution: float = 1.0  # metres, the least that counts as that distance
@@ -170,7 +170,7 @@ def _resample(places: Places, weight: Floats, count: int) -> tuple[Places, Float
     draws = np.diff(reached, axis=1, prepend=0)
     drawn = np.repeat(np.arange(weight.size), draws.ravel()).reshape(-1, count)
     columns = drawn - rows * weight.shape[1]
-    # A place too heavy to be missed keeps its own weight; the others stand for their neighbours.
+    # Importance weights: each place's weight over its probability of being drawn.
     stride = cumulative[:, -1:] / count
     kept = root[rows, columns]
     kept *= np.maximum(kept, stride) / draws[rows, columns]

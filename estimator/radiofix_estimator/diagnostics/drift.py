@@ -45,7 +45,7 @@ def drift(model: Model, sample: Sequence[Mapping[str, float]]) -> Drift:
         return Drift([], f"It takes {MIN_SCANS} sampled scans to tell; there are {len(sample)}.")
     counts = Counter(name for scan in sample for name in scan)
     appeared = list(_appeared(model, counts, len(sample)))
-    # As offline, or the model would explain a dead transmitter by moving every scan away from it.
+    # Treat rarely heard transmitters as offline, or a dead one would push every fix away from it.
     rare = {name for name in model.transmitters if counts[name] < VANISHED_FRACTION * len(sample)}
     scans = Scans.from_readings(sample).select(model.transmitters)
     located = model.locate(scans, offline=rare)

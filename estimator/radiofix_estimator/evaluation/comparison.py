@@ -18,12 +18,13 @@ from radiofix_estimator.evaluation.plan import FOLDS
 from radiofix_estimator.evaluation.scores import measure_of, summarise
 from radiofix_estimator.evaluation.trial import refit_with_settings, score_model
 from radiofix_estimator.model import Model
+from radiofix_estimator.training.outliers import misplaced
 from radiofix_schemas.progress import Progress, no_progress
 
 STAND_IN_FRACTION = 0.5  # of the active model's scans that the survey must hold, for a stand-in
 ERROR_MARGIN = 0.05  # a relative rise in mean error below this is noise
 HIT_MARGIN = 0.02  # and so is a fall in a hit rate below this
-GROWTH_MARGIN = 0.25  # with a new room or floor, which the old ones can now be mistaken for
+GROWTH_MARGIN = 0.25  # replaces ERROR_MARGIN when a room or floor is added: more to confuse
 COVER_METRES = 5.0  # within which a scan still covers a position of the earlier survey
 LOST_FRACTION = 0.1  # of those positions; removing one mistaken visit loses fewer
 
@@ -62,9 +63,11 @@ def compare(
         expected = model.summary["expected"]
         basis = _explain_after(expected["scans"], survey) if expected else unmeasured
         return Comparison(None, expected, basis)
-    known, kept = active.provenance.includes(survey), active.provenance.fraction_among(survey)
+    kept, sound = active.provenance.fraction_among(survey), ~misplaced(survey)
+    survey = survey.take(sound)  # as in a fit: one mistyped point would swamp both mean errors
+    known = active.provenance.includes(survey)
     stands_in = kept >= STAND_IN_FRACTION
-    fold = _folds(survey, np.unique(visits, return_inverse=True)[1], known)
+    fold = _folds(survey, np.unique(visits, return_inverse=True)[1][sound], known)
     befores, afters = [], []
     for number in range(FOLDS):
         progress("Comparing on held-out scans", number / FOLDS)
@@ -168,8 +171,8 @@ def _explain_after(tested: int, survey: Scans) -> str:
 
 def _explain_before(kept: float) -> str:
     if kept < STAND_IN_FRACTION:
-        return " Before is the active model itself, which learnt from none of them."
-    text = " Before is the active model's method, on the scans that it had less those held out."
+        return " 'Before' is the active model itself, which learnt from none of them."
+    text = " 'Before' is the active model refitted to its own scans, minus the test fold."
     if kept < 1:
         text += f" {1 - kept:.1%} of its survey is no longer stored, and counts on neither side."
     return text

@@ -33,9 +33,8 @@ def run_trial(plan: SplitPlan, method: str, mode: Mode, progress: Progress) -> T
     fixes: dict[int, Fix] = {}
     fit_times, locate_time = [], 0.0
     tune_once = plan.protocol == "leave-one-out"
-    within_fit = (
-        no_progress if plan.protocol == "cross-validation" else progress
-    )  # else folds are steps
+    # Cross-validation reports its progress by fold instead.
+    within_fit = no_progress if plan.protocol == "cross-validation" else progress
     for fold, (survey, rows) in enumerate(plan.splits()):
         progress(f"Evaluating {method}", fold / len(plan.folds))
         if not (tune_once and models):

@@ -22,7 +22,7 @@ _NO_MASS = 1e-30
 
 class _Options(Options):
     bins: int = Field(6, ge=1, le=1000)
-    smoothing: Literal["place", "survey", "none"] = "place"  # whose n gives the mass 1/n
+    smoothing: Literal["place", "survey", "none"] = "place"  # n in the pseudo-count 1/n
     point: Literal["mean", "mode"] = "mean"
 
 
@@ -55,7 +55,7 @@ class Histogram(Tuned):
         return cls(known, options.bins, by_place, options.point)
 
     def weigh(self, scans: Scans, offline: Bools, priors: Priors) -> Posterior:
-        # A transmitter counts as much as it would at a place that never heard it, plus a change.
+        # Log likelihood = a baseline for never-heard transmitters + sparse corrections.
         never_heard = np.log1p(1 / self._empty_bin)
         heard, skipped = to_matrix(scans), unheard_offline(scans, offline)
         counted = len(offline) - skipped.sum(axis=1)[:, None]

@@ -15,7 +15,7 @@ _MAX_CELLS = 4_000  # a Gram matrix of (cells, cells) is stored
 _MAX_ENTRIES = 12_000_000  # cells × transmitters, at about 24 bytes each in a worker
 _CELLS_PER_ROOM = 300  # with no coordinates; so a room gains nothing by being scanned more
 _GROWTH = 1.25  # of a cell's side, until the cells are few enough
-_NEIGHBOUR = 3  # spacing is the distance to the third nearest, which is in the next row or walk
+_NEIGHBOUR = 3  # spacing uses the third nearest cell: the first two lie along the same walk
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +90,7 @@ class Cells:
         return float(np.median(gaps[gaps > 0])) if gaps.any() else 1.0
 
 
-def regions(places: Places) -> Ints:
+def partitions(places: Places) -> Ints:
     """Each place's region: its floor or, with no coordinates, its room. No distance spans two."""
     return np.where(places.has_xy, places.floor, -1 - places.room)
 

@@ -22,7 +22,7 @@ _PRIOR_MARGIN = 4.0  # dB off the prior mean: RSSI is weaker far from where it w
 _WEAK_PERCENTILE = 5  # of all RSSI values, which counts as barely heard
 
 _DETECTION_LENGTH_SCALE = 10.0  # metres
-_DETECTION_NOISE = 0.7  # of one scan, as a fraction of the probability's variance over a floor
+_DETECTION_NOISE = 0.7  # noise variance of a one-scan cell, relative to the kernel's variance
 
 
 def smooth(cells: Cells, distances: Floats) -> tuple[Floats, Floats]:

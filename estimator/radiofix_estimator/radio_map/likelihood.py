@@ -24,7 +24,7 @@ class Likelihood:
     degrees_of_freedom: float = 6.0  # of Student's t, whose tails tolerate a moved transmitter
     detection_weight: float = 0.7  # of the detection terms, relative to the RSSI terms
     tempering_exponent: float = 0.6  # residuals are correlated, so the sum is divided by n to this
-    offset_pseudo_count: float = 3.0  # of the zero-mean prior on the RSSI offset, divided by n
+    offset_pseudo_count: float = 3.0  # the offset's zero-mean prior is worth this / n readings
     offset_threshold: float = 2.5  # standard errors; a smaller offset is shrunk, as it may be noise
 
     def student_t_nll(self, residuals: Floats) -> Floats:

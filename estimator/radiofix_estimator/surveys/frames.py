@@ -18,11 +18,11 @@ NO_DEVICE = "imported"  # stands for the device of a file that names none
 VISIT_GAP = 600.0  # seconds without a scan that end a visit
 _ID_DIGITS, _VISIT_DIGITS = 20, 10
 
-Stored = tuple[str, SurveyFrame]
+StoredScan = tuple[str, SurveyFrame]
 """A survey scan and the device that made it."""
 
 
-def from_frames(stored: Sequence[Stored]) -> Scans:
+def from_frames(stored: Sequence[StoredScan]) -> Scans:
     """Stored scans as a survey, in the same order. Spellings are unified as in a file."""
     frames = [frame for _, frame in stored]
     timed = {device for device, frame in stored if frame.t}
@@ -36,7 +36,9 @@ def from_frames(stored: Sequence[Stored]) -> Scans:
     )
 
 
-def to_frames(survey: Scans, kind: Kind = "scan", known: Sequence[Stored] = ()) -> list[Stored]:
+def to_frames(
+    survey: Scans, kind: Kind = "scan", known: Sequence[StoredScan] = ()
+) -> list[StoredScan]:
     """A survey's scans as frames, less those among `known`.
 
     An id comes from the scan's content, so that storing a file twice doubles nothing. A visit is
@@ -68,7 +70,7 @@ def to_frames(survey: Scans, kind: Kind = "scan", known: Sequence[Stored] = ()) 
     ]
 
 
-def _content_ids(stored: Iterable[Stored]) -> list[str]:
+def _content_ids(stored: Iterable[StoredScan]) -> list[str]:
     """Equal scans are told apart by counting them, since a radio at rest does repeat itself."""
     ids, seen = [], Counter[bytes]()
     for device, frame in stored:

@@ -59,7 +59,7 @@ class BeliefUpdater:
             areas = {a: p for a, p in old.areas.items() if a in self.areas.named or not a[1]}
             by_rooms = room_gain(areas, new, old.kalman_gain, seconds[row], repeated[row], params)
             gain = kalman_gain = numbers[-1] if state else by_rooms
-            if not walking[row] and gain != 1:  # slow fading can pass for a stroll, not for a walk
+            if not walking[row] and gain != 1:  # RSSI drift can mimic a stroll, but not a walk
                 gain = max(min(gain, by_rooms), params.min_gain)
             areas = blend(areas, new, gain if areas else 1.0, params)
             floor = ranked(dict(zip(places.floors, by_floor[row], strict=True)), params)
@@ -70,7 +70,7 @@ class BeliefUpdater:
     def _filter_positions(
         self, before: Sequence[Belief], measured: Measurement
     ) -> tuple[list[bytes], Estimate, Bools]:
-        """New states, estimates, and which continue a state. A fix with no coordinates ends one."""
+        """New states, estimates, and which had a prior state. A fix with no x, y clears it."""
         tracker, size = self.tracker, self.tracker.layout.itemsize
         own = [b.state * (b.tracker == tracker.name and len(b.state) == size) for b in before]
         states = np.frombuffer(b"".join(state or bytes(size) for state in own), tracker.layout)

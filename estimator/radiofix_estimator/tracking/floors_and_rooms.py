@@ -45,7 +45,7 @@ def room_gain(
 ) -> float:
     """A scan's weight in the moving average, judged without coordinates.
 
-    It is that of a running mean (1/n follows 1/(n − 1)), raised by a long gap or by disagreement.
+    K / (1 + K) turns a running mean's gain 1/n into 1/(n + 1); a gap or disagreement raises it.
     """
     if not old:
         return 1.0

@@ -111,7 +111,7 @@ class Locator:
         starts: dict[int, Output] = {}
         if mode == "smooth":
             rts_smooth(beliefs, order, self._params)
-            # Given any floor, a track begins at its smoothed belief, not at its single-scan fix.
+            # A floor that is not None makes OutputFilter start from the smoothed belief.
             starts = dict.fromkeys(order.previous.tolist(), Output(floor=""))
         for row, belief in beliefs.items():
             last = outputs.get(int(order.previous[row])) or starts.get(row) or Output()

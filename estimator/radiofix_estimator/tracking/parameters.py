@@ -18,11 +18,11 @@ class Parameters:
     delay: Stored[float, "delay"] = 0.0  # seconds by which every fix trails the device
     age_delay: Stored[float, "lag"] = 0.6  # further delay for each second of its readings' age
     # Motion modes.
-    still_speed: Stored[float, "still_speed"] = 0.003  # forgets scans of some minutes ago
+    still_speed: Stored[float, "still_speed"] = 0.003  # process noise at rest, so old scans fade
     walk_speed: Stored[float, "walk_speed"] = 0.85  # 1.2 m/s over both axes
     walk_time: Stored[float, "walk_time"] = 3.0  # for which a walker keeps a direction
     mode_time: Stored[float, "mode_time"] = 180.0  # for which a moving device keeps its mode
-    min_rest: Stored[float, "min_rest"] = 12.0  # a rest should last this, plus its length so far
+    min_rest: Stored[float, "min_rest"] = 12.0  # expected stay: this plus the time still so far
     max_rest: Stored[float, "max_rest"] = 450.0  # the cap on that, so a move is still noticed
     student_dof: Stored[float, "student_dof"] = 32.0  # one large innovation cannot pick the mode
     sharpening: Stored[float, "sharpening"] = 5.0  # power on the odds of rest; steadies the output
@@ -36,8 +36,8 @@ class Parameters:
     cached_noise: Stored[float, "cached_noise"] = 0.4  # extra noise for each scan of cache age
     max_cached: Stored[float, "max_cached"] = 5.0  # scans; a repeated fix must still be followed
     max_delay: Stored[float, "max_delay"] = 8.0  # a walker has turned by then
-    moving_bias: Stored[float, "moving_bias"] = 0.5  # the map's fraction of a fix's variance
-    resting_bias: Stored[float, "resting_bias"] = 0.85  # the fraction left after any time at rest
+    moving_bias: Stored[float, "moving_bias"] = 0.5  # variance fraction that is map error
+    resting_bias: Stored[float, "resting_bias"] = 0.85  # variance fraction that rest cannot remove
     mean_noise: Stored[float, "mean_noise"] = 0.15  # the fraction that `mean` and `average` remove
     # Floor, room and zone probabilities.
     floor_time: Stored[float, "floor_time"] = 15.0  # between floor changes, at a Kalman gain of 1
@@ -47,7 +47,7 @@ class Parameters:
     min_gain: Stored[float, "min_gain"] = 0.04  # at rest, rooms average a few dozen scans
     room_time: Stored[float, "room_time"] = 60.0  # after this gap a scan mostly replaces the rooms
     change_gain: Stored[float, "change_gain"] = 0.6  # added if scan and track share no room
-    repeat_cut: Stored[float, "repeat_cut"] = 0.7  # fraction of that which a repeated scan loses
+    repeat_cut: Stored[float, "repeat_cut"] = 0.7  # cut in change_gain for a fully cached scan
     trusted_speed: Stored[float, "trusted_speed"] = 0.7  # m/s; slower may be only drifting RSSI
     negligible: Stored[float, "negligible"] = 0.002  # a probability too small to keep or publish
     # Hysteresis. A margin is the probability by which a rival must exceed the current choice.
@@ -62,14 +62,14 @@ class Parameters:
     # Walls.
     clearance: Stored[float, "clearance"] = 0.05  # metres inside walkable ground, for rounding
     door_search: Stored[float, "door_search"] = 2.0  # metres searched beyond a blocked step
-    wall_slack: Stored[float, "wall_slack"] = 0.3  # standard deviations across a wall: only noise
+    wall_slack: Stored[float, "wall_slack"] = 0.3  # σ by which noise may put a fix past a wall
     min_blocked: Stored[float, "min_blocked"] = 1.0  # even a clear crossing waits for a second scan
     max_blocked: Stored[float, "max_blocked"] = 10.0  # so that an undrawn door traps nobody
     turn_gap: Stored[float, "turn_gap"] = 3.0  # in a longer gap, a walker can turn through a door
     # Smoothing.
     drift: Stored[float, "drift"] = 0.6  # fraction of a velocity that is trusted; the rest is noise
     drift_time: Stored[float, "drift_time"] = 6.0  # for which a velocity can be extrapolated back
-    velocity_gain: Stored[float, "velocity_gain"] = 0.7  # a cap, or a walk leaks into a rest
+    velocity_gain: Stored[float, "velocity_gain"] = 0.7  # cap on the smoother gain for velocity
 
     @classmethod
     def read(cls, stored: Mapping[str, float]) -> Self:

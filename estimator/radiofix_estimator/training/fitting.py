@@ -4,7 +4,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from radiofix_estimator.core import Places, Posterior, Scans
-from radiofix_estimator.core.folds import audible_folds
+from radiofix_estimator.core.folds import nonempty_folds
 from radiofix_estimator.core.posterior import Located
 from radiofix_estimator.methods import method_class, parse_method
 from radiofix_estimator.methods.base import Method, Settings, batched_posterior
@@ -102,7 +102,7 @@ def _hold_out(
     survey: Scans, method_type: type[Method], settings: Settings, seed: int, progress: Progress
 ) -> tuple[Scans, Posterior | None]:
     """Survey scans, in their order, each located by a fit that never saw its place or walk."""
-    splits = audible_folds(survey, seed)
+    splits = nonempty_folds(survey, seed)
     if not splits or np.ptp(survey.xy, axis=0).max() < _MIN_EXTENT:
         return survey.take(slice(0)), None
     parts = []

@@ -22,7 +22,7 @@ _RANGES = {  # by stored key
     "lag": (0.0, 1.2),
 }
 _TRIALS = 80  # evaluations of the loss, which bound the time to fit
-_PENALTY = 0.002  # the fraction of error that a parameter must save to cross its range
+_PENALTY = 0.002  # L2 penalty on leaving the defaults, with each range scaled to 0..1
 _WARMUP = 16  # scans; a walker's track depends on no more
 _MAX_GAP = 30.0  # seconds between two scans of one walk
 _MAX_SPEED = 3.0  # metres a second; a longer step is a new walk

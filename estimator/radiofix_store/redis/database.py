@@ -1,6 +1,6 @@
 """`redis://HOST` and `rediss://HOST`."""
 
-from radiofix_store.backend import Database, HistoryTable, KeyValueStore, TrackTable
+from radiofix_store.backend import Database, DeviceStateTable, HistoryTable, KeyValueStore
 from radiofix_store.redis import persistence
 from radiofix_store.redis.client import Client
 from radiofix_store.redis.history import RedisHistory
@@ -16,7 +16,7 @@ class RedisDatabase(Database):
         self._client = Client(url)
         self.name = self._client.name
 
-    def tables(self, site: str) -> tuple[KeyValueStore, TrackTable, HistoryTable]:
+    def tables(self, site: str) -> tuple[KeyValueStore, DeviceStateTable, HistoryTable]:
         parts = self._client, Keys(site)
         return RedisKeyValues(*parts), RedisTracks(*parts), RedisHistory(*parts)
 

@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from radiofix_store.backend import REVISIONS, Cell, KeyValueStore
+from radiofix_store.backend import REVISIONS, KeyValueStore, TableKey
 from radiofix_store.redis import persistence, scripts
 from radiofix_store.redis.client import Client
 from radiofix_store.redis.keys import Keys
@@ -29,9 +29,9 @@ class RedisKeyValues(KeyValueStore):
 
     def write(
         self,
-        changes: Mapping[Cell, bytes | None],
+        changes: Mapping[TableKey, bytes | None],
         *,
-        expect: tuple[Cell, bytes | None] | None = None,
+        expect: tuple[TableKey, bytes | None] | None = None,
         durable: bool = True,
     ) -> bool:
         revisions = {(REVISIONS, table): secrets.token_bytes(8) for table, _ in changes}

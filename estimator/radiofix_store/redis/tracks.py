@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import msgpack
 
-from radiofix_store.backend import LEASE_SECONDS, Claimed, TrackTable, Write
+from radiofix_store.backend import LEASE_SECONDS, Claimed, DeviceStateTable, Write
 from radiofix_store.redis import scripts
 from radiofix_store.redis.client import Client, Command
 from radiofix_store.redis.keys import BUCKETS, Keys, bucket_of
 
 
 @dataclass(frozen=True)
-class RedisTracks(TrackTable):
+class RedisTracks(DeviceStateTable):
     """Each call is one round trip, with a command for each bucket that it touches."""
 
     client: Client

@@ -2,7 +2,13 @@
 
 from pathlib import Path
 
-from radiofix_store.backend import Database, HistoryTable, KeyValueStore, StoreError, TrackTable
+from radiofix_store.backend import (
+    Database,
+    DeviceStateTable,
+    HistoryTable,
+    KeyValueStore,
+    StoreError,
+)
 from radiofix_store.sqlite.file import SqliteFile
 from radiofix_store.sqlite.tables import SqliteHistory, SqliteKeyValues, SqliteTracks
 
@@ -18,7 +24,7 @@ class SqliteDatabase(Database):
         self.name = url
         self._file = SqliteFile(Path(url.removeprefix(_PREFIX)).expanduser())
 
-    def tables(self, site: str) -> tuple[KeyValueStore, TrackTable, HistoryTable]:
+    def tables(self, site: str) -> tuple[KeyValueStore, DeviceStateTable, HistoryTable]:
         file = self._file
         return SqliteKeyValues(file, site), SqliteTracks(file, site), SqliteHistory(file, site)
 

@@ -9,13 +9,13 @@ from radiofix_store.backend import (
     REVISIONS,
     STAMP_BYTES,
     STREAMS,
-    Cell,
     Chunk,
     Claimed,
+    DeviceStateTable,
     HistoryTable,
     KeyValueStore,
     Stream,
-    TrackTable,
+    TableKey,
     Write,
 )
 from radiofix_store.sqlite.file import SqliteFile
@@ -53,9 +53,9 @@ class SqliteKeyValues(_OfSite, KeyValueStore):
 
     def write(
         self,
-        changes: Mapping[Cell, bytes | None],
+        changes: Mapping[TableKey, bytes | None],
         *,
-        expect: tuple[Cell, bytes | None] | None = None,
+        expect: tuple[TableKey, bytes | None] | None = None,
         durable: bool = True,
     ) -> bool:
         revisions = {(REVISIONS, table): secrets.token_bytes(8) for table, _ in changes}
@@ -73,7 +73,7 @@ class SqliteKeyValues(_OfSite, KeyValueStore):
         return True
 
 
-class SqliteTracks(_OfSite, TrackTable):
+class SqliteTracks(_OfSite, DeviceStateTable):
     """A row per device, and a row per unsent message."""
 
     def read(self, devices: Sequence[str]) -> list[bytes | None]:

@@ -15,7 +15,7 @@ LONGEST_HOLD_SECONDS = 12.0
 FIRST_INTERVAL_SECONDS = 2.5  # assumed of a receiver until its second report
 INTERVAL_MEMORY = 0.7  # of the moving average of the time between its reports
 FORGET_RECEIVER_SECONDS = 60.0
-# A window this much further on than the workers' own clocks say comes from a wrong clock.
+# If receivers' clocks advance this much more than the workers', the workers' gap is used.
 MAX_SKEW_SECONDS = 60.0
 
 

@@ -12,7 +12,7 @@ FORGET_SECONDS = 7 * 86_400.0
 
 
 class Receivers:
-    """A worker sees every status but only some reports, so report times go through the store."""
+    """`heard` frames are split among workers, so their times are shared through the store."""
 
     def __init__(self) -> None:
         self.statuses = Statuses(MAX_RECEIVERS)

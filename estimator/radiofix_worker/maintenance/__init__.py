@@ -1,1 +1,1 @@
-"""Batch that is due by the clock, and not for a frame."""
+"""Work that a timer triggers, not a frame: deadlines, reloads and trimming."""

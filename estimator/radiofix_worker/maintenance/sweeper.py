@@ -26,7 +26,7 @@ class Sweeper:
         if now >= self._claim_at:
             self._claim_at = now + SWEEP_SECONDS
             self.clear_outbox()
-            # In the grace period no time-out applies, so a departed device would be renewed.
+            # Claim nothing in the grace period: a departed device would be republished as present.
             if not self._pipeline.batches.in_grace_period:
                 due += self._claim(now)
         if due:
@@ -51,6 +51,6 @@ class Sweeper:
         some = [devices.popleft() for _ in range(min(SWEEP_SIZE, len(devices)))]
         for device, stored in zip(some, self._table.read(some), strict=True):
             state = unpack_device_state(stored)
-            # An overdue one may have left long ago. Its next scan or deadline publishes it.
+            # Skip an overdue state, which may wrongly say present; its deadline will publish it.
             if state.presence.status == "away" or now < state.presence.republish_at:
                 self._pipeline.publisher.state(device, state)

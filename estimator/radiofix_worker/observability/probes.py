@@ -15,7 +15,7 @@ from radiofix_schemas.errors import RadiofixError
 def serving(
     metrics: CollectorRegistry, probes: Mapping[str, Callable[[], str | None]], host: str, port: int
 ) -> Iterator[None]:
-    """Serve the metrics, and at each probe's path its problem, if any. None names a device."""
+    """Serve /metrics, and each probe: 200, or 503 with its problem. No device name is exposed."""
 
     class Handler(MetricsHandler):
         registry = metrics

@@ -10,7 +10,7 @@ from radiofix_worker.device.update import DeviceUpdate
 from radiofix_worker.ingest.decode import Batch, Scanned
 from radiofix_worker.ingest.receivers import Receivers
 from radiofix_worker.observability.metrics import Reason
-from radiofix_worker.pipeline.locate import answer_all
+from radiofix_worker.pipeline.locate import locate_and_track
 from radiofix_worker.pipeline.publisher import Publisher
 from radiofix_worker.pipeline.snapshot import SiteSnapshot
 
@@ -76,7 +76,7 @@ class BatchRunner:
         def update(devices: Sequence[str]) -> list[tuple[DeviceUpdate, Write]]:
             try:
                 updates = [DeviceUpdate(each, stored[each], batch[each], now) for each in devices]
-                answer_all(updates, snapshot, offline)
+                locate_and_track(updates, snapshot, offline)
                 return [(each, self._finish(each, snapshot)) for each in updates]
             except Exception:
                 if half := len(devices) // 2:  # bisect, so that only the device at fault is lost

@@ -8,10 +8,10 @@ from radiofix_worker.device.update import DeviceUpdate, Step
 from radiofix_worker.pipeline.snapshot import SiteSnapshot
 
 
-def answer_all(
+def locate_and_track(
     updates: Sequence[DeviceUpdate], snapshot: SiteSnapshot, offline: Collection[str]
 ) -> None:
-    """Take each device's first step, then each one's second, and so on."""
+    """Work in rounds: every device's first scan at once, then every second scan, and so on."""
     turn = 0
     while updates := [update for update in updates if len(update.steps) > turn]:
         located: dict[Kind, list[tuple[DeviceUpdate, Step]]] = {}

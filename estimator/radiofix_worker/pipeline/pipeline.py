@@ -28,7 +28,7 @@ class Pipeline:
         self._open: set[tuple[float, str]] = set()
 
     def decode(self, arrivals: Sequence[Arrival]) -> Batch:
-        """The batch in some of this site's frames."""
+        """Decode this site's frames, and group them by device."""
         enrolled = self.snapshots.current.enrolled
         batch, reported = decode_by_device(arrivals, enrolled, self.site.metrics)
         self.receivers.note_reports(reported)

@@ -41,7 +41,7 @@ class SiteSnapshot:
 
 
 class SnapshotLoader:
-    """Keeps the models that it has if the store is wiped."""
+    """Reloads the snapshot when the store changes. Loaded models survive a wiped store."""
 
     def __init__(self, store: Store, tracker: str) -> None:
         self.current = SiteSnapshot()

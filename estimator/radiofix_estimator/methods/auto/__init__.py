@@ -13,11 +13,11 @@ from radiofix_estimator.methods.auto.database import FingerprintDatabase, Fusion
 from radiofix_estimator.methods.auto.hotspots import hotspots
 from radiofix_estimator.methods.auto.tuning import AutoOptions, search
 from radiofix_estimator.methods.base import Method, Prediction, Settings
-from radiofix_estimator.radio_map.cells import regions
+from radiofix_estimator.radio_map.cells import partitions
 from radiofix_schemas.progress import Progress
 
 _MAX_TRANSMITTERS = 4_000  # beyond this, those heard least are left out
-_REGION_GAP = 1e9  # metres between regions when looking for the nearest cell: in effect infinite
+_PARTITION_GAP = 1e9  # metres between partitions in the search for the nearest cell
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,4 +70,4 @@ class Auto(Method):
 
 
 def _coordinates(places: Places) -> Floats:
-    return np.column_stack([np.nan_to_num(places.xy), _REGION_GAP * regions(places)])
+    return np.column_stack([np.nan_to_num(places.xy), _PARTITION_GAP * partitions(places)])

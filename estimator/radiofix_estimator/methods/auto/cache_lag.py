@@ -23,7 +23,7 @@ def correct_cache_lag(survey: Scans) -> Scans:
     walking = (last >= 0) & (order.gap <= _MAX_GAP) & (survey.floor[last] == survey.floor)
     walking &= np.linalg.norm(back, axis=1) <= _MAX_STEP
     sketches = minhash(survey)
-    # The age after one step from fresh readings, in steps, is the cached fraction ρ².
+    # With a previous age of 0 and a gap of 1, the `age` returned is simply ρ².
     cached = CachedReadings.between(
         sketches[last], sketches, np.zeros(len(last)), np.ones(len(last))
     ).age

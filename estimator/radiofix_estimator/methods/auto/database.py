@@ -10,11 +10,11 @@ from radiofix_estimator.core.arrays import Count
 from radiofix_estimator.core.priors import log_prior
 from radiofix_estimator.methods.auto.cache_lag import correct_cache_lag
 from radiofix_estimator.methods.auto.kernel_regression import KernelRegression
-from radiofix_estimator.radio_map.cells import Cells, regions
+from radiofix_estimator.radio_map.cells import Cells, partitions
 from radiofix_estimator.radio_map.likelihood import RadioMap
 
 _ROOM_SPAN = 20.0  # metres that stand for a Sørensen distance of 1 in a room with no coordinates
-_REGION_GAP = 1e4  # cell spacings between regions: in effect infinite
+_PARTITION_GAP = 1e4  # cell spacings between partitions: in effect infinite
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class FingerprintDatabase:
         cells = Cells.gather(correct_cache_lag(survey), side)
         places, regression, distances = cells.places, KernelRegression.fit(cells), cells.distances
         if not places.has_xy.all():
-            region = regions(places)
+            region = partitions(places)
             in_one_room = (region[:, None] == region) & ~places.has_xy
             distances = np.where(in_one_room, _ROOM_SPAN * regression.distances(), distances)
         return cls(places, cells.spacing, RadioMap.fit(cells, distances), regression)
@@ -92,8 +92,8 @@ class FingerprintDatabase:
     def _squared_distances(self, places: Places) -> Floats:
         """Among each scan's cells. They are measured from a corner, so that float32 suffices."""
         xy = np.nan_to_num((places.xy - np.fmin.reduce(places.xy, axis=1)[:, None]) / self.spacing)
-        region = regions(places)
+        region = partitions(places)
         squares = np.zeros((*region.shape, region.shape[1]), np.float32)
-        for axis in np.array([xy[..., 0], xy[..., 1], _REGION_GAP * region], np.float32):
+        for axis in np.array([xy[..., 0], xy[..., 1], _PARTITION_GAP * region], np.float32):
             squares += (axis[:, :, None] - axis[:, None]) ** 2
         return squares

@@ -25,7 +25,7 @@ def hotspots(survey: Scans) -> list[str]:
         for i in np.flatnonzero(strong >= np.maximum(_MIN_CELLS, _MIN_FRACTION * heard.sum(axis=1)))
         if _is_flat(cells.places.xy[heard[i]], cells.rssi[i, heard[i]])
     ]
-    return found if len(found) < len(survey.transmitters) / 2 else []  # else it is the site
+    return found if len(found) < len(survey.transmitters) / 2 else []  # too many to be hotspots
 
 
 def _is_flat(xy: Floats, rssi: Floats) -> bool:

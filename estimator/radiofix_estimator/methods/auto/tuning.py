@@ -9,7 +9,7 @@ from pydantic import Field
 from scipy.special import softmax
 
 from radiofix_estimator.core import Floats, Places, Posterior, Scans
-from radiofix_estimator.core.folds import audible_folds
+from radiofix_estimator.core.folds import nonempty_folds
 from radiofix_estimator.core.posterior import PointEstimate, PosteriorParameters
 from radiofix_estimator.methods.auto.database import Candidates, FingerprintDatabase, Fusion
 from radiofix_estimator.methods.base import offline_mask
@@ -19,14 +19,14 @@ from radiofix_schemas.progress import Progress
 
 _SIDES = (0.5, 1.0, 2.0, 4.0, 8.0)  # metres
 _MAX_CELL_RATIO = 0.8  # a side is tried if it leaves under this fraction of the last one's cells
-_MIN_CELLS = 300  # and at best_loss this many: merging a sparse grid helps only held-out points
+_MIN_CELLS = 300  # and at least this many: on a sparse grid, merging only flatters held-out error
 _MIN_SAVING = 0.01  # the fraction of the loss that a larger side, or the mean, must save
 _SCANS_PER_FOLD = 400  # tested at most
 _STEP, _ROUNDS = 1.4, 4  # in a round, each setting may be multiplied or divided by the step
-_REGULARISATION = 0.006  # loss for a factor of e from a default, against overfitting
+_REGULARISATION = 0.006  # weight of the L2 penalty on log(setting / its default)
 _SCORE_FLOOR = 0.3  # metres added to the score, so that near perfect folds change little
 _PENALTY = 5.0  # metres charged for a wrong floor, and for a wrong room that has no coordinates
-_MEAN_COOLING = 1.3  # divides the temperature for the mean, which tails pull more than the median
+_MEAN_COOLING = 1.3  # the mean is pulled by tails, so it is tried at the temperature / this
 
 
 class AutoOptions(Options):
@@ -62,7 +62,7 @@ class _Fold:
         return cls(candidates, truth, _metres(places, truth[:, None]), between)
 
     def energy(self, options: AutoOptions) -> Floats:
-        """The energy score E|X − truth| − ½ E|X − X′|: best_loss if sharp and well calibrated."""
+        """The energy score E|X − truth| − ½ E|X − X′|: lowest if sharp and well calibrated."""
         weight = softmax(self.candidates.log_posterior(options.fusion), axis=1)
         to_others = np.einsum("sij,sj->si", self.between, weight)
         return np.asarray((weight * (self.to_truth - to_others / 2)).sum(axis=1))
@@ -96,7 +96,7 @@ def search(survey: Scans, given: AutoOptions, seed: int, progress: Progress) -> 
 
 def _splits(survey: Scans, seed: int) -> Iterator[tuple[Scans, Scans]]:
     random = np.random.default_rng(seed)
-    for learn, test in audible_folds(survey, seed):
+    for learn, test in nonempty_folds(survey, seed):
         yield survey.take(learn), survey.take(random.permutation(test)[:_SCANS_PER_FOLD])
 
 

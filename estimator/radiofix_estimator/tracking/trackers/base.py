@@ -35,7 +35,7 @@ class Estimate(NamedTuple):
     point: Points
     velocity: Points  # m/s
     noise: Floats  # m² that more scans would average away
-    bias: Floats  # m² that they would not: the radio map's error is the same for all of them
+    bias: Floats  # m² of radio map error, which successive scans share and averaging keeps
     kalman_gain: Floats  # the weight of the newest measurement in the estimate
 
     def rows(

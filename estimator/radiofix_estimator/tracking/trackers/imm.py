@@ -66,7 +66,7 @@ class ImmTracker(Tracker):
         restart = first | (outlier & (states["unconfirmed"] | (gap > params.restart_gap)))
 
         # R is the part of the variance that earlier scans do not share. A radius varies more
-        # from scan to scan than the error does, so it is averaged with the track's.
+        # from scan to scan than the error does, so R uses the geometric mean of σ² and σ₀².
         fraction = np.maximum(params.noise, params.noise_margin * states["own_noise"])
         caching = 1 + params.cached_noise * np.minimum(measured.age / gap, params.max_cached)
         noise = fraction * np.sqrt(measured.variance * states["variance"]) * caching
