@@ -21,6 +21,7 @@ import shlex
 import shutil
 import signal
 import sys
+import time
 from pathlib import Path
 
 import httpx
@@ -49,6 +50,7 @@ ENVIRONMENT = {
     "RADIOFIX_SCANNER": "iw",
     "RADIOFIX_INTERVAL": "0.1",
     "PYTHONUNBUFFERED": "1",
+    "PYTHONFAULTHANDLER": "1",
     "TZ": "UTC",
     "TERM": "xterm",
     "COLUMNS": "160",
@@ -85,10 +87,15 @@ class Job(Process):
     def stop(self, signal_number=signal.SIGTERM):
         try:
             self._signal(signal_number)
-            wait_until(self._has_ended, lambda: f"the end of:\n{self.output}", 30)
+            wait_until(self._has_ended, self._describe_hang, 30)
         finally:
             self._signal(signal.SIGKILL)
         return self.wait()
+
+    def _describe_hang(self):
+        self._signal(signal.SIGABRT)  # with PYTHONFAULTHANDLER, Python prints each thread's stack
+        time.sleep(1)
+        return f"the end of:\n{self.output}"
 
     def _has_ended(self):
         _ = self.stdout  # a terminal that nobody reads blocks its writer

@@ -41,7 +41,10 @@ def stop_on_signal() -> threading.Event:
 
     def handle(number: int, _frame: object) -> None:
         signal.signal(number, signal.SIG_DFL)
-        stop.set()
+        # Not on this thread: it may have been interrupted while it held the event's lock.
+        setter = threading.Thread(target=stop.set)
+        setter.start()
+        setter.join(0.1)
 
     signal.signal(signal.SIGINT, handle)
     signal.signal(signal.SIGTERM, handle)
