@@ -1,5 +1,6 @@
 """Scans in, locations out: on the embedded default, and on Mosquitto with Redis."""
 
+import gc
 import logging
 
 import pytest
@@ -14,6 +15,7 @@ from radiofix_store import open_store
 from radiofix_store.backend import STAMP_BYTES, Write
 from radiofix_store.formats import pack_device_state
 from radiofix_store.models import FILES
+from radiofix_worker.ingest.decode import Scanned
 from tests.support.live import Client, RunningWorker, office_model, office_scan
 from tests.support.waiting import wait_until
 
@@ -150,3 +152,17 @@ def test_only_enrolled_devices_are_merged_and_tracked(stack, store, client):
         wait_until(lambda: levels in [scan["rssi"] for scan in client.got("merged", "badge")])
         assert client.wait("location", 1)[0]["model"] == office_model(kind="heard").id
     assert list(dict(store.tracks.all())) == ["badge"]
+
+
+def test_a_batch_is_freed_without_the_cycle_collector(worker, client):
+    """A worker runs the collector rarely, so a cycle would keep hundreds of batches in memory."""
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        for n in range(3):
+            client.ask("cart", t=n)
+        gc.collect()
+        assert not [each for each in gc.garbage if isinstance(each, Scanned)]
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()

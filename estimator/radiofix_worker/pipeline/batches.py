@@ -1,7 +1,7 @@
 """One site's batch: read the devices' states, update them, compare-and-set, publish."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable
 
 from radiofix_store import StoreError
 from radiofix_store.backend import Write
@@ -20,6 +20,8 @@ MAX_ATTEMPTS = 10
 GRACE_SECONDS = 5.0  # after an outage, for devices to be heard before any is timed out
 CROWDED_FRACTION = 0.9  # of the limit on devices; above it, those that are away are removed
 SHORTEST_KEEP_SECONDS = 3_600.0  # an away device's state is kept this long even with history off
+
+Writes = list[tuple[DeviceUpdate, Write]]
 
 
 class BatchRunner:
@@ -73,25 +75,33 @@ class BatchRunner:
         heard = snapshot.locators.get("heard")
         offline = self._receivers.offline(heard.model.transmitters, now) if heard else ()
 
-        def update(devices: Sequence[str]) -> list[tuple[DeviceUpdate, Write]]:
-            try:
-                updates = [DeviceUpdate(each, stored[each], batch[each], now) for each in devices]
-                locate_and_track(updates, snapshot, offline)
-                return [(each, self._finish(each, snapshot)) for each in updates]
-            except Exception:
-                if half := len(devices) // 2:  # bisect, so that only the device at fault is lost
-                    return update(devices[:half]) + update(devices[half:])
-                if self._site.metrics.may_log(self._site.name, "traceback"):
-                    log.exception("cannot update %s", devices[0])
-                self.drop({devices[0]: batch[devices[0]]}, "error", "a fault in radiofix")
-                return []
+        def update(devices: list[str]) -> Writes:
+            updates = [DeviceUpdate(each, stored[each], batch[each], now) for each in devices]
+            locate_and_track(updates, snapshot, offline)
+            return [(each, self._finish(each, snapshot)) for each in updates]
 
-        writes = update([each for each in batch if stored[each] or self._admits(each, batch)])
+        admitted = [each for each in batch if stored[each] or self._admits(each, batch)]
+        writes = self._isolating_faults(update, admitted, batch)
         applied = table.commit([write for _, write in writes], now)
         outcomes = [(each, done) for (each, _), done in zip(writes, applied, strict=True)]
         if conflicts := [each.device for each, done in outcomes if not done]:
             self._site.metrics.conflicts.labels(self._site.name).inc(len(conflicts))
         return [each for each, done in outcomes if done], conflicts
+
+    def _isolating_faults(
+        self, update: Callable[[list[str]], Writes], devices: list[str], batch: Batch
+    ) -> Writes:
+        """Bisect on an exception, so that only the device at fault is lost."""
+        try:
+            return update(devices)
+        except Exception:
+            if half := len(devices) // 2:
+                first = self._isolating_faults(update, devices[:half], batch)
+                return first + self._isolating_faults(update, devices[half:], batch)
+            if self._site.metrics.may_log(self._site.name, "traceback"):
+                log.exception("cannot update %s", devices[0])
+            self.drop({devices[0]: batch[devices[0]]}, "error", "a fault in radiofix")
+            return []
 
     def _finish(self, update: DeviceUpdate, snapshot: SiteSnapshot) -> Write:
         """Apply the time-outs, and expire a device that has been away for long."""
