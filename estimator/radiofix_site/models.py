@@ -19,13 +19,13 @@ class ActiveModels:
     def __init__(self, store: Store) -> None:
         self.unusable: dict[str, str] = {}
         """By id, why a model was passed over."""
-        self._store = store
+        self.store = store
         self._loaded: dict[Kind, Model] = {}
 
     def get(self, kind: Kind) -> Model | None:
         """The model that serves devices of one kind."""
         loaded = self._loaded.get(kind)
-        for model_id in self._store.models.activations(kind):
+        for model_id in self.store.models.activations(kind):
             if loaded and loaded.id == model_id:
                 return loaded
             try:
@@ -35,7 +35,7 @@ class ActiveModels:
             except Exception as error:  # noqa: BLE001 (damage can surface as any error)
                 if model_id not in self.unusable:
                     text = "site %s: cannot use model %s, so the one before it serves: %s"
-                    log.error(text, self._store.site_name, model_id, error)  # noqa: TRY400
+                    log.error(text, self.store.site_name, model_id, error)  # noqa: TRY400
                 self.unusable[model_id] = str(error)
             else:
                 return loaded
@@ -46,7 +46,7 @@ class ActiveModels:
         return {kind: model for kind in KINDS if (model := self.get(kind))}
 
     def _load(self, model_id: str) -> Model:
-        model = Model.from_bytes(self._store.models.file(model_id))
+        model = Model.from_bytes(self.store.models.file(model_id))
         if model.id != model_id:
             raise ModelError("its file does not match its id")
         warm_locator(model)

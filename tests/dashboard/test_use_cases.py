@@ -10,6 +10,7 @@ from radiofix_estimator.surveys import to_frames
 from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.site import Site, SiteFile
 from radiofix_site.fitting import adopt_survey
+from radiofix_site.models import ActiveModels
 from radiofix_store.models import FILES
 from tests.support.dashboard import finish
 from tests.support.processes import run_radiofix
@@ -83,7 +84,7 @@ def test_everything_passes_over_a_damaged_model_as_a_worker_does(served, model, 
     assert [facts["id"] for facts in served.api.get("health").json()["models"]] == [model.id]
     command(served, "model", "pull", "-o", tmp_path / "pulled.model")
     assert (tmp_path / "pulled.model").read_bytes() == model.to_bytes()
-    findings = json.dumps(list(check_store(store)))
+    findings = json.dumps(list(check_store(ActiveModels(store))))
     assert f'["FAULT", "model {damaged.id} cannot be used' in findings
     assert f'["ok", "model {model.id}' in findings
 

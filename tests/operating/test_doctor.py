@@ -12,6 +12,7 @@ from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.liveness import Heartbeat
 from radiofix_schemas.messages import Status
 from radiofix_schemas.site import Floor, Site
+from radiofix_site.models import ActiveModels
 from radiofix_store import open_store
 from radiofix_worker import Settings
 from tests.support.processes import run_radiofix
@@ -66,17 +67,17 @@ def test_a_worker_on_another_store_is_found_out(embedded, model, tmp_path):
     ):
         other.models.push(model)
         check = BrokerCheck(Broker.from_url(embedded.url), "default")
-        assert "another store" in faults(check.run(other))
+        assert "another store" in faults(check.run(ActiveModels(other)))
 
 
 def test_floors_that_the_survey_does_not_know_and_tags_with_no_model_are_faults(model, tmp_path):
     with open_store(f"sqlite:///{tmp_path}/store.db") as store:
         store.models.push(model)
-        assert not faults(check_store(store))
+        assert not faults(check_store(ActiveModels(store)))
         store.site.put(Site(floors=[Floor(name="Ground")]))
         store.enrolment.add([("keys", "02:00:00:bb:00:02")])
-        assert "(Ground) are not the survey's (1, 2)" in faults(check_store(store))
-        assert "survey --tag" in faults(check_store(store))
+        assert "(Ground) are not the survey's (1, 2)" in faults(check_store(ActiveModels(store)))
+        assert "survey --tag" in faults(check_store(ActiveModels(store)))
 
 
 @pytest.mark.parametrize(

@@ -18,19 +18,20 @@ def doctor(link: LinkOptions, where: SiteOptions) -> None:
     """Check a site from store to subscriber, and name each fix. Give it a worker's options."""
     from radiofix.doctor.broker import BrokerCheck
     from radiofix.doctor.store import check_store
+    from radiofix_site.models import ActiveModels
 
     address, site = link.address(), link.site
 
     def findings() -> Iterator[Finding]:
         with ExitStack() as cleanup:
-            store = None
+            active = None
             try:
-                store = cleanup.enter_context(where.open(create=False))
-                yield from check_store(store)
+                active = ActiveModels(cleanup.enter_context(where.open(create=False)))
+                yield from check_store(active)
             except RadiofixError as error:
                 yield fault(f"{describe(error)} (check --store)")
             try:
-                yield from BrokerCheck(address, site).run(store)
+                yield from BrokerCheck(address, site).run(active)
             except RadiofixError as error:
                 yield fault(f"{describe(error)} (check --broker)")
 

@@ -35,8 +35,8 @@ class BrokerCheck:
         self._retained_at = 0.0
         self._link = Connection(broker, on_message=self._hear, on_refused=self._refusals.append)
 
-    def run(self, store: Store | None) -> Iterator[Finding]:
-        """Check all that can be checked with this store, or with none."""
+    def run(self, active: ActiveModels | None) -> Iterator[Finding]:
+        """Check all that can be checked with these models' store, or with none."""
         self._link.subscribe(f"{topics.ROOT}/{self._site}/status/+/+", 1)
         self._link.subscribe(topics.topic(self._site, "location", DEVICE), 1)
         with self._link:
@@ -44,7 +44,7 @@ class BrokerCheck:
             yield ok(f"the broker at {self._broker} accepts the login")
             yield from self._check_privacy()
             _wait(lambda: time.monotonic() > self._retained_at + _QUIET_SECONDS)
-            models = {k: m.id for k, m in ActiveModels(store).all().items()} if store else None
+            models = {k: m.id for k, m in active.all().items()} if active else None
             if models:  # one that was just pushed shows only in each worker's next status
                 _wait(lambda: all(one.models == models for one in self._workers().values()))
             yield from check_workers(self._workers(), models, time.time())
@@ -52,7 +52,7 @@ class BrokerCheck:
                 role, heartbeats = channel.removeprefix("status/"), self._statuses.of(channel)
                 yield from check_senders(role, heartbeats.values(), time.time())
             if any("scan" in (one.models or ()) for one in self._workers().values()):
-                yield self._round_trip(store)
+                yield self._round_trip(active.store if active else None)
 
     def _workers(self) -> dict[str, Status]:
         known = self._statuses.of("status/worker").values()

@@ -7,14 +7,13 @@ from radiofix_estimator.model import Model
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.site import Site
 from radiofix_site.models import ActiveModels
-from radiofix_store import Store
 
 
-def check_store(store: Store) -> Iterator[Finding]:
+def check_store(active: ActiveModels) -> Iterator[Finding]:
     """Its durability, its models, the site's description and the enrolled tags."""
+    store = active.store
     yield ok(f"the store at {store.database.name} answers")
     yield from map(fault, store.database.risks())
-    active = ActiveModels(store)
     models, tags = active.all(), store.enrolment.names()
     if not models and not active.unusable:
         yield fault(
