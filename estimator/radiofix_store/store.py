@@ -25,6 +25,8 @@ _SHARE_CELL = ("workers", "share")
 DATABASES = {
     "redis": ("radiofix_store.redis.database", "RedisDatabase"),
     "rediss": ("radiofix_store.redis.database", "RedisDatabase"),
+    "redis+sentinel": ("radiofix_store.redis.database", "RedisDatabase"),
+    "rediss+sentinel": ("radiofix_store.redis.database", "RedisDatabase"),
     "sqlite": ("radiofix_store.sqlite.database", "SqliteDatabase"),
 }
 

@@ -65,6 +65,12 @@ class ScanFrame(Frame):
     seq: int | None = Field(
         default=None, ge=0, lt=2**63, description="Rises by one with each frame"
     )
+    age: float | None = Field(
+        default=None,
+        ge=0,
+        le=MAX_TIME,
+        description="Seconds from the scan until it was sent, by a monotonic clock",
+    )
 
 
 class HeardFrame(ScanFrame):
