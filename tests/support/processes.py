@@ -1,5 +1,6 @@
 """Programs run in the background, with their output kept."""
 
+import contextlib
 import os
 import re
 import signal
@@ -75,6 +76,15 @@ class Process:
         """End it as a crash would."""
         self.popen.kill()
         self.popen.wait()
+
+    @contextlib.contextmanager
+    def frozen(self):
+        """Keep it from running, while its connections stay open."""
+        self.popen.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.popen.send_signal(signal.SIGCONT)
 
     def __enter__(self):
         return self

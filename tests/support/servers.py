@@ -22,6 +22,8 @@ from tests.support.waiting import wait_until
 
 HOST = "127.0.0.1"
 IMAGES = {"mosquitto": "eclipse-mosquitto:2.0.22", "redis-server": "redis:7.2.7"}
+FAILURE_MILLISECONDS = 2000  # of silence, after which a cluster or a sentinel replaces a primary
+QUICK_SYNC = ("--repl-diskless-sync-delay", 0)  # by default a new replica is kept waiting for 5 s
 _ports_given = set()
 
 
@@ -162,6 +164,7 @@ class Redis(_Server):
     """Keeps its data across `kill()`. `options` are redis-server's arguments."""
 
     program, scheme = "redis-server", "redis"
+    ready_line = "Ready to accept connections"
 
     def __init__(self, *options):
         super().__init__()
@@ -169,6 +172,24 @@ class Redis(_Server):
 
     def client(self):
         return redis.Redis.from_url(self.url)
+
+    def run(self, *command):
+        """One command's reply."""
+        with self.client() as client:
+            return client.execute_command(*command)
+
+    def is_primary(self):
+        return self.run("INFO", "replication")["role"] == "master"
+
+    def wait_for_replicas(self, count):
+        """Wait until that many replicas have confirmed a write."""
+        with self.client() as client:
+
+            def confirmed():
+                client.function_flush()  # a write that needs no key
+                return client.wait(count, 100) >= count
+
+            wait_until(confirmed, "replicas to follow")
 
     def wipe(self):
         """Delete its data while it is stopped."""
@@ -183,52 +204,136 @@ class Redis(_Server):
         ]
 
     def _ready(self):
-        return "Ready to accept connections" in self.process.output
+        return self.ready_line in self.process.output
+
+    def __exit__(self, *_):
+        if self.process:
+            self.kill()  # a new replica refuses to stop while it writes its first file
+        super().__exit__()
 
 
 class RedisCluster:
-    """Three primaries, in `nodes`. `url` and `port` are the first one's."""
+    """Three primaries, in `nodes`. `url` and `port` are the first one's.
 
-    def __init__(self):
+    If `replicated`, the first one has a replica, `replica`, which takes over within seconds.
+    """
+
+    def __init__(self, *options, replicated=False):
         need_program(Redis.program)  # the nodes must reach each other at the clients' addresses
-        self._buses = [free_port() for _ in range(3)]
-        self.nodes = [
-            Redis("--cluster-enabled", "yes", "--cluster-port", bus) for bus in self._buses
+        if replicated:
+            options = ("--cluster-node-timeout", FAILURE_MILLISECONDS, *QUICK_SYNC, *options)
+        self._buses = [free_port() for _ in range(3 + replicated)]
+        self._all = [
+            Redis("--cluster-enabled", "yes", "--cluster-port", bus, *options)
+            for bus in self._buses
         ]
+        self.nodes, self.replica = self._all[:3], self._all[3] if replicated else None
         self.url, self.port = self.nodes[0].url, self.nodes[0].port
 
     def client(self):
         return redis.RedisCluster.from_url(self.url)
 
     def start(self):
-        for node in self.nodes:
+        for node in self._all:
             node.start()
         self._wait_until_whole()
 
     def stop(self):
-        for node in self.nodes:
+        for node in self._all:
             node.stop()
 
     def kill(self):
-        for node in self.nodes:
+        for node in self._all:
             node.kill()
 
     def _wait_until_whole(self):
         def whole(node):
-            with node.client() as client:
-                return client.execute_command("CLUSTER INFO")["cluster_state"] == "ok"
+            return node.run("CLUSTER INFO")["cluster_state"] == "ok"
 
-        wait_until(lambda: all(map(whole, self.nodes)), "the cluster to form")
+        wait_until(lambda: all(map(whole, self._all)), "the cluster to form")
+
+    def _add_replica(self):
+        def known(node):
+            return any("slave" in one["flags"] for one in node.run("CLUSTER NODES").values())
+
+        self.replica.run("CLUSTER REPLICATE", self.nodes[0].run("CLUSTER MYID"))
+        self.nodes[0].wait_for_replicas(1)
+        wait_until(lambda: all(map(known, self.nodes)), "every node to know the replica")
 
     def __enter__(self):
         with contextlib.ExitStack() as started:
-            for index, node in enumerate(self.nodes):
-                with started.enter_context(node).client() as client:
+            for index, node in enumerate(self._all):
+                started.enter_context(node)
+                if node in self.nodes:
                     first, after = 16_384 * index // 3, 16_384 * (index + 1) // 3
-                    client.execute_command("CLUSTER ADDSLOTSRANGE", first, after - 1)
-                    client.execute_command("CLUSTER SET-CONFIG-EPOCH", index + 1)
-                    client.execute_command("CLUSTER MEET", HOST, self.port, self._buses[0])
+                    node.run("CLUSTER ADDSLOTSRANGE", first, after - 1)
+                node.run("CLUSTER SET-CONFIG-EPOCH", index + 1)
+                node.run("CLUSTER MEET", HOST, self.port, self._buses[0])
             self._wait_until_whole()
+            if self.replica:
+                self._add_replica()
+            self._started = started.pop_all()
+        return self
+
+    def __exit__(self, *_):
+        self._started.close()
+
+
+class Sentinel(Redis):
+    """One sentinel. `config` is the lines of its file."""
+
+    ready_line = "+monitor"
+
+    def __init__(self, config):
+        super().__init__()
+        (self.folder / "sentinel.conf").write_text(f"port {self.port}\nbind {HOST}\n{config}\n")
+
+    def _arguments(self):
+        return [self.folder / "sentinel.conf", "--sentinel", "--dir", self.folder]
+
+
+class RedisSentinel:
+    """A `primary` and its `replica`, watched by `sentinels`, which act within seconds.
+
+    `options` are the two servers' arguments, and `config` adds lines for the sentinels.
+    """
+
+    SERVICE = "positions"
+
+    def __init__(self, *options, sentinels=1, config=""):
+        need_program(Redis.program)  # they must reach each other at the clients' addresses
+        self.primary = Redis(*QUICK_SYNC, *options)
+        self.replica = Redis("--replicaof", HOST, self.primary.port, *QUICK_SYNC, *options)
+        watch = (
+            f"sentinel monitor {self.SERVICE} {HOST} {self.primary.port} {sentinels // 2 + 1}\n"
+            f"sentinel down-after-milliseconds {self.SERVICE} {FAILURE_MILLISECONDS}\n"
+            f"sentinel failover-timeout {self.SERVICE} {2 * FAILURE_MILLISECONDS}\n"
+        )
+        self.sentinels = [Sentinel(watch + config) for _ in range(sentinels)]
+        self.hosts = ",".join(f"{HOST}:{sentinel.port}" for sentinel in self.sentinels)
+        self.url = f"redis+sentinel://{self.hosts}/{self.SERVICE}"
+
+    def begin_failover(self):
+        """Have the last sentinel promote the replica, as before maintenance."""
+
+        def begun():
+            with contextlib.suppress(redis.ResponseError):  # it has yet to hear from the replica
+                return self.sentinels[-1].run("SENTINEL", "FAILOVER", self.SERVICE)
+
+        wait_until(begun, "a failover to begin")
+
+    def _acquainted(self):
+        logs = [sentinel.process.output for sentinel in self.sentinels]
+        return all("+slave" in log and log.count("+sentinel ") >= len(logs) - 1 for log in logs)
+
+    def __enter__(self):
+        with contextlib.ExitStack() as started:
+            started.enter_context(self.primary)
+            started.enter_context(self.replica)
+            self.primary.wait_for_replicas(1)
+            for sentinel in self.sentinels:
+                started.enter_context(sentinel)
+            wait_until(self._acquainted, "the sentinels to find the replica and each other")
             self._started = started.pop_all()
         return self
 

@@ -1,20 +1,19 @@
-"""A connection to Redis or Redis Cluster, with its time-outs and errors made explicit."""
+"""A connection to Redis, Redis Cluster or a primary under Sentinel, which outlasts a failover."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
-from urllib.parse import urlsplit
 
-import redis
-from redis.backoff import NoBackoff
-from redis.exceptions import ClusterError, RedisClusterException
-from redis.retry import Retry
+from redis.exceptions import MovedError, ReadOnlyError
 
 from radiofix_store.backend import StoreError, UnreachableError
+from radiofix_store.redis import persistence, replication
+from radiofix_store.redis.address import parse_address
+from radiofix_store.redis.errors import FAILURES, if_allowed, is_outage, translated
+from radiofix_store.redis.sentinels import Watched
+from radiofix_store.redis.topology import discover
 
-TIMEOUT_SECONDS = 3.0  # of silence; a worker must notice a stalled link well within 10 s
 _SCAN_COUNT = 500
-_TRANSIENT = (redis.ConnectionError, redis.TimeoutError, ClusterError, RedisClusterException)
 
 Command = tuple[Any, ...]
 
@@ -23,35 +22,24 @@ class Client:
     """Runs raw commands. It finds out by itself whether the server is part of a cluster."""
 
     def __init__(self, url: str) -> None:
-        # redis-py's defaults differ between versions, and its retries could repeat a write.
-        options: dict[str, Any] = {
-            "socket_timeout": TIMEOUT_SECONDS,
-            "socket_connect_timeout": TIMEOUT_SECONDS,
-            "protocol": 2,
-        }
-        self._link: Any
-        with self.translating_errors():
-            try:
-                parts = urlsplit(url)
-                self.name = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
-                self._link = redis.Redis.from_url(url, retry=Retry(NoBackoff(), 0), **options)
-            except ValueError:
-                raise StoreError(
-                    "a Redis URL is redis://[USER:PASSWORD@]HOST[:PORT][/DB],"
-                    " with special characters percent-encoded"
-                ) from None
-            self._clustered = bool(self._link.info("cluster").get("cluster_enabled"))
-            if self._clustered:
-                self._link.close()
-                # A cluster's one retry follows a slot to its new node; commits are safe to repeat.
-                self._link = redis.RedisCluster.from_url(
-                    url, retry=Retry(NoBackoff(), 1), **options
-                )
+        address = parse_address(url)
+        self.name = address.name
+        try:
+            service = address.service
+            self._topology = Watched(address, service) if service else discover(address)
+        except FAILURES as error:
+            raise translated(error, self.name) from error
+        except TypeError as error:
+            raise StoreError(f"the URL of {self.name} has an unknown option: {error}") from None
+        self._link = self._topology.link
 
     def run(self, *command: object) -> Any:  # noqa: ANN401
         """One command's reply."""
-        with self.translating_errors():
-            return self._link.execute_command(*command)
+        return self._on_primary(lambda: self._link.execute_command(*command))
+
+    def run_durably(self, key: str, *command: object) -> Any:  # noqa: ANN401
+        """The reply to a write in `key`'s slot, once it would survive a crash or a failover."""
+        return self._on_primary(lambda: self._write_durably(key, command))
 
     def run_all(self, commands: Sequence[Command]) -> list[Any]:
         """The replies to commands that are sent together."""
@@ -80,32 +68,55 @@ class Client:
             for member, _ in self._link.zscan_iter(key, count=_SCAN_COUNT):
                 yield member
 
+    def memory_limit(self) -> int | None:
+        """The smallest `maxmemory` among the primaries, in bytes; None if unset or unknown."""
+        with self.translating_errors():
+            states = [if_allowed(server.info, "memory") or {} for server in self.servers()]
+        return min(filter(None, (state.get("maxmemory") for state in states)), default=None)
+
     def servers(self, key: str | None = None) -> list[Any]:
         """A client for each primary, or for the one that holds a key. See `translating_errors`."""
-        if not self._clustered:
-            return [self._link]
-        nodes = [self._link.get_node_from_key(key)] if key else self._link.get_primaries()
-        return [self._link.get_redis_connection(node) for node in nodes]
+        return self._topology.primaries(key)
 
     def close(self) -> None:
         """Close every connection."""
-        self._link.close()
+        self._topology.close()
 
     @contextmanager
     def translating_errors(self) -> Iterator[None]:
-        """Turn redis-py's errors into ones that say what to do."""
+        """Turn redis-py's errors into ones that say what to do, and reconnect after an outage."""
         try:
             yield
-        except redis.AuthenticationError as error:
-            raise StoreError(
-                f"the store at {self.name} refused the login",
-                hint="set RADIOFIX_STORE to redis://USER:PASSWORD@HOST",
-            ) from error
-        except redis.OutOfMemoryError as error:
+        except FAILURES as error:
+            if is_outage(error):
+                self._topology.reconnect()
+            raise translated(error, self.name) from error
+
+    def _on_primary(self, send: Callable[[], Any]) -> Any:  # noqa: ANN401
+        with self.translating_errors():
+            try:
+                return send()
+            except (ReadOnlyError, MovedError):  # nothing was written, so it is safe to repeat
+                self._topology.reconnect()
+                return send()
+
+    def _write_durably(self, key: str, command: Command) -> Any:  # noqa: ANN401
+        (primary,) = self.servers(key)
+        replicas = self._topology.replicas(primary)
+        connection = primary.connection_pool.get_connection()  # WAIT counts only its own writes
+        try:
+            connection.send_command(*command)
+            reply = connection.read_response()
+            replicated = replication.replicated(connection, replicas)
+            self._topology.check_primary((connection.host, connection.port))
+        finally:
+            primary.connection_pool.release(connection)
+        if not replicated:
+            self._topology.reconnect()
             raise UnreachableError(
-                f"the store at {self.name} is full; raise its maxmemory or lower --history-mb"
-            ) from error
-        except _TRANSIENT as error:
-            raise UnreachableError(f"cannot reach the store at {self.name}: {error}") from error
-        except redis.RedisError as error:
-            raise StoreError(f"the store at {self.name} failed: {error}") from error
+                f"the store at {self.name} took a change, but no replica has confirmed it,"
+                " so a failover would undo it",
+                hint="check the replicas, and then whether the change must be made again",
+            )
+        persistence.sync(primary)
+        return reply

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from radiofix_store.backend import REVISIONS, KeyValueStore, TableKey
-from radiofix_store.redis import persistence, scripts
+from radiofix_store.redis import scripts
 from radiofix_store.redis.client import Client
 from radiofix_store.redis.keys import Keys
 
@@ -44,9 +44,7 @@ class RedisKeyValues(KeyValueStore):
         arguments = [
             part for action, cell, value in steps for part in (action, cell[1], value or b"")
         ]
-        if not self.client.run("EVAL", scripts.WRITE, len(keys), *keys, *arguments):
-            return False
+        command = ("EVAL", scripts.WRITE, len(keys), *keys, *arguments)
         if durable:
-            with self.client.translating_errors():
-                persistence.sync(*self.client.servers(keys[0]))
-        return True
+            return bool(self.client.run_durably(keys[0], *command))
+        return bool(self.client.run(*command))

@@ -1,12 +1,16 @@
-"""Whether what Redis has acknowledged would survive a crash, and making sure that it does."""
+"""Whether what Redis has acknowledged would survive a crash, and making sure that it does.
 
-import contextlib
+A login without `@dangerous` may use none of the commands here, and hosted servers remove some.
+Persistence is then up to the server's operator.
+"""
+
 import time
 from typing import Any
 
-from redis import ResponseError
+from redis.exceptions import NoPermissionError, ResponseError
 
 from radiofix_store.backend import StoreError
+from radiofix_store.redis.errors import if_allowed, is_outage
 
 _POLL_SECONDS = 0.02
 _LONGEST_SNAPSHOT_SECONDS = 120.0
@@ -21,44 +25,70 @@ def sync(server: Server) -> None:
     takes a snapshot as seldom as hourly, so take one now. If snapshots are off too, its operator
     wants nothing on disk.
     """
-    if not server.info("persistence").get("aof_enabled") and _setting(server, "save"):
+    if _appends(server) is False and _setting(server, "save"):
         _snapshot(server)
 
 
-def scrub(server: Server) -> None:
-    """Replace the snapshot, and start a new append-only file, from what is in memory."""
-    if _setting(server, "save"):
-        _snapshot(server)
-    if server.info("persistence").get("aof_enabled"):
-        with contextlib.suppress(ResponseError):  # one is under way, or the host forbids it
-            server.bgrewriteaof()
+def scrub(server: Server) -> bool:
+    """Replace the snapshot and the append-only file from memory. False if that was refused."""
+    appends, save = _appends(server), _setting(server, "save")
+    if appends is None:
+        return False
+    saved = _snapshot(server) if save else save is not None
+    return (not appends or if_allowed(server.bgrewriteaof) is not None) and saved
 
 
 def risks(server: Server) -> list[str]:
-    """Settings that could lose models and surveys, each with its fix."""
+    """Settings that are known to put models and surveys at risk, each with its fix."""
     found = []
-    policy = server.info("memory").get("maxmemory_policy", "")
+    policy = _info(server, "memory").get("maxmemory_policy", "")
     if policy.startswith("allkeys"):
         found.append(
             f"Redis may evict models and surveys ({policy}): set `maxmemory-policy noeviction`"
         )
-    if not server.info("persistence").get("aof_enabled"):
-        loss = "recent history" if _setting(server, "save") else "everything"
+    if _appends(server) is False:
+        save = _setting(server, "save")
+        loss = "recent writes" if save is None else "recent history" if save else "everything"
         found.append(
             f"Redis does not persist each write, so a crash loses {loss}: run `CONFIG SET"
             " appendonly yes`, and then put it in its configuration (that alone starts it empty)"
         )
+    if _info(server, "replication").get("connected_slaves") and (
+        if_allowed(server.wait, 0, 1) is None
+    ):
+        found.append("Redis refuses WAIT, so a failover can lose a new model or survey: allow it")
     return found
 
 
-def _setting(server: Server, name: str) -> str:
-    try:
-        return str(server.config_get(name).get(name, ""))
-    except ResponseError:  # hosted servers forbid CONFIG, and see to persistence themselves
-        return ""
+def unchecked(server: Server) -> list[str]:
+    """What `risks` could not look at."""
+    if _appends(server) is not None:
+        return []
+    return [
+        (
+            "Redis refuses INFO, so its persistence, eviction and memory limit were not checked:"
+            " see that it has `appendonly yes` and `maxmemory-policy noeviction`, or give the"
+            " login `+info`"
+        )
+    ]
 
 
-def _snapshot(server: Server) -> None:
+def _info(server: Server, section: str) -> dict[str, Any]:
+    return if_allowed(server.info, section) or {}
+
+
+def _appends(server: Server) -> bool | None:
+    state = _info(server, "persistence")
+    return bool(state.get("aof_enabled")) if state else None
+
+
+def _setting(server: Server, name: str) -> str | None:
+    value: str | None = (if_allowed(server.config_get, name) or {}).get(name)
+    return value
+
+
+def _snapshot(server: Server) -> bool:
+    """False if it is not allowed."""
     until = time.monotonic() + _LONGEST_SNAPSHOT_SECONDS
     started = False
     while time.monotonic() < until:
@@ -66,10 +96,16 @@ def _snapshot(server: Server) -> None:
         if state["rdb_bgsave_in_progress"] or state["aof_rewrite_in_progress"]:
             time.sleep(_POLL_SECONDS)  # one that began earlier may lack the last write
         elif not started:
-            with contextlib.suppress(ResponseError):  # another client has just begun one
+            try:
                 started = server.bgsave(schedule=False)
+            except ResponseError as error:
+                if is_outage(error):
+                    raise
+                if isinstance(error, NoPermissionError) or "unknown command" in str(error):
+                    return False
+                time.sleep(_POLL_SECONDS)  # another client has just begun one
         elif state["rdb_last_bgsave_status"] == "ok":
-            return
+            return True
         else:
             break
     raise StoreError("Redis could not save to its disk: see its log")
