@@ -26,6 +26,7 @@ class Fleet:
         self.sent = 0
         self.answers: list[tuple[float, bytes]] = []  # when each came
         self.acks: list[bytes] = []
+        self.events: list[tuple[float, bytes]] = []  # when each came, after `hear_events`
         self._scans = scans
         self._starts = [random.Random(device).randrange(len(scans)) for device in range(devices)]
         self.connection = Connection(
@@ -34,6 +35,10 @@ class Fleet:
         self.connection.subscribe("radiofix/default/location/+", qos)
         self.connection.subscribe("radiofix/default/ack/+", 1)
         self.connection.connect()
+
+    def hear_events(self) -> None:
+        """Keep the site's events from now on."""
+        self.connection.subscribe("radiofix/default/event/+", 1)
 
     def send(self, count: int, *, step: float | None = None) -> None:
         """Send the next scans, stamped with the time, or `step` seconds after a device's last."""
@@ -78,5 +83,7 @@ class Fleet:
     def _heard(self, message: Message) -> None:
         if "/ack/" in message.topic:
             self.acks.append(message.payload)
+        elif "/event/" in message.topic:
+            self.events.append((time.time(), message.payload))
         else:
             self.answers.append((time.time(), message.payload))

@@ -52,10 +52,12 @@ class Measured(Process):
 class WorkerProcess(Measured):
     """`radiofix worker`, once it is ready."""
 
-    def __init__(self, broker: str, store: str, *options: object) -> None:
+    def __init__(
+        self, broker: str, store: str, *options: object, env: dict[str, object] | None = None
+    ) -> None:
         self._port = free_port()
         where = "--broker", broker, "--store", store, "--metrics-port", self._port
-        super().__init__(SCRIPTS / "radiofix", "worker", *where, *options)
+        super().__init__(SCRIPTS / "radiofix", "worker", *where, *options, env=env)
         self.wait_for("ready")
 
     def metric(self, name: str, **labels: str) -> float:

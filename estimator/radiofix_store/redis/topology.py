@@ -114,4 +114,4 @@ def _discover_from(host: Host, address: Address) -> Topology:
             f"{address.name} names several servers, but they are not a Redis Cluster",
             hint="name the primary alone, or its sentinels with redis+sentinel://",
         )
-    return Topology(server)  # its pool connects again when it is used
+    return Topology(redis.Redis(*host, **connection_options(address)))
