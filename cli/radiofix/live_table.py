@@ -18,7 +18,7 @@ from radiofix_broker.client.live_cache import LiveCache
 
 REFRESH_SECONDS = 0.25
 RECENT_EVENTS = 4
-_PRESENCE_STYLES = {"present": "green", "stale": "yellow", "away": "dim"}
+_PRESENCE_STYLES = {"present": "green", "stale": "yellow", "unknown": "yellow", "away": "dim"}
 
 
 class View(Protocol):

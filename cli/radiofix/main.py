@@ -17,6 +17,7 @@ COMMANDS = {
         "worker",
         "dashboard",
         "site",
+        "settings",
         "broker",
         "login",
         "user",
@@ -54,5 +55,7 @@ def main() -> None:
         if hasattr(module, "app"):
             app.add_typer(module.app, name=name, rich_help_panel=panels[name])
         else:
-            app.command(name, rich_help_panel=panels[name])(getattr(module, name))
+            context = getattr(module, "CONTEXT_SETTINGS", None)
+            register = app.command(name, rich_help_panel=panels[name], context_settings=context)
+            register(getattr(module, name))
     run(app)

@@ -5,7 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Self
 
 from pydantic import BaseModel, Field
@@ -17,7 +17,7 @@ from radiofix_broker.client.statuses import Statuses
 from radiofix_broker.mqtt import Connection, Message
 from radiofix_schemas import topics
 from radiofix_schemas.liveness import RUNNING, condition
-from radiofix_store import Store, StoreError
+from radiofix_store import HistoryError, Store, StoreError
 from radiofix_store.devices import ENROLLED
 from radiofix_store.models import ACTIVE
 from radiofix_store.site import DESCRIPTION, IMAGES
@@ -96,7 +96,7 @@ class Feed:
             if connected and not self._caught_up:
                 self._catch_up(now)
             self._caught_up = connected
-            if now - self._swept >= SWEEP_SECONDS:
+            if abs(now - self._swept) >= SWEEP_SECONDS:
                 self._sweep(now)
         except StoreError as error:
             health.store = False
@@ -114,12 +114,14 @@ class Feed:
 
     def _catch_up(self, now: float) -> None:
         """Take from the store what was missed while there was no broker."""
-        gone = set(self.cache.devices())
+        gone, resumed = set(self.cache.devices()), self._store.service_time.resumed(now)
         for device, stored in self._store.tracks.all():
-            if state := stored.published_state(device, now):
+            if state := stored.published_state(device, now, resumed):
                 self.cache.apply(state, now)
                 gone.discard(device)
         for device in gone:
             self.cache.apply(Forgotten(device=device), now)
-        for event in deque(self._store.history.events(since=now - RECALL_SECONDS), MAX_EVENTS):
-            self.cache.apply(event, now)
+        with suppress(HistoryError):  # Health reports it
+            events = self._store.history.events(since=now - RECALL_SECONDS)
+            for event in deque(events, MAX_EVENTS):
+                self.cache.apply(event, now)

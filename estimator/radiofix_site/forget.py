@@ -2,8 +2,9 @@
 
 import time
 
-from radiofix_store import Store
+from radiofix_store import HistoryError, Store
 from radiofix_store.models import KINDS
+from radiofix_store.settings import PER_DEVICE
 
 # Receivers go on hearing a tag, so until workers reload the enrolment they would write it back.
 _RELOAD_SECONDS = 2.0
@@ -15,14 +16,20 @@ def forget(store: Store, device: str) -> int:
         time.sleep(_RELOAD_SECONDS)
     store.priors.put({device: None})
     anonymised = store.surveys.anonymise(device)
-    erase_track(store, device)
+    store.site_settings.change({PER_DEVICE: None}, device)
+    store.health.note_clashes({device: None})
     for kind in KINDS:
         store.health.clear_sample(kind)
-    store.database.scrub()
+    try:
+        erase_track(store, device)
+    except HistoryError as error:
+        raise HistoryError(f"its history was not erased: {error}. Run this again") from error
+    finally:
+        store.database.scrub()
     return anonymised
 
 
 def erase_track(store: Store, device: str) -> None:
-    """Remove a device's state, unsent events and history."""
+    """Remove a device's state, backlog, unsent events and history."""
     store.tracks.table.erase(device)
-    store.history.table.erase(device)
+    store.history.erase(device)

@@ -2,13 +2,15 @@
 
 from radiofix_store.backend import StoreError
 from radiofix_store.device_state import DeviceState
-from radiofix_store.history import TrackPoint
+from radiofix_store.history.archive import HistoryError
+from radiofix_store.history.records import TrackPoint
 from radiofix_store.models import ModelFacts
 from radiofix_store.store import Store, open_database, open_store
 from radiofix_store.surveys import Surveyed, Visit
 
 __all__ = [
     "DeviceState",
+    "HistoryError",
     "ModelFacts",
     "Store",
     "StoreError",

@@ -1,10 +1,13 @@
-"""What a database must provide. Every role of the store is built on these three interfaces."""
+"""What a database must provide. Every role of the store is built on these interfaces."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from radiofix_schemas.errors import RadiofixError
+
+if TYPE_CHECKING:
+    from radiofix_store.history.archive import Archive
 
 STAMP_BYTES = 8  # a stored device state starts with a random stamp, which compare-and-set compares
 LEASE_SECONDS = 3.0  # how long a claimed deadline or a new outbox entry is left to one worker
@@ -12,7 +15,6 @@ REVISIONS = "revisions"
 """The table that holds, for each other table, a value that changes with every write to it."""
 
 Stream = Literal["points", "events"]
-STREAMS: tuple[Stream, ...] = ("points", "events")
 TableKey = tuple[str, str]
 """A table and a key in it."""
 
@@ -31,10 +33,12 @@ class Write(NamedTuple):
     device: str
     expected: bytes  # the stamp that was read; empty for a device that was not there
     state: bytes  # starts with a new stamp; empty to remove the device
-    deadline: float  # when a worker must next look at the device, in Unix seconds
-    points: bytes = b""  # to append to its history
-    events: bytes = b""
+    deadline: float  # when a worker must next look at the device, on the site's clock
     outbox: Sequence[bytes] = ()  # messages to keep until they are reported as sent
+    journal: bytes = b""  # an entry for history
+    rev: int = 0  # orders a device's entries
+    parked: Sequence[bytes] = ()  # scans to add to its backlog
+    taken: Sequence[bytes] = ()  # scans to remove from it
 
 
 class Claimed(NamedTuple):
@@ -45,8 +49,15 @@ class Claimed(NamedTuple):
     more: bool  # the limit cut it short
 
 
+class Entry(NamedTuple):
+    """One entry of the journal."""
+
+    key: int
+    packed: bytes
+
+
 class Chunk(NamedTuple):
-    """Some of a device's history within one minute."""
+    """Some of a device's history of format 1, within one minute."""
 
     minute: int  # since the Unix epoch
     device: str
@@ -83,7 +94,7 @@ class KeyValueStore(ABC):
 
 
 class DeviceStateTable(ABC):
-    """Each device's state and deadline, and the outbox."""
+    """Each device's state, deadline and backlog, and the outbox."""
 
     @abstractmethod
     def read(self, devices: Sequence[str]) -> list[bytes | None]:
@@ -102,6 +113,14 @@ class DeviceStateTable(ABC):
         """Take devices' messages out of the outbox."""
 
     @abstractmethod
+    def parked(self, devices: Sequence[str], limit: int) -> list[list[bytes]]:
+        """The first `limit` scans of each device's backlog, in byte order."""
+
+    @abstractmethod
+    def count_parked(self) -> int:
+        """How many scans all the backlogs hold."""
+
+    @abstractmethod
     def items(self) -> Iterator[tuple[str, bytes]]:
         """Every device and its state, once each."""
 
@@ -111,31 +130,48 @@ class DeviceStateTable(ABC):
 
     @abstractmethod
     def erase(self, device: str) -> None:
-        """Remove a device's state, deadline and unsent messages."""
+        """Remove a device's state, deadline, backlog and unsent messages."""
 
 
-class HistoryTable(ABC):
-    """The chunks that `DeviceStateTable.commit` appends to."""
-
-    @abstractmethod
-    def chunks(self, stream: Stream, first: int, last: int, device: str | None) -> Iterator[Chunk]:
-        """The chunks from one minute to another, both included, by minute."""
+class Journal(ABC):
+    """The entries that `DeviceStateTable.commit` has added, until they are in the archive."""
 
     @abstractmethod
-    def append(self, stream: Stream, chunks: Sequence[Chunk]) -> None:
-        """Add chunks, such as those of a backup."""
+    def count(self) -> int:
+        """How many wait."""
 
     @abstractmethod
-    def extent(self) -> tuple[int | None, int]:
-        """The oldest minute, and the size of all history in bytes."""
+    def oldest(self, limit: int) -> list[Entry]:
+        """Up to `limit` of them. Those of any one device are its oldest, in their order."""
+
+    @abstractmethod
+    def remove(self, entries: Sequence[Entry]) -> None:
+        """Remove these, if they are still there."""
+
+
+class ChunkTable(ABC):
+    """History of format 1, until it has been converted."""
+
+    @abstractmethod
+    def extent(self) -> tuple[int, int] | None:
+        """Its first and last minute, unless it is empty."""
+
+    @abstractmethod
+    def chunks(self, stream: Stream) -> Iterator[Chunk]:
+        """All of a stream, by minute."""
 
     @abstractmethod
     def drop_until(self, minute: int) -> None:
         """Remove this minute and all before it."""
 
-    @abstractmethod
-    def erase(self, device: str) -> None:
-        """Remove a device's history."""
+
+class SiteTables(NamedTuple):
+    """The tables of one site."""
+
+    kv: KeyValueStore
+    states: DeviceStateTable
+    journal: Journal
+    chunks: ChunkTable
 
 
 class Database(ABC):
@@ -145,8 +181,12 @@ class Database(ABC):
     """Its URL, without any password."""
 
     @abstractmethod
-    def tables(self, site: str) -> tuple[KeyValueStore, DeviceStateTable, HistoryTable]:
+    def tables(self, site: str) -> SiteTables:
         """The tables of one site."""
+
+    @abstractmethod
+    def archive(self, site: str) -> "Archive":
+        """Where a site's history is kept, unless it has a history database."""
 
     @abstractmethod
     def risks(self) -> list[str]:

@@ -4,26 +4,27 @@ The file is gzipped msgpack: a header, then `[part, name, rows]` for each batch 
 
 - in the part "shelf", a key and value of the table `name`;
 - in "tracks", a device and its state;
-- in "history", a minute, a device and its entries in the stream `name`.
+- in "archive", some of history, as `history.writing.export` gives it;
+- in "history", which only format 1 has, a minute, a device and its entries in the stream `name`.
 """
 
 import gzip
-import time
+import secrets
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import msgpack
 
 from radiofix_schemas.files import replacing
-from radiofix_schemas.limits import MAX_TIME
 from radiofix_schemas.versions import upgrade
-from radiofix_store import devices, documents, migrations, models, site, surveys
-from radiofix_store.backend import STREAMS, Chunk, StoreError, TableKey, Write
+from radiofix_store import devices, documents, migrations, models, settings, site, surveys
+from radiofix_store.backend import StoreError
 from radiofix_store.formats import BACKUP_VERSION
+from radiofix_store.history import writing
 from radiofix_store.store import Store
 
 FORMAT = "radiofix backup"
@@ -39,6 +40,17 @@ TABLES = (
     documents.USERS,
     documents.SETTINGS,
 )
+IDENTITY_CELL = ("format", "identity")  # random; a store that has lost it has been wiped
+_WORDS = {
+    models.FILES: "models",
+    surveys.SCANS: "survey scans",
+    site.DESCRIPTION: "site descriptions",
+    site.IMAGES: "plans",
+    devices.ENROLLED: "enrolled ids",
+    devices.PRIORS: "priors",
+    documents.USERS: "users",
+    "events": "events",
+}
 _BATCH_ROWS = 500
 _MAX_BATCH_BYTES = 1 << 30
 _END = ["end", "", []]
@@ -46,52 +58,29 @@ _END = ["end", "", []]
 Batch = list[Any]
 
 
-def write_backup(store: Store, path: Path, *, history: bool = True) -> Counter[str]:
-    """Write the file whole or not at all, readable by its owner alone. Count rows by name."""
-    counts: Counter[str] = Counter()
+class DamagedBackupError(StoreError):
+    """A file that cannot be read as a backup."""
+
+
+def write_backup(
+    store: Store, path: Path, *, history: bool = True, force: bool = False
+) -> Counter[str]:
+    """Write the file whole or not at all, readable by its owner alone. Count rows by name.
+
+    Without `force`, a file that holds more, or is no backup, is left as it is.
+    """
+    identity, counts = _identity(store), Counter[str]()
+    header = {"format": FORMAT, "v": BACKUP_VERSION, "identity": identity, "history": history}
     with replacing(path) as file, gzip.open(file, "wb", compresslevel=3) as packed:
-        packed.write(msgpack.packb({"format": FORMAT, "v": BACKUP_VERSION}))
+        packed.write(msgpack.packb(header))
         for batch in _batches(store, history=history):
             packed.write(msgpack.packb(batch))
             counts[batch[1]] += len(batch[2])
         packed.write(msgpack.packb(_END))
-        if not counts:  # a mistyped --site or --store must not overwrite a good backup
+        if not force and path.exists() and path.stat().st_size:
+            _check_replacing(path, header, counts)
+        if not counts.keys() - {settings.TABLE}:  # as after a mistyped --site or --store
             raise StoreError(f"the site {store.site_name!r} in {store.database.name} is empty")
-    return counts
-
-
-def restore_backup(store: Store, path: Path, *, replace: bool = False) -> Counter[str]:
-    """Make a site what the file holds. A damaged file changes nothing. Count rows by name."""
-    counts: Counter[str] = Counter()
-    last_minute = -1
-    for part, name, rows in _read(path):
-        counts[name] += len(rows)
-        if part == "history":
-            last_minute = max(last_minute, Chunk(*rows[-1]).minute)
-    if not replace and any(store.kv.count(table) for table in TABLES):
-        raise StoreError(
-            f"the site {store.site_name!r} in {store.database.name} is not empty",
-            hint="choose another --site, or overwrite it with --replace",
-        )
-    # Old keys are deleted last, in the same atomic write that restores the small tables.
-    changes: dict[TableKey, bytes | None] = {(models.FILES, m.id): None for m in store.models.all()}
-    changes |= {(table, key): None for table in TABLES for key, _ in store.kv.items(table)}
-    # Workers go on through a wipe, and the history that they have written since is in no backup.
-    store.history.table.drop_until(int(MAX_TIME // 60) if replace else last_minute)
-    for part, name, rows in _read(path):
-        if part == "history":
-            store.history.table.append(name, [Chunk(*row) for row in rows])
-        elif part == "tracks":  # a device that is being tracked already keeps its newer state
-            now = time.time()
-            store.tracks.table.commit([Write(one, b"", state, now) for one, state in rows], now)
-        elif name in (models.FILES, surveys.SCANS):  # too large to write at once
-            cells = {(name, key): value for key, value in rows}
-            store.kv.write(cells, durable=False)
-            for cell in cells:
-                changes.pop(cell, None)
-        else:
-            changes |= {(name, key): value for key, value in rows}
-    store.kv.write(changes | {(documents.SETTINGS, ""): None})  # never empty, so it syncs
     return counts
 
 
@@ -101,37 +90,92 @@ def describe(counts: Counter[str]) -> str:
     return ", ".join(f"{word}: {counts[name]:,}" for word, name in names.items())
 
 
+def read_header(path: Path) -> dict[str, Any]:
+    """What a backup says of itself."""
+    with _unpacking(path) as (header, _):
+        return header
+
+
+def read_batches(path: Path) -> Iterator[Batch]:
+    """Each batch. At the end it raises if the file is not whole."""
+    with _unpacking(path) as (header, unpacker):
+        batch, version = None, header.get("v", 0)
+        for batch in unpacker:
+            if batch != _END:
+                yield upgrade(batch, version, BACKUP_VERSION, migrations.BACKUP, str(path))
+        if batch != _END:
+            raise EOFError
+
+
+def _check_replacing(path: Path, header: dict[str, Any], new: Counter[str]) -> None:
+    """Refuse if the store was wiped and has less of anything, or has lost most of something."""
+    hint = "back up to another file, or replace this one with --force"
+    try:
+        old_header, old = read_header(path), Counter[str]()
+    except DamagedBackupError:
+        raise StoreError(f"{path} is not a radiofix backup, so it was kept", hint=hint) from None
+    with suppress(DamagedBackupError):  # what can be read of it may still be the most there is
+        for _, name, rows in read_batches(path):
+            old[name] += len(rows)
+    # Format 1 names no store, and counts history by the minute.
+    wiped = old_header.get("identity", header["identity"]) != header["identity"]
+    unrelated = wiped or "identity" not in old_header
+
+    def is_lost(name: str) -> bool:
+        if name == "events" and not wiped:  # they expire
+            return old[name] > 0 and not header["history"]
+        return new[name] < old[name] * (1 if unrelated else 0.5)
+
+    if lost := [
+        f"{old[n]:,} {word} against {new[n]:,}" for n, word in _WORDS.items() if is_lost(n)
+    ]:
+        cause = ""
+        if wiped:
+            cause = ". The store has been wiped since, or is another one"
+            hint = f"`radiofix restore` brings the site back; or {hint}"
+        raise StoreError(
+            f"{path} holds more than this backup would, so it was kept: {', '.join(lost)}{cause}",
+            hint=hint,
+        )
+
+
+def _identity(store: Store) -> str:
+    while not (identity := store.kv.get(*IDENTITY_CELL)):
+        new = secrets.token_hex(8).encode()
+        try:
+            store.kv.write({IDENTITY_CELL: new}, expect=(IDENTITY_CELL, None))
+        except StoreError:  # a store that is full or read-only can still be backed up
+            return new.decode()
+    return identity.decode()
+
+
 def _batches(store: Store, *, history: bool) -> Iterator[Batch]:
     for table in TABLES:
         yield from _batched("shelf", table, store.kv.items(table))
+    # The history database's address and password belong to this installation.
+    portable = (item for item in store.kv.items(settings.TABLE) if item[0] != "history")
+    yield from _batched("shelf", settings.TABLE, portable)
     for facts in store.models.all():
         yield ["shelf", models.FILES, [(facts.id, store.models.file(facts.id))]]
     if history:
         yield from _batched("tracks", "devices", store.tracks.table.items())
-        for stream in STREAMS:
-            chunks = store.history.table.chunks(stream, 0, int(MAX_TIME // 60), None)
-            yield from _batched("history", stream, chunks)
+        for name, rows in writing.export(store.history.catch_up()):
+            yield ["archive", name, rows]
 
 
 def _batched(part: str, name: str, rows: Iterable[tuple[Any, ...]]) -> Iterator[Batch]:
-    rows = iter(rows)
-    while batch := list(islice(rows, _BATCH_ROWS)):
-        yield [part, name, batch]
+    return ([part, name, batch] for batch in writing.batched(rows, _BATCH_ROWS))
 
 
-def _read(path: Path) -> Iterator[Batch]:
-    damaged = StoreError(f"{path} is damaged, or is not a radiofix backup")
+@contextmanager
+def _unpacking(path: Path) -> Iterator[tuple[dict[str, Any], Iterator[Any]]]:
+    damaged = DamagedBackupError(f"{path} is damaged, or is not a radiofix backup")
     try:
         with gzip.open(path) as file:
             unpacker = msgpack.Unpacker(file, max_buffer_size=_MAX_BATCH_BYTES)
             header = next(unpacker, None)
             if not isinstance(header, dict) or header.get("format") != FORMAT:
                 raise damaged
-            batch, version = None, header.get("v", 0)
-            for batch in unpacker:
-                if batch != _END:
-                    yield upgrade(batch, version, BACKUP_VERSION, migrations.BACKUP, str(path))
+            yield header, unpacker
     except (gzip.BadGzipFile, EOFError, zlib.error, ValueError, msgpack.UnpackException) as error:
         raise damaged from error
-    if batch != _END:
-        raise damaged

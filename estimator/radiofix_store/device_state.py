@@ -1,10 +1,12 @@
-"""What workers remember of one device. Times are Unix seconds on the workers' clocks."""
+"""What workers remember of one device. Times are on the site's clock, unless a field says not."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
-from radiofix_schemas.messages import STATE_SECONDS, STATE_VALID_SECONDS, Location, Presence, State
+from radiofix_schemas.messages import STATE_SECONDS, STATE_VALID_SECONDS, Location, State
+from radiofix_store.history.trail import Trail, Zones
 
 
 @dataclass(slots=True)
@@ -14,24 +16,43 @@ class Ordering:
     t: float = 0.0  # on the device's clock
     checksum: int = 0  # of its frame
     boot: str | int | None = None
-    previous_boot: str | int | None = None
+    earlier_boots: Sequence[str | int] = ()
+    boot_at: float = 0.0  # when its first scan was received
     seq: int | None = None
-    # Consecutive late scans: their count, the last one's `t` and checksum, and when they began.
-    late_run: tuple[int, float, int, float] | None = None
+    # Consecutive late scans: their count, the last one's `t` and checksum, when they began, and
+    # the first one's `t`.
+    late_run: tuple[int, float, int, float, float] | None = None
     last_received_at: float = 0.0
+
+
+@dataclass(slots=True)
+class SenderClock:
+    """What is known of the clock of a device or a receiver."""
+
+    offset: float | None = None  # the site's clock minus its own
+    # Consecutive scans that seem old: their count, when they began, and the time of receipt and
+    # the lag of the one from which their pace is measured.
+    lag_run: tuple[int, float, float, float] | None = None
 
 
 @dataclass(slots=True)
 class PresenceState:
     """Whether the device is in the site, and in which rooms and zones."""
 
-    status: Presence = "away"
+    status: Literal["present", "stale", "away"] = "away"  # as its events have told it
     last_fix_at: float = 0.0  # when the last scan that placed it in the site was received
     interval: float = 0.0  # seconds that it is expected to stay silent; 0 if unknown
     floor: str | None = None
     room: str | None = None
-    zones: list[tuple[str | None, str, float]] = field(default_factory=list)  # floor, name, since
+    zones: Zones = ()
     republish_at: float = 0.0  # when its retained state is next due
+    is_tag: bool = False  # that scan was merged from receivers' reports
+    blind_until: float = 0.0  # the last time since that scan at which nothing could have heard it
+
+    @property
+    def unknown(self) -> bool:
+        """Whether its silence may be due to an outage."""
+        return self.blind_until > 0 and self.status != "away"
 
 
 @dataclass(slots=True)
@@ -44,6 +65,23 @@ class ReceiverWindow:
     last_t: float = 0.0  # of the last closed window, on the receivers' clocks
     # By receiver, from closed windows: the last RSSI, its age, and the usual report interval.
     held_rssi: dict[str, tuple[float, float, float]] = field(default_factory=dict)
+    # By receiver that repeats one RSSI: for how many seconds it has, and in how many windows.
+    repeats: dict[str, tuple[float, int]] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Backlog:
+    """Old scans that are parked in the store, and how far history has got with them."""
+
+    due: float = 0.0  # when to go on
+    # The newest of them, if it may be live after all: its `t`, receipt, kind and fix.
+    newest: Sequence[Any] | None = None
+    void: tuple[float, float] | None = None  # those received in this time were not old after all
+    last: tuple[float, float] | None = None  # the Unix time and `t` of the last that was tracked
+    interval: float = 0.0  # seconds between that and the one before
+    track: bytes | None = None
+    trail: Trail | None = None  # inside the gap that is being filled
+    window: ReceiverWindow = field(default_factory=ReceiverWindow)
 
 
 @dataclass(slots=True)
@@ -54,16 +92,20 @@ class DeviceState:
     track: bytes | None = None  # in the estimator's own format
     location: bytes = b""  # the last Location, as published
     last_fix: bytes = b""  # the last in-site Location; empty when that is `location` itself
+    wall_offset: float = 0.0  # Unix time minus the site's clock, when this was written
     ordering: Ordering = field(default_factory=Ordering)
+    clock: SenderClock = field(default_factory=SenderClock)
     presence: PresenceState = field(default_factory=PresenceState)
     window: ReceiverWindow = field(default_factory=ReceiverWindow)
+    trail: Trail = field(default_factory=Trail)
+    backlog: Backlog | None = None
 
     def last_location(self) -> Location | None:
         """The last answer, unless the device has had none yet."""
         return Location.model_validate_json(self.location) if self.location else None
 
-    def state(self, device: str, now: float) -> State | None:
-        """The retained message to publish now, unless it has never had a fix in the site."""
+    def state(self, device: str, wall: float) -> State | None:
+        """The retained message to publish at a Unix time, unless it has never been in the site."""
         presence = self.presence
         if not presence.last_fix_at:
             return None
@@ -71,15 +113,17 @@ class DeviceState:
         place |= {
             "device": device,
             "rev": self.rev,
-            "presence": presence.status,
-            "seen": presence.last_fix_at,
-            "valid_until": round(now + STATE_VALID_SECONDS, 3),
+            "presence": "unknown" if presence.unknown else presence.status,
+            "seen": presence.last_fix_at + self.wall_offset,
+            "valid_until": round(wall + STATE_VALID_SECONDS, 3),
             "zones": [{"floor": floor, "name": name} for floor, name, _ in presence.zones],
         }
         return State.model_validate(place)
 
-    def published_state(self, device: str, now: float) -> State | None:
-        """Its state as a subscriber sees it: not `present` if workers have stopped renewing it."""
+    def published_state(self, device: str, wall: float, resumed: float) -> State | None:
+        """Its state as a reader should see it, given when the workers' last outage ended."""
         published = max(self.ordering.last_received_at, self.presence.republish_at - STATE_SECONDS)
-        state = self.state(device, published)
-        return state and state.as_of(now)
+        state = self.state(device, published + self.wall_offset)
+        if state and state.presence != "away" and self.presence.last_fix_at < resumed:
+            return state.model_copy(update={"presence": "unknown"})
+        return state and state.as_of(wall)

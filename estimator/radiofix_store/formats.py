@@ -1,10 +1,10 @@
 """The store's formats: their versions, and their keys, which do not follow the code's names.
 
-Redis's key names are in redis/keys.py, and SQLite's tables in sqlite/file.py.
+Redis's key names are in redis/keys.py, SQLite's tables in sqlite/file.py, and history's forms in
+history/records.py, blocks.py and sql_tables.py.
 """
 
 import random
-from collections.abc import Iterator
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
@@ -13,18 +13,17 @@ import msgpack
 from radiofix_schemas.versions import NewerFormatError, upgrade
 from radiofix_store import migrations
 from radiofix_store.backend import STAMP_BYTES
-from radiofix_store.device_state import DeviceState, Ordering, PresenceState, ReceiverWindow
-
-STORE_VERSION, DEVICE_STATE_VERSION, HISTORY_VERSION, BACKUP_VERSION = 1, 2, 1, 1
-
-# A history entry is an array: its version, then these values in this order. Keys would add half to
-# its size. The names are those of TrackPoint's attributes, and are not stored.
-POINT_COLUMNS = (
-    *("time", "t", "x", "y", "floor", "room", "radius95"),
-    *("scan_x", "scan_y", "scan_floor", "scan_radius95"),
+from radiofix_store.device_state import (
+    Backlog,
+    DeviceState,
+    Ordering,
+    PresenceState,
+    ReceiverWindow,
+    SenderClock,
 )
-EVENT_COLUMNS = ("time", "message")
-_point_values = attrgetter(*POINT_COLUMNS)
+from radiofix_store.history.trail import Gap, Trail
+
+STORE_VERSION, DEVICE_STATE_VERSION, BACKUP_VERSION = 2, 3, 2
 
 Part = TypeVar("Part")
 
@@ -44,13 +43,21 @@ class _Keys(Generic[Part]):
         return self._kind(**values, **parts)
 
 
-_DEVICE = _Keys(DeviceState, rev="rev", track="track", location="location", last_fix="last_fix")
+_DEVICE = _Keys(
+    DeviceState,
+    rev="rev",
+    track="track",
+    location="location",
+    last_fix="last_fix",
+    wall_offset="wall_offset",
+)
 _ORDERING = _Keys(
     Ordering,
     t="t",
     checksum="checksum",
     boot="boot",
-    previous_boot="previous_boot",
+    boots="earlier_boots",
+    boot_at="boot_at",
     seq="seq",
     late_run="late_run",
     received_at="last_received_at",
@@ -64,9 +71,35 @@ _PRESENCE = _Keys(
     room="room",
     zones="zones",
     republish_at="republish_at",
+    tag="is_tag",
+    blind="blind_until",
+)
+_CLOCK = _Keys(SenderClock, offset="offset", lag_run="lag_run")
+_TRAIL = _Keys(
+    Trail,
+    last="last",
+    point="point",
+    follows="follows",
+    zones="zones",
+    since="span_since",
+    gaps="gaps",
+)
+_BACKLOG = _Keys(
+    Backlog,
+    due="due",
+    newest="newest",
+    void="void",
+    last="last",
+    interval="interval",
+    track="track",
 )
 _WINDOW = _Keys(
-    ReceiverWindow, reports="reports", closes_at="closes_at", t="last_t", held="held_rssi"
+    ReceiverWindow,
+    reports="reports",
+    closes_at="closes_at",
+    t="last_t",
+    held="held_rssi",
+    repeats="repeats",
 )
 
 
@@ -76,6 +109,11 @@ def pack_device_state(state: DeviceState) -> bytes:
     document["v"] = DEVICE_STATE_VERSION
     document["ordering"] = _ORDERING.write(state.ordering)
     document["presence"] = _PRESENCE.write(state.presence)
+    document["clock"] = _CLOCK.write(state.clock)
+    document["trail"] = _TRAIL.write(state.trail)
+    if backlog := state.backlog:
+        trail, window = backlog.trail and _TRAIL.write(backlog.trail), _WINDOW.write(backlog.window)
+        document["backlog"] = _BACKLOG.write(backlog) | {"trail": trail, "window": window}
     if state.window.closes_at:  # only a device that receivers hear has one
         document["window"] = _WINDOW.write(state.window)
     return random.randbytes(STAMP_BYTES) + bytes(msgpack.packb(document))
@@ -86,7 +124,7 @@ def unpack_device_state(stored: bytes | None) -> DeviceState:
     if stored is None:
         return DeviceState()
     try:
-        document = msgpack.unpackb(stored[STAMP_BYTES:])
+        document = msgpack.unpackb(stored[STAMP_BYTES:], use_list=False)
         version = document["v" if isinstance(document, dict) else 0]
         document = upgrade(
             document, version, DEVICE_STATE_VERSION, migrations.DEVICE_STATE, "a device's state"
@@ -96,25 +134,20 @@ def unpack_device_state(stored: bytes | None) -> DeviceState:
             ordering=_ORDERING.read(document["ordering"]),
             presence=_PRESENCE.read(document["presence"]),
             window=_WINDOW.read(document["window"]) if "window" in document else ReceiverWindow(),
+            clock=_CLOCK.read(document["clock"]),
+            trail=_read_trail(document["trail"]),
+            backlog=_read_backlog(document["backlog"]) if "backlog" in document else None,
         )
     except (ValueError, TypeError, LookupError, NewerFormatError):
         return DeviceState()
 
 
-def pack_point(point: object) -> bytes:
-    """The history entry of a TrackPoint."""
-    return bytes(msgpack.packb((HISTORY_VERSION, *_point_values(point))))
+def _read_trail(stored: dict[str, Any]) -> Trail:
+    trail = _TRAIL.read(stored)
+    trail.gaps = list(map(Gap._make, trail.gaps))
+    return trail
 
 
-def pack_event(time: float, message: bytes) -> bytes:
-    """The history entry of an Event's JSON."""
-    return bytes(msgpack.packb((HISTORY_VERSION, time, message)))
-
-
-def unpack_entries(entries: bytes, columns: tuple[str, ...]) -> Iterator[dict[str, Any]]:
-    """The history entries in a chunk, each by column."""
-    unpacker = msgpack.Unpacker(max_buffer_size=len(entries))
-    unpacker.feed(entries)
-    for version, *values in unpacker:
-        current = upgrade(values, version, HISTORY_VERSION, migrations.HISTORY, "this history")
-        yield dict(zip(columns, current, strict=True))
+def _read_backlog(stored: dict[str, Any]) -> Backlog:
+    trail = stored["trail"] and _read_trail(stored["trail"])
+    return _BACKLOG.read(stored, trail=trail, window=_WINDOW.read(stored["window"]))

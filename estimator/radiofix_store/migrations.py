@@ -5,7 +5,7 @@ from typing import Any
 from radiofix_schemas.versions import Migrations
 
 
-def _device_state_1_to_2(values: list[Any]) -> dict[str, Any]:
+def _device_state_1_to_2(values: tuple[Any, ...]) -> dict[str, Any]:
     """Version 1 is a flat array."""
 
     def named(first: int, keys: str) -> dict[str, Any]:
@@ -19,7 +19,21 @@ def _device_state_1_to_2(values: list[Any]) -> dict[str, Any]:
     }
 
 
-DEVICE_STATE: Migrations = {1: _device_state_1_to_2}
-HISTORY: Migrations = {}  # each step takes the values of one entry
-BACKUP: Migrations = {}  # each step takes one batch of rows
-STORE: Migrations = {}  # each step takes the site's KeyValueStore, and changes it
+def _device_state_2_to_3(state: dict[str, Any]) -> dict[str, Any]:
+    """Version 2 has Unix times, which is where the site's clock starts. It has no trail."""
+    ordering, presence = state["ordering"], state["presence"]
+    before = ordering.pop("previous_boot", None)
+    ordering |= {"boots": () if before is None else (before,), "late_run": None}
+    presence["tag"] = bool(state.get("window", {}).get("held"))
+    last = presence.get("fix_at", 0.0)  # history of format 1 reaches to here
+    return state | {"clock": {}, "trail": {"last": last, "since": last, "zones": presence["zones"]}}
+
+
+def _unchanged(document: object) -> object:
+    """Format 2 only adds. History of format 1 is converted by `history.version_1`."""
+    return document
+
+
+DEVICE_STATE: Migrations = {1: _device_state_1_to_2, 2: _device_state_2_to_3}
+BACKUP: Migrations = {1: _unchanged}  # each step takes one batch of rows
+STORE: Migrations = {1: _unchanged}  # each step takes the site's KeyValueStore, and changes it

@@ -12,8 +12,10 @@ from radiofix_store.devices import Enrolment, Priors
 from radiofix_store.documents import SETTINGS, USERS, Documents
 from radiofix_store.formats import STORE_VERSION
 from radiofix_store.health import Health
-from radiofix_store.history import History
+from radiofix_store.history.history import History
 from radiofix_store.models import Models
+from radiofix_store.service_time import ServiceTime
+from radiofix_store.settings import Settings
 from radiofix_store.site import SiteDescription
 from radiofix_store.surveys import Surveys
 from radiofix_store.tracks import Tracks
@@ -37,7 +39,8 @@ class Store:
     def __init__(self, database: Database, site: str) -> None:
         self.database = database
         self.site_name = check_name(site, "site")
-        self.kv, tracks, history = database.tables(site)
+        tables = database.tables(site)
+        self.kv = tables.kv
         self.models = Models(self.kv)
         self.surveys = Surveys(self.kv)
         self.site = SiteDescription(self.kv)
@@ -46,8 +49,10 @@ class Store:
         self.users = Documents(self.kv, USERS)
         self.settings = Documents(self.kv, SETTINGS)
         self.health = Health(self.kv)
-        self.tracks = Tracks(tracks)
-        self.history = History(history)
+        self.tracks = Tracks(tables.states)
+        self.site_settings = Settings(self.kv)
+        self.service_time = ServiceTime(self.kv)
+        self.history = History(site, tables, lambda: database.archive(site), self.site_settings)
         self._upgrade()
 
     def revisions(self) -> dict[str, bytes]:
@@ -66,7 +71,8 @@ class Store:
         return name.decode()
 
     def close(self) -> None:
-        """Close the database."""
+        """Close the databases."""
+        self.history.close()
         self.database.close()
 
     def __enter__(self) -> Self:

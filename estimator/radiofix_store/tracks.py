@@ -1,6 +1,6 @@
 """Read access to the state of a site's devices."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from radiofix_store.backend import DeviceStateTable
 from radiofix_store.device_state import DeviceState
@@ -15,8 +15,12 @@ class Tracks:
 
     def get(self, device: str) -> DeviceState | None:
         """One device's state."""
-        (stored,) = self.table.read([device])
-        return unpack_device_state(stored) if stored else None
+        return dict(self.some([device])).get(device)
+
+    def some(self, devices: Sequence[str]) -> Iterator[tuple[str, DeviceState]]:
+        """Those of these devices that have a state, with it."""
+        found = zip(devices, self.table.read(devices), strict=True)
+        return ((device, unpack_device_state(stored)) for device, stored in found if stored)
 
     def all(self) -> Iterator[tuple[str, DeviceState]]:
         """Every device and its state, in no order."""

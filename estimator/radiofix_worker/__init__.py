@@ -1,6 +1,5 @@
 """The service that turns scans into locations and events."""
 
-from radiofix_worker.settings import Settings
 from radiofix_worker.worker import Worker
 
-__all__ = ["Settings", "Worker"]
+__all__ = ["Worker"]

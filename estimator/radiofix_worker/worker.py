@@ -1,24 +1,27 @@
-"""The worker: one loop from the broker through the store and back, and two threads beside it.
+"""The worker: one loop from the broker through the store and back, and threads beside it.
 
 The loop reads the broker itself. A reading thread would wait for the GIL at every packet.
 """
 
 import contextlib
 import logging
+import os
+import socket
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
 
 from radiofix_broker.background import repeating
 from radiofix_broker.mqtt import Broker, BrokerError, Connection, RefusedError
-from radiofix_sinks import SINKS
-from radiofix_sinks.base import Sink
+from radiofix_sinks.history import HistorySink
 from radiofix_store import Store, StoreError, open_database
 from radiofix_store.backend import UnreachableError
+from radiofix_store.service_time import OUTAGE_SECONDS
+from radiofix_worker.clock import Clocks, SiteClock
 from radiofix_worker.context import SiteContext
 from radiofix_worker.ingest.bulk_client import BulkClient
 from radiofix_worker.ingest.fair_queue import FairQueue
@@ -31,7 +34,6 @@ from radiofix_worker.maintenance.sweeper import Sweeper
 from radiofix_worker.observability import status
 from radiofix_worker.observability.metrics import Metrics
 from radiofix_worker.pipeline.pipeline import Pipeline
-from radiofix_worker.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -51,26 +53,30 @@ class _Site(NamedTuple):
     pipeline: Pipeline
     sweeper: Sweeper
     housekeeper: Housekeeper
-    sinks: list[Sink]
+    history: HistorySink
 
 
 class Worker:
-    """Serves some sites until it is stopped. Stateless: all shared state is in the store."""
+    """Serves some sites until it is stopped. Stateless: all shared state is in the store.
+
+    `settings` are stored for each site at the start, by the names that `radiofix settings` shows.
+    """
 
     def __init__(
         self,
         broker: Broker,
         store_url: str,
         sites: Sequence[str] = ("default",),
-        settings: Settings | None = None,
-        clock: Callable[[], float] = time.time,
+        settings: Mapping[str, object] | None = None,
+        clocks: Clocks | None = None,
     ) -> None:
-        self.settings = settings or Settings()
+        self.name = f"{socket.gethostname()[:50]}-{os.getpid()}"
         self.metrics = Metrics(list(sites))
         self.listening = threading.Event()
         """Set once it has first subscribed, with any model loaded."""
-        self._store_url, self._clock = store_url, clock
-        self._wills = {site: status.offline(site, self.settings.name) for site in sites}
+        self._store_url, self._settings = store_url, settings or {}
+        self._clocks = clocks or Clocks()
+        self._wills = {site: status.offline(site, self.name) for site in sites}
         self._connection = Connection(
             broker,
             on_message=lambda message: self._router.route(message),  # noqa: PLW0108 (made below)
@@ -82,10 +88,10 @@ class Worker:
         )
         self._sites: dict[str, _Site] = {}
         self._receivers = {site: Receivers() for site in sites}
-        self._queue = FairQueue(self.settings.max_age, self.metrics.drop)
+        self._queue = FairQueue(self._max_age, self.metrics.drop)
         self._surveys = SurveyWriter(self._connection, self.metrics)
         self._router: Router = Router(
-            self._receivers, self._queue, self._surveys, self.metrics, clock
+            self._receivers, self._queue, self._surveys, self.metrics, self._clocks
         )
         self._breaker = CircuitBreaker(self.metrics)
         self._status_at = self._gathered_at = 0.0
@@ -93,6 +99,9 @@ class Worker:
         self.metrics.queue_depth.set_function(self._queue.__len__)
         self.metrics.connected.labels("broker").set_function(lambda: self._connection.connected)
         self.metrics.connected.labels("store").set_function(lambda: not self._breaker.problem)
+        self.metrics.connected.labels("history").set_function(
+            lambda: not any(site.history.problem for site in self._sites.values())
+        )
 
     @property
     def problem(self) -> str | None:
@@ -116,11 +125,12 @@ class Worker:
                 if stop.wait(2 * HOUSEKEEPING_SECONDS):
                     return
             self._connect()
+            for site in self._sites.values():
+                held.enter_context(site.history)
+                held.callback(site.housekeeper.stop_sinks)
+                site.housekeeper.follow_sinks()
             held.enter_context(repeating(self._housekeeping, HOUSEKEEPING_SECONDS))
             held.enter_context(repeating(self._write_surveys, 0))  # it blocks until there are some
-            for site in self._sites.values():
-                for sink in site.sinks:
-                    held.enter_context(sink)
             while not stop.is_set():
                 self._loop_once()
             self._drain()
@@ -131,7 +141,9 @@ class Worker:
             with contextlib.ExitStack() as opened:
                 database = opened.enter_context(contextlib.closing(open_database(self._store_url)))
                 for name in self._wills:
-                    self._sites[name] = self._open_site(Store(database, name))
+                    store = Store(database, name)
+                    opened.callback(store.history.close)
+                    self._sites[name] = self._open_site(store)
                     self._sites[name].housekeeper.run()
                 for risk in database.risks():
                     log.warning("%s", risk)
@@ -143,12 +155,15 @@ class Worker:
         return True
 
     def _open_site(self, store: Store) -> _Site:
-        name, connection = store.site_name, self._connection
-        context = SiteContext(name, store, connection, self.settings, self.metrics, self._clock)
+        store.site_settings.change(self._settings)
+        name, clock = store.site_name, SiteClock(store.service_time, self._clocks)
+        context = SiteContext(name, store, clock, self._connection, self.metrics)
         pipeline = Pipeline(context, self._receivers[name])
-        sweeper = Sweeper(pipeline)
-        sinks = [SINKS[sink](connection.broker, name) for sink in self.settings.sinks]
-        return _Site(pipeline, sweeper, Housekeeper(pipeline, sweeper, sinks), sinks)
+        sweeper, history = Sweeper(pipeline), HistorySink(store, *self._clocks)
+        return _Site(pipeline, sweeper, Housekeeper(pipeline, sweeper, history), history)
+
+    def _max_age(self, site: str) -> float:
+        return self._sites[site].pipeline.snapshots.current.settings.max_age
 
     def _connect(self) -> None:
         for name, site in self._sites.items():
@@ -162,18 +177,35 @@ class Worker:
             return  # polling retries, and logs the cause
 
     def _loop_once(self) -> None:
-        self._looped_at = time.monotonic()
+        began, self._looped_at = self._looped_at, time.monotonic()
         self._gather()
+        if time.monotonic() - began > 2 * OUTAGE_SECONDS:  # the process was suspended
+            self._note_outage()
+        serving = self._connection.connected and not self._breaker.problem
+        for site in self._sites.values() if serving else ():
+            self._with_store(site.pipeline.site.clock.beat)
+        if serving and not self.listening.is_set():
+            self._with_store(self._become_ready)
         self._answer()
-        if self._connection.connected:
-            for site in self._sites.values():
-                self._with_store(site.sweeper.sweep)
+        for site in self._sites.values() if self._connection.connected else ():
+            self._with_store(site.sweeper.sweep)
+            if site.pipeline.backlogs.due and len(self._queue) < BATCH_SIZE:
+                self._with_store(site.pipeline.work_on_backlogs)
         if time.monotonic() >= self._status_at:
             self._publish_status()
 
+    def _become_ready(self) -> None:
+        """First publish what the time without a worker has made of the devices' presence."""
+        for site in self._sites.values():
+            site.housekeeper.review_all()
+            site.sweeper.sweep()
+        log.info("ready: answering scans from %s", self._connection.broker)
+        self.listening.set()
+
     def _gather(self) -> None:
         connection, behind = self._connection, bool(self._queue)
-        connection.poll(0 if behind else IDLE_SECONDS)
+        idle = not behind and not any(site.pipeline.backlogs.due for site in self._sites.values())
+        connection.poll(IDLE_SECONDS if idle else 0 if behind else BATCH_SECONDS / 4)
         until = time.monotonic() + SENDING_SECONDS
         while time.monotonic() < until and connection.backlog > (
             SENDING_BACKLOG if len(self._queue) >= BATCH_SIZE else 0
@@ -188,7 +220,7 @@ class Worker:
     def _answer(self) -> None:
         self._router.update_metrics()
         arrivals = defaultdict(list)
-        for arrival in self._queue.take(BATCH_SIZE, self._clock()):
+        for arrival in self._queue.take(BATCH_SIZE, self._clocks.monotonic()):
             arrivals[arrival.source.site].append(arrival)
         for name, own in arrivals.items():
             pipeline = self._sites[name].pipeline
@@ -216,21 +248,26 @@ class Worker:
             self._connection.publish(will)
         self._connection.close()
 
-    def _with_store(self, act: Callable[..., None], *arguments: object) -> None:
+    def _with_store(self, act: Callable[..., object], *arguments: object) -> None:
         try:
             if not self._breaker.is_open:
                 act(*arguments)
         except StoreError as error:
             self._breaker.failed(error)
-            for site in self._sites.values():
-                site.pipeline.batches.note_outage()
+            self._note_outage()
+
+    def _note_outage(self) -> None:
+        for site in self._sites.values():
+            site.pipeline.site.clock.note_outage()
 
     def _housekeeping(self) -> None:
         for name, site in self._sites.items():
             try:
                 site.housekeeper.run()
+                site.housekeeper.follow_sinks()
             except StoreError as error:
                 self._breaker.failed(error)
+                self._note_outage()
                 return
             except Exception:
                 if self.metrics.may_log(name, "housekeeping"):
@@ -246,13 +283,10 @@ class Worker:
                 log.exception("cannot store survey scans")
 
     def _connected(self) -> None:
+        self._note_outage()
         for site in self._sites.values():
-            site.housekeeper.reconnected = True
-            site.pipeline.batches.note_outage()
+            site.housekeeper.reconnected = self.listening.is_set()
         self._publish_status()
-        if not self.listening.is_set():
-            log.info("ready: answering scans from %s", self._connection.broker)
-            self.listening.set()
 
     def _refused(self, cause: str) -> None:
         if self.metrics.may_log("", "refused"):
@@ -262,4 +296,4 @@ class Worker:
         self._status_at = time.monotonic() + status.STATUS_SECONDS
         for name, site in self._sites.items():
             facts = self.metrics, site.pipeline.snapshots.current.model_ids(), self._breaker.problem
-            self._connection.publish(status.online(name, self.settings.name, self._clock(), *facts))
+            self._connection.publish(status.online(name, self.name, self._clocks.wall(), *facts))

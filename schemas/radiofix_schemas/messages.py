@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 STATE_SECONDS = 60.0  # workers republish a present device's state this often
 STATE_VALID_SECONDS = STATE_SECONDS + 15.0  # after which it no longer counts as present
 
-Presence = Literal["present", "stale", "away"]
+Presence = Literal["present", "stale", "unknown", "away"]
 EventType = Literal["entered", "left", "present", "stale", "away"]
 
 
@@ -62,6 +62,11 @@ class Location(Estimate):
     lon: float | None = None
     outside: bool = Field(default=False, description="The scan fits nowhere in the survey")
     late: bool = Field(default=False, description="The scan was late; this is the current track")
+    age: float | None = Field(
+        default=None,
+        exclude_if=lambda age: age is None,
+        description="Only for a scan from a backlog: seconds for which it had waited",
+    )
     scan: Estimate | None = Field(default=None, description="From this scan alone")
     floors: list[FloorProbability] = Field(default=[], description="The likeliest floors")
     rooms: list[RoomProbability] = Field(default=[], description="The likeliest rooms")
@@ -99,7 +104,7 @@ class Event(_Part):
     device: str
     rev: int
     type: EventType
-    t: float = Field(description="When a worker decided it, in Unix seconds")
+    t: float = Field(description="When a worker decided it or, from a backlog, when it happened")
     floor: str | None = None
     zone: str | None = Field(default=None, description="The room or zone entered or left")
     dwell: float | None = Field(default=None, description="Seconds spent in the zone that was left")
@@ -107,6 +112,10 @@ class Event(_Part):
         default=None, description="The probability of the zone that was entered"
     )
     reason: str = Field(description="Why, for a person to read")
+
+    def order(self) -> tuple[float, int, int, str]:
+        """Sorts events as they happened. An id ends in the event's place among those of its rev."""
+        return self.t, self.rev, len(self.id), self.id
 
 
 class Status(_Part):

@@ -73,7 +73,7 @@ def contents(store, *, history=True):
         "settings": store.settings.all(),
     }
     if history:
-        found["points"] = list(store.history.points())
+        found["points"] = [point[:12] for point in store.history.points()]
         found["events"] = [event.model_dump() for event in store.history.events()]
         found["devices"] = {
             name: [device.last_location().model_dump(), device.state(name, NOON).model_dump()]
@@ -216,7 +216,7 @@ def _serving(stack, now):
     worker = RunningWorker(stack)
     worker.skip(now - time.time())
     with Client(stack.broker) as client, worker:
-        worker.skip(now - worker.now())
+        worker.skip(now - worker.wall())
         yield client
 
 

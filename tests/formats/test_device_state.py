@@ -1,24 +1,58 @@
 """The stored form of a device's state."""
 
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 
 import msgpack
 import pytest
 
 from radiofix_store.backend import STAMP_BYTES
-from radiofix_store.device_state import DeviceState, Ordering, PresenceState, ReceiverWindow
+from radiofix_store.device_state import (
+    Backlog,
+    DeviceState,
+    Ordering,
+    PresenceState,
+    ReceiverWindow,
+    SenderClock,
+)
 from radiofix_store.formats import pack_device_state, unpack_device_state
+from radiofix_store.history.trail import Gap, Trail
 
 STAMP = bytes(STAMP_BYTES)
+ZONES = (("1", "Lab", 8.0),)
+WINDOW = ReceiverWindow({"hall": (-50.0, 1, 2.0, 3.0)}, 10.0, 11.0, {"lab": (-60.0, 1.0, 2.0)})
+TRAIL = Trail(1.0, (2.0, 3.0), True, ZONES, 4.0, [Gap(5.0, ZONES, 6.0, ())])
 STATE = DeviceState(
     rev=7,
     track=b"track",
     location=b"location",
     last_fix=b"fix",
-    ordering=Ordering(1.0, 2, "boot", "before", 3, [1, 2.0, 3, 4.0], 5.0),
-    presence=PresenceState("stale", 6.0, 7.0, "1", "Lab", [["1", "Lab", 8.0]], 9.0),
-    window=ReceiverWindow({"hall": [-50.0, 1, 2.0, 3.0]}, 10.0, 11.0, {"lab": [-60.0, 1.0, 2.0]}),
+    wall_offset=-60.0,
+    ordering=Ordering(1.0, 2, "boot", ("before",), 0.5, 3, (1, 2.0, 3, 4.0, 1.5), 5.0),
+    clock=SenderClock(1.0, (2, 3.0, 4.0, 5.0)),
+    presence=PresenceState("stale", 6.0, 7.0, "1", "Lab", ZONES, 9.0, True, 6.5),
+    window=replace(WINDOW, repeats={"lab": (4.0, 2)}),
+    trail=TRAIL,
+    backlog=Backlog(1.0, (2.0,), (3.0, 4.0), (5.0, 6.0), 7.0, b"old", TRAIL, WINDOW),
 )
+CONVERTED = DeviceState(
+    *(7, b"track", b"location", b"fix"),
+    ordering=replace(STATE.ordering, boot_at=0.0, late_run=None),
+    presence=replace(STATE.presence, blind_until=0.0),
+    window=WINDOW,
+    trail=Trail(last=6.0, zones=ZONES, span_since=6.0),
+)
+VERSION_2 = {
+    "v": 2,
+    "rev": 7,
+    "track": b"track",
+    "location": b"location",
+    "last_fix": b"fix",
+    "ordering": {"t": 1.0, "checksum": 2, "boot": "boot", "previous_boot": "before", "seq": 3}
+    | {"late_run": [1, 2.0, 3, 4.0], "received_at": 5.0},
+    "presence": {"status": "stale", "fix_at": 6.0, "interval": 7.0, "floor": "1", "room": "Lab"}
+    | {"zones": ZONES, "republish_at": 9.0},
+    "window": {"reports": WINDOW.reports, "closes_at": 10.0, "t": 11.0, "held": WINDOW.held_rssi},
+}
 VERSION_1 = [
     *(1, 7, b"track", b"location", b"fix"),
     *(1.0, 2, "boot", "before", 3, [1, 2.0, 3, 4.0], 5.0),
@@ -32,7 +66,15 @@ def document():
 
 
 def test_every_attribute_is_stored():
-    for part in (STATE, STATE.ordering, STATE.presence, STATE.window):
+    for part in (
+        STATE,
+        STATE.ordering,
+        STATE.presence,
+        STATE.window,
+        STATE.clock,
+        TRAIL,
+        STATE.backlog,
+    ):
         blank = asdict(type(part)())
         assert all(asdict(part)[each.name] != blank[each.name] for each in fields(part))
     assert unpack_device_state(pack_device_state(STATE)) == STATE
@@ -40,17 +82,24 @@ def test_every_attribute_is_stored():
 
 def test_the_keys_change_only_with_the_version():
     stored = document()
-    assert stored["v"] == 2
+    assert stored["v"] == 3
     assert {key: " ".join(part) for key, part in stored.items() if isinstance(part, dict)} == {
-        "ordering": "t checksum boot previous_boot seq late_run received_at",
-        "presence": "status fix_at interval floor room zones republish_at",
-        "window": "reports closes_at t held",
+        "ordering": "t checksum boot boots boot_at seq late_run received_at",
+        "presence": "status fix_at interval floor room zones republish_at tag blind",
+        "clock": "offset lag_run",
+        "trail": "last point follows zones since gaps",
+        "backlog": "due newest void last interval track trail window",
+        "window": "reports closes_at t held repeats",
     }
-    assert " ".join(stored) == "rev track location last_fix v ordering presence window"
+    assert (
+        " ".join(stored)
+        == "rev track location last_fix wall_offset v ordering presence clock trail backlog window"
+    )
 
 
-def test_version_1_converts_whole():
-    assert unpack_device_state(STAMP + msgpack.packb(VERSION_1)) == STATE
+@pytest.mark.parametrize("stored", [VERSION_1, VERSION_2])
+def test_an_earlier_version_converts(stored):
+    assert unpack_device_state(STAMP + msgpack.packb(stored)) == CONVERTED
 
 
 def test_a_key_more_or_less_resets_nothing():

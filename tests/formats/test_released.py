@@ -11,7 +11,7 @@ from radiofix_dashboard.users import Users
 from radiofix_estimator.methods import METHODS
 from radiofix_schemas.site import read_site_file
 from radiofix_store import open_store
-from radiofix_store.backup import restore_backup
+from radiofix_store.restore import restore_backup
 from tests.formats import specimens
 from tests.support.fixtures import Stack
 

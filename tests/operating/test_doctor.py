@@ -14,7 +14,6 @@ from radiofix_schemas.messages import Status
 from radiofix_schemas.site import Floor, Site
 from radiofix_site.models import ActiveModels
 from radiofix_store import open_store
-from radiofix_worker import Settings
 from tests.support.processes import run_radiofix
 from tests.support.servers import Redis, free_port
 
@@ -28,7 +27,7 @@ def model(survey):
 def working(broker, store_url, model):
     with open_store(store_url) as store, Services(threading.Event(), store) as services:
         store.models.push(model)
-        services.worker(Broker.from_url(broker), store_url, Settings())
+        services.worker(Broker.from_url(broker), store_url)
         yield store
 
 

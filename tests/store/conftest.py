@@ -21,3 +21,12 @@ def store(url):
     """An empty site, with a name that would break a careless key."""
     with open_store(url, f"}}:'*{uuid.uuid4().hex}") as opened:
         yield opened
+
+
+@pytest.fixture(params=["own", "postgres"])
+def historic(request, url):
+    """An empty site whose history is in its store, and then one whose history is in PostgreSQL."""
+    with open_store(url, f"}}:'*%{uuid.uuid4().hex}") as opened:
+        if request.param == "postgres":
+            opened.site_settings.change({"history": request.getfixturevalue("postgres").url})
+        yield opened

@@ -103,28 +103,6 @@ def test_a_claim_is_a_lease_that_runs_out(store):
     assert table.claim(later + 100, 100)[:2] == (["cart"], [])
 
 
-def test_history_is_queried_by_device_and_time(store):
-    times = [NOON + 50 * n for n in range(6)] + [NOON + 86_400]
-    for time in times:
-        move(store, "b", time)
-        move(store, "a", time + 1)
-    assert [p.time for p in store.history.points("b")] == times
-    window = store.history.points(since=NOON + 50, until=NOON + 100.5)
-    assert [(p.device, p.time - NOON) for p in window] == [("b", 50), ("a", 51), ("b", 100)]
-    assert [e.t for e in store.history.events("a", since=NOON + 999)] == [NOON + 86_401]
-    assert not list(store.history.points("nobody"))
-
-
-def test_history_is_bounded_by_age_and_size(store):
-    for minute in range(10):
-        move(store, "cart", NOON + 60 * minute)
-    size = store.history.trim(NOON + 120, 10**9)
-    assert store.history.table.extent()[0] * 60 == NOON + 120
-    assert store.history.trim(0, size // 2) == size // 2
-    assert next(store.history.points()).time == NOON + 360
-    assert store.history.trim(0, 0) == 0
-
-
 def test_forgetting_leaves_no_trace_and_spares_the_others(store):
     for device in ("alpha", "alphabet"):
         move(store, device, NOON, outbox=[b"event"])
@@ -173,7 +151,7 @@ def test_sites_are_apart(url, store):
 
 
 def test_a_newer_format_is_refused(url, store):
-    store.kv.write({("format", "version"): b"2"})
+    store.kv.write({("format", "version"): b"99"})
     with pytest.raises(NewerFormatError, match="newer radiofix"):
         open_store(url, store.site_name)
 

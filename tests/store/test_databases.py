@@ -43,7 +43,8 @@ def test_a_full_redis_says_so_and_can_still_be_trimmed(redis):
         client.config_set("maxmemory", 1)
         with pytest.raises(StoreError, match="is full"):
             move(store, "cart", NOON + 1)
-        assert store.history.trim(0, 0) == 0
+        store.history.drain()
+        assert store.history.trim(NOON + 1e8) == 0
 
 
 def test_a_refused_login_does_not_show_the_password():

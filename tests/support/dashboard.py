@@ -11,7 +11,6 @@ from radiofix.hosting.page import local_page
 from radiofix.hosting.services import Services
 from radiofix_broker import Broker
 from radiofix_store import Store, open_store
-from radiofix_worker import Settings
 from tests.support.servers import UnavailableError, find_program
 from tests.support.waiting import wait_until
 
@@ -33,7 +32,7 @@ def serving(broker, store_url, *, page=None, worker=False, **client_options):
     page, address = page or local_page(0), Broker.from_url(broker)
     with open_store(store_url) as store, Services(threading.Event(), store) as services:
         if worker:
-            services.worker(address, store_url, Settings())
+            services.worker(address, store_url)
         services.dashboard(address, page)
         base = f"{page.url}/api/sites/default"
         with httpx.Client(base_url=base, timeout=60, trust_env=False, **client_options) as api:

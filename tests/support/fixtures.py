@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pytest
 
 from tests.support import processes, servers
+from tests.support.postgres import Postgres
 
 SHARED = Path(__file__).resolve().parents[3] / "shared"
 
@@ -69,6 +70,13 @@ def redis():
 def redis_cluster():
     with servers.RedisCluster() as cluster:
         yield cluster
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """One server for many tests, each of which takes a `new_database()`."""
+    with Postgres() as server:
+        yield server
 
 
 @pytest.fixture

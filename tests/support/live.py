@@ -12,7 +12,8 @@ import numpy as np
 from radiofix.simulation import office
 from radiofix_broker.mqtt import Broker, Connection, Message
 from radiofix_estimator.training.fitting import fit
-from radiofix_worker import Settings, Worker
+from radiofix_worker import Worker
+from radiofix_worker.clock import Clocks
 from tests.support.waiting import wait_until
 
 OFFICE = office(seed=0)
@@ -30,12 +31,14 @@ def office_scan(x=4.0, y=3.0, floor="1", seed=0):
 
 
 class RunningWorker(Worker):
-    """Runs while in a `with` block. `skip` moves its clock on."""
+    """Runs while in a `with` block. `skip` lets time pass, and `wall_step` sets the clock."""
 
     def __init__(self, stack, sites=("default",), **settings):
-        self.offset = 0.0
-        settings = Settings(**{"max_age": 600.0} | settings)  # a busy test machine is no overload
-        super().__init__(Broker.from_url(stack.broker), stack.store, sites, settings, self.now)
+        self.offset = self.wall_step = 0.0
+        settings = {"max_age": 600.0} | settings  # a busy test machine is no overload
+        settings = {name.replace("_", "-"): value for name, value in settings.items()}
+        clocks = Clocks(self.wall, lambda: time.monotonic() + self.offset)
+        super().__init__(Broker.from_url(stack.broker), stack.store, sites, settings, clocks)
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self.run, args=(self._stop,), daemon=True)
 
@@ -43,8 +46,12 @@ class RunningWorker(Worker):
     def ready(self):
         return self.problem is None
 
-    def now(self):
-        return time.time() + self.offset
+    @property
+    def site_clock(self):
+        return next(iter(self._sites.values())).pipeline.site.clock
+
+    def wall(self):
+        return time.time() + self.offset + self.wall_step
 
     def skip(self, seconds):
         self.offset += seconds

@@ -1,6 +1,7 @@
 """Things to put in a store."""
 
 import io
+import itertools
 from typing import NamedTuple
 
 from PIL import Image
@@ -11,9 +12,11 @@ from radiofix_schemas.site import Floor, Plan, Site
 from radiofix_store import DeviceState, TrackPoint
 from radiofix_store.backend import STAMP_BYTES, Write
 from radiofix_store.device_state import Ordering
-from radiofix_store.formats import pack_device_state, pack_event, pack_point
+from radiofix_store.formats import pack_device_state
+from radiofix_store.history.records import Records, Span
 
 NOON = 1_767_268_800.0
+_revs = itertools.count(1)
 _image = io.BytesIO()
 Image.new("L", (4, 4)).save(_image, "PNG")
 PNG = _image.getvalue()
@@ -39,18 +42,20 @@ def surveyed(number, visit="desk"):
 
 
 def move(store, device, time, *, expected=None, outbox=(), deadline=None):
-    """Commit one point and one event of a device. Says whether the store took it."""
+    """Commit one point, stay and event of a device. Says whether the store took it."""
     table = store.tracks.table
     if expected is None:
         expected = (table.read([device])[0] or b"")[:STAMP_BYTES]
     event = Event(id=f"{device}/{time}", device=device, rev=1, type="present", t=time, reason="")
-    write = Write(
-        device,
-        expected,
-        pack_device_state(DeviceState(ordering=Ordering(last_received_at=time))),
-        deadline or time + 10,
-        pack_point(TrackPoint(device, time, time, 1.0, 2.0, "1", "=lab", 3.0, 1.5, 2.5, "1", 4.0)),
-        pack_event(time, event.model_dump_json().encode()),
-        outbox,
-    )
+    point = TrackPoint(device, time, time, 1.0, 2.0, "1", "=lab", 3.0, 1.5, 2.5, "1", 4.0)
+    span = Span(device, time, time, [("1", "=lab")])
+    entry = Records([point], [span], [event.model_dump_json().encode()]).pack()
+    state = pack_device_state(DeviceState(ordering=Ordering(last_received_at=time)))
+    write = Write(device, expected, state, deadline or time + 10, outbox, entry, next(_revs))
     return table.commit([write], time)[0]
+
+
+def record(store, records):
+    """Put some records in the journal."""
+    write = Write("recorder", b"", b"", 0, (), records.pack(), next(_revs))
+    assert store.tracks.table.commit([write], 0) == [True]

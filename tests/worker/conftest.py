@@ -2,6 +2,7 @@ import pytest
 
 from radiofix_store import open_store
 from tests.support.live import Client, RunningWorker, office_model
+from tests.support.timeline import Timeline
 
 
 @pytest.fixture
@@ -22,3 +23,9 @@ def client(stack):
 def worker(stack, store):
     with RunningWorker(stack) as running:
         yield running
+
+
+@pytest.fixture
+def timeline(tmp_path):
+    with open_store(f"sqlite:///{tmp_path / 'store.db'}") as opened:
+        yield Timeline(opened)

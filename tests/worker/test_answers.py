@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import math
 
 import pytest
 
@@ -30,7 +31,10 @@ def test_a_live_track_is_the_one_that_locate_gives(worker, client, store):
     fields = ("x", "y", "floor", "room", "radius95")
     assert [tuple(map(answer.get, fields)) for answer in answers] == [fix[:5] for fix in fixes]
     assert all(Location(**answer).model_dump() == answer for answer in answers)
-    assert [point.x for point in store.history.points("cart")] == [fix.x for fix in fixes]
+    points = list(store.history.points("cart"))
+    for fix, t in zip(fixes, range(1000, 1040, 2), strict=True):
+        point = [point for point in points if point.t <= t][-1]
+        assert math.dist((point.x, point.y), fix[:2]) < 1
 
 
 def test_a_late_scan_gets_the_current_track_and_stays_out_of_history(worker, client, store):

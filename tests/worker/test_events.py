@@ -1,7 +1,5 @@
 """Zones, presence and the retained state."""
 
-import time
-
 import pytest
 
 from radiofix_schemas.site import Site
@@ -74,11 +72,11 @@ def test_after_a_night_with_no_worker_nobody_is_announced_as_still_present(stack
     morning = RunningWorker(stack)
     morning.skip(40_000)
     with morning:
-        time.sleep(1.5)  # for a sweep, and for the states that follow a connection
-        morning.skip(10)
+        wait_until(lambda: client.got("state", "gone")[-1]["presence"] == "unknown")
+        morning.skip(81)
         wait_until(lambda: client.got("state", "gone")[-1]["presence"] == "away")
     renewed = [s for s in client.got("state", "gone") if s["valid_until"] > s["seen"] + 40_000]
-    assert {state["presence"] for state in renewed} == {"away"}
+    assert {state["presence"] for state in renewed} == {"unknown", "away"}
 
 
 def test_the_number_of_devices_is_bounded_and_the_absent_make_room(stack, store, client):
@@ -104,7 +102,7 @@ def test_the_number_of_devices_is_bounded_and_the_absent_make_room(stack, store,
 def test_time_outs_follow_the_scan_rate(gaps, stale, away):
     record = PresenceState("present", last_fix_at=1.0)
     for gap in gaps:
-        presence.learn_interval(record, record.last_fix_at + gap)
-    assert presence.next_time_out(record) - record.last_fix_at == stale
+        presence.learn_interval(record, gap)
+    assert presence.next_time_out(record, None) - record.last_fix_at == stale
     record.status = "stale"
-    assert presence.next_time_out(record) - record.last_fix_at == away
+    assert presence.next_time_out(record, None) - record.last_fix_at == away

@@ -7,24 +7,30 @@ from radiofix_worker.ingest.fair_queue import Arrival, FairQueue
 
 def filled(*frames):
     drops = Counter()
-    box = FairQueue(1.5, lambda _site, reason, _cause: drops.update([reason]))
+    box = FairQueue(lambda _: 1.5, lambda _site, reason, _cause: drops.update([reason]))
     for name, received, payload in frames:
         box.put(Arrival(Topic("default", "scan", name), payload, 0, received))
     return box, drops
 
 
 def test_a_noisy_device_holds_up_nobody():
-    box, drops = filled(*[("noisy", 0, b"")] * 5000, ("quiet", 0, b""))
+    box, drops = filled(*[("noisy", 0, b"")] * 15_000, ("quiet", 0, b""))
     names = Counter(arrival.source.name for arrival in box.take(256, 0))
     assert names == {"noisy": fair_queue.MAX_PER_BATCH, "quiet": 1}
-    assert drops["rate"] >= 5000 - fair_queue.MAX_BURST
-    assert names.total() + len(box) + drops.total() == 5001
+    assert drops["rate"] >= 15_000 - fair_queue.MAX_BURST
+    assert names.total() + len(box) + drops.total() == 15_001
 
 
 def test_what_has_waited_too_long_gives_way():
     box, drops = filled(("a", 0, b""), ("a", 1, b""), ("a", 2, b""), ("b", 0, b""))
     assert [arrival.received for arrival in box.take(256, 2)] == [1, 2]
     assert drops == {"overload": 2}
+
+
+def test_a_burst_is_handed_over_as_overdue_since_it_may_be_a_backlog():
+    box, drops = filled(*[("a", 0, b"")] * 100, ("a", 2, b""))
+    assert [arrival.overdue for arrival in box.take(256, 2)] == [True] * 100 + [False]
+    assert not drops
 
 
 def test_a_flood_of_large_frames_pays_for_its_own_room():

@@ -17,6 +17,7 @@ def gaps(times, *, every=1.0, numbers=None, checksums=None):
             numbers[n] if numbers else (None, None),
             checksums[n] if checksums else 0,
             NOW + n * every,
+            NOW + n * every,
         )
         for n, t in enumerate(times)
     ][1:]
@@ -61,8 +62,12 @@ def test_one_old_frame_stays_late_however_often_it_comes():
 
 
 def test_numbers_outrank_the_clock_and_a_restart_is_not_late():
-    numbers = [("a", 1), ("a", 3), ("a", 2), ("b", 0), ("a", 4)]
-    assert gaps([0, -50, 9, -99, -100], numbers=numbers) == [1, None, 2, None]
+    numbers = [("a", 1), ("a", 3), ("a", 2), ("b", 0)]
+    assert gaps([0, -50, 9, -99], numbers=numbers) == [1, None, 2]
+
+
+def test_a_backlog_that_follows_a_live_scan_is_no_step_of_the_clock():
+    assert gaps([0, *range(-3_600, -3_000, 2)], every=0.1) == [None] * 300
 
 
 @given(st.lists(st.integers(0, 20), min_size=2, max_size=30))

@@ -1,7 +1,9 @@
 from radiofix_broker.mqtt import Message
+from radiofix_schemas.frames import ScanFrame
 from radiofix_schemas.messages import Status
 from radiofix_store import DeviceState
 from radiofix_store.formats import pack_device_state
+from radiofix_worker.device.steps import Moment
 from radiofix_worker.device.update import DeviceUpdate
 from radiofix_worker.ingest.decode import Heard
 from radiofix_worker.ingest.receivers import Receivers
@@ -17,7 +19,9 @@ def merged(reports, *, skew=0.0, speed=1.0):
     ]
     return [
         step.content
-        for step in DeviceUpdate("tag", pack_device_state(DeviceState()), inputs, NOW + 999).steps
+        for step in DeviceUpdate(
+            "tag", pack_device_state(DeviceState()), inputs, Moment(NOW + 999)
+        ).steps
     ]
 
 
@@ -42,7 +46,8 @@ def test_a_level_stands_between_a_receivers_turns_and_then_lapses():
 
 def test_which_receivers_are_down():
     receivers = Receivers()
-    receivers.note_reports({"reporting": NOW, "crashed": NOW - 2, "silent": NOW - 60})
+    for name, age in {"reporting": 0, "crashed": 2, "silent": 60}.items():
+        receivers.note_report(name, NOW - age)
     for name, status, age in [
         ("crashed", Status(online=False), 1),
         ("idle", Status(online=True, interval=15), 20),
@@ -53,3 +58,20 @@ def test_which_receivers_are_down():
         receivers.statuses.note(Message(topic, status.model_dump_json().encode()), NOW - age)
     names = {"reporting", "crashed", "silent", "idle", "lapsed", "deaf", "unknown"}
     assert names - receivers.offline(names, NOW) == {"reporting", "idle"}
+    assert receivers.are_down(["crashed", "lapsed", "deaf"], NOW)
+    assert not receivers.are_down(["crashed", "idle"], NOW)
+    assert not receivers.are_down(["silent"], NOW)  # its tags may all have left
+    receivers.note_report("silent", NOW - 60, strangers=True)
+    assert receivers.are_down(["silent"], NOW)
+
+
+def test_a_receivers_backlog_is_told_from_a_wrong_clock():
+    receivers = Receivers()
+
+    def lag(name, t, received, **fields):
+        return receivers.lag(name, ScanFrame(t=NOW + t, rssi={}, **fields), NOW + received, 0.0)
+
+    assert [lag("behind", t - 3_600, t) for t in range(0, 60, 5)] == [0] * 12
+    assert [lag("stopped", 0, t) for t in range(0, 60, 20)] == [0] * 3
+    assert [lag("cut", t, at) for t, at in ((0, 0), (2, 60), (30, 60), (60, 60))] == [0, 58, 30, 0]
+    assert lag("agent", -1e8, 0, age=45) == 45

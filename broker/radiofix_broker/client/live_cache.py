@@ -11,6 +11,7 @@ from typing import NamedTuple
 from pydantic import Field
 
 from radiofix_broker.client.updates import Forgotten, Update
+from radiofix_broker.clock_steps import ClockSteps
 from radiofix_schemas.messages import (
     STATE_VALID_SECONDS,
     Estimate,
@@ -51,6 +52,7 @@ class LiveCache:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
+        self._steps = ClockSteps()
         self._cursor = 1
         self._last_removal = 1
         self._markers: OrderedDict[str, tuple[int, Marker]] = OrderedDict()  # by time of change
@@ -59,7 +61,7 @@ class LiveCache:
     def apply(self, update: Update, now: float) -> None:
         """Take in one update from the site."""
         with self._lock:
-            self._cursor += 1
+            self._advance()
             known = self._markers.get(update.device)
             marker = known[1] if known else Marker(device=update.device)
             match update:
@@ -82,7 +84,7 @@ class LiveCache:
     def age(self, now: float) -> None:
         """Mark as stale the devices whose state no worker has renewed in time."""
         with self._lock:
-            self._cursor += 1
+            self._advance()
             for _, marker in list(self._markers.values()):
                 if marker.presence == "present" and marker.valid_until < now:
                     self._put(marker.model_copy(update={"presence": "stale"}))
@@ -100,6 +102,14 @@ class LiveCache:
                 [event for at, event in self._events if at > after],
             )
 
+    def _advance(self) -> None:
+        """Begin a change. Markers keep their ages when the wall clock has been stepped."""
+        self._cursor += 1
+        if step := self._steps.take():
+            for _, marker in list(self._markers.values()):
+                times = {"seen": marker.seen + step, "valid_until": marker.valid_until + step}
+                self._put(marker.model_copy(update=times))
+
     def _put(self, marker: Marker) -> None:
         self._markers[marker.device] = (self._cursor, marker)
         self._markers.move_to_end(marker.device)
@@ -112,7 +122,8 @@ class LiveCache:
 
 
 def _has_fix(location: Location) -> bool:
-    return not location.late and (location.x is not None or location.room is not None)
+    fresh = not location.late and location.age is None
+    return fresh and (location.x is not None or location.room is not None)
 
 
 def _with_location(marker: Marker, location: Location, now: float) -> Marker:

@@ -1,8 +1,10 @@
 """The statuses of agents, receivers, bridges and workers: sending them, and keeping the latest."""
 
+import threading
 import time
 from collections import defaultdict
 
+from radiofix_broker.clock_steps import ClockSteps
 from radiofix_broker.mqtt import Message
 from radiofix_schemas import topics
 from radiofix_schemas.liveness import Heartbeat
@@ -29,7 +31,7 @@ class Statuses:
     """Written by a connection's thread, and read by any. It keeps `limit` of each channel."""
 
     def __init__(self, limit: int = 200_000) -> None:
-        self._limit = limit
+        self._limit, self._steps, self._lock = limit, ClockSteps(), threading.Lock()
         self._latest: dict[str, dict[str, Heartbeat]] = defaultdict(dict)
 
     def note(self, message: Message, now: float) -> bool:
@@ -40,14 +42,24 @@ class Statuses:
             status = Status.model_validate_json(message.payload) if message.payload else None
         except ValueError:
             return False
-        latest = self._latest[channel]
-        if status is None:
-            latest.pop(key, None)
-        elif key in latest or len(latest) < self._limit:
-            sent = (status.t and min(status.t, now)) if message.retain else now
-            latest[key] = Heartbeat(name, status, sent)
+        with self._lock:
+            self._follow_clock()
+            latest = self._latest[channel]
+            if status is None:
+                latest.pop(key, None)
+            elif key in latest or len(latest) < self._limit:
+                sent = (status.t and min(status.t, now)) if message.retain else now
+                latest[key] = Heartbeat(name, status, sent)
         return True
 
     def of(self, channel: topics.Channel) -> dict[str, Heartbeat]:
         """The heartbeats on a channel, by name. A receiver's name is spelt as in a model."""
-        return self._latest[channel].copy()
+        with self._lock:
+            self._follow_clock()
+            return self._latest[channel].copy()
+
+    def _follow_clock(self) -> None:
+        """A heartbeat keeps its age when the wall clock is stepped."""
+        if step := self._steps.take():
+            for latest in self._latest.values():
+                latest |= {k: h._replace(time=h.time + step) for k, h in latest.items() if h.time}

@@ -33,7 +33,6 @@ def demo(mqtt_port: MqttPortOption = 0, http_port: HttpPortOption = 0) -> None:
     from radiofix.simulation import office
     from radiofix_site.fitting import adopt_survey
     from radiofix_store import open_store
-    from radiofix_worker import Settings
 
     logging.disable(logging.INFO)
     broker, page = brokers.embedded(mqtt_port), local_page(http_port)
@@ -47,7 +46,7 @@ def demo(mqtt_port: MqttPortOption = 0, http_port: HttpPortOption = 0) -> None:
                 return
             crowd = Crowd(radio, rng)
             services.enter_context(broker.running)
-            services.worker(broker.worker, url, Settings())
+            services.worker(broker.worker, url)
             services.dashboard(broker.dashboard, page, truth=crowd.positions)
             subscriber = services.enter_context(Subscriber(broker.address))
             services.start(partial(crowd.walk, broker.address, DEFAULT_SITE))

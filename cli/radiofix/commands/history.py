@@ -39,6 +39,10 @@ def history(
         float | None, typer.Option(parser=_moment, metavar="TIME", help="Likewise.")
     ] = None,
     events: Annotated[bool, typer.Option("--events", help="Events in place of tracks.")] = False,
+    stays: Annotated[bool, typer.Option("--stays", help="Stays in rooms and zones.")] = False,
+    totals: Annotated[
+        bool, typer.Option("--totals", help="Each room's and zone's use by the hour.")
+    ] = False,
     form: Annotated[
         Literal["csv", "geojson"] | None,
         typer.Option("--format", help="By default CSV, unless the file's name ends in json."),
@@ -47,13 +51,17 @@ def history(
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="By default, stdout.")
     ] = None,
 ) -> None:
-    """Export where devices have been, or their events."""
-    from radiofix_site.exports import export_history
+    """Export where devices have been: their tracks, events or stays, or totals by the hour."""
+    from radiofix_site.exports import Export, export_history
 
+    flags: dict[Export, bool] = {"events": events, "stays": stays, "totals": totals}
+    what, *others = [name for name, given in flags.items() if given] or ["tracks"]
+    if others:
+        raise typer.BadParameter("give only one of --events, --stays and --totals")
     form = form or ("geojson" if output and output.suffix.lower().endswith("json") else "csv")
     query = device, since or 0.0, MAX_TIME if until is None else until
     with where.open(create=False) as store:
-        pieces = export_history(store, "events" if events else "tracks", form, *query)
+        pieces = export_history(store, what, form, *query)
         if output:
             output.touch(mode=0o600)
             with output.open("w", encoding="utf-8", newline="") as file:

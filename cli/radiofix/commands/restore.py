@@ -14,7 +14,8 @@ def restore(
     replace: Annotated[bool, typer.Option("--replace", help="Overwrite a site in use.")] = False,
 ) -> None:
     """Bring a site back from a backup, on any store and under any name."""
-    from radiofix_store.backup import describe, restore_backup
+    from radiofix_store.backup import describe
+    from radiofix_store.restore import restore_backup
 
     with where.open() as store:
         counts = restore_backup(store, file, replace=replace)

@@ -30,8 +30,9 @@ def up(
     bridge: Annotated[
         bool, typer.Option("--bridge", help="Use ESPresense and Theengs nodes as receivers.")
     ] = False,
-    home_assistant: servers.HomeAssistantOption = False,
-    history_days: servers.HistoryDaysOption = 7.0,
+    home_assistant: servers.HomeAssistantOption = None,
+    history: servers.HistoryOption = None,
+    history_days: servers.HistoryDaysOption = None,
     lan: Annotated[
         bool, servers.lan_option("--lan", help="Run Mosquitto with TLS and logins, on port 8883.")
     ] = False,
@@ -50,26 +51,27 @@ def up(
     from radiofix.fitting import fit_survey_file
     from radiofix.hosting import brokers
     from radiofix.hosting.directions import directions
+    from radiofix.hosting.ownership import owning
     from radiofix.hosting.page import open_page
     from radiofix.hosting.services import Services
-    from radiofix_worker import Settings
 
     os.umask(0o077)  # where people are is private
-    if broker:
-        mqtt = brokers.users_own(login.at(broker))
-    elif lan:
-        mqtt = brokers.secured(where.data_dir, where.site, mqtt_port, bind, hostname or ())
-    else:
-        mqtt = brokers.embedded(mqtt_port)
-    with where.open() as store:
+    settings = servers.given(
+        home_assistant=home_assistant, history=history, history_days=history_days
+    )
+    with owning(where, lan=lan), where.open() as store:
+        if broker:
+            mqtt = brokers.users_own(login.at(broker))
+        elif lan:
+            mqtt = brokers.secured(where.data_dir, where.site, mqtt_port, bind, hostname or ())
+        else:
+            mqtt = brokers.embedded(mqtt_port)
         page = open_page(http_port, mqtt, store)
         if survey:
             fit_survey_file(store, reading.survey(survey), kind)
         stop = stop_on_signal()
         with Services(stop, store) as services:
             services.enter_context(mqtt.running)
-            sinks = ("home-assistant",) if home_assistant else ()
-            settings = Settings(sinks=sinks, history_days=history_days)
             services.worker(mqtt.worker, where.url, settings)
             services.dashboard(mqtt.dashboard, page)
             if bridge:

@@ -13,7 +13,6 @@ from radiofix.options.store import StoreOptions
 from radiofix_broker.commands import DEFAULT_SITE, stop_on_signal
 from radiofix_broker.commands.options import BrokerOptions
 
-_limit = partial(typer.Option, rich_help_panel="Limits")
 _monitor = partial(typer.Option, rich_help_panel="Monitoring")
 
 
@@ -27,17 +26,24 @@ def worker(
         ),
     ] = None,
     tracker: Annotated[
-        str, typer.Option(metavar="NAME", help="bayes, mean or average:window=SCANS.")
-    ] = "bayes",
-    home_assistant: servers.HomeAssistantOption = False,
-    history_days: servers.HistoryDaysOption = 7.0,
-    max_age: Annotated[
-        float, _limit(min=0.01, metavar="SECONDS", help="Drop a scan that has waited this long.")
-    ] = 1.5,
-    max_devices: Annotated[int, _limit(min=1, metavar="N", help="Of each site.")] = 100_000,
+        str | None, servers.remembered(metavar="NAME", help="bayes, mean or average:window=SCANS.")
+    ] = None,
+    home_assistant: servers.HomeAssistantOption = None,
+    history: servers.HistoryOption = None,
+    history_days: servers.HistoryDaysOption = None,
     history_mb: Annotated[
-        float, _limit(min=0, metavar="MB", help="Keep this much history of each site.")
-    ] = 256.0,
+        float | None,
+        servers.remembered(min=0, metavar="MB", help="Thin the oldest points above this size."),
+    ] = None,
+    max_age: Annotated[
+        float | None,
+        servers.remembered(
+            min=0.01, metavar="SECONDS", help="Drop a live scan that has waited this long."
+        ),
+    ] = None,
+    max_devices: Annotated[
+        int | None, servers.remembered(min=1, metavar="N", help="Of each site.")
+    ] = None,
     metrics_port: Annotated[
         int | None,
         _monitor(min=1, max=65_535, metavar="PORT", help="Serve /metrics, /healthz and /readyz."),
@@ -53,16 +59,15 @@ def worker(
     stop = stop_on_signal()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # each idle thread reserves memory
     gc.set_threshold(50_000)  # a batch makes thousands of objects, and hardly a cycle
-    from radiofix_estimator.tracking import make_tracker
-    from radiofix_worker import Settings, Worker
+    from radiofix_worker import Worker
     from radiofix_worker.observability import logs, probes
 
     if log_format == "json":
         logs.use_json()
-    make_tracker(tracker)  # refuse a misspelt one now, and not when the first model comes
-    settings = Settings(
+    settings = servers.given(
         tracker=tracker,
-        sinks=("home-assistant",) if home_assistant else (),
+        home_assistant=home_assistant,
+        history=history,
         max_age=max_age,
         max_devices=max_devices,
         history_days=history_days,

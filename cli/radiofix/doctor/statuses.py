@@ -9,7 +9,7 @@ from radiofix_schemas.liveness import Heartbeat, condition
 from radiofix_schemas.messages import Status
 
 _PROBLEMS = {"offline": "offline", "silent": "no recent heartbeat, or a clock that is behind"}
-MAX_CLOCK_LEAD = 5.0  # seconds; workers time devices out by each other's clocks
+MAX_CLOCK_LEAD = 5.0  # seconds; history's times are those of whichever worker has the scan
 
 
 def check_workers(
@@ -38,10 +38,15 @@ def check_workers(
 
 
 def check_senders(role: str, heartbeats: Iterable[Heartbeat], now: float) -> Iterator[Finding]:
-    """Agents, receivers or bridges, grouped by their problem."""
+    """Agents, receivers or bridges, grouped by their problem. No receiver at all is a fault."""
     by_problem = defaultdict(list)
     for each in heartbeats:
         by_problem[_PROBLEMS.get(condition(each, now), each.status.problem)].append(each.name)
     for problem, names in by_problem.items():
         who = f"{role}{'s' * (len(names) > 1)} {some(names)}"
         yield note(f"{who}: {problem}") if problem else ok(f"{who}: online")
+    if role == "receiver" and by_problem and None not in by_problem:
+        yield fault(
+            "every receiver is down, so the presence of tags is unknown: check their power,"
+            " their network and any bridge"
+        )

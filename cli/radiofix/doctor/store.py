@@ -6,14 +6,20 @@ from radiofix.doctor.finding import Finding, fault, note, ok
 from radiofix_estimator.model import Model
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.site import Site
+from radiofix_site.concerns import concerns
 from radiofix_site.models import ActiveModels
 
 
 def check_store(active: ActiveModels) -> Iterator[Finding]:
-    """Its durability, its models, the site's description and the enrolled tags."""
+    """Its durability, its history, its models, the site's description and the enrolled tags."""
     store = active.store
     yield ok(f"the store at {store.database.name} answers")
     yield from map(fault, store.database.risks())
+    found = [(fault if one.fault else note)(one.text) for one in concerns(store)]
+    yield from found
+    if not found:
+        days = store.site_settings.get().history_days
+        yield ok(f"history is kept for {days:g} days in {store.history.archive().name}")
     models, tags = active.all(), store.enrolment.names()
     if not models and not active.unusable:
         yield fault(

@@ -1,7 +1,7 @@
 """The worker, dashboard and bridge, each on a thread."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -12,7 +12,7 @@ from radiofix_broker import Broker
 from radiofix_dashboard import server
 from radiofix_dashboard.dashboard import Truth
 from radiofix_store import Store
-from radiofix_worker import Settings, Worker
+from radiofix_worker import Worker
 
 
 class Services(ExitStack):
@@ -29,7 +29,9 @@ class Services(ExitStack):
         """Run a function that returns once the event that it is given is set."""
         self.enter_context(self._in_background(run))
 
-    def worker(self, broker: Broker, store_url: str, settings: Settings) -> None:
+    def worker(
+        self, broker: Broker, store_url: str, settings: Mapping[str, object] | None = None
+    ) -> None:
         """Start a worker, and wait until it answers scans."""
         worker = Worker(broker, store_url, [self._store.site_name], settings)
         self.start(worker.run)

@@ -21,9 +21,29 @@ HostnameOption = Annotated[
     list[str] | None,
     lan_option(metavar="NAME", help="A name for the broker's certificate. May be repeated."),
 ]
+remembered = partial(
+    typer.Option, show_default=False, rich_help_panel="Settings, which the site remembers"
+)
 HomeAssistantOption = Annotated[
-    bool, typer.Option("--home-assistant", help="Announce devices and zones to Home Assistant.")
+    bool | None,
+    remembered(
+        "--home-assistant/--no-home-assistant", help="Announce devices and zones to Home Assistant."
+    ),
 ]
 HistoryDaysOption = Annotated[
-    float, typer.Option(min=0, metavar="DAYS", help="Keep history this long; 0 keeps none.")
+    float | None,
+    remembered(min=0, metavar="DAYS", help="Keep history this long; 0 keeps none. At first 7."),
 ]
+HistoryOption = Annotated[
+    str | None,
+    remembered(metavar="URL", help="Keep history in postgresql://HOST/NAME or sqlite:///FILE."),
+]
+
+
+def given(**options: object) -> dict[str, object]:
+    """The settings among these options that were given, checked and under their stored names."""
+    from radiofix_site.settings import checked
+
+    return checked(
+        {n.replace("_", "-"): value for n, value in options.items() if value is not None}
+    )

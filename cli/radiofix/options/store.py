@@ -38,6 +38,12 @@ class StoreOptions:
         """The store that was named, or else the one that `radiofix up` keeps."""
         return self.store or f"sqlite:///{self.data_dir.expanduser().absolute() / 'store.db'}"
 
+    @property
+    def file(self) -> Path | None:
+        """The store's file, if it is SQLite."""
+        file = self.url.removeprefix("sqlite:///")
+        return None if file == self.url else Path(file).expanduser()
+
 
 @dataclass(frozen=True)
 class SiteOptions(StoreOptions):
@@ -49,7 +55,6 @@ class SiteOptions(StoreOptions):
         """The site's store, for a `with` block. Without `create`, a wrong path is an error."""
         from radiofix_store import open_store
 
-        file = self.url.removeprefix("sqlite:///")
-        if not create and file != self.url and not Path(file).expanduser().exists():
+        if not create and self.file and not self.file.exists():
             raise RadiofixError(f"there is no store at {self.url}")
         return open_store(self.url, self.site)

@@ -34,7 +34,8 @@ class DeviceDetail(Device):
 def list_devices(dashboard: DashboardDep) -> list[Device]:
     """The latest location of every device, by name."""
     now = time.time()
-    devices = (_device(name, stored, now) for name, stored in dashboard.store.tracks.all())
+    resumed = dashboard.store.service_time.resumed(now)
+    devices = (_device(name, stored, now, resumed) for name, stored in dashboard.store.tracks.all())
     return sorted((one for one in devices if one), key=lambda one: one.device)
 
 
@@ -43,20 +44,20 @@ def get_device(name: str, dashboard: DashboardDep) -> DeviceDetail:
     """One device, with the weighted places of its track."""
     from radiofix_estimator.tracking import track_places
 
-    stored = dashboard.store.tracks.get(name)
-    found = stored and _device(name, stored, time.time())
+    stored, now = dashboard.store.tracks.get(name), time.time()
+    found = stored and _device(name, stored, now, dashboard.store.service_time.resumed(now))
     if not stored or not found:
         raise HTTPException(404, "no such device has been located")
     return DeviceDetail(**dict(found), places=track_places(stored.track or b""))
 
 
-def _device(name: str, stored: DeviceState, now: float) -> Device | None:
-    location, state = stored.last_location(), stored.published_state(name, now)
+def _device(name: str, stored: DeviceState, now: float, resumed: float) -> Device | None:
+    location, state = stored.last_location(), stored.published_state(name, now, resumed)
     if location is None:
         return None
     return Device(
         **dict(location),
         presence=state.presence if state else "away",
-        seen=stored.ordering.last_received_at,
+        seen=stored.ordering.last_received_at + stored.wall_offset,
         zones=state.zones if state else [],
     )

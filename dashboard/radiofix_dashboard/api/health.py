@@ -10,6 +10,7 @@ from radiofix_schemas.frames import Kind
 from radiofix_schemas.liveness import Condition, condition
 from radiofix_schemas.messages import Status
 from radiofix_schemas.topics import STATUS_CHANNELS
+from radiofix_site.concerns import concerns
 from radiofix_store import ModelFacts
 
 router = APIRouter(prefix="/health", tags=["Health"])
@@ -29,6 +30,7 @@ class Health(BaseModel):
 
     parts: list[Part]
     models: list[ModelFacts]
+    concerns: list[str] = Field(description="About history, and agents that share a name")
 
 
 class Transmitters(BaseModel):
@@ -54,7 +56,7 @@ def get_health(dashboard: DashboardDep) -> Health:
             name, status, at = heartbeats.get(key) or (key, Status(online=True), reports[key])
             parts.append(Part(kind=kind, name=name, condition=state, reported=at, **dict(status)))
     serving = [store.models.find(model.id) for model in dashboard.models.all().values()]
-    return Health(parts=parts, models=serving)
+    return Health(parts=parts, models=serving, concerns=[one.text for one in concerns(store)])
 
 
 @router.get("/transmitters")

@@ -48,10 +48,10 @@ def get_playback(dashboard: DashboardDep, wanted: Range) -> Playback:
 def export_history(
     dashboard: DashboardDep,
     wanted: Range,
-    what: Literal["tracks", "events"],
+    what: exports.Export,
     form: Literal["csv", "geojson"],
 ) -> StreamingResponse:
-    """The tracks as they were published, or the events, as a file."""
+    """The tracks as they were published, the events, the stays or the totals, as a file."""
     lines = exports.export_history(dashboard.store, what, form, *astuple(wanted))
     return StreamingResponse(
         _joined(lines),

@@ -26,11 +26,12 @@ def occupancy_filter(site: str) -> str:
 def device_entities(site: str, state: State) -> Retained:
     """A room sensor, a presence sensor, and a tracker to attach to a person."""
     own, here = discovery_id(state.device), state.presence != "away"
+    known = state.presence != "unknown"
     room, presence, attributes = (
         _value_topic(site, f"{part}/{own}") for part in ("room", "presence", "attributes")
     )
     details: dict[str, Any] = {"presence": state.presence}
-    if here:
+    if here and known:
         details |= {"floor": state.floor, "x": state.x, "y": state.y, "radius95": state.radius95}
         details |= {"latitude": state.lat, "longitude": state.lon}
     device = {"identifiers": [f"{discovery_node(site)}_device_{own}"], "name": state.device}
@@ -60,8 +61,8 @@ def device_entities(site: str, state: State) -> Retained:
             _config_topic(site, kind, f"{own}_{part}"): _config(site, f"{own}_{part}", device, rest)
             for (kind, part), rest in entities.items()
         },
-        room: (state.room or UNKNOWN) if here else AWAY,
-        presence: HOME if here else AWAY,
+        room: ((known and state.room) or UNKNOWN) if here else AWAY,
+        presence: (HOME if known else UNKNOWN) if here else AWAY,
         attributes: json.dumps({key: value for key, value in details.items() if value is not None}),
     }
 

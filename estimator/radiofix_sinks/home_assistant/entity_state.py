@@ -41,13 +41,13 @@ class EntityState:
             self._update(update)
 
     def expire(self, now: float) -> None:
-        """Mark a device as away if no worker renews its state, as after the store was wiped."""
+        """Mark a device as unknown if no worker renews its state, as after the store was wiped."""
         self._expire_at = self._expire_at or now + _EXPIRY_CHECK_SECONDS  # lets workers renew first
         if now >= self._expire_at:
             self._expire_at = now + _EXPIRY_CHECK_SECONDS
             for state in list(self._states.values()):
                 if state.presence != "away" and now > state.valid_until:
-                    self._update(state.model_copy(update={"presence": "away", "zones": []}))
+                    self._update(state.model_copy(update={"presence": "unknown", "zones": []}))
 
     def show_zones(self, zones: AbstractSet[Zone]) -> None:
         """Bring these zones' sensors up to date, and remove any others."""

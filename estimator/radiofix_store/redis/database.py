@@ -1,9 +1,12 @@
 """`redis://HOST` and `rediss://HOST`."""
 
-from radiofix_store.backend import Database, DeviceStateTable, HistoryTable, KeyValueStore
+from radiofix_store.backend import Database, SiteTables
+from radiofix_store.history.archive import Archive
 from radiofix_store.redis import persistence
+from radiofix_store.redis.archive import RedisArchive
+from radiofix_store.redis.chunks import RedisChunks
 from radiofix_store.redis.client import Client
-from radiofix_store.redis.history import RedisHistory
+from radiofix_store.redis.journal import RedisJournal
 from radiofix_store.redis.key_values import RedisKeyValues
 from radiofix_store.redis.keys import Keys
 from radiofix_store.redis.tracks import RedisTracks
@@ -16,9 +19,14 @@ class RedisDatabase(Database):
         self._client = Client(url)
         self.name = self._client.name
 
-    def tables(self, site: str) -> tuple[KeyValueStore, DeviceStateTable, HistoryTable]:
+    def tables(self, site: str) -> SiteTables:
         parts = self._client, Keys(site)
-        return RedisKeyValues(*parts), RedisTracks(*parts), RedisHistory(*parts)
+        return SiteTables(
+            RedisKeyValues(*parts), RedisTracks(*parts), RedisJournal(*parts), RedisChunks(*parts)
+        )
+
+    def archive(self, site: str) -> Archive:
+        return RedisArchive(self._client, Keys(site))
 
     def risks(self) -> list[str]:
         with self._client.translating_errors():

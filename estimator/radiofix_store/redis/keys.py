@@ -3,8 +3,6 @@
 import zlib
 from urllib.parse import quote
 
-from radiofix_store.backend import Stream
-
 BUCKETS = 32  # a site spreads over at most this many cluster nodes
 
 
@@ -19,6 +17,7 @@ class Keys:
     def __init__(self, site: str) -> None:
         tag = quote(site, safe="")  # a brace or colon in the name must not reach the tag
         self._tables = f"radiofix:{{{tag}:shelf}}:"
+        self._archive = f"radiofix:{{{tag}:history}}:"
         self._buckets = [f"radiofix:{{{tag}:{bucket}}}:" for bucket in range(BUCKETS)]
 
     def table(self, name: str) -> str:
@@ -37,20 +36,18 @@ class Keys:
         """A sorted set of `device/message` by the time to send it again."""
         return self._buckets[bucket] + "outbox"
 
-    def index(self, bucket: int) -> str:
-        """A sorted set of the keys of history chunks, by minute."""
-        return self._buckets[bucket] + "chunks"
+    def journal(self, bucket: int) -> str:
+        """A sorted set of history's entries that wait for the archive."""
+        return self._buckets[bucket] + "journal"
 
-    def size(self, bucket: int) -> str:
-        """A counter of the bytes in history chunks."""
-        return self._buckets[bucket] + "size"
+    def backlog(self, bucket: int) -> str:
+        """A sorted set of `device/scan` for the scans that wait for history, in byte order."""
+        return self._buckets[bucket] + "backlog"
 
-    def chunk(self, bucket: int, stream: Stream, minute: int, device: str) -> str:
-        """A string to which a minute of a device's history is appended."""
-        return f"{self._buckets[bucket]}{stream}/{minute}/{device}"
+    def archive(self, name: str) -> str:
+        """A key of the history that is kept on Redis."""
+        return self._archive + name
 
-
-def chunk_parts(key: bytes) -> tuple[str, int, str]:
-    """The stream, minute and device in a chunk's key."""
-    stream, minute, device = key.decode().partition("}:")[2].split("/", 2)
-    return stream, int(minute), device
+    def chunks(self, bucket: int) -> tuple[str, str]:
+        """For history of format 1: a sorted set of its chunks by minute, and their size."""
+        return self._buckets[bucket] + "chunks", self._buckets[bucket] + "size"

@@ -5,64 +5,71 @@ They are sent whole with EVAL: a server's script cache does not outlive a restar
 
 from radiofix_store.backend import STAMP_BYTES
 
-_CHUNK_OVERHEAD = 250  # bytes of Redis's own for a key and its entry in the index
+_FIELD_BYTES = 100  # of Redis's own, for a field of a hash
 
-# KEYS: index, size, then the chunks.
-_APPEND = f"""
-local grown = 0
-local function append(key, minute, entries)
-  if redis.call('APPEND', key, entries) == #entries then
-    redis.call('ZADD', KEYS[1], minute, key)
-    grown = grown + {_CHUNK_OVERHEAD}
-  end
-  grown = grown + #entries
-end
-"""
-
-# KEYS: index, size, states, deadlines, outbox, then each chunk that a write appends to.
-# ARGV: the minute, when to resend the outbox, and the writes as msgpack.
-COMMIT = f"""{_APPEND}
-local applied, last = {{}}, 5
-for i, write in ipairs(cmsgpack.unpack(ARGV[3])) do
-  local device, expected, state, deadline, points, events, outbox = unpack(write)
-  local stamp = (redis.call('HGET', KEYS[3], device) or ''):sub(1, {STAMP_BYTES})
-  local fresh = stamp == expected
-  if fresh and state == '' then
-    redis.call('HDEL', KEYS[3], device)
-    redis.call('ZREM', KEYS[4], device)
-  elseif fresh then
-    redis.call('HSET', KEYS[3], device, state)
-    redis.call('ZADD', KEYS[4], deadline, device)
-  end
-  for _, entries in ipairs({{points, events}}) do
-    if entries ~= '' then
-      last = last + 1
-      if fresh then append(KEYS[last], ARGV[1], entries) end
+# KEYS: states, deadlines, outbox, journal, backlog.
+# ARGV: when to resend the outbox, and the writes as msgpack.
+COMMIT = f"""
+local applied = {{}}
+for i, write in ipairs(cmsgpack.unpack(ARGV[2])) do
+  local device, expected, state, deadline, outbox, journal, rev, parked, taken = unpack(write)
+  local stamp = (redis.call('HGET', KEYS[1], device) or ''):sub(1, {STAMP_BYTES})
+  if stamp == expected then
+    if state == '' then
+      redis.call('HDEL', KEYS[1], device)
+      redis.call('ZREM', KEYS[2], device)
+    else
+      redis.call('HSET', KEYS[1], device, state)
+      redis.call('ZADD', KEYS[2], deadline, device)
     end
+    for _, one in ipairs(outbox) do redis.call('ZADD', KEYS[3], ARGV[1], device .. '/' .. one) end
+    if journal ~= '' then redis.call('ZADD', KEYS[4], rev, journal) end
+    for _, one in ipairs(parked) do redis.call('ZADD', KEYS[5], 0, device .. '/' .. one) end
+    for _, one in ipairs(taken) do redis.call('ZREM', KEYS[5], device .. '/' .. one) end
   end
-  for _, message in ipairs(fresh and outbox or {{}}) do
-    redis.call('ZADD', KEYS[5], ARGV[2], device .. '/' .. message)
-  end
-  applied[i] = (fresh or stamp == state:sub(1, {STAMP_BYTES})) and 1 or 0
+  applied[i] = (stamp == expected or stamp == state:sub(1, {STAMP_BYTES})) and 1 or 0
 end
-if grown > 0 then redis.call('INCRBY', KEYS[2], grown) end
 return applied
 """
 
-# KEYS: index, size, one chunk. ARGV: its minute, the entries.
-APPEND = f"""{_APPEND}
-append(KEYS[3], ARGV[1], ARGV[2])
-redis.call('INCRBY', KEYS[2], grown)
+# The archive's scripts run on a full server too: they replace entries of the journal by smaller
+# ones, or delete.
+
+# KEYS: the lock, the version. ARGV: the writer's token, the lease in milliseconds.
+LOCK = """#!lua flags=allow-oom
+if (redis.call('GET', KEYS[1]) or ARGV[1]) ~= ARGV[1] then return false end
+redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2])
+return redis.call('GET', KEYS[2]) or ''
 """
 
-# KEYS: index, size, then the chunks to remove. It deletes first, so it works on a full server.
-DROP = f"""
+# KEYS: the lock. ARGV: the writer's token.
+UNLOCK = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end"
+
+# KEYS: the version, the sizes, then each table that changes. ARGV: the version that was read, the
+# new one, then for each table its name, whether to empty it first, and its fields, as msgpack.
+ARCHIVE = f"""#!lua flags=allow-oom
+local version = redis.call('GET', KEYS[1]) or ''
+if version ~= ARGV[1] then return version == ARGV[2] end
+redis.call('SET', KEYS[1], ARGV[2])
 for i = 3, #KEYS do
-  if redis.call('ZREM', KEYS[1], KEYS[i]) == 1 then
-    redis.call('DECRBY', KEYS[2], redis.call('STRLEN', KEYS[i]) + {_CHUNK_OVERHEAD})
-    redis.call('DEL', KEYS[i])
+  local name, drop, fields = unpack(cmsgpack.unpack(ARGV[i]))
+  local size = drop and 0 or tonumber(redis.call('HGET', KEYS[2], name) or 0)
+  if drop then redis.call('UNLINK', KEYS[i]) end
+  for field, value in pairs(fields) do
+    size = size + #value - redis.call('HSTRLEN', KEYS[i], field)
+    if value == '' then size = size - {_FIELD_BYTES} * redis.call('HDEL', KEYS[i], field)
+    else size = size + {_FIELD_BYTES} * redis.call('HSET', KEYS[i], field, value) end
   end
+  if size > 0 then redis.call('HSET', KEYS[2], name, size)
+  else redis.call('HDEL', KEYS[2], name) end
 end
+return 1
+"""
+
+# KEYS: the index and the size of history of format 1, then the chunks to remove.
+DROP_CHUNKS = """
+redis.call('DEL', unpack(KEYS, 2))
+redis.call('ZREM', KEYS[1], unpack(KEYS, 3))
 """
 
 # KEYS: sorted sets by time. ARGV: now, the end of the lease, the most to take from each.

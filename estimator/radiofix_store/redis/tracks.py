@@ -65,6 +65,15 @@ class RedisTracks(DeviceStateTable):
             entries[bucket_of(device)].append(device.encode() + b"/" + message)
         self.client.run_all([("ZREM", self.keys.outbox(b), *some) for b, some in entries.items()])
 
+    def parked(self, devices: Sequence[str], limit: int) -> list[list[bytes]]:
+        replies = self.client.run_all(
+            [("ZRANGEBYLEX", *self._backlog_of(device), "LIMIT", 0, limit) for device in devices]
+        )
+        return [[entry.partition(b"/")[2] for entry in reply] for reply in replies]
+
+    def count_parked(self) -> int:
+        return sum(self.client.run_all([("ZCARD", self.keys.backlog(b)) for b in range(BUCKETS)]))
+
     def items(self) -> Iterator[tuple[str, bytes]]:
         for bucket in range(BUCKETS):
             yield from self.client.fields(self.keys.states(bucket))
@@ -80,26 +89,20 @@ class RedisTracks(DeviceStateTable):
             [
                 ("ZREM", self.keys.deadlines(bucket), device),
                 ("HDEL", self.keys.states(bucket), device),
+                ("ZREMRANGEBYLEX", *self._backlog_of(device)),
                 *[("ZREM", outbox, entry) for entry in unsent],
             ]
         )
 
     def _commit_command(self, bucket: int, writes: list[Write], now: float) -> Command:
-        keys, minute = self.keys, int(now // 60)
-        names = [
-            keys.index(bucket),
-            keys.size(bucket),
-            keys.states(bucket),
-            keys.deadlines(bucket),
-            keys.outbox(bucket),
-        ]
-        for write in writes:
-            if write.points:
-                names.append(keys.chunk(bucket, "points", minute, write.device))
-            if write.events:
-                names.append(keys.chunk(bucket, "events", minute, write.device))
+        keys = self.keys
+        parts = (keys.states, keys.deadlines, keys.outbox, keys.journal, keys.backlog)
         packed = msgpack.packb(writes, use_bin_type=False)  # Redis's msgpack has no bin type
-        return ("EVAL", scripts.COMMIT, len(names), *names, minute, now + LEASE_SECONDS, packed)
+        names = [part(bucket) for part in parts]
+        return ("EVAL", scripts.COMMIT, len(names), *names, now + LEASE_SECONDS, packed)
+
+    def _backlog_of(self, device: str) -> tuple[str, str, str]:
+        return self.keys.backlog(bucket_of(device)), f"[{device}/", f"({device}0"  # 0 follows /
 
 
 def _rows_by_bucket(devices: Sequence[str]) -> dict[int, list[int]]:

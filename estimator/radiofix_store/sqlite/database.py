@@ -2,15 +2,10 @@
 
 from pathlib import Path
 
-from radiofix_store.backend import (
-    Database,
-    DeviceStateTable,
-    HistoryTable,
-    KeyValueStore,
-    StoreError,
-)
+from radiofix_store.backend import Database, SiteTables, StoreError
+from radiofix_store.history.archive import Archive
 from radiofix_store.sqlite.file import SqliteFile
-from radiofix_store.sqlite.tables import SqliteHistory, SqliteKeyValues, SqliteTracks
+from radiofix_store.sqlite.tables import SqliteChunks, SqliteJournal, SqliteKeyValues, SqliteTracks
 
 _PREFIX = "sqlite:///"
 
@@ -24,9 +19,21 @@ class SqliteDatabase(Database):
         self.name = url
         self._file = SqliteFile(Path(url.removeprefix(_PREFIX)).expanduser())
 
-    def tables(self, site: str) -> tuple[KeyValueStore, DeviceStateTable, HistoryTable]:
-        file = self._file
-        return SqliteKeyValues(file, site), SqliteTracks(file, site), SqliteHistory(file, site)
+    def tables(self, site: str) -> SiteTables:
+        parts = self._file, site
+        return SiteTables(
+            SqliteKeyValues(*parts),
+            SqliteTracks(*parts),
+            SqliteJournal(*parts),
+            SqliteChunks(*parts),
+        )
+
+    def archive(self, site: str) -> Archive:
+        """A file beside the store's, since SQLite has one writer and live scans must not wait."""
+        from radiofix_store.history.sql import SqlArchive
+
+        path = self._file.path.resolve()
+        return SqlArchive(f"{_PREFIX}{path.with_stem(f'{path.stem}-history')}", site)
 
     def risks(self) -> list[str]:
         return []

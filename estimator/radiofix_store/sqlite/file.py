@@ -22,19 +22,9 @@ CREATE TABLE IF NOT EXISTS tracks (
 CREATE INDEX IF NOT EXISTS tracks_due ON tracks (site, deadline);
 CREATE TABLE IF NOT EXISTS outbox (
     site TEXT, device TEXT, message BLOB, deadline REAL, PRIMARY KEY (site, device, message));
-CREATE TABLE IF NOT EXISTS history (
-    site TEXT, stream TEXT, minute INTEGER, device TEXT, entries BLOB);
-CREATE INDEX IF NOT EXISTS history_by_time ON history (site, minute);
-CREATE INDEX IF NOT EXISTS history_by_device ON history (site, device, minute);
-CREATE TABLE IF NOT EXISTS history_size (site TEXT PRIMARY KEY, bytes INTEGER);
--- A row and its two index entries take about 100 bytes besides the entries themselves.
-CREATE TRIGGER IF NOT EXISTS history_grows AFTER INSERT ON history BEGIN
-    INSERT INTO history_size VALUES (new.site, length(new.entries) + 100)
-    ON CONFLICT (site) DO UPDATE SET bytes = bytes + excluded.bytes;
-END;
-CREATE TRIGGER IF NOT EXISTS history_shrinks AFTER DELETE ON history BEGIN
-    UPDATE history_size SET bytes = bytes - length(old.entries) - 100 WHERE site = old.site;
-END;
+CREATE TABLE IF NOT EXISTS journal (id INTEGER PRIMARY KEY AUTOINCREMENT, site TEXT, entry BLOB);
+CREATE TABLE IF NOT EXISTS backlog (
+    site TEXT, device TEXT, scan BLOB, PRIMARY KEY (site, device, scan)) WITHOUT ROWID;
 """
 
 

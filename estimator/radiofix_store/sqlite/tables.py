@@ -1,4 +1,4 @@
-"""A site's key-value tables, device states and history as SQL."""
+"""A site's key-value tables, device states and journal as SQL."""
 
 import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -8,11 +8,12 @@ from radiofix_store.backend import (
     LEASE_SECONDS,
     REVISIONS,
     STAMP_BYTES,
-    STREAMS,
     Chunk,
+    ChunkTable,
     Claimed,
     DeviceStateTable,
-    HistoryTable,
+    Entry,
+    Journal,
     KeyValueStore,
     Stream,
     TableKey,
@@ -22,12 +23,8 @@ from radiofix_store.sqlite.file import SqliteFile
 
 _GET = "SELECT value FROM shelf WHERE site = ? AND name = ? AND key = ?"
 _STATE = "SELECT record FROM tracks WHERE site = ? AND device = ?"
+_TAKE = "DELETE FROM backlog WHERE site = ? AND device = ? AND scan = ?"
 _REMOVE = "DELETE FROM tracks WHERE site = ? AND device = ?"
-_APPEND = "INSERT INTO history VALUES (?, ?, ?, ?, ?)"
-_CHUNKS = (
-    "SELECT minute, rowid, device, entries FROM history WHERE site = ? AND stream = ?"
-    " AND minute <= ? {} AND (minute, rowid) > (?, ?) ORDER BY minute, rowid"
-)
 
 
 @dataclass(frozen=True)
@@ -94,9 +91,14 @@ class SqliteTracks(_OfSite, DeviceStateTable):
                     sql.execute("REPLACE INTO tracks VALUES (?, ?, ?, ?)", values)
                 else:
                     sql.execute(_REMOVE, who)
-                for stream, entries in zip(STREAMS, (write.points, write.events), strict=True):
-                    if entries:
-                        sql.execute(_APPEND, (self.site, stream, now // 60, write.device, entries))
+                if write.journal:
+                    sql.execute(
+                        "INSERT INTO journal VALUES (NULL, ?, ?)", (self.site, write.journal)
+                    )
+                for scan in write.parked:
+                    sql.execute("REPLACE INTO backlog VALUES (?, ?, ?)", (*who, scan))
+                for scan in write.taken:
+                    sql.execute(_TAKE, (*who, scan))
                 for message in write.outbox:
                     entry = (*who, message, now + LEASE_SECONDS)
                     sql.execute("REPLACE INTO outbox VALUES (?, ?, ?, ?)", entry)
@@ -121,6 +123,13 @@ class SqliteTracks(_OfSite, DeviceStateTable):
                 [(self.site, *message) for message in messages],
             )
 
+    def parked(self, devices: Sequence[str], limit: int) -> list[list[bytes]]:
+        sql = "SELECT scan FROM backlog WHERE site = ? AND device = ? ORDER BY scan LIMIT ?"
+        return [[row[0] for row in self.file.query(sql, self.site, one, limit)] for one in devices]
+
+    def count_parked(self) -> int:
+        return int(self.file.query("SELECT count(*) FROM backlog WHERE site = ?", self.site)[0][0])
+
     def items(self) -> Iterator[tuple[str, bytes]]:
         sql = "SELECT device, record FROM tracks WHERE site = ? AND device > ? ORDER BY device"
         return self.file.pages(sql, self.site, after=("",))
@@ -132,32 +141,41 @@ class SqliteTracks(_OfSite, DeviceStateTable):
         with self.file.transaction(durable=True) as sql:
             sql.execute(_REMOVE, (self.site, device))
             sql.execute("DELETE FROM outbox WHERE site = ? AND device = ?", (self.site, device))
+            sql.execute("DELETE FROM backlog WHERE site = ? AND device = ?", (self.site, device))
 
 
-class SqliteHistory(_OfSite, HistoryTable):
-    """A row per append. Triggers keep the total size."""
+class SqliteJournal(_OfSite, Journal):
+    """An entry's key is its row's id, which is never used again."""
 
-    def chunks(self, stream: Stream, first: int, last: int, device: str | None) -> Iterator[Chunk]:
-        sql = _CHUNKS.format("" if device is None else "AND device = ?")
-        only = () if device is None else (device,)
-        for row in self.file.pages(sql, self.site, stream, last, *only, after=(first, -1)):
-            yield Chunk(row[0], row[2], row[3])
+    def count(self) -> int:
+        return int(self.file.query("SELECT count(*) FROM journal WHERE site = ?", self.site)[0][0])
 
-    def append(self, stream: Stream, chunks: Sequence[Chunk]) -> None:
+    def oldest(self, limit: int) -> list[Entry]:
+        sql = "SELECT id, entry FROM journal WHERE site = ? ORDER BY id LIMIT ?"
+        return [Entry(*row) for row in self.file.query(sql, self.site, limit)]
+
+    def remove(self, entries: Sequence[Entry]) -> None:
         with self.file.transaction() as sql:
-            sql.executemany(_APPEND, [(self.site, stream, *chunk) for chunk in chunks])
+            sql.executemany("DELETE FROM journal WHERE id = ?", [(key,) for key, _ in entries])
 
-    def extent(self) -> tuple[int | None, int]:
+
+class SqliteChunks(_OfSite, ChunkTable):
+    """The table `history`, which only a store of format 1 has."""
+
+    def extent(self) -> tuple[int, int] | None:
+        if not self.file.query("SELECT 1 FROM sqlite_master WHERE name = 'history'"):
+            return None
+        sql = "SELECT min(minute), max(minute) FROM history WHERE site = ?"
+        first, last = self.file.query(sql, self.site)[0]
+        return None if first is None else (first, last)
+
+    def chunks(self, stream: Stream) -> Iterator[Chunk]:
         sql = (
-            "SELECT (SELECT min(minute) FROM history WHERE site = ?1),"
-            " (SELECT bytes FROM history_size WHERE site = ?1)"
+            "SELECT minute, rowid, device, entries FROM history WHERE site = ? AND stream = ?"
+            " AND (minute, rowid) > (?, ?) ORDER BY minute, rowid"
         )
-        oldest, size = self.file.query(sql, self.site)[0]
-        return oldest, size or 0
+        for minute, _, device, entries in self.file.pages(sql, self.site, stream, after=(0, -1)):
+            yield Chunk(minute, device, entries)
 
     def drop_until(self, minute: int) -> None:
         self.file.query("DELETE FROM history WHERE site = ? AND minute <= ?", self.site, minute)
-
-    def erase(self, device: str) -> None:
-        with self.file.transaction(durable=True) as sql:
-            sql.execute("DELETE FROM history WHERE site = ? AND device = ?", (self.site, device))

@@ -10,7 +10,13 @@ from radiofix_schemas.messages import Location
 
 
 def located(
-    device: str, t: float, rev: int, fix: Fix, model: str | None, earth: Earth | None
+    device: str,
+    t: float,
+    rev: int,
+    fix: Fix,
+    model: str | None,
+    earth: Earth | None,
+    age: float | None,
 ) -> bytes:
     """The answer to a scan, or to a shared fix if there is no `model`."""
     lat = lon = None
@@ -37,12 +43,17 @@ def located(
         "rooms": [{"floor": floor, "room": room, "p": p} for floor, room, p in fix.rooms],
         "model": model,
     }
+    if age is not None:
+        message["age"] = age
     return to_json(message, inf_nan_mode="null")
 
 
-def late(current: bytes, t: float, rev: int) -> bytes:
+def late(current: bytes, t: float, rev: int, age: float | None) -> bytes:
     """The answer to a late scan: the current track."""
-    return to_json(json.loads(current) | {"t": t, "rev": rev, "late": True, "scan": None})
+    message = json.loads(current) | {"t": t, "rev": rev, "late": True, "scan": None, "age": age}
+    if age is None:
+        del message["age"]
+    return to_json(message)
 
 
 def nowhere(device: str, t: float, rev: int) -> bytes:

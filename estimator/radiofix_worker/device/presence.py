@@ -6,6 +6,7 @@ from typing import NamedTuple
 from radiofix_estimator.core.fixes import Fix
 from radiofix_schemas.messages import EventType
 from radiofix_store.device_state import PresenceState
+from radiofix_store.history.trail import Pace
 
 UNKNOWN_INTERVAL_SECONDS = 10.0  # until a device's second scan
 LONGEST_INTERVAL_SECONDS = 1_800.0  # Android scans this seldom in the background
@@ -13,8 +14,12 @@ LONGEST_INTERVAL_SECONDS = 1_800.0  # Android scans this seldom in the backgroun
 INTERVAL_MEMORY = 0.9
 # An absence is not a scan interval, so a return multiplies the interval by at most this.
 RETURN_GROWTH = 4.0
-STALE_INTERVALS, STALE_SECONDS = 3.0, 10.0
-AWAY_INTERVALS, AWAY_SECONDS = 8.0, 30.0
+# Each time-out is so many intervals, and at least so many seconds. A tag has its own, since it
+# pauses to save its battery and a body can hide it. It goes stale only after a dead receiver would
+# have been noticed.
+STALE = {False: (3.0, 10.0), True: (1.5, 60.0)}
+AWAY = {False: (8.0, 30.0), True: (3.0, 180.0)}
+GAP = (1.75, 5.0)
 
 
 class Change(NamedTuple):
@@ -30,7 +35,7 @@ class Change(NamedTuple):
 
 def note_fix(state: PresenceState, fix: Fix, received: float, *, shared: bool) -> list[Change]:
     """Place a device at a fix in the site, which it may have `shared` itself."""
-    learn_interval(state, received)
+    state.last_fix_at, state.blind_until = received, 0.0
     changes = []
     if state.status != "present":
         changes.append(Change("present", f"located after being {state.status}"))
@@ -52,12 +57,14 @@ def note_fix(state: PresenceState, fix: Fix, received: float, *, shared: bool) -
     return changes
 
 
-def time_out(state: PresenceState, now: float, cause: str) -> list[Change]:
+def time_out(
+    state: PresenceState, now: float, away_after: float | None, cause: str
+) -> list[Change]:
     """Take the next step from present to stale to away, if it is due."""
-    if now < next_time_out(state):
+    if now < next_time_out(state, away_after):
         return []
     reason = f"{cause} for {now - state.last_fix_at:.0f} s"
-    if state.status == "present":
+    if state.status == "present" and not state.unknown:
         state.status = "stale"
         return [Change("stale", reason)]
     left = [
@@ -68,22 +75,33 @@ def time_out(state: PresenceState, now: float, cause: str) -> list[Change]:
     return [*left, Change("away", reason)]
 
 
-def next_time_out(state: PresenceState) -> float:
-    """When a device that sends nothing more becomes stale or, if it is stale, away."""
-    interval = state.interval or UNKNOWN_INTERVAL_SECONDS
-    if state.status == "present":
-        return state.last_fix_at + max(STALE_SECONDS, STALE_INTERVALS * interval)
-    if state.status == "stale":
-        return state.last_fix_at + max(AWAY_SECONDS, AWAY_INTERVALS * interval)
-    return math.inf
+def next_time_out(state: PresenceState, away_after: float | None) -> float:
+    """When a device that sends nothing more becomes stale or, if it is stale or unknown, away.
+
+    Only the silence counts in which it could have been heard.
+    """
+    if state.status == "away":
+        return math.inf
+    seconds = pace(state.interval, away_after, is_tag=state.is_tag).away
+    if state.status == "present" and not state.unknown:
+        seconds = min(seconds, _after(state.interval, *STALE[state.is_tag]))
+    return max(state.last_fix_at, state.blind_until) + seconds
 
 
-def learn_interval(state: PresenceState, received: float) -> None:
-    """Update a device's expected interval from a scan that places it in the site."""
+def pace(interval: float, away_after: float | None, *, is_tag: bool) -> Pace:
+    """What silences mean for a device. `away_after` is the time-out that was set for it, if any."""
+    return Pace(_after(interval, *GAP), away_after or _after(interval, *AWAY[is_tag]))
+
+
+def learn_interval(state: PresenceState, silence: float) -> None:
+    """Update a device's expected interval from the time between two scans that place it."""
     if state.last_fix_at:
-        silence = min(max(received - state.last_fix_at, 1e-3), LONGEST_INTERVAL_SECONDS)
+        silence = min(max(silence, 1e-3), LONGEST_INTERVAL_SECONDS)
         if state.status == "away" and state.interval:
             silence = min(silence, RETURN_GROWTH * max(state.interval, 1.0))
         decayed = INTERVAL_MEMORY * state.interval + (1 - INTERVAL_MEMORY) * silence
         state.interval = max(silence, decayed)
-    state.last_fix_at = max(state.last_fix_at, received)
+
+
+def _after(interval: float, intervals: float, least: float) -> float:
+    return max(least, intervals * (interval or UNKNOWN_INTERVAL_SECONDS))

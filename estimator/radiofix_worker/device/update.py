@@ -1,32 +1,28 @@
 """What one batch does to one device: its state, its answers, its events and its history."""
 
-from typing import NamedTuple
-
-from radiofix_estimator.core.fixes import Fix
+from radiofix_estimator.core.fixes import Fix, ScanFix
 from radiofix_schemas.earth import Earth
-from radiofix_schemas.frames import FixFrame, Kind
 from radiofix_schemas.messages import STATE_SECONDS, Event
-from radiofix_store import TrackPoint, formats
+from radiofix_store import formats
 from radiofix_store.backend import LEASE_SECONDS, STAMP_BYTES, Write
-from radiofix_worker.device import locations, ordering, presence, windows
-from radiofix_worker.ingest.decode import Heard, Input, Scanned
+from radiofix_store.history.records import Records, ZoneKey
+from radiofix_store.history.trail import Trail
+from radiofix_worker.device import locations, presence, windows
+from radiofix_worker.device.intake import Intake
+from radiofix_worker.device.steps import Moment, Step, is_in_site, judged, point_of
+from radiofix_worker.ingest import lag as lags
+from radiofix_worker.ingest.decode import Input
 
 AWAY_STATE_SECONDS = 300.0  # an away device's state changes no more, so it is renewed less often
 # A change of floor alone is published this late, so that an uncertain floor costs few messages.
 FLOOR_STATE_SECONDS = 15.0
 # The sweep waits this long to republish a state, since the device's next scan usually does it.
 SWEEP_SLACK_SECONDS = 2.0
-
-
-class Step(NamedTuple):
-    """One scan, closed window or shared fix that needs an answer."""
-
-    kind: Kind | None  # None for a shared fix
-    content: dict[str, float] | FixFrame
-    t: float
-    gap: float | None  # seconds since the step before; None if it is late
-    received: float
-    qos: int
+RECEIVER_CHECK_SECONDS = 5.0  # while a tag is silent, between checks that it could be heard
+SHORTEST_KEEP_SECONDS = 3_600.0  # an away device's state is kept this long even with history off
+LONE_SCANS = 2  # so few that seem old, with none after them, are more likely a wrong clock
+# After the wall clock has stepped back, history's times run at this rate until it catches up.
+SLEW_RATE = 0.9
 
 
 class DeviceUpdate:
@@ -35,116 +31,190 @@ class DeviceUpdate:
     It turns its inputs into `steps`. Each is then given an `answer`, and `finish` makes the write.
     """
 
-    def __init__(self, device: str, stored: bytes | None, inputs: list[Input], now: float) -> None:
-        self.device, self.now = device, now
+    def __init__(
+        self, device: str, stored: bytes | None, inputs: list[Input], moment: Moment
+    ) -> None:
+        self.device, self.now, self._moment = device, moment.now, moment
         self.state = formats.unpack_device_state(stored)
-        self.steps: list[Step] = []
+        self.track = self.state.track
         self.answers: list[tuple[Step, bytes]] = []
         self.events: list[bytes] = []
-        self.publishes_state = self.removed = False
-        self.skipped = self.unfixed = 0
-        self._stamp, self._points = (stored or b"")[:STAMP_BYTES], b""
-        for each in inputs:
-            self._take(each)
-        if windows.is_due(self.state.window, now):
-            self._close_window(now)
+        self.publishes_state = self.removed = self.has_backlog_due = False
+        self.unfixed = 0
+        self._stamp, self._records = (stored or b"")[:STAMP_BYTES], Records()
+        self._away_after = moment.away_after(device)
+        self.intake = Intake(device, self.state, inputs, moment)
+        self.steps = self.intake.steps
+
+    def zones(self) -> list[ZoneKey]:
+        return [(floor, name) for floor, name, _ in self.state.presence.zones]
 
     def answer(self, step: Step, fix: Fix, model: str | None, earth: Earth | None) -> None:
-        """Move the device to the fix of its next step. A shared fix has no `model`."""
-        state, place = self.state, self.state.presence
-        location = locations.located(self.device, step.t, self._next_rev(), fix, model, earth)
+        state, fix = self.state, judged(step, fix, self._moment.settings.faint_dbm)
+        age = round(step.lag, 1) if step.old else None
+        location = locations.located(self.device, step.t, self._next_rev(), fix, model, earth, age)
         self.answers.append((step, location))
-        if fix.outside or (fix.x is None and fix.room is None):
-            self.unfixed += 1
+        placed = is_in_site(fix)
+        self.unfixed += not placed
+        if state.backlog:
+            newest = (step.t, step.received, step.kind, fix[:5], fix.scan, fix.zones)
+            state.backlog.newest = newest if placed and step.old else None
+        if placed and not step.old:
+            state.last_fix, state.location = b"", location
+            self._place(step, fix)
+        else:
             state.last_fix, state.location = state.last_fix or state.location, location
-            return
-        state.last_fix, state.location = b"", location
-        if fix.room != place.room:
-            self._publish_state()
-        elif fix.floor != place.floor:
-            place.republish_at = min(place.republish_at, self.now + FLOOR_STATE_SECONDS)
-        for change in presence.note_fix(place, fix, step.received, shared=model is None):
-            self._emit(change)
-        scan = fix.scan.x, fix.scan.y, fix.scan.floor, fix.scan.radius95
-        point = TrackPoint(self.device, place.last_fix_at, step.t, *fix[:5], *scan)
-        self._points += formats.pack_point(point)
 
     def answer_late(self, step: Step) -> None:
         """Answer a step that is late with the current track."""
         rev = self._next_rev()
         current = self.state.location or locations.nowhere(self.device, step.t, rev)
-        self.answers.append((step, locations.late(current, step.t, rev)))
+        age = round(step.lag, 1) if step.old else None
+        self.answers.append((step, locations.late(current, step.t, rev, age)))
 
-    def time_out(self) -> None:
-        """Make a silent device stale, and then away."""
-        state = self.state
-        cause = "its scans fit nowhere in the site" if state.last_fix else "no scan"
-        while changes := presence.time_out(state.presence, self.now, cause):
-            self._next_rev()
-            for change in changes:
-                self._emit(change)
-            if state.presence.status == "away":
-                state.track = None
-
-    def expire(self, *, keep_name: bool) -> None:
-        """Remove a device that is long gone or, with `keep_name`, only its last position."""
-        state = self.state
-        state.location = locations.nowhere(self.device, state.ordering.t, state.rev)
-        state.presence.floor = state.presence.room = state.track = None
-        state.last_fix, state.window.held_rssi = b"", {}
-        self.removed = not keep_name
-
-    def finish(self, *, history: bool) -> Write:
-        """The write that commits all this."""
-        place, window = self.state.presence, self.state.window
+    def finish(self, *, crowded: bool, enrolled: bool) -> Write:
+        """Apply what is due, and make the write that commits all this."""
+        state, place, moment = self.state, self.state.presence, self._moment
+        if state.backlog and self.now >= state.backlog.due:
+            self._end_doubt()
+            self.has_backlog_due, state.backlog.due = True, self.now + LEASE_SECONDS
+        keep = max(moment.settings.history_days * 86_400, SHORTEST_KEEP_SECONDS)
+        if place.status != "away":
+            self._note_blindness(keep)
+            if not moment.settling:
+                self._time_out()
+        elif not (self.steps or state.window.reports or state.backlog) and (
+            crowded or self.now - state.ordering.last_received_at > keep
+        ):
+            self._expire(keep_name=enrolled)
         if not self.publishes_state and self.now >= place.republish_at:
             self.publishes_state = True
             away = place.status == "away"
             place.republish_at = self.now + (AWAY_STATE_SECONDS if away else STATE_SECONDS)
-        deadline = min(place.republish_at + SWEEP_SLACK_SECONDS, presence.next_time_out(place))
-        events = [formats.pack_event(self.now, event) for event in self.events]
+        state.track, state.wall_offset = self.track, moment.wall_offset
+        self._records.events = self.events
+        recorded = moment.settings.history_days > 0 and self._records
+        state.rev += bool(recorded) and not (self.answers or self.events)  # entries go by rev
         return Write(
             self.device,
             self._stamp,
-            b"" if self.removed else formats.pack_device_state(self.state),
-            min(deadline, window.closes_at) if window.reports else deadline,
-            self._points if history else b"",
-            b"".join(events) if history else b"",
+            b"" if self.removed else formats.pack_device_state(state),
+            self._deadline(),
             self.events,
+            self._records.pack() if recorded else b"",
+            state.rev,
+            self.intake.parked,
         )
 
-    def _take(self, each: Input) -> None:
-        order = self.state.ordering
-        if isinstance(each, Heard):
-            if windows.is_over(self.state.window, each):
-                self._close_window(each.received)
-            windows.add(self.state.window, each)
-        elif isinstance(each, Scanned):
-            scan, checksum, received, qos = each
-            numbering = (scan.boot, scan.seq)
-            self.skipped += ordering.skipped(order, numbering)
-            gap = ordering.advance(order, scan.t, numbering, checksum, received)
-            self.steps.append(Step("scan", scan.rssi, scan.t, gap, received, qos))
-        else:
-            fix, checksum, received, qos = each
-            gap = ordering.advance(order, fix.t, (None, None), checksum, received)
-            self.steps.append(Step(None, fix, fix.t, gap, received, qos))
+    def _place(self, step: Step, fix: Fix) -> None:
+        """Move the device to a live fix in the site."""
+        state, place, moment = self.state, self.state.presence, self._moment
+        if fix.room != place.room or place.unknown:
+            self._publish_state()
+        elif fix.floor != place.floor:
+            place.republish_at = min(place.republish_at, self.now + FLOOR_STATE_SECONDS)
+        received, place.is_tag = max(step.received, place.last_fix_at), step.kind == "heard"
+        if moment.settings.history_days:
+            self._record(step, fix, received - place.last_fix_at)
+        elif state.trail.last:
+            state.trail = Trail()
+        # A silence is the device's own only if nothing kept its scans from us.
+        own = place.last_fix_at >= moment.resumed and not place.blind_until and not state.backlog
+        if own and not (moment.settling and place.interval):
+            presence.learn_interval(
+                place, (received - place.last_fix_at) / (1 + self.intake.skipped)
+            )
+        for change in presence.note_fix(place, fix, received, shared=step.kind is None):
+            self._emit(change)
 
-    def _close_window(self, now: float) -> None:
-        order = self.state.ordering
-        merged = windows.close(self.state.window, max(0.0, now - order.last_received_at))
-        order.last_received_at = max(order.last_received_at, now)
-        self.steps.append(Step("heard", *merged, now, 0))
+    def _record(self, step: Step, fix: Fix, elapsed: float) -> None:
+        trail, place = self.state.trail, self.state.presence
+        time = self._moment.time_of(step.t, step.received, step.lag)
+        if time <= trail.last:
+            time = round(trail.last + max(SLEW_RATE * min(elapsed, 86_400), 0.001), 3)
+        pace = presence.pace(place.interval, self._away_after, is_tag=place.is_tag)
+        zones = [zone[:2] for zone in fix.zones]
+        trail.add(point_of(self.device, time, step.t, fix), zones, pace, self._records)
+
+    def _end_doubt(self) -> None:
+        """No live scan has followed the last old ones. Place the device if its clock is wrong."""
+        state, backlog = self.state, self.state.backlog
+        if not (backlog and backlog.newest and state.clock.lag_run):
+            return
+        (t, received, kind, place, scan, zones), backlog.newest = backlog.newest, None
+        count, began, *_ = state.clock.lag_run
+        if count <= LONE_SCANS:
+            backlog.void = (began, received)
+        elif lags.is_plausible(t, received + self._moment.wall_offset):
+            return
+        lags.set_right(state.clock, t, received)
+        fix = Fix(*place)._replace(scan=ScanFix(*scan), zones=tuple(map(tuple, zones)))
+        state.last_fix = b""
+        self._next_rev()
+        self._publish_state()
+        self._place(Step(kind, {}, t, 0.0, received), fix)
+
+    def _note_blindness(self, longest: float) -> None:
+        """Make its presence unknown while no worker, or none of its receivers, could hear it."""
+        place, moment = self.state.presence, self._moment
+        blind_until = moment.resumed if place.last_fix_at < moment.resumed else 0.0
+        silent = place.is_tag and not self.steps and self.now - place.last_fix_at < longest
+        if silent and moment.are_down(windows.last_receivers(self.state.window)):
+            blind_until = self.now
+        if blind_until and not place.unknown:
+            self._next_rev()
+            self._publish_state()
+            self.state.trail.flush(self.device, self._records)
+        place.blind_until = max(place.blind_until, blind_until)
+
+    def _time_out(self) -> None:
+        """Make a silent device stale, and then away."""
+        state = self.state
+        unplaced = state.last_fix and not lags.is_old(state.clock)
+        cause = "its scans fit nowhere in the site" if unplaced else "no scan"
+        while changes := presence.time_out(state.presence, self.now, self._away_after, cause):
+            self._next_rev()
+            for change in changes:
+                self._emit(change)
+            if state.presence.status == "away":
+                self.track = None
+                state.trail.flush(self.device, self._records)
+
+    def _expire(self, *, keep_name: bool) -> None:
+        """Remove a device that is long gone or, with `keep_name`, only its last position."""
+        state = self.state
+        state.trail.flush(self.device, self._records)
+        state.location = locations.nowhere(self.device, state.ordering.t, state.rev)
+        state.presence.floor = state.presence.room = self.track = None
+        state.last_fix, state.window.held_rssi, state.trail = b"", {}, Trail()
+        self.removed = not keep_name
+
+    def _deadline(self) -> float:
+        state, place = self.state, self.state.presence
+        times = [place.republish_at + SWEEP_SLACK_SECONDS]
+        if place.status != "away":
+            times.append(presence.next_time_out(place, self._away_after))
+            if place.is_tag:
+                times.append(self.now + RECEIVER_CHECK_SECONDS)
+        if state.window.reports:
+            times.append(state.window.closes_at)
+        if state.backlog:
+            times.append(state.backlog.due)
+        return min(times)
 
     def _next_rev(self) -> int:
         # Microseconds, so that it goes on rising after the state has expired or been wiped.
-        self.state.rev = max(self.state.rev + 1, int(self.now * 1e6))
+        wall = self.now + max(0.0, self._moment.wall_offset)
+        self.state.rev = max(self.state.rev + 1, int(wall * 1e6))
         return self.state.rev
 
     def _emit(self, change: presence.Change) -> None:
         device, rev = self.device, self.state.rev
-        name = f"{device}/{rev}/{len(self.events)}"
-        event = Event(id=name, device=device, rev=rev, t=round(self.now, 3), **change._asdict())
+        name, t = (
+            f"{device}/{rev}/{len(self.events)}",
+            round(self.now + self._moment.wall_offset, 3),
+        )
+        event = Event(id=name, device=device, rev=rev, t=t, **change._asdict())
         self.events.append(event.model_dump_json().encode())
         self._publish_state()
 

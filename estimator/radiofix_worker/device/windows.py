@@ -1,5 +1,6 @@
 """Merging receivers' reports of a device into one scan for each window of time."""
 
+from collections.abc import Collection, Mapping
 from statistics import median
 from typing import NamedTuple
 
@@ -17,6 +18,9 @@ INTERVAL_MEMORY = 0.7  # of the moving average of the time between its reports
 FORGET_RECEIVER_SECONDS = 60.0
 # If receivers' clocks advance this much more than the workers', the workers' gap is used.
 MAX_SKEW_SECONDS = 60.0
+# An RSSI that stays exactly the same for this long is frozen. On real recordings of a still tag
+# the longest run is 14 s. If several receivers all repeat theirs, it takes longer.
+FROZEN_SECONDS, FROZEN_WINDOWS, ALL_FROZEN_SECONDS = 45.0, 6, 600.0
 
 
 class MergedScan(NamedTuple):
@@ -25,6 +29,7 @@ class MergedScan(NamedTuple):
     rssi: dict[str, float]  # by receiver
     t: float
     gap: float  # seconds since the window before
+    frozen: frozenset[str]  # receivers
 
 
 def is_over(window: ReceiverWindow, report: Heard) -> bool:
@@ -64,14 +69,35 @@ def close(window: ReceiverWindow, waited: float) -> MergedScan:
         for receiver, (rssi, age, interval) in window.held_rssi.items()
         if age + gap < FORGET_RECEIVER_SECONDS
     }
+    repeats = {receiver: run for receiver, run in window.repeats.items() if receiver in held}
     for receiver, (total, count, _, _) in window.reports.items():
-        _, age, interval = held.get(receiver, (0.0, 0.0, 0.0))
+        before, age, interval = held.get(receiver, (None, 0.0, 0.0))
+        seconds, windows = repeats.pop(receiver, (0.0, 0))
+        if before == round(total / count, 2):
+            repeats[receiver] = (seconds + age, windows + 1)
         usual = INTERVAL_MEMORY * interval + (1 - INTERVAL_MEMORY) * age if interval else age
         held[receiver] = (round(total / count, 2), 0.0, usual)
-    window.reports, window.held_rssi, window.last_t = {}, held, t
+    window.reports, window.held_rssi, window.last_t, window.repeats = {}, held, t, repeats
     merged = {
         receiver: rssi
         for receiver, (rssi, age, interval) in held.items()
         if age <= min(LONGEST_HOLD_SECONDS, HOLD_INTERVALS * (interval or FIRST_INTERVAL_SECONDS))
     }
-    return MergedScan(merged, round(t, 3), gap)
+    return MergedScan(merged, round(t, 3), gap, _frozen(repeats, merged))
+
+
+def last_receivers(window: ReceiverWindow) -> list[str]:
+    """Those that heard the device just before it fell silent."""
+    return [name for name, (_, age, _) in window.held_rssi.items() if age <= LONGEST_HOLD_SECONDS]
+
+
+def _frozen(repeats: Mapping[str, tuple[float, int]], merged: Collection[str]) -> frozenset[str]:
+    runs = {
+        name: run[0] for name, run in repeats.items() if name in merged and run[1] >= FROZEN_WINDOWS
+    }
+    # Runs that began together are judged together, although their receivers report in turns.
+    together = (
+        len(merged) > 1 and len(runs) == len(merged) and min(runs.values()) > FROZEN_SECONDS / 2
+    )
+    longest = ALL_FROZEN_SECONDS if together else FROZEN_SECONDS
+    return frozenset(name for name, seconds in runs.items() if seconds >= longest)

@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from radiofix_schemas.frames import FixFrame, FrameError, HeardFrame, ScanFrame, decode
 from radiofix_schemas.names import transmitter_id
+from radiofix_worker.clock import SiteClock
 from radiofix_worker.ingest.fair_queue import Arrival
+from radiofix_worker.ingest.receivers import Receivers
 from radiofix_worker.observability.metrics import Metrics
 
 
@@ -18,6 +20,7 @@ class Scanned(NamedTuple):
     checksum: int
     received: float
     qos: int
+    overdue: bool = False  # it has waited too long to be answered as live
 
 
 class SharedFix(NamedTuple):
@@ -27,6 +30,7 @@ class SharedFix(NamedTuple):
     checksum: int
     received: float
     qos: int
+    overdue: bool = False
 
 
 class Heard(NamedTuple):
@@ -36,6 +40,7 @@ class Heard(NamedTuple):
     rssi: float
     t: float
     received: float
+    lag: float = 0.0  # seconds for which it had waited, if it is from a backlog
 
 
 Input = Scanned | SharedFix | Heard
@@ -44,25 +49,34 @@ Batch = dict[str, list[Input]]
 
 
 def decode_by_device(
-    arrivals: Iterable[Arrival], enrolled: Mapping[str, str], metrics: Metrics
-) -> tuple[Batch, dict[str, float]]:
-    """One site's batch, and when each receiver reported. Unenrolled addresses are dropped."""
+    arrivals: Iterable[Arrival],
+    enrolled: Mapping[str, str],
+    receivers: Receivers,
+    clock: SiteClock,
+    metrics: Metrics,
+) -> Batch:
+    """One site's batch, timed on its clock. Unenrolled addresses are dropped."""
     batch: Batch = defaultdict(list)
-    receivers = {}
-    for (site, channel, name), payload, qos, received in arrivals:
+    wall_offset = clock.wall_offset()
+    for (site, channel, name), payload, qos, arrived, overdue in arrivals:
+        received = clock.at(arrived)
         try:
             if channel == "scan":
                 frame = decode(ScanFrame, payload)
-                batch[name].append(Scanned(frame, zlib.crc32(payload), received, qos))
+                batch[name].append(Scanned(frame, zlib.crc32(payload), received, qos, overdue))
             elif channel == "fix":
                 fix = decode(FixFrame, payload)
-                batch[name].append(SharedFix(fix, zlib.crc32(payload), received, qos))
+                batch[name].append(SharedFix(fix, zlib.crc32(payload), received, qos, overdue))
             else:
                 frame, receiver = decode(HeardFrame, payload), transmitter_id(name)
-                receivers[receiver] = received
-                for address in filter(enrolled.__contains__, frame.rssi):
-                    report = Heard(receiver, frame.rssi[address], frame.t, received)
+                known = list(filter(enrolled.__contains__, frame.rssi))
+                receivers.note_report(
+                    receiver, received + wall_offset, strangers=len(known) < max(1, len(frame.rssi))
+                )
+                lag = receivers.lag(receiver, frame, received, wall_offset)
+                for address in known:
+                    report = Heard(receiver, frame.rssi[address], frame.t, received, lag)
                     batch[enrolled[address]].append(report)
         except (FrameError, ValueError) as error:
             metrics.drop(site, "bad_frame", f"bad frame on {channel}/{name}: {error}")
-    return batch, receivers
+    return batch

@@ -11,8 +11,10 @@ MAX_FRAMES = 50_000
 MAX_BYTES = 48 << 20
 # A device's scans are stepped one after another, so many in a batch would hold up all others.
 MAX_PER_BATCH = 8
-# No radio scans 50 times a second. The burst lets a recording or an agent's queue catch up.
-MAX_RATE, MAX_BURST = 50.0, 2_000
+# No radio scans 50 times a second. The burst lets a recording or hours of backlog catch up.
+MAX_RATE, MAX_BURST = 50.0, 10_000
+BURST_FRAMES = 4  # of one device, waiting at once: they may be a backlog
+OVERLOAD = "frames arrive faster than this worker can answer"
 
 
 class Arrival(NamedTuple):
@@ -21,16 +23,24 @@ class Arrival(NamedTuple):
     source: Topic
     payload: bytes
     qos: int
-    received: float  # Unix seconds
+    received: float  # on the monotonic clock
+    overdue: bool = False  # it has waited too long for a live scan
 
 
 class FairQueue:
-    """A queue per sender, served round-robin. Under overload each loses its oldest frames."""
+    """A queue per sender, served round-robin. Under overload each loses its oldest frames.
 
-    def __init__(self, max_age: float, on_drop: Callable[[str, Reason, str], None]) -> None:
+    Those of a burst are handed over as `overdue` instead, since a backlog is not perishable, and
+    parking it costs little.
+    """
+
+    def __init__(
+        self, max_age: Callable[[str], float], on_drop: Callable[[str, Reason, str], None]
+    ) -> None:
         self._max_age, self._on_drop = max_age, on_drop
         self._queues: OrderedDict[Topic, deque[Arrival]] = OrderedDict()
         self._frames = self._bytes = 0
+        self._bursts: set[Topic] = set()
         self._empty_at: dict[Topic, float] = {}  # a leaky bucket: a frame adds 1 / MAX_RATE s
         self._prune_at = MAX_BURST
 
@@ -59,8 +69,16 @@ class FairQueue:
         taken: dict[Topic, int] = {}
         while self._queues and len(batch) < limit:
             source, queue = next(iter(self._queues.items()))
-            if now - queue[0].received > self._max_age:
+            overdue = now - queue[0].received > self._max_age(source.site)
+            if len(queue) >= BURST_FRAMES and source.channel != "heard":
+                self._bursts.add(source)
+                overdue |= self._frames > MAX_FRAMES / 2 or self._bytes > MAX_BYTES / 2
+            if overdue and source not in self._bursts:
                 self._drop_oldest(source)
+                continue
+            if overdue:
+                self._queues.move_to_end(source)
+                batch.append(self._pop(source)._replace(overdue=True))
                 continue
             taken[source] = taken.get(source, 0) + 1
             if taken[source] > MAX_PER_BATCH and source.channel != "heard":
@@ -74,13 +92,14 @@ class FairQueue:
         arrival = queue.popleft()
         if not queue:
             del self._queues[source]
+            self._bursts.discard(source)
         self._frames -= 1
         self._bytes -= len(arrival.payload)
         return arrival
 
     def _drop_oldest(self, source: Topic) -> None:
         self._pop(source)
-        self._on_drop(source.site, "overload", "frames arrive faster than this worker can answer")
+        self._on_drop(source.site, "overload", OVERLOAD)
 
     def _within_rate(self, source: Topic, now: float) -> bool:
         empty_at = max(self._empty_at.get(source, now), now) + 1 / MAX_RATE

@@ -37,7 +37,7 @@ class SurveyWriter:
             arrivals.append(self._waiting.get(timeout=timeout))
             arrivals += [self._waiting.get_nowait() for _ in range(self._waiting.qsize())]
         scans = defaultdict(list)
-        for (site, _, device), payload, _, _ in arrivals:
+        for (site, _, device), payload, *_ in arrivals:
             try:
                 scans[site].append((device, decode(SurveyFrame, payload)))
             except FrameError as error:

@@ -1,1 +1,1 @@
-"""Work that a timer triggers, not a frame: deadlines, reloads and trimming."""
+"""Work that a timer triggers, not a frame: deadlines and reloads."""

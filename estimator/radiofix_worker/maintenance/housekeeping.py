@@ -1,53 +1,83 @@
 """Slow work on the store, done on a thread beside the main loop so that no batch waits for it."""
 
 from collections import deque
-from collections.abc import Sequence
+from contextlib import ExitStack
 
 from radiofix_schemas import topics
+from radiofix_sinks import SINKS
 from radiofix_sinks.base import Sink
+from radiofix_sinks.history import HistorySink
 from radiofix_worker.maintenance.sweeper import Sweeper
 from radiofix_worker.pipeline.pipeline import Pipeline
 
 SAMPLE_SECONDS = 1.0
-TRIM_SECONDS = 5.0
+COUNT_SECONDS = 5.0
+CLASH_KEPT_SECONDS = 120.0  # after two agents last used one name
 
 
 class Housekeeper:
-    """Follows changes to the site, trims its history, and stores the worker's health samples."""
+    """Follows changes to the site and its settings, and stores the worker's health samples."""
 
-    def __init__(self, pipeline: Pipeline, sweeper: Sweeper, sinks: Sequence[Sink]) -> None:
+    def __init__(self, pipeline: Pipeline, sweeper: Sweeper, history: HistorySink) -> None:
         self.reconnected = False
         """Set after connecting: the broker may have restarted, and lost the retained states."""
         self._pipeline, self._site, self._sweeper = pipeline, pipeline.site, sweeper
-        self._sinks = sinks
+        self._history = history
+        self._sinks: dict[str, tuple[Sink, ExitStack]] = {}
         self._share: str | None = None
-        self._sample_at = self._trim_at = 0.0
+        self._sample_at = self._count_at = self._resumed = 0.0
 
     def run(self) -> None:
         """Do one round."""
-        pipeline, store, now = self._pipeline, self._site.store, self._site.clock()
+        pipeline, store, clock = self._pipeline, self._site.store, self._site.clock
         self._reload()
         self._subscribe()
-        if self.reconnected:
-            self._sweeper.to_republish = deque(device for device, _ in store.tracks.table.items())
-            self.reconnected = False
-        if now >= self._trim_at:  # before any write, since it can free a store that is full
-            self._trim_at = now + TRIM_SECONDS
-            self._trim(now)
-        if now >= self._sample_at:
-            self._sample_at = now + SAMPLE_SECONDS
-            pipeline.receivers.sync(store, now)
+        if self.reconnected or clock.resumed > self._resumed:
+            self.review_all()
+        if clock.now() >= self._count_at:
+            self._count_at = clock.now() + COUNT_SECONDS
+            self._count()
+        if clock.now() >= self._sample_at:
+            self._sample_at = clock.now() + SAMPLE_SECONDS
+            pipeline.receivers.sync(store, clock.wall())
             while pipeline.sample:
                 store.health.note_scan(*pipeline.sample.popitem())
+
+    def review_all(self) -> None:
+        """Have the state of every device checked against the last outage, and published."""
+        resumed = self._site.clock.resumed
+        self._sweeper.to_review = deque(name for name, _ in self._site.store.tracks.table.items())
+        self.reconnected, self._resumed = False, resumed
+
+    def follow_sinks(self) -> None:
+        """Start and stop sinks, each of which has the setting of its name."""
+        snapshot = self._pipeline.snapshots.current
+        for name, kind in SINKS.items():
+            wanted = getattr(snapshot.settings, name.replace("-", "_"))
+            if wanted and name not in self._sinks:
+                sink, running = kind(self._site.connection.broker, self._site.name), ExitStack()
+                sink.set_zones(snapshot.zones())
+                running.enter_context(sink)
+                self._sinks[name] = sink, running
+            elif name in self._sinks and not wanted:
+                self._sinks.pop(name)[1].close()
+
+    def stop_sinks(self) -> None:
+        """Stop those that run."""
+        while self._sinks:
+            self._sinks.popitem()[1][1].close()
 
     def _reload(self) -> None:
         site, snapshots = self._site, self._pipeline.snapshots
         before = snapshots.current
         snapshots.refresh()
         after = snapshots.current
-        if after is not before or self._share is None:  # it has changed, or this is the first round
-            for sink in self._sinks:
+        if after is not before:
+            for sink, _ in self._sinks.values():
                 sink.set_zones(after.zones())
+        if (after.settings, after.away_seconds) != (before.settings, before.away_seconds):
+            self._history.follow_settings()
+            self.reconnected = True  # deadlines follow the time-outs
         for model in before.model_ids().items() - after.model_ids().items():
             site.metrics.model.remove(site.name, *model)
         for model in after.model_ids().items():
@@ -61,9 +91,20 @@ class Housekeeper:
             for channel in ("scan", "heard", "fix", "survey"):
                 site.connection.subscribe(topics.every(site.name, channel), 1, share=share)
 
-    def _trim(self, now: float) -> None:
-        site, store, settings = self._site, self._site.store, self._site.settings
-        size = store.history.trim(now - settings.history_seconds, int(settings.history_mb * 2**20))
-        self._pipeline.batches.devices = devices = store.tracks.table.count()
-        site.metrics.history_bytes.labels(site.name).set(size)
-        site.metrics.devices.labels(site.name).set(devices)
+    def _count(self) -> None:
+        site, store, batches = self._site, self._site.store, self._pipeline.batches
+        batches.devices, batches.parked = (
+            store.tracks.table.count(),
+            store.tracks.table.count_parked(),
+        )
+        site.metrics.devices.labels(site.name).set(batches.devices)
+        site.metrics.backlog_scans.labels(site.name).set(batches.parked)
+        site.metrics.history_bytes.labels(site.name).set(self._history.size)
+        site.metrics.history_waiting.labels(site.name).set(store.history.journal.count())
+        wall, known = site.clock.wall(), store.health.clashes()
+        clashes: dict[str, float | None] = {
+            name: None for name, time in known.items() if abs(wall - time) > CLASH_KEPT_SECONDS
+        }
+        while batches.clashes:
+            clashes[batches.clashes.pop()] = wall
+        store.health.note_clashes(clashes)

@@ -2,7 +2,6 @@
 
 from collections import deque
 
-from radiofix_store.formats import unpack_device_state
 from radiofix_worker.pipeline.pipeline import Pipeline
 
 SWEEP_SECONDS = 1.0
@@ -13,26 +12,26 @@ class Sweeper:
     """Runs between batches, on the worker's main loop."""
 
     def __init__(self, pipeline: Pipeline) -> None:
-        self.to_republish: deque[str] = deque()
-        """Devices whose retained state the broker may have lost."""
+        self.to_review: deque[str] = deque()
+        """Devices whose retained state the broker may have lost, or an outage has outdated."""
         self._pipeline, self._site = pipeline, pipeline.site
         self._table = pipeline.site.store.tracks.table
         self._claim_at = 0.0
 
     def sweep(self) -> None:
         """Do what is due."""
-        now = self._site.clock()
+        now = self._site.clock.now()
         due = self._pipeline.due_windows(now, SWEEP_SIZE)
         if now >= self._claim_at:
             self._claim_at = now + SWEEP_SECONDS
             self.clear_outbox()
-            # Claim nothing in the grace period: a departed device would be republished as present.
-            if not self._pipeline.batches.in_grace_period:
+            # In the grace period no device may time out, and subscribers may still be away.
+            if not self._site.clock.in_grace_period:
                 due += self._claim(now)
         if due:
             self._pipeline.run({device: [] for device in due})
-        if self.to_republish and self._site.connection.backlog < SWEEP_SIZE:
-            self._republish(self.to_republish, now)
+        if self.to_review and self._site.connection.backlog < SWEEP_SIZE:
+            self._review(self.to_review)
 
     def clear_outbox(self) -> None:
         """Take the events that the broker has accepted out of the outbox."""
@@ -47,10 +46,8 @@ class Sweeper:
             self._pipeline.publisher.event(device, event)
         return claimed.devices
 
-    def _republish(self, devices: deque[str], now: float) -> None:
+    def _review(self, devices: deque[str]) -> None:
         some = [devices.popleft() for _ in range(min(SWEEP_SIZE, len(devices)))]
-        for device, stored in zip(some, self._table.read(some), strict=True):
-            state = unpack_device_state(stored)
-            # Skip an overdue state, which may wrongly say present; its deadline will publish it.
-            if state.presence.status == "away" or now < state.presence.republish_at:
-                self._pipeline.publisher.state(device, state)
+        for update in self._pipeline.run({device: [] for device in some}):
+            if not (update.publishes_state or update.removed):
+                self._pipeline.publisher.state(update.device, update.state)

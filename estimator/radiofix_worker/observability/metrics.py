@@ -48,11 +48,14 @@ class Metrics:
         self.unfixed = counter("unfixed", "Scans that gave no fix, or fitted nowhere")
         self.sequence_gaps = counter("sequence_gaps", "Sequence numbers that were skipped")
         self.conflicts = counter("conflicts", "Updates repeated because another worker was first")
+        self.backlog_lost = counter("backlog_lost", "Old scans for which the store had no room")
         self.events = counter("events", "Events committed")
         self.queue_depth = gauge("queue_depth", "Frames waiting in this worker")
-        self.connected = gauge("connected", "1 while the broker or store can be used", "to")
+        self.connected = gauge("connected", "1 while the broker, store or history works", "to")
         self.devices = gauge("devices", "Devices in the store", "site")
-        self.history_bytes = gauge("history_bytes", "Size of the history in the store", "site")
+        self.history_bytes = gauge("history_bytes", "Size of the history", "site")
+        self.history_waiting = gauge("history_waiting", "Entries not yet in the history", "site")
+        self.backlog_scans = gauge("backlog_scans", "Old scans not yet in the history", "site")
         self.model = gauge("model_info", "1 for each model in use", "site", "kind", "id")
         self.latency = Histogram(
             "radiofix_latency_seconds",

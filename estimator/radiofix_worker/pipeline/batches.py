@@ -2,14 +2,17 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 
 from radiofix_store import StoreError
 from radiofix_store.backend import Write
 from radiofix_worker.context import SiteContext
+from radiofix_worker.device.steps import Moment
 from radiofix_worker.device.update import DeviceUpdate
 from radiofix_worker.ingest.decode import Batch, Scanned
 from radiofix_worker.ingest.receivers import Receivers
 from radiofix_worker.observability.metrics import Reason
+from radiofix_worker.pipeline.backlogs import MAX_PARKED
 from radiofix_worker.pipeline.locate import locate_and_track
 from radiofix_worker.pipeline.publisher import Publisher
 from radiofix_worker.pipeline.snapshot import SiteSnapshot
@@ -17,9 +20,7 @@ from radiofix_worker.pipeline.snapshot import SiteSnapshot
 log = logging.getLogger(__name__)
 
 MAX_ATTEMPTS = 10
-GRACE_SECONDS = 5.0  # after an outage, for devices to be heard before any is timed out
 CROWDED_FRACTION = 0.9  # of the limit on devices; above it, those that are away are removed
-SHORTEST_KEEP_SECONDS = 3_600.0  # an away device's state is kept this long even with history off
 
 Writes = list[tuple[DeviceUpdate, Write]]
 
@@ -30,17 +31,26 @@ class BatchRunner:
     def __init__(self, site: SiteContext, publisher: Publisher, receivers: Receivers) -> None:
         self.devices = 0
         """About how many the store holds."""
+        self.parked = 0
+        """About how many scans of backlogs it holds."""
+        self.clashes: set[str] = set()
+        """Names that two agents use, for housekeeping to store."""
         self._site, self._publisher, self._receivers = site, publisher, receivers
-        self._grace_until = 0.0
 
-    def note_outage(self) -> None:
-        """Start the grace period, since scans could not be served until now."""
-        self._grace_until = self._site.clock() + GRACE_SECONDS
-
-    @property
-    def in_grace_period(self) -> bool:
-        """True just after an outage, while a device's silence means nothing."""
-        return self._site.clock() < self._grace_until
+    def moment(self, snapshot: SiteSnapshot) -> Moment:
+        """The circumstances of a batch that is run now."""
+        clock = self._site.clock
+        wall_offset = clock.wall_offset()
+        return Moment(
+            clock.now(),
+            wall_offset,
+            clock.resumed,
+            clock.in_grace_period,
+            snapshot.settings,
+            snapshot.away_seconds,
+            partial(self._receivers.are_down, now=clock.wall()),
+            may_park=self.parked < MAX_PARKED,
+        )
 
     def run(self, batch: Batch, snapshot: SiteSnapshot) -> list[DeviceUpdate]:
         """Return the committed updates. A device that another worker wrote first is redone."""
@@ -59,6 +69,7 @@ class BatchRunner:
             committed += done
             batch = {device: batch[device] for device in conflicts}
         self.drop(batch, "conflict", "other workers kept updating a device first")
+        self._note_clashes(committed)
         return committed
 
     def drop(self, batch: Batch, reason: Reason, cause: str) -> None:
@@ -71,18 +82,20 @@ class BatchRunner:
     ) -> tuple[list[DeviceUpdate], list[str]]:
         table = self._site.store.tracks.table
         stored = dict(zip(batch, table.read(list(batch)), strict=True))
-        now = self._site.clock()  # after reading, so that it is not before another worker's commit
-        heard = snapshot.locators.get("heard")
-        offline = self._receivers.offline(heard.model.transmitters, now) if heard else ()
+        moment = self.moment(snapshot)  # after reading, so as not to be before another's commit
+        heard, limit = snapshot.locators.get("heard"), snapshot.settings.max_devices
+        wall = moment.now + moment.wall_offset
+        offline = self._receivers.offline(heard.model.transmitters, wall) if heard else ()
+        crowded, enrolled = self.devices > CROWDED_FRACTION * limit, snapshot.enrolled_devices
 
         def update(devices: list[str]) -> Writes:
-            updates = [DeviceUpdate(each, stored[each], batch[each], now) for each in devices]
+            updates = [DeviceUpdate(each, stored[each], batch[each], moment) for each in devices]
             locate_and_track(updates, snapshot, offline)
-            return [(each, self._finish(each, snapshot)) for each in updates]
+            return [(u, u.finish(crowded=crowded, enrolled=u.device in enrolled)) for u in updates]
 
-        admitted = [each for each in batch if stored[each] or self._admits(each, batch)]
+        admitted = [each for each in batch if stored[each] or self._admits(each, batch, limit)]
         writes = self._isolating_faults(update, admitted, batch)
-        applied = table.commit([write for _, write in writes], now)
+        applied = table.commit([write for _, write in writes], moment.now)
         outcomes = [(each, done) for (each, _), done in zip(writes, applied, strict=True)]
         if conflicts := [each.device for each, done in outcomes if not done]:
             self._site.metrics.conflicts.labels(self._site.name).inc(len(conflicts))
@@ -103,24 +116,18 @@ class BatchRunner:
             self.drop({devices[0]: batch[devices[0]]}, "error", "a fault in radiofix")
             return []
 
-    def _finish(self, update: DeviceUpdate, snapshot: SiteSnapshot) -> Write:
-        """Apply the time-outs, and expire a device that has been away for long."""
-        state, settings = update.state, self._site.settings
-        if not self.in_grace_period:
-            update.time_out()
-        idle = not (update.steps or update.events or state.window.reports)
-        if idle and state.presence.status == "away":
-            keep = max(settings.history_seconds, SHORTEST_KEEP_SECONDS)
-            crowded = self.devices > CROWDED_FRACTION * settings.max_devices
-            if crowded or update.now - state.ordering.last_received_at > keep:
-                update.expire(keep_name=update.device in snapshot.enrolled_devices)
-        return update.finish(history=settings.history_days > 0)
+    def _note_clashes(self, updates: list[DeviceUpdate]) -> None:
+        for device in (update.device for update in updates if update.intake.clashed):
+            self.clashes.add(device)
+            if self._site.metrics.may_log(self._site.name, "clash"):
+                text = "site %s: two agents call themselves %s; give each its own --device"
+                log.warning(text, self._site.name, device)
 
-    def _admits(self, device: str, batch: Batch) -> bool:
+    def _admits(self, device: str, batch: Batch, limit: int) -> bool:
         if not batch[device]:  # it was forgotten after its deadline was claimed
             return False
-        if self.devices >= (limit := self._site.settings.max_devices):
-            cause = f"the site has its limit of {limit} devices (--max-devices)"
+        if self.devices >= limit:
+            cause = f"the site has its limit of {limit} devices (the setting max-devices)"
             self.drop({device: batch[device]}, "too_many_devices", cause)
             return False
         self.devices += 1

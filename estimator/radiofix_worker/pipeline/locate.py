@@ -4,53 +4,51 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from radiofix_schemas.frames import FixFrame, Kind
-from radiofix_worker.device.update import DeviceUpdate, Step
+from radiofix_worker.device.steps import Step, Tracked
 from radiofix_worker.pipeline.snapshot import SiteSnapshot
 
 
 def locate_and_track(
-    updates: Sequence[DeviceUpdate], snapshot: SiteSnapshot, offline: Collection[str]
+    devices: Sequence[Tracked], snapshot: SiteSnapshot, offline: Collection[str]
 ) -> None:
-    """Work in rounds: every device's first scan at once, then every second scan, and so on."""
-    turn = 0
-    while updates := [update for update in updates if len(update.steps) > turn]:
-        located: dict[Kind, list[tuple[DeviceUpdate, Step]]] = {}
-        for update in updates:
-            step = update.steps[turn]
-            if step.gap is None:
-                update.answer_late(step)
-            elif isinstance(step.content, FixFrame):
-                inside = [(floor, name) for floor, name, _ in update.state.presence.zones]
-                update.answer(
-                    step,
-                    snapshot.shared_fix_zones.fix(step.content, inside),
-                    None,
-                    snapshot.site.earth,
-                )
-            elif step.kind and step.kind in snapshot.locators:
-                located.setdefault(step.kind, []).append((update, step))
-        for kind, pairs in located.items():
-            _locate(pairs, kind, snapshot, offline if kind == "heard" else ())
-        turn += 1
+    """Work in rounds: every device's next scan at once, then every one after that, and so on."""
+    waiting = [(device, iter(device.steps)) for device in devices]
+    while waiting:
+        located: dict[tuple[Kind, frozenset[str]], list[tuple[Tracked, Step]]] = {}
+        busy = []
+        for device, steps in waiting:
+            for step in steps:
+                if step.gap is None:
+                    device.answer_late(step)
+                elif isinstance(step.content, FixFrame):
+                    fix = snapshot.shared_fix_zones.fix(step.content, device.zones())
+                    device.answer(step, fix, None, snapshot.site.earth)
+                elif step.kind and step.kind in snapshot.locators:
+                    located.setdefault((step.kind, step.ignored), []).append((device, step))
+                    busy.append((device, steps))
+                    break
+        for (kind, ignored), pairs in located.items():
+            _locate(pairs, kind, snapshot, ignored.union(offline) if kind == "heard" else ())
+        waiting = busy
 
 
 def _locate(
-    pairs: list[tuple[DeviceUpdate, Any]],
-    kind: Kind,
-    snapshot: SiteSnapshot,
-    offline: Collection[str],
+    pairs: list[tuple[Tracked, Any]], kind: Kind, snapshot: SiteSnapshot, offline: Collection[str]
 ) -> None:
-    locator = snapshot.locators[kind]
+    locator, priors = snapshot.locators[kind], snapshot.priors
     fixes, tracks = locator.step(
-        [step.content for _, step in pairs],
+        [_evidence(step) for _, step in pairs],
         [step.gap for _, step in pairs],
-        [update.state.track for update, _ in pairs],
+        [device.track for device, _ in pairs],
         offline=offline,
-        priors=[snapshot.priors.get(update.device) for update, _ in pairs]
-        if snapshot.priors
-        else None,
+        priors=[priors.get(device.device) for device, _ in pairs] if priors else None,
     )
     model, earth = locator.model.id, snapshot.site.earth
-    for (update, step), fix, track in zip(pairs, fixes, tracks, strict=True):
-        update.state.track = track
-        update.answer(step, fix, model, earth)
+    for (device, step), fix, track in zip(pairs, fixes, tracks, strict=True):
+        device.track = track
+        device.answer(step, fix, model, earth)
+
+
+def _evidence(step: Any) -> dict[str, float]:  # noqa: ANN401
+    rssi: dict[str, float] = step.content
+    return {name: rssi[name] for name in rssi.keys() - step.ignored} if step.ignored else rssi

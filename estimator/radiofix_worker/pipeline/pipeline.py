@@ -6,9 +6,11 @@ from collections.abc import Sequence
 
 from radiofix_schemas.frames import Kind
 from radiofix_worker.context import SiteContext
+from radiofix_worker.device.update import DeviceUpdate
 from radiofix_worker.ingest.decode import Batch, decode_by_device
 from radiofix_worker.ingest.fair_queue import Arrival
 from radiofix_worker.ingest.receivers import Receivers
+from radiofix_worker.pipeline.backlogs import Backlogs
 from radiofix_worker.pipeline.batches import BatchRunner
 from radiofix_worker.pipeline.publisher import Publisher
 from radiofix_worker.pipeline.snapshot import SnapshotLoader
@@ -19,9 +21,10 @@ class Pipeline:
 
     def __init__(self, site: SiteContext, receivers: Receivers) -> None:
         self.site, self.receivers = site, receivers
-        self.snapshots = SnapshotLoader(site.store, site.settings.tracker)
+        self.snapshots = SnapshotLoader(site.store)
         self.publisher = Publisher(site)
         self.batches = BatchRunner(site, self.publisher, receivers)
+        self.backlogs = Backlogs(site)
         self.sample: dict[Kind, dict[str, float]] = {}
         """A random recent scan of each kind, for housekeeping to store."""
         self._closing: list[tuple[float, str]] = []  # a heap of open windows: time and device
@@ -30,14 +33,16 @@ class Pipeline:
     def decode(self, arrivals: Sequence[Arrival]) -> Batch:
         """Decode this site's frames, and group them by device."""
         enrolled = self.snapshots.current.enrolled
-        batch, reported = decode_by_device(arrivals, enrolled, self.site.metrics)
-        self.receivers.note_reports(reported)
-        return batch
+        return decode_by_device(
+            arrivals, enrolled, self.receivers, self.site.clock, self.site.metrics
+        )
 
-    def run(self, batch: Batch) -> None:
-        """Answer a batch, and remember the receiver windows that it leaves open."""
+    def run(self, batch: Batch) -> list[DeviceUpdate]:
+        """Answer a batch, and remember the receiver windows and backlogs that it leaves."""
         updates = self.batches.run(batch, self.snapshots.current)
         for update in updates:
+            if update.has_backlog_due:
+                self.backlogs.due[update.device] = None
             window = (update.state.window.closes_at, update.device)
             if update.state.window.reports and window not in self._open:
                 self._open.add(window)
@@ -45,6 +50,12 @@ class Pipeline:
         for step in random.choice(updates).steps if updates else ():
             if step.kind and isinstance(step.content, dict):
                 self.sample[step.kind] = step.content
+        return updates
+
+    def work_on_backlogs(self) -> None:
+        """Put a slice of the backlogs that are due into history."""
+        snapshot = self.snapshots.current
+        self.backlogs.work(snapshot, self.batches.moment(snapshot))
 
     def due_windows(self, now: float, limit: int) -> list[str]:
         """Devices whose window must close. The store's deadlines would find them a second later."""

@@ -1,5 +1,6 @@
 """Publishes locations, events and states, once the store has committed them."""
 
+import logging
 from collections import deque
 from collections.abc import Sequence
 
@@ -9,6 +10,9 @@ from radiofix_schemas.frames import ScanFrame, encode
 from radiofix_store import DeviceState
 from radiofix_worker.context import SiteContext
 from radiofix_worker.device.update import DeviceUpdate
+from radiofix_worker.ingest.fair_queue import OVERLOAD
+
+log = logging.getLogger(__name__)
 
 # Workers renew a state every few minutes. Once they stop, the broker forgets where people were.
 STATE_EXPIRY_SECONDS = 86_400
@@ -26,7 +30,7 @@ class Publisher:
 
     def updates(self, updates: Sequence[DeviceUpdate]) -> None:
         """Publish the answers, events and states of committed updates, and count them."""
-        publish, metrics, now = self._connection.publish, self._metrics, self._clock()
+        publish, metrics, now = self._connection.publish, self._metrics, self._clock.now()
         answered = unsent = late = unmodelled = 0
         for update in updates:
             for step, location in update.answers:
@@ -52,9 +56,7 @@ class Publisher:
             metrics.drop(self._site, "broker", "the broker is not taking answers", unsent)
         metrics.answered.labels(self._site).inc(answered)
         metrics.late.labels(self._site).inc(late)
-        metrics.unfixed.labels(self._site).inc(sum(update.unfixed for update in updates))
-        metrics.events.labels(self._site).inc(sum(len(update.events) for update in updates))
-        metrics.sequence_gaps.labels(self._site).inc(sum(update.skipped for update in updates))
+        self._count(updates)
 
     def event(self, device: str, event: bytes) -> None:
         """Publish an event. It stays in the outbox until the broker has accepted it."""
@@ -67,8 +69,20 @@ class Publisher:
 
     def state(self, device: str, stored: DeviceState) -> None:
         """Publish a device's retained state."""
-        if state := stored.state(device, self._clock()):
+        if state := stored.state(device, self._clock.wall()):
             self._retain(device, state.model_dump_json().encode())
+
+    def _count(self, updates: Sequence[DeviceUpdate]) -> None:
+        metrics = self._metrics
+        metrics.unfixed.labels(self._site).inc(sum(update.unfixed for update in updates))
+        metrics.events.labels(self._site).inc(sum(len(update.events) for update in updates))
+        metrics.sequence_gaps.labels(self._site).inc(sum(u.intake.skipped for u in updates))
+        if shed := sum(update.intake.shed for update in updates):
+            metrics.drop(self._site, "overload", OVERLOAD, shed)
+        if lost := sum(update.intake.unparked for update in updates):
+            metrics.backlog_lost.labels(self._site).inc(lost)
+            if metrics.may_log(self._site, "backlog"):
+                log.warning("site %s: backlogs come faster than they can be worked off", self._site)
 
     def _retain(self, device: str, payload: bytes) -> None:
         topic = topics.topic(self._site, "state", device)

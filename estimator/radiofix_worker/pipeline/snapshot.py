@@ -9,9 +9,10 @@ from radiofix_schemas.frames import Kind
 from radiofix_schemas.prior import Prior
 from radiofix_schemas.site import Site
 from radiofix_site.models import ActiveModels, warm_locator
-from radiofix_store import Store
+from radiofix_store import Store, settings
 from radiofix_store.devices import ENROLLED, PRIORS
 from radiofix_store.models import ACTIVE
+from radiofix_store.settings import SiteSettings
 from radiofix_store.site import DESCRIPTION
 from radiofix_worker.device.shared_fixes import SharedFixZones
 
@@ -28,6 +29,8 @@ class SiteSnapshot:
     enrolled: Mapping[str, str] = field(default_factory=dict)  # device by address
     enrolled_devices: frozenset[str] = frozenset()
     priors: Mapping[str, Prior] = field(default_factory=dict)
+    settings: SiteSettings = field(default_factory=SiteSettings)
+    away_seconds: Mapping[str, float] = field(default_factory=dict)  # by device
 
     def model_ids(self) -> dict[str, str]:
         """The id of the model in use, by kind."""
@@ -41,24 +44,37 @@ class SiteSnapshot:
 
 
 class SnapshotLoader:
-    """Reloads the snapshot when the store changes. Loaded models survive a wiped store."""
+    """Reloads the snapshot when the store changes. Models and settings survive a wiped store."""
 
-    def __init__(self, store: Store, tracker: str) -> None:
+    def __init__(self, store: Store) -> None:
         self.current = SiteSnapshot()
-        self._store, self._tracker, self._models = store, tracker, ActiveModels(store)
+        self._store, self._models = store, ActiveModels(store)
+        self._stored_settings: dict[str, object] = {}
         self._revisions: dict[str, bytes] = {}
 
     def refresh(self) -> None:
         """Load whatever has changed."""
         store, new, revisions = self._store, self.current, self._store.revisions()
         changed = {table for table, now in revisions.items() if self._revisions.get(table) != now}
+        if ACTIVE in self._revisions and ACTIVE not in revisions:
+            log.error(
+                "site %s: the store has been wiped; `radiofix restore` brings it back",
+                store.site_name,
+            )
+        if settings.TABLE in changed:
+            own = store.site_settings
+            self._stored_settings = own.stored()
+            new = replace(new, settings=own.get(), away_seconds=own.away_seconds())
+        elif settings.TABLE not in revisions:
+            store.site_settings.fill_in(self._stored_settings)
+        tracker = new.settings.tracker
         if DESCRIPTION in changed:
             site = store.site.get()
             new = replace(new, site=site, shared_fix_zones=SharedFixZones(site))
-        if changed & {DESCRIPTION, ACTIVE}:
+        if changed & {DESCRIPTION, ACTIVE} or tracker != self.current.settings.tracker:
             running = {kind: locator.model for kind, locator in new.locators.items()}
             models = (running | self._models.all()).items()
-            locators = {kind: warm_locator(one, new.site, self._tracker) for kind, one in models}
+            locators = {kind: warm_locator(one, new.site, tracker) for kind, one in models}
             new = replace(new, locators=locators)
         if ENROLLED in changed:
             names = store.enrolment.names()

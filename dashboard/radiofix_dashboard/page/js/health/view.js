@@ -65,7 +65,7 @@ export function healthView(signal) {
   return view;
 }
 
-function verdict({ parts, models }, changed) {
+function verdict({ parts, models, concerns: stored }, changed) {
   const lacksOnlyModel = ({ kind, condition }) =>
     kind === "worker" && condition === "faulty" && !models.length;
   const ailing = parts.filter((part) => needsAttention(part) && !lacksOnlyModel(part)).length;
@@ -74,6 +74,7 @@ function verdict({ parts, models }, changed) {
     !models.length && "There is no model yet.",
     ailing && `${count(ailing, "part")} ${ailing === 1 ? "is" : "are"} not working.`,
     changed.length && `${count(changed.length, "transmitter")} changed since the survey.`,
+    ...stored.map((text) => `${text[0].toUpperCase()}${text.slice(1)}.`),
   ].filter(Boolean);
   const [tone, glyph, title] = concerns.length
     ? ["warn", "alert", "Needs attention"]

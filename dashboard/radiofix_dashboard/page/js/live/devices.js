@@ -11,6 +11,7 @@ const MAX_LISTED = 100;
 const PRESENCE = {
   present: { label: "Present", tone: "good", rank: 0 },
   stale: { label: "Stale", tone: "warn", rank: 0 }, // listed among the present, so rows keep still
+  unknown: { label: "Unknown", tone: "warn", rank: 0 }, // nothing could hear it for a while
   away: { label: "Away", rank: 1 },
 };
 
@@ -22,7 +23,8 @@ export function totals() {
       h("dt", h("span.dot", { class: tone }), label),
       h("dd", (groups.get(presence)?.length ?? 0).toLocaleString()),
     );
-  return Object.entries(PRESENCE).map(total);
+  const shown = ([presence]) => presence !== "unknown" || groups.has(presence);
+  return Object.entries(PRESENCE).filter(shown).map(total);
 }
 
 export function avatar(device) {

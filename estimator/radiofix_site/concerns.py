@@ -1,0 +1,58 @@
+"""What a site's store shows to be amiss, for `doctor` and the dashboard's Health."""
+
+import time
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from radiofix_store import HistoryError, Store
+from radiofix_store.history.records import HOUR
+
+_MOST_NAMES = 5
+
+
+class Concern(NamedTuple):
+    """A fault gives wrong results or puts data at risk. Either kind names what to do."""
+
+    fault: bool
+    text: str
+
+
+def concerns(store: Store) -> Iterator[Concern]:
+    """About history, and about agents that share a name."""
+    yield from _of_history(store)
+    if names := sorted(store.health.clashes()):
+        listed = ", ".join(names[:_MOST_NAMES]) + (" and others" * (len(names) > _MOST_NAMES))
+        yield Concern(
+            fault=True,
+            text=f"two agents or more use the name {listed}, and only the one that started last is"
+            " tracked: give each its own --device",
+        )
+
+
+def _of_history(store: Store) -> Iterator[Concern]:
+    try:
+        notes = store.history.archive().notes()
+    except HistoryError as error:
+        waiting = store.history.journal.count()
+        yield Concern(
+            fault=True,
+            text=f"{error}. Until it is back, new history waits in the store ({waiting:,} entries)",
+        )
+        return
+    kept_since = max(
+        0.0, notes.trimmed_until, time.time() - store.site_settings.get().history_days * 86_400
+    )
+    if notes.thinned_until * HOUR > kept_since:
+        what = f"before {_date(notes.thinned_until)} are thinned to one a minute"
+        if notes.dropped_until * HOUR > kept_since:
+            what += f", and those before {_date(notes.dropped_until)} are gone"
+        yield Concern(
+            fault=False,
+            text=f"history is short of space, so its points {what}. Stays and events are whole."
+            " Free some space, raise the setting history-mb, or set a history database",
+        )
+
+
+def _date(hour: int) -> str:
+    return f"{datetime.fromtimestamp(min(hour * HOUR, time.time()), UTC):%Y-%m-%d %H:%M} UTC"

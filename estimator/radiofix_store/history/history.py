@@ -1,0 +1,202 @@
+"""One site's history: its journal, its archive, and the queries on them."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from itertools import groupby
+
+from radiofix_schemas.limits import MAX_TIME
+from radiofix_schemas.messages import Event
+from radiofix_store.backend import SiteTables
+from radiofix_store.history import retention, version_1, writing
+from radiofix_store.history.archive import Archive, HistoryError
+from radiofix_store.history.records import (
+    HOUR,
+    LONGEST_HOLD_SECONDS,
+    Records,
+    Stay,
+    Total,
+    TrackPoint,
+    hour_of,
+)
+from radiofix_store.settings import Settings
+from radiofix_store.tracks import Tracks
+
+log = logging.getLogger(__name__)
+
+DRAIN_ENTRIES = 20_000  # in one transaction
+# While the history database is away, a journal this long goes to the store's own archive, where
+# it takes a tenth of the space and can be thinned.
+LONGEST_JOURNAL = 100_000
+
+
+class History:
+    """A query first drains the journal, so it sees all that workers have committed.
+
+    The archive is the database of the setting `history`, or else the store's own.
+    """
+
+    def __init__(
+        self, site: str, tables: SiteTables, own: Callable[[], Archive], settings: Settings
+    ) -> None:
+        self.journal = tables.journal
+        self._site, self._tracks, self._chunks = site, Tracks(tables.states), tables.chunks
+        self._open_own, self._settings = own, settings
+        self._archives: dict[str | None, Archive] = {}
+        self._lock = threading.Lock()
+
+    def archive(self) -> Archive:
+        """Where the site's history belongs."""
+        return self.archive_at(self._settings.get().history)
+
+    def archive_at(self, url: str | None) -> Archive:
+        """The site's archive in a history database, or else in the store."""
+        with self._lock:
+            if url not in self._archives:
+                if url is None:
+                    self._archives[url] = self._open_own()
+                else:
+                    from radiofix_store.history.sql import SqlArchive
+
+                    self._archives[url] = SqlArchive(url, self._site)
+            own = self._archives.get(None)
+            # The setting may name the store's own file, which must not be moved into itself.
+            return own if own and own.name == self._archives[url].name else self._archives[url]
+
+    def points(
+        self, device: str | None = None, since: float = 0.0, until: float = MAX_TIME
+    ) -> Iterator[TrackPoint]:
+        """Tracks, by time. A point at which a device rested comes twice: first scan, and last."""
+        archive = self.catch_up(device)
+        first = hour_of(since - LONGEST_HOLD_SECONDS)
+        blocks = archive.blocks(None if device is None else [device], first, hour_of(until))
+        waiting: list[TrackPoint] = []
+        for hour, own in groupby(blocks, lambda block: block.hour):
+            waiting += (e for block in own for p in block.points() for e in _ends(p, since, until))
+            waiting.sort(key=lambda point: point.time)
+            yield from (point for point in waiting if point.time < (hour + 1) * HOUR)
+            waiting = [point for point in waiting if point.time >= (hour + 1) * HOUR]
+        yield from waiting
+
+    def stays(
+        self, device: str | None = None, since: float = 0.0, until: float = MAX_TIME
+    ) -> Iterator[Stay]:
+        """Stays by their end, cut to the range. One that goes on ends at its latest scan."""
+        for stay in self.catch_up(device).stays(None if device is None else [device], since, until):
+            yield stay._replace(since=max(stay.since, since), until=min(stay.until, until))
+
+    def events(
+        self, device: str | None = None, since: float = 0.0, until: float = MAX_TIME
+    ) -> Iterator[Event]:
+        """Events, by time."""
+        events = self.drain().events(device, hour_of(since), hour_of(until))
+        yield from (event for event in events if since <= event.t <= until)
+
+    def totals(self, since: float = 0.0, until: float = MAX_TIME) -> Iterator[Total]:
+        """The use of each room and zone in each hour that begins before `until`."""
+        archive = self.catch_up()
+        with archive.transaction() as held:
+            writing.sum_up_hours(held)
+        totals = archive.totals(hour_of(since), hour_of(until))
+        yield from (total for total in totals if total.hour * HOUR < until)
+
+    def drain(self) -> Archive:
+        """Move all that belongs in the archive there, at least once, and return it."""
+        own, archive = self.archive_at(None), self.archive()
+        try:
+            self._convert_version_1(archive)
+            if archive is not own and own.size():
+                with own.transaction() as source:
+                    with archive.transaction() as target:
+                        writing.load(target, writing.export(source))
+                    writing.clear(source)
+                own.scrub()
+            self._drain_into(archive)
+        except HistoryError:
+            if archive is not own and self.journal.count() > LONGEST_JOURNAL:
+                self._drain_into(own)
+                retention.make_room(own, None)
+            raise
+        return archive
+
+    def catch_up(self, device: str | None = None) -> Archive:
+        """Drain, and add the point and stays that one device, or each, has not yet finished."""
+        archive = self.drain()
+        if self._settings.get().history_days:
+            with archive.transaction() as held:  # the states are read in it: see `erase`
+                states = self._tracks.all() if device is None else self._tracks.some([device])
+                records = Records()
+                for name, state in states:
+                    state.trail.flush(name, records)
+                writing.apply(held, records)
+        return archive
+
+    def is_converting(self) -> bool:
+        """Whether history of format 1 is left, whose retention is not yet known."""
+        return self._chunks.extent() is not None
+
+    def trim(self, now: float) -> int:
+        """Apply the site's limits on age and space. Return the size that is left, in bytes."""
+        archive, settings = self.archive(), self._settings.get()
+        is_set = "history_days" in settings.model_fields_set
+        if not is_set and (days := archive.notes().days) is not None:
+            self._settings.fill_in({"history-days": days})  # the store was wiped
+            settings = self._settings.get()
+        retention.expire(archive, now, settings.history_days, remember=is_set)
+        limit = settings.history_mb
+        return retention.make_room(archive, None if limit is None else int(limit * 2**20))
+
+    def erase(self, device: str) -> None:
+        """Remove a device's history. Erase its state first, or that would add to it again."""
+        archive = self.drain()
+        with archive.transaction() as held:
+            writing.sum_up_hours(held)
+            held.erase(device)
+        archive.scrub()
+
+    def close(self) -> None:
+        """Close the archives."""
+        for archive in self._archives.values():
+            archive.close()
+
+    def _drain_into(self, archive: Archive) -> None:
+        """Entries leave the journal after the commit, so a crash between only repeats them."""
+        waiting = self.journal.count()
+        while waiting > 0:
+            with archive.transaction() as held:  # read in it, so that writers keep their order
+                entries = self.journal.oldest(DRAIN_ENTRIES)
+                writing.apply(held, Records.unpack(entry.packed for entry in entries))
+            self.journal.remove(entries)
+            waiting -= len(entries) or waiting
+
+    def _convert_version_1(self, archive: Archive) -> None:
+        if not (extent := self._chunks.extent()):
+            return
+        days = version_1.retention(*extent, time.time())
+        if days and self._settings.fill_in({"history-days": days}):
+            text = "site %s has history older than the default keeps, so history-days is set to %d"
+            log.warning(text, self._site, days)
+        streams = self._chunks.chunks("points"), self._chunks.chunks("events")
+        for minute, records in version_1.convert(*streams):
+            with archive.transaction() as held:
+                if not (left := self._chunks.extent()) or left[0] > minute:
+                    continue  # another process has done these, and may have erased some since
+                writing.apply(held, records)
+            self._chunks.drop_until(minute)
+
+
+def _ends(point: TrackPoint, since: float, until: float) -> list[TrackPoint]:
+    """A point at its first scan and at its last, or where the range cuts between those."""
+    first, last = max(point.time, since), min(point.time + point.held, until)
+    if first > last:
+        return []
+    if not point.held:
+        return [point]
+
+    def at(time: float) -> TrackPoint:
+        t = round(point.t + time - point.time, 3)
+        return TrackPoint(point.device, round(time, 3), t, *point[3:8], follows=True)
+
+    start = point._replace(held=0.0) if first == point.time else at(first)
+    return [start, at(last)] if last > first else [start]

@@ -1,0 +1,100 @@
+"""What history is made of. Times are Unix seconds, and say when the device was there."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import msgpack
+
+from radiofix_schemas.versions import upgrade
+
+HISTORY_VERSION = 2  # of a journal entry, a block and an archive
+HOUR, DAY = 3_600, 86_400
+LONGEST_HOLD_SECONDS = 600.0  # a device at rest gets a new point this often
+
+ZoneKey = tuple[str | None, str]
+"""The floor and name of a room or zone."""
+
+
+class TrackPoint(NamedTuple):
+    """A position as it was published. Its fields are stored in this order."""
+
+    device: str
+    time: float  # it never decreases for a device
+    t: float  # the scan's own time, on the device's clock
+    x: float | None
+    y: float | None
+    floor: str | None
+    room: str | None
+    radius95: float | None
+    # The estimate from this scan alone, for smoothing; None unless the scan before is a point too.
+    scan_x: float | None = None
+    scan_y: float | None = None
+    scan_floor: str | None = None
+    scan_radius95: float | None = None
+    held: float = 0.0  # seconds until the last scan that left the device at this point
+    follows: bool = False  # the device has been present since the point before
+
+
+class Span(NamedTuple):
+    """Says that a device was in exactly these rooms and zones, whatever was said before."""
+
+    device: str
+    since: float
+    until: float
+    zones: Sequence[ZoneKey]
+
+
+class Stay(NamedTuple):
+    """An unbroken time of one device in one room or zone."""
+
+    device: str
+    floor: str | None
+    zone: str
+    since: float
+    until: float
+
+
+class Total(NamedTuple):
+    """The use of one room or zone in one hour."""
+
+    hour: int  # since the Unix epoch
+    floor: str | None
+    zone: str
+    occupied_seconds: float  # with at least one device in it
+    device_seconds: float
+    peak: int  # the most devices at once
+    visits: int  # stays that began
+
+
+@dataclass(slots=True)
+class Records:
+    """Additions to history. Applying the same ones again changes nothing."""
+
+    points: list[TrackPoint] = field(default_factory=list)
+    spans: list[Span] = field(default_factory=list)  # a later one overrides an earlier one
+    events: list[bytes] = field(default_factory=list)  # each an Event's JSON
+
+    def __bool__(self) -> bool:
+        return bool(self.points or self.spans or self.events)
+
+    def pack(self) -> bytes:
+        """One entry of the journal."""
+        return bytes(msgpack.packb((HISTORY_VERSION, self.points, self.spans, self.events)))
+
+    @classmethod
+    def unpack(cls, entries: Iterable[bytes]) -> "Records":
+        """The records of some entries, in their order."""
+        records = cls()
+        for entry in entries:
+            version, *parts = msgpack.unpackb(entry, use_list=False)
+            points, spans, events = upgrade(parts, version, HISTORY_VERSION, {}, "this history")
+            records.points += map(TrackPoint._make, points)
+            records.spans += map(Span._make, spans)
+            records.events += events
+        return records
+
+
+def hour_of(time: float) -> int:
+    """The hour since the Unix epoch that holds a time."""
+    return int(time // HOUR)

@@ -1,0 +1,151 @@
+"""Adding to an archive, inside its transaction. Doing any of this twice changes nothing."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import groupby, islice
+from typing import Any, TypeVar
+
+from radiofix_schemas.limits import MAX_TIME
+from radiofix_schemas.messages import Event
+from radiofix_store.history.archive import Archive, Notes
+from radiofix_store.history.blocks import Block
+from radiofix_store.history.records import HOUR, Records, Span, Stay, Total, TrackPoint, hour_of
+from radiofix_store.history.stays import joined, sum_up, with_spans
+
+LAST_HOUR = hour_of(MAX_TIME)
+_BATCH_ROWS = 2_000
+
+Interval = TypeVar("Interval", Span, Stay)
+Item = TypeVar("Item")
+Rows = tuple[str, list[Any]]
+"""Some "points", "stays", "events" or "totals", in the form that a backup holds."""
+
+
+def apply(archive: Archive, records: Records) -> None:
+    """Add what workers have recorded."""
+    _add_points(archive, records.points)
+    archive.add_events([Event.model_validate_json(event) for event in records.events])
+    if hours := _change_stays(archive, records.spans, with_spans):
+        notes = archive.notes()
+        if not hours <= notes.unsummed:
+            notes.unsummed |= hours
+            archive.put_notes(notes)
+
+
+def sum_up_hours(archive: Archive) -> None:
+    """Bring the totals up to date with the stays."""
+    notes = archive.notes()
+    for hour in sorted(notes.unsummed):
+        if hour * HOUR >= notes.trimmed_until:
+            archive.put_totals(hour, _summed(archive, hour))
+        else:  # some of its stays have expired
+            _raise_totals(archive, hour, _summed(archive, hour))
+    if notes.unsummed:
+        notes.unsummed = set()
+        archive.put_notes(notes)
+
+
+def export(archive: Archive) -> Iterator[Rows]:
+    """Everything, for `load`."""
+    parts: dict[str, Iterable[Any]] = {
+        "points": archive.blocks(None, 0, LAST_HOUR),
+        "stays": archive.stays(None, 0, MAX_TIME),
+        "events": (event.model_dump_json() for event in archive.events(None, 0, LAST_HOUR)),
+        "totals": archive.totals(0, LAST_HOUR),
+    }
+    return ((name, batch) for name, rows in parts.items() for batch in batched(rows, _BATCH_ROWS))
+
+
+def load(archive: Archive, batches: Iterable[Rows]) -> None:
+    """Add another archive's contents to this one's."""
+    hours: set[int] = set()
+    for name, rows in batches:
+        if name == "points":
+            _add_blocks(archive, [Block(*row) for row in rows])
+        elif name == "stays":
+            stays = [Stay(*row) for row in rows]
+            hours |= _change_stays(archive, stays, lambda old, new: joined([*old, *new]))
+        elif name == "events":
+            archive.add_events([Event.model_validate_json(row) for row in rows])
+        else:
+            for hour, totals in groupby(map(Total._make, rows), lambda total: total.hour):
+                _raise_totals(archive, hour, totals)
+    for hour in sorted(hours):  # both may have had stays in it
+        _raise_totals(archive, hour, _summed(archive, hour))
+
+
+def clear(archive: Archive) -> None:
+    """Remove everything."""
+    archive.delete_before(MAX_TIME + HOUR, LAST_HOUR + 1)
+    archive.put_notes(Notes())
+
+
+def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    """Lists of up to `size` items."""
+    items = iter(items)
+    while batch := list(islice(items, size)):
+        yield batch
+
+
+def _add_points(archive: Archive, points: Iterable[TrackPoint]) -> None:
+    by_hour: dict[int, dict[str, list[TrackPoint]]] = defaultdict(lambda: defaultdict(list))
+    for point in points:
+        by_hour[hour_of(point.time)][point.device].append(point)
+    for hour, new in by_hour.items():
+        known = _known(archive, new, hour)
+        archive.put_blocks(
+            [Block(hour, name, known.get(name, b"")).adding(own) for name, own in new.items()]
+        )
+
+
+def _add_blocks(archive: Archive, blocks: Sequence[Block]) -> None:
+    for hour, group in groupby(blocks, lambda block: block.hour):
+        new = {block.device: block for block in group}
+        for name, packed in _known(archive, new, hour).items():
+            new[name] = new[name].adding(Block(hour, name, packed).points())
+        archive.put_blocks(list(new.values()))
+
+
+def _known(archive: Archive, devices: Mapping[str, object], hour: int) -> dict[str, bytes]:
+    return {block.device: block.packed for block in archive.blocks(devices, hour, hour)}
+
+
+def _change_stays(
+    archive: Archive,
+    intervals: Iterable[Interval],
+    change: Callable[[list[Stay], list[Interval]], list[Stay]],
+) -> set[int]:
+    """Change each device's stays by its intervals, and return the hours that they touch."""
+    by_device: dict[str, list[Interval]] = defaultdict(list)
+    hours: set[int] = set()
+    for each in intervals:
+        by_device[each.device].append(each)
+        hours.update(range(hour_of(each.since), hour_of(each.until) + 1))
+    # One device's old backlog must not make it read the old stays of all.
+    groups: dict[int, list[str]] = defaultdict(list)
+    for device, own in by_device.items():
+        groups[hour_of(min(each.since for each in own))].append(device)
+    for devices in groups.values():
+        since = min(each.since for device in devices for each in by_device[device])
+        until = max(each.until for device in devices for each in by_device[device])
+        known = defaultdict(list)
+        for stay in archive.stays(devices, since, until):
+            known[stay.device].append(stay)
+        before = {stay for own in known.values() for stay in own}
+        after = {stay for device in devices for stay in change(known[device], by_device[device])}
+        archive.replace_stays(before - after, after - before)
+    return hours
+
+
+def _summed(archive: Archive, hour: int) -> list[Total]:
+    # From a moment before, to tell the stays that began in the hour from those that went on.
+    return sum_up(archive.stays(None, hour * HOUR - 1, (hour + 1) * HOUR), hour)
+
+
+def _raise_totals(archive: Archive, hour: int, totals: Iterable[Total]) -> None:
+    """Keep the greater of each figure, where each side may know only a part of the hour."""
+    merged = {total[:3]: total for total in archive.totals(hour, hour)}
+    for total in totals:
+        figures = map(max, total[3:], merged.get(total[:3], total)[3:])
+        merged[total[:3]] = Total._make((*total[:3], *figures))
+    archive.put_totals(hour, list(merged.values()))

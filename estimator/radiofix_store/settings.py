@@ -1,0 +1,129 @@
+"""A site's settings, which all of its workers follow."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.limits import MAX_LEVEL, MIN_LEVEL
+from radiofix_schemas.names import check_name
+from radiofix_store.backend import KeyValueStore
+
+TABLE = "site_settings"  # by name, as JSON; a device's own is `NAME/DEVICE`
+PER_DEVICE = "away-seconds"
+
+
+class SettingError(RadiofixError):
+    """A setting that does not exist, or a value that it cannot have."""
+
+
+def _history_url(url: str) -> str:
+    if (file := url.removeprefix("sqlite:///")) not in (url, ""):
+        return f"sqlite:///{Path(file).expanduser().absolute()}"  # the same from any folder
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("postgresql", "postgres") and "://" in url and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise ValueError("give postgresql://[USER[:PASSWORD]@]HOST[:PORT]/NAME or sqlite:///FILE")
+    return url
+
+
+class SiteSettings(BaseModel):
+    """Stored, shown and set under these names with hyphens."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    history_days: float = Field(
+        default=7.0, ge=0, le=36_500, description="Days for which history is kept; 0 keeps none"
+    )
+    history_mb: float | None = Field(
+        default=None,
+        ge=0,
+        description="Above this the oldest points are thinned. Unset: 256 on Redis, else the disk",
+    )
+    history: Annotated[str, AfterValidator(_history_url)] | None = Field(
+        default=None, description="The history database. Unset: the store keeps history"
+    )
+    away_seconds: float | None = Field(
+        default=None,
+        ge=1,
+        le=7 * 86_400,
+        description="Silence after which a device is away. Unset: by its own rate",
+    )
+    faint_dbm: float = Field(
+        default=-90.0,
+        ge=MIN_LEVEL,
+        le=MAX_LEVEL,
+        description="A tag is outside if just one or two receivers hear it, at this RSSI or below",
+    )
+    tracker: str = Field(default="bayes", description="bayes, mean or average:window=SCANS")
+    max_age: float = Field(
+        default=1.5, ge=0.01, description="Seconds that a live scan may wait for a worker"
+    )
+    max_devices: int = Field(default=100_000, ge=1, description="The most devices that are tracked")
+    home_assistant: bool = Field(
+        default=False, description="Announce devices and zones to Home Assistant"
+    )
+
+
+NAMES = {field.replace("_", "-"): field for field in SiteSettings.model_fields}
+
+
+def parse(name: str, value: object) -> Any:  # noqa: ANN401
+    """A setting's value, from text or as it is. None stays None."""
+    if name not in NAMES:
+        raise SettingError(f"there is no setting {name!r}; there are {', '.join(NAMES)}")
+    if value is None:
+        return None
+    try:
+        return getattr(SiteSettings.model_validate({NAMES[name]: value}), NAMES[name])
+    except ValidationError as error:  # the value is not quoted: it may hold a password
+        cause = error.errors()[0]["msg"].removeprefix("Value error, ").replace("Input", "it")
+        raise SettingError(f"{name}: {cause}") from None
+
+
+class Settings:
+    """Only what has been set is stored, so a start that says nothing changes nothing."""
+
+    def __init__(self, kv: KeyValueStore) -> None:
+        self._kv = kv
+
+    def stored(self) -> dict[str, Any]:
+        """What has been set, by its key in the table."""
+        return {key: json.loads(value) for key, value in self._kv.items(TABLE)}
+
+    def get(self) -> SiteSettings:
+        """The site's settings. `model_fields_set` says which have been set."""
+        stored = self.stored()
+        return SiteSettings(**{field: stored[n] for n, field in NAMES.items() if n in stored})
+
+    def away_seconds(self) -> dict[str, float]:
+        """The time-outs of the devices that have their own."""
+        parts = ((key.partition("/")[2], value) for key, value in self.stored().items())
+        return {device: seconds for device, seconds in parts if device}
+
+    def change(self, values: Mapping[str, object], device: str | None = None) -> None:
+        """Set all of these or none, for the site or for one device. None unsets."""
+        if device is not None and values.keys() - {PER_DEVICE}:
+            raise SettingError(f"only {PER_DEVICE} can be set for a device")
+        suffix = "" if device is None else f"/{check_name(device, 'device')}"
+        stored = self.stored()
+        changes = {name + suffix: parse(name, value) for name, value in values.items()}
+        self._kv.write(
+            {
+                (TABLE, key): None if value is None else json.dumps(value).encode()
+                for key, value in changes.items()
+                if stored.get(key) != value
+            }
+        )
+
+    def fill_in(self, values: Mapping[str, object]) -> bool:
+        """Store those keys that are not set. Say whether there were any."""
+        cells = {(TABLE, key): json.dumps(value).encode() for key, value in values.items()}
+        return sum(self._kv.write({c: v}, expect=(c, None)) for c, v in cells.items()) > 0

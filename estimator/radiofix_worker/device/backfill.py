@@ -1,0 +1,165 @@
+"""Filling a gap in one device's history from its backlog, on a track of its own."""
+
+import contextlib
+from collections.abc import Collection, Sequence
+
+from radiofix_estimator.core.fixes import Fix
+from radiofix_schemas.earth import Earth
+from radiofix_schemas.messages import Event, EventType
+from radiofix_store import DeviceState, formats
+from radiofix_store.backend import LEASE_SECONDS, STAMP_BYTES, Write
+from radiofix_store.device_state import Backlog
+from radiofix_store.history.records import Records, Span, ZoneKey
+from radiofix_store.history.trail import Gap, Pace, Trail, Zones
+from radiofix_worker.device import presence, windows
+from radiofix_worker.device.parking import Parked
+from radiofix_worker.device.steps import Moment, Step, is_in_site, judged, point_of
+from radiofix_worker.ingest.decode import Heard
+
+REASON = "from a backlog"
+
+
+class Backfill:
+    """Turns the oldest parked scans into steps, and their fixes into history. It publishes nothing.
+
+    A scan of a time that history has already is passed over, so a backlog may come twice.
+    """
+
+    def __init__(
+        self,
+        device: str,
+        stored: bytes,
+        parked: Sequence[bytes],
+        moment: Moment,
+        receivers: Collection[str],
+        *,
+        last: bool,
+    ) -> None:
+        self.device, self.steps = device, list[Step]()
+        self.state: DeviceState = formats.unpack_device_state(stored)
+        self._stamp, self._parked, self.is_last = stored[:STAMP_BYTES], parked, last
+        self._moment, self._receivers, self._records = moment, frozenset(receivers), Records()
+        self._backlog = backlog = self.state.backlog or Backlog()
+        self.track = backlog.track
+        for packed in parked:
+            with contextlib.suppress(ValueError):
+                self._take(Parked.unpack(packed))
+        if last and backlog.window.reports:
+            self._close_window()
+
+    def zones(self) -> list[ZoneKey]:
+        return [zone[:2] for zone in (self._backlog.trail or self.state.trail).zones]
+
+    def answer(self, step: Step, fix: Fix, model: str | None, earth: Earth | None) -> None:  # noqa: ARG002
+        time, whole, backlog = step.received, self.state.trail, self._backlog
+        gap = whole.gap_at(time)
+        if not is_in_site(judged(step, fix, self._moment.settings.faint_dbm)):
+            return
+        if not gap and time <= whole.last:
+            return
+        if backlog.trail and not (gap and gap.start == backlog.trail.last):
+            self._close_gap()
+        if gap and not backlog.trail:
+            backlog.trail = Trail(last=gap.start, zones=gap.zones, span_since=gap.start)
+        trail, pace = backlog.trail or whole, self._pace()
+        before, last = trail.zones, trail.last
+        backlog.interval = min(step.gap or 0.0, presence.LONGEST_INTERVAL_SECONDS)
+        # A silence before the backlog began has been announced already, if it was an absence.
+        unannounced = time - last <= pace.away or bool(step.gap)
+        zones = [zone[:2] for zone in fix.zones]
+        trail.add(point_of(self.device, time, step.t, fix), zones, pace, self._records)
+        if trail.zones is not before:
+            kept = [z[:2] for z in trail.zones if z[2] < time]
+            left = [zone for zone in before if zone[:2] not in kept and unannounced]
+            self._emit("left", left, time if trail.follows else last)
+            self._emit("entered", [zone for zone in trail.zones if zone[2] == time], time)
+        if gap:
+            whole.replace_gap(gap, [*trail.gaps, gap._replace(start=time, zones=trail.zones)])
+            trail.gaps = []
+
+    def answer_late(self, step: Step) -> None:
+        """No step of a backlog is late."""
+
+    def finish(self) -> Write:
+        """The write that commits all this. The device is due at once, to have its deadline set."""
+        state, backlog, now = self.state, self._backlog, self._moment.now
+        backlog.track = self.track
+        if self.is_last:
+            self._close_gap()
+        else:
+            backlog.due = max(backlog.due, now + LEASE_SECONDS)
+        state.backlog = None if self.is_last and not backlog.newest else backlog
+        state.rev += 1
+        return Write(
+            self.device,
+            self._stamp,
+            formats.pack_device_state(state),
+            now,
+            journal=self._records.pack() if self._records else b"",
+            rev=state.rev,
+            taken=self._parked,
+        )
+
+    def _take(self, scan: Parked) -> None:
+        backlog, whole = self._backlog, self.state.trail
+        if backlog.void and backlog.void[0] <= scan.received <= backlog.void[1]:
+            return
+        if scan.time <= whole.last and not whole.gap_at(scan.time):
+            return
+        if scan.kind == "heard" and isinstance(scan.content, dict):
+            ((receiver, rssi),) = scan.content.items()
+            report = Heard(receiver, rssi, scan.time, scan.time)
+            if windows.is_over(backlog.window, report):
+                self._close_window()
+            windows.add(backlog.window, report)
+        elif not (backlog.last and backlog.last[1] == scan.t and scan.time - backlog.last[0] < 1):
+            self._add_step(Step(scan.kind, scan.content, scan.t, 0.0, scan.time))
+
+    def _close_window(self) -> None:
+        window = self._backlog.window
+        waited = window.closes_at - window.last_t if window.last_t else 0.0
+        rssi, time, _, frozen = windows.close(window, max(0.0, waited))
+        # A receiver that has sent nothing of this time may not keep a backlog.
+        silent = self._receivers - window.held_rssi.keys()
+        self._add_step(Step("heard", rssi, time, 0.0, time, ignored=frozen | silent))
+
+    def _add_step(self, step: Step) -> None:
+        """A step's `received` is the Unix time at which it was made."""
+        last, self._backlog.last = self._backlog.last, (step.received, step.t)
+        self.steps.append(step._replace(gap=abs(step.received - last[0]) if last else 0.0))
+
+    def _pace(self) -> Pace:
+        place = self.state.presence
+        interval = max(place.interval, self._backlog.interval)
+        return presence.pace(interval, self._moment.away_after(self.device), is_tag=place.is_tag)
+
+    def _close_gap(self) -> None:
+        """Join the backlog's end to the fix that follows it."""
+        trail, self._backlog.trail = self._backlog.trail, None
+        if trail is None:
+            return
+        trail.flush(self.device, self._records)
+        gap: Gap | None = next((g for g in self.state.trail.gaps if g.start == trail.last), None)
+        if gap and gap.end - gap.start <= (pace := self._pace()).away:
+            zones = [zone[:2] for zone in trail.zones]
+            self._records.spans.append(Span(self.device, gap.start, gap.end, zones))
+            if gap.end - gap.start <= pace.gap:
+                after = [zone[:2] for zone in gap.next_zones]
+                self._emit("left", [z for z in trail.zones if z[:2] not in after], gap.end)
+                self.state.trail.replace_gap(gap, [])
+
+    def _emit(self, kind: EventType, zones: Zones, time: float) -> None:
+        for floor, name, since in zones:
+            self.state.rev += 1
+            event = Event(
+                id=f"{self.device}/{self.state.rev}/0",
+                device=self.device,
+                rev=self.state.rev,
+                type=kind,
+                t=round(time, 3),
+                floor=floor,
+                zone=name,
+                dwell=round(time - since, 1) if kind == "left" else None,
+                reason=REASON,
+            )
+            self._records.events.append(event.model_dump_json().encode())

@@ -1,0 +1,150 @@
+"""Sorting one device's inputs: which are live, which late, and which from a backlog."""
+
+from radiofix_schemas.frames import FixFrame, Kind
+from radiofix_store import DeviceState
+from radiofix_store.device_state import Backlog
+from radiofix_worker.device import ordering, presence, windows
+from radiofix_worker.device.parking import Parked
+from radiofix_worker.device.steps import Moment, Step
+from radiofix_worker.ingest import lag as lags
+from radiofix_worker.ingest.decode import Heard, Input, Scanned, SharedFix
+
+# A backlog is worked on once none of it has come for this long, as its parts may be mixed up.
+QUIET_SECONDS = 1.0
+# For receivers, which reconnect one by one, and for what may prove to be a clock's step back.
+LONG_QUIET_SECONDS = 10.0
+
+
+class Intake:
+    """Turns inputs into steps, parks the old ones, and counts the rest."""
+
+    def __init__(
+        self, device: str, state: DeviceState, inputs: list[Input], moment: Moment
+    ) -> None:
+        self.steps: list[Step] = []
+        self.parked: list[bytes] = []
+        self.skipped = 0  # sequence numbers
+        self.shed = 0  # live scans that had waited too long
+        self.unparked = 0  # old scans for which the store has no room
+        self.clashed = False  # a second agent uses the device's name
+        self._device, self._state, self._moment = device, state, moment
+        for each in inputs:
+            if isinstance(each, Heard):
+                self._take_report(each)
+            else:
+                self._take_frame(each)
+        if windows.is_due(state.window, moment.now):
+            self._close_window(moment.now)
+
+    def _take_report(self, report: Heard) -> None:
+        if report.lag:
+            heard = {report.receiver: report.rssi}
+            step = Step("heard", heard, report.t, None, report.received, lag=report.lag)
+            self._park(step, LONG_QUIET_SECONDS)
+            return
+        if windows.is_over(self._state.window, report):
+            self._close_window(report.received)
+        windows.add(self._state.window, report)
+
+    def _close_window(self, now: float) -> None:
+        order = self._state.ordering
+        rssi, t, gap, frozen = windows.close(
+            self._state.window, max(0.0, now - order.last_received_at)
+        )
+        order.last_received_at = max(order.last_received_at, now)
+        self.steps.append(Step("heard", rssi, t, gap, now, ignored=frozen))
+
+    def _take_frame(self, each: Scanned | SharedFix) -> None:
+        frame, state, kind = each.frame, self._state, _kind(each)
+        if isinstance(frame, FixFrame):
+            numbering: ordering.Numbering = (None, None)
+            step, age = Step(kind, frame, frame.t, None, each.received, each.qos), None
+        else:
+            numbering = (frame.boot, frame.seq)
+            step, age = Step(kind, frame.rssi, frame.t, None, each.received, each.qos), frame.age
+        order = state.ordering
+        if (
+            numbering[0] in order.earlier_boots
+            and each.received - order.last_received_at < self._away()
+        ):
+            self.clashed |= ordering.is_rival(order, each.received)
+            self.steps.append(step)
+        elif each.overdue or (age or 0.0) > lags.OLD_SECONDS:
+            if not self._park_late(step, age):
+                self.shed += 1
+        else:
+            self._take_in_turn(step, age, numbering, each.checksum)
+
+    def _take_in_turn(
+        self, step: Step, age: float | None, numbering: ordering.Numbering, checksum: int
+    ) -> None:
+        order, clock, offset = self._state.ordering, self._state.clock, self._moment.wall_offset
+        t, received = step.t, step.received
+        last_t, boot, late_run, lag_run = order.t, order.boot, order.late_run, clock.lag_run
+        known, skipped = order.last_received_at > 0, ordering.skipped(order, numbering)
+        gap = ordering.advance(order, t, numbering, checksum, received, received + offset)
+        if gap is None:
+            if not self._park_late(step, age):
+                self.steps.append(step)
+            return
+        self.skipped += skipped
+        if age is not None and age > lags.FRESH_SECONDS:
+            lag, old = age, False
+        elif (known and t <= last_t) or (age is not None and (boot != order.boot or not known)):
+            lags.set_right(clock, t, received - (age or 0.0))
+            lag, old = age or 0.0, False
+            if late_run and order.seq is None:  # they were of this clock
+                self._void(late_run[3], received)
+        else:
+            lag, old = lags.observe(clock, t, received, offset), lags.is_old(clock)
+            if lag_run and not lag and lag_run[1] == lag_run[2] <= received - lags.STEADY_SECONDS:
+                self._void(lag_run[1], received)  # its clock was set
+        step = step._replace(gap=gap, lag=lag, old=old) if lag else step._replace(gap=gap)
+        self.steps.append(step)
+        if old:
+            self._backlog(QUIET_SECONDS)  # even if it is not parked, to settle any doubt
+            self._park(step, QUIET_SECONDS)
+
+    def _park_late(self, step: Step, age: float | None) -> bool:
+        """If a scan that will not move the track is from a backlog, park it and make it a step."""
+        state = self._state
+        lag = lags.known_lag(state.clock, step.t, step.received, self._moment.wall_offset)
+        told = age is not None and age > lags.FRESH_SECONDS
+        if age is not None and told:
+            lag = age
+        elif lag <= (lags.FRESH_SECONDS if state.backlog else lags.OLD_SECONDS):
+            return False
+        self.steps.append(step := step._replace(lag=lag, old=True))
+        run = state.ordering.late_run
+        doubtful = not told and run is not None and run[0] < ordering.STEP_BACK_SCANS
+        self._park(step, LONG_QUIET_SECONDS if doubtful else QUIET_SECONDS)
+        return True
+
+    def _park(self, step: Step, quiet: float) -> None:
+        moment, trail = self._moment, self._state.trail
+        time = moment.time_of(step.t, step.received, step.lag)
+        if not moment.settings.history_days or time <= 0:
+            return
+        if time <= trail.last and not trail.gap_at(time):  # history has that time already
+            return
+        if not moment.may_park:
+            self.unparked += 1
+            return
+        self.parked.append(Parked(time, step.t, step.received, step.kind, step.content).pack())
+        self._backlog(quiet)
+
+    def _backlog(self, quiet: float) -> None:
+        self._state.backlog = backlog = self._state.backlog or Backlog()
+        backlog.due = self._moment.now + quiet
+
+    def _void(self, since: float, until: float) -> None:
+        if self._state.backlog:
+            self._state.backlog.void = (since, until)
+
+    def _away(self) -> float:
+        place, away = self._state.presence, self._moment.away_after(self._device)
+        return presence.pace(place.interval, away, is_tag=False).away
+
+
+def _kind(each: Scanned | SharedFix) -> Kind | None:
+    return "scan" if isinstance(each, Scanned) else None

@@ -1,0 +1,87 @@
+"""What live scans and those of a backlog have in common on their way to a fix."""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import NamedTuple, Protocol
+
+from radiofix_estimator.core.fixes import Fix
+from radiofix_schemas.earth import Earth
+from radiofix_schemas.frames import FixFrame, Kind
+from radiofix_store import TrackPoint
+from radiofix_store.history.records import ZoneKey
+from radiofix_store.settings import SiteSettings
+
+FAINT_RECEIVERS = 2  # so few can hear a tag that is next door, but not place it
+AGREEING_SECONDS = 1.0  # a device's clock that is this near to ours gives history its times
+
+
+class Step(NamedTuple):
+    """One scan, closed window or shared fix that needs an answer."""
+
+    kind: Kind | None  # None for a shared fix
+    content: dict[str, float] | FixFrame
+    t: float
+    gap: float | None  # seconds since the step before; None if it is late
+    received: float
+    qos: int = 0
+    lag: float = 0.0  # seconds from when it was made until it was received
+    old: bool = False  # it is from a backlog
+    ignored: frozenset[str] = frozenset()  # receivers whose RSSI or silence is no evidence
+
+
+class Moment(NamedTuple):
+    """What holds for all the devices of a batch."""
+
+    now: float  # on the site's clock
+    wall_offset: float = 0.0  # Unix time minus that
+    resumed: float = 0.0  # when the workers' last outage ended
+    settling: bool = False  # this worker has just had an outage
+    settings: SiteSettings = SiteSettings()
+    away_seconds: Mapping[str, float] = {}  # of the devices that have their own
+    are_down: Callable[[Collection[str]], bool] = lambda _: False  # all of these receivers
+    may_park: bool = True  # the store has room for backlogs
+
+    def away_after(self, device: str) -> float | None:
+        """The time-out that has been set for a device, if any."""
+        return self.away_seconds.get(device, self.settings.away_seconds)
+
+    def time_of(self, t: float, received: float, lag: float) -> float:
+        """When a scan was made, in Unix seconds."""
+        time = received - lag + self.wall_offset
+        return t if -AGREEING_SECONDS < t - time < AGREEING_SECONDS / 10 else round(time, 3)
+
+
+class Tracked(Protocol):
+    """A device with steps to answer."""
+
+    device: str
+    steps: list[Step]
+    track: bytes | None
+
+    def zones(self) -> list[ZoneKey]:
+        """The rooms and zones that it is in."""
+
+    def answer(self, step: Step, fix: Fix, model: str | None, earth: Earth | None) -> None:
+        """Take the fix of its next step. A shared fix has no `model`."""
+
+    def answer_late(self, step: Step) -> None:
+        """Take a step that is late."""
+
+
+def judged(step: Step, fix: Fix, faint_dbm: float) -> Fix:
+    """The fix, marked as outside if it rests only on frozen values or a few faint receivers."""
+    if step.kind == "heard" and isinstance(step.content, dict):
+        rssi = [value for name, value in step.content.items() if name not in step.ignored]
+        if len(rssi) <= FAINT_RECEIVERS and all(value <= faint_dbm for value in rssi):
+            return fix._replace(outside=True)
+    return fix
+
+
+def is_in_site(fix: Fix) -> bool:
+    """Whether a fix counts for presence and history."""
+    return not fix.outside and (fix.x is not None or fix.room is not None)
+
+
+def point_of(device: str, time: float, t: float, fix: Fix) -> TrackPoint:
+    """A fix as history holds it."""
+    scan = fix.scan
+    return TrackPoint(device, time, t, *fix[:5], scan.x, scan.y, scan.floor, scan.radius95)

@@ -1,0 +1,53 @@
+"""How long ago a scan was made, when its sender's clock may be wrong.
+
+A sender's offset from the site's clock is the least of `received − t`, as in NTP's clock filter,
+and a scan's lag is by how much it exceeds that. A backlog arrives faster than it was made, so its
+lag falls. A lag that does not fall is a clock that was set.
+"""
+
+from radiofix_store.device_state import SenderClock
+
+OLD_SECONDS = 10.0  # a scan with more lag goes to history, and not to presence and events
+FRESH_SECONDS = 2.0  # a backlog has ended when its lag is down to this
+LONGEST_BACKLOG_SECONDS = 7 * 86_400.0  # a longer lag is a wrong clock
+STEADY_SECONDS = 3.0  # of a lag that does not fall
+DRIFT = 0.01  # of a lag, by which each live scan raises the offset, to follow a slow clock
+
+
+def is_plausible(t: float, wall: float) -> bool:
+    """Whether a sender's clock may be right."""
+    return -OLD_SECONDS < wall - t < LONGEST_BACKLOG_SECONDS
+
+
+def known_lag(clock: SenderClock, t: float, received: float, wall_offset: float) -> float:
+    """The lag by what is known already. A clock that is not known is taken to be right."""
+    lag = received - t - (-wall_offset if clock.offset is None else clock.offset)
+    return lag if 0 < lag < LONGEST_BACKLOG_SECONDS else 0.0
+
+
+def observe(clock: SenderClock, t: float, received: float, wall_offset: float) -> float:
+    """The lag of a sender's newest scan, from which its clock is learnt."""
+    lag = known_lag(clock, t, received, wall_offset)
+    if lag > FRESH_SECONDS and abs(received + wall_offset - t) < FRESH_SECONDS:
+        lag = 0.0  # its clock has been set along with ours
+    if lag > (FRESH_SECONDS if clock.lag_run else OLD_SECONDS):
+        count, began, since, then = clock.lag_run or (0, received, received, lag)
+        if received - since < STEADY_SECONDS:
+            clock.lag_run = (count + 1, began, since, then)
+            return lag
+        if then - lag > (received - since) / 2:
+            clock.lag_run = (count + 1, began, received, lag)
+            return lag
+        lag = 0.0
+    clock.offset, clock.lag_run = received - t - (1 - DRIFT) * lag, None
+    return lag
+
+
+def set_right(clock: SenderClock, t: float, received: float) -> None:
+    """Take it that a scan was made just as it was received."""
+    clock.offset, clock.lag_run = received - t, None
+
+
+def is_old(clock: SenderClock) -> bool:
+    """Whether the scan that was last observed is from a backlog."""
+    return clock.lag_run is not None

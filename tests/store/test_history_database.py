@@ -1,0 +1,65 @@
+"""A site that is given a history database, or loses it for a while."""
+
+import pytest
+
+from radiofix_site.concerns import concerns
+from radiofix_site.forget import forget
+from radiofix_store import HistoryError, open_store
+from radiofix_store.history import history
+from tests.support.fixtures import Stack
+from tests.support.live import Client, RunningWorker
+from tests.support.postgres import PASSWORD, Postgres
+from tests.support.stored import NOON, move
+from tests.support.waiting import wait_until
+
+
+def everything(store):
+    parts = store.history.points, store.history.stays, store.history.events, store.history.totals
+    return [list(part()) for part in parts]
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgres"])
+def test_the_stores_own_history_moves_into_it(store, kind, request, tmp_path):
+    for hours in range(3):
+        move(store, "cart", NOON + 3_600 * hours)
+    before, url = everything(store), f"sqlite:///{tmp_path}/history.db"
+    if kind == "postgres":
+        url = request.getfixturevalue("postgres").new_database()
+    store.site_settings.change({"history": url})
+    assert everything(store) == before
+    assert store.history.archive_at(None).size() == 0 < store.history.archive().size()
+
+
+def test_naming_the_stores_own_file_loses_nothing(tmp_path):
+    with open_store(f"sqlite:///{tmp_path}/store.db") as store:
+        move(store, "cart", NOON)
+        before = everything(store)
+        store.site_settings.change({"history": f"sqlite:///{tmp_path}/./store-history.db"})
+        assert everything(store) == before
+
+
+def test_while_it_is_down_positions_flow_and_nothing_is_lost(mosquitto, redis, monkeypatch, caplog):
+    monkeypatch.setattr(history, "LONGEST_JOURNAL", 10)
+    stack, rooms = Stack(mosquitto.url, redis.url), [f"room {n}" for n in range(30)]
+    with (
+        Postgres() as postgres,
+        open_store(stack.store) as store,
+        Client(stack.broker) as client,
+        RunningWorker(stack, history=postgres.url) as worker,
+    ):
+        for n, room in enumerate(rooms):
+            if n == 5:
+                store.history.drain()
+                postgres.kill()
+            client.send("fix", "cart", {"t": n, "room": room})
+            client.wait("location", n + 1)
+        worker.skip(6)
+        wait_until(lambda: not store.history.journal.count(), "the store's archive to take over")
+        (concern,) = concerns(store)
+        assert concern.fault
+        with pytest.raises(HistoryError, match="Run this again"):
+            forget(store, "nobody")
+        postgres.start()
+        assert [stay.zone for stay in store.history.stays()] == rooms
+        assert not list(concerns(store))
+    assert PASSWORD not in caplog.text + concern.text

@@ -1,0 +1,164 @@
+"""Time is when the device was there: old scans reach history, and fire nothing."""
+
+import random
+import time
+
+import pytest
+
+from radiofix_store import open_store
+from tests.support.fixtures import Stack
+from tests.support.live import Client, RunningWorker, office_model, office_scan
+from tests.support.stored import NOON
+from tests.support.waiting import wait_until
+
+WEST, EAST = office_scan(3, 3), office_scan(28, 13)
+
+
+def room_at(second):
+    """It is in the Canteen for 40 s, all of them while its link is cut."""
+    return "Canteen" if 22 <= second < 62 else "Office"
+
+
+def live(timeline, seconds, skew=0.0):
+    for second in seconds:
+        timeline.wait(second - timeline.now)
+        timeline.fix(room_at(second), second + skew)
+
+
+def burst(timeline, seconds, skew=0.0):
+    for second in seconds:
+        timeline.wait(0.002)
+        timeline.fix(room_at(second), second + skew)
+
+
+@pytest.mark.parametrize("skew", [0, -3_600, 90, -1e8])
+@pytest.mark.parametrize(
+    "order", ["oldest first", "live first", "newest first", "shuffled", "twice"]
+)
+@pytest.mark.parametrize("away_seconds", [None, 600])
+def test_a_stay_during_a_cut_link_is_in_history_whole(timeline, order, skew, away_seconds):
+    timeline.store.site_settings.change({"away-seconds": away_seconds})
+    timeline.follow_settings()
+    live(timeline, range(0, 21, 2), skew)
+    timeline.wait(44)
+    queued = [*range(22, 63, 2)]
+    orders = {
+        "oldest first": [*queued, 64],
+        "live first": [64, *queued],
+        "newest first": [64, *reversed(queued)],
+        "shuffled": [64, *random.Random(0).sample(queued, len(queued))],
+        "twice": [*queued, 64, *queued],
+    }
+    burst(timeline, orders[order], skew)
+    live(timeline, range(66, 91, 2), skew)
+    *_, canteen, after = stays = timeline.stays()
+    assert [zone for zone, *_ in stays] == ["Office", "Canteen", "Office"]
+    assert (canteen[1], after[2]) == (22, 90)
+    assert canteen[2] == after[1] == pytest.approx(62, abs=2 * ("oldest" not in order))
+    assert not [event for event in timeline.story() if "Canteen" in event]
+    events = [e for e in timeline.store.history.events() if e.zone == "Canteen"]
+    assert [(e.type, e.reason) for e in events] == [
+        ("entered", "from a backlog"),
+        ("left", "from a backlog"),
+    ]
+    assert events[1].dwell == pytest.approx(40, abs=2.1)
+    assert not timeline.store.tracks.table.count_parked()
+
+
+def test_a_backlog_teaches_nothing_about_the_interval(timeline):
+    live(timeline, range(0, 21, 2))
+    timeline.wait(44)
+    burst(timeline, range(22, 65, 2))
+    assert timeline.store.tracks.get("cart").presence.interval <= 2.01
+
+
+def test_an_agents_age_times_a_backlog_even_if_its_clock_was_set_meanwhile(timeline):
+    timeline.wait(600)
+    timeline.scan(WEST, boot="b", seq=100, age=0)
+    for seq in range(100):
+        timeline.wait(0.1)
+        timeline.scan(EAST, -1e8 + seq, boot="b", seq=seq, age=timeline.now - 2 * seq - 400)
+    timeline.wait(5)
+    assert {stay[1:] for stay in timeline.stays()} == {(400, 600), (600, 600)}
+    assert [answer["late"] for answer in timeline.answers] == [False, *[True] * 100]
+
+
+def test_a_device_that_uploads_its_day_after_leaving_is_not_present(timeline):
+    timeline.wait(5_000)
+    burst(timeline, range(0, 91, 2))
+    timeline.wait(60)
+    assert timeline.stays() == [("Office", 0, 22), ("Canteen", 22, 62), ("Office", 62, 90)]
+    assert (timeline.story(), timeline.states["cart"]) == ([], [])
+    assert [answer["room"] for answer in timeline.answers] == [*map(room_at, range(0, 91, 2))]
+    assert all(answer["age"] > 4_000 for answer in timeline.answers)
+
+
+@pytest.mark.parametrize("interval", [0.25, 2, 300])
+@pytest.mark.parametrize("skew", [-30, -8 * 3_600])
+def test_a_clock_that_is_behind_is_not_taken_for_a_backlog(timeline, interval, skew):
+    for n in range(20):
+        timeline.wait(n * interval - timeline.now)
+        timeline.fix("Lab", timeline.now + skew)
+    timeline.wait(2)
+    assert timeline.presence("cart") == "present"
+    assert timeline.story()[:2] == ["present", ("entered", "Lab")]
+    assert min(point.time for point in timeline.store.history.points()) >= NOON
+
+
+def test_a_clock_that_steps_back_leaves_nothing_in_the_past(timeline):
+    live(timeline, range(0, 11, 2))
+    live(timeline, range(12, 21, 2), skew=-3_600)
+    timeline.wait(15)
+    assert timeline.stays() == [("Office", 0, 20)]
+
+
+def test_receivers_backlogs_are_merged_by_their_own_times(timeline):
+    rng = random.Random(0)
+
+    def noisy(rssi):
+        return {name: value + rng.uniform(-1, 1) for name, value in rssi.items()}
+
+    for _ in range(5):
+        timeline.hear(noisy(WEST))
+        timeline.wait(2)
+    timeline.wait(100)
+    timeline.hear(noisy(WEST))
+    for name, value in EAST.items():  # one receiver after another
+        for second in range(12, 110, 4):
+            timeline.hear(noisy({name: value}), lag=timeline.now - second)
+        timeline.wait(0.2)
+    timeline.wait(20)
+    points = timeline.store.history.points(since=NOON + 30, until=NOON + 100)
+    assert {point.x > 20 for point in points} == {True}
+    assert all(answer["x"] < 10 for answer in timeline.answers)
+
+
+def test_with_history_off_no_scan_is_parked(timeline):
+    timeline.store.site_settings.change({"history-days": 0})
+    timeline.follow_settings()
+    timeline.wait(5_000)
+    burst(timeline, range(0, 91, 2))
+    assert not timeline.store.tracks.table.count_parked()
+    live(timeline, [5_002, 5_004])
+    timeline.wait(60)
+    assert timeline.stays() == []
+
+
+@pytest.mark.parametrize("max_age", [600, 0.05])
+def test_500_queued_scans_all_reach_history_through_two_workers(mosquitto, redis, max_age):
+    """With the shorter wait, most of them are overdue."""
+    stack, start = Stack(mosquitto.url, redis.url), round(time.time()) - 1_100
+    times = [start + 2 * n for n in range(500)]
+    with open_store(stack.store) as store, Client(stack.broker) as client:
+        store.models.push(office_model())
+        with RunningWorker(stack, max_age=max_age), RunningWorker(stack, max_age=max_age):
+            for n, t in enumerate(times):
+                client.send("fix", "cart", {"t": t, "x": 2 * n, "y": 0, "room": f"{n // 100}"})
+                client.send("scan", "phone", {"t": t, "rssi": WEST if n < 250 else EAST})
+            client.wait("location", 1_000)
+            wait_until(lambda: not any(state.backlog for _, state in store.tracks.all()))
+        assert [point.time for point in store.history.points("cart")] == times
+        assert [stay.since for stay in store.history.stays("cart")] == times[::100]
+        first, *_, last = store.history.points("phone")
+        assert (first.time, last.time, first.x + 10 < last.x) == (times[0], times[-1], True)
+        assert client.got("event") == client.got("state") == []
