@@ -9,14 +9,14 @@ from pathlib import Path
 
 import msgpack
 
-from benchmarks.rig import bad_input, clock_steps, failovers, outages, site
+from benchmarks.rig import bad_input, clock_steps, failovers, history_outage, outages, site
 from benchmarks.rig.trial import DEVICES, Case, Trial
 from radiofix_estimator.model import Model
 
 RECOVERY_SECONDS = 10
 CASES = {
     case.fault.__name__: case
-    for kind in (outages, failovers, bad_input, clock_steps)
+    for kind in (outages, failovers, bad_input, clock_steps, history_outage)
     for case in kind.CASES
 }
 

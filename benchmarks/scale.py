@@ -37,7 +37,7 @@ def tenfold(survey: Scans) -> Scans:
 
 
 def measure(name: str, model: Model, devices: int) -> None:
-    """Print each process's CPU time for a scan, and the memory that devices and history take."""
+    """Print each process's CPU time for a scan, and the memory that devices take."""
     with Mosquitto() as broker, Redis() as redis, open_store(redis.url) as store:
         store.models.push(model)
         with WorkerProcess(broker.url, redis.url) as worker:
@@ -51,13 +51,11 @@ def measure(name: str, model: Model, devices: int) -> None:
             client = redis.client()
             keys = [*client.scan_iter("*:records"), *client.scan_iter("*:deadlines")]
             held = sum(client.memory_usage(key, samples=0) for key in keys)
-            history = store.history.table.extent()[1] / len(fleet.answers)
             print(
                 "{}: µs a scan in the worker {:.0f}, Redis {:.0f}, Mosquitto {:.0f};".format(
                     name, *costs
                 ),
                 f"worker {worker.megabytes():.0f} MB; Redis {held / devices:,.0f} bytes a device",
-                f"and {history:.0f} a point",
                 flush=True,
             )
 

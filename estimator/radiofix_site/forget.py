@@ -20,16 +20,11 @@ def forget(store: Store, device: str) -> int:
     store.health.note_clashes({device: None})
     for kind in KINDS:
         store.health.clear_sample(kind)
+    store.tracks.table.erase(device)
     try:
-        erase_track(store, device)
+        store.history.erase(device)
     except HistoryError as error:
         raise HistoryError(f"its history was not erased: {error}. Run this again") from error
     finally:
         store.database.scrub()
     return anonymised
-
-
-def erase_track(store: Store, device: str) -> None:
-    """Remove a device's state, backlog, unsent events and history."""
-    store.tracks.table.erase(device)
-    store.history.erase(device)

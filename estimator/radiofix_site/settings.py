@@ -5,7 +5,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from radiofix_store import Store
-from radiofix_store.settings import NAMES, PER_DEVICE, SiteSettings, parse
+from radiofix_store.settings import NAMES, PER_DEVICE, SettingError, SiteSettings, parse
 
 
 class Setting(NamedTuple):
@@ -37,6 +37,18 @@ def change_settings(store: Store, values: Mapping[str, object], device: str | No
         # Unset, it would be taken for lost, and brought back from the archive's notes.
         parsed["history-days"] = SiteSettings().history_days
     store.site_settings.change(parsed, device)
+
+
+def expect_history(store: Store, url: str) -> None:
+    """Give a site that has no history database this one, and refuse if it has another."""
+    url, stored = parse("history", url), store.site_settings.get().history
+    if stored is None:
+        change_settings(store, {"history": url})
+    elif (own := store.history.archive_at(stored).name) != store.history.archive_at(url).name:
+        raise SettingError(
+            f"the history of site {store.site_name} is in {own}",
+            hint="leave out --history, or change it with `radiofix settings history URL`",
+        )
 
 
 def list_settings(store: Store) -> list[Setting]:

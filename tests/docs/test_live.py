@@ -114,20 +114,20 @@ def test_following_states_and_events(open_site, sandbox, example):
     program.wait_for("drop all you keep on cart-7")
 
 
-@examples("docs/sites.md", description='"floors"', history="radiofix history", backup="restore")
+@examples("docs/sites.md", description='"floors"', backup="restore")
+@examples("docs/history.md", history="radiofix history")
 def test_a_description_history_and_backups(open_site, redis, sandbox, description, history, backup):
     (sandbox.folder / "site.json").write_text(description.text)
     sandbox.run("radiofix site import site.json")
     site = open_site(history_days=36_500)
-    # History goes by the worker's clock, so cart-6 is seen on the example's day.
-    site.worker.skip(datetime(2026, 3, 1, 12, tzinfo=UTC).timestamp() - time.time())
-    site.ask("cart-6")
-    site.worker.offset = 0
+    site.worker.wall_step = datetime(2026, 3, 1, 12, tzinfo=UTC).timestamp() - time.time()
+    site.ask("cart-6")  # on the example's day
+    site.worker.wall_step = 0
     location = site.ask("cart-7")
     assert location["room"] == "Lab"
     assert (location["lat"], location["lon"]) == pytest.approx((48.1, 11.5), abs=0.001)
 
-    recent, one_day, events = history.commands
+    recent, one_day, events, stays, totals = history.commands
     track = sandbox.run(recent).stdout
     assert pd.read_csv(io.StringIO(track))[["device", "room"]].to_numpy().tolist() == [
         ["cart-7", "Lab"]
@@ -136,10 +136,19 @@ def test_a_description_history_and_backups(open_site, redis, sandbox, descriptio
     features = json.loads((sandbox.folder / "day.geojson").read_text())["features"]
     assert [feature["properties"]["device"] for feature in features] == ["cart-6"]
     assert re.search("cart-7.*present", sandbox.run(events).stdout)
+    assert "cart-7,1,Lab," in sandbox.run(stays).stdout
+    assert "2026-03-01T12:00:00.000+00:00,1,Lab," in sandbox.run(totals).stdout
 
     sandbox.serve(6379, redis)
     sandbox.run(backup.text)
     assert sandbox.run(recent, RADIOFIX_STORE=redis.url).stdout == track
+
+
+@examples("docs/settings.md", example="radiofix settings")
+def test_settings(sandbox, example):
+    *_, listed = (sandbox.run(command).stdout for command in example.commands)
+    assert re.search("history-days +90 +set", listed)
+    assert "keys" not in listed
 
 
 @examples("docs/surveying.md", example="surveys refit")

@@ -85,3 +85,19 @@ def test_every_worker_follows_them_and_puts_them_back_after_a_wipe(mosquitto, re
             redis.client().flushall()
             wait_until(lambda: store.site_settings.stored() == before)
     assert "the store has been wiped" in caplog.text
+
+
+def test_a_command_can_name_the_history_database_but_not_swap_it(tmp_path, postgres):
+    url, where = postgres.new_database(), ("--data-dir", tmp_path / "new")
+    with open_store(f"sqlite:///{tmp_path}/old.db") as store:
+        store.site_settings.change({"history": url})
+        move(store, "cart", time.time())
+        store.history.drain()
+    run_radiofix("settings", "max-age", 2, *where)
+    assert "cart" in run_radiofix("history", "--history", url, *where).stdout
+    assert "cart" in run_radiofix("history", "--stays", *where).stdout
+    other = postgres.new_database()
+    assert (
+        "is in postgresql:" in run_radiofix("history", "--history", other, *where, status=1).stderr
+    )
+    run_radiofix("backup", tmp_path / "backup", *where, env={"RADIOFIX_HISTORY": url})

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import typer
 
 from radiofix.doctor.finding import Finding, fault
-from radiofix.options.store import SiteOptions
+from radiofix.options.store import KnownHistoryOption, SiteOptions
 from radiofix_broker.commands import LinkOptions
 from radiofix_broker.commands.running import describe
 from radiofix_schemas.errors import RadiofixError
@@ -14,7 +14,7 @@ from radiofix_schemas.errors import RadiofixError
 _COLOURS = {"ok": "green", "note": "yellow", "FAULT": "red"}
 
 
-def doctor(link: LinkOptions, where: SiteOptions) -> None:
+def doctor(link: LinkOptions, where: SiteOptions, history: KnownHistoryOption = None) -> None:
     """Check a site from store to subscriber, and name each fix. Give it a worker's options."""
     from radiofix.doctor.broker import BrokerCheck
     from radiofix.doctor.store import check_store
@@ -26,7 +26,9 @@ def doctor(link: LinkOptions, where: SiteOptions) -> None:
         with ExitStack() as cleanup:
             active = None
             try:
-                active = ActiveModels(cleanup.enter_context(where.open(create=False)))
+                active = ActiveModels(
+                    cleanup.enter_context(where.open(create=False, history=history))
+                )
                 yield from check_store(active)
             except RadiofixError as error:
                 yield fault(f"{describe(error)} (check --store)")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from radiofix.options.store import SiteOptions
+from radiofix.options.store import KnownHistoryOption, SiteOptions
 from radiofix_broker.commands import LinkOptions
 from radiofix_broker.mqtt import BrokerError, clear_retained
 from radiofix_schemas.names import check_name
@@ -14,12 +14,15 @@ from radiofix_site.forget import forget as forget_device
 
 
 def forget(
-    device: Annotated[str, typer.Argument(metavar="DEVICE")], link: LinkOptions, where: SiteOptions
+    device: Annotated[str, typer.Argument(metavar="DEVICE")],
+    link: LinkOptions,
+    where: SiteOptions,
+    history: KnownHistoryOption = None,
 ) -> None:
     """Remove all trace of a device from the store and the broker. Stop its agent first."""
     check_name(device, "device")
     address, site = link.address(), link.site
-    with where.open(create=False) as store:
+    with where.open(create=False, history=history) as store:
         had = "" if store.tracks.get(device) else " (it had no track there)"
         anonymised = forget_device(store, device)
         typer.echo(f"Erased {device} from site {site} in {store.database.name}{had}.")

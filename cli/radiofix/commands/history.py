@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from radiofix.options.store import SiteOptions
+from radiofix.options.store import KnownHistoryOption, SiteOptions
 from radiofix_schemas.limits import MAX_TIME
 
 _UNITS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
@@ -50,6 +50,7 @@ def history(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="By default, stdout.")
     ] = None,
+    database: KnownHistoryOption = None,
 ) -> None:
     """Export where devices have been: their tracks, events or stays, or totals by the hour."""
     from radiofix_site.exports import Export, export_history
@@ -60,7 +61,7 @@ def history(
         raise typer.BadParameter("give only one of --events, --stays and --totals")
     form = form or ("geojson" if output and output.suffix.lower().endswith("json") else "csv")
     query = device, since or 0.0, MAX_TIME if until is None else until
-    with where.open(create=False) as store:
+    with where.open(create=False, history=database) as store:
         pieces = export_history(store, what, form, *query)
         if output:
             output.touch(mode=0o600)

@@ -15,7 +15,6 @@ from radiofix_schemas.frames import ScanFrame, encode
 from radiofix_schemas.liveness import RUNNING, condition
 from radiofix_schemas.messages import Status
 from radiofix_sinks import retained_topics
-from radiofix_site.forget import erase_track
 from radiofix_site.models import ActiveModels
 from radiofix_store import Store
 
@@ -91,7 +90,7 @@ class BrokerCheck:
 
     def _clear_up(self, store: Store | None) -> None:
         if store:
-            erase_track(store, DEVICE)
+            store.tracks.table.erase(DEVICE)
         with contextlib.suppress(BrokerError):  # a device's login may scan, but not clear
             clear_retained(self._broker, retained_topics(self._site, DEVICE))
 

@@ -1,5 +1,6 @@
 """The options that name a store."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -17,6 +18,12 @@ DEFAULT_DATA_DIR = user_data_path("radiofix")
 
 DataDirOption = Annotated[
     Path, typer.Option("--data-dir", metavar="DIR", help="Where `radiofix up` keeps its data.")
+]
+KnownHistoryOption = Annotated[
+    str | None,
+    typer.Option(
+        "--history", metavar="URL", help="The history database, if the site has not been told it."
+    ),
 ]
 
 
@@ -51,10 +58,17 @@ class SiteOptions(StoreOptions):
 
     site: SiteOption = DEFAULT_SITE
 
-    def open(self, *, create: bool = True) -> "Store":
+    def open(self, *, create: bool = True, history: str | None = None) -> "Store":
         """The site's store, for a `with` block. Without `create`, a wrong path is an error."""
         from radiofix_store import open_store
 
         if not create and self.file and not self.file.exists():
             raise RadiofixError(f"there is no store at {self.url}")
-        return open_store(self.url, self.site)
+        with ExitStack() as opened:
+            store = opened.enter_context(open_store(self.url, self.site))
+            if history:
+                from radiofix_site.settings import expect_history
+
+                expect_history(store, history)
+            opened.pop_all()
+        return store

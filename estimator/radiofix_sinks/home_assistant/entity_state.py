@@ -43,7 +43,7 @@ class EntityState:
     def expire(self, now: float) -> None:
         """Mark a device as unknown if no worker renews its state, as after the store was wiped."""
         self._expire_at = self._expire_at or now + _EXPIRY_CHECK_SECONDS  # lets workers renew first
-        if now >= self._expire_at:
+        if not 0 < self._expire_at - now <= _EXPIRY_CHECK_SECONDS + 1:  # the clock can step back
             self._expire_at = now + _EXPIRY_CHECK_SECONDS
             for state in list(self._states.values()):
                 if state.presence != "away" and now > state.valid_until:
