@@ -235,3 +235,12 @@ def test_a_planned_failover_loses_no_acknowledged_survey_scan(login):
             assert {scan.frame.id for scan in promoted.surveys.scans()} >= set(acknowledged)
             wait_until(tracks_on_the_new_primary)
         assert watched.primary.is_primary()  # so it was not a refusal that moved them
+
+
+def test_nothing_is_acknowledged_while_any_sentinel_promotes_a_replica():
+    with servers.RedisSentinel(sentinels=2) as watched, open_store(watched.url) as store:
+        store.models.push(Blob("before"))
+        watched.replica.run("ACL SETUSER", "default", "-slaveof", "-replicaof")  # holds it up
+        watched.begin_failover()
+        with pytest.raises(UnreachableError, match="promoting a replica"):
+            store.models.push(Blob("during"))

@@ -13,7 +13,7 @@ from radiofix_store.redis.errors import is_outage
 from radiofix_store.redis.topology import Topology, connection_options
 
 _TIMEOUT_SECONDS = 0.5  # every sentinel is asked in turn, so a silent one must cost little
-_WATCH_SECONDS = 0.25  # at most this much of tracks and history goes to a replaced primary
+_WATCH_SECONDS = 0.25  # about this much of tracks and history goes to a replaced primary
 
 
 class _FailingOverError(MasterNotFoundError):
@@ -61,10 +61,14 @@ class Watched(Topology):
     def __init__(self, address: Address, service: str) -> None:
         options = connection_options(address)
         shared = {k: v for k, v in options.items() if k.startswith(("ssl", "protocol", "retry"))}
-        timeouts = dict.fromkeys(("socket_timeout", "socket_connect_timeout"), _TIMEOUT_SECONDS)
+        own = {
+            "socket_timeout": _TIMEOUT_SECONDS,
+            "socket_connect_timeout": _TIMEOUT_SECONDS,
+            "decode_responses": True,
+        }
         self._service = service
         self._sentinels = _Sentinels(
-            address.hosts, sentinel_kwargs=shared | timeouts | address.sentinel_login, **options
+            address.hosts, sentinel_kwargs=shared | own | address.sentinel_login, **options
         )
         super().__init__(self._sentinels.master_for(service))
         self._closed = threading.Event()
