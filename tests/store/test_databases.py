@@ -6,6 +6,7 @@ from radiofix_site.forget import forget
 from radiofix_store import StoreError, open_store
 from tests.support import servers
 from tests.support.stored import NOON, Blob, move, surveyed
+from tests.support.waiting import wait_until
 
 
 def test_an_sqlite_file_is_private_and_keeps_nothing_forgotten(tmp_path):
@@ -26,6 +27,17 @@ def test_a_model_survives_a_crash_of_a_redis_with_default_settings():
         redis.start()
         with open_store(redis.url) as store:
             assert store.models.active() == "a"
+
+
+def test_a_device_forgotten_while_redis_rewrites_its_file_is_not_left_in_it():
+    with servers.Redis("--rdbcompression", "no") as redis, open_store(redis.url) as store:
+        move(store, "badge-77", NOON)
+        redis.run("CONFIG SET", "rdb-key-save-delay", 100_000)
+        redis.run("BGREWRITEAOF")
+        forget(store, "badge-77")
+        wait_until(lambda: not redis.run("INFO", "persistence")["aof_rewrite_in_progress"])
+        base = max(redis.folder.glob("appendonlydir/*.base.rdb"))
+        assert b"badge-77" not in base.read_bytes()
 
 
 def test_risky_redis_settings_are_named():

@@ -130,7 +130,7 @@ class _Server:
 
     def __exit__(self, *_):
         self.stop()
-        shutil.rmtree(self.folder)
+        shutil.rmtree(self.folder, ignore_errors=True)  # a killed server's child may still write
 
 
 class Mosquitto(_Server):

@@ -35,7 +35,7 @@ def scrub(server: Server) -> bool:
     if appends is None:
         return False
     saved = _snapshot(server) if save else save is not None
-    return (not appends or if_allowed(server.bgrewriteaof) is not None) and saved
+    return (not appends or _rewrite(server)) and saved
 
 
 def risks(server: Server) -> list[str]:
@@ -85,6 +85,14 @@ def _appends(server: Server) -> bool | None:
 def _setting(server: Server, name: str) -> str | None:
     value: str | None = (if_allowed(server.config_get, name) or {}).get(name)
     return value
+
+
+def _rewrite(server: Server) -> bool:
+    """Begin a new append-only file. False if it is not allowed."""
+    until = time.monotonic() + _LONGEST_SNAPSHOT_SECONDS
+    while server.info("persistence")["aof_rewrite_in_progress"] and time.monotonic() < until:
+        time.sleep(_POLL_SECONDS)  # one that began earlier still has what was just deleted
+    return if_allowed(server.bgrewriteaof) is not None
 
 
 def _snapshot(server: Server) -> bool:
