@@ -14,6 +14,7 @@ from radiofix_estimator.evaluation import DEFAULT_METHODS, Evaluation
 from radiofix_estimator.evaluation.scores import fix_table
 from radiofix_estimator.model import Model
 from radiofix_estimator.surveys import Source
+from radiofix_estimator.surveys.hints import DecimalMark, RssiUnit, TimeFormat
 from radiofix_estimator.surveys.labels import label_table
 from radiofix_estimator.surveys.positions import read_positions
 from radiofix_estimator.tracking.locator import Locator, Mode
@@ -29,8 +30,12 @@ class Reading(TypedDict, total=False):
 
     columns: Mapping[str, str]  # a column's name by its role, as in {"x": "East"}
     ignore: Collection[str]
-    not_heard: float
+    not_heard: float | Collection[float]
     sheet: str
+    header: bool
+    rssi: RssiUnit
+    decimal: DecimalMark
+    time_format: TimeFormat
 
 
 def read_survey(source: Source, **reading: Unpack[Reading]) -> Scans:
@@ -56,7 +61,7 @@ def fit(
     if kind not in get_args(Kind):
         raise RadiofixError(f"kind is one of {', '.join(get_args(Kind))}, not {kind!r}")
     if isinstance(survey, str | PathLike) and (
-        positions := read_positions(Path(survey), surveys.Hints())
+        positions := read_positions(Path(survey), surveys.Hints(), log.info)
     ):
         return from_positions.fit_positions(positions, method, kind)
     return fitting.fit(_survey(survey), method, kind=kind, seed=seed)
@@ -115,7 +120,8 @@ def write_report(
 def _scans(source: Scans | Source | Mapping[str, float]) -> Scans:
     if isinstance(source, Mapping):
         readings = [*source.items()] or [("", float("nan"))]
-        source = pd.DataFrame(readings, columns=["transmitter", "rssi"]).assign(scan=1)
+        table = pd.DataFrame(readings, columns=["transmitter", "rssi"]).assign(scan=1)
+        return read_scans(table, not_heard=0)  # as from a device, where a weak level is no fill
     return source if isinstance(source, Scans) else read_scans(source)
 
 

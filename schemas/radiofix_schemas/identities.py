@@ -6,7 +6,8 @@ import struct
 from collections.abc import Mapping
 from uuid import UUID
 
-from radiofix_schemas.names import spell_id
+from radiofix_schemas.names import BadNameError, spell_id
+from radiofix_schemas.spreadsheet import is_rounded
 
 APPLE = 0x004C
 EDDYSTONE_SERVICE = "0000feaa-0000-1000-8000-00805f9b34fb"
@@ -22,6 +23,34 @@ _IBEACON = re.compile(
 # ESPresense prints the fifth byte of the namespace twice.
 _ESPRESENSE_EDDYSTONE = re.compile(r"eddy:([0-9a-f]{10})(?:..)?([0-9a-f]{10})-([0-9a-f]{12})")
 _ESPRESENSE_ADDRESS = re.compile(r"[a-z]+:([0-9a-f]{12})")  # such as known: or tile:
+
+_ADDRESS = r"(?:[0-9a-f]{2}:){5}[0-9a-f]{2}"
+_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_WELL_FORMED = re.compile(
+    rf"{_ADDRESS}|irk-hash:[0-9a-f]{{24}}|eddystone:[0-9a-f]{{20}}-[0-9a-f]{{12}}"
+    rf"|ibeacon:{_UUID}-(\d+)-(\d+)"
+)
+_MAX_MAJOR = 0xFFFF  # and minor
+_NEARLY_AN_ADDRESS = (  # in each of its spellings; i, l and o are typed for 1 and 0
+    r"(known:|tile:)?(\w{0,3}(:\w{0,3}){2,6}|(\w\w:){2}[\w:]{4,13}"
+    r"|\w{1,3}([-_.:; ]+\w{1,3}){4,6}[-_.:;]?"
+    r"|[0-9a-filo]{3,5}(\.[0-9a-filo]{3,5}){2}|(?=.*\d)[0-9a-filo]{10,13})"
+)
+# What a mistyped id looks like, and how to write it. Any other text may be a receiver's alias.
+_MISTYPED = (
+    (
+        rf"ibeacon\W.*|{_UUID}.*|[0-9a-f]{{32}}\W.*",
+        f"an iBeacon's id is ibeacon:UUID-MAJOR-MINOR, with numbers up to {_MAX_MAJOR}",
+    ),
+    (
+        r"eddy(stone)?:.*|[0-9a-f]{20}([-:]?[0-9a-f]{12})?",
+        "an Eddystone id is eddystone:NAMESPACE-INSTANCE, of 20 and 12 hex digits",
+    ),
+    (r"irk-hash:.*", "the hash of a key has 24 hex digits"),
+    (rf".*[\s,;|/]{_ADDRESS}.*|{_ADDRESS}[\s,;|/].*", "give each address by itself"),
+    (_NEARLY_AN_ADDRESS, "a MAC address is six pairs of the digits 0-9 and A-F"),
+)
+_MISTYPED_KEY = re.compile(r"irk[:= ].*|[0-9a-z+/]{22}==|[0-9a-fo]{30,34}")
 
 
 def beacon_id(
@@ -54,6 +83,33 @@ def device_id(text: str) -> str:
         return _eddystone(found[1] + found[2], found[3])
     found = _ESPRESENSE_ADDRESS.fullmatch(text)
     return spell_id(found[1] if found else text)
+
+
+def is_device_id(text: str) -> bool:
+    """Whether this is a MAC address, or an iBeacon, Eddystone or `irk:` id, and so no alias."""
+    return bool(_WELL_FORMED.fullmatch(device_id(text)))
+
+
+def check_device_id(text: str) -> str:
+    """`device_id` of what a person has typed, unless no receiver would ever report it."""
+    typed, identity = text.strip().lower(), device_id(text)
+    if _MISTYPED_KEY.fullmatch(typed) and not _BARE_KEY.fullmatch(typed.removeprefix("irk:")):
+        raise BadNameError("an irk: id has 32 hex digits, as ESPresense shows it")  # keep it secret
+    if found := _WELL_FORMED.fullmatch(identity):
+        if all(int(number) <= _MAX_MAJOR for number in found.groups("0")):
+            return identity
+    elif is_rounded(typed):
+        raise BadNameError(
+            f"{text!r} is what a spreadsheet makes of an address with no letters. Type it again,"
+            " with colons"
+        )
+    for pattern, advice in _MISTYPED:
+        if re.fullmatch(pattern, identity):
+            raise BadNameError(
+                f"{text!r} looks mistyped: {advice}",
+                hint="if a receiver reports it just so, pass --exact",
+            )
+    return identity
 
 
 def _ibeacon(uuid: UUID, major: int, minor: int) -> str:

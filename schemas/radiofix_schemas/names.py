@@ -16,6 +16,7 @@ _MAC = re.compile(
     r"|[0-9a-f]{4}(?:[-.:][0-9a-f]{4}){2}"
     r"|[0-9a-f]{6}[-:]?[0-9a-f]{6}"
 )
+_AROUND_A_MAC = " :;,.-'\"[]()<>"  # left by a loop that prints each byte, or by a list
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)\.0*")
 
 
@@ -35,9 +36,10 @@ def spell_id(text: str) -> str:
     """A transmitter's id, trimmed and in lower case. A MAC address is spelt with colons."""
     text = unicodedata.normalize("NFC", text.strip().lower())
     _check_text(text, "transmitter id", MAX_ID_LENGTH)
-    if not _MAC.fullmatch(text):
+    address = text.strip(_AROUND_A_MAC).removeprefix("0x")
+    if not _MAC.fullmatch(address):
         return text
-    digits = "".join(group.zfill(2) for group in re.split(r"[-_.: ]", text))
+    digits = "".join(group.zfill(2) for group in re.split(r"[-_.: ]", address))
     return bytes.fromhex(digits).hex(":")
 
 

@@ -6,21 +6,18 @@ from typing import Annotated
 
 import typer
 
+from radiofix.options import reading
 from radiofix.options.store import SiteOptions
 from radiofix_broker.client.discovery import discover as discover_devices
 from radiofix_broker.commands import App, LinkOptions, stop_on_signal
 from radiofix_schemas.errors import RadiofixError
-from radiofix_schemas.identities import device_id
-from radiofix_schemas.names import check_name
 from radiofix_schemas.spreadsheet import write_csv
 from radiofix_site.enrolment import enrol, unenrol
 
 app = App(help="Enrol the tags and phones that receivers may track.")
 
-_NAME_COLUMNS = ("name", "device")
-_ID_COLUMNS = ("id", "address", "mac", "macaddress", "deviceid")
-
 NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="What it is tracked as.")]
+ExactOption = Annotated[bool, typer.Option("--exact", help="Take ids that look mistyped, too.")]
 
 
 @app.command()
@@ -50,10 +47,11 @@ def add(
         list[str], typer.Argument(metavar="ID...", help="From `discover`, or a MAC or irk: id.")
     ],
     where: SiteOptions,
+    exact: ExactOption = False,
 ) -> None:
     """Track a device under a name."""
     with where.open() as store:
-        enrol(store, [(name, text) for text in ids])
+        enrol(store, [(name, text) for text in ids], exact=exact)
     typer.echo(f"Enrolled {name}.")
 
 
@@ -61,20 +59,25 @@ def add(
 def import_(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A table of name and id.")],
     where: SiteOptions,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="ROLE=NAME", help="The column that holds name or id. May be repeated."
+        ),
+    ] = None,
+    ignore: reading.IgnoreOption = None,
+    sheet: reading.SheetOption = None,
+    no_header: reading.NoHeaderOption = False,
+    exact: ExactOption = False,
 ) -> None:
     """Enrol all the devices in a CSV or xlsx file, or none if a row is wrong."""
-    from radiofix_estimator.surveys import read_table
+    from radiofix_estimator.surveys import Hints, read_devices
 
-    table = read_table(file, known={*_NAME_COLUMNS, *_ID_COLUMNS})
-    names = table.texts(table.require(*_NAME_COLUMNS), check_name)
-    ids = table.texts(table.require(*_ID_COLUMNS), device_id)
-    rows = list(zip(names, ids, strict=True))
-    for row, (name, identity) in enumerate(rows):
-        if bool(name) != bool(identity):
-            raise table.error(row, "a device needs both a name and an id")
+    hints = Hints(reading.parse_columns(column), ignore or (), sheet=sheet, header=not no_header)
+    pairs = read_devices(file, hints, reading.tell, exact=exact)
     with where.open() as store:
-        enrol(store, filter(all, rows))
-    typer.echo(f"Devices enrolled: {len(set(names) - {''})}.")
+        enrol(store, pairs, exact=exact)
+    typer.echo(f"Devices enrolled: {len(dict(pairs))}.")
 
 
 @app.command("list")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from radiofix.options.reading import ReadOptions
+from radiofix.options.reading import ReadOptions, tell
 from radiofix.output import check_output, progress_bar
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
@@ -46,7 +46,7 @@ def fit(
     check_output(output, survey_file)
     if output.exists() and not output.is_file():  # such as /dev/null, which saving would replace
         raise RadiofixError(f"{output} is not a plain file. Give -o a file, such as site.model")
-    if (positions := read_positions(survey_file, reading.hints())) is not None:
+    if (positions := read_positions(survey_file, reading.hints(), tell)) is not None:
         from radiofix_estimator.training.from_positions import fit_positions
 
         model = fit_positions(positions, method, kind)

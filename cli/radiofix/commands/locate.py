@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from radiofix.options.reading import ReadOptions
+from radiofix.options.reading import ReadOptions, tell
 from radiofix.output import OutputOption, check_output, progress_bar
 from radiofix_schemas.errors import RadiofixError
 
@@ -47,7 +47,8 @@ def locate(
     from radiofix import fix_file
     from radiofix_estimator.diagnostics.explain import explain as explain_scans
     from radiofix_estimator.model import Model
-    from radiofix_estimator.surveys import read_priors
+    from radiofix_estimator.surveys import Hints, read_priors
+    from radiofix_estimator.surveys.priors import priors_of
     from radiofix_estimator.tracking.locator import Locator, Mode
     from radiofix_site.validation import check_priors
 
@@ -61,9 +62,11 @@ def locate(
     scans = reading.scans(scans_file)
     priors = None
     if prior:
-        by_device = read_priors(prior)
+        by_device = read_priors(
+            prior, Hints(sheet=reading.sheet, decimal=reading.decimal, strict=False), tell
+        )
         check_priors(by_device.values(), model)
-        priors = [by_device.get(device, by_device.get("")) for device in scans.device]
+        priors = priors_of(scans.device.tolist(), by_device, tell)
     with progress_bar() as progress:
         fixes = locator.locate(scans, mode, priors=priors, progress=progress)
     columns = fix_file.fix_columns(fixes, moving=mode != "single") | fix_file.scan_columns(scans)

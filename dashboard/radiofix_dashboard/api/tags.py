@@ -21,6 +21,7 @@ class Enrolling(BaseModel):
 
     name: Name
     id: str = Field(description="A MAC address, or an iBeacon, Eddystone or `irk:` id")
+    exact: bool = Field(default=False, description="Take an id that looks mistyped as it is")
 
 
 class UnenrolledDevice(BaseModel):
@@ -43,7 +44,7 @@ def list_tags(dashboard: DashboardDep) -> dict[str, list[str]]:
 @router.post("", status_code=204)
 def enrol_tag(tag: Enrolling, dashboard: DashboardDep) -> None:
     """Track an address. An `irk:` secret is hashed before it is stored."""
-    enrol(dashboard.store, [(tag.name, tag.id)])
+    enrol(dashboard.store, [(tag.name, tag.id)], exact=tag.exact)
 
 
 @router.post("/discover")

@@ -1,5 +1,7 @@
 """Describes what was read from a file, for the user to check."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from radiofix_estimator.core import Scans
@@ -7,6 +9,14 @@ from radiofix_estimator.core.text import list_names
 from radiofix_estimator.surveys.table import Table
 
 MAX_NAMED = 12  # floors or columns that are listed by name
+
+Log = Callable[[str], object]
+
+
+def tell(log: Log | None, table: Table, summary: str, notes: list[str]) -> None:
+    """Give `log` what was made of a table, with a line for each note."""
+    if log:
+        log("\n  ".join([f"{table.name}: {summary}", *table.notes, *notes]))
 
 
 def describe(scans: Scans) -> str:

@@ -1,11 +1,8 @@
-"""Rows of text from a CSV file or a workbook, within the limits on size."""
+"""Rows of text from a CSV file, within the limits on size."""
 
 import codecs
 import csv
 import gzip
-import io
-import warnings
-import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -36,7 +33,7 @@ def load(path: Path) -> bytes:
         raise TableError(f"{path}: the gzip data is damaged or cut short ({error})") from error
     except OSError as error:
         raise TableError(f"{path}: {error.strerror}") from error
-    _check_size(str(path), len(data))
+    check_size(str(path), len(data))
     return data
 
 
@@ -67,31 +64,7 @@ def csv_rows(name: str, lines: Iterator[str], separator: str) -> Iterator[Row]:
         raise TableError(f"{name} line {start}: {error}. Is a quote left open?") from error
 
 
-def workbook_sheets(name: str, data: bytes) -> dict[str, Iterator[Row]]:
-    """The rows of each visible sheet of an .xlsx file, by its title."""
-    import openpyxl
-
-    def rows(title: str) -> Iterator[Row]:
-        sheet = book[title]
-        sheet.reset_dimensions()  # writers often state a wrong size
-        try:
-            for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-                if number > MAX_LINES:
-                    raise TableError(f"{name}: over the limit of {MAX_LINES:,} lines")
-                yield number, ["" if value is None else str(value) for value in values]
-        except (zipfile.BadZipFile, zlib.error, SyntaxError, ValueError, LookupError) as error:
-            raise TableError(f"{name}: the sheet {title} is damaged ({error})") from error
-
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            _check_size(name, sum(part.file_size for part in archive.infolist()))
-        with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-    except (zipfile.BadZipFile, zlib.error, SyntaxError, ValueError, LookupError, OSError) as error:
-        raise TableError(f"{name}: not a readable .xlsx workbook ({error})") from error
-    return {sheet.title: rows(sheet.title) for sheet in book if sheet.sheet_state == "visible"}
-
-
-def _check_size(name: str, size: int) -> None:
+def check_size(name: str, size: int) -> None:
+    """Refuse a file that unpacks to more than the limit."""
     if size > MAX_BYTES:
         raise TableError(f"{name}: over the limit of {MAX_BYTES >> 20} MB, once unpacked")

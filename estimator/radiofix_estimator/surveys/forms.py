@@ -1,20 +1,24 @@
 """Scans from a wide table, a row per scan, or from a long one, a row per reading."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from radiofix_estimator.core import Bools, Floats, Ints, Scans, Texts
+from radiofix_estimator.core.scans import Labels
 from radiofix_estimator.surveys.cell_text import transmitter_in_heading
-from radiofix_estimator.surveys.labels import label_table, read_labels
+from radiofix_estimator.surveys.labels import label_table
+from radiofix_estimator.surveys.roles import NAMES
 from radiofix_estimator.surveys.table import Table
 from radiofix_schemas.names import BadNameError, transmitter_id
+from radiofix_schemas.spreadsheet import is_rounded
 
 PACKET_WINDOW = 1.0  # seconds of a device's packets that make one scan
 
 
-def wide_scans(table: Table, roles: dict[str, int], columns: list[int], rssi: Floats) -> Scans:
+def wide_scans(table: Table, columns: list[int], rssi: Floats, labels: Labels) -> Scans:
     """A scan for each row, from the RSSI in these columns."""
     names: dict[str, str] = {}
     for text in (table.header[column] for column in columns):
@@ -22,36 +26,64 @@ def wide_scans(table: Table, roles: dict[str, int], columns: list[int], rssi: Fl
             name = transmitter_id(transmitter_in_heading(text))
         except BadNameError as error:
             raise table.error(None, str(error)) from error
+        if is_rounded(text):
+            raise table.error(None, f"a spreadsheet has rounded a transmitter's id to {text}")
         if name in names:
             raise table.error(
                 None, f"the columns {names[name]} and {text} are the same transmitter. Keep one"
             )
         names[name] = text
-    return Scans.from_dense(rssi, names, **read_labels(table, roles))
+    return Scans.from_dense(rssi, names, **labels)
+
+
+def paired_columns(table: Table) -> dict[int, int]:
+    """By RSSI column, that of its transmitter, in a table with `mac1,rssi1,mac2,rssi2`."""
+    numbered = {
+        (re.sub(r"\d+", "", key), re.sub(r"\D", "", key)): column
+        for column, key in enumerate(table.keys)
+        if re.search(r"\d", key)
+    }
+    pairs = {}
+    for (stem, number), column in numbered.items():
+        if stem.removeprefix("ap") in {*NAMES["rssi"], "level"}:
+            stems = (of + name for name in NAMES["transmitter"] for of in ("", "ap"))
+            ids = [numbered[name, number] for name in stems if (name, number) in numbered]
+            if ids and not (table.word_values[table.codes[:, ids[0]]] < 0).any():
+                pairs[column] = ids[0]
+    return pairs
+
+
+def paired_scans(table: Table, ids: list[int], rssi: Floats, labels: Labels) -> Scans:
+    """A scan for each row, where each column of RSSI has one of `ids` that says whose it is."""
+    names, heard = np.column_stack([_transmitters(table, at) for at in ids]), ~np.isnan(rssi)
+    _require(table, (heard & (names == "")).any(axis=1), "a reading has no transmitter")
+    rows = zip(names, rssi, heard, strict=True)
+    readings = [dict(zip(name[own], level[own], strict=True)) for name, level, own in rows]
+    return Scans.from_readings(readings, **labels)
 
 
 def long_scans(
-    table: Table, roles: dict[str, int], rssi: Floats, notes: list[str]
+    table: Table, roles: dict[str, int], rssi: Floats, labels: Labels, notes: list[str]
 ) -> tuple[Scans, Ints]:
     """Scans in order of first appearance, and the first row of each. Repeats are averaged."""
-    source = roles.get("receiver", roles.get("transmitter"))
-    if "receiver" in roles and "transmitter" in roles:  # what a receiver hears is a device
-        roles = {"device": roles["transmitter"]} | roles
-    names, heard = table.texts(source, transmitter_id), ~np.isnan(rssi)
+    names = _transmitters(table, _source(roles))
+    heard = ~np.isnan(rssi)
     _require(table, heard & (names == ""), "this reading has no transmitter")
-    rows = Scans.from_dense(np.empty((len(table), 0)), (), **read_labels(table, roles))
+    rows = Scans.from_dense(np.empty((len(table), 0)), (), **labels)
     packets = "scan" not in roles and ("receiver" in roles or _is_packet_log(rows))
     if packets:
         notes.append("Each second of a device is one scan")
         rows = replace(rows, time=rows.time // PACKET_WINDOW * PACKET_WINDOW)
     scan = _number_scans(table, roles, rows, packets=packets)
     row_labels = label_table(rows)
-    labels = row_labels.groupby(scan)
+    by_scan = row_labels.groupby(scan)
     if "scan" in roles:
-        _check_one_place(table, row_labels, labels.transform("first"))
-    each = labels.first().assign(**labels[["x", "y"]].mean()) if packets else labels.first()
+        _check_one_place(table, row_labels, by_scan.transform("first"))
+    each = by_scan.first().assign(**by_scan[["x", "y"]].mean()) if packets else by_scan.first()
     column, transmitters = pd.factorize(names[heard])
     means = pd.Series(rssi[heard]).groupby([scan[heard], column]).mean()
+    if not packets and len(means) < heard.sum():
+        notes.append(f"Readings that repeat within a scan, averaged: {heard.sum() - len(means):,}")
     scans = Scans.from_sparse(
         transmitters,
         np.searchsorted(means.index.get_level_values(0), np.arange(len(each) + 1)),
@@ -66,6 +98,21 @@ def long_scans(
     return scans, np.unique(scan, return_index=True)[1]
 
 
+def absent_readings(table: Table, roles: dict[str, int]) -> int:
+    """About how many more rows a long table would have, with every transmitter in every scan."""
+    rows = np.unique(table.codes[:, _source(roles)], return_counts=True)[1]
+    return int((rows.max() - rows).sum())
+
+
+def _source(roles: dict[str, int]) -> int:
+    return roles["receiver" if "receiver" in roles else "transmitter"]
+
+
+def _transmitters(table: Table, column: int) -> Texts:
+    table.refuse_rounded(column)
+    return table.texts(column, transmitter_id)
+
+
 def _is_packet_log(rows: Scans) -> bool:
     """Whether readings have a time each, several in a second, as a Bluetooth logger writes them."""
     moments, windows = (len(np.unique(time)) for time in (rows.time, rows.time // PACKET_WINDOW))
@@ -76,6 +123,7 @@ def _number_scans(table: Table, roles: dict[str, int], rows: Scans, *, packets: 
     """The scan of each row. Devices may each count their own scans."""
     keys: list[Texts | Floats] = [rows.device] if (rows.device != "").all() else []
     if "scan" in roles:
+        table.refuse_rounded(roles["scan"])
         ids = table.labels(roles["scan"])
         _require(table, ids == "", f"{table.header[roles['scan']]} is empty")
         keys.append(ids)

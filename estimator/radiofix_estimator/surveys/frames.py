@@ -70,6 +70,11 @@ def to_frames(
     ]
 
 
+def are_among(scans: Iterable[StoredScan], others: Iterable[StoredScan]) -> bool:
+    """Whether each scan is one of the others, with the same device, time, place and readings."""
+    return {*_content_ids(scans)} <= {*_content_ids(others)}
+
+
 def _content_ids(stored: Iterable[StoredScan]) -> list[str]:
     """Equal scans are told apart by counting them, since a radio at rest does repeat itself."""
     ids, seen = [], Counter[bytes]()

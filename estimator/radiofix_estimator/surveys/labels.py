@@ -7,21 +7,24 @@ import pandas as pd
 
 from radiofix_estimator.core import Bools, Floats, Scans, Texts
 from radiofix_estimator.core.scans import Labels
+from radiofix_estimator.core.text import list_names
 from radiofix_estimator.surveys.cell_text import NO_FLOOR
+from radiofix_estimator.surveys.description import MAX_NAMED
+from radiofix_estimator.surveys.hints import Hints
+from radiofix_estimator.surveys.roles import LATITUDES, LONGITUDES, ROOM_NAMES_WITHOUT_XY
 from radiofix_estimator.surveys.table import Table
 from radiofix_estimator.surveys.times import read_times
 
-DEGREE_NAMES = {"longitude", "lon", "lng", "long", "latitude", "lat"}
 DEGREE_SPAN = 0.05  # 5 km in degrees, and too small for a site in metres
 
 
-def read_labels(table: Table, roles: dict[str, int]) -> Labels:
+def read_labels(table: Table, roles: dict[str, int], hints: Hints) -> Labels:
     """The labels of each row."""
     return Labels(
         xy=_coordinates(table, roles),
         floor=np.where(_says_no_floor(table, roles), "", table.labels(roles.get("floor"))),
         room=table.labels(roles.get("room")),
-        time=read_times(table, roles["time"]) if "time" in roles else None,
+        time=read_times(table, roles["time"], hints.time_format) if "time" in roles else None,
         device=table.labels(roles.get("device")),
     )
 
@@ -40,14 +43,34 @@ def label_table(scans: Scans) -> pd.DataFrame:
     )
 
 
-def check_places(table: Table, roles: dict[str, int], survey: Scans) -> None:
-    """Refuse a survey whose places cannot be trusted. The table has a row for each scan."""
-    if not roles.keys() & {"x", "room"}:
-        raise table.error(
-            None,
-            "a survey needs the columns x and y, or room. If they have other names, pass "
-            "--column x=NAME --column y=NAME, or --column room=NAME",
+def check_place_columns(table: Table, roles: dict[str, int], spare: list[int]) -> None:
+    """Refuse a table that has no usable places. Columns that are `spare` could hold them."""
+    if not roles.keys() & {"x", "y", "room"}:
+        names = list_names([table.header[column] for column in spare], MAX_NAMED)
+        advice = (
+            f"If they are among {names}, pass --column x=NAME --column y=NAME, or "
+            "--column room=NAME"
+            if spare
+            else "Add them to say where each scan was made"
         )
+        raise table.error(None, f"a survey needs the columns x and y, or room. {advice}")
+    xy = _coordinates(table, roles)
+    if xy is None:
+        return
+    fixed = ~np.isnan(xy[:, 0]) & xy.any(axis=1)  # a GPS with no fix writes 0,0
+    if fixed.any() and _in_degrees(xy[fixed], table.keys[roles["x"]]):
+        row, x, y = fixed.argmax(), roles["x"], roles["y"]
+        ignore = f'--ignore "{table.header[x]}" --ignore "{table.header[y]}"'
+        has_rooms = "room" in roles or table.find(*ROOM_NAMES_WITHOUT_XY) is not None
+        raise table.error(
+            row,
+            f"{table.quote(row, x)} and {table.quote(row, y)}, which look like degrees. Convert "
+            f"them to metres (UTM will do){f', or go by rooms with {ignore}' if has_rooms else ''}",
+        )
+
+
+def check_places(table: Table, roles: dict[str, int], survey: Scans) -> None:
+    """Refuse a survey in which a scan lacks its place. The table has a row for each scan."""
     placeless = ~survey.has_xy & (survey.room == "")
     if placeless.any():
         row = placeless.argmax()
@@ -60,16 +83,6 @@ def check_places(table: Table, roles: dict[str, int], survey: Scans) -> None:
             f"the floor is empty, though other scans have one. Fill it in ({NO_FLOOR} is a floor "
             f"with no name), or on a site with one floor pass --ignore "
             f'"{table.header[roles["floor"]]}"',
-        )
-    fixed = survey.has_xy & survey.xy.any(axis=1)  # a GPS with no fix writes 0,0
-    if fixed.any() and _in_degrees(survey.xy[fixed], table.keys[roles["x"]]):
-        row, x, y = fixed.argmax(), roles["x"], roles["y"]
-        raise table.error(
-            row,
-            f"{table.quote(row, x)} and {table.quote(row, y)}, which look like degrees. Convert "
-            "them to metres (UTM will do), name columns in metres with --column x=NAME "
-            f'--column y=NAME, or go by rooms with --ignore "{table.header[x]}" '
-            f'--ignore "{table.header[y]}"',
         )
 
 
@@ -88,8 +101,7 @@ def _coordinates(table: Table, roles: dict[str, int]) -> Floats | None:
                 f"there is a column {name} but none for {role}. Name it with --column {role}=NAME, "
                 f'or pass --ignore "{name}"',
             )
-    advice = ". Fix that, or name columns in metres with --column x=NAME --column y=NAME"
-    xy = np.column_stack([table.metres(roles[role], advice=advice) for role in "xy"])
+    xy = np.column_stack([table.metres(roles[role]) for role in "xy"])
     halves = np.isnan(xy).sum(axis=1) == 1
     if halves.any():
         row = halves.argmax()
@@ -102,4 +114,4 @@ def _in_degrees(xy: Floats, name: str) -> bool:
     span = np.ptp(xy, axis=0).max()
     if np.abs(xy).max() > 180:  # UJIIndoorLoc keeps metres under the name of longitude
         return False
-    return bool(span < 1 if name in DEGREE_NAMES else 0 < span < DEGREE_SPAN)
+    return bool(span < 1 if name in LONGITUDES + LATITUDES else 0 < span < DEGREE_SPAN)

@@ -9,19 +9,27 @@ from pathlib import Path
 import numpy as np
 
 from radiofix_estimator.core import Places, Scans
+from radiofix_estimator.surveys.description import Log, describe_columns, tell
 from radiofix_estimator.surveys.files import TableError, load
 from radiofix_estimator.surveys.header import parse_table
-from radiofix_estimator.surveys.labels import check_places, read_labels
-from radiofix_estimator.surveys.roles import NAMES, Hints, assign_roles, named_columns
+from radiofix_estimator.surveys.hints import Hints
+from radiofix_estimator.surveys.labels import check_place_columns, check_places, read_labels
+from radiofix_estimator.surveys.roles import KNOWN, NAMES, assign_roles, named_columns
 from radiofix_estimator.surveys.table import Table
 from radiofix_schemas.names import transmitter_id
 
-ID_NAMES = (*NAMES["transmitter"], *NAMES["receiver"], "id", "address", "name")
+ID_NAMES = (
+    *NAMES["transmitter"],
+    *NAMES["receiver"],
+    *("id", "address", "name", "node", "anchor", "sensor", "receivername", "apname"),
+)
 MIN_POSITIONS = 3  # with fewer, a device and its mirror image hear the same
 _LARGEST_FILE = 2**18  # bytes, or some 5,000 rows; anything larger is taken for a survey
 _ABOUT_A_TRANSMITTER = re.compile(
     r"(pos)?z|height|altitude|elevation|channel|band|freq(uency)?|major|minor|.*power|.*1m"
+    r"|port|gain|range|battery"
 )
+_LIKE_RSSI = (10, 150)  # in dBm with either sign, or in percent
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,36 +40,70 @@ class Positions:
     places: Places
 
 
-def read_positions(path: str | PathLike[str], hints: Hints | None = None) -> Positions | None:
+def read_positions(
+    path: str | PathLike[str], hints: Hints | None = None, log: Log | None = None
+) -> Positions | None:
     """The positions that a file lists, or None if it is to be read as a survey."""
     file, hints = Path(path), hints or Hints()
     if not file.is_file() or file.stat().st_size > _LARGEST_FILE:
         return None
     try:
-        table = parse_table(str(file), load(file), {*hints.known, *ID_NAMES}, hints.sheet)
+        table = parse_table(str(file), load(file), {*KNOWN, *ID_NAMES}, hints)
         roles = assign_roles(table, hints)
     except TableError:
         return None  # the survey reader knows more formats, and else reports the same error
     named = [name for role, name in hints.columns.items() if role in {"transmitter", "receiver"}]
-    taken = [*roles.values(), *named_columns(table, hints.ignore)]
-    ids = named_columns(table, named) or [
-        table.keys.index(name) for name in ID_NAMES if name in table.keys
-    ]
-    if not ids or "x" not in roles or "rssi" in roles or _may_hold_rssi(table, taken + ids):
+    ignored = named_columns(table, hints.ignore)
+    usual = [table.keys.index(name) for name in ID_NAMES if name in table.keys]
+    ids = named_columns(table, named) or [column for column in usual if column not in ignored]
+    table = table.take(table.used)
+    if (
+        "x" not in roles
+        or "rssi" in roles
+        or _may_hold_rssi(table, [*roles.values(), *ignored, *ids])
+    ):
         return None
-    return _positions(table.take(np.flatnonzero(table.filled.any(axis=1))), ids[0], roles)
+    if not ids:
+        _ask_for_ids(table, [*roles.values(), *ignored])
+        return None
+    roles = {role: roles[role] for role in ("x", "y", "floor", "room") if role in roles}
+    positions = _positions(table, ids[0], roles)
+    notes = describe_columns(table, {"id": ids[0], **roles}, [])
+    tell(log, table, f"{len(positions.ids):,} positions", notes)
+    return positions
 
 
 def _may_hold_rssi(table: Table, besides: Collection[int]) -> bool:
-    numbers = np.isfinite(table.word_values)[table.codes].sum(axis=0)
+    values = table.word_values[table.codes]
+    like_rssi = ((abs(values) >= _LIKE_RSSI[0]) & (abs(values) <= _LIKE_RSSI[1])).sum(axis=0)
+    numbers_rows = (values == np.arange(1, len(table) + 1)[:, None]).all(axis=0)
     return any(
-        numbers[column] and column not in besides and not _ABOUT_A_TRANSMITTER.fullmatch(key)
-        for column, key in enumerate(table.keys)
+        like_rssi[at]
+        and not (numbers_rows[at] or at in besides or _ABOUT_A_TRANSMITTER.fullmatch(key))
+        for at, key in enumerate(table.keys)
     )
 
 
+def _ask_for_ids(table: Table, besides: Collection[int]) -> None:
+    """Raise if a column with another name has what could be an id in each row."""
+    for column, name in enumerate(table.header):
+        texts = [table.words[code] for code in np.unique(table.codes[:, column])]
+        if (
+            column not in besides
+            and MIN_POSITIONS <= len(table) == len(texts)
+            and not any(re.search(r"\s-\d|[\[{,;|]", text) for text in texts)
+        ):
+            raise table.error(
+                None,
+                "no column holds RSSI, nor is any named id. If this lists where transmitters or "
+                f'receivers stand, pass --column transmitter="{name}"',
+            )
+
+
 def _positions(table: Table, column: int, roles: dict[str, int]) -> Positions:
-    labels = Scans.from_dense(np.empty((len(table), 0)), (), **read_labels(table, roles))
+    check_place_columns(table, roles, [])
+    table.refuse_rounded(column)
+    labels = Scans.from_dense(np.empty((len(table), 0)), (), **read_labels(table, roles, Hints()))
     table.metres(roles["x"], required=True)
     check_places(table, roles, labels)
     rows: dict[str, int] = {}

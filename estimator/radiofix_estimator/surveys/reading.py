@@ -1,6 +1,6 @@
 """Read a survey or a file of scans, and say what was understood."""
 
-from collections.abc import Callable
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -9,17 +9,30 @@ import pandas as pd
 
 from radiofix_estimator.core import Bools, Scans
 from radiofix_estimator.surveys import find3
-from radiofix_estimator.surveys.description import describe, describe_columns, describe_unheard
+from radiofix_estimator.surveys.description import (
+    Log,
+    describe,
+    describe_columns,
+    describe_unheard,
+    tell,
+)
 from radiofix_estimator.surveys.files import load
-from radiofix_estimator.surveys.forms import long_scans, wide_scans
+from radiofix_estimator.surveys.forms import (
+    absent_readings,
+    long_scans,
+    paired_columns,
+    paired_scans,
+    wide_scans,
+)
 from radiofix_estimator.surveys.header import parse_table
-from radiofix_estimator.surveys.labels import check_places
-from radiofix_estimator.surveys.roles import Hints, assign_roles, named_columns
+from radiofix_estimator.surveys.hints import Hints
+from radiofix_estimator.surveys.labels import check_place_columns, check_places, read_labels
+from radiofix_estimator.surveys.roles import KNOWN, NAMES, assign_roles, named_columns
 from radiofix_estimator.surveys.rssi import read_rssi, rssi_columns
 from radiofix_estimator.surveys.table import Table
+from radiofix_estimator.surveys.writing import HEADER as EXPORTED
 
 Source = str | PathLike[str] | pd.DataFrame
-Log = Callable[[str], object]
 
 
 def read_survey(source: Source, hints: Hints | None = None, log: Log | None = None) -> Scans:
@@ -36,17 +49,29 @@ def _read(source: Source, hints: Hints, log: Log | None, *, placed: bool) -> Sca
     notes: list[str] = []
     table = _open(source, hints, notes, placed=placed)
     roles = assign_roles(table, hints)
-    columns = [roles["rssi"]] if "rssi" in roles else _transmitters(table, roles, hints)
+    pairs = {} if "rssi" in roles else paired_columns(table)
+    columns = [roles["rssi"]] if "rssi" in roles else [*pairs] or _transmitters(table, roles, hints)
     table = table.take(_scan_rows(table, columns, placed=placed))
     if not len(table):
         raise table.error(None, "there are no scans below the header")
-    rssi = read_rssi(table, columns, hints.not_heard, notes)
-    notes += describe_columns(table, roles, columns)
+    used = [*columns, *pairs.values()]
+    if placed:
+        check_place_columns(table, roles, _spare(table, [*roles.values(), *used], hints))
+    if tuple(table.header) == EXPORTED:  # it has no fills, and must read back as it was stored
+        hints = replace(hints, not_heard=[0, *hints.markers])
+    absent = absent_readings(table, roles) if "rssi" in roles else 0
+    rssi = read_rssi(table, columns, hints, notes, absent)
+    notes += describe_columns(table, roles, used)
+    if "receiver" in roles and "transmitter" in roles:  # what a receiver hears is a device
+        roles = {"device": roles["transmitter"]} | roles
+    labels = read_labels(table, roles, hints)
     if "rssi" in roles:
-        scans, firsts = long_scans(table, roles, rssi[:, 0], notes)
+        scans, firsts = long_scans(table, roles, rssi[:, 0], labels, notes)
         table = table.take(firsts)
+    elif pairs:
+        scans = paired_scans(table, [*pairs.values()], rssi, labels)
     else:
-        scans = wide_scans(table, roles, columns, rssi)
+        scans = wide_scans(table, columns, rssi, labels)
     if placed:
         notes += describe_unheard(scans)
     # Sorted and without those never heard, so that every layout of a survey gives the same model.
@@ -55,18 +80,17 @@ def _read(source: Source, hints: Hints, log: Log | None, *, placed: bool) -> Sca
         check_places(table, roles, scans)
         if not scans.transmitters:
             raise table.error(None, "no scan heard any transmitter")
-    if log:
-        log("\n  ".join([f"{table.name}: {describe(scans)}", *notes]))
+    tell(log, table, describe(scans), notes)
     return scans
 
 
 def _open(source: Source, hints: Hints, notes: list[str], *, placed: bool) -> Table:
     if isinstance(source, pd.DataFrame):
         text = source.to_csv(index=any(source.index.names))
-        return parse_table("DataFrame", text.encode(), hints.known)
+        return parse_table("DataFrame", text.encode(), KNOWN, hints)
     data = load(Path(source))
     if not find3.is_dump(data):
-        return parse_table(str(source), data, hints.known, hints.sheet)
+        return parse_table(str(source), data, KNOWN, hints)
     table = find3.read_dump(str(source), data)
     located = table.filled[:, table.require("room")]
     if placed and located.any() and not located.all():  # FIND3 learns from these alone
@@ -75,25 +99,42 @@ def _open(source: Source, hints: Hints, notes: list[str], *, placed: bool) -> Ta
     return table
 
 
+def _spare(table: Table, used: list[int], hints: Hints) -> list[int]:
+    """The columns that hold something, and have no use so far."""
+    taken = {*used, *named_columns(table, hints.ignore)}
+    return [at for at in np.flatnonzero(table.filled.any(axis=0)).tolist() if at not in taken]
+
+
 def _transmitters(table: Table, roles: dict[str, int], hints: Hints) -> list[int]:
     taken = {*roles.values(), *named_columns(table, hints.ignore)}
-    free = [column for column in range(len(table.header)) if column not in taken]
-    columns = rssi_columns(table, free, hints.not_heard)
-    others = [at for at in sorted({*free} - {*columns}) if table.filled[:, at].any()]
-    advice = "For a table with a row per reading, pass --column transmitter=NAME --column rssi=NAME"
+    columns = rssi_columns(table, [at for at in range(len(table.header)) if at not in taken], hints)
+    others = _spare(table, [*taken, *columns], hints)
     if not columns:
         found = (
             f" ({table.quote(table.filled[:, others[-1]].argmax(), others[-1])})" if others else ""
         )
-        raise table.error(None, f"no column holds RSSI in dBm such as -67{found}. {advice}")
+        raise table.error(None, f"no column holds RSSI in dBm such as -67{found}")
     varied = [column for column in others if np.ptp(table.codes[:, column])]
     if len(columns) == 1 and varied:
         raise table.error(
             None,
-            f"only {table.header[columns[0]]} holds RSSI. {advice}. If it is the only "
-            f'transmitter, pass --ignore "{table.header[varied[0]]}"',
+            f"only {table.header[columns[0]]} holds RSSI. For a table with a row per reading, pass "
+            f'--column transmitter=NAME --column rssi="{table.header[columns[0]]}". If it is the '
+            f"only transmitter, pass {_ignoring(table, varied)}",
+        )
+    ids = [at for at in varied if table.keys[at] in NAMES["transmitter"]]
+    if ids and not roles.keys() & {"x", "room", "time"}:
+        raise table.error(
+            None,
+            f"{table.header[ids[0]]} names a transmitter in each row, but {len(columns)} columns "
+            "hold RSSI. If each of those is a scan, swap the rows and columns. Else name one with "
+            f"--column rssi=NAME or, if they are transmitters, pass {_ignoring(table, ids)}",
         )
     return columns
+
+
+def _ignoring(table: Table, columns: list[int]) -> str:
+    return " ".join(f'--ignore "{table.header[column]}"' for column in columns)
 
 
 def _scan_rows(table: Table, columns: list[int], *, placed: bool) -> Bools:

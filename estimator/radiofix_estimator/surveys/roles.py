@@ -1,52 +1,58 @@
 """Assigns roles, such as x, room or rssi, to the columns of a table."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
 
-from radiofix_estimator.surveys import cell_text
+import numpy as np
+
 from radiofix_estimator.surveys.files import TableError
+from radiofix_estimator.surveys.hints import Hints
+from radiofix_estimator.surveys.rssi import refuse_lists
 from radiofix_estimator.surveys.table import Table
 
+Names = Mapping[str, Collection[str]]
+"""The names that each role goes by, the surest first."""
 
-def _axis(letter: str) -> tuple[str, ...]:
-    words = ("pos", "position", "coord", "coordinate", "loc", "location")
-    return letter, *(letter + word for word in words), *(word + letter for word in words)
+_QUALIFIERS = (
+    *("pos", "position", "coord", "coords", "coordinate", "loc", "location", "utm"),
+    *("local", "ref", "true", "real", "gt", "map", "gps", "current"),
+)
 
 
-_FLOOR_ENDS = ("", "id", "name", "number", "no", "level")
+def _qualified(*names: str) -> tuple[str, ...]:
+    """Each name, bare and as in `pos_x` or `ECoord`."""
+    pairs = [(name, word) for name in names for word in _QUALIFIERS]
+    return *names, *(name + word for name, word in pairs), *(word + name for name, word in pairs)
 
-# The names that each role goes by, the surest first.
+
+def _ending(name: str, *ends: str) -> tuple[str, ...]:
+    return tuple(name + end for end in ("", *ends))
+
+
+LONGITUDES, LATITUDES = _qualified("longitude", "lon", "lng", "long"), _qualified("latitude", "lat")
+_NUMBERED = ("id", "name", "number", "no", "num", "nr", "index", "label")
 NAMES = {
-    "x": (*_axis("x"), "east", "easting", "longitude", "lon", "lng", "long"),
-    "y": (*_axis("y"), "north", "northing", "latitude", "lat"),
-    "floor": (*(f"floor{end}" for end in _FLOOR_ENDS), "storey", "level"),
-    "room": ("room", "roomname", "roomid", "roomnumber", "roomno"),
-    "time": ("time", "timestamp", "datetime", "unixtime", "t", "ts"),
+    "x": (*_qualified("x"), *_qualified("east", "easting", "eastings", "e"), *LONGITUDES),
+    "y": (*_qualified("y"), *_qualified("north", "northing", "northings", "n"), *LATITUDES),
+    "floor": (*_ending("floor", *_NUMBERED, "level"), "storey", "level", "levelid", "levelname"),
+    "room": _ending("room", "name", *_NUMBERED),
+    "time": ("time", "timestamp", "datetime", "unixtime", "t", "ts", "firstseen"),
     "device": ("device", "deviceid", "devicename", "tag", "walk"),
     "scan": ("scan", "scanid", "scanno", "scannumber", "fingerprint", "fingerprintid", "sample"),
     "receiver": ("receiver", "receiverid", "gateway"),
-    "transmitter": ("transmitter", "transmitterid", "bssid", "mac", "macaddress", "ap", "beacon"),
-    "rssi": ("rssi", "rss", "dbm", "signal", "signalstrength", "signallevel"),
+    "transmitter": (
+        *("transmitter", "transmitterid", "bssid", "mac", "macaddress", "ap", "beacon"),
+        *("apid", "apmac", "accesspoint", "beaconid", "beaconmac"),
+    ),
+    "rssi": ("rssi", "rss", "dbm", "signal", "signalstrength", "signallevel", "rssidbm"),
 }
-ROOM_NAMES_WITHOUT_XY = ("location", "label", "place", "zone")  # beside x and y, they name points
+KNOWN = {name for names in NAMES.values() for name in names} - {"e", "n"}
+"""The names by which a header can be told from a title."""
+
+# Beside x and y, these name points.
+ROOM_NAMES_WITHOUT_XY = ("location", "label", "place", "zone", "locationname", "area")
 LONG_ROLES = ("receiver", "transmitter", "rssi")
-
-
-@dataclass(frozen=True)
-class Hints:
-    """A user's options for a file whose layout cannot be detected."""
-
-    columns: Mapping[str, str] = field(default_factory=dict)  # a column's name by its role
-    ignore: Collection[str] = ()
-    not_heard: float | None = None
-    sheet: str | None = None
-    strict: bool = True  # False where `columns` was written for another file, and may not apply
-
-    @property
-    def known(self) -> set[str]:
-        """The names by which a header can be told from a title."""
-        named = (cell_text.heading(name)[0] for name in self.columns.values())
-        return {*named, *(name for names in NAMES.values() for name in names)}
+_COMPASS = (("east", "north", "west", "south"), ("e", "n", "w", "s"))
+_RSSI_RANGE = (-110, -20)  # dBm; what receivers report
 
 
 def named_columns(table: Table, names: Collection[str]) -> list[int]:
@@ -55,12 +61,20 @@ def named_columns(table: Table, names: Collection[str]) -> list[int]:
     return [column for column, text in enumerate(table.header) if text.casefold() in wanted]
 
 
+def claim_roles(table: Table, names: Names, hints: Hints) -> dict[str, int]:
+    """The column of each role that the user names, or that the table has under a usual name."""
+    roles = _given_roles(table, names, hints)
+    for role, usual in names.items():
+        taken = {*roles.values(), *named_columns(table, hints.ignore)}
+        if role not in roles and (column := table.find(*usual, besides=taken)) is not None:
+            roles[role] = column
+    return roles
+
+
 def assign_roles(table: Table, hints: Hints) -> dict[str, int]:
-    """The column of each role that the table has. With `rssi` among them, it is a long table."""
-    roles = _given_roles(table, hints)
-    taken = {*roles.values(), *named_columns(table, hints.ignore)}
-    if {"west", "south"} & {*table.keys}:  # then east and north are transmitters too
-        taken |= {*named_columns(table, ["east", "north"])}
+    """The column of each role that a survey has. With `rssi` among them, it is a long table."""
+    roles = _given_roles(table, NAMES, hints)
+    taken = {*roles.values(), *named_columns(table, hints.ignore), *_compass_transmitters(table)}
 
     def claim(role: str, names: Collection[str]) -> None:
         column = None if role in roles else table.find(*names, besides=taken)
@@ -79,6 +93,7 @@ def assign_roles(table: Table, hints: Hints) -> dict[str, int]:
         claim("room", ROOM_NAMES_WITHOUT_XY)
     if "rssi" not in roles:
         return {role: column for role, column in roles.items() if role not in LONG_ROLES}
+    refuse_lists(table, [roles["rssi"]])
     if not names_transmitters:
         name = table.header[roles["rssi"]]
         raise table.error(
@@ -89,11 +104,31 @@ def assign_roles(table: Table, hints: Hints) -> dict[str, int]:
     return roles
 
 
-def _given_roles(table: Table, hints: Hints) -> dict[str, int]:
+def _compass_transmitters(table: Table) -> list[int]:
+    """Columns such as east and north, where they are transmitters and not coordinates."""
+    found = []
+    for east, north, *opposite in _COMPASS:
+        columns = [at for at, key in enumerate(table.keys) if key in {east, north}]
+        values = table.word_values[table.codes[:, columns]]
+        values = values[~np.isnan(values)]
+        like_rssi = 2 * ((values >= _RSSI_RANGE[0]) & (values <= _RSSI_RANGE[1])).sum() > len(
+            values
+        )
+        placed_otherwise = {*NAMES["room"], *ROOM_NAMES_WITHOUT_XY, "x"} & {*table.keys}
+        if (
+            {*opposite} & {*table.keys}
+            or (east == "e" and (len(columns) != 2 or like_rssi or "d" in table.keys))
+            or (like_rssi and (len(columns) == 1 or placed_otherwise))
+        ):
+            found += columns
+    return found
+
+
+def _given_roles(table: Table, names: Names, hints: Hints) -> dict[str, int]:
     roles = {}
     for role, name in hints.columns.items():
-        if role not in NAMES:
-            raise TableError(f"--column {role}={name}: the roles are {', '.join(NAMES)}")
+        if role not in names:
+            raise TableError(f"--column {role}={name}: the roles are {', '.join(names)}")
         columns = named_columns(table, name)
         if not columns and not hints.strict:
             continue

@@ -15,14 +15,16 @@ from numpy.typing import NDArray
 from radiofix_estimator.core import Bools, Floats, Ints, Texts
 from radiofix_estimator.surveys import cell_text
 from radiofix_estimator.surveys.files import MAX_CELLS, MAX_COLUMNS, Row, TableError
+from radiofix_estimator.surveys.hints import DecimalMark
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.limits import MAX_COORDINATE
 from radiofix_schemas.names import label
+from radiofix_schemas.spreadsheet import is_rounded
 
 METRES_PER_UNIT = {"cm": 0.01, "mm": 0.001, "ft": 0.3048, "feet": 0.3048} | dict.fromkeys(
     ["", "m", "metre", "metres", "meter", "meters"], 1.0
 )
-_MAY_BE_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*")
+_MARKS = {None: "", "point": ".", "comma": ","}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,39 +38,59 @@ class Table:
     codes: NDArray[np.int32]  # (rows, columns) into words
     words: list[str]  # the first is ""
     separator: str
+    units: list[str]  # of each column; "" where none is named
+    decimal: str  # the decimal mark, if the user has named it
+    short: dict[int, int]  # by line, how many cells a row has that lacks some
+    notes: tuple[str, ...] = ()  # on what was left out
 
     @classmethod
-    def of(cls, name: str, header: Row, rows: Iterable[Row], separator: str = "") -> Self:
-        """Gather the rows below a header. Without a separator, as in a sheet, they may be short."""
+    def of(
+        cls,
+        name: str,
+        header: Row,
+        rows: Iterable[Row],
+        separator: str = "",
+        decimal: DecimalMark | None = None,
+    ) -> Self:
+        """Gather the rows below a header. Short ones are padded; see `check_widths`."""
         header_line, names = header
         width = max(column + 1 for column, text in enumerate(names) if text.strip())
         if width > MAX_COLUMNS:
             raise TableError(f"{name}: over the limit of {MAX_COLUMNS:,} columns")
         code: defaultdict[str, int] = defaultdict(count(1).__next__, {"": 0})
-        lines, codes, seen = array("q"), array("i"), 0
+        lines, codes, seen, short = array("q"), array("i"), 0, {}
         for line, row in rows:
             seen += max(len(row), width)
             if seen > MAX_CELLS:
                 raise TableError(f"{name}: over the limit of {MAX_CELLS:,} cells")
             if row == names or (len(row) < width and not "".join(row).strip()):
                 continue  # the header again where files were joined, or an empty line
-            if "".join(row[width:]).strip() or (separator and len(row) < width):
-                raise TableError(
-                    f"{name} line {line}: {len(row)} cells, but the header on line {header_line} "
-                    f"names {width} columns"
-                )
+            if "".join(row[width:]).strip():
+                raise _wrong_width(name, line, len(row), header_line, width)
+            if separator and len(row) < width:
+                short[line] = len(row)
             lines.append(line)
             codes.fromlist([*map(code.__getitem__, row[:width])] + [0] * (width - len(row)))
         headings = [cell_text.plain(text) for text in names[:width]]
         matrix = np.asarray(codes).reshape(-1, width)
-        return cls(name, headings, header_line, np.asarray(lines), matrix, list(code), separator)
+        units = [cell_text.heading(text)[1] for text in headings]
+        cells = np.asarray(lines), matrix, list(code)
+        return cls(name, headings, header_line, *cells, separator, units, _MARKS[decimal], short)
+
+    def check_widths(self) -> None:
+        """Refuse a line of text with too few cells, since any of them could be the missing one."""
+        for line in self.lines[np.isin(self.lines, [*self.short])][:1].tolist():
+            width = len(self.header)
+            raise _wrong_width(self.name, line, self.short[line], self.header_line, width)
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def take(self, rows: Ints | Bools) -> Self:
         """Some of the rows."""
-        return replace(self, lines=self.lines[rows], codes=self.codes[rows])
+        taken = replace(self, lines=self.lines[rows], codes=self.codes[rows])
+        vars(taken)["word_values"] = self.word_values  # the words are the same, and slow to parse
+        return taken
 
     def error(self, row: int | np.integer | None, cause: str) -> TableError:
         """An error to raise about a row, or with None about the header."""
@@ -116,28 +138,30 @@ class Table:
     @cached_property
     def word_values(self) -> Floats:
         """Each of `words` as a number: NaN if it is blank, infinity if it is other text."""
-        return np.array([np.inf if v is None else v for v in map(cell_text.number, self.words)])
+        values = (cell_text.number(word, self.decimal) for word in self.words)
+        return np.array([np.inf if value is None else value for value in values])
 
-    def numbers(self, column: int, *, required: bool = False, advice: str = "") -> Floats:
+    def numbers(self, column: int, *, required: bool = False) -> Floats:
         """A column of numbers, NaN where blank."""
         numbers = self.word_values[self.codes[:, column]]
         bad = ~np.isfinite(numbers) if required else np.isinf(numbers)
         if bad.any():
             row = bad.argmax()
-            raise self.error(row, f"{self.quote(row, column)}, not a number{advice}")
+            raise self.error(row, f"{self.quote(row, column)}, not a number. Fix the cell")
         self._check_decimal_marks(column)
         return numbers
 
-    def metres(self, column: int, *, required: bool = False, advice: str = "") -> Floats:
+    def metres(self, column: int, *, required: bool = False) -> Floats:
         """A column of lengths, converted if its heading names another unit."""
-        unit = cell_text.heading(self.header[column])[1]
-        if unit not in METRES_PER_UNIT:
-            raise self.error(None, f"{self.header[column]} must be in m, cm, mm or ft{advice}")
-        metres = self.numbers(column, required=required, advice=advice) * METRES_PER_UNIT[unit]
+        table = self._without_unit(column)
+        if table.units[column] not in METRES_PER_UNIT:
+            raise self.error(None, f"{self.header[column]} must be in m, cm, mm or ft. Convert it")
+        numbers = table.numbers(column, required=required)
+        metres = numbers * METRES_PER_UNIT[table.units[column]]
         far = np.abs(metres) > MAX_COORDINATE
         if far.any():
             row = far.argmax()
-            raise self.error(row, f"{self.quote(row, column)}, too large for metres{advice}")
+            raise self.error(row, f"{self.quote(row, column)}, too large for metres")
         return metres
 
     def texts(self, column: int | None, check: Callable[[str], str] = str) -> Texts:
@@ -167,18 +191,65 @@ class Table:
 
         return np.array(cell_text.unify_spelling(self.texts(column, check).tolist()), object)
 
-    def _check_decimal_marks(self, column: int) -> None:
-        """Refuse 1,234 or 1.234 where the rest of the column suggests a mark for thousands."""
+    def refuse_rounded(self, column: int) -> None:
+        """Refuse times or ids that a spreadsheet has cut down to a number such as 1.76723E+12."""
         codes, rows = np.unique(self.codes[:, column], return_index=True)
-        words = [self.words[code] for code in codes]
-        for mark, other in (",.", ".,"):
-            marked = [index for index, word in enumerate(words) if mark in word]
-            if not marked or not all(_MAY_BE_THOUSANDS.fullmatch(words[i]) for i in marked):
+        if rounded := [
+            row for at, row in zip(codes, rows, strict=True) if is_rounded(self.words[at])
+        ]:
+            raise self.error(
+                min(rounded),
+                f"{self.quote(min(rounded), column)}: a spreadsheet has rounded it. Save the "
+                "original again, with this column formatted as text",
+            )
+
+    def _without_unit(self, column: int) -> Self:
+        """If the cells of a column all name one unit, as in `2.5 m`, it becomes the column's."""
+        codes = np.unique(self.codes[:, column])
+        codes = codes[~np.isnan(self.word_values[codes])]
+        if not len(codes) or not np.isinf(self.word_values[codes]).all():
+            return self
+        parts = [re.fullmatch(r"(.*\d)\s*([a-z]+)", self.words[at].strip()) for at in codes]
+        units = {part[2] if part else "?" for part in parts}
+        if len(units) > 1 or not units <= METRES_PER_UNIT.keys():
+            return self
+        words = [*self.words]
+        for code, part in zip(codes, filter(None, parts), strict=True):
+            words[code] = part[1]
+        named = [*self.units[:column], *units, *self.units[column + 1 :]]
+        return replace(self, words=words, units=named)
+
+    def _check_decimal_marks(self, column: int) -> None:
+        """Refuse 1,234 or 1.234 where the rest of the table suggests a mark for thousands."""
+        codes, rows = np.unique(self.codes[:, column], return_index=True)
+        words = [self.words[code].strip() for code in codes]
+        for mark, other in () if self.decimal else (",.", ".,"):
+            marked = [at for at, word in enumerate(words) if mark in word]
+            unsure = [at for at in marked if cell_text.MAY_BE_THOUSANDS.fullmatch(words[at])]
+            if not unsure or _has_decimals(words, mark):
                 continue
-            if mark == self.separator or any(other in word for word in words):
-                row = rows[marked].min()
+            if (
+                mark == self.separator
+                or len(unsure) < len(marked)  # such as 1,234.5
+                or any(other in word or re.fullmatch(r"-?[1-9]\d\d", word) for word in words)
+                or (self.separator != other and _has_decimals(self.words, other))
+            ):
+                row = rows[unsure].min()
                 raise self.error(
                     row,
                     f'{self.quote(row, column)}, where "{mark}" could mark decimals or thousands. '
-                    "Write numbers with a decimal point and no mark for thousands",
+                    "Name the decimal mark with --decimal point or --decimal comma",
                 )
+
+
+def _has_decimals(words: list[str], mark: str) -> bool:
+    """Whether any of these is a number in which the mark cannot be one for thousands."""
+    decimal = re.compile(rf"\s*[-+−]?\d*[{mark}]\d+(e[-+]?\d+)?\s*", re.IGNORECASE)
+    return any(decimal.fullmatch(w) and not cell_text.MAY_BE_THOUSANDS.fullmatch(w) for w in words)
+
+
+def _wrong_width(name: str, line: int, cells: int, header_line: int, width: int) -> TableError:
+    return TableError(
+        f"{name} line {line}: {cells} cells, but the header on line {header_line} names {width} "
+        "columns"
+    )

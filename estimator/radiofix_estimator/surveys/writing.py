@@ -8,11 +8,11 @@ import numpy as np
 
 from radiofix_estimator.core import Scans
 from radiofix_estimator.surveys.cell_text import NO_FLOOR
+from radiofix_estimator.surveys.workbooks import SHEET_ROWS
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.spreadsheet import Cells, escape, write_csv
 
 HEADER = ("scan", "visit", "device", "time", "x", "y", "floor", "room", "transmitter", "rssi")
-SHEET_ROWS = 1_048_576  # the most that a spreadsheet holds
 
 
 def write_survey(path: Path, survey: Scans, visits: Sequence[str]) -> None:

@@ -1,0 +1,91 @@
+"""A list of devices to enrol: a name and its ids in each row."""
+
+from os import PathLike
+
+import numpy as np
+
+from radiofix_estimator.core import Texts
+from radiofix_estimator.surveys import cell_text
+from radiofix_estimator.surveys.description import Log, describe_columns, tell
+from radiofix_estimator.surveys.header import read_table
+from radiofix_estimator.surveys.hints import Hints
+from radiofix_estimator.surveys.roles import claim_roles, named_columns
+from radiofix_estimator.surveys.table import Table
+from radiofix_schemas.identities import check_device_id, device_id
+from radiofix_schemas.names import BadNameError, check_name, label
+
+_ADDRESSES = ("mac", "macaddress", "address")
+NAMES = {
+    "name": ("name", "devicename", "tagname", "assetname", "device", "tag", "asset", "label"),
+    "id": ("id", "deviceid", "tagid", "beaconid", "identifier"),
+    "mac": tuple(
+        of + end for of in ("", "ble", "bluetooth", "tag", "device") for end in _ADDRESSES
+    ),
+    "irk": ("irk",),
+    "uuid": ("uuid", "ibeaconuuid", "proximityuuid"),
+    "major": ("major",),
+    "minor": ("minor",),
+}
+_IBEACON = ("uuid", "major", "minor")
+
+
+def read_devices(
+    path: str | PathLike[str],
+    hints: Hints | None = None,
+    log: Log | None = None,
+    *,
+    exact: bool = False,
+) -> list[tuple[str, str]]:
+    """Pairs of a name and an id. Unless `exact`, an id that looks mistyped is refused."""
+    hints = hints or Hints()
+    table = read_table(path, {name for names in NAMES.values() for name in names}, hints)
+    roles = _roles(table, hints)
+    names = table.texts(roles["name"], lambda name: check_name(name.replace("\xa0", " ")))
+    ids = [
+        _cells(table, roles[role], "irk:" if role == "irk" else "")
+        for role in ("id", "mac", "irk")
+        if role in roles
+    ]
+    if "uuid" in roles:
+        uuids, majors, minors = (table.texts(roles.get(role), label) for role in _IBEACON)
+        ids.append(np.where(uuids == "", "", "ibeacon:" + uuids + "-" + majors + "-" + minors))
+    pairs = []
+    for row, name in enumerate(names):
+        own = [column[row] for column in ids if column[row]]
+        if bool(name) != bool(own):
+            raise table.error(row, "a device needs both a name and an id")
+        try:
+            pairs += [(name, (device_id if exact else check_device_id)(text)) for text in own]
+        except BadNameError as error:
+            raise table.error(row, "; ".join(filter(None, [str(error), error.hint]))) from error
+    tell(log, table, f"{len(pairs):,} ids", describe_columns(table, roles, []))
+    return pairs
+
+
+def _roles(table: Table, hints: Hints) -> dict[str, int]:
+    roles = claim_roles(table, NAMES, hints)
+    by_address = bool(roles.keys() & {"mac", "irk", "uuid"})
+    if "id" in hints.columns:
+        roles = {role: at for role, at in roles.items() if role in {"name", *hints.columns}}
+    elif "id" in roles and by_address:
+        if not np.isinf(table.word_values[table.codes[:, roles["id"]]]).any():
+            del roles["id"]  # it numbers the rows
+    elif not by_address and "id" not in roles:
+        taken = [*roles.values(), *named_columns(table, hints.ignore)]
+        if (column := table.find("device", "tag", besides=taken)) is not None:
+            roles["id"] = column
+    if "name" not in roles or not roles.keys() & {"id", "mac", "irk", "uuid"}:
+        raise table.error(
+            None,
+            "a list of devices needs the columns name and id. Pass --column name=NAME --column "
+            "id=NAME or, if this line is a device, --no-header --column name=1 --column id=2",
+        )
+    return roles
+
+
+def _cells(table: Table, column: int, prefix: str) -> Texts:
+    def read(text: str) -> str:
+        text = text.lower()
+        return "" if text in cell_text.MISSING else prefix + text.removeprefix(prefix)
+
+    return table.texts(column, read)
