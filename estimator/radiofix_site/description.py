@@ -3,11 +3,12 @@
 import hashlib
 from collections.abc import Mapping
 
+from radiofix_estimator.core.site_checks import check_site
 from radiofix_schemas.geometry import Point
 from radiofix_schemas.prior import Prior
 from radiofix_schemas.site import Floor, Plan, Site, SiteFile
 from radiofix_site.models import ActiveModels
-from radiofix_site.validation import check_image, check_outlines, check_priors
+from radiofix_site.validation import check_priors
 from radiofix_store import Store
 
 
@@ -15,16 +16,17 @@ def save_site(
     store: Store, site: Site, images: Mapping[str, bytes], *, replacing: Site | None = None
 ) -> None:
     """Check a description and its new images, and store them. See `SiteDescription.put`."""
-    check_outlines(site)
-    for key in site.image_keys() & images.keys():
-        check_image(images[key])
+    models = ActiveModels(store).all().values()
+    surveyed = sorted({floor for model in models for floor in model.floors})
+    drawn = [floor.name for floor in replacing.floors] if replacing else []
+    # An edit may go on with floors that a later model has outdated, or it could not mend them.
+    mending = drawn and {*drawn}.isdisjoint(surveyed)
+    check_site(site, images, () if mending else surveyed)
     store.site.put(site, images, replacing=replacing)
 
 
 def import_site(store: Store, file: SiteFile) -> None:
     """Replace the description with a file's, which must share a floor with the active models."""
-    models = ActiveModels(store).all().values()
-    file.check_floors(sorted({floor for model in models for floor in model.floors}))
     save_site(store, file.site, file.images)
 
 
@@ -41,7 +43,9 @@ def set_plan(
     save_site(store, site, {key: image}, replacing=before)
 
 
-def set_priors(store: Store, priors: Mapping[str, Prior]) -> None:
-    """Replace some devices' priors, which must name what the active models know."""
-    check_priors(priors.values(), *ActiveModels(store).all().values())
+def set_priors(store: Store, priors: Mapping[str, Prior]) -> bool:
+    """Replace some devices' priors. False if there is no active model to check them against."""
+    models = ActiveModels(store).all().values()
+    check_priors(priors.values(), *models)
     store.priors.put(priors)
+    return bool(models)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from radiofix.options.reading import DecimalOption, SheetOption, tell
 from radiofix.options.store import SiteOptions
 from radiofix_broker.commands import App
 from radiofix_schemas.errors import RadiofixError
@@ -21,19 +22,27 @@ def set_(
     device: Annotated[
         str | None, typer.Option(metavar="NAME", help="Whose it is, if the table does not say.")
     ] = None,
+    sheet: SheetOption = None,
+    decimal: DecimalOption = None,
 ) -> None:
     """Replace the priors of the devices in a table."""
-    from radiofix_estimator.surveys import read_priors
+    from radiofix_estimator.surveys import Hints, read_priors
     from radiofix_site.description import set_priors
 
-    priors = read_priors(file)
+    priors = read_priors(file, Hints(sheet=sheet, decimal=decimal), tell)
     if "" in priors:
         if not device:
             raise RadiofixError(f"{file} has rows without a device: name one with --device")
+        if device in priors:
+            raise RadiofixError(f"{file} has rows for {device}, and others: name a device in each")
         priors[device] = priors.pop("")
+    elif device and device not in priors:
+        raise RadiofixError(f"{file} names a device in every row: leave out --device")
     with where.open() as store:
-        set_priors(store, priors)
+        checked = set_priors(store, priors)
     typer.echo(f"Set the prior of {', '.join(priors)}.")
+    if not checked:
+        tell("The site has no model yet, so the names of rooms and floors could not be checked.")
 
 
 @app.command("list")

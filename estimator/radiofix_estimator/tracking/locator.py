@@ -13,6 +13,7 @@ from radiofix_estimator.core.fixes import Fix, ScanFix
 from radiofix_estimator.core.posterior import Located
 from radiofix_estimator.core.priors import Priors
 from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.core.site_checks import check_site
 from radiofix_estimator.core.track_order import TrackOrder
 from radiofix_estimator.model import Model
 from radiofix_estimator.tracking.areas import AreaIndex, floors_by_label
@@ -24,7 +25,7 @@ from radiofix_estimator.tracking.track import Belief, Output, Track, decode, enc
 from radiofix_estimator.tracking.trackers import make_tracker
 from radiofix_estimator.tracking.walls import Walls
 from radiofix_schemas.progress import Progress, no_progress
-from radiofix_schemas.site import Site, read_site_file
+from radiofix_schemas.site import Site, SiteFile, read_site_file
 
 Mode = Literal["single", "track", "smooth"]
 """Each scan alone, with its device's earlier scans, or with its later ones too."""
@@ -44,10 +45,10 @@ class Locator:
 
     @classmethod
     def with_site_file(cls, model: Model, path: Path | None, tracker: str = "bayes") -> Self:
-        """A locator for the site in a file, if one is given. Its floors must be the model's."""
-        site = read_site_file(path).site if path else Site()
-        site.check_floors(model.floors)
-        return cls(model, site, tracker)
+        """A locator for the site in a file, if one is given."""
+        file = read_site_file(path) if path else SiteFile()
+        check_site(file.site, file.images, model.floors)
+        return cls(model, file.site, tracker)
 
     def step(
         self,
