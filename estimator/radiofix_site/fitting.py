@@ -7,15 +7,15 @@ from typing import NamedTuple
 from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.evaluation.comparison import Comparison, compare
 from radiofix_estimator.model import Model
-from radiofix_estimator.surveys.frames import StoredScan, from_frames, to_frames
+from radiofix_estimator.surveys.frames import StoredScan, are_among, from_frames, to_frames
 from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.frames import Kind
 from radiofix_schemas.progress import Progress, no_progress
+from radiofix_site.forgotten import forgotten_devices, without_names
 from radiofix_site.models import ActiveModels
 from radiofix_site.surveys import stored_scans
 from radiofix_store import Store
-
-_FROM_FILE = "up-"  # starts the id of each scan that came from the site's survey file
+from radiofix_store.surveys import FORGOTTEN, FROM_FILE
 
 
 class Fitted(NamedTuple):
@@ -46,20 +46,28 @@ def adopt_survey(
 
     Its scans replace those of the earlier file, and are fitted with any that were surveyed since.
     """
-    setting, adopted = f"survey-file-{kind}", {"v": 1, "digest": _digest(survey)}
-    if store.settings.get(setting) == adopted:
+    setting, adopted = f"survey-file-{kind}", {"v": 2, "digest": _digest(survey)}
+    before = store.settings.get(setting)
+    if before == adopted:
         return None
     stored = store.surveys.scans(kind)
-    earlier = [scan for scan in stored if scan.frame.id.startswith(_FROM_FILE)]
-    others = [scan for scan in stored if not scan.frame.id.startswith(_FROM_FILE)]
-    new = [
-        (device, frame.model_copy(update={"id": _FROM_FILE + frame.id}))
-        for device, frame in to_frames(survey, kind, others)
+    earlier = [scan for scan in stored if scan.frame.id.startswith(FROM_FILE)]
+    others = [scan for scan in stored if not scan.frame.id.startswith(FROM_FILE)]
+    frames = to_frames(survey, kind)
+    # Version 1 of the digest left out times and devices, so those are checked in the store.
+    named = (scan for scan in earlier if not scan.device.startswith(FORGOTTEN))
+    if before == {"v": 1, "digest": _digest(survey, version=1)} and are_among(named, frames):
+        store.settings.put(setting, adopted)
+        return None
+    new: list[StoredScan] = [
+        (device, frame.model_copy(update={"id": FROM_FILE + frame.id}))
+        for device, frame in (to_frames(survey, kind, others) if others else frames)
     ]
+    new = without_names(new, forgotten_devices(frames, stored, replacing=True), others)
+    store.surveys.check_room(len(new) - len(earlier))
     scans = [*new, *others]
     fitted = _fit(store, from_frames(scans) if others else survey, scans, progress)
-    store.surveys.discard(earlier)
-    store.surveys.add(new)
+    store.surveys.add(new, replacing=earlier)
     store.settings.put(setting, adopted)
     return fitted
 
@@ -87,10 +95,12 @@ def _fit(
     return Fitted(model, comparison, live)
 
 
-def _digest(survey: Scans) -> str:
+def _digest(survey: Scans, version: int = 2) -> str:
     """The same for the same scans, however the file was saved."""
     digest = hashlib.sha256()
     places = zip(survey.xy.tolist(), survey.floor, survey.room, strict=True)
     for row, place in enumerate(places):
         digest.update(repr((place, sorted(survey.readings(row).items()))).encode())
+    if version > 1:
+        digest.update(repr((survey.time.round(3).tolist(), survey.device.tolist())).encode())
     return digest.hexdigest()

@@ -1,8 +1,13 @@
 """A site's stored survey."""
 
+from typing import TYPE_CHECKING
+
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
 from radiofix_store import Store, Surveyed
+
+if TYPE_CHECKING:
+    from radiofix_estimator.core import Scans
 
 
 def stored_scans(store: Store, kind: Kind | None) -> list[Surveyed]:
@@ -16,3 +21,15 @@ def stored_scans(store: Store, kind: Kind | None) -> list[Surveyed]:
     if len({scan.frame.kind for scan in scans}) > 1:
         raise RadiofixError("both kinds of survey are stored", hint="pass --kind scan or heard")
     return scans
+
+
+def import_survey(store: Store, survey: "Scans", kind: Kind) -> int:
+    """Store those of a survey's scans that are not stored yet, and say how many they were."""
+    from radiofix_estimator.surveys import to_frames
+    from radiofix_site.forgotten import forgotten_devices, without_names
+
+    stored = store.surveys.scans(kind)
+    new = to_frames(survey, kind, stored)
+    new = without_names(new, forgotten_devices(new, stored), stored)
+    store.surveys.add(new)
+    return len(new)

@@ -2,7 +2,7 @@
 
 import secrets
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import msgpack
@@ -12,6 +12,13 @@ from radiofix_store.backend import KeyValueStore, StoreError, TableKey
 
 SCANS = "survey_scans"
 MAX_SCANS = 1_000_000  # fifty times the largest public survey
+FROM_FILE = "up-"  # starts the id of each scan that came from the site's survey file
+FORGOTTEN = "forgotten-"  # starts the alias of a device that has been forgotten
+MAX_PAUSE = 900.0  # seconds between anonymous scans: long enough to end a visit, and no date
+
+
+class SurveysFullError(StoreError):
+    """A site has no room for more scans, so trying again will not help."""
 
 
 class Surveyed(NamedTuple):
@@ -43,14 +50,24 @@ class Surveys:
     def __init__(self, kv: KeyValueStore) -> None:
         self._kv = kv
 
-    def add(self, scans: Iterable[tuple[str, SurveyFrame]]) -> None:
-        """Store devices' scans. Once this returns, they survive a crash."""
+    def add(
+        self, scans: Iterable[tuple[str, SurveyFrame]], *, replacing: Iterable[Surveyed] = ()
+    ) -> None:
+        """Store devices' scans and delete others, at once. On return, that survives a crash."""
+        old = {_cell(*scan) for scan in replacing}
         cells = {_cell(device, frame): encode(frame) for device, frame in scans}
-        if self.count() + len(cells) > MAX_SCANS:
-            raise StoreError(
+        if self.count() + len(cells) - len(old) > MAX_SCANS:  # a repeat takes no room
+            self.check_room(
+                sum(cell in old or not self._kv.get(*cell) for cell in cells) - len(old)
+            )
+        self._kv.write(dict.fromkeys(old) | cells)
+
+    def check_room(self, more: int) -> None:
+        """Refuse to hold so many more scans, if that is over the limit."""
+        if more > 0 and self.count() + more > MAX_SCANS:
+            raise SurveysFullError(
                 f"a site holds at most {MAX_SCANS:,} survey scans; remove some visits first"
             )
-        self._kv.write(cells)
 
     def count(self) -> int:
         """How many scans there are."""
@@ -82,26 +99,26 @@ class Surveys:
             raise StoreError(
                 f"{len(devices)} devices have a visit {visit!r}", hint="name one with --device"
             )
-        self.discard(own)
+        self.add((), replacing=own)
         return len(own)
-
-    def discard(self, scans: Iterable[Surveyed]) -> None:
-        """Delete exactly these scans."""
-        self._kv.write({_cell(*scan): None for scan in scans})
 
     def anonymise(self, device: str) -> int:
         """Keep a device's scans, but not who made them or when. Say how many there were."""
         own = [scan for scan in self.scans() if scan.device == device]
-        alias = f"forgotten-{secrets.token_hex(4)}"
-        visits: dict[str, tuple[str, float]] = {}
-        changes: dict[TableKey, bytes | None] = {}
-        for number, scan in enumerate(own):
-            visit, start = visits.setdefault(scan.visit, (secrets.token_hex(4), scan.frame.t))
-            blank = {"id": str(number), "visit": visit, "t": scan.frame.t - start}
-            frame = scan.frame.model_copy(update=blank)
-            changes |= {_cell(*scan): None, _cell(alias, frame): encode(frame)}
-        self._kv.write(changes)
+        self.add(anonymous([scan.frame for scan in own]), replacing=own)
         return len(own)
+
+
+def anonymous(frames: Sequence[SurveyFrame]) -> list[Surveyed]:
+    """One device's scans, given in order of time, under a new alias and on a clock from 0."""
+    alias, scans, clock = FORGOTTEN + secrets.token_hex(4), [], 0.0
+    visits: defaultdict[str, str] = defaultdict(lambda: secrets.token_hex(4))
+    for number, frame in enumerate(frames):
+        clock += min(frame.t - frames[max(number - 1, 0)].t, MAX_PAUSE)
+        origin = FROM_FILE if frame.id.startswith(FROM_FILE) else ""
+        blank = {"id": f"{origin}{number:07}", "visit": visits[frame.visit or frame.id], "t": clock}
+        scans.append(Surveyed(alias, frame.model_copy(update=blank)))
+    return scans
 
 
 def _cell(device: str, frame: SurveyFrame) -> TableKey:

@@ -15,7 +15,7 @@ from radiofix_broker.commands import App
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind, SurveyFrame
 from radiofix_schemas.spreadsheet import write_csv
-from radiofix_site.surveys import stored_scans
+from radiofix_site.surveys import import_survey, stored_scans
 
 app = App(help="List, export, import or remove stored surveys, and refit from them.")
 
@@ -87,14 +87,11 @@ def import_file(
     ] = "scan",
 ) -> None:
     """Add a survey file to the stored scans. Scans that are there already are not doubled."""
-    from radiofix_estimator.surveys import to_frames
-
     survey = reading.survey(file)
     with where.open() as store:
-        new = to_frames(survey, kind, store.surveys.scans(kind))
-        store.surveys.add(new)
+        new = import_survey(store, survey, kind)
     typer.echo(
-        f"Stored {len(new):,} scans; {len(survey) - len(new):,} were there already. "
+        f"Stored {new:,} scans; {len(survey) - new:,} were there already. "
         "`radiofix surveys refit` makes a model of them."
     )
 

@@ -9,6 +9,7 @@ from radiofix_broker.mqtt import Connection, Message
 from radiofix_schemas import topics
 from radiofix_schemas.frames import Ack, FrameError, SurveyFrame, decode, encode
 from radiofix_store import Store, StoreError
+from radiofix_store.surveys import SurveysFullError
 from radiofix_worker.ingest.fair_queue import Arrival
 from radiofix_worker.observability.metrics import Metrics
 
@@ -45,13 +46,24 @@ class SurveyWriter:
                 with contextlib.suppress(FrameError):  # without an id there is nothing to answer
                     self._answer(site, device, Ack(id=decode(Ack, payload).id, error=str(error)))
         for site, own in scans.items():
-            try:
-                stores[site].surveys.add(own)
-            except StoreError as error:
-                self._metrics.drop(site, "store", str(error), len(own))
-                continue
-            for device, frame in own:
-                self._answer(site, device, Ack(id=frame.id))
+            self._store(site, stores[site], own)
+
+    def _store(self, site: str, store: Store, scans: list[tuple[str, SurveyFrame]]) -> None:
+        refusal = None
+        try:
+            store.surveys.add(scans)
+        except StoreError as error:
+            full = isinstance(error, SurveysFullError)
+            if full and len(scans) > 1:  # some may fit, or be stored already
+                for scan in scans:
+                    self._store(site, store, [scan])
+                return
+            self._metrics.drop(site, "store", str(error), len(scans))
+            if not full:
+                return  # with no answer, they are sent again
+            refusal = str(error)
+        for device, frame in scans:
+            self._answer(site, device, Ack(id=frame.id, error=refusal))
 
     def _answer(self, site: str, device: str, ack: Ack) -> None:
         self._connection.publish(Message(topics.topic(site, "ack", device), encode(ack), 1))
