@@ -25,6 +25,7 @@ _ESPRESENSE_EDDYSTONE = re.compile(r"eddy:([0-9a-f]{10})(?:..)?([0-9a-f]{10})-([
 _ESPRESENSE_ADDRESS = re.compile(r"[a-z]+:([0-9a-f]{12})")  # such as known: or tile:
 
 _ADDRESS = r"(?:[0-9a-f]{2}:){5}[0-9a-f]{2}"
+_SPELT_ADDRESS = re.compile(_ADDRESS)
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _WELL_FORMED = re.compile(
     rf"{_ADDRESS}|irk-hash:[0-9a-f]{{24}}|eddystone:[0-9a-f]{{20}}-[0-9a-f]{{12}}"
@@ -72,6 +73,8 @@ def device_id(text: str) -> str:
 
     An `irk:` id is the secret with which anyone could follow the phone, so it is hashed.
     """
+    if _SPELT_ADDRESS.fullmatch(text):  # most of what receivers report
+        return text
     text = text.strip().lower()
     if _BARE_KEY.fullmatch(text):
         text = f"irk:{text}"

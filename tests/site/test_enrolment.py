@@ -81,6 +81,7 @@ def test_an_odd_id_can_be_insisted_on_and_a_swap_is_noticed(device):
     [
         (f"name,id,Owner,Dept\nkeys,{MAC},Ann,3\n", [], [MAC], "Columns ignored: Owner, Dept"),
         (f"ID,Name,MAC\n1,keys,{MAC}\n", [], [MAC], "Columns ignored: ID"),
+        (f"name,id,note\nkeys,{MAC}\n", [], [MAC], "1 id"),
         (f"name,id,mac\nkeys,fob,{MAC}\n", [], ["fob", MAC], "2 ids"),
         (f"Tag,MAC,UUID,Major,Minor\nkeys,{MAC},{UUID},3,41\n", [], [MAC, BEACON], "Tag as name"),
         (f"name,mac,IRK\nkeys,n/a,{KEY}\n", [], [device_id(KEY)], "1 id"),

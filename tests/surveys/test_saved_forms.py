@@ -136,6 +136,7 @@ EXTRA_ROWS = [
     (SURVEY + "\nSource: second floor team,,,,\n", "remarks: line 7"),
     (HEADER + "m,m,,dBm,dBm\n" + BODY, "units: line 2"),
     (HEADER + "[m],[m],name,(dBm),(dBm)\n" + BODY, "units: line 2"),
+    (HEADER + "meters,meters,,RSSI (dBm),RSSI (dBm)\n" + BODY, "units: line 2"),
     (HEADER + "-,-,,-,-\n" + BODY, "units: line 2"),
 ]
 
@@ -186,11 +187,37 @@ def test_forms_of_positions(save, text):
     assert positions.places.xy.tolist() == [[0.5, 0.5], [20.5, 0.5], [0.5, 10.5]]
 
 
-def test_positions_with_unusual_ids_name_the_option(save):
-    path = save(POSITIONS.replace("transmitter", "Gerät"))
-    with pytest.raises(TableError, match='--column transmitter="Gerät"'):
-        read_positions(path)
-    assert read_positions(path, Hints({"transmitter": "Gerät"})).ids == (A, B, C)
+@pytest.mark.parametrize(
+    ("header", "options", "hints"),
+    [
+        ("Gerät,x,y\n", '--column transmitter="Gerät"', Hints({"transmitter": "Gerät"})),
+        ("room,x,y\n", '--column transmitter="room"', Hints({"transmitter": "room"})),
+        ("id,u,v\n", '--column x="u" --column y="v"', Hints({"x": "u", "y": "v"})),
+        (
+            "",
+            "--no-header --column transmitter=1 --column x=2 --column y=3",
+            Hints({"transmitter": "1", "x": "2", "y": "3"}, header=False),
+        ),
+    ],
+)
+def test_positions_with_unusual_columns_name_the_options(save, header, options, hints):
+    path = save(header + POSITIONS.partition("\n")[2])
+    with pytest.raises(TableError, match=options):
+        radiofix.fit(path, "propagation")
+    assert read_positions(path, hints).ids == (A, B, C)
+
+
+def test_three_decimals_beside_hundreds_are_decimals_in_a_plain_file(save, tmp_path):
+    text = "x,y,a,b\n1.125,2,-50,-60\n250,2,-50,-60\n"
+    for path in (save(text), as_workbook(text, tmp_path / "survey.xlsx")):
+        assert read_survey(path).xy[:, 0].tolist() == [1.125, 250]
+
+
+def test_a_table_with_neither_header_nor_minus_signs_loses_no_row(save):
+    path = save("50,60,70\n51,61,71\n")
+    with pytest.raises(TableError, match="--no-header"):
+        read_scans(path, Hints(rssi="unsigned"))
+    assert len(read_scans(path, Hints(rssi="unsigned", header=False))) == 2
 
 
 @pytest.mark.parametrize(
@@ -219,6 +246,8 @@ def test_receivers_with_such_names_stay_receivers(save, names):
     "text",
     [
         SURVEY.replace(",\n", ",NaN\n").replace(",", "  "),
+        "# " + SURVEY.replace(",\n", ",?\n").replace(",", " "),
+        SURVEY.replace(",\n", ",No signal\n"),
         "x,y,room,RSSI (dBm),\n,,,a,b\n" + BODY,
         re.sub(r"-(\d+)", r"(\1)", SURVEY),
         re.sub(r"-(\d+)", r"\1-", SURVEY),
@@ -315,6 +344,7 @@ IN_JSON = '"[{""bssid"": ""a"", ""level"": -67}, {""bssid"": ""b"", ""level"": -
     [
         (WARDRIVE, "look like degrees"),
         (f"room_name,networks\nhall,{IN_JSON}\n", "a list of readings in one cell"),
+        ("room,seen\nhall,{'a': -67}\nlab,{}\nden,{'b': -70}\n", "a list of readings in one cell"),
         ("room,seen\nhall,a:-67 b:-79\n", "a list of readings in one cell"),
         ("x,y,bssid,rssi\n1,2,a;b,-67;-79\n", "a list of readings in one cell"),
         ("mac,rssi\na,-67\n", "a survey needs the columns x and y, or room"),

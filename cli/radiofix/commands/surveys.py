@@ -16,6 +16,7 @@ from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind, SurveyFrame
 from radiofix_schemas.spreadsheet import write_csv
 from radiofix_site.surveys import import_survey, stored_scans
+from radiofix_store.surveys import FORGOTTEN
 
 app = App(help="List, export, import or remove stored surveys, and refit from them.")
 
@@ -43,7 +44,7 @@ def list_visits(where: SiteOptions) -> None:
                 visit.id,
                 visit.device,
                 visit.kind,
-                start if visit.first.t else "",
+                start if visit.first.t and not visit.device.startswith(FORGOTTEN) else "",
                 str(visit.scans),
                 place,
             ]

@@ -52,9 +52,12 @@ def number(text: str, decimal: str = "") -> float | None:
 
 
 def unit(text: str) -> str:
-    """The unit that a cell such as `[cm]` holds, or ""."""
+    """The unit that a cell such as `[cm]` or `RSSI (dBm)` names, or ""."""
     match = _BARE_UNIT.fullmatch(text.strip().casefold())
-    return match[1] if match else ""
+    if match:
+        return match[1]
+    name, suffix = heading(text)
+    return suffix if name in {"rssi", "rss", "level", "signal"} else ""
 
 
 def heading(text: str) -> tuple[str, str]:

@@ -7,7 +7,7 @@ import numpy as np
 from radiofix_estimator.core import Texts
 from radiofix_estimator.surveys import cell_text
 from radiofix_estimator.surveys.description import Log, describe_columns, tell
-from radiofix_estimator.surveys.header import read_table
+from radiofix_estimator.surveys.header import NoHeaderError, read_table
 from radiofix_estimator.surveys.hints import Hints
 from radiofix_estimator.surveys.roles import claim_roles, named_columns
 from radiofix_estimator.surveys.table import Table
@@ -27,6 +27,10 @@ NAMES = {
     "minor": ("minor",),
 }
 _IBEACON = ("uuid", "major", "minor")
+_NEEDED = (
+    "a list of devices needs the columns name and id. Pass --column name=NAME --column id=NAME "
+    "or, if no row names the columns, --no-header --column name=1 --column id=2"
+)
 
 
 def read_devices(
@@ -38,7 +42,10 @@ def read_devices(
 ) -> list[tuple[str, str]]:
     """Pairs of a name and an id. Unless `exact`, an id that looks mistyped is refused."""
     hints = hints or Hints()
-    table = read_table(path, {name for names in NAMES.values() for name in names}, hints)
+    try:
+        table = read_table(path, {name for names in NAMES.values() for name in names}, hints)
+    except NoHeaderError:
+        raise NoHeaderError(f"{path}: {_NEEDED}") from None
     roles = _roles(table, hints)
     names = table.texts(roles["name"], lambda name: check_name(name.replace("\xa0", " ")))
     ids = [
@@ -75,11 +82,7 @@ def _roles(table: Table, hints: Hints) -> dict[str, int]:
         if (column := table.find("device", "tag", besides=taken)) is not None:
             roles["id"] = column
     if "name" not in roles or not roles.keys() & {"id", "mac", "irk", "uuid"}:
-        raise table.error(
-            None,
-            "a list of devices needs the columns name and id. Pass --column name=NAME --column "
-            "id=NAME or, if this line is a device, --no-header --column name=1 --column id=2",
-        )
+        raise table.error(None, _NEEDED)
     return roles
 
 

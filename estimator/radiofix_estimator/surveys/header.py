@@ -24,12 +24,17 @@ class NoHeaderError(TableError):
 
 def read_table(path: str | PathLike[str], known: Collection[str], hints: Hints) -> Table:
     """A CSV file or workbook, without empty rows. `known` lower-case names mark its header."""
-    table = parse_table(str(path), files.load(Path(path)), known, hints)
+    table = parse_table(str(path), files.load(Path(path)), known, hints, padded=True)
     return table.take(table.used)
 
 
-def parse_table(name: str, data: bytes, known: Collection[str], hints: Hints) -> Table:
-    """The table in the content of a file, without rows of units, totals or remarks."""
+def parse_table(
+    name: str, data: bytes, known: Collection[str], hints: Hints, *, padded: bool = False
+) -> Table:
+    """The table in the content of a file, without rows of units, totals or remarks.
+
+    If `padded`, a line may leave off its last cells.
+    """
     known = {*known, *(cell_text.heading(text)[0] for text in hints.columns.values())}
     if workbooks.is_workbook(data):
         separator, rows = "", _choose_sheet(name, data, known, hints)
@@ -37,6 +42,8 @@ def parse_table(name: str, data: bytes, known: Collection[str], hints: Hints) ->
         lines = files.text_lines(name, data)
         top = list(islice(lines, HEADER_WITHIN))
         separator = _choose_separator(name, top, known)
+        if separator == " ":  # as numpy writes a header
+            top = [line.removeprefix("# ") for line in top]
         rows = files.csv_rows(name, chain(top, lines), separator)
     first = list(islice(rows, HEADER_WITHIN))
     if not any("".join(row).strip() for _, row in first):
@@ -44,7 +51,8 @@ def parse_table(name: str, data: bytes, known: Collection[str], hints: Hints) ->
     header, start = _find_header(name, first, known, hints)
     table = Table.of(name, header, chain(first[start:], rows), separator, hints.decimal)
     table = drop_extra_rows(table)
-    table.check_widths()
+    if not padded:
+        table.check_widths()
     return table
 
 
@@ -58,6 +66,7 @@ def _find_header(
     widths = [sum(map(bool, row)) for _, row in first]
     is_title = widths[at] == 1 < max(widths)
     missing = not scores[at] or is_title or any(map(_is_reading, names))
+    missing = missing or _holds_unsigned_values(first[at:], known)
     if missing or (hints.strict and not hints.header):
         start = next(index for index, width in enumerate(widths) if width >= min(2, max(widths)))
         if hints.header:
@@ -74,11 +83,25 @@ def _is_reading(text: str) -> bool:
     return (cell_text.number(text) or 0) < 0
 
 
+def _holds_unsigned_values(rows: list[Row], known: Collection[str]) -> bool:
+    """Whether the first row is mostly numbers like those below it, and does not count columns."""
+    names = [text.strip() for text in rows[0][1][:SCORED_CELLS] if text.strip()]
+    numbers = [value for value in map(cell_text.number, names) if value is not None]
+    return (
+        2 * len(numbers) > len(names)
+        and numbers not in ([*range(len(numbers))], [*range(1, len(numbers) + 1)])
+        and not any(cell_text.heading(text)[0] in known for text in names)
+        and not any(_is_reading(text) for _, row in rows for text in row[:SCORED_CELLS])
+    )
+
+
 def _ask_for_names(rows: list[Row]) -> str:
     """The advice for a table with no header, with the likely roles of the columns with no RSSI."""
-    columns = zip_longest(*(row for _, row in rows), fillvalue="")
+    columns = [*zip_longest(*(row for _, row in rows), fillvalue="")]
     others = [at for at, cells in enumerate(columns, 1) if not any(map(_is_reading, cells))]
     roles = {0: [], 1: ["room"], 2: ["x", "y"]}.get(len(others))
+    if len(others) == len(columns) == 3 and cell_text.number(columns[0][0]) is None:
+        roles = ["transmitter", "x", "y"]
     options = [f" --column {role}={at}" for role, at in zip(roles or (), others, strict=False)]
     advice = " with --column ROLE=NUMBER for each that is no transmitter" if roles is None else ""
     return (

@@ -57,6 +57,8 @@ def read_positions(
     usual = [table.keys.index(name) for name in ID_NAMES if name in table.keys]
     ids = named_columns(table, named) or [column for column in usual if column not in ignored]
     table = table.take(table.used)
+    if ids and not roles.keys() - {"floor"} and hints.rssi == "dbm":
+        _ask_for_coordinates(table, ids[0])
     if (
         "x" not in roles
         or "rssi" in roles
@@ -64,7 +66,7 @@ def read_positions(
     ):
         return None
     if not ids:
-        _ask_for_ids(table, [*roles.values(), *ignored])
+        _ask_for_ids(table, [*(at for role, at in roles.items() if role != "room"), *ignored])
         return None
     roles = {role: roles[role] for role in ("x", "y", "floor", "room") if role in roles}
     positions = _positions(table, ids[0], roles)
@@ -82,6 +84,19 @@ def _may_hold_rssi(table: Table, besides: Collection[int]) -> bool:
         and not (numbers_rows[at] or at in besides or _ABOUT_A_TRANSMITTER.fullmatch(key))
         for at, key in enumerate(table.keys)
     )
+
+
+def _ask_for_coordinates(table: Table, ids: int) -> None:
+    """Raise if each row has an id of its own, and numbers that are no RSSI in dBm."""
+    values = table.word_values[table.codes]
+    numbers = [table.header[at] for at in np.flatnonzero(np.isfinite(values).all(axis=0))]
+    distinct = np.isinf(values[:, ids]).all() and len({*table.codes[:, ids]}) == len(table)
+    if distinct and len(numbers) in {2, 3} and not (values <= -_LIKE_RSSI[0]).any():
+        raise table.error(
+            None,
+            "no column is named x or y. If this lists where transmitters or receivers stand, pass "
+            f'--column x="{numbers[0]}" --column y="{numbers[1]}"',
+        )
 
 
 def _ask_for_ids(table: Table, besides: Collection[int]) -> None:

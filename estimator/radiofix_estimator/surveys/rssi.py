@@ -34,6 +34,7 @@ _NOT_UNSIGNED_RSSI = re.compile(  # what else can pass for it once positive numb
     r"channel|battery|humidity|accuracy|age|count|(user|phone|point|space|building)?(id|no|number)"
     r"|index|row|point|unnamed\d+"
 )
+_NOT_HEARD_WORDS = {"x", "?", "nd", "n.d.", "no signal", "not heard", "not detected", "not found"}
 _ADDRESS = re.compile(r"[0-9a-f]{12}")
 _LISTED_RSSI = re.compile(
     r"(?:^|[\s,;:=|(\[\"'])-\d\d+(?:\.\d+)?(?:\s*dbm)?(?![\w:-])", re.IGNORECASE
@@ -108,9 +109,11 @@ def refuse_lists(table: Table, columns: list[int]) -> None:
     for column in columns:
         codes, rows = np.unique(table.codes[:, column], return_index=True)
         texts = np.isinf(table.word_values[codes])
-        lists = [len(_LISTED_RSSI.findall(table.words[code])) > 1 for code in codes[texts]]
-        if 2 * sum(lists) > len(lists):
-            row = rows[texts][lists].min()
+        words = [table.words[code] for code in codes[texts]]
+        counts = np.array([len(_LISTED_RSSI.findall(word)) for word in words], int)
+        bracketed = any(word.lstrip().startswith(("[", "{")) for word in words)
+        if 2 * (counts > 0).sum() > len(counts) and (bracketed or counts.max() > 1):
+            row = rows[texts][counts > 0].min()
             raise table.error(
                 row,
                 f"{table.quote(row, column)}, a list of readings in one cell, which cannot be "
@@ -122,6 +125,9 @@ def refuse_lists(table: Table, columns: list[int]) -> None:
 def _in_dbm(table: Table, hints: Hints) -> tuple[Floats, Bools]:
     """Each of the table's words as RSSI, and which of them stand for not heard in any table."""
     values = table.word_values.copy()
+    for code in np.flatnonzero(np.isinf(values)):
+        if table.words[code].strip().lower() in _NOT_HEARD_WORDS:
+            values[code] = np.nan
     marked = np.isin(values, [*SENTINELS, *hints.markers])
     if hints.rssi == "percent":
         for code in np.flatnonzero(np.isinf(values)):
@@ -185,7 +191,8 @@ def _refuse_any(table: Table, columns: list[int], bad: Bools, hints: Hints) -> N
         cause = "which looks like percent, or dBm without its minus sign"
         options = ["--rssi unsigned for dBm", "--rssi percent"]
     markers = sorted({*hints.markers, *values[np.isfinite(values)].tolist()})
-    if np.isfinite(value) and len(markers) <= MAX_MARKERS + len(hints.markers):
+    some_good = not bad.all()
+    if some_good and np.isfinite(value) and len(markers) <= MAX_MARKERS + len(hints.markers):
         options.append(f"{' '.join(f'--not-heard {mark:.12g}' for mark in markers)} for not heard")
     if len(columns) > 1 and not bad.any(axis=0).all():
         options.append(f'--ignore "{table.header[column]}" if the column holds no RSSI')

@@ -228,10 +228,13 @@ class Table:
             unsure = [at for at in marked if cell_text.MAY_BE_THOUSANDS.fullmatch(words[at])]
             if not unsure or _has_decimals(words, mark):
                 continue
+            hundreds = any(re.fullmatch(r"-?[1-9]\d\d", word) for word in words)  # 950 and 1.200
+            hundreds = hundreds and not _has_decimals(self.words, mark)
             if (
                 mark == self.separator
                 or len(unsure) < len(marked)  # such as 1,234.5
-                or any(other in word or re.fullmatch(r"-?[1-9]\d\d", word) for word in words)
+                or any(other in word for word in words)
+                or (hundreds and (mark == "," or self.separator == ";"))
                 or (self.separator != other and _has_decimals(self.words, other))
             ):
                 row = rows[unsure].min()
