@@ -1,10 +1,13 @@
 """Erasing a device from a site's store."""
 
+import logging
 import time
 
 from radiofix_store import HistoryError, Store
 from radiofix_store.models import KINDS
 from radiofix_store.settings import PER_DEVICE
+
+log = logging.getLogger(__name__)
 
 # Receivers go on hearing a tag, so until workers reload the enrolment they would write it back.
 _RELOAD_SECONDS = 2.0
@@ -26,5 +29,9 @@ def forget(store: Store, device: str) -> int:
     except HistoryError as error:
         raise HistoryError(f"its history was not erased: {error}. Run this again") from error
     finally:
-        store.database.scrub()
+        if not store.database.scrub():
+            log.warning(
+                "this login may not rewrite Redis's files, which hold %s until Redis next does",
+                device,
+            )
     return anonymised

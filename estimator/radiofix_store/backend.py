@@ -192,9 +192,13 @@ class Database(ABC):
     def risks(self) -> list[str]:
         """Settings under which it could lose models or surveys, each with its fix."""
 
+    def unchecked(self) -> list[str]:
+        """What `risks` was not allowed to look at."""
+        return []
+
     @abstractmethod
-    def scrub(self) -> None:
-        """Rewrite the files on disk that may still hold deleted data."""
+    def scrub(self) -> bool:
+        """Rewrite the files on disk that may still hold deleted data. False if that is refused."""
 
     @abstractmethod
     def close(self) -> None:

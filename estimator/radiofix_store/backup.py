@@ -49,7 +49,8 @@ _WORDS = {
     devices.ENROLLED: "enrolled ids",
     devices.PRIORS: "priors",
     documents.USERS: "users",
-    "events": "events",
+    "stays": "stays",
+    "events": "hours of events",
 }
 _BATCH_ROWS = 500
 _MAX_BATCH_BYTES = 1 << 30
@@ -122,7 +123,7 @@ def _check_replacing(path: Path, header: dict[str, Any], new: Counter[str]) -> N
     unrelated = wiped or "identity" not in old_header
 
     def is_lost(name: str) -> bool:
-        if name == "events" and not wiped:  # they expire
+        if name in ("stays", "events") and not wiped:  # they expire
             return old[name] > 0 and not header["history"]
         return new[name] < old[name] * (1 if unrelated else 0.5)
 

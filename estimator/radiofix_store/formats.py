@@ -80,6 +80,7 @@ _TRAIL = _Keys(
     last="last",
     point="point",
     follows="follows",
+    t="last_t",
     zones="zones",
     since="span_since",
     gaps="gaps",

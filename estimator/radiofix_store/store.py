@@ -90,10 +90,12 @@ class Store:
 
 
 def open_database(url: str) -> Database:
-    """Connect to `redis://`, `rediss://` or `sqlite:///`."""
+    """Connect to a URL with one of the schemes in DATABASES."""
     scheme = url.partition("://")[0]
     if scheme not in DATABASES:
-        raise StoreError("a store's URL is redis://HOST, rediss://HOST or sqlite:///FILE")
+        raise StoreError(
+            "a store's URL is redis[s]://HOST, redis[s]+sentinel://HOST/SERVICE or sqlite:///FILE"
+        )
     module, name = DATABASES[scheme]
     database: Database = getattr(import_module(module), name)(url)
     return database

@@ -6,6 +6,7 @@ import msgpack
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from radiofix_schemas.errors import RadiofixError, first_fault
+from radiofix_schemas.identities import device_id
 from radiofix_schemas.limits import (
     MAX_COORDINATE,
     MAX_FRAME_BYTES,
@@ -16,7 +17,7 @@ from radiofix_schemas.limits import (
     MAX_TRANSMITTERS,
     MIN_LEVEL,
 )
-from radiofix_schemas.names import Label, Metres, spell_id, transmitter_id
+from radiofix_schemas.names import Label, Metres, transmitter_id
 
 Kind = Literal["scan", "heard"]
 """Whether a device scans for transmitters, or is heard by fixed receivers."""
@@ -31,7 +32,7 @@ def _normalise_ids(rssi: dict[str, float]) -> dict[str, float]:
 
 
 def _spell_ids(rssi: dict[str, float]) -> dict[str, float]:
-    return {spell_id(text): value for text, value in rssi.items()}
+    return {device_id(text): value for text, value in rssi.items()}
 
 
 _RawRssi = Annotated[

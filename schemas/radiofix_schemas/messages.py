@@ -113,10 +113,6 @@ class Event(_Part):
     )
     reason: str = Field(description="Why, for a person to read")
 
-    def order(self) -> tuple[float, int, int, str]:
-        """Sorts events as they happened. An id ends in the event's place among those of its rev."""
-        return self.t, self.rev, len(self.id), self.id
-
 
 class Status(_Part):
     """The liveness of an agent, receiver, bridge or worker. Retained, and set by last will."""

@@ -1,5 +1,6 @@
 """The Bluetooth scanner on bleak, with a synthetic backend in place of the system's."""
 
+import threading
 from functools import partial
 from types import SimpleNamespace
 
@@ -9,6 +10,7 @@ from bleak.backends.device import BLEDevice
 from bleak.backends.scanner import AdvertisementData, BaseBleakScanner
 from bleak.exc import BleakBluetoothNotAvailableError, BleakBluetoothNotAvailableReason
 
+from radiofix_agent.commands.options import RadioOptions
 from radiofix_agent.scanners import ble
 from radiofix_agent.scanners.base import ScanError
 from radiofix_schemas.identities import APPLE, EDDYSTONE_SERVICE
@@ -62,6 +64,15 @@ def test_beacons_go_by_identity_with_their_mean_level(air, open_radio):
         "02:00:00:bb:00:03": -90,
     }
     assert air.bluez == {"adapter": "hci1", "filters": {"RSSI": -127, "DuplicateData": True}}
+
+
+def test_a_receiver_reports_a_beacon_by_its_address_too(air):
+    air.adverts = [(1, -60, IBEACON, {})]
+    with RadioOptions(scanner="ble").open(0.01, threading.Event(), receiver=True) as radio:
+        assert radio.scan().levels == {
+            "ibeacon:00112233-4455-6677-8899-aabbccddeeff-3-41": -60,
+            "02:00:00:bb:00:01": -60,
+        }
 
 
 @pytest.mark.parametrize(

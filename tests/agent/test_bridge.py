@@ -62,7 +62,7 @@ def test_a_device_has_one_spelling(spelling, identity):
                 "major": 3,
                 "minor": 41,
             },
-            Reading("gw", BEACON, -74),
+            Reading("gw", BEACON, -74, MAC),
         ),
         ("home/gw/BTtoMQTT/020000BB0002", {"id": MAC, "presence": "absent"}, None),
         ("home/gw/LWT", "online", Liveness("gw", online=True)),

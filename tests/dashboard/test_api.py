@@ -156,7 +156,7 @@ def test_a_device_is_listed_streamed_played_back_and_exported_as_text(working, m
     working.store.models.push(model)
     carry(name)
     wait_until(
-        lambda: len(api.get("history/playback").json()["tracks"].get(name, ())) > 5, "a track"
+        lambda: len(api.get("history/playback").json()["tracks"].get(name, ())) > 1, "a track"
     )
 
     (device,) = api.get("devices").json()

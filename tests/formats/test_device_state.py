@@ -20,7 +20,7 @@ from radiofix_store.history.trail import Gap, Trail
 STAMP = bytes(STAMP_BYTES)
 ZONES = (("1", "Lab", 8.0),)
 WINDOW = ReceiverWindow({"hall": (-50.0, 1, 2.0, 3.0)}, 10.0, 11.0, {"lab": (-60.0, 1.0, 2.0)})
-TRAIL = Trail(1.0, (2.0, 3.0), True, ZONES, 4.0, [Gap(5.0, ZONES, 6.0, ())])
+TRAIL = Trail(1.0, (2.0, 3.0), True, 3.5, ZONES, 4.0, [Gap(5.0, ZONES, 6.0, ())])
 STATE = DeviceState(
     rev=7,
     track=b"track",
@@ -87,7 +87,7 @@ def test_the_keys_change_only_with_the_version():
         "ordering": "t checksum boot boots boot_at seq late_run received_at",
         "presence": "status fix_at interval floor room zones republish_at tag blind",
         "clock": "offset lag_run",
-        "trail": "last point follows zones since gaps",
+        "trail": "last point follows t zones since gaps",
         "backlog": "due newest void last interval track trail window",
         "window": "reports closes_at t held repeats",
     }

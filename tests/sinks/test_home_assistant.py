@@ -74,7 +74,7 @@ def test_a_state_that_no_worker_renews_lapses_until_one_does():
     )
     message = Message("radiofix/home/state/keys", state(1, "Hall").model_dump_json().encode())
     mirror.hear(message, now)
-    for later, expected in [(0, "home"), (500, "home"), (700, "not_home")]:
+    for later, expected in [(0, "home"), (500, "home"), (700, "None")]:
         mirror.expire(now + later)
         assert mirror.unsent[presence] == expected
     mirror.hear(message._replace(payload=state(2, "Hall").model_dump_json().encode()), now)

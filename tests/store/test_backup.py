@@ -115,7 +115,7 @@ def test_a_backup_of_a_wiped_store_leaves_the_good_one_and_reports_the_wipe(
         assert path.read_bytes() == good
         restore_backup(store, path)
         store.models.remove("a")  # what someone chose to remove is no loss
-        store.surveys.discard(store.surveys.scans()[:10])
+        store.surveys.add((), replacing=store.surveys.scans()[:10])
         assert write_backup(store, path)["survey_scans"] == 590
     assert sorted(file.name for file in tmp_path.glob("nightly*")) == ["nightly"]
 
@@ -124,7 +124,7 @@ def test_a_backup_of_a_wiped_store_leaves_the_good_one_and_reports_the_wipe(
 def test_no_fuller_file_is_replaced_unasked(source, tmp_path, loss):
     path, options = tmp_path / "backup", {"history": loss != "history"}
     if loss == "survey":
-        source.surveys.discard(source.surveys.scans()[:500])
+        source.surveys.add((), replacing=source.surveys.scans()[:500])
     elif loss == "another file":
         path.write_text("x,y,room\n")
     before = path.read_bytes()

@@ -203,7 +203,7 @@ def test_a_block_returns_exactly_what_it_was_given(rows):
         NOON + time: TrackPoint("a", NOON + time, float(time), x, y, "1", None, x, y)
         for time, x, y in rows
     }
-    block = Block(hour_of(NOON), "a", b"").adding(points.values())
+    block = Block(hour_of(NOON), "a").with_points(points.values())
     assert block.points() == [points[time] for time in sorted(points)]
 
 

@@ -134,7 +134,7 @@ def test_forget_clears_the_store_and_every_retained_message(mosquitto, redis):
     with open_store(redis.url) as store:
         store.models.push(office_model())
     with (
-        RunningWorker(Stack(mosquitto.url, redis.url), sinks=("home-assistant",)),
+        RunningWorker(Stack(mosquitto.url, redis.url), home_assistant=True),
         Client(mosquitto.url) as client,
     ):
         client.send("status/agent", "badge", b'{"online": true}', retain=True)

@@ -23,6 +23,7 @@ class Reading(NamedTuple):
     receiver: str
     device: str
     rssi: float  # dBm
+    address: str | None = None  # of a beacon, which may be enrolled by that or by its identity
 
 
 class Liveness(NamedTuple):
@@ -34,6 +35,7 @@ class Liveness(NamedTuple):
 
 class _Espresense(BaseModel):
     id: str | None = None
+    mac: str | None = None
     rssi: float
     adjustment: float = Field(0, alias="rxAdj")  # already taken off rssi
 
@@ -57,12 +59,15 @@ def translate(topic: str, payload: bytes) -> Reading | Liveness | None:
         match topic.split("/"):
             case ["espresense", "devices", device, receiver]:
                 report = _Espresense.model_validate_json(payload)
-                return _reading(receiver, report.id or device, report.rssi + report.adjustment)
+                rssi = report.rssi + report.adjustment
+                return _reading(receiver, report.id or device, rssi, report.mac)
             case ["home", receiver, "BTtoMQTT", *_]:
                 advert = _Theengs.model_validate_json(payload)
                 beacon = f"ibeacon:{advert.uuid}-{advert.major}-{advert.minor}"
                 is_beacon = None not in (advert.uuid, advert.major, advert.minor)
-                return _reading(receiver, beacon if is_beacon else advert.id, advert.rssi)
+                return _reading(
+                    receiver, beacon if is_beacon else advert.id, advert.rssi, advert.id
+                )
             case ["espresense", "rooms", receiver, "status"] | ["home", receiver, "LWT"]:
                 return Liveness(check_name(receiver), online=payload.lower() == b"online")
     except ValueError:
@@ -70,7 +75,10 @@ def translate(topic: str, payload: bytes) -> Reading | Liveness | None:
     return None
 
 
-def _reading(receiver: str, device: str, rssi: float) -> Reading | None:
+def _reading(receiver: str, device: str, rssi: float, address: str | None) -> Reading | None:
     if not MIN_LEVEL <= rssi <= MAX_LEVEL:
         return None
-    return Reading(check_name(receiver), device_id(device), rssi)
+    identity = device_id(device)
+    if address and identity.startswith(("ibeacon:", "eddystone:")):
+        return Reading(check_name(receiver), identity, rssi, device_id(address))
+    return Reading(check_name(receiver), identity, rssi)

@@ -33,9 +33,10 @@ class Relay:
                 case Liveness(receiver, is_online):
                     self._note(receiver, is_online=is_online)
                 # A retained reading may be days old, and carries no time.
-                case Reading(receiver, device, rssi) if not message.retain:
+                case Reading(receiver, device, rssi, address) if not message.retain:
                     if self._note(receiver, is_online=True):
-                        self._rssi[receiver].setdefault(device, []).append(rssi)
+                        for name in filter(None, (device, address)):
+                            self._rssi[receiver].setdefault(name, []).append(rssi)
 
     def flush(self, now: float) -> None:
         """Publish what each receiver has heard since the last flush."""

@@ -38,7 +38,7 @@ def agent(options: AgentOptions, link: LinkOptions, radio_options: RadioOptions)
             radio_options, scanner=radio_options.scanner or "ble", max_age=options.interval
         )
     with (
-        radio_options.open(options.interval, stop_on_signal()) as radio,
+        radio_options.open(options.interval, stop_on_signal(), receiver=options.receiver) as radio,
         Agent(
             broker,
             link.site,

@@ -53,13 +53,14 @@ class RadioOptions:
         float, _radio_option(metavar="SECONDS", min=0, help="Drop readings older than this.")
     ] = Settings.max_age
 
-    def open(self, interval: float, stop: threading.Event) -> Radio:
-        """The radio, for a `with` block."""
+    def open(self, interval: float, stop: threading.Event, *, receiver: bool = False) -> Radio:
+        """The radio, for a `with` block. A `receiver` reports every id that may be enrolled."""
         settings = Settings(
             interface=self.interface,
             frequencies=parse_channels(self.channels or ""),
             cache_only=self.cache_only,
             max_age=self.max_age,
+            beacon_addresses=receiver,
         )
         name = self.scanner or best_scanner()
         return Radio(name, open_scanner(name, settings), interval, stop)

@@ -38,6 +38,7 @@ class Settings:
     frequencies: tuple[int, ...] = ()  # MHz; empty for all
     cache_only: bool = False  # never start a scan
     max_age: float = 10.0  # seconds
+    beacon_addresses: bool = False  # list a beacon under its address too
 
 
 class Scanner(ABC):

@@ -119,6 +119,8 @@ class BleScanner(Scanner):
             age = now - source.heard
             if age <= self.settings.max_age:
                 readings.append(Reading(source.identity or address, source.rssi, age))
+                if source.identity and self.settings.beacon_addresses:
+                    readings.append(Reading(address, source.rssi, age))
             elif age > FORGET_AFTER_SECONDS:
                 del self._sources[address]
         return readings

@@ -15,6 +15,7 @@ def check_store(active: ActiveModels) -> Iterator[Finding]:
     store = active.store
     yield ok(f"the store at {store.database.name} answers")
     yield from map(fault, store.database.risks())
+    yield from map(note, store.database.unchecked())
     found = [(fault if one.fault else note)(one.text) for one in concerns(store)]
     yield from found
     if not found:

@@ -35,7 +35,8 @@ class StoreOptions:
         str | None,
         typer.Option(
             metavar="URL",
-            help="redis://HOST, rediss://HOST or sqlite:///FILE. By default, that in --data-dir.",
+            help="redis://HOST, rediss://HOST, redis+sentinel://HOST/SERVICE or sqlite:///FILE."
+            " By default, that in --data-dir.",
         ),
     ] = None
     data_dir: DataDirOption = DEFAULT_DATA_DIR

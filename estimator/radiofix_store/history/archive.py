@@ -8,8 +8,7 @@ from typing import Self
 from pydantic import BaseModel
 
 from radiofix_schemas.errors import RadiofixError
-from radiofix_schemas.messages import Event
-from radiofix_store.history.blocks import Block
+from radiofix_store.history.blocks import Block, Kind
 from radiofix_store.history.records import HISTORY_VERSION, Stay, Total
 
 LOCK_SECONDS = 30.0  # that a transaction waits for another
@@ -49,11 +48,13 @@ class Archive(ABC):
         """Replace its notes."""
 
     @abstractmethod
-    def blocks(self, devices: Collection[str] | None, first: int, last: int) -> Iterator[Block]:
+    def blocks(
+        self, kind: Kind, devices: Collection[str] | None, first: int, last: int
+    ) -> Iterator[Block]:
         """The blocks of some devices, or of all, from one hour to another, by hour."""
 
     @abstractmethod
-    def put_blocks(self, blocks: Sequence[Block]) -> None:
+    def put_blocks(self, kind: Kind, blocks: Sequence[Block]) -> None:
         """Store blocks in place of any of the same hour and device. An empty one deletes."""
 
     @abstractmethod
@@ -65,14 +66,6 @@ class Archive(ABC):
         """Remove stays as `stays` gave them, and add others."""
 
     @abstractmethod
-    def events(self, device: str | None, first: int, last: int) -> Iterator[Event]:
-        """The events from one hour to another, by time."""
-
-    @abstractmethod
-    def add_events(self, events: Sequence[Event]) -> None:
-        """Store those that it does not have yet."""
-
-    @abstractmethod
     def totals(self, first: int, last: int) -> Iterator[Total]:
         """The totals from one hour to another, by hour."""
 
@@ -82,7 +75,7 @@ class Archive(ABC):
 
     @abstractmethod
     def delete_before(self, time: float, totals_hour: int) -> None:
-        """Remove the stays, events and whole blocks that end before a time, and old totals."""
+        """Remove the stays and whole blocks that end before a time, and old totals."""
 
     @abstractmethod
     def erase(self, device: str) -> None:

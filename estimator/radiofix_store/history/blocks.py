@@ -1,30 +1,42 @@
-"""A block is one device's rows of one hour: their columns as msgpack, compressed with zlib."""
+"""A block is one device's points or events of one hour: columns as msgpack, compressed by zlib."""
 
 import zlib
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from operator import attrgetter, itemgetter
+from typing import Any, Literal, NamedTuple
 
 import msgpack
 
+from radiofix_schemas.messages import Event
 from radiofix_schemas.versions import upgrade
 from radiofix_store.history.records import HISTORY_VERSION, HOUR, TrackPoint
 
 Row = tuple[Any, ...]
+Kind = Literal["points", "events"]
+KINDS: tuple[Kind, ...] = ("points", "events")
+
 _HELD = 11  # in a row of points
+_EVENT_COLUMNS = ("id", "rev", "type", "t", "floor", "zone", "dwell", "p", "reason")
+_event_row = attrgetter(*_EVENT_COLUMNS)
 
 
 class Block(NamedTuple):
-    """The points of one device in one hour."""
+    """The points, or the events, of one device in one hour."""
 
     hour: int
     device: str
-    packed: bytes  # empty if there are none
+    packed: bytes = b""  # empty if there are none
 
     def points(self) -> list[TrackPoint]:
         """In order of time."""
         return [_point(self.device, row, self.hour * HOUR) for row in unpack_rows(self.packed)]
 
-    def adding(self, points: Iterable[TrackPoint]) -> "Block":
+    def events(self) -> list[Event]:
+        """In order of time."""
+        rows = (dict(zip(_EVENT_COLUMNS, row, strict=True)) for row in unpack_rows(self.packed))
+        return [Event(device=self.device, **row) for row in rows]
+
+    def with_points(self, points: Iterable[TrackPoint]) -> "Block":
         """With more points. Of two at one time, that which was held longer stays."""
         start = self.hour * HOUR
         rows = {_time(row[0], start): row for row in unpack_rows(self.packed)}
@@ -34,9 +46,10 @@ class Block(NamedTuple):
                 rows[point.time] = row
         return self._replace(packed=pack_rows([rows[time] for time in sorted(rows)]))
 
-    def holding(self, points: Iterable[TrackPoint]) -> "Block":
-        """With these points in place of its own."""
-        return self._replace(packed=b"").adding(points)
+    def with_events(self, events: Iterable[Event]) -> "Block":
+        """With more events, each id once."""
+        rows = {row[0]: row for row in (*unpack_rows(self.packed), *map(_event_row, events))}
+        return self._replace(packed=pack_rows(sorted(rows.values(), key=itemgetter(3, 1))))
 
 
 def pack_rows(rows: Sequence[Row]) -> bytes:
@@ -70,6 +83,7 @@ def _row(point: TrackPoint, start: int) -> Row:
         _centimetres(point.scan_radius95),
         round(point.held * 1000),
         point.follows,
+        point.last_t,
     )
 
 
@@ -79,7 +93,7 @@ def _point(device: str, row: Row, start: int) -> TrackPoint:
     place = _metres(x), _metres(y), floor, room, _metres(radius)
     scan = _metres(scan_x), _metres(scan_y), scan_floor, _metres(scan_radius)
     return TrackPoint(
-        device, time, time if t is None else t, *place, *scan, row[_HELD] / 1000, row[_HELD + 1]
+        device, time, time if t is None else t, *place, *scan, row[_HELD] / 1000, *row[_HELD + 1 :]
     )
 
 

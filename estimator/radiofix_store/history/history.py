@@ -70,7 +70,7 @@ class History:
         """Tracks, by time. A point at which a device rested comes twice: first scan, and last."""
         archive = self.catch_up(device)
         first = hour_of(since - LONGEST_HOLD_SECONDS)
-        blocks = archive.blocks(None if device is None else [device], first, hour_of(until))
+        blocks = archive.blocks("points", _only(device), first, hour_of(until))
         waiting: list[TrackPoint] = []
         for hour, own in groupby(blocks, lambda block: block.hour):
             waiting += (e for block in own for p in block.points() for e in _ends(p, since, until))
@@ -83,15 +83,19 @@ class History:
         self, device: str | None = None, since: float = 0.0, until: float = MAX_TIME
     ) -> Iterator[Stay]:
         """Stays by their end, cut to the range. One that goes on ends at its latest scan."""
-        for stay in self.catch_up(device).stays(None if device is None else [device], since, until):
+        for stay in self.catch_up(device).stays(_only(device), since, until):
             yield stay._replace(since=max(stay.since, since), until=min(stay.until, until))
 
     def events(
         self, device: str | None = None, since: float = 0.0, until: float = MAX_TIME
     ) -> Iterator[Event]:
         """Events, by time."""
-        events = self.drain().events(device, hour_of(since), hour_of(until))
-        yield from (event for event in events if since <= event.t <= until)
+        blocks = self.drain().blocks("events", _only(device), hour_of(since), hour_of(until))
+        for _, own in groupby(blocks, lambda block: block.hour):
+            events = (event for block in own for event in block.events())
+            yield from sorted(
+                (e for e in events if since <= e.t <= until), key=lambda e: (e.t, e.rev)
+            )
 
     def totals(self, since: float = 0.0, until: float = MAX_TIME) -> Iterator[Total]:
         """The use of each room and zone in each hour that begins before `until`."""
@@ -186,6 +190,10 @@ class History:
             self._chunks.drop_until(minute)
 
 
+def _only(device: str | None) -> list[str] | None:
+    return None if device is None else [device]
+
+
 def _ends(point: TrackPoint, since: float, until: float) -> list[TrackPoint]:
     """A point at its first scan and at its last, or where the range cuts between those."""
     first, last = max(point.time, since), min(point.time + point.held, until)
@@ -195,8 +203,9 @@ def _ends(point: TrackPoint, since: float, until: float) -> list[TrackPoint]:
         return [point]
 
     def at(time: float) -> TrackPoint:
-        t = round(point.t + time - point.time, 3)
+        rate = 1.0 if point.last_t is None else (point.last_t - point.t) / point.held
+        t = round(point.t + rate * (time - point.time), 3)
         return TrackPoint(point.device, round(time, 3), t, *point[3:8], follows=True)
 
-    start = point._replace(held=0.0) if first == point.time else at(first)
+    start = point._replace(held=0.0, last_t=None) if first == point.time else at(first)
     return [start, at(last)] if last > first else [start]

@@ -34,6 +34,7 @@ class TrackPoint(NamedTuple):
     scan_radius95: float | None = None
     held: float = 0.0  # seconds until the last scan that left the device at this point
     follows: bool = False  # the device has been present since the point before
+    last_t: float | None = None  # of that last scan; None if it is `held` after `t`
 
 
 class Span(NamedTuple):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from radiofix_store.history import writing
 from radiofix_store.history.archive import Archive
+from radiofix_store.history.blocks import Block
 from radiofix_store.history.records import DAY, HOUR, TrackPoint, hour_of
 
 TOTALS_DAYS = 731
@@ -28,6 +29,7 @@ def expire(archive: Archive, now: float, days: float, *, remember: bool) -> None
             _select(
                 held, hour_of(cutoff), lambda own: [p for p in own if p.time + p.held >= cutoff]
             )
+            _expire_events(held, cutoff)
             notes.trimmed_until = cutoff
         if notes != before:
             held.put_notes(notes)
@@ -50,8 +52,17 @@ def make_room(archive: Archive, limit: int | None) -> int:
     return archive.size() if size > limit else size
 
 
+def _expire_events(archive: Archive, cutoff: float) -> None:
+    hour = hour_of(cutoff)
+    kept = [
+        Block(hour, block.device).with_events(e for e in block.events() if e.t >= cutoff)
+        for block in archive.blocks("events", None, hour, hour)
+    ]
+    archive.put_blocks("events", kept)
+
+
 def _hours(archive: Archive, first: int) -> Iterator[int]:
-    while block := next(archive.blocks(None, first, writing.LAST_HOUR), None):
+    while block := next(archive.blocks("points", None, first, writing.LAST_HOUR), None):
         yield block.hour
         first = block.hour + 1
 
@@ -59,12 +70,12 @@ def _hours(archive: Archive, first: int) -> Iterator[int]:
 def _select(archive: Archive, hour: int, keep: Selection) -> int:
     """Keep some of each device's points in an hour, and return the bytes that are freed."""
     changed, freed = [], 0
-    for block in archive.blocks(None, hour, hour):
+    for block in archive.blocks("points", None, hour, hour):
         points = block.points()
         if len(kept := keep(points)) < len(points):
-            changed.append(block.holding(kept))
+            changed.append(Block(hour, block.device).with_points(kept))
             freed += len(block.packed) - len(changed[-1].packed)
-    archive.put_blocks(changed)
+    archive.put_blocks("points", changed)
     return freed
 
 
@@ -73,7 +84,7 @@ def _thinned(points: Sequence[TrackPoint]) -> list[TrackPoint]:
         return point.floor, point.room, point.time // THINNED_SECONDS
 
     return [
-        TrackPoint(*point[:8], held=point.held, follows=point.follows)
+        point._replace(scan_x=None, scan_y=None, scan_floor=None, scan_radius95=None)
         for n, point in enumerate(points)
         # The last before an absence stays too, since it says when the device left.
         if n in (0, len(points) - 1)

@@ -8,16 +8,14 @@ from typing import Any, Self
 
 import sqlalchemy as sa
 
-from radiofix_schemas.messages import Event
 from radiofix_schemas.versions import upgrade
 from radiofix_store.history.archive import Archive, HistoryError, Notes
-from radiofix_store.history.blocks import Block
+from radiofix_store.history.blocks import Block, Kind
 from radiofix_store.history.records import HISTORY_VERSION, Stay, Total, hour_of
 from radiofix_store.history.sql_engines import open_engine
 from radiofix_store.history.sql_tables import (
-    EVENTS,
+    BLOCKS,
     METADATA,
-    POINTS,
     ROW_BYTES,
     SITES,
     STAYS,
@@ -58,13 +56,15 @@ class SqlArchive(Archive):
     def put_notes(self, notes: Notes) -> None:
         self._upsert(SITES, [{"notes": notes.model_dump_json()}], "notes")
 
-    def blocks(self, devices: Collection[str] | None, first: int, last: int) -> Iterator[Block]:
-        for rows in self._by_hour(POINTS, devices, first, last):
+    def blocks(
+        self, kind: Kind, devices: Collection[str] | None, first: int, last: int
+    ) -> Iterator[Block]:
+        for rows in self._by_hour(BLOCKS[kind], devices, first, last):
             yield from (Block(row.hour, row.device, row.packed) for row in rows)
 
-    def put_blocks(self, blocks: Sequence[Block]) -> None:
-        self._delete(POINTS, [{"hour": b.hour, "device": b.device} for b in blocks if not b.packed])
-        self._upsert(POINTS, [block._asdict() for block in blocks if block.packed], "packed")
+    def put_blocks(self, kind: Kind, blocks: Sequence[Block]) -> None:
+        self._delete(BLOCKS[kind], [block._asdict() for block in blocks if not block.packed])
+        self._upsert(BLOCKS[kind], [block._asdict() for block in blocks if block.packed], "packed")
 
     def stays(self, devices: Collection[str] | None, since: float, until: float) -> Iterator[Stay]:
         c = STAYS.c
@@ -84,15 +84,6 @@ class SqlArchive(Archive):
         self._delete(STAYS, [_with_floor(stay) for stay in removed])
         self._upsert(STAYS, [_with_floor(stay) for stay in added], "since")
 
-    def events(self, device: str | None, first: int, last: int) -> Iterator[Event]:
-        for rows in self._by_hour(EVENTS, None if device is None else [device], first, last):
-            events = [Event.model_validate(row._asdict()) for row in rows]
-            yield from sorted(events, key=Event.order)
-
-    def add_events(self, events: Sequence[Event]) -> None:
-        rows = [event.model_dump(exclude={"v"}) | {"hour": hour_of(event.t)} for event in events]
-        self._upsert(EVENTS, rows)
-
     def totals(self, first: int, last: int) -> Iterator[Total]:
         for rows in self._by_hour(TOTALS, None, first, last):
             yield from (Total(row.hour, row.floor or None, *row[3:]) for row in sorted(rows))
@@ -102,13 +93,13 @@ class SqlArchive(Archive):
         self._upsert(TOTALS, [_with_floor(total) for total in totals])
 
     def delete_before(self, time: float, totals_hour: int) -> None:
-        self._delete_where(POINTS, POINTS.c.hour < hour_of(time))
-        self._delete_where(EVENTS, EVENTS.c.hour <= hour_of(time), EVENTS.c.t < time)
+        for table in BLOCKS.values():
+            self._delete_where(table, table.c.hour < hour_of(time))
         self._delete_where(STAYS, STAYS.c.until < time)
         self._delete_where(TOTALS, TOTALS.c.hour < totals_hour)
 
     def erase(self, device: str) -> None:
-        for table in (POINTS, EVENTS, STAYS):
+        for table in (*BLOCKS.values(), STAYS):
             self._delete_where(table, table.c.device == device)
 
     def size(self) -> int:
@@ -116,7 +107,7 @@ class SqlArchive(Archive):
             return 0
         size = 0
         for table, each in ROW_BYTES.items():
-            own = sa.func.length(table.c.packed) + each if table is POINTS else sa.literal(each)
+            own = sa.func.length(table.c.packed) + each if "packed" in table.c else sa.literal(each)
             query = sa.select(sa.func.sum(own)).where(table.c.site == self._site)
             size += int(self._rows(query)[0][0] or 0)
         return size

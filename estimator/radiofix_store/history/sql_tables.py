@@ -1,7 +1,6 @@
 """The tables of a history database. They are a stored format, which others may read."""
 
 from sqlalchemy import (
-    BigInteger,
     Column,
     Double,
     Index,
@@ -12,6 +11,8 @@ from sqlalchemy import (
     Text,
 )
 
+from radiofix_store.history.blocks import KINDS
+
 METADATA = MetaData()
 
 SITES = Table(
@@ -21,31 +22,17 @@ SITES = Table(
     Column("notes", Text, nullable=False),  # JSON, with the format's version
 )
 # Each key starts with the hour, so that a query costs the same however much else is kept.
-POINTS = Table(
-    "radiofix_points",
-    METADATA,
-    Column("site", Text, primary_key=True),
-    Column("hour", Integer, primary_key=True),
-    Column("device", Text, primary_key=True),
-    Column("packed", LargeBinary, nullable=False),
-)
-EVENTS = Table(
-    "radiofix_events",
-    METADATA,
-    Column("site", Text, primary_key=True),
-    Column("hour", Integer, primary_key=True),
-    Column("device", Text, primary_key=True),
-    Column("id", Text, primary_key=True),
-    Column("rev", BigInteger, nullable=False),
-    Column("type", Text, nullable=False),
-    Column("t", Double, nullable=False),
-    Column("floor", Text),
-    Column("zone", Text),
-    Column("dwell", Double),
-    Column("p", Double),
-    Column("reason", Text, nullable=False),
-    sqlite_with_rowid=False,
-)
+BLOCKS = {
+    kind: Table(
+        f"radiofix_{kind}",
+        METADATA,
+        Column("site", Text, primary_key=True),
+        Column("hour", Integer, primary_key=True),
+        Column("device", Text, primary_key=True),
+        Column("packed", LargeBinary, nullable=False),
+    )
+    for kind in KINDS
+}
 STAYS = Table(
     "radiofix_stays",
     METADATA,
@@ -73,4 +60,4 @@ TOTALS = Table(
 )
 
 # About what a row takes on disk with its indexes, in bytes; a block's own bytes are extra.
-ROW_BYTES = {POINTS: 100, EVENTS: 130, STAYS: 110, TOTALS: 50}
+ROW_BYTES = dict.fromkeys(BLOCKS.values(), 100) | {STAYS: 110, TOTALS: 50}

@@ -43,6 +43,7 @@ class Trail:
     last: float = 0.0  # the time of its last fix
     point: Sequence[Any] | None = None  # the open TrackPoint, from its `time` to its `scan_` fields
     follows: bool = False  # of that point
+    last_t: float = 0.0  # of its last fix, on the device's clock
     zones: Zones = ()
     span_since: float = 0.0  # where the open span begins
     gaps: list[Gap] = field(default_factory=list)
@@ -54,7 +55,7 @@ class Trail:
         gap = time - self.last > min(pace)
         same_zones = len(zones) == len(before) and all(z[:2] in zones for z in before)
         if self.point and same_zones and not gap and _rests(self.point, point):
-            self.last = time
+            self.last, self.last_t = time, point.t
             return
         # Smoothing needs every scan, so it cannot use one that follows scans that were left out.
         smoothable = self.point is not None and self.point[0] == self.last and not gap
@@ -68,7 +69,7 @@ class Trail:
         if gap:
             self._note_gap(Gap(self.last, before, time, self.zones))
         self.point = point[1:12] if smoothable else (*point[1:8], None, None, None, None)
-        self.last, self.follows = time, unbroken
+        self.last, self.last_t, self.follows = time, point.t, unbroken
 
     def flush(self, device: str, out: Records) -> None:
         """Put all that is open in `out`. A later fix carries on from there."""
@@ -97,7 +98,8 @@ class Trail:
     def _finish_point(self, device: str, out: Records) -> None:
         if self.point:
             held = round(self.last - self.point[0], 3)
-            out.points.append(TrackPoint._make((device, *self.point, held, self.follows)))
+            last_t = None if abs(self.point[1] + held - self.last_t) < 0.001 else self.last_t
+            out.points.append(TrackPoint._make((device, *self.point, held, self.follows, last_t)))
 
     def _finish_span(self, device: str, until: float, out: Records) -> None:
         if self.last:

@@ -1,15 +1,15 @@
 """Adding to an archive, inside its transaction. Doing any of this twice changes nothing."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby, islice
 from typing import Any, TypeVar
 
 from radiofix_schemas.limits import MAX_TIME
 from radiofix_schemas.messages import Event
 from radiofix_store.history.archive import Archive, Notes
-from radiofix_store.history.blocks import Block
-from radiofix_store.history.records import HOUR, Records, Span, Stay, Total, TrackPoint, hour_of
+from radiofix_store.history.blocks import KINDS, Block, Kind
+from radiofix_store.history.records import HOUR, Records, Span, Stay, Total, hour_of
 from radiofix_store.history.stays import joined, sum_up, with_spans
 
 LAST_HOUR = hour_of(MAX_TIME)
@@ -23,8 +23,9 @@ Rows = tuple[str, list[Any]]
 
 def apply(archive: Archive, records: Records) -> None:
     """Add what workers have recorded."""
-    _add_points(archive, records.points)
-    archive.add_events([Event.model_validate_json(event) for event in records.events])
+    events = map(Event.model_validate_json, records.events)
+    _add(archive, "points", ((p.time, p.device, p) for p in records.points), Block.with_points)
+    _add(archive, "events", ((e.t, e.device, e) for e in events), Block.with_events)
     if hours := _change_stays(archive, records.spans, with_spans):
         notes = archive.notes()
         if not hours <= notes.unsummed:
@@ -48,9 +49,9 @@ def sum_up_hours(archive: Archive) -> None:
 def export(archive: Archive) -> Iterator[Rows]:
     """Everything, for `load`."""
     parts: dict[str, Iterable[Any]] = {
-        "points": archive.blocks(None, 0, LAST_HOUR),
+        "points": archive.blocks("points", None, 0, LAST_HOUR),
         "stays": archive.stays(None, 0, MAX_TIME),
-        "events": (event.model_dump_json() for event in archive.events(None, 0, LAST_HOUR)),
+        "events": archive.blocks("events", None, 0, LAST_HOUR),
         "totals": archive.totals(0, LAST_HOUR),
     }
     return ((name, batch) for name, rows in parts.items() for batch in batched(rows, _BATCH_ROWS))
@@ -60,13 +61,11 @@ def load(archive: Archive, batches: Iterable[Rows]) -> None:
     """Add another archive's contents to this one's."""
     hours: set[int] = set()
     for name, rows in batches:
-        if name == "points":
-            _add_blocks(archive, [Block(*row) for row in rows])
+        if name in KINDS:
+            _add_blocks(archive, name, [Block(*row) for row in rows])
         elif name == "stays":
             stays = [Stay(*row) for row in rows]
             hours |= _change_stays(archive, stays, lambda old, new: joined([*old, *new]))
-        elif name == "events":
-            archive.add_events([Event.model_validate_json(row) for row in rows])
         else:
             for hour, totals in groupby(map(Total._make, rows), lambda total: total.hour):
                 _raise_totals(archive, hour, totals)
@@ -87,27 +86,32 @@ def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
         yield batch
 
 
-def _add_points(archive: Archive, points: Iterable[TrackPoint]) -> None:
-    by_hour: dict[int, dict[str, list[TrackPoint]]] = defaultdict(lambda: defaultdict(list))
-    for point in points:
-        by_hour[hour_of(point.time)][point.device].append(point)
+def _add(
+    archive: Archive,
+    kind: Kind,
+    items: Iterable[tuple[float, str, Item]],
+    add: Callable[[Block, list[Item]], Block],
+) -> None:
+    """Put points or events, each given with its time and device, in their blocks."""
+    by_hour: dict[int, dict[str, list[Item]]] = defaultdict(lambda: defaultdict(list))
+    for time, device, item in items:
+        by_hour[hour_of(time)][device].append(item)
     for hour, new in by_hour.items():
-        known = _known(archive, new, hour)
+        known = {block.device: block for block in archive.blocks(kind, new, hour, hour)}
         archive.put_blocks(
-            [Block(hour, name, known.get(name, b"")).adding(own) for name, own in new.items()]
+            kind, [add(known.get(d) or Block(hour, d), own) for d, own in new.items()]
         )
 
 
-def _add_blocks(archive: Archive, blocks: Sequence[Block]) -> None:
+def _add_blocks(archive: Archive, kind: Kind, blocks: Sequence[Block]) -> None:
     for hour, group in groupby(blocks, lambda block: block.hour):
         new = {block.device: block for block in group}
-        for name, packed in _known(archive, new, hour).items():
-            new[name] = new[name].adding(Block(hour, name, packed).points())
-        archive.put_blocks(list(new.values()))
-
-
-def _known(archive: Archive, devices: Mapping[str, object], hour: int) -> dict[str, bytes]:
-    return {block.device: block.packed for block in archive.blocks(devices, hour, hour)}
+        for old in list(archive.blocks(kind, new, hour, hour)):
+            own = new[old.device]
+            new[old.device] = (
+                own.with_points(old.points()) if kind == "points" else own.with_events(old.events())
+            )
+        archive.put_blocks(kind, list(new.values()))
 
 
 def _change_stays(

@@ -7,16 +7,14 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import groupby
 from typing import Self
 
 import msgpack
 
-from radiofix_schemas.messages import Event
 from radiofix_schemas.versions import upgrade
 from radiofix_store.backend import StoreError
 from radiofix_store.history.archive import LOCK_SECONDS, Archive, HistoryError, Notes
-from radiofix_store.history.blocks import Block, Row, pack_rows, unpack_rows
+from radiofix_store.history.blocks import KINDS, Block, Kind, Row, pack_rows, unpack_rows
 from radiofix_store.history.records import HISTORY_VERSION, HOUR, Stay, Total, hour_of
 from radiofix_store.history.stays import joined
 from radiofix_store.redis import scripts
@@ -26,7 +24,6 @@ from radiofix_store.redis.keys import Keys
 DEFAULT_BYTES = 256 << 20  # or half of Redis's maxmemory, if that is less
 _LEASE_SECONDS = 10.0
 _TOTALS = "totals"  # one hash, by hour; each other is `points/HOUR` and the like, by device
-_EVENT_COLUMNS = ("id", "rev", "type", "t", "floor", "zone", "dwell", "p", "reason")
 
 
 class RedisArchive(Archive):
@@ -57,13 +54,15 @@ class RedisArchive(Archive):
     def put_notes(self, notes: Notes) -> None:
         self._put("notes", "notes", notes.model_dump_json().encode())
 
-    def blocks(self, devices: Collection[str] | None, first: int, last: int) -> Iterator[Block]:
-        for hour in self._hours("points", first, last):
-            yield from (Block(hour, *one) for one in self._fetch(f"points/{hour}", devices).items())
+    def blocks(
+        self, kind: Kind, devices: Collection[str] | None, first: int, last: int
+    ) -> Iterator[Block]:
+        for hour in self._hours(kind, first, last):
+            yield from (Block(hour, *one) for one in self._fetch(f"{kind}/{hour}", devices).items())
 
-    def put_blocks(self, blocks: Sequence[Block]) -> None:
+    def put_blocks(self, kind: Kind, blocks: Sequence[Block]) -> None:
         for hour, device, packed in blocks:
-            self._put(f"points/{hour}", device, packed)
+            self._put(f"{kind}/{hour}", device, packed)
 
     def stays(self, devices: Collection[str] | None, since: float, until: float) -> Iterator[Stay]:
         def touching(stays: list[Stay]) -> list[Stay]:
@@ -89,28 +88,6 @@ class RedisArchive(Archive):
                 ),
             )
 
-    def events(self, device: str | None, first: int, last: int) -> Iterator[Event]:
-        for hour in self._hours("events", first, last):
-            rows = self._rows(f"events/{hour}", None if device is None else [device])
-            events = [
-                Event(device=name, **dict(zip(_EVENT_COLUMNS, row, strict=True)))
-                for name, row in rows
-            ]
-            yield from sorted(events, key=Event.order)
-
-    def add_events(self, events: Sequence[Event]) -> None:
-        for hour, own in groupby(sorted(events, key=Event.order), lambda event: hour_of(event.t)):
-            new: dict[str, dict[str, Row]] = defaultdict(dict)
-            for event in own:
-                new[event.device][event.id] = tuple(getattr(event, c) for c in _EVENT_COLUMNS)
-            self._edit(
-                f"events/{hour}",
-                new,
-                lambda device, rows, new=new: list(  # type: ignore[misc]
-                    ({row[0]: row for row in rows} | new[device]).values()
-                ),
-            )
-
     def totals(self, first: int, last: int) -> Iterator[Total]:
         stored = self._fetch(_TOTALS, [str(first)] if first == last else None)
         for hour in sorted(hour for hour in map(int, stored) if first <= hour <= last):
@@ -122,12 +99,12 @@ class RedisArchive(Archive):
 
     def delete_before(self, time: float, totals_hour: int) -> None:
         hour = hour_of(time)
-        for kind in ("points", "stays", "events"):
+        for kind in (*KINDS, "stays"):
             for table in (f"{kind}/{old}" for old in self._hours(kind, -1, hour - 1)):
                 self._dropped.add(table)
                 self._changes.pop(table, None)
-        for kind in ("stays", "events") if time % HOUR else ():  # a row's fourth value is its end
-            self._edit(f"{kind}/{hour}", None, lambda _, rows: [r for r in rows if r[3] >= time])
+        if time % HOUR:
+            self._edit(f"stays/{hour}", None, lambda _, rows: [r for r in rows if r[3] >= time])
         stored = [field.decode() for field in self._client.run("HKEYS", self._key(_TOTALS))]
         for field in (*stored, *self._changes.get(_TOTALS, ())):
             if int(field) < totals_hour:

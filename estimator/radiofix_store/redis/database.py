@@ -1,4 +1,4 @@
-"""`redis://HOST` and `rediss://HOST`."""
+"""`redis://HOST`, `redis+sentinel://HOST/SERVICE`, and each with `rediss`."""
 
 from radiofix_store.backend import Database, SiteTables
 from radiofix_store.history.archive import Archive
@@ -33,10 +33,16 @@ class RedisDatabase(Database):
             found = {risk for one in self._client.servers() for risk in persistence.risks(one)}
         return sorted(found)
 
-    def scrub(self) -> None:
+    def unchecked(self) -> list[str]:
         with self._client.translating_errors():
-            for server in self._client.servers():
-                persistence.scrub(server)
+            return sorted(
+                {gap for one in self._client.servers() for gap in persistence.unchecked(one)}
+            )
+
+    def scrub(self) -> bool:
+        with self._client.translating_errors():
+            done = [persistence.scrub(server) for server in self._client.servers()]
+        return all(done)
 
     def close(self) -> None:
         self._client.close()

@@ -54,7 +54,9 @@ def translated(error: Exception, name: str) -> StoreError:
             hint=f"set RADIOFIX_STORE to {scheme}://USER:PASSWORD@HOST",
         )
     if isinstance(error, redis.OutOfMemoryError):
-        return UnreachableError(f"{store} is full; raise its maxmemory or lower --history-mb")
+        return UnreachableError(
+            f"{store} is full; raise its maxmemory or lower the setting history-mb"
+        )
     if isinstance(error, redis.ReadOnlyError):
         return UnreachableError(f"{store} is a replica, and takes no writes until it is promoted")
     if is_outage(error):

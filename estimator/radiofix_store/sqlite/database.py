@@ -38,8 +38,9 @@ class SqliteDatabase(Database):
     def risks(self) -> list[str]:
         return []
 
-    def scrub(self) -> None:
+    def scrub(self) -> bool:
         self._file.query("PRAGMA wal_checkpoint(TRUNCATE)")  # secure_delete covers the main file
+        return True
 
     def close(self) -> None:
         self._file.close()

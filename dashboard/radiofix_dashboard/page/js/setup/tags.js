@@ -29,7 +29,8 @@ export function tagsStep(desk) {
       }),
     );
     if (!json) return;
-    await call("POST", "tags", { json: { ...json, name: json.name.trim() } });
+    const exact = json.id === id; // as a receiver reported it, so not mistyped
+    await call("POST", "tags", { json: { ...json, name: json.name.trim(), exact } });
     strangers &&= strangers.filter((stranger) => stranger.id !== json.id);
     toast(`${json.name} is enrolled`);
     await desk.reload();
