@@ -1,6 +1,7 @@
 """A site's settings, which all of its workers follow."""
 
 import json
+import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,6 +13,8 @@ from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.limits import MAX_LEVEL, MIN_LEVEL
 from radiofix_schemas.names import check_name
 from radiofix_store.backend import KeyValueStore
+
+log = logging.getLogger(__name__)
 
 TABLE = "site_settings"  # by name, as JSON; a device's own is `NAME/DEVICE`
 PER_DEVICE = "away-seconds"
@@ -115,6 +118,7 @@ class Settings:
         suffix = "" if device is None else f"/{check_name(device, 'device')}"
         stored = self.stored()
         changes = {name + suffix: parse(name, value) for name, value in values.items()}
+        _warn(stored, changes)
         self._kv.write(
             {
                 (TABLE, key): None if value is None else json.dumps(value).encode()
@@ -127,3 +131,14 @@ class Settings:
         """Store those keys that are not set. Say whether there were any."""
         cells = {(TABLE, key): json.dumps(value).encode() for key, value in values.items()}
         return sum(self._kv.write({c: v}, expect=(c, None)) for c, v in cells.items()) > 0
+
+
+def _warn(stored: Mapping[str, Any], changes: Mapping[str, Any]) -> None:
+    before, days = (
+        stored.get("history-days", SiteSettings().history_days),
+        changes.get("history-days"),
+    )
+    if days is not None and days < before:
+        log.warning("history-days falls from %g to %g, so older history is deleted", before, days)
+    if (url := stored.get("history")) and changes.get("history", url) != url:
+        log.warning("the setting history has changed; a database that is left keeps what it holds")

@@ -1,4 +1,5 @@
 import threading
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -14,8 +15,10 @@ from radiofix_schemas.messages import Status
 from radiofix_schemas.site import Floor, Site
 from radiofix_site.models import ActiveModels
 from radiofix_store import open_store
+from tests.support.dashboard import serving
 from tests.support.processes import run_radiofix
 from tests.support.servers import Redis, free_port
+from tests.support.stored import move
 
 
 @pytest.fixture(scope="module")
@@ -110,3 +113,24 @@ def test_agents_are_grouped_by_what_ails_them():
         "agent van: the radio is off",
         "agent bike: no recent heartbeat, or a clock that is behind",
     ]
+
+
+def test_no_receiver_at_all_is_a_fault():
+    def found(*online):
+        beats = [Heartbeat(f"node-{n}", Status(online=up), 1000) for n, up in enumerate(online)]
+        return faults(check_senders("receiver", beats, now=1000))
+
+    assert "every receiver is down" in found(False, False)
+    assert not found(True, False) + found()
+
+
+def test_doctor_and_health_say_that_history_was_thinned(embedded, tmp_path):
+    with serving(embedded.url, f"sqlite:///{tmp_path}/store.db") as served:
+        store = served.store
+        store.site_settings.change({"history-mb": 0})
+        move(store, "cart", time.time())
+        store.history.drain()
+        store.history.trim(time.time())
+        (said,) = served.api.get("health").json()["concerns"]
+        assert "history is short of space" in said
+        assert ("note", said) in [*check_store(ActiveModels(store))]

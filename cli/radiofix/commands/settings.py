@@ -31,7 +31,7 @@ def settings(
         checked({name: None})
     elif device is not None:
         raise RadiofixError("--for goes with the name of a setting")
-    with where.open(create=value is not None) as store:
+    with where.open() as store:
         if name is not None and value is not None:
             change_settings(store, {name: None if value == UNSET else value}, device)
         listed = [one for one in list_settings(store) if name in (None, one.name)]

@@ -1,11 +1,15 @@
 """Keeping history within its age and its space."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC, datetime
 
 from radiofix_store.history import writing
 from radiofix_store.history.archive import Archive
 from radiofix_store.history.blocks import Block
 from radiofix_store.history.records import DAY, HOUR, TrackPoint, hour_of
+
+log = logging.getLogger(__name__)
 
 TOTALS_DAYS = 731
 THINNED_SECONDS = 60  # thinning leaves a point this often, and one at each change of room
@@ -41,11 +45,20 @@ def make_room(archive: Archive, limit: int | None) -> int:
     limit = archive.capacity(size) if limit is None else limit
     if limit is None:
         return size
-    for progress, keep in (("thinned_until", _thinned), ("dropped_until", lambda _: ())):
+    stages: list[tuple[str, str, Selection]] = [
+        ("thinning", "thinned_until", _thinned),
+        ("dropping", "dropped_until", lambda _: ()),
+    ]
+    for verb, progress, keep in stages:
         # The last hour that was done may have grown since.
         for hour in _hours(archive, getattr(archive.notes(), progress) - 1):
             if size <= limit:
                 return size
+            if hour >= getattr(archive.notes(), progress):
+                date = datetime.fromtimestamp(hour * HOUR, UTC)
+                log.warning(
+                    "history is short of space: %s the points of %s", verb, f"{date:%F %R} UTC"
+                )
             with archive.transaction() as held:
                 size -= _select(held, hour, keep)
                 held.put_notes(held.notes().model_copy(update={progress: hour + 1}))

@@ -4,9 +4,11 @@ import logging
 from collections import OrderedDict
 from itertools import islice
 
+from radiofix_store.backend import Write
 from radiofix_worker.context import SiteContext
 from radiofix_worker.device.backfill import Backfill
 from radiofix_worker.device.steps import Moment
+from radiofix_worker.pipeline.isolation import isolating_faults
 from radiofix_worker.pipeline.locate import locate_and_track
 from radiofix_worker.pipeline.snapshot import SiteSnapshot
 
@@ -16,6 +18,9 @@ MAX_PARKED = 1_000_000  # of a site: an hour of 500 devices
 SLICE_DEVICES, SLICE_SCANS = 32, 128
 # One device's scans are stepped one after another, each at the cost of a whole batch's overhead.
 MOST_OF_ONE_DEVICE = 24
+
+_Row = tuple[str, bytes, list[bytes]]  # a device, its state and its parked scans
+Writes = list[tuple[Backfill, Write]]
 
 
 class Backlogs:
@@ -35,18 +40,23 @@ class Backlogs:
         stored, parked = self._table.read(devices), self._table.parked(devices, each + 1)
         heard = snapshot.locators.get("heard")
         receivers = heard.model.transmitters if heard else ()
-        try:
+
+        def filled(rows: list[_Row], *, skip: bool = False) -> Writes:
             fills = [
                 Backfill(device, state, own[:each], moment, receivers, last=len(own) <= each)
-                for device, state, own in zip(devices, stored, parked, strict=True)
-                if state
+                for device, state, own in rows
             ]
-            locate_and_track(fills, snapshot, ())
-            writes = [fill.finish() for fill in fills]
-        except Exception:
+            locate_and_track(() if skip else fills, snapshot, ())
+            return [(fill, fill.finish()) for fill in fills]
+
+        def skipped(row: _Row, error: Exception) -> Writes:
             if self._site.metrics.may_log(self._site.name, "traceback"):
-                log.exception("cannot work on the backlogs of %s", ", ".join(devices))
-            return
-        for fill, done in zip(fills, self._table.commit(writes, moment.now), strict=True):
+                log.error("cannot track the backlog of %s", row[0], exc_info=error)
+            return filled([row], skip=True)
+
+        rows = [(d, s, own) for d, s, own in zip(devices, stored, parked, strict=True) if s]
+        writes = isolating_faults(filled, rows, skipped)
+        applied = self._table.commit([write for _, write in writes], moment.now)
+        for (fill, _), done in zip(writes, applied, strict=True):
             if not (done and fill.is_last):
                 self.due[fill.device] = None

@@ -1,7 +1,6 @@
 """One site's batch: read the devices' states, update them, compare-and-set, publish."""
 
 import logging
-from collections.abc import Callable
 from functools import partial
 
 from radiofix_store import StoreError
@@ -13,6 +12,7 @@ from radiofix_worker.ingest.decode import Batch, Scanned
 from radiofix_worker.ingest.receivers import Receivers
 from radiofix_worker.observability.metrics import Reason
 from radiofix_worker.pipeline.backlogs import MAX_PARKED
+from radiofix_worker.pipeline.isolation import isolating_faults
 from radiofix_worker.pipeline.locate import locate_and_track
 from radiofix_worker.pipeline.publisher import Publisher
 from radiofix_worker.pipeline.snapshot import SiteSnapshot
@@ -94,27 +94,18 @@ class BatchRunner:
             return [(u, u.finish(crowded=crowded, enrolled=u.device in enrolled)) for u in updates]
 
         admitted = [each for each in batch if stored[each] or self._admits(each, batch, limit)]
-        writes = self._isolating_faults(update, admitted, batch)
+        writes = isolating_faults(update, admitted, partial(self._failed, batch))
         applied = table.commit([write for _, write in writes], moment.now)
         outcomes = [(each, done) for (each, _), done in zip(writes, applied, strict=True)]
         if conflicts := [each.device for each, done in outcomes if not done]:
             self._site.metrics.conflicts.labels(self._site.name).inc(len(conflicts))
         return [each for each, done in outcomes if done], conflicts
 
-    def _isolating_faults(
-        self, update: Callable[[list[str]], Writes], devices: list[str], batch: Batch
-    ) -> Writes:
-        """Bisect on an exception, so that only the device at fault is lost."""
-        try:
-            return update(devices)
-        except Exception:
-            if half := len(devices) // 2:
-                first = self._isolating_faults(update, devices[:half], batch)
-                return first + self._isolating_faults(update, devices[half:], batch)
-            if self._site.metrics.may_log(self._site.name, "traceback"):
-                log.exception("cannot update %s", devices[0])
-            self.drop({devices[0]: batch[devices[0]]}, "error", "a fault in radiofix")
-            return []
+    def _failed(self, batch: Batch, device: str, error: Exception) -> Writes:
+        if self._site.metrics.may_log(self._site.name, "traceback"):
+            log.error("cannot update %s", device, exc_info=error)
+        self.drop({device: batch[device]}, "error", "a fault in radiofix")
+        return []
 
     def _note_clashes(self, updates: list[DeviceUpdate]) -> None:
         for device in (update.device for update in updates if update.intake.clashed):
