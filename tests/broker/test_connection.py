@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from radiofix_broker.mqtt import Broker, BrokerError, Connection, Message, RefusedError
@@ -64,3 +66,15 @@ def test_a_broker_that_is_not_there_is_an_error_unless_one_is_patient():
 def test_a_wrong_url_shows_the_right_form(url):
     with pytest.raises(BrokerError, match="mqtt://HOST"):
         Broker.from_url(url)
+
+
+def test_it_can_be_told_to_retry_quickly(monkeypatch):
+    pauses = []
+    monkeypatch.setattr("radiofix_broker.mqtt.connection.readable", lambda _, s: pauses.append(s))
+    broker = Broker.from_url(f"mqtt://127.0.0.1:{servers.free_port()}")
+    connection = Connection(broker, longest_retry=0.01)
+    for _ in range(20):
+        time.sleep(0.01)
+        connection.poll(60)
+    connection.close()
+    assert max(pauses) <= 0

@@ -19,6 +19,7 @@ class Proxy:
         self._listener = socket.create_server((HOST, free_port()))
         self.url = f"{parts.scheme}://{HOST}:{self._listener.getsockname()[1]}"
         self._links = []
+        self._down = False
         self._flowing = threading.Event()
         self._flowing.set()
 
@@ -29,6 +30,16 @@ class Proxy:
             with contextlib.suppress(OSError):
                 link.shutdown(socket.SHUT_RDWR)
             link.close()
+
+    @contextlib.contextmanager
+    def down(self):
+        """Break every connection, losing what a stall holds, and break each new one too."""
+        self._down = True
+        self.cut()
+        try:
+            yield
+        finally:
+            self._down = False
 
     @contextlib.contextmanager
     def stalled(self):
@@ -43,6 +54,9 @@ class Proxy:
         with contextlib.suppress(OSError):
             while True:
                 near = self._listener.accept()[0]
+                if self._down:
+                    near.close()
+                    continue
                 try:
                     far = socket.create_connection(self._target)
                 except OSError:
@@ -53,11 +67,15 @@ class Proxy:
                     pair[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     threading.Thread(target=self._pump, args=pair, daemon=True).start()
 
+    def alter(self, data, *, to_server):
+        """What to pass on in place of some bytes. Raising OSError breaks the connection."""
+        return data
+
     def _pump(self, source, sink):
         with contextlib.suppress(OSError):
             while data := source.recv(1 << 16):
                 self._flowing.wait()
-                sink.sendall(data)
+                sink.sendall(self.alter(data, to_server=sink.getpeername() == self._target))
         with contextlib.suppress(OSError):
             sink.shutdown(socket.SHUT_RDWR)
 

@@ -1,11 +1,12 @@
 """paho's client, through its public interface alone, driven by a Session's own loop."""
 
-import select
 import ssl
 from collections.abc import Callable
 
 from paho.mqtt import client as paho
 from paho.mqtt.enums import CallbackAPIVersion
+
+from radiofix_broker.mqtt.sockets import readable
 
 
 class Client(paho.Client):
@@ -27,7 +28,7 @@ class Client(paho.Client):
     def read_some(self) -> bool:
         """Handle some of what has arrived. Say whether more may be waiting."""
         self.loop_read()
-        # select() does not see bytes that TLS has already decrypted.
+        # The system does not see bytes that TLS has already decrypted.
         while isinstance(link := self.socket(), ssl.SSLSocket) and link.pending():
             self.loop_read()
-        return link is not None and bool(select.select([link], [], [], 0)[0])
+        return link is not None and bool(readable([link], 0))

@@ -4,7 +4,6 @@ import contextlib
 import logging
 import random
 import secrets
-import select
 import socket
 import threading
 import time
@@ -15,6 +14,8 @@ from typing import Self
 from radiofix_broker.mqtt.address import Broker, BrokerError, RefusedError
 from radiofix_broker.mqtt.client import Client
 from radiofix_broker.mqtt.session import LOST, Message, OldProtocolError, OnDone, Session
+from radiofix_broker.mqtt.sockets import readable
+from radiofix_broker.mqtt.subscriptions import Subscription
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +30,7 @@ class Connection:
     `with Connection(...)` logs in, or raises BrokerError, and then works on its own thread. A
     caller with a loop of its own calls `poll` instead. Callbacks run on that thread and must
     not block. Unsent messages are dropped with the link, so none is ever sent twice.
+    `longest_retry` is the most seconds between two attempts to connect.
     """
 
     def __init__(
@@ -37,22 +39,26 @@ class Connection:
         *,
         on_message: Callable[[Message], None] = lambda _: None,
         on_connect: Callable[[], None] = lambda: None,
+        on_disconnect: Callable[[], None] = lambda: None,
         on_refused: Callable[[str], None] = log.error,
         will: Message | None = None,
         keepalive: int = 15,
         client: type[Client] = Client,
+        longest_retry: float = LONGEST_RETRY_SECONDS,
     ) -> None:
         self.broker = broker
-        self.problem: BrokerError | None = BrokerError(f"not yet connected to {broker}")
-        """Why it is not connected, or None."""
+        self._offline: BrokerError | None = BrokerError(f"not yet connected to {broker}")
         self._on_message, self._on_connect, self._on_refused = on_message, on_connect, on_refused
+        self._on_disconnect = on_disconnect
         self._will, self._keepalive, self._client = will, keepalive, client
         # Kept across reconnections, so that the broker ends a dead session at once. Random, so
         # that no other client can guess it and end a live one.
         self._client_id = f"radiofix{secrets.token_hex(7)}"
         self._session: Session | None = None
+        self._longest_retry = longest_retry
         self._retry_at, self._retry_seconds = 0.0, FIRST_RETRY_SECONDS
-        self._wanted: dict[str, tuple[int, str | None]] = {}
+        self._wanted: dict[str, Subscription] = {}
+        self._tolerated = False  # whether the broker has ever answered all that is wanted
         self._requests: deque[str] = deque()
         self._waiting: tuple[deque[tuple[Message, OnDone | None]], ...] = (deque(), deque())
         self._waker, self._wake_end = socket.socketpair()
@@ -66,20 +72,30 @@ class Connection:
     @property
     def connected(self) -> bool:
         """Whether it is logged in, with the subscriptions that it had then in place."""
-        return self.problem is None
+        return self._offline is None
+
+    @property
+    def problem(self) -> BrokerError | None:
+        """Why it is not connected, or lacks a subscription that it needs; or else None."""
+        session = self._session
+        refused = list(session.subscriptions.refused.values()) if session else []
+        return self._offline or (BrokerError(refused[0]) if refused else None)
 
     @property
     def backlog(self) -> int:
         """How many messages wait to be sent."""
         return len(self._waiting[0]) + len(self._waiting[1])
 
-    def subscribe(self, topic_filter: str, qos: int = 0, *, share: str | None = None) -> None:
+    def subscribe(
+        self, topic_filter: str, qos: int = 0, *, share: str | None = None, optional: bool = False
+    ) -> None:
         """Subscribe, now and after each reconnection. A repeat resends the retained messages.
 
-        Connections with the same `share` divide the messages between them. A broker without
-        MQTT 5, such as the embedded one, gets a plain subscription.
+        Connections with the same `share` divide the messages between them. A broker that cannot
+        do that, such as the embedded one, gets a plain subscription. It is no fault if the broker
+        refuses one that is `optional`.
         """
-        self._wanted[topic_filter] = (qos, share)
+        self._wanted[topic_filter] = Subscription(qos, share, optional)
         self._requests.append(topic_filter)
         self._wake()
 
@@ -88,7 +104,7 @@ class Connection:
         while self._wanted:
             topic_filter, _ = self._wanted.popitem()
             if self._session:
-                self._session.unsubscribe(topic_filter)
+                self._session.subscriptions.remove(topic_filter)
 
     def publish(self, message: Message, on_done: OnDone | None = None) -> bool:
         """Queue a message, from any thread. False means offline or full, and nothing is kept.
@@ -96,7 +112,7 @@ class Connection:
         After True, `on_done` is called once with the outcome of a QoS 1 message.
         """
         waiting = self._waiting[message.qos]
-        if self.problem or len(waiting) >= MAX_WAITING:
+        if self._offline or len(waiting) >= MAX_WAITING:
             return False
         waiting.append((message, on_done))
         self._wake()
@@ -104,15 +120,15 @@ class Connection:
 
     def connect(self) -> None:
         """Log in and subscribe, or raise BrokerError."""
-        try:
-            session = self._open(mqtt5=True)
-        except OldProtocolError:
-            session = self._open(mqtt5=False)
-        self._requests = deque(self._wanted)
-        self._subscribe(session)
-        while session.alive and not session.subscribed:  # the keepalive bounds this
-            session.exchange(0.1)
-        self._session, self.problem, self._retry_seconds = session, None, FIRST_RETRY_SECONDS
+        # Some brokers refuse a subscription by hanging up. Twice running, that is no chance.
+        session = self._subscribed(modest=False)
+        if not self._tolerated:
+            session = session or self._subscribed(modest=False)
+            self._tolerated = session is not None
+            session = session or self._subscribed(modest=True)
+        if not session:
+            raise BrokerError(f"the broker at {self.broker} hung up on a request to subscribe")
+        self._session, self._offline, self._retry_seconds = session, None, FIRST_RETRY_SECONDS
         self._guarded(self._on_connect)
 
     def poll(self, timeout: float) -> None:
@@ -123,7 +139,7 @@ class Connection:
             session.exchange(timeout, self._waker)
         else:
             wait = min(timeout, self._retry_at - time.monotonic())
-            select.select([self._waker], [], [], max(0.0, wait))
+            readable([self._waker], wait)
         self._asleep = False
         with contextlib.suppress(BlockingIOError):
             self._waker.recv(4096)
@@ -180,6 +196,21 @@ class Connection:
             with self._settled:
                 self._settled.notify_all()
 
+    def _subscribed(self, *, modest: bool) -> Session | None:
+        """A new session, unless the broker hangs up. A `modest` one asks only for what it needs."""
+        try:
+            session = self._open(mqtt5=True)
+        except OldProtocolError:
+            session = self._open(mqtt5=False)
+        if modest:
+            session.subscriptions.never_share("hangs up on a shared subscription or its trial")
+        wanted = self._wanted.copy().items()
+        self._requests = deque(name for name, how in wanted if not (modest and how.optional))
+        self._subscribe(session)
+        while session.alive and not session.subscriptions.settled:  # the keepalive bounds this
+            session.exchange(0.1)
+        return session if session.alive else None
+
     def _open(self, *, mqtt5: bool) -> Session:
         return Session(
             self.broker,
@@ -201,13 +232,16 @@ class Connection:
             log.info("connected to %s", self.broker)
 
     def _drop(self, problem: BrokerError) -> None:
-        if str(problem) != str(self.problem) and not self._closing.is_set():
+        if str(problem) != str(self._offline) and not self._closing.is_set():
             log.warning("%s; trying again", problem)
-        session, self._session, self.problem = self._session, None, problem
-        self._retry_at = time.monotonic() + self._retry_seconds * random.uniform(0.5, 1.0)
-        self._retry_seconds = min(LONGEST_RETRY_SECONDS, 2 * self._retry_seconds)
+        self._offline = problem
+        session, self._session = self._session, None
+        pause = min(self._longest_retry, self._retry_seconds)
+        self._retry_at = time.monotonic() + pause * random.uniform(0.5, 1.0)
+        self._retry_seconds = 2 * pause
         if session:
             session.close()
+            self._guarded(self._on_disconnect)
         for waiting in self._waiting:
             while waiting:
                 message, on_done = waiting.popleft()
@@ -217,7 +251,7 @@ class Connection:
     def _subscribe(self, session: Session) -> None:
         while self._requests:
             if wanted := self._wanted.get(self._requests[0]):
-                session.subscribe(self._requests[0], *wanted)
+                session.subscriptions.add(self._requests[0], wanted)
             self._requests.popleft()
 
     def _send(self, session: Session) -> None:
@@ -232,7 +266,8 @@ class Connection:
         session = self._session
         if session is None:
             return False
-        return bool(self.backlog or self._requests) or not (session.idle and session.subscribed)
+        settled = session.idle and session.subscriptions.settled
+        return bool(self.backlog or self._requests) or not settled
 
     def _wake(self) -> None:
         if self._asleep:
@@ -249,6 +284,23 @@ class Connection:
             callback(*arguments)
         except Exception:
             log.exception("a callback failed; the connection goes on")
+
+
+def wait_for_broker(broker: Broker, stop: threading.Event) -> bool:
+    """Wait until the broker takes the login, saying why. False if stopped. Raises RefusedError."""
+    said = None
+    while not stop.is_set():
+        try:
+            Connection(broker).start().close()
+        except RefusedError:
+            raise
+        except BrokerError as error:
+            if str(error) != said:
+                log.warning("%s; waiting for it", said := str(error))
+            stop.wait(FIRST_RETRY_SECONDS)
+        else:
+            return True
+    return False
 
 
 def clear_retained(broker: Broker, topics: list[str]) -> None:

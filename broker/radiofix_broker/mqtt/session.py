@@ -1,7 +1,6 @@
 """One MQTT session, from login until the link drops."""
 
 import functools
-import select
 import socket
 import ssl
 import time
@@ -14,6 +13,8 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from radiofix_broker.mqtt.address import Broker, BrokerError, RefusedError
 from radiofix_broker.mqtt.client import Client
+from radiofix_broker.mqtt.sockets import readable
+from radiofix_broker.mqtt.subscriptions import Subscriptions
 
 LOGIN_SECONDS = 5.0
 MAX_PACKET_BYTES = 1 << 20  # an MQTT 5 broker withholds anything larger
@@ -23,16 +24,21 @@ RECEIVE_MAXIMUM = 20_000
 MAX_IN_FLIGHT = 500
 MAX_READ_SECONDS = 0.1  # a flood must leave time to answer
 LOST = "the connection was lost"
+UNHEARD = "nobody subscribes to it"
 
 
 class Message(NamedTuple):
-    """An MQTT message. An MQTT 5 broker discards it, even if retained, after `expiry` seconds."""
+    """An MQTT message. An MQTT 5 broker discards it, even if retained, after `expiry` seconds.
+
+    One that `needs_reader` fails as UNHEARD if the broker says so, as MQTT 5 lets it.
+    """
 
     topic: str
     payload: bytes
     qos: int = 0
     retain: bool = False
     expiry: int | None = None
+    needs_reader: bool = False
 
 
 OnDone = Callable[[str | None], None]
@@ -62,14 +68,17 @@ class Session:
         self._broker = broker
         self._on_refused = on_refused
         self._connack: ReasonCode | None = None
-        self._max_in_flight = 20
-        self._in_flight: dict[int | None, tuple[str, OnDone | None]] = {}
-        self._subscribing: dict[int | None, str] = {}
-        self._subscriptions: dict[str, str] = {}
+        # MQTT 3.1.1 cannot state a limit. This is the usual one, which the embedded broker lacks.
+        self._max_in_flight = MAX_IN_FLIGHT if broker.host == "127.0.0.1" else 20
+        self._in_flight: dict[int | None, tuple[Message, OnDone | None]] = {}
         self._congested = False
-        self._client = client(
-            client_id, mqtt5=mqtt5, deliver=lambda *parts: on_message(Message(*parts))
-        )
+
+        def deliver(topic: str, payload: bytes, qos: int, retain: bool) -> None:  # noqa: FBT001
+            if payload or not self.subscriptions.is_echo(topic):
+                on_message(Message(topic, payload, qos, retain))
+
+        self._client = client(client_id, mqtt5=mqtt5, deliver=deliver)
+        self.subscriptions: Subscriptions = Subscriptions(self._client, on_refused)
         self._prepare(will)
         self._log_in(keepalive)
 
@@ -77,11 +86,6 @@ class Session:
     def alive(self) -> bool:
         """Whether the link is still up."""
         return self._client.socket() is not None
-
-    @property
-    def subscribed(self) -> bool:
-        """Whether the broker has answered every request to subscribe or unsubscribe."""
-        return not self._subscribing
 
     @property
     def idle(self) -> bool:
@@ -98,20 +102,7 @@ class Session:
         """Send a message."""
         sent = self._client.publish(*message[:4], self._expiry(message, PacketTypes.PUBLISH))
         if message.qos:
-            self._in_flight[sent.mid] = (message.topic, on_done)
-
-    def subscribe(self, topic_filter: str, qos: int, share: str | None) -> None:
-        """Ask for the messages that match a filter, in place of an earlier share of them."""
-        whole = f"$share/{share}/{topic_filter}" if share and self._mqtt5 else topic_filter
-        if self._subscriptions.get(topic_filter, whole) != whole:
-            self.unsubscribe(topic_filter)
-        self._subscriptions[topic_filter] = whole
-        self._subscribing[self._client.subscribe(whole, qos)[1]] = topic_filter
-
-    def unsubscribe(self, topic_filter: str) -> None:
-        """End a subscription, if there is one."""
-        if whole := self._subscriptions.pop(topic_filter, None):
-            self._subscribing[self._client.unsubscribe(whole)[1]] = topic_filter
+            self._in_flight[sent.mid] = (message, on_done)
 
     def exchange(self, timeout: float, *waker: socket.socket) -> None:
         """Write what is queued, wait for the broker or the waker, and read all that has come."""
@@ -119,11 +110,12 @@ class Session:
             self._write()
         if (link := self._client.socket()) is None:
             return
-        readable, _, _ = select.select([link, *waker], [link] * self._congested, [], timeout)
+        ready = readable([link, *waker], timeout, or_writable=link if self._congested else None)
         until = time.monotonic() + MAX_READ_SECONDS
-        while link in readable and self._client.read_some() and time.monotonic() < until:
+        while link in ready and self._client.read_some() and time.monotonic() < until:
             pass
         self._client.loop_misc()
+        self.subscriptions.review()
         self._write()
 
     def close(self) -> None:
@@ -214,14 +206,16 @@ class Session:
         self._connack = answer
         if self._mqtt5:
             self._max_in_flight = min(MAX_IN_FLIGHT, getattr(properties, "ReceiveMaximum", 65_535))
+            if not getattr(properties, "SharedSubscriptionAvailable", True):
+                self.subscriptions.never_share("has no shared subscriptions")
 
     def _published(self, _c: object, _u: object, mid: int, answer: ReasonCode, _p: object) -> None:
         if mid not in self._in_flight:  # paho also reports QoS 0, once it is written
             return
-        topic, on_done = self._in_flight.pop(mid)
-        cause = None
+        message, on_done = self._in_flight.pop(mid)
+        cause = UNHEARD if message.needs_reader and answer == "No matching subscribers" else None
         if answer.is_failure:
-            cause = f"the broker refused to publish on {topic}: {answer}"
+            cause = f"the broker refused to publish on {message.topic}: {answer}"
             if answer == "Not authorized":
                 cause += ". The login must be for this site, name and role"
             self._on_refused(cause)
@@ -231,9 +225,7 @@ class Session:
     def _granted(
         self, _c: object, _u: object, mid: int, answers: list[ReasonCode], _p: object
     ) -> None:
-        topic_filter = self._subscribing.pop(mid, None)
-        if answers and answers[0].is_failure:
-            self._on_refused(f"the broker refused to subscribe to {topic_filter}: {answers[0]}")
+        self.subscriptions.answered(mid, answers[0] if answers else None)
 
 
 @functools.cache
