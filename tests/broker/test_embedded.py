@@ -6,6 +6,7 @@ import pytest
 from radiofix_broker.hosting.embedded import EmbeddedBroker
 from radiofix_broker.mqtt import Broker, Connection, Message
 from radiofix_schemas.errors import RadiofixError
+from tests.support.mqtt import Probe
 from tests.support.waiting import wait_until
 
 LOGIN = b"\x10\x0d\x00\x04MQTT\x04\x02\x00\x00\x00\x01a"
@@ -94,3 +95,60 @@ def test_it_stops_with_clients_connected_and_starts_again_on_its_port(embedded):
         assert link.recv(1) == b""
     embedded.start()
     bare_client(embedded).close()
+
+
+def test_a_scan_is_accepted_only_while_its_own_worker_subscribes():
+    server, got, fates = EmbeddedBroker(gated=True), [], []
+    scan = "radiofix/default/scan/cart"
+    with server, Probe(server.address, scan) as cart, Probe(server.address) as other:
+        for turn in (b"starting", b"stopping"):
+            cart.publish(Message(scan, turn, 1), fates.append)
+            other.send("radiofix/default/state/cart", "others are served")
+            assert not cart.flush(0.3)
+            worker = Connection(server.worker, on_message=got.append)
+            worker.subscribe("radiofix/default/scan/+", 1, share="workers")
+            with worker:
+                wait_until(lambda turn=turn: got and got[-1].payload == turn)
+                assert cart.flush(60)
+                worker.unsubscribe_all()
+                assert worker.flush(60)
+    assert (fates, len(got)) == ([None, None], 2)
+
+
+def test_qos_2_is_completed_and_a_lasting_session_keeps_its_subscriptions(embedded):
+    options, heard = {"client_id": "keeper", "clean_session": False}, []
+    first, answers = plain_client(embedded, **options)
+    first.subscribe("t", 2)
+    wait_until(lambda: first.loop(0.05) is not None and len(answers) == 2)
+    first.disconnect()
+    second, _ = plain_client(embedded, **options)
+    second.on_message = lambda _c, _u, message: heard.append(message.payload)
+    sent = second.publish("t", b"once", 2)
+    wait_until(lambda: second.loop(0.05) is not None and sent.is_published() and heard)
+    second.disconnect()
+    assert heard == [b"once"]
+
+
+def test_a_client_whose_id_is_taken_is_cut_off(embedded):
+    with bare_client(embedded) as old, bare_client(embedded) as new:
+        assert old.recv(1) == b""
+        new.sendall(b"\xc0\x00")
+        assert new.recv(2) == b"\xd0\x00"
+
+
+@pytest.mark.parametrize(
+    "packet", [b"\x30\x03\x00\x01#", b"\x30\x03\x00\x01\xff", b"\x30\x00", b"\x30\xff\xff\xff\x7f"]
+)
+def test_a_malformed_or_huge_packet_ends_only_that_link(embedded, packet):
+    with Probe(embedded.url, "t") as other, bare_client(embedded) as link:
+        link.sendall(packet)
+        assert link.recv(1) == b""
+        assert other.send("t", "still here") is None
+
+
+def test_clients_beyond_its_limit_are_turned_away_with_advice(monkeypatch, caplog):
+    monkeypatch.setattr("radiofix_broker.hosting.embedded.MAX_CLIENTS", 1)
+    with EmbeddedBroker() as server, Probe(server.address):
+        with pytest.raises(RadiofixError, match="turned the connection down"):
+            Probe(server.address).start()
+    assert "turns away clients beyond 1: use Mosquitto" in caplog.text

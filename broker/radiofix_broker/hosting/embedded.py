@@ -1,7 +1,7 @@
 """The broker of `radiofix up` and `demo`: amqtt on a thread, for this machine only.
 
-amqtt has no logins here and no MQTT 5. The subclasses fix where version 0.12 departs from
-MQTT 3.1.1 in ways that would lose, leak or pile up messages. They override private methods,
+amqtt has no logins here and no MQTT 5. The subclass fixes where version 0.12 departs from
+MQTT 3.1.1 in ways that would lose, leak or pile up messages. It overrides private methods,
 so pyproject.toml caps its version. The light agent has no amqtt, and never imports this module.
 """
 
@@ -9,35 +9,55 @@ import asyncio
 import contextlib
 import logging
 import socket
+import sys
 import threading
+import time
 from concurrent.futures import Future
+from dataclasses import replace
 from typing import Any, Self
 
 import amqtt.broker
-from amqtt.adapters import StreamReaderAdapter, StreamWriterAdapter
+from amqtt.adapters import StreamReaderAdapter
 from amqtt.errors import AMQTTError, MQTTError, NoDataError
 from amqtt.mqtt.packet import MQTTFixedHeader
 from amqtt.session import Session
 
+from radiofix_broker.hosting.forwarding import Outlet, Routes
+from radiofix_broker.hosting.gate import Gate
+from radiofix_broker.hosting.inlet import Inlet
 from radiofix_broker.hosting.ports import LOOPBACK, listen
+from radiofix_broker.hosting.shedding import REVIEW_SECONDS, Shedder
 from radiofix_broker.mqtt import Broker
 
-MAX_UNREAD_BYTES = 16 * 1024 * 1024  # a client this far behind has stalled, and is cut off
+log = logging.getLogger(__name__)
+
 MAX_LOGIN_BYTES = 5 * 65_537  # the five longest fields that a login can hold
+MAX_CLIENTS = 10_000
+SPARE_FILES = 128  # for the store and the dashboard, which share this process
+TICK_SECONDS = 0.05
 _VERSION_3_1_1 = b"\x00\x04MQTT\x04"
-_UNSUPPORTED_VERSION = b"\x20\x02\x00\x01"
+_UNSUPPORTED_VERSION, _UNAVAILABLE = b"\x20\x02\x00\x01", b"\x20\x02\x00\x03"
 _SUBSCRIPTION_REFUSED = 0x80
 
 
 class EmbeddedBroker:
-    """Listens on loopback while in a `with` block. Port 0 takes any free port."""
+    """Listens on loopback while in a `with` block. Port 0 takes any free port.
 
-    def __init__(self, port: int = 0) -> None:
+    If `gated`, it accepts scans only while a client whose address is `worker` subscribes to them.
+    """
+
+    def __init__(self, port: int = 0, *, gated: bool = False) -> None:
         self._socket = listen(LOOPBACK, port, "--mqtt-port")
         self.address = Broker(host=LOOPBACK, port=self._socket.getsockname()[1])
+        self._gate = Gate() if gated else None
+        self.worker = replace(self.address, username=self._gate.username if self._gate else None)
+        self.shedder = Shedder()
+        self._most_clients = _allow_clients()
+        self._clients: dict[Any, asyncio.StreamWriter] = {}
+        self._said_full = False
         self._stop: Future[None] = Future()
         self._thread = threading.Thread(
-            target=lambda: asyncio.run(_serve(self._socket, self._stop)), name="broker", daemon=True
+            target=lambda: asyncio.run(self._serve()), name="broker", daemon=True
         )
 
     def __enter__(self) -> Self:
@@ -51,105 +71,141 @@ class EmbeddedBroker:
         self._stop.set_result(None)
         self._thread.join()
 
+    async def _serve(self) -> None:
+        self._broker = _Broker(Routes(self._gate))
+        await self._broker.start()
+        server = await asyncio.start_server(self._serve_client, sock=self._socket, backlog=1024)
+        review_at = 0.0
+        while not self._stop.done():
+            due = time.monotonic() + TICK_SECONDS
+            await asyncio.sleep(TICK_SECONDS)
+            self.shedder.note_lag((now := time.monotonic()) - due)
+            if now >= review_at:
+                review_at = now + REVIEW_SECONDS
+                self.shedder.review(now)
+        server.close()
+        for writer in self._clients.values():
+            writer.transport.abort()
+        if self._clients:
+            await asyncio.wait(self._clients, timeout=2)
+        await self._broker.shutdown()
 
-async def _serve(listener: socket.socket, stop: Future[None]) -> None:
-    broker = _Broker(
-        {
-            "listeners": {"default": {"type": "external"}},
-            "plugins": {"amqtt.plugins.authentication.AnonymousAuthPlugin": {}},
-        }
-    )
-    clients: dict[Any, asyncio.StreamWriter] = {}
-
-    async def serve_client(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        clients[asyncio.current_task()] = writer
-        writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    async def _serve_client(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
+        self._clients[asyncio.current_task()] = writer
         with contextlib.suppress(OSError, EOFError, AMQTTError, MQTTError, NoDataError):
-            await broker.serve(reader, writer)
+            writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            await self._log_in(reader, writer)
         writer.close()
-        del clients[asyncio.current_task()]
+        del self._clients[asyncio.current_task()]
 
-    await broker.start()
-    server = await asyncio.start_server(serve_client, sock=listener, backlog=1024)
-    await asyncio.wrap_future(stop)
-    server.close()
-    for writer in clients.values():
-        writer.transport.abort()
-    if clients:
-        await asyncio.wait(clients, timeout=2)
-    await broker.shutdown()
-
-
-class _Reader(StreamReaderAdapter):
-    """Gives back the login that was read ahead, and then the stream."""
-
-    def __init__(self, login: bytes, reader: asyncio.StreamReader) -> None:
-        super().__init__(reader)
-        self._login = login
-
-    async def read(self, n: int = -1) -> bytes:
-        if self._login:
-            taken, self._login = self._login[:n], self._login[n:]
-            return taken
-        if self._reader.at_eof():
-            await asyncio.sleep(0)  # at the end, amqtt cancels packets that it has yet to handle
-        return await super().read(n)
-
-
-class _Writer(StreamWriterAdapter):
-    """Never waits for a client, as amqtt would then keep every later message in memory."""
-
-    async def drain(self) -> None:
-        if self._writer.transport.get_write_buffer_size() > MAX_UNREAD_BYTES:
-            self._writer.transport.abort()
-
-    def write(self, data: bytes) -> None:
-        if not self._writer.is_closing():
-            self._writer.write(data)
-
-    async def close(self) -> None:
-        self._writer.close()
-
-
-class _Broker(amqtt.broker.Broker):
-    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def _log_in(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """Refuse other versions first: amqtt would misread their logins and wait for ever."""
         header = await MQTTFixedHeader.from_stream(StreamReaderAdapter(reader))
         if header is None or header.remaining_length > MAX_LOGIN_BYTES:
             return
         login = await reader.readexactly(header.remaining_length)
-        if login.startswith(_VERSION_3_1_1):
-            replay = _Reader(bytes(header.to_bytes()) + login, reader)
-            await self.external_connected(replay, _Writer(writer), "default")
-        else:
+        if not login.startswith(_VERSION_3_1_1):
             writer.write(_UNSUPPORTED_VERSION)
+            return
+        if len(self._clients) > self._most_clients:
+            self._turn_away(writer)
+            return
+        outlet, routes = Outlet(writer), self._broker.routes
+        inlet = Inlet(bytes(header.to_bytes()) + login, reader, outlet, routes, self.shedder)
+        try:
+            await self._broker.external_connected(inlet, outlet, "default")
+        finally:
+            routes.leave(outlet)
+            await outlet.close()
+
+    def _turn_away(self, writer: asyncio.StreamWriter) -> None:
+        writer.write(_UNAVAILABLE)
+        if not self._said_full:
+            self._said_full = True
+            log.warning(
+                "the embedded broker turns away clients beyond %d: use Mosquitto, with"
+                " `radiofix up --lan` or `--broker URL`",
+                self._most_clients,
+            )
+
+
+def _allow_clients() -> int:
+    """Raise this process's limit on open files, often 1,024, and say how many clients fit."""
+    if sys.platform == "win32":
+        return MAX_CLIENTS
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = MAX_CLIENTS + SPARE_FILES
+    allowed = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+    if 0 <= soft < allowed:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
+    return allowed - SPARE_FILES
+
+
+class _Broker(amqtt.broker.Broker):
+    """amqtt, with subscriptions and retained messages kept in `routes`."""
+
+    def __init__(self, routes: Routes) -> None:
+        plugins: dict[str, Any] = {"amqtt.plugins.authentication.AnonymousAuthPlugin": {}}
+        super().__init__({"listeners": {"default": {"type": "external"}}, "plugins": plugins})
+        self.routes = routes
 
     async def add_subscription(self, subscription: tuple[str, int], session: Session) -> int:
         """Refuse shared subscriptions, which amqtt would grant and never serve."""
-        if subscription[0].startswith("$share/"):
+        topic_filter, qos = subscription[0], min(subscription[1], 1)
+        verdict = await super().add_subscription(subscription, session)
+        self._subscriptions.clear()
+        if verdict == _SUBSCRIPTION_REFUSED or topic_filter.startswith("$share/"):
             return _SUBSCRIPTION_REFUSED
-        return await super().add_subscription(subscription, session)
+        session.attributes["filters"][topic_filter] = qos
+        self.routes.subscribe(session.attributes["outlet"], session.username, topic_filter, qos)
+        return qos
+
+    def _del_subscription(self, a_filter: str, session: Session) -> int:
+        session.attributes["filters"].pop(a_filter, None)
+        self.routes.unsubscribe(session.attributes["outlet"], a_filter)
+        return 1
 
     async def _publish_retained_messages_for_subscription(
         self, subscription: tuple[str, int], session: Session
     ) -> None:
-        """Leave out other clients' filters, which amqtt applies to each newcomer."""
-        if any(holder is session for holder, _ in self.subscriptions.get(subscription[0], ())):
-            await super()._publish_retained_messages_for_subscription(subscription, session)
+        self.routes.send_retained(
+            session.attributes["outlet"], subscription[0], min(subscription[1], 1)
+        )
+
+    async def _broadcast_message(
+        self,
+        session: Session | None,  # noqa: ARG002
+        topic: str | None,
+        data: bytes | bytearray | None,
+        force_qos: int | None = None,
+    ) -> None:
+        """Only last wills come this way."""
+        self.routes.forward(topic or "", bytes(data or b""), force_qos or 0)
+
+    async def retain_message(
+        self,
+        source_session: Session | None,  # noqa: ARG002
+        topic_name: str | None,
+        data: bytes | bytearray | None,
+        qos: int | None = None,
+    ) -> None:
+        self.routes.retain(topic_name or "", bytes(data or b""), qos or 0)
+
+    async def _delete_session(self, client_id: str) -> None:
+        """End the link of a client whose id another has taken, which amqtt would leave open."""
+        if (old := self._sessions.pop(client_id, None)) and (link := old[1].writer):
+            await link.close()
 
     async def _client_message_loop(self, client_session: Session, handler: Any) -> None:  # noqa: ANN401
-        """Pass on all that a client sent before it left; amqtt would drop what is queued."""
-        left = handler.wait_disconnect
-
-        async def left_and_passed_on() -> object:
-            disconnect = await left()
-            while not client_session.delivered_message_queue.empty():  # noqa: ASYNC110
-                await asyncio.sleep(0.01)
-            await asyncio.sleep(0.01)  # so that its last will follows its last message
-            return disconnect
-
-        handler.wait_disconnect = left_and_passed_on
+        """Resume a lasting session's subscriptions. Forget a clean one, as amqtt never would."""
+        outlet = client_session.attributes["outlet"] = handler.writer
+        for topic_filter, qos in client_session.attributes.setdefault("filters", {}).items():
+            self.routes.subscribe(outlet, client_session.username, topic_filter, qos)
         await super()._client_message_loop(client_session, handler)
-        if client_session.transitions.is_connected():  # it broke the protocol
-            await self._stop_handler(handler)
-            client_session.transitions.disconnect()
+        name = client_session.client_id or ""
+        if client_session.clean_session and self._sessions.get(name, (None, None))[1] is handler:
+            del self._sessions[name]
