@@ -1,31 +1,39 @@
 """A device's or receiver's link to its site."""
 
+import contextlib
+import logging
 import secrets
 import threading
 import time
-from collections import deque
-from collections.abc import Iterable
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
 from itertools import count
 from typing import Literal, Self
 
 from radiofix_agent import VERSION
+from radiofix_agent.delivery.outbox import Outbox
+from radiofix_agent.delivery.workers import WorkerWatch
 from radiofix_agent.radio import Scan
 from radiofix_broker.background import repeating
 from radiofix_broker.client.statuses import HEARTBEAT_SECONDS, OFFLINE, online, status_message
+from radiofix_broker.clock import elapsed
 from radiofix_broker.mqtt import Broker, Connection, Message, RefusedError
-from radiofix_schemas.frames import Frame, ScanFrame, encode
-from radiofix_schemas.topics import topic
+from radiofix_broker.mqtt.session import OnDone
+from radiofix_schemas.frames import FixFrame, ScanFrame
+from radiofix_schemas.messages import Location, Status
+from radiofix_schemas.topics import every, topic
 
-MAX_QUEUED = 30  # a minute of scans; older ones say little of where the device is now
-MAX_IN_FLIGHT = 10  # so that on a stalled link frames wait in the queue, which drops the oldest
+log = logging.getLogger(__name__)
+
+PUMP_SECONDS = 0.2  # well under the half second after which a worker takes a backlog to be over
+LEAVING_SECONDS, LEAVING_STEP_SECONDS = 5.0, 0.5  # for a backlog that goes on shrinking
 SHORTEST_GAP_SECONDS = 1 / 45  # a worker steps one device's scans in turn, at most 50 a second
 
 
 class Agent:
     """Publishes frames, with a heartbeat and a last will. Use it in a `with` block.
 
-    It waits for a broker that is away, and raises RefusedError if the login or a frame is refused.
+    It waits for a broker that is away, and keeps an hour of frames until a worker has them. It
+    raises RefusedError if the login or a frame is refused.
     """
 
     def __init__(
@@ -43,22 +51,27 @@ class Agent:
         )
         self._scanner = scanner
         self._boot, self._sequence = secrets.token_hex(4), count()
-        self._queue: deque[bytes] = deque(maxlen=MAX_QUEUED)
-        self._in_flight = self._dropped = 0
+        self._outbox = Outbox(self._publish, elapsed, answered=channel != "heard")
+        self._workers = WorkerWatch(self._outbox) if channel == "heard" else None
         self._lock = threading.RLock()
         self._last_scan: float | None = None
         self._problem: str | None = None
         self._refusal: str | None = None
-        self._open = ExitStack()
+        self._open = contextlib.ExitStack()
         self._connection = Connection(
             broker,
+            on_message=self._hear,
             on_connect=self._resume,
+            on_disconnect=self._pause,
             on_refused=self._refused,
             will=status_message(self._status_topic, OFFLINE),
         )
+        word = every(site, "status/worker") if self._workers else topic(site, "location", name)
+        self._connection.subscribe(word, optional=True)
 
     def __enter__(self) -> Self:
         self._open.enter_context(self._connection.start(wait=True))
+        self._open.enter_context(repeating(self._pump, PUMP_SECONDS))
         self._open.callback(self._leave)
         self._open.enter_context(repeating(self._beat, HEARTBEAT_SECONDS))
         return self
@@ -71,16 +84,16 @@ class Agent:
     def publish(self, scans: Iterable[Scan]) -> None:
         """Send each scan as it comes, but no faster than a worker follows one device."""
         for t, rssi in scans:
-            self.send(ScanFrame(t=t, rssi=rssi, boot=self._boot, seq=next(self._sequence)))
+            self.send(ScanFrame(t=t, rssi=rssi))
             time.sleep(SHORTEST_GAP_SECONDS)
 
-    def send(self, frame: Frame) -> None:
-        """Queue a frame that comes from a scan just made."""
+    def send(self, frame: ScanFrame | FixFrame) -> None:
+        """Send a frame that comes from a scan just made."""
         self._raise_if_refused()
+        if isinstance(frame, ScanFrame) and frame.boot is None:  # so that a repeat is known as one
+            frame = frame.model_copy(update={"boot": self._boot, "seq": next(self._sequence)})
         with self._lock:
-            self._dropped += len(self._queue) == MAX_QUEUED
-            self._queue.append(encode(frame))
-            self._drain()
+            self._outbox.send(frame)
         changed = self._last_scan is None or self._problem is not None
         self._last_scan, self._problem = time.monotonic(), None
         if changed:
@@ -91,23 +104,44 @@ class Agent:
         self._problem = problem
         self._beat()
 
-    def _drain(self) -> None:
-        while self._queue and self._in_flight < MAX_IN_FLIGHT:
-            if not self._connection.publish(Message(self._topic, self._queue[0], 1), self._done):
-                return
-            self._queue.popleft()
-            self._in_flight += 1
+    def _publish(self, payload: bytes, on_done: OnDone) -> bool:
+        def done(failure: str | None) -> None:
+            with self._news():
+                on_done(failure)
 
-    def _done(self, failure: str | None) -> None:
-        with self._lock:
-            self._in_flight -= 1
-            self._dropped += failure is not None
-            self._drain()
+        return self._connection.publish(Message(self._topic, payload, 1, needs_reader=True), done)
+
+    def _hear(self, message: Message) -> None:
+        with contextlib.suppress(ValueError), self._news():
+            if self._workers:
+                status = Status.model_validate_json(message.payload)
+                self._workers.note(message.topic, status, elapsed())
+            elif not message.retain:
+                self._outbox.answer(Location.model_validate_json(message.payload).t)
 
     def _resume(self) -> None:
         self._beat()
+        with self._news():
+            self._outbox.connected()
+
+    def _pause(self) -> None:
         with self._lock:
-            self._drain()
+            self._outbox.lose_worker()
+            if self._workers:
+                self._workers.forget()
+
+    def _pump(self) -> None:
+        with self._news():
+            if self._workers:
+                self._workers.expire(elapsed())
+
+    @contextlib.contextmanager
+    def _news(self) -> Iterator[None]:
+        """Change what the outbox knows, and let it act on that."""
+        with self._lock:
+            yield
+            if self._connection.connected:
+                self._outbox.pump()
 
     def _beat(self) -> None:
         age = None if self._last_scan is None else round(time.monotonic() - self._last_scan, 1)
@@ -116,12 +150,20 @@ class Agent:
             scanner=self._scanner,
             scan_age=age,
             problem=self._problem,
-            dropped=self._dropped,
+            dropped=self._outbox.frames.dropped,
         )
         self._connection.publish(status_message(self._status_topic, status))
 
     def _leave(self) -> None:
         self._connection.flush()
+        frames, until = self._outbox.frames, time.monotonic() + LEAVING_SECONDS
+        self._outbox.hurry()
+        while (owed := frames.owed) and self._connection.connected and time.monotonic() < until:
+            time.sleep(LEAVING_STEP_SECONDS)
+            if frames.owed + 1 >= owed:  # at most one went, to look for a worker
+                break
+        if frames.owed:
+            log.warning("stopped with %d scans that no worker has received", frames.owed)
         self._connection.publish(status_message(self._status_topic, OFFLINE))
 
     def _refused(self, cause: str) -> None:

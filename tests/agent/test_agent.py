@@ -7,14 +7,14 @@ from pathlib import Path
 import pytest
 
 from radiofix_agent import VERSION
-from radiofix_agent.agent import MAX_QUEUED, Agent
+from radiofix_agent.agent import Agent
 from radiofix_agent.radio import Scan
 from radiofix_broker.mqtt import Broker
 from radiofix_schemas.frames import ScanFrame, decode
 from radiofix_schemas.messages import Status
 from tests.support.processes import SCRIPTS, Process
 from tests.support.radios import iw_entry
-from tests.support.servers import Mosquitto, need_program
+from tests.support.servers import Mosquitto
 from tests.support.waiting import wait_until
 
 ADDRESS = "02:00:00:aa:00:01"
@@ -75,29 +75,6 @@ def test_a_fast_source_loses_nothing_on_a_working_link(broker, listen):
 
     wait_until(lambda: len(site.heard) == 50)
     assert [frame.t for frame in frames(site)] == list(range(50))
-
-
-def test_while_the_broker_is_away_the_oldest_scans_give_way(mosquitto, listen, monkeypatch):
-    monkeypatch.setattr("radiofix_agent.agent.HEARTBEAT_SECONDS", 0.05)
-    address = Broker.from_url(mosquitto.url)
-    # A subscriber with a lasting session, as a listener could reconnect later than the agent.
-    keeper = "mosquitto_sub", "-p", mosquitto.port, "-c", "-i", "keeper", "-q", 1, "-F", "%x"
-    keeper = need_program(keeper[0]), *keeper[1:], "-t", "radiofix/default/scan/cart"
-    with Process(*keeper, "-E") as subscribing:
-        assert subscribing.wait() == 0
-    mosquitto.stop()
-
-    with Agent(address, "default", "cart") as agent:
-        agent.publish(Scan(float(t), {ADDRESS: -58}) for t in range(40))
-        mosquitto.start()
-        site = listen(mosquitto.url, "radiofix/default/status/#")
-        wait_until(lambda: len(statuses(site)) >= 3)
-    with Process(*keeper, "-C", MAX_QUEUED) as kept:
-        assert kept.wait() == 0
-
-    times = [decode(ScanFrame, bytes.fromhex(line)).t for line in kept.stdout.split()]
-    assert times == list(range(40 - MAX_QUEUED, 40))
-    assert statuses(site)[0].dropped == 40 - MAX_QUEUED
 
 
 @pytest.mark.parametrize(

@@ -90,8 +90,8 @@ def test_sightings_become_a_frame_for_each_receiver():
     relay.flush(6.0)
 
     assert [(m.topic, decode(ScanFrame, m.payload)) for m in sent if not m.retain] == [
-        ("radiofix/hq/heard/hall", ScanFrame(t=5.0, rssi={"a": -61.5, "b": -80})),
-        ("radiofix/hq/heard/lab", ScanFrame(t=5.0, rssi={"a": -70})),
+        ("radiofix/hq/heard/hall", ScanFrame(t=5.0, age=0, rssi={"a": -61.5, "b": -80})),
+        ("radiofix/hq/heard/lab", ScanFrame(t=5.0, age=0, rssi={"a": -70})),
     ]
 
 

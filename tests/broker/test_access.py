@@ -54,8 +54,8 @@ WRITES = {
 READS = {
     "device": own("device", "location state event"),
     "surveyor": own("surveyor", "location state event ack")
-    | anyones("heard merged status/receiver"),
-    "receiver": set(),
+    | anyones("heard merged status/receiver status/bridge"),
+    "receiver": anyones("status/worker"),
     "gateway": set(),
     "bridge": outside("espresense", "theengs"),
     "worker": SITE | outside("birth", "config"),

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from statistics import fmean
 
 from radiofix_agent.bridge.formats import Liveness, Reading, translate
+from radiofix_broker.client.capture import BRIDGED
 from radiofix_broker.client.statuses import OFFLINE, online, status_message
 from radiofix_broker.mqtt import Message
 from radiofix_schemas.frames import HeardFrame, encode
@@ -44,7 +45,8 @@ class Relay:
         for receiver, heard in gathered.items():
             means = [(device, round(fmean(levels), 2)) for device, levels in heard.items()]
             for start in range(0, len(means), MAX_DEVICES_PER_FRAME):
-                frame = HeardFrame(t=now, rssi=dict(means[start : start + MAX_DEVICES_PER_FRAME]))
+                rssi = dict(means[start : start + MAX_DEVICES_PER_FRAME])
+                frame = HeardFrame(t=now, rssi=rssi, age=0.0)
                 sent = self._publish(Message(topic(self._site, "heard", receiver), encode(frame)))
                 self.dropped += not sent
 
@@ -72,5 +74,5 @@ class Relay:
         return True
 
     def _publish_status(self, receiver: str) -> None:
-        status = online(scanner="bridge") if self._online[receiver] else OFFLINE
+        status = online(scanner=BRIDGED) if self._online[receiver] else OFFLINE
         self._publish(status_message(topic(self._site, "status/receiver", receiver), status))

@@ -7,13 +7,14 @@ import time
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 
-from radiofix_broker.client.listening import TICK_SECONDS, listening
+from radiofix_broker.client.listening import TICK_SECONDS, is_live, listening
 from radiofix_broker.client.statuses import Statuses
+from radiofix_broker.clock import steady_clock
 from radiofix_broker.mqtt import Broker, Message
 from radiofix_schemas import topics
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import FrameError, Kind, ScanFrame, decode
-from radiofix_schemas.liveness import condition
+from radiofix_schemas.liveness import Heartbeat, condition
 from radiofix_schemas.progress import Progress
 
 TAG_SETTLE_SECONDS = 15.0  # ESPresense smooths each RSSI over this long
@@ -21,6 +22,7 @@ SCAN_TIMEOUT_SECONDS = 60.0  # Android may scan only twice a minute
 RECEIVER_TIMEOUT_SECONDS = 30.0  # two heartbeats
 # Scans that arrive this many times faster than they were taken, jitter aside, had been queued.
 BACKLOG_SPEED, JITTER_SECONDS = 4.0, 0.25
+BRIDGED = "bridge"  # the `scanner` in the status of a receiver that a bridge speaks for
 
 
 class ReceiversDownError(RadiofixError):
@@ -83,26 +85,21 @@ class Capture:
 
     def _listen(self, broker: Broker, site: str) -> Iterator[tuple[ScanFrame | None, list[str]]]:
         """At each scan or tick: any fresh scan, and the required receivers that are down."""
-        statuses, backlog, checked_at = Statuses(), _BacklogFilter(), 0.0
+        receivers, backlog, checked_at = _Receivers(), _BacklogFilter(), -math.inf
         filters = [topics.topic(site, "scan" if self.kind == "scan" else "merged", self.device)]
         if self.kind == "heard":
-            filters.insert(0, topics.every(site, "status/receiver"))
+            filters[:0] = topics.every(site, "status/receiver"), topics.every(site, "status/bridge")
         with listening(broker, *filters) as messages:
             while not self.stop.is_set():
-                message, now, frame = next(messages), time.time(), None
+                message, now, frame = next(messages), time.monotonic(), None
                 if message and message.topic == filters[-1]:
                     frame = backlog.fresh(message)
                 elif message:
-                    statuses.note(message, now)
-                if not frame and abs(now - checked_at) < TICK_SECONDS:
+                    receivers.note(message)
+                if not frame and now - checked_at < TICK_SECONDS:
                     continue  # thousands of statuses can come at once
                 checked_at = now
-                down = [
-                    heartbeat.name
-                    for receiver, heartbeat in statuses.of("status/receiver").items()
-                    if condition(heartbeat, now) != "working" and self.required(receiver)
-                ]
-                yield frame, sorted(down)
+                yield frame, receivers.down(self.required)
 
     def _silent(self) -> RadiofixError:
         cause = "its agent runs"
@@ -114,10 +111,35 @@ class Capture:
         )
 
 
+class _Receivers:
+    """Their statuses. A bridge that dies leaves a last will for itself, and none for them."""
+
+    def __init__(self) -> None:
+        self._statuses, self._clock = Statuses(), steady_clock()
+        self._bridge_lost = -math.inf
+
+    def note(self, message: Message) -> None:
+        if self._statuses.note(message, self._clock()):
+            _, channel, name = topics.parse(message.topic)
+            bridge = channel == "status/bridge" and self._statuses.of("status/bridge").get(name)
+            if bridge and not bridge.status.online:
+                self._bridge_lost = self._clock()
+
+    def down(self, required: Callable[[str], bool]) -> list[str]:
+        heartbeats = self._statuses.of("status/receiver").items()
+        return sorted(one.name for key, one in heartbeats if not self._up(one) and required(key))
+
+    def _up(self, heartbeat: Heartbeat) -> bool:
+        """No status names its bridge, so after any dies, each must be heard from again."""
+        if heartbeat.status.scanner == BRIDGED and (heartbeat.time or 0.0) <= self._bridge_lost:
+            return False
+        return condition(heartbeat, self._clock()) == "working"
+
+
 class _BacklogFilter:
     """Drops the scans that an agent queued while offline, perhaps on its way to this place.
 
-    They are recognised by their pace, since the device's clock may be wrong.
+    They are known by their `age`, or else by their pace, since the device's clock may be wrong.
     """
 
     def __init__(self) -> None:
@@ -127,6 +149,8 @@ class _BacklogFilter:
         try:
             frame, now = decode(ScanFrame, message.payload), time.monotonic()
         except FrameError:
+            return None
+        if not is_live(frame):
             return None
         queued = frame.t - self._taken > BACKLOG_SPEED * (now - self._arrived) + JITTER_SECONDS
         self._taken, self._arrived = frame.t, now

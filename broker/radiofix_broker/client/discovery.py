@@ -7,7 +7,7 @@ import time
 from collections.abc import Collection
 from typing import NamedTuple
 
-from radiofix_broker.client.listening import listening
+from radiofix_broker.client.listening import is_live, listening
 from radiofix_broker.mqtt import Broker
 from radiofix_schemas import topics
 from radiofix_schemas.errors import RadiofixError
@@ -39,7 +39,8 @@ def discover(
                 continue
             with contextlib.suppress(RadiofixError):
                 receiver = topics.parse(message.topic).name
-                for device, rssi in decode(HeardFrame, message.payload).rssi.items():
+                frame = decode(HeardFrame, message.payload)
+                for device, rssi in frame.rssi.items() if is_live(frame) else ():
                     if device not in exclude and (device not in best or rssi > best[device].rssi):
                         best[device] = Discovered(rssi, device, receiver)
             if len(best) > 2 * count:  # memory stays bounded in a crowd of any size

@@ -5,9 +5,16 @@ import queue
 from collections.abc import Iterator
 
 from radiofix_broker.mqtt import Broker, Connection, Message
+from radiofix_schemas.frames import ScanFrame
 
 TICK_SECONDS = 0.1
 MAX_WAITING = 10_000
+LIVE_SECONDS = 2.0  # a scan that waited longer to be sent was made some steps away
+
+
+def is_live(frame: ScanFrame) -> bool:
+    """Whether a frame is of the present, and not of an agent's backlog."""
+    return (frame.age or 0.0) <= LIVE_SECONDS
 
 
 @contextlib.contextmanager

@@ -1,0 +1,1 @@
+"""Getting every scan to a worker, through outages."""

@@ -1,0 +1,83 @@
+"""The last hour's frames that no worker is known to have, in bounded memory."""
+
+import heapq
+import zlib
+from collections import OrderedDict
+from dataclasses import dataclass
+from itertools import count
+
+import msgpack
+
+from radiofix_schemas.frames import FixFrame, ScanFrame, encode
+
+KEEP_SECONDS = 3_900.0  # an hour, and time to notice that an outage is over
+MAX_BYTES = 32 << 20  # an hour of the largest frames that a radio makes, a second apart
+OVERHEAD_BYTES = 600  # of Python's objects, for each frame
+
+
+@dataclass(slots=True)
+class Kept:
+    """A frame, compressed."""
+
+    number: int
+    t: float
+    made: float  # monotonic seconds
+    packed: bytes
+    unanswered: int = 0  # times that it was sent again in vain
+
+    def payload(self, now: float) -> bytes:
+        """The frame as it is sent now."""
+        fields = msgpack.unpackb(zlib.decompress(self.packed))
+        if "rssi" in fields:  # a fix has no age
+            fields["age"] = round(fields.get("age", 0.0) + now - self.made, 3)
+        return bytes(msgpack.packb(fields))
+
+
+class KeptFrames:
+    """Some of them are owed: they wait to be sent again. The oldest give way."""
+
+    def __init__(self) -> None:
+        self.dropped = 0
+        """How many were given up while they were owed."""
+        self._numbers, self._bytes = count(), 0
+        self._frames: OrderedDict[int, Kept] = OrderedDict()
+        self._owed: list[int] = []  # a heap
+
+    @property
+    def owed(self) -> int:
+        """How many wait to be sent again."""
+        return len(self._owed)
+
+    def add(self, frame: ScanFrame | FixFrame, now: float) -> Kept:
+        """Keep a frame that was just made."""
+        kept = Kept(next(self._numbers), frame.t, now, zlib.compress(encode(frame)))
+        self._frames[kept.number] = kept
+        self._bytes += len(kept.packed) + OVERHEAD_BYTES
+        return kept
+
+    def trim(self, now: float) -> list[Kept]:
+        """Give up those that are too old or too many, and return them."""
+        gone = []
+        while self._frames:
+            oldest = next(iter(self._frames.values()))
+            if self._bytes <= MAX_BYTES and now - oldest.made <= KEEP_SECONDS:
+                break
+            if self._owed and self._owed[0] == oldest.number:
+                heapq.heappop(self._owed)
+                self.dropped += 1
+            self.release(oldest)
+            gone.append(oldest)
+        return gone
+
+    def owe(self, kept: Kept) -> None:
+        """Put a frame in line to be sent again."""
+        heapq.heappush(self._owed, kept.number)
+
+    def take_oldest(self) -> Kept:
+        """The next that is owed, which then no longer is."""
+        return self._frames[heapq.heappop(self._owed)]
+
+    def release(self, kept: Kept) -> None:
+        """Let go of a frame that is not owed."""
+        del self._frames[kept.number]
+        self._bytes -= len(kept.packed) + OVERHEAD_BYTES
