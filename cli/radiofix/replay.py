@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from radiofix_agent.agent import SHORTEST_GAP_SECONDS
-from radiofix_broker.mqtt import Broker, Connection, Message, RefusedError
+from radiofix_broker.mqtt import Broker, Connection, Message, RefusedError, wait_for_broker
 from radiofix_estimator.core.scans import Scans
 from radiofix_schemas.errors import RadiofixError, first_fault
 from radiofix_schemas.frames import ScanFrame, encode
@@ -50,7 +50,9 @@ def schedule(scans: Scans, devices: Sequence[str], site: str, interval: float) -
         for seq, (index, due) in enumerate(zip(order, pauses.cumsum().tolist(), strict=True)):
             row = rows[index]
             try:
-                frame = ScanFrame(t=times[index], rssi=scans.readings(row), boot=boot, seq=seq)
+                frame = ScanFrame(
+                    t=times[index], rssi=scans.readings(row), boot=boot, seq=seq, age=0.0
+                )
             except ValidationError as error:
                 raise RadiofixError(f"scan {row + 1}: {first_fault(error)}") from error
             cues.append(Cue(due, Message(scan_topic, encode(frame), qos=1)))
@@ -76,6 +78,8 @@ def publish(cues: Sequence[Cue], broker: Broker, stop: threading.Event) -> int:
 
     One connection serves all devices, so their number is not limited by file descriptors.
     """
+    if not wait_for_broker(broker, stop):
+        return 0
     waiting, in_flight = deque(enumerate(cues)), set[int]()
     lost: list[int] = []
     refusals: list[str] = []

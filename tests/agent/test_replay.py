@@ -28,6 +28,7 @@ def test_devices_start_together_and_keep_their_pace():
         ("b", 0.5 + LONGEST_PAUSE_SECONDS / 2),
     ]
     assert decode(ScanFrame, cues[0].message.payload).t == 100
+    assert {decode(ScanFrame, cue.message.payload).age for cue in cues} == {0}
 
 
 def test_flat_out_is_held_to_the_rate():

@@ -1,5 +1,8 @@
+import contextlib
 import json
+import os
 import re
+import resource
 import signal
 import sys
 import threading
@@ -13,7 +16,9 @@ from radiofix.live_table import DeviceTable
 from radiofix_broker import BrokerError, Event, Forgotten, Location, State, Subscriber
 from radiofix_broker.client.subscriber import MAX_UNREAD_LOCATIONS
 from radiofix_broker.client.updates import Deduplicator
-from radiofix_broker.mqtt import Message
+from radiofix_broker.mqtt import Broker, Connection, Message
+from radiofix_broker.mqtt.client import Client
+from radiofix_worker.ingest.bulk_client import BulkClient
 from tests.support.mqtt import Probe
 from tests.support.processes import Process
 from tests.support.servers import free_port
@@ -165,3 +170,30 @@ def test_the_table_shows_age_and_keeps_names_as_text():
         console.print(table.draw(now=1003, height=30))
     assert re.search(r"\[red\]cart +present +\[bold\]Hall .* 3 s", shown.get())
     assert re.search(r"old +stale .* 16 min", shown.get())
+
+
+@pytest.mark.parametrize("client", [Client, BulkClient])
+def test_it_works_and_reconnects_with_over_1024_files_open(broker, client):
+    if resource.getrlimit(resource.RLIMIT_NOFILE)[1] < 2048:
+        pytest.skip("this process may not open that many files")
+    with contextlib.ExitStack() as held:
+        limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(2048, limits[0]), limits[1]))
+        for _ in range(1100):
+            held.callback(os.close, os.open(os.devnull, os.O_RDONLY))
+        site = held.enter_context(Subscriber(broker.url))
+        broker.kill()
+        wait_until(lambda: not site.connected)
+        broker.start()
+        wait_until(lambda: site.connected)
+        worker = held.enter_context(Connection(Broker.from_url(broker.url), client=client))
+        worker.publish(message(event("a")))
+        assert site.get(60) == event("a")
+
+
+def test_a_state_that_has_just_come_is_present_whatever_this_clock_says(embedded, monkeypatch):
+    fresh, real = state(1, time.time() + 75), time.time
+    with Probe(embedded.url) as worker, Subscriber(embedded.url) as site:
+        monkeypatch.setattr(time, "time", lambda: real() + 3600)
+        worker.send(f"{SITE}/state/cart", fresh, retain=True)
+        assert site.get(60).presence == "present"

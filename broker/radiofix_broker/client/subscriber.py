@@ -2,21 +2,35 @@
 
 import itertools
 import logging
+import math
 import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import Self
+from typing import NamedTuple, Self
 
 from radiofix_broker.client.updates import MAX_REMEMBERED, Deduplicator, Update
+from radiofix_broker.clock import elapsed
 from radiofix_broker.mqtt import Broker, Connection, Message
 from radiofix_broker.mqtt.address import DEFAULT_URL
 from radiofix_schemas import topics
-from radiofix_schemas.messages import Event, Location
+from radiofix_schemas.messages import STATE_VALID_SECONDS, Event, Location
 
 log = logging.getLogger(__name__)
 
 MAX_UNREAD_LOCATIONS = 20_000
+
+
+class _Arrival(NamedTuple):
+    number: int
+    at: float  # monotonic seconds
+    message: Message
+
+    def now(self) -> float:
+        """The time to judge a state by. Only a retained one needs our clock to be the workers'."""
+        if self.message.retain:
+            return time.time()
+        return math.inf if elapsed() - self.at > STATE_VALID_SECONDS else -math.inf
 
 
 class Subscriber:
@@ -27,7 +41,8 @@ class Subscriber:
                 print(location.device, location.room, location.x, location.y)
 
     Iterating over it gives every kind of update, starting with each known device's State.
-    For a login or TLS, pass `Broker.from_url(...)` in place of the URL.
+    For a login or TLS, pass `Broker.from_url(...)` in place of the URL. A broker that is away at
+    the start raises BrokerError, unless you pass `wait=True`.
     """
 
     def __init__(
@@ -36,14 +51,15 @@ class Subscriber:
         *,
         site: str = "default",
         devices: Iterable[str] = (),
+        wait: bool = False,
     ) -> None:
         self.dropped = 0
         """How many messages were unreadable, or were dropped because the reader was too slow."""
         self._deduplicator = Deduplicator()
         self._arrivals = itertools.count()
         # Kept apart, so that a flood of locations cannot push out a state or an event.
-        self._locations: deque[tuple[int, Message]] = deque(maxlen=MAX_UNREAD_LOCATIONS)
-        self._changes: deque[tuple[int, Message]] = deque(maxlen=MAX_REMEMBERED)
+        self._locations: deque[_Arrival] = deque(maxlen=MAX_UNREAD_LOCATIONS)
+        self._changes: deque[_Arrival] = deque(maxlen=MAX_REMEMBERED)
         self._arrived = threading.Condition()
         self._closed = False
         address = Broker.from_url(broker) if isinstance(broker, str) else broker
@@ -54,7 +70,7 @@ class Subscriber:
             chosen = [topics.topic(site, channel, name) for name in names]
             for topic_filter in chosen or [topics.every(site, channel)]:
                 self._connection.subscribe(topic_filter, qos)
-        self._connection.start()
+        self._connection.start(wait=wait)
 
     @property
     def connected(self) -> bool:
@@ -64,13 +80,13 @@ class Subscriber:
     def get(self, timeout: float | None = None) -> Update | None:
         """The next update, or None after `timeout` seconds or once it is closed."""
         until = None if timeout is None else time.monotonic() + timeout
-        while message := self._take(None if until is None else until - time.monotonic()):
+        while arrival := self._take(None if until is None else until - time.monotonic()):
             try:
-                if update := self._deduplicator.accept(message, time.time()):
+                if update := self._deduplicator.accept(arrival.message, arrival.now()):
                     return update
             except ValueError:
                 self.dropped += 1
-                log.debug("skipped an unreadable message on %r", message.topic)
+                log.debug("skipped an unreadable message on %r", arrival.message.topic)
         return None
 
     def locations(self) -> Iterator[Location]:
@@ -104,10 +120,10 @@ class Subscriber:
         unread = self._locations if is_location else self._changes
         with self._arrived:
             self.dropped += len(unread) == unread.maxlen
-            unread.append((next(self._arrivals), message))
+            unread.append(_Arrival(next(self._arrivals), elapsed(), message))
             self._arrived.notify()
 
-    def _take(self, timeout: float | None) -> Message | None:
+    def _take(self, timeout: float | None) -> _Arrival | None:
         with self._arrived:
             self._arrived.wait_for(
                 lambda: self._closed or self._locations or self._changes, timeout
@@ -115,4 +131,4 @@ class Subscriber:
             waiting = [unread for unread in (self._locations, self._changes) if unread]
             if not waiting:
                 return None
-            return min(waiting, key=lambda unread: unread[0][0]).popleft()[1]
+            return min(waiting, key=lambda unread: unread[0].number).popleft()

@@ -1,10 +1,12 @@
 """What the `radiofix` and `radiofix-agent` commands share: environment, logs and errors."""
 
+import contextlib
 import io
 import logging
 import signal
 import sys
 import threading
+from collections.abc import Iterator
 from typing import Any, cast
 
 import typer
@@ -49,6 +51,17 @@ def stop_on_signal() -> threading.Event:
     signal.signal(signal.SIGINT, handle)
     signal.signal(signal.SIGTERM, handle)
     return stop
+
+
+@contextlib.contextmanager
+def stopping_on_signal() -> Iterator[threading.Event]:
+    """As `stop_on_signal`, until the block ends."""
+    before = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield stop_on_signal()
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def _read_environment(command: Any) -> None:  # noqa: ANN401 (typer keeps the class private)

@@ -24,7 +24,7 @@ def watch(
     """Show where devices are: a live table, or a JSON line for each location when piped."""
     stop = stop_on_signal()
     address, site = link.address(), link.site
-    with Subscriber(address, site=site, devices=only or ()) as subscriber:
+    with Subscriber(address, site=site, devices=only or (), wait=True) as subscriber:
         if sys.stdout.isatty() and not json:
             from radiofix.live_table import DeviceTable, show_live
 

@@ -6,10 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from radiofix_broker.mqtt import Broker, Connection
+import typer
+
+from radiofix_broker.commands.running import stopping_on_signal
+from radiofix_broker.mqtt import Broker, wait_for_broker
 
 if TYPE_CHECKING:
     from radiofix_broker.hosting.mosquitto.server import SecuredBroker
+    from radiofix_broker.hosting.shedding import Shedder
 
 
 @dataclass(frozen=True)
@@ -22,20 +26,24 @@ class SiteBroker:
     dashboard: Broker
     bridge: Broker
     lan: "SecuredBroker | None" = None
+    shedder: "Shedder | None" = None
 
 
 def embedded(port: int | None) -> SiteBroker:
-    """amqtt, for this machine only."""
+    """amqtt, for this machine only. It holds scans back while the worker is not subscribed."""
     from radiofix_broker.hosting.embedded import EmbeddedBroker
 
-    server = EmbeddedBroker(Broker.from_url().port if port is None else port)
-    return _with_one_login(server, server.address)
+    server = EmbeddedBroker(Broker.from_url().port if port is None else port, gated=True)
+    address = server.address
+    return SiteBroker(server, address, server.worker, address, address, shedder=server.shedder)
 
 
 def users_own(address: Broker) -> SiteBroker:
-    """A broker that is running already. Its login is tried now, before any long fit."""
-    Connection(address).start().close()
-    return _with_one_login(nullcontext(), address)
+    """A broker that the user runs. It is waited for and its login tried now, before any fit."""
+    with stopping_on_signal() as stop:
+        if not wait_for_broker(address, stop):
+            raise typer.Exit
+    return SiteBroker(nullcontext(), address, address, address, address)
 
 
 def secured(
@@ -52,7 +60,3 @@ def secured(
         for role in (Role.WORKER, Role.DASHBOARD, Role.BRIDGE)
     )
     return SiteBroker(server, server.address, worker, dashboard, bridge, lan=server)
-
-
-def _with_one_login(running: AbstractContextManager[object], address: Broker) -> SiteBroker:
-    return SiteBroker(running, address, worker=address, dashboard=address, bridge=address)

@@ -84,6 +84,10 @@ class SecuredBroker:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def stop(self) -> None:
+        """End it now, and not with the block."""
         self._closing.set()
         (self.folder / RELOAD_PIPE).unlink(missing_ok=True)
         while self._supervisor.is_alive():
