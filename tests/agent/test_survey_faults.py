@@ -64,16 +64,22 @@ def test_scans_wait_on_disk_until_a_worker_has_stored_them(
     assert stored_levels(store) == LEVELS[:3]
 
 
-def test_a_refused_scan_is_kept_and_holds_up_no_other(embedded, start_radiofix, tmp_path):
+def test_a_refused_scan_is_set_aside_and_holds_up_no_other(embedded, start_radiofix, tmp_path):
     store, spool = f"sqlite:///{tmp_path / 'store.db'}", Spool(tmp_path / "spool")
     visit = VisitRecorder("scan", None, "hall")
     bad, good = (visit.add(Scan(1.0, {ADDRESS: -50.0}), None) for _ in range(2))
     spool.add(bad.model_copy(update={"room": None}))
     spool.add(good)
     start_radiofix("worker", "--broker", embedded.url, "--store", store)
-
     resume = "--broker", embedded.url, "--resume", "--spool", spool.folder
-    survey = run_radiofix("survey", *resume, status=1)
 
-    assert f"refused scan {bad.id}: a place needs" in survey.stderr
-    assert (spool.ids(), stored_levels(store)) == ([bad.id], [-50])
+    refused = run_radiofix("survey", *resume, status=1)
+    (spool.folder / "torn.frame").write_bytes(b"\x85")  # no ack could name it
+    damaged = run_radiofix("survey", *resume, status=1)
+    run_radiofix("survey", *resume)
+
+    assert f"refused scan {bad.id}: a place needs" in refused.stderr
+    assert f"moved to {spool.refused}" in refused.stderr
+    assert "scan torn is damaged" in damaged.stderr
+    assert (spool.ids(), stored_levels(store)) == ([], [-50])
+    assert {path.stem for path in spool.refused.iterdir()} == {bad.id, "torn"}

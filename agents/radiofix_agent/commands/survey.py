@@ -1,6 +1,7 @@
 """`survey`: collect scans at known places, into a file or the site's store."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
@@ -25,6 +26,7 @@ from radiofix_agent.surveying.uplink import Uplink
 from radiofix_agent.surveying.walks import Point, along_walk, parse_point
 from radiofix_broker.client.capture import TAG_SETTLE_SECONDS, Capture
 from radiofix_broker.client.visit import VisitRecorder
+from radiofix_broker.clock import steady_clock
 from radiofix_broker.commands import LinkOptions, stop_on_signal
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import SurveyFrame
@@ -146,5 +148,7 @@ def _placed(
     scans: Iterator[Scan], points: list[Point], count: int, stop: threading.Event
 ) -> Iterator[tuple[Scan, Point | None]]:
     if len(points) > 1:
-        return along_walk(scans, points, prompts.mark_by_enter(points, stop))
+        clock = steady_clock()  # a step of the system's would move scans along the walk
+        timed = (Scan(round(t + clock() - time.time(), 3), levels) for t, levels in scans)
+        return along_walk(timed, points, prompts.mark_by_enter(points, stop, clock))
     return zip(prompts.with_progress(scans, count), repeat(points[0] if points else None))

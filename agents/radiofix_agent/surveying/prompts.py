@@ -3,9 +3,8 @@
 import os
 import sys
 import threading
-import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from itertools import islice
 from statistics import fmean
@@ -50,7 +49,9 @@ def naming_receivers(scans: Iterable[tuple[float, dict[str, float]]], tag: str) 
         yield Scan(t, rssi)
 
 
-def mark_by_enter(points: Sequence[Point], stop: threading.Event) -> list[float]:
+def mark_by_enter(
+    points: Sequence[Point], stop: threading.Event, clock: Callable[[], float]
+) -> list[float]:
     """A list that gains the time whenever Enter is pressed at the next point."""
     marks: list[float] = []
 
@@ -64,7 +65,7 @@ def mark_by_enter(points: Sequence[Point], stop: threading.Event) -> list[float]
                     tell("The input ended before the last point.")
                     stop.set()
                     return
-            marks.append(time.time())
+            marks.append(clock())
 
     threading.Thread(target=ask, daemon=True).start()
     return marks

@@ -23,7 +23,7 @@ class Spool:
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.folder = folder
+        self.folder, self.refused = folder, folder / "refused"
 
     def add(self, frame: SurveyFrame) -> None:
         """Keep a frame. A crash leaves all of it or none."""
@@ -41,6 +41,11 @@ class Spool:
     def remove(self, frame_id: str) -> None:
         """Delete a frame."""
         self._path(frame_id).unlink(missing_ok=True)
+
+    def set_aside(self, frame_id: str) -> None:
+        """Move a frame that the site will never store to `refused`, for a person to look at."""
+        self.refused.mkdir(mode=0o700, exist_ok=True)
+        self._path(frame_id).replace(self.refused / f"{frame_id}.msgpack")
 
     def _path(self, frame_id: str) -> Path:
         return self.folder / f"{frame_id}{_SUFFIX}"

@@ -31,7 +31,7 @@ class Uplink:
         self._topic = topic(site, "survey", device)
         self._sent_at = dict.fromkeys(spool.ids(), -math.inf)
         self._acks = SimpleQueue[Ack]()
-        self._rejection: str | None = None  # of one frame, by a worker
+        self._rejections: list[str] = []  # of single frames
         self._refusals: list[str] = []  # of the login's rights, by the broker
         self._connection = Connection(
             broker, on_message=self._hear, on_refused=self._refusals.append
@@ -65,8 +65,11 @@ class Uplink:
             if self._sent_at and now > deadline:
                 raise self._unfinished(str(self._connection.problem or "no worker has answered"))
             time.sleep(0.02)
-        if self._rejection:
-            raise self._unfinished(self._rejection)
+        if self._rejections:
+            raise RadiofixError(
+                f"{self._rejections[0]}. Scans stored: {self.stored}. Refused:"
+                f" {len(self._rejections)}, moved to {self._spool.refused} and not sent again"
+            )
 
     def _hear(self, message: Message) -> None:
         with contextlib.suppress(FrameError):
@@ -79,17 +82,26 @@ class Uplink:
             raise self._unfinished(self._refusals[0])
         now = time.monotonic()
         for frame_id, sent_at in list(islice(self._sent_at.items(), MAX_UNANSWERED)):
-            if now - sent_at > RESEND_SECONDS and self._send(frame_id):
-                self._sent_at[frame_id] = now
+            if now - sent_at > RESEND_SECONDS:
+                self._send(frame_id, now)
 
-    def _send(self, frame_id: str) -> bool:
-        return self._connection.publish(Message(self._topic, self._spool.payload(frame_id), qos=1))
+    def _send(self, frame_id: str, now: float) -> None:
+        payload = self._spool.payload(frame_id)
+        if fault := _unanswerable(frame_id, payload):
+            del self._sent_at[frame_id]
+            self._reject(frame_id, f"scan {frame_id} is damaged: {fault}")
+        elif self._connection.publish(Message(self._topic, payload, qos=1)):
+            self._sent_at[frame_id] = now
+
+    def _reject(self, frame_id: str, cause: str) -> None:
+        self._spool.set_aside(frame_id)
+        self._rejections.append(cause)
 
     def _settle(self, ack: Ack) -> None:
         if self._sent_at.pop(ack.id, None) is None:  # a repeat, or not ours
             return
         if ack.error:
-            self._rejection = f"the site refused scan {ack.id}: {ack.error}"
+            self._reject(ack.id, f"the site refused scan {ack.id}: {ack.error}")
         else:
             self._spool.remove(ack.id)
             self.stored += 1
@@ -99,3 +111,11 @@ class Uplink:
             f"{cause}. Scans not yet stored: {len(self._spool.ids())}, safe in"
             f" {self._spool.folder}. The next survey sends them, as does `survey --resume`"
         )
+
+
+def _unanswerable(frame_id: str, payload: bytes) -> str | None:
+    """Why no ack could ever name this frame."""
+    try:
+        return None if decode(Ack, payload).id == frame_id else "its file has been renamed"
+    except FrameError as error:
+        return str(error)
