@@ -25,9 +25,11 @@ def site(embedded, monkeypatch):
     """Merged scans of the tag `keys` flow."""
     monkeypatch.setattr(capture, "RECEIVER_TIMEOUT_SECONDS", 0.3)
     merged = Message(f"{SITE}/merged/keys", encode(ScanFrame(t=1.0, rssi={"hall": -50.0})))
-    with Probe(embedded.url, f"{SITE}/status/#") as probe:
-        with repeating(lambda: probe.publish(merged), 0.02):
-            yield probe
+    with (
+        Probe(embedded.url, f"{SITE}/status/#") as probe,
+        repeating(lambda: probe.publish(merged), 0.02),
+    ):
+        yield probe
 
 
 def tags_scans(site):

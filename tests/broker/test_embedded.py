@@ -1,9 +1,12 @@
+import contextlib
 import socket
 
 import paho.mqtt.client as paho
+import psutil
 import pytest
 
 from radiofix_broker.hosting.embedded import EmbeddedBroker
+from radiofix_broker.hosting.embedded_process import EmbeddedProcess
 from radiofix_broker.mqtt import Broker, Connection, Message
 from radiofix_schemas.errors import RadiofixError
 from tests.support.mqtt import Probe
@@ -98,7 +101,7 @@ def test_it_stops_with_clients_connected_and_starts_again_on_its_port(embedded):
 
 
 def test_a_scan_is_accepted_only_while_its_own_worker_subscribes():
-    server, got, fates = EmbeddedBroker(gated=True), [], []
+    server, got, fates = EmbeddedProcess(), [], []
     scan = "radiofix/default/scan/cart"
     with server, Probe(server.address, scan) as cart, Probe(server.address) as other:
         for turn in (b"starting", b"stopping"):
@@ -113,6 +116,18 @@ def test_a_scan_is_accepted_only_while_its_own_worker_subscribes():
                 worker.unsubscribe_all()
                 assert worker.flush(60)
     assert (fates, len(got)) == ([None, None], 2)
+
+
+def test_the_process_is_started_again_if_it_dies_and_ends_with_up(tmp_path, start_radiofix):
+    up = start_radiofix("up", "--data-dir", tmp_path, "--mqtt-port", 0, "--http-port", 0)
+    up.wait_for("is running")
+    (first,) = psutil.Process(up.pid).children()
+    first.kill()
+    up.wait_for("(?s)is started again.*connected to")
+    (second,) = psutil.Process(up.pid).children()
+    up.kill()
+    with contextlib.suppress(psutil.NoSuchProcess):
+        wait_until(lambda: second.status() == psutil.STATUS_ZOMBIE)
 
 
 def test_qos_2_is_completed_and_a_lasting_session_keeps_its_subscriptions(embedded):
@@ -148,7 +163,10 @@ def test_a_malformed_or_huge_packet_ends_only_that_link(embedded, packet):
 
 def test_clients_beyond_its_limit_are_turned_away_with_advice(monkeypatch, caplog):
     monkeypatch.setattr("radiofix_broker.hosting.embedded.MAX_CLIENTS", 1)
-    with EmbeddedBroker() as server, Probe(server.address):
-        with pytest.raises(RadiofixError, match="turned the connection down"):
-            Probe(server.address).start()
+    with (
+        EmbeddedBroker() as server,
+        Probe(server.address),
+        pytest.raises(RadiofixError, match="turned the connection down"),
+    ):
+        Probe(server.address).start()
     assert "turns away clients beyond 1: use Mosquitto" in caplog.text

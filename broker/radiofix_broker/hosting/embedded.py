@@ -1,4 +1,4 @@
-"""The broker of `radiofix up` and `demo`: amqtt on a thread, for this machine only.
+"""The broker of `radiofix up` and `demo`: amqtt, for this machine only.
 
 amqtt has no logins here and no MQTT 5. The subclass fixes where version 0.12 departs from
 MQTT 3.1.1 in ways that would lose, leak or pile up messages. It overrides private methods,
@@ -13,7 +13,6 @@ import sys
 import threading
 import time
 from concurrent.futures import Future
-from dataclasses import replace
 from typing import Any, Self
 
 import amqtt.broker
@@ -22,36 +21,39 @@ from amqtt.errors import AMQTTError, MQTTError, NoDataError
 from amqtt.mqtt.packet import MQTTFixedHeader
 from amqtt.session import Session
 
-from radiofix_broker.hosting.forwarding import Outlet, Routes
+from radiofix_broker.hosting.forwarding import Routes
 from radiofix_broker.hosting.gate import Gate
 from radiofix_broker.hosting.inlet import Inlet
 from radiofix_broker.hosting.ports import LOOPBACK, listen
-from radiofix_broker.hosting.shedding import REVIEW_SECONDS, Shedder
+from radiofix_broker.hosting.shedding import REVIEW_SECONDS, OnShed, Shedder, ShedLog
 from radiofix_broker.mqtt import Broker
 
 log = logging.getLogger(__name__)
 
 MAX_LOGIN_BYTES = 5 * 65_537  # the five longest fields that a login can hold
 MAX_CLIENTS = 10_000
-SPARE_FILES = 128  # for the store and the dashboard, which share this process
+SPARE_FILES = 128  # for the clients that are being turned away
 TICK_SECONDS = 0.05
+STOP_SECONDS = 30.0  # for thousands of sessions to end
+LOGINS_PER_TICK = 25  # amqtt takes milliseconds over each, which a crowd would take from scans
 _VERSION_3_1_1 = b"\x00\x04MQTT\x04"
 _UNSUPPORTED_VERSION, _UNAVAILABLE = b"\x20\x02\x00\x01", b"\x20\x02\x00\x03"
 _SUBSCRIPTION_REFUSED = 0x80
 
 
 class EmbeddedBroker:
-    """Listens on loopback while in a `with` block. Port 0 takes any free port.
+    """Listens on loopback, on a thread, while in a `with` block. Port 0 takes any free port.
 
-    If `gated`, it accepts scans only while a client whose address is `worker` subscribes to them.
+    Given a `worker`, it accepts scans only while a client with that user name subscribes to them.
     """
 
-    def __init__(self, port: int = 0, *, gated: bool = False) -> None:
+    def __init__(
+        self, port: int = 0, *, worker: str | None = None, on_shed: OnShed | None = None
+    ) -> None:
         self._socket = listen(LOOPBACK, port, "--mqtt-port")
         self.address = Broker(host=LOOPBACK, port=self._socket.getsockname()[1])
-        self._gate = Gate() if gated else None
-        self.worker = replace(self.address, username=self._gate.username if self._gate else None)
-        self.shedder = Shedder()
+        self._gate = Gate(worker) if worker else None
+        self._shedder = Shedder(on_shed or ShedLog())
         self._most_clients = _allow_clients()
         self._clients: dict[Any, asyncio.StreamWriter] = {}
         self._said_full = False
@@ -74,51 +76,58 @@ class EmbeddedBroker:
     async def _serve(self) -> None:
         self._broker = _Broker(Routes(self._gate))
         await self._broker.start()
-        server = await asyncio.start_server(self._serve_client, sock=self._socket, backlog=1024)
+        self._logins = asyncio.Semaphore(LOGINS_PER_TICK)
+        server = await asyncio.get_running_loop().create_server(
+            self._protocol, sock=self._socket, backlog=1024
+        )
         review_at = 0.0
         while not self._stop.done():
             due = time.monotonic() + TICK_SECONDS
             await asyncio.sleep(TICK_SECONDS)
-            self.shedder.note_lag((now := time.monotonic()) - due)
+            self._shedder.note_lag((now := time.monotonic()) - due)
             if now >= review_at:
                 review_at = now + REVIEW_SECONDS
-                self.shedder.review(now)
+                self._shedder.review(now)
         server.close()
         for writer in self._clients.values():
             writer.transport.abort()
         if self._clients:
-            await asyncio.wait(self._clients, timeout=2)
+            await asyncio.wait(self._clients, timeout=STOP_SECONDS)
         await self._broker.shutdown()
 
-    async def _serve_client(
-        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
-    ) -> None:
+    def _protocol(self) -> asyncio.StreamReaderProtocol:
+        inlet = Inlet(self._broker.routes, self._shedder)
+        return asyncio.StreamReaderProtocol(inlet, lambda _, link: self._serve_client(inlet, link))
+
+    async def _serve_client(self, inlet: Inlet, writer: asyncio.StreamWriter) -> None:
         self._clients[asyncio.current_task()] = writer
         with contextlib.suppress(OSError, EOFError, AMQTTError, MQTTError, NoDataError):
             writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            await self._log_in(reader, writer)
-        writer.close()
+            await self._log_in(inlet, writer)
+        self._broker.routes.leave(inlet.outlet)
+        await inlet.outlet.close()
         del self._clients[asyncio.current_task()]
 
-    async def _log_in(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def _log_in(self, inlet: Inlet, writer: asyncio.StreamWriter) -> None:
         """Refuse other versions first: amqtt would misread their logins and wait for ever."""
-        header = await MQTTFixedHeader.from_stream(StreamReaderAdapter(reader))
+        header = await MQTTFixedHeader.from_stream(StreamReaderAdapter(inlet))
         if header is None or header.remaining_length > MAX_LOGIN_BYTES:
             return
-        login = await reader.readexactly(header.remaining_length)
+        login = await inlet.readexactly(header.remaining_length)
         if not login.startswith(_VERSION_3_1_1):
             writer.write(_UNSUPPORTED_VERSION)
             return
-        if len(self._clients) > self._most_clients:
-            self._turn_away(writer)
-            return
-        outlet, routes = Outlet(writer), self._broker.routes
-        inlet = Inlet(bytes(header.to_bytes()) + login, reader, outlet, routes, self.shedder)
-        try:
-            await self._broker.external_connected(inlet, outlet, "default")
-        finally:
-            routes.leave(outlet)
-            await outlet.close()
+        if not (self._gate and login.endswith(self._gate.username.encode())):
+            if len(self._clients) > self._most_clients:
+                self._turn_away(writer)
+                return
+            await self._logins.acquire()
+            if inlet.abandoned or writer.is_closing():
+                self._logins.release()
+                return
+            asyncio.get_running_loop().call_later(TICK_SECONDS, self._logins.release)
+        replay = _Reader(bytes(header.to_bytes()) + login, inlet)
+        await self._broker.external_connected(replay, inlet.outlet, "default")
 
     def _turn_away(self, writer: asyncio.StreamWriter) -> None:
         writer.write(_UNAVAILABLE)
@@ -143,6 +152,22 @@ def _allow_clients() -> int:
     if 0 <= soft < allowed:
         resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
     return allowed - SPARE_FILES
+
+
+class _Reader(StreamReaderAdapter):
+    """Gives back the login that was read ahead, and then the stream."""
+
+    def __init__(self, login: bytes, reader: asyncio.StreamReader) -> None:
+        super().__init__(reader)
+        self._login = login
+
+    async def read(self, n: int = -1) -> bytes:
+        if self._login:
+            taken, self._login = self._login[:n], self._login[n:]
+            return taken
+        if self._reader.at_eof():
+            await asyncio.sleep(0)  # at the end, amqtt cancels packets that it has yet to handle
+        return await super().read(n)
 
 
 class _Broker(amqtt.broker.Broker):

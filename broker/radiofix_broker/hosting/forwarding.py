@@ -5,9 +5,10 @@ filter. So it is left the logins, subscribing and last wills, and never sees a P
 """
 
 import asyncio
+from collections.abc import Callable
 
-from amqtt.adapters import StreamWriterAdapter
-from paho.mqtt.client import PUBLISH, SUBACK, UNSUBACK
+from amqtt.adapters import WriterAdapter
+from paho.mqtt.client import CONNACK, PUBLISH, SUBACK, UNSUBACK
 from paho.mqtt.matcher import MQTTMatcher
 from paho.mqtt.properties import VariableByteIntegers
 
@@ -16,24 +17,27 @@ from radiofix_broker.hosting.gate import Gate
 MAX_UNREAD_BYTES = 16 * 1024 * 1024  # a client this far behind has stalled, and is cut off
 
 
-class Outlet(StreamWriterAdapter):
-    """Writes to a client once in each turn of the loop, and never waits for it."""
+class Outlet(WriterAdapter):
+    """Writes to a client once in each turn of the loop, and never waits for it.
 
-    def __init__(self, writer: asyncio.StreamWriter) -> None:
-        super().__init__(writer)
-        self.subscribed = asyncio.Event()
-        """Set each time that a request to subscribe or unsubscribe is answered."""
+    `on_answer` is called when a login, or a request to subscribe or unsubscribe, is answered.
+    """
+
+    def __init__(self, link: asyncio.Transport, on_answer: Callable[[], None]) -> None:
+        self._link, self._on_answer = link, on_answer
         self._unwritten = bytearray()
         self._packet_id = 0
 
-    @property
-    def closed(self) -> bool:
-        """Whether the link has been ended from this side."""
-        return self._writer.is_closing()
+    def get_peer_info(self) -> tuple[str, int] | None:
+        peer: tuple[str, int] | None = self._link.get_extra_info("peername")
+        return peer
+
+    def get_ssl_info(self) -> None:
+        return None
 
     def write(self, data: bytes) -> None:
-        if data[0] in (SUBACK, UNSUBACK):
-            self.subscribed.set()
+        if data[0] in (CONNACK, SUBACK, UNSUBACK):
+            self._on_answer()
         if not self._unwritten:
             asyncio.get_running_loop().call_soon(self._flush)
         self._unwritten += data
@@ -53,14 +57,14 @@ class Outlet(StreamWriterAdapter):
 
     async def close(self) -> None:
         self._flush()
-        self._writer.close()
+        self._link.close()
 
     def _flush(self) -> None:
         data, self._unwritten = self._unwritten, bytearray()
-        if data and not self.closed:
-            self._writer.write(data)
-            if self._writer.transport.get_write_buffer_size() > MAX_UNREAD_BYTES:
-                self._writer.transport.abort()
+        if data and not self._link.is_closing():
+            self._link.write(data)
+            if self._link.get_write_buffer_size() > MAX_UNREAD_BYTES:
+                self._link.abort()
 
 
 class Routes:

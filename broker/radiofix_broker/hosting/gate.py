@@ -1,15 +1,13 @@
 """Keeps the embedded broker from accepting a scan that its own worker would miss."""
 
-import secrets
-
 from radiofix_broker.hosting.shedding import SCAN_TOPIC
 
 
 class Gate:
     """Each channel of scans is open while a client named `username` subscribes to it."""
 
-    def __init__(self) -> None:
-        self.username = secrets.token_hex(8)
+    def __init__(self, username: str) -> None:
+        self.username = username
         self._readers: dict[str, object] = {}
 
     def holds(self, topic: str) -> bool:

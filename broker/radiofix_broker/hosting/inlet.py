@@ -1,86 +1,106 @@
 """Reading one client of the embedded broker."""
 
 import asyncio
-import contextlib
 import time
+from typing import cast
 
-from amqtt.adapters import StreamReaderAdapter
 from paho.mqtt import client as paho
 
 from radiofix_broker.hosting.forwarding import MAX_UNREAD_BYTES, Outlet, Routes
 from radiofix_broker.hosting.shedding import Shedder
 
-READ_BYTES = 1 << 16  # then other clients have their turn
+HELD_BYTES = 1 << 16  # while a client is held up, no more than about this is read from it
+FULL_READ_BYTES = 1 << 16  # a read of this much may have left more behind
 GATE_SECONDS = 0.05
-SUBSCRIBE_SECONDS = 1.0  # amqtt never answers a request that is malformed
+SUBSCRIBE_SECONDS = 5.0  # amqtt never answers a request that is malformed
 
 
-class Inlet(StreamReaderAdapter):
-    """Forwards what the client publishes, and gives amqtt the other packets, the login first."""
+class Inlet(asyncio.StreamReader):
+    """Forwards what the client publishes as it arrives. amqtt reads the other packets from it."""
 
-    def __init__(
-        self,
-        login: bytes,
-        reader: asyncio.StreamReader,
-        outlet: Outlet,
-        routes: Routes,
-        shedder: Shedder,
-    ) -> None:
-        super().__init__(reader)
-        self._outlet, self._routes, self._shedder = outlet, routes, shedder
-        self._for_amqtt, self._unread = login, bytearray()
-        self._subscribing = False
+    outlet: Outlet
+
+    def __init__(self, routes: Routes, shedder: Shedder) -> None:
+        super().__init__()
+        self._routes, self._shedder = routes, shedder
+        self._unread = bytearray()
+        self._started = self._held = self._ended = False
+        self._timer: asyncio.TimerHandle | None = None
         self._behind_since: float | None = None
 
-    async def read(self, n: int = -1) -> bytes:
-        """Safe to cancel, as amqtt does at each keepalive."""
-        while n and not self._for_amqtt:
-            if self._subscribing:  # what it publishes next may be for itself
-                self._subscribing = False
-                with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self._outlet.subscribed.wait(), SUBSCRIBE_SECONDS)
-            if not self._take_packets():
-                if self._outlet.closed:
-                    raise ConnectionAbortedError("the broker is stopping")
-                await asyncio.sleep(GATE_SECONDS)
-            elif not self._for_amqtt:
-                await self._fill()
-        taken, self._for_amqtt = self._for_amqtt[:n], self._for_amqtt[n:]
-        return taken
+    @property
+    def abandoned(self) -> bool:
+        """Whether the client has left, with nothing more to be read."""
+        return self._ended and not self._unread
 
-    async def _fill(self) -> None:
-        await asyncio.sleep(0)  # for other clients, and for amqtt to handle a DISCONNECT
-        if not (data := await self._reader.read(READ_BYTES)):
-            raise asyncio.IncompleteReadError(b"", 1)
+    def set_transport(self, transport: asyncio.BaseTransport) -> None:
+        self._link = cast("asyncio.Transport", transport)
+        self.outlet = Outlet(self._link, on_answer=lambda: self._hold(0))
+
+    def feed_data(self, data: bytes) -> None:  # type: ignore[override]
         self._unread += data
-        if len(data) < READ_BYTES:
+        if len(data) < FULL_READ_BYTES:
             self._behind_since = None
         else:
             self._behind_since = self._behind_since or time.monotonic()
             self._shedder.note_lag(time.monotonic() - self._behind_since)
+        self._advance()
 
-    def _take_packets(self) -> bool:
-        """Go on until a packet is for amqtt, or is not whole. False if the gate holds one up."""
-        while not self._for_amqtt and (span := _first_packet(self._unread)):
+    def feed_eof(self) -> None:
+        self._ended = True
+        self._advance()
+
+    def _hold(self, seconds: float | None) -> None:
+        """Take no packet for this long, or else until amqtt answers."""
+        self._held = True
+        if self._timer:
+            self._timer.cancel()
+        if seconds is not None:
+            self._timer = asyncio.get_running_loop().call_later(seconds, self._resume)
+
+    def _resume(self) -> None:
+        self._held = False
+        self._link.resume_reading()
+        self._advance()
+
+    def _advance(self) -> None:
+        try:
+            self._take_packets()
+        except ValueError:
+            self._link.abort()
+        if self._link.is_closing() or (self._ended and not self._held):
+            self._unread.clear()
+            super().feed_eof()
+        elif self._held and len(self._unread) > HELD_BYTES:
+            self._link.pause_reading()
+
+    def _take_packets(self) -> None:
+        while not self._held and (span := _first_packet(self._unread)):
             packet = bytes(self._unread[: span.stop])
             kind = packet[0] & 0xF0
-            if kind == paho.PUBLISH:
+            if not self._started:
+                self._started = True
+                super().feed_data(packet)
+                self._hold(None)
+            elif kind == paho.PUBLISH:
                 if not self._forward(packet[0], packet[span]):
-                    return False
+                    self._hold(GATE_SECONDS)
+                    return
             elif kind == paho.PUBREL:
-                self._outlet.write(bytes([paho.PUBCOMP, 2]) + packet[span][:2])
+                self.outlet.write(bytes([paho.PUBCOMP, 2]) + packet[span][:2])
+            elif kind == paho.PINGREQ:
+                self.outlet.write(bytes([paho.PINGRESP, 0]))
             elif kind != paho.PUBACK:
-                self._for_amqtt = packet
-                self._subscribing = kind in (paho.SUBSCRIBE, paho.UNSUBSCRIBE)
-                self._outlet.subscribed.clear()
+                super().feed_data(packet)
+                self._hold(SUBSCRIBE_SECONDS)  # what it publishes next may be for itself
             del self._unread[: span.stop]
-        return True
 
     def _forward(self, header: int, body: bytes) -> bool:
+        """False if the gate holds it up."""
         qos, topic_end = header >> 1 & 3, 2 + int.from_bytes(body[:2])
         topic, start = body[2:topic_end].decode(), topic_end + (2 if qos else 0)
         if not topic or topic[0] == "$" or "+" in topic or "#" in topic or start > len(body):
-            raise ConnectionAbortedError("a malformed PUBLISH")
+            raise ValueError("a malformed PUBLISH")
         if self._routes.gate and self._routes.gate.holds(topic):
             return False
         if self._shedder.admits(topic, time.monotonic()):
@@ -89,7 +109,7 @@ class Inlet(StreamReaderAdapter):
             self._routes.retain(topic, body[start:], qos)
         if qos:
             answer = paho.PUBACK if qos == 1 else paho.PUBREC
-            self._outlet.write(bytes([answer, 2]) + body[topic_end:start])
+            self.outlet.write(bytes([answer, 2]) + body[topic_end:start])
         return True
 
 
@@ -99,7 +119,7 @@ def _first_packet(data: bytearray) -> slice | None:
     for index, digit in enumerate(data[1:5]):
         length |= (digit & 0x7F) << 7 * index
         if length > MAX_UNREAD_BYTES or (index == 3 and digit & 0x80):
-            raise ConnectionAbortedError("an oversized packet")
+            raise ValueError("an oversized packet")
         if not digit & 0x80:
             start = index + 2
             return slice(start, start + length) if len(data) >= start + length else None

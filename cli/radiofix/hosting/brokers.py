@@ -1,5 +1,6 @@
 """The three brokers that `radiofix up` can work with, behind one interface."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -9,11 +10,11 @@ from typing import TYPE_CHECKING
 import typer
 
 from radiofix_broker.commands.running import stopping_on_signal
+from radiofix_broker.hosting.embedded_process import EmbeddedProcess
 from radiofix_broker.mqtt import Broker, wait_for_broker
 
 if TYPE_CHECKING:
     from radiofix_broker.hosting.mosquitto.server import SecuredBroker
-    from radiofix_broker.hosting.shedding import Shedder
 
 
 @dataclass(frozen=True)
@@ -26,16 +27,20 @@ class SiteBroker:
     dashboard: Broker
     bridge: Broker
     lan: "SecuredBroker | None" = None
-    shedder: "Shedder | None" = None
+    embedded: EmbeddedProcess | None = None
+
+    def stop_lan(self) -> None:
+        """Stop Mosquitto before the worker, which then stores the last scans that it accepted."""
+        if self.lan:
+            logging.getLogger("radiofix_broker.mqtt").setLevel(logging.ERROR)  # the loss is meant
+            self.lan.stop()
 
 
 def embedded(port: int | None) -> SiteBroker:
     """amqtt, for this machine only. It holds scans back while the worker is not subscribed."""
-    from radiofix_broker.hosting.embedded import EmbeddedBroker
-
-    server = EmbeddedBroker(Broker.from_url().port if port is None else port, gated=True)
+    server = EmbeddedProcess(Broker.from_url().port if port is None else port)
     address = server.address
-    return SiteBroker(server, address, server.worker, address, address, shedder=server.shedder)
+    return SiteBroker(server, address, server.worker, address, address, embedded=server)
 
 
 def users_own(address: Broker) -> SiteBroker:
