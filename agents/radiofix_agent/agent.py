@@ -24,7 +24,7 @@ from radiofix_schemas.topics import every, topic
 
 log = logging.getLogger(__name__)
 
-PUMP_SECONDS = 0.2  # well under the half second after which a worker takes a backlog to be over
+PUMP_SECONDS = 0.2  # so that a backlog flows with no pause of half a second
 LEAVING_SECONDS, LEAVING_STEP_SECONDS = 5.0, 0.5  # for a backlog that goes on shrinking
 SHORTEST_GAP_SECONDS = 1 / 45  # a worker steps one device's scans in turn, at most 50 a second
 

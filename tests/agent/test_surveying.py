@@ -1,11 +1,14 @@
 """Collecting a survey, with a stand-in iw."""
 
 import subprocess
+import time
 
 import numpy as np
 import pytest
 
+from radiofix_agent.commands.survey import _placed
 from radiofix_agent.radio import Scan
+from radiofix_agent.surveying import prompts
 from radiofix_agent.surveying.table import SurveyFile
 from radiofix_agent.surveying.walks import Point, along_walk
 from radiofix_broker.client.visit import VisitRecorder
@@ -101,3 +104,23 @@ def test_a_place_that_cannot_be_used_is_refused(tools, tmp_path, options, cause)
     survey = run_radiofix("survey", "-o", tmp_path / "s.csv", *options, env=tools.env, status=1)
 
     assert cause in survey.stderr
+
+
+def test_a_step_of_the_clock_moves_no_scan_along_a_walk(monkeypatch):
+    marks, passed, step = [], [0.0], [0.0]
+    monkeypatch.setattr(time, "time", lambda: 1e9 + passed[0] + step[0])
+    monkeypatch.setattr("radiofix_broker.clock.elapsed", lambda: passed[0])
+    clocks = []
+    monkeypatch.setattr(
+        prompts, "mark_by_enter", lambda _p, _s, clock: clocks.append(clock) or marks
+    )
+
+    def scans():
+        for second in range(5):
+            passed[0], step[0] = second, -3600 * (second >= 2)
+            if second in (0, 4):
+                marks.append(clocks[0]())
+            yield Scan(time.time(), {})
+
+    placed = _placed(scans(), [Point(0, 0), Point(8, 0)], 1, None)
+    assert [point.x for _, point in placed] == [0, 2, 4, 6]

@@ -11,7 +11,7 @@ import msgpack
 from radiofix_schemas.frames import FixFrame, ScanFrame, encode
 
 KEEP_SECONDS = 3_900.0  # an hour, and time to notice that an outage is over
-MAX_BYTES = 32 << 20  # an hour of the largest frames that a radio makes, a second apart
+MAX_BYTES = 32 << 20  # an hour of frames of 8 kB, compressed, a second apart
 OVERHEAD_BYTES = 600  # of Python's objects, for each frame
 
 

@@ -14,7 +14,7 @@ from paho.mqtt.properties import VariableByteIntegers
 
 from radiofix_broker.mqtt.client import Client
 
-_READ_BYTES = 1 << 16  # more than a TLS record, so none is left half read, unseen by select()
+_READ_BYTES = 1 << 16  # more than a TLS record, so none is left half read, unseen by poll()
 
 
 class BulkClient(Client):
@@ -63,6 +63,6 @@ class BulkClient(Client):
         topic = packet[2:topic_end].decode(errors="replace")
         self.deliver(topic, packet[start:], min(qos, 1), bool(header & 1))
         mid = int.from_bytes(packet[topic_end : topic_end + 2])
-        if qos == 2:  # amqtt delivers at the publisher's QoS if it likes
+        if qos == 2:  # a broker may deliver above the QoS that was asked for
             return self._send_pubrec(mid)
         return self._send_puback(mid) if qos else MQTTErrorCode.MQTT_ERR_SUCCESS
