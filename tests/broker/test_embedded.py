@@ -1,6 +1,7 @@
 import contextlib
 import socket
 
+import httpx
 import paho.mqtt.client as paho
 import psutil
 import pytest
@@ -120,7 +121,7 @@ def test_a_scan_is_accepted_only_while_its_own_worker_subscribes():
 
 def test_the_process_is_started_again_if_it_dies_and_ends_with_up(tmp_path, start_radiofix):
     up = start_radiofix("up", "--data-dir", tmp_path, "--mqtt-port", 0, "--http-port", 0)
-    up.wait_for("is running")
+    assert httpx.get(up.wait_for(r"Dashboard +(\S+)")[1], timeout=60).is_success
     (first,) = psutil.Process(up.pid).children()
     first.kill()
     up.wait_for("(?s)is started again.*connected to")
