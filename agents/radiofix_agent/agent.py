@@ -14,8 +14,8 @@ from radiofix_agent.delivery.outbox import Outbox
 from radiofix_agent.delivery.workers import WorkerWatch
 from radiofix_agent.radio import Scan
 from radiofix_broker.background import repeating
+from radiofix_broker.client.clock import elapsed
 from radiofix_broker.client.statuses import HEARTBEAT_SECONDS, OFFLINE, online, status_message
-from radiofix_broker.clock import elapsed
 from radiofix_broker.mqtt import Broker, Connection, Message, RefusedError
 from radiofix_broker.mqtt.session import OnDone
 from radiofix_schemas.frames import FixFrame, ScanFrame

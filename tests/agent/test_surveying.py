@@ -109,7 +109,7 @@ def test_a_place_that_cannot_be_used_is_refused(tools, tmp_path, options, cause)
 def test_a_step_of_the_clock_moves_no_scan_along_a_walk(monkeypatch):
     marks, passed, step = [], [0.0], [0.0]
     monkeypatch.setattr(time, "time", lambda: 1e9 + passed[0] + step[0])
-    monkeypatch.setattr("radiofix_broker.clock.elapsed", lambda: passed[0])
+    monkeypatch.setattr("radiofix_broker.client.clock.elapsed", lambda: passed[0])
     clocks = []
     monkeypatch.setattr(
         prompts, "mark_by_enter", lambda _p, _s, clock: clocks.append(clock) or marks

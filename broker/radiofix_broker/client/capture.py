@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 
+from radiofix_broker.client.clock import steady_clock
 from radiofix_broker.client.listening import TICK_SECONDS, is_live, listening
 from radiofix_broker.client.statuses import Statuses
-from radiofix_broker.clock import steady_clock
 from radiofix_broker.mqtt import Broker, Message
 from radiofix_schemas import topics
 from radiofix_schemas.errors import RadiofixError

@@ -9,8 +9,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
 
+from radiofix_broker.client.clock import elapsed
 from radiofix_broker.client.updates import MAX_REMEMBERED, Deduplicator, Update
-from radiofix_broker.clock import elapsed
 from radiofix_broker.mqtt import Broker, Connection, Message
 from radiofix_broker.mqtt.address import DEFAULT_URL
 from radiofix_schemas import topics

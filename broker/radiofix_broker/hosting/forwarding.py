@@ -8,11 +8,9 @@ import asyncio
 from collections.abc import Callable
 
 from amqtt.adapters import WriterAdapter
-from paho.mqtt.client import CONNACK, PUBLISH, SUBACK, UNSUBACK
-from paho.mqtt.matcher import MQTTMatcher
-from paho.mqtt.properties import VariableByteIntegers
 
 from radiofix_broker.hosting.gate import Gate
+from radiofix_broker.mqtt import wire
 
 MAX_UNREAD_BYTES = 16 * 1024 * 1024  # a client this far behind has stalled, and is cut off
 
@@ -36,7 +34,7 @@ class Outlet(WriterAdapter):
         return None
 
     def write(self, data: bytes) -> None:
-        if data[0] in (CONNACK, SUBACK, UNSUBACK):
+        if data[0] in (wire.CONNACK, wire.SUBACK, wire.UNSUBACK):
             self._on_answer()
         if not self._unwritten:
             asyncio.get_running_loop().call_soon(self._flush)
@@ -44,13 +42,8 @@ class Outlet(WriterAdapter):
 
     def publish(self, topic: str, payload: bytes, qos: int, *, retain: bool = False) -> None:
         """Send a message. Nothing is kept to send again over a later link."""
-        name = topic.encode()
-        head = len(name).to_bytes(2) + name
-        if qos:
-            self._packet_id = self._packet_id % 65_535 + 1
-            head += self._packet_id.to_bytes(2)
-        length = VariableByteIntegers.encode(len(head) + len(payload))  # type: ignore[no-untyped-call]
-        self.write(b"%c%b%b%b" % (PUBLISH | qos << 1 | retain, length, head, payload))
+        self._packet_id = self._packet_id % 65_535 + 1
+        self.write(wire.publish_packet(topic, payload, qos, self._packet_id, retain=retain))
 
     async def drain(self) -> None:
         pass
@@ -72,7 +65,7 @@ class Routes:
 
     def __init__(self, gate: Gate | None) -> None:
         self.gate = gate
-        self._subscribers = MQTTMatcher()  # type: ignore[no-untyped-call]
+        self._subscribers = wire.FilterTree()  # type: ignore[no-untyped-call]
         self._by_filter: dict[str, dict[Outlet, int]] = {}
         self._filters: dict[Outlet, set[str]] = {}
         self._retained: dict[str, tuple[bytes, int]] = {}
@@ -121,7 +114,7 @@ class Routes:
         """Send a new subscriber what is kept for it."""
         names = self._retained.keys() & {topic_filter}
         if "+" in topic_filter or "#" in topic_filter:
-            matcher = MQTTMatcher()  # type: ignore[no-untyped-call]
+            matcher = wire.FilterTree()  # type: ignore[no-untyped-call]
             matcher[topic_filter] = True
             stem = topic_filter.replace("#", "+").partition("+")[0].removesuffix("/")
             near = (topic for topic in self._retained if topic.startswith(stem))

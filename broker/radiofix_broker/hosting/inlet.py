@@ -4,10 +4,9 @@ import asyncio
 import time
 from typing import cast
 
-from paho.mqtt import client as paho
-
 from radiofix_broker.hosting.forwarding import MAX_UNREAD_BYTES, Outlet, Routes
 from radiofix_broker.hosting.shedding import Shedder
+from radiofix_broker.mqtt import wire
 
 HELD_BYTES = 1 << 16  # while a client is held up, no more than about this is read from it
 FULL_READ_BYTES = 1 << 16  # a read of this much may have left more behind
@@ -75,22 +74,22 @@ class Inlet(asyncio.StreamReader):
             self._link.pause_reading()
 
     def _take_packets(self) -> None:
-        while not self._held and (span := _first_packet(self._unread)):
+        while not self._held and (span := wire.first_packet(self._unread, MAX_UNREAD_BYTES)):
             packet = bytes(self._unread[: span.stop])
             kind = packet[0] & 0xF0
             if not self._started:
                 self._started = True
                 super().feed_data(packet)
                 self._hold(None)
-            elif kind == paho.PUBLISH:
+            elif kind == wire.PUBLISH:
                 if not self._forward(packet[0], packet[span]):
                     self._hold(GATE_SECONDS)
                     return
-            elif kind == paho.PUBREL:
-                self.outlet.write(bytes([paho.PUBCOMP, 2]) + packet[span][:2])
-            elif kind == paho.PINGREQ:
-                self.outlet.write(bytes([paho.PINGRESP, 0]))
-            elif kind != paho.PUBACK:
+            elif kind == wire.PUBREL:
+                self.outlet.write(bytes([wire.PUBCOMP, 2]) + packet[span][:2])
+            elif kind == wire.PINGREQ:
+                self.outlet.write(bytes([wire.PINGRESP, 0]))
+            elif kind != wire.PUBACK:
                 super().feed_data(packet)
                 self._hold(SUBSCRIBE_SECONDS)  # what it publishes next may be for itself
             del self._unread[: span.stop]
@@ -108,19 +107,6 @@ class Inlet(asyncio.StreamReader):
         if header & 1:
             self._routes.retain(topic, body[start:], qos)
         if qos:
-            answer = paho.PUBACK if qos == 1 else paho.PUBREC
+            answer = wire.PUBACK if qos == 1 else wire.PUBREC
             self.outlet.write(bytes([answer, 2]) + body[topic_end:start])
         return True
-
-
-def _first_packet(data: bytearray) -> slice | None:
-    """Where the body of the first packet lies, if all of it has come."""
-    length = 0
-    for index, digit in enumerate(data[1:5]):
-        length |= (digit & 0x7F) << 7 * index
-        if length > MAX_UNREAD_BYTES or (index == 3 and digit & 0x80):
-            raise ValueError("an oversized packet")
-        if not digit & 0x80:
-            start = index + 2
-            return slice(start, start + length) if len(data) >= start + length else None
-    return None
