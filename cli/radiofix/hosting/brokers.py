@@ -1,12 +1,17 @@
 """The three brokers that `radiofix up` can work with, behind one interface."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from radiofix_broker.mqtt import Broker, Connection
+import typer
+
+from radiofix_broker.commands.running import stopping_on_signal
+from radiofix_broker.hosting.embedded_process import EmbeddedProcess
+from radiofix_broker.mqtt import Broker, wait_for_broker
 
 if TYPE_CHECKING:
     from radiofix_broker.hosting.mosquitto.server import SecuredBroker
@@ -22,20 +27,28 @@ class SiteBroker:
     dashboard: Broker
     bridge: Broker
     lan: "SecuredBroker | None" = None
+    embedded: EmbeddedProcess | None = None
+
+    def stop_lan(self) -> None:
+        """Stop Mosquitto before the worker, which then stores the last scans that it accepted."""
+        if self.lan:
+            logging.getLogger("radiofix_broker.mqtt").setLevel(logging.ERROR)  # the loss is meant
+            self.lan.stop()
 
 
 def embedded(port: int | None) -> SiteBroker:
-    """amqtt, for this machine only."""
-    from radiofix_broker.hosting.embedded import EmbeddedBroker
-
-    server = EmbeddedBroker(Broker.from_url().port if port is None else port)
-    return _with_one_login(server, server.address)
+    """amqtt, for this machine only. It holds scans back while the worker is not subscribed."""
+    server = EmbeddedProcess(Broker.from_url().port if port is None else port)
+    address = server.address
+    return SiteBroker(server, address, server.worker, address, address, embedded=server)
 
 
 def users_own(address: Broker) -> SiteBroker:
-    """A broker that is running already. Its login is tried now, before any long fit."""
-    Connection(address).start().close()
-    return _with_one_login(nullcontext(), address)
+    """A broker that the user runs. It is waited for and its login tried now, before any fit."""
+    with stopping_on_signal() as stop:
+        if not wait_for_broker(address, stop):
+            raise typer.Exit
+    return SiteBroker(nullcontext(), address, address, address, address)
 
 
 def secured(
@@ -52,7 +65,3 @@ def secured(
         for role in (Role.WORKER, Role.DASHBOARD, Role.BRIDGE)
     )
     return SiteBroker(server, server.address, worker, dashboard, bridge, lan=server)
-
-
-def _with_one_login(running: AbstractContextManager[object], address: Broker) -> SiteBroker:
-    return SiteBroker(running, address, worker=address, dashboard=address, bridge=address)
