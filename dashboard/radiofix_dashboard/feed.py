@@ -58,12 +58,15 @@ class Feed:
 
     @contextmanager
     def running(self) -> Iterator[Self]:
-        """Connect, or raise BrokerError, and follow the site until the block ends."""
+        """Follow the site until the block ends, waiting for its broker. Raises RefusedError."""
         site = self._store.site_name
         connection = Connection(self._broker, on_message=self._note_status)
         for channel in topics.STATUS_CHANNELS:
             connection.subscribe(topics.every(site, channel))
-        with connection, Subscriber(self._broker, site=site) as subscriber:
+        with (
+            connection.start(wait=True),
+            Subscriber(self._broker, site=site, wait=True) as subscriber,
+        ):
             self._check(subscriber)
             follower = threading.Thread(target=self._follow, args=[subscriber], name="feed")
             follower.start()

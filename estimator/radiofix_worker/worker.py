@@ -46,6 +46,7 @@ IDLE_SECONDS = 0.1
 SENDING_SECONDS, SENDING_BACKLOG = 0.25, 2_000
 HOUSEKEEPING_SECONDS = 0.5
 KEEPALIVE_SECONDS = 4  # a dead link is noticed within twice this
+RETRY_SECONDS = 0.2  # so that it is back on a restarted broker before devices are
 STUCK_SECONDS = 60.0
 
 
@@ -85,6 +86,7 @@ class Worker:
             will=self._wills[sites[0]],
             keepalive=KEEPALIVE_SECONDS,
             client=BulkClient,
+            longest_retry=RETRY_SECONDS,
         )
         self._sites: dict[str, _Site] = {}
         self._receivers = {site: Receivers() for site in sites}
@@ -116,14 +118,18 @@ class Worker:
         """Liveness: None unless the main loop has been blocked for STUCK_SECONDS."""
         return "the loop is stuck" if time.monotonic() > self._looped_at + STUCK_SECONDS else None
 
-    def run(self, stop: threading.Event) -> None:
-        """Serve until `stop` is set, then answer what has been received and leave."""
+    def run(self, stop: threading.Event, on_loaded: Callable[[], object] = lambda: None) -> None:
+        """Serve until `stop` is set, then answer what has been received and leave.
+
+        `on_loaded` is called when all that is left to do is to connect.
+        """
         with contextlib.ExitStack() as held:
             held.enter_context(threadpool_limits(1))  # batches are small, and idle threads spin
             held.callback(self._leave)
             while not self._open_store(held):
                 if stop.wait(2 * HOUSEKEEPING_SECONDS):
                     return
+            on_loaded()
             self._connect()
             for site in self._sites.values():
                 held.enter_context(site.history)
@@ -294,6 +300,8 @@ class Worker:
 
     def _publish_status(self) -> None:
         self._status_at = time.monotonic() + status.STATUS_SECONDS
+        refusal = self._connection.problem
+        problem = self._breaker.problem or (str(refusal) if refusal else None)
         for name, site in self._sites.items():
-            facts = self.metrics, site.pipeline.snapshots.current.model_ids(), self._breaker.problem
+            facts = self.metrics, site.pipeline.snapshots.current.model_ids(), problem
             self._connection.publish(status.online(name, self.name, self._clocks.wall(), *facts))

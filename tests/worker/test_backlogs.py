@@ -5,6 +5,9 @@ import time
 
 import pytest
 
+from radiofix_agent.agent import Agent
+from radiofix_broker.mqtt import Broker
+from radiofix_schemas.frames import ScanFrame
 from radiofix_store import open_store
 from tests.support.fixtures import Stack
 from tests.support.live import Client, RunningWorker, office_model, office_scan
@@ -162,3 +165,38 @@ def test_500_queued_scans_all_reach_history_through_two_workers(mosquitto, redis
         first, *_, last = store.history.points("phone")
         assert (first.time, last.time, first.x + 10 < last.x) == (times[0], times[-1], True)
         assert client.got("event") == client.got("state") == []
+
+
+def test_an_agent_that_is_back_before_the_worker_leaves_no_hole_in_history(mosquitto, redis):
+    stack, sent = Stack(mosquitto.url, redis.url), []
+
+    def scan(agent, rssi, seconds):
+        for _ in range(4 * seconds):
+            sent.append(time.time())
+            agent.send(ScanFrame(t=sent[-1], rssi=rssi))
+            time.sleep(0.25)
+
+    with (
+        open_store(stack.store) as store,
+        Agent(Broker.from_url(stack.broker), "default", "cart") as agent,
+    ):
+        store.models.push(office_model())
+        with RunningWorker(stack, tracker="average:window=1"):
+            scan(agent, WEST, 1)
+        mosquitto.kill()
+        first = len(sent)
+        scan(agent, EAST, 2)
+        mosquitto.start()
+        scan(agent, EAST, 4)
+        last = len(sent) - 1
+        scan(agent, WEST, 3)
+        with RunningWorker(stack):
+            scan(agent, WEST, 1)
+
+            def east():
+                return [point.time for point in store.history.points() if point.x > 20]
+
+            wait_until(lambda: east()[-1:] == [pytest.approx(sent[last], abs=0.002)], east)
+            assert east()[0] == sent[first]
+        published = [e.zone for e in store.history.events() if e.reason != "from a backlog"]
+    assert len(published) == 2  # present, and entered its room in the west

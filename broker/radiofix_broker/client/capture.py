@@ -115,7 +115,7 @@ class _Receivers:
     """Their statuses. A bridge that dies leaves a last will for itself, and none for them."""
 
     def __init__(self) -> None:
-        self._statuses, self._clock = Statuses(), steady_clock()
+        self._statuses, self._clock = Statuses(steady=True), steady_clock()
         self._bridge_lost = -math.inf
 
     def note(self, message: Message) -> None:

@@ -1,8 +1,10 @@
-"""Clocks that a step of the system's time does not move."""
+"""Keeping time across a step of the system's clock."""
 
 import sys
 import time
 from collections.abc import Callable
+
+SMALLEST_STEP_SECONDS = 1.0
 
 
 def elapsed() -> float:
@@ -16,3 +18,18 @@ def steady_clock() -> Callable[[], float]:
     """A clock of Unix seconds that is set now, and never again."""
     offset = time.time() - elapsed()
     return lambda: offset + elapsed()
+
+
+class ClockSteps:
+    """For whoever keeps Unix times in memory, and compares them with later ones."""
+
+    def __init__(self) -> None:
+        self._offset = time.time() - elapsed()
+
+    def take(self) -> float:
+        """The seconds by which the clock has been stepped since the last call, or 0."""
+        step = time.time() - elapsed() - self._offset
+        if abs(step) < SMALLEST_STEP_SECONDS:
+            return 0.0
+        self._offset += step
+        return step

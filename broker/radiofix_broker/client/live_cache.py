@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from pydantic import Field
 
+from radiofix_broker.client.clock import ClockSteps
 from radiofix_broker.client.updates import Forgotten, Update
-from radiofix_broker.clock_steps import ClockSteps
 from radiofix_schemas.messages import (
     STATE_VALID_SECONDS,
     Estimate,

@@ -4,7 +4,7 @@ import threading
 import time
 from collections import defaultdict
 
-from radiofix_broker.clock_steps import ClockSteps
+from radiofix_broker.client.clock import ClockSteps
 from radiofix_broker.mqtt import Message
 from radiofix_schemas import topics
 from radiofix_schemas.liveness import Heartbeat
@@ -28,10 +28,17 @@ def status_message(topic: str, status: Status, expiry: int | None = None) -> Mes
 
 
 class Statuses:
-    """Written by a connection's thread, and read by any. It keeps `limit` of each channel."""
+    """Written by a connection's thread, and read by any. It keeps `limit` of each channel.
 
-    def __init__(self, limit: int = 200_000) -> None:
-        self._limit, self._steps, self._lock = limit, ClockSteps(), threading.Lock()
+    Its times follow any step of the wall clock, unless they are given by a `steady` one.
+    """
+
+    def __init__(self, limit: int = 200_000, *, steady: bool = False) -> None:
+        self._limit, self._steps, self._lock = (
+            limit,
+            None if steady else ClockSteps(),
+            threading.Lock(),
+        )
         self._latest: dict[str, dict[str, Heartbeat]] = defaultdict(dict)
 
     def note(self, message: Message, now: float) -> bool:
@@ -60,6 +67,6 @@ class Statuses:
 
     def _follow_clock(self) -> None:
         """A heartbeat keeps its age when the wall clock is stepped."""
-        if step := self._steps.take():
+        if self._steps and (step := self._steps.take()):
             for latest in self._latest.values():
                 latest |= {k: h._replace(time=h.time + step) for k, h in latest.items() if h.time}

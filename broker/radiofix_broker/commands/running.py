@@ -3,6 +3,7 @@
 import contextlib
 import io
 import logging
+import os
 import signal
 import sys
 import threading
@@ -69,6 +70,9 @@ def _read_environment(command: Any) -> None:  # noqa: ANN401 (typer keeps the cl
         # RADIOFIX_VERSION is what scripts call the release that they install.
         if isinstance(option, TyperOption) and "--version" not in option.opts:
             name = max(option.opts, key=len).lstrip("-")
-            option.envvar = f"RADIOFIX_{name.upper().replace('-', '_')}"
+            variable = f"RADIOFIX_{name.upper().replace('-', '_')}"
+            # RADIOFIX_HISTORY is a database to most commands, and yes or no to `backup`.
+            if not (option.is_flag and "://" in os.environ.get(variable, "")):
+                option.envvar = variable
     for subcommand in getattr(command, "commands", {}).values():
         _read_environment(subcommand)

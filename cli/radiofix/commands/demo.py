@@ -45,10 +45,9 @@ def demo(mqtt_port: MqttPortOption = 0, http_port: HttpPortOption = 0) -> None:
             if stop.is_set():
                 return
             crowd = Crowd(radio, rng)
-            services.enter_context(broker.running)
-            services.worker(broker.worker, url)
+            services.worker(broker.worker, url, host=broker)
             services.dashboard(broker.dashboard, page, truth=crowd.positions)
-            subscriber = services.enter_context(Subscriber(broker.address))
+            subscriber = services.enter_context(Subscriber(broker.address, wait=True))
             services.start(partial(crowd.walk, broker.address, DEFAULT_SITE))
             typer.echo(
                 f"\nDashboard  {page.url}\n"

@@ -71,8 +71,7 @@ def up(
             fit_survey_file(store, reading.survey(survey), kind)
         stop = stop_on_signal()
         with Services(stop, store) as services:
-            services.enter_context(mqtt.running)
-            services.worker(mqtt.worker, where.url, settings)
+            services.worker(mqtt.worker, where.url, settings, host=mqtt)
             services.dashboard(mqtt.dashboard, page)
             if bridge:
                 services.bridge(mqtt.bridge)

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
+from radiofix.hosting.brokers import SiteBroker
 from radiofix.hosting.page import Page
 from radiofix_agent.bridge.service import run_bridge
 from radiofix_broker import Broker
@@ -30,13 +31,28 @@ class Services(ExitStack):
         self.enter_context(self._in_background(run))
 
     def worker(
-        self, broker: Broker, store_url: str, settings: Mapping[str, object] | None = None
+        self,
+        broker: Broker,
+        store_url: str,
+        settings: Mapping[str, object] | None = None,
+        host: SiteBroker | None = None,
     ) -> None:
-        """Start a worker, and wait until it answers scans."""
-        worker = Worker(broker, store_url, [self._store.site_name], settings)
-        self.start(worker.run)
+        """Start a worker, and wait until it answers scans.
+
+        A `host` is started only once the worker is loaded, and Mosquitto is stopped before it,
+        since that accepts scans which nobody will read.
+        """
+        site, beneath = self._store.site_name, self.enter_context(ExitStack())
+        worker = Worker(broker, store_url, [site], settings)
+        if host and host.embedded:
+            host.embedded.on_shed = partial(worker.metrics.drop, site, "overload")
+        self.start(
+            partial(worker.run, on_loaded=lambda: host and beneath.enter_context(host.running))
+        )
         while not (worker.listening.wait(0.05) or self._stop.is_set()):
             pass
+        if host and worker.listening.is_set():
+            self.callback(host.stop_lan)
 
     def dashboard(self, broker: Broker, page: Page, truth: Truth | None = None) -> None:
         """Serve the dashboard. Its socket is listening already, so nothing need wait for it."""

@@ -78,6 +78,10 @@ class Trail:
             self._finish_span(device, self.last, out)
             self.point, self.span_since = None, self.last
 
+    def lacks(self, time: float) -> bool:
+        """Whether history knows nothing of a time yet."""
+        return time > self.last or self.gap_at(time) is not None
+
     def gap_at(self, time: float) -> Gap | None:
         """The gap that holds a time."""
         return next((gap for gap in self.gaps if gap.start < time < gap.end), None)

@@ -53,9 +53,9 @@ class Backfill:
     def answer(self, step: Step, fix: Fix, model: str | None, earth: Earth | None) -> None:  # noqa: ARG002
         time, whole, backlog = step.received, self.state.trail, self._backlog
         gap = whole.gap_at(time)
-        if not is_in_site(judged(step, fix, self._moment.settings.faint_dbm)):
-            return
-        if not gap and time <= whole.last:
+        if not (
+            whole.lacks(time) and is_in_site(judged(step, fix, self._moment.settings.faint_dbm))
+        ):
             return
         if backlog.trail and not (gap and gap.start == backlog.trail.last):
             self._close_gap()
@@ -104,7 +104,7 @@ class Backfill:
         backlog, whole = self._backlog, self.state.trail
         if backlog.void and backlog.void[0] <= scan.received <= backlog.void[1]:
             return
-        if scan.time <= whole.last and not whole.gap_at(scan.time):
+        if not whole.lacks(scan.time):
             return
         if scan.kind == "heard" and isinstance(scan.content, dict):
             ((receiver, rssi),) = scan.content.items()

@@ -13,6 +13,7 @@ from radiofix_worker.ingest.decode import Heard, Input, Scanned, SharedFix
 QUIET_SECONDS = 1.0
 # For receivers, which reconnect one by one, and for what may prove to be a clock's step back.
 LONG_QUIET_SECONDS = 10.0
+EDGE_SECONDS = 2 * windows.WINDOW_SECONDS
 
 
 class Intake:
@@ -40,7 +41,10 @@ class Intake:
         if report.lag:
             heard = {report.receiver: report.rssi}
             step = Step("heard", heard, report.t, None, report.received, lag=report.lag)
-            self._park(step, LONG_QUIET_SECONDS)
+            # A receiver may send again what it sent live, which lies beside a recorded window.
+            time = self._moment.time_of(report.t, report.received, report.lag)
+            if all(self._state.trail.lacks(time + side * EDGE_SECONDS) for side in (-1, 1)):
+                self._park(step, LONG_QUIET_SECONDS)
             return
         if windows.is_over(self._state.window, report):
             self._close_window(report.received)
@@ -123,9 +127,7 @@ class Intake:
     def _park(self, step: Step, quiet: float) -> None:
         moment, trail = self._moment, self._state.trail
         time = moment.time_of(step.t, step.received, step.lag)
-        if not moment.settings.history_days or time <= 0:
-            return
-        if time <= trail.last and not trail.gap_at(time):  # history has that time already
+        if not (moment.settings.history_days and trail.lacks(time)):
             return
         if not moment.may_park:
             self.unparked += 1
