@@ -90,4 +90,5 @@ def test_receivers_messages(topic, text):
     relay.take(Message(topic, text.encode()))
     relay.flush(1.0)
 
-    assert all(len(decode(ScanFrame, m.payload).rssi) == 1 for m in sent if not m.retain)
+    heard = [decode(ScanFrame, m.payload).rssi for m in sent if not m.retain]
+    assert all(len(rssi) == 1 + any("beacon" in name for name in rssi) for rssi in heard)

@@ -14,7 +14,7 @@ from radiofix_broker.hosting.mosquitto.server import SecuredBroker
 from radiofix_broker.mqtt import Broker
 from radiofix_schemas.frames import FixFrame, ScanFrame, decode
 from radiofix_store import open_store
-from radiofix_worker import Settings, Worker
+from radiofix_worker import Worker
 from radiofix_worker.ingest.router import Router
 from radiofix_worker.observability import status
 from tests.support.fixtures import Stack
@@ -149,7 +149,7 @@ def test_all_workers_are_down_under_our_acl_and_the_first_releases(
 
     def worker():
         running = RunningWorker(Stack("mqtt://127.0.0.1", store_url))
-        Worker.__init__(running, workers_login, store_url, settings=Settings(max_age=600))
+        Worker.__init__(running, workers_login, store_url, settings={"max-age": 600})
         return running
 
     with server, Cart(own, channel) as cart:
