@@ -44,9 +44,12 @@ def _of_history(store: Store) -> Iterator[Concern]:
         0.0, notes.trimmed_until, time.time() - store.site_settings.get().history_days * 86_400
     )
     if notes.thinned_until * HOUR > kept_since:
-        what = f"before {_date(notes.thinned_until)} are thinned to one a minute"
+        parts = []
         if notes.dropped_until * HOUR > kept_since:
-            what += f", and those before {_date(notes.dropped_until)} are gone"
+            parts.append(f"before {_date(notes.dropped_until)} are gone")
+        if notes.thinned_until > notes.dropped_until:
+            parts.append(f"before {_date(notes.thinned_until)} are thinned to one a minute")
+        what = ", and the rest ".join(parts)
         yield Concern(
             fault=False,
             text=f"history is short of space, so its points {what}. Stays and events are whole."

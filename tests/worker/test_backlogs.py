@@ -68,6 +68,15 @@ def test_a_stay_during_a_cut_link_is_in_history_whole(timeline, order, skew, awa
     assert not timeline.store.tracks.table.count_parked()
 
 
+def test_the_dwell_of_a_room_that_was_entered_during_the_cut_counts_from_then(timeline):
+    live(timeline, range(0, 21, 2))
+    timeline.wait(30)
+    burst(timeline, [50, *range(22, 49, 2)])
+    live(timeline, range(52, 65, 2))
+    (left,) = (e for e in timeline.events if (e["type"], e["zone"]) == ("left", "Canteen"))
+    assert left["dwell"] == pytest.approx(40, abs=0.2)
+
+
 def test_a_backlog_teaches_nothing_about_the_interval(timeline):
     live(timeline, range(0, 21, 2))
     timeline.wait(44)
@@ -200,3 +209,10 @@ def test_an_agent_that_is_back_before_the_worker_leaves_no_hole_in_history(mosqu
             assert east()[0] == sent[first]
         published = [e.zone for e in store.history.events() if e.reason != "from a backlog"]
     assert len(published) == 2  # present, and entered its room in the west
+
+
+def test_a_device_with_no_clock_that_boots_for_each_scan_is_live(timeline):
+    for boot in range(5):
+        timeline.scan(WEST, -NOON + 2 + boot / 100, boot=boot)
+        timeline.wait(60)
+    assert not any("age" in answer for answer in timeline.answers)

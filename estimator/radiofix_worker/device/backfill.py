@@ -147,6 +147,21 @@ class Backfill:
                 after = [zone[:2] for zone in gap.next_zones]
                 self._emit("left", [z for z in trail.zones if z[:2] not in after], gap.end)
                 self.state.trail.replace_gap(gap, [])
+                self._backdate(trail.zones, gap.end)
+
+    def _backdate(self, zones: Zones, resumed: float) -> None:
+        """A zone that it has been in since live scans resumed was entered during the backlog."""
+        state, entered = self.state, {zone[:2]: zone[2] for zone in zones}
+        early = {
+            z[:2]: resumed - entered[z[:2]]
+            for z in state.trail.zones
+            if z[2] == resumed and z[:2] in entered
+        }
+        for part in (state.trail, state.presence):
+            part.zones = [
+                (floor, name, since - early.get((floor, name), 0.0))
+                for floor, name, since in part.zones
+            ]
 
     def _emit(self, kind: EventType, zones: Zones, time: float) -> None:
         for floor, name, since in zones:

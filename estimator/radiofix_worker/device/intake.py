@@ -92,9 +92,13 @@ class Intake:
                 self.steps.append(step)
             return
         self.skipped += skipped
+        restarted, plausible = (
+            boot != order.boot or not known,
+            lags.is_plausible(t, received + offset),
+        )
         if age is not None and age > lags.FRESH_SECONDS:
             lag, old = age, False
-        elif (known and t <= last_t) or (age is not None and (boot != order.boot or not known)):
+        elif (known and t <= last_t) or (restarted and (age is not None or not plausible)):
             lags.set_right(clock, t, received - (age or 0.0))
             lag, old = age or 0.0, False
             if late_run and order.seq is None:  # they were of this clock
