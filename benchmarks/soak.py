@@ -11,7 +11,7 @@ from tests.support.servers import Mosquitto, Redis
 
 DEVICES = 300  # at a time, each scanning once a second
 NEWCOMERS = 5  # a second
-LIMITS = "--history-mb", 8, "--max-devices", 2_500  # low, so that both are reached in minutes
+LIMITS = "--history-mb", 2, "--max-devices", 2_500  # low, so that both are reached in minutes
 
 
 def main() -> None:

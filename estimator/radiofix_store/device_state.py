@@ -33,6 +33,7 @@ class SenderClock:
     # Consecutive scans that seem old: their count, when they began, and the time of receipt and
     # the lag of the one from which their pace is measured.
     lag_run: tuple[int, float, float, float] | None = None
+    lag: float = 0.0  # of its last live scan
 
 
 @dataclass(slots=True)

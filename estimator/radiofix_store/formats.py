@@ -5,7 +5,8 @@ history/records.py, blocks.py and sql_tables.py.
 """
 
 import random
-from operator import attrgetter
+from collections.abc import Callable
+from operator import attrgetter, itemgetter
 from typing import Any, Generic, TypeVar
 
 import msgpack
@@ -29,18 +30,24 @@ Part = TypeVar("Part")
 
 
 class _Keys(Generic[Part]):
-    """Maps stored keys to a class's attributes. A missing key takes its attribute's default."""
+    """Maps stored keys to a class's first attributes, in their order.
 
-    def __init__(self, kind: type[Part], **attributes: str) -> None:
+    A missing key takes its attribute's default.
+    """
+
+    def __init__(self, kind: Callable[..., Part], **attributes: str) -> None:
         self._kind, self._attributes = kind, attributes
-        self._values = attrgetter(*attributes.values())
+        self._values, self._stored = attrgetter(*attributes.values()), itemgetter(*attributes)
 
     def write(self, part: Part) -> dict[str, Any]:
-        return dict(zip(self._attributes, self._values(part), strict=True))
+        return dict(zip(self._attributes, self._values(part), strict=False))
 
     def read(self, stored: dict[str, Any], **parts: object) -> Part:
-        values = {name: stored[key] for key, name in self._attributes.items() if key in stored}
-        return self._kind(**values, **parts)
+        try:
+            return self._kind(*self._stored(stored), **parts)  # several times as fast as by name
+        except KeyError:
+            values = {name: stored[key] for key, name in self._attributes.items() if key in stored}
+            return self._kind(**values, **parts)
 
 
 _DEVICE = _Keys(
@@ -74,7 +81,7 @@ _PRESENCE = _Keys(
     tag="is_tag",
     blind="blind_until",
 )
-_CLOCK = _Keys(SenderClock, offset="offset", lag_run="lag_run")
+_CLOCK = _Keys(SenderClock, offset="offset", lag_run="lag_run", lag="lag")
 _TRAIL = _Keys(
     Trail,
     last="last",

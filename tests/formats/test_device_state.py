@@ -28,7 +28,7 @@ STATE = DeviceState(
     last_fix=b"fix",
     wall_offset=-60.0,
     ordering=Ordering(1.0, 2, "boot", ("before",), 0.5, 3, (1, 2.0, 3, 4.0, 1.5), 5.0),
-    clock=SenderClock(1.0, (2, 3.0, 4.0, 5.0)),
+    clock=SenderClock(1.0, (2, 3.0, 4.0, 5.0), 6.0),
     presence=PresenceState("stale", 6.0, 7.0, "1", "Lab", ZONES, 9.0, True, 6.5),
     window=replace(WINDOW, repeats={"lab": (4.0, 2)}),
     trail=TRAIL,
@@ -86,7 +86,7 @@ def test_the_keys_change_only_with_the_version():
     assert {key: " ".join(part) for key, part in stored.items() if isinstance(part, dict)} == {
         "ordering": "t checksum boot boots boot_at seq late_run received_at",
         "presence": "status fix_at interval floor room zones republish_at tag blind",
-        "clock": "offset lag_run",
+        "clock": "offset lag_run lag",
         "trail": "last point follows t zones since gaps",
         "backlog": "due newest void last interval track trail window",
         "window": "reports closes_at t held repeats",

@@ -216,3 +216,10 @@ def test_a_device_with_no_clock_that_boots_for_each_scan_is_live(timeline):
         timeline.scan(WEST, -NOON + 2 + boot / 100, boot=boot)
         timeline.wait(60)
     assert not any("age" in answer for answer in timeline.answers)
+
+
+def test_a_clock_that_runs_slow_is_no_backlog(timeline):
+    for count in range(30):
+        timeline.scan(WEST, -NOON + count)
+        timeline.wait(5)
+    assert not any("age" in answer for answer in timeline.answers)

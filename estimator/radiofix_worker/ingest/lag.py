@@ -30,6 +30,8 @@ def observe(clock: SenderClock, t: float, received: float, wall_offset: float) -
     lag = known_lag(clock, t, received, wall_offset)
     if lag > FRESH_SECONDS and abs(received + wall_offset - t) < FRESH_SECONDS:
         lag = 0.0  # its clock has been set along with ours
+    if not clock.lag_run and OLD_SECONDS < lag <= clock.lag + OLD_SECONDS:
+        lag = 0.0  # a backlog begins with a leap, so this is a clock that runs slow
     if lag > (FRESH_SECONDS if clock.lag_run else OLD_SECONDS):
         count, began, since, then = clock.lag_run or (0, received, received, lag)
         if received - since < STEADY_SECONDS:
@@ -39,13 +41,13 @@ def observe(clock: SenderClock, t: float, received: float, wall_offset: float) -
             clock.lag_run = (count + 1, began, received, lag)
             return lag
         lag = 0.0
-    clock.offset, clock.lag_run = received - t - (1 - DRIFT) * lag, None
+    clock.offset, clock.lag_run, clock.lag = received - t - (1 - DRIFT) * lag, None, lag
     return lag
 
 
 def set_right(clock: SenderClock, t: float, received: float) -> None:
     """Take it that a scan was made just as it was received."""
-    clock.offset, clock.lag_run = received - t, None
+    clock.offset, clock.lag_run, clock.lag = received - t, None, 0.0
 
 
 def is_old(clock: SenderClock) -> bool:
