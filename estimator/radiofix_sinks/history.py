@@ -19,6 +19,7 @@ MOST_OF_THE_TIME = 0.1
 # Expiry follows a clock that has leapt forward at this many times the real rate, so that a wrong
 # clock can be set right before it has cost much.
 CATCH_UP_RATE = 10.0
+TRUSTED_STOP_SECONDS = 86_400.0  # a longer time since the last expiry may be such a leap
 _TICK_SECONDS = 0.25
 _LEAVE_SECONDS = 3.0  # that stopping waits for a database that has stalled
 
@@ -37,7 +38,7 @@ class HistorySink(AbstractContextManager[object]):
         """Of the site's history, in bytes."""
         self._store, self._wall, self._monotonic = store, wall, monotonic
         self._drain_at = self._trim_at = -float("inf")
-        self._trusted = wall(), monotonic()
+        self._trusted: tuple[float, float] | None = None  # a Unix time, and when it was
         self._leave = threading.Event()
         self._thread = threading.Thread(target=self._run, name="history", daemon=True)
 
@@ -84,6 +85,9 @@ class HistorySink(AbstractContextManager[object]):
         self._drain_at += min((time.thread_time() - began) / MOST_OF_THE_TIME, TRIM_SECONDS)
 
     def _trusted_time(self) -> float:
+        if self._trusted is None:
+            last = self._store.history.archive().notes().expired_at
+            self._trusted = last + TRUSTED_STOP_SECONDS if last else self._wall(), self._monotonic()
         (before, then), now = self._trusted, self._monotonic()
         self._trusted = min(self._wall(), before + CATCH_UP_RATE * (now - then)), now
         return self._trusted[0]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from radiofix_store import HistoryError, Store
 from radiofix_store.history.records import HOUR
+from radiofix_store.settings import FORMER_HISTORY
 
 _MOST_NAMES = 5
 
@@ -21,13 +22,25 @@ class Concern(NamedTuple):
 def concerns(store: Store) -> Iterator[Concern]:
     """About history, and about agents that share a name."""
     yield from _of_history(store)
+    if left := left_database(store):
+        yield Concern(fault=True, text=left)
     if names := sorted(store.health.clashes()):
         listed = ", ".join(names[:_MOST_NAMES]) + (" and others" * (len(names) > _MOST_NAMES))
         yield Concern(
             fault=True,
             text=f"two agents or more use the name {listed}, and only the one that started last is"
-            " tracked: give each its own --device",
+            " used: give each its own --device",
         )
+
+
+def left_database(store: Store) -> str | None:
+    """What to say of a history database that a restored site no longer uses."""
+    if name := store.site_settings.stored().get(FORMER_HISTORY):
+        return (
+            f"this site kept its history in {name}, which neither expiry nor `forget` reaches now."
+            " Run `radiofix settings history URL`, with `default` for the URL to leave it"
+        )
+    return None
 
 
 def _of_history(store: Store) -> Iterator[Concern]:

@@ -3,6 +3,7 @@
 import logging
 import time
 
+from radiofix_site.concerns import left_database
 from radiofix_store import HistoryError, Store
 from radiofix_store.models import KINDS
 from radiofix_store.settings import PER_DEVICE
@@ -34,4 +35,6 @@ def forget(store: Store, device: str) -> int:
                 "this login may not rewrite Redis's files, which hold %s until Redis next does",
                 device,
             )
+    if left := left_database(store):
+        log.warning("%s", left)
     return anonymised

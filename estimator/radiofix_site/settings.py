@@ -40,10 +40,11 @@ def change_settings(store: Store, values: Mapping[str, object], device: str | No
 
 
 def expect_history(store: Store, url: str) -> None:
-    """Give a site that has no history database this one, and refuse if it has another."""
+    """Refuse if a site has another history database. A wiped one finds its own again."""
     url, stored = parse("history", url), store.site_settings.get().history
     if stored is None:
-        change_settings(store, {"history": url})
+        if store.history.archive_at(url).size():
+            change_settings(store, {"history": url})
     elif (own := store.history.archive_at(stored).name) != store.history.archive_at(url).name:
         raise SettingError(
             f"the history of site {store.site_name} is in {own}",

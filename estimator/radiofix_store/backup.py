@@ -10,6 +10,8 @@ The file is gzipped msgpack: a header, then `[part, name, rows]` for each batch 
 
 import gzip
 import secrets
+import sys
+import time
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -24,7 +26,9 @@ from radiofix_schemas.versions import upgrade
 from radiofix_store import devices, documents, migrations, models, settings, site, surveys
 from radiofix_store.backend import StoreError
 from radiofix_store.formats import BACKUP_VERSION
-from radiofix_store.history import writing
+from radiofix_store.history import version_1, writing
+from radiofix_store.history.blocks import KINDS
+from radiofix_store.history.records import DAY, hour_of
 from radiofix_store.store import Store
 
 FORMAT = "radiofix backup"
@@ -41,6 +45,7 @@ TABLES = (
     documents.SETTINGS,
 )
 IDENTITY_CELL = ("format", "identity")  # random; a store that has lost it has been wiped
+_COVERED = "covered"
 _WORDS = {
     models.FILES: "models",
     surveys.SCANS: "survey scans",
@@ -49,8 +54,8 @@ _WORDS = {
     devices.ENROLLED: "enrolled ids",
     devices.PRIORS: "priors",
     documents.USERS: "users",
-    "stays": "stays",
-    "events": "hours of events",
+    "totals": "hourly totals",
+    _COVERED: "device-hours of history",
 }
 _BATCH_ROWS = 500
 _MAX_BATCH_BYTES = 1 << 30
@@ -63,6 +68,20 @@ class DamagedBackupError(StoreError):
     """A file that cannot be read as a backup."""
 
 
+class _Inventory:
+    """What a backup holds."""
+
+    def __init__(self) -> None:
+        self.counts = Counter[str]()
+        self.covered: set[tuple[int, str]] = set()  # hours and devices that it has history of
+
+    def add(self, part: str, name: str, rows: list[Any]) -> None:
+        self.counts[name] += len(rows)
+        if name in KINDS:
+            per_hour = 60 if part == "history" else 1
+            self.covered.update((row[0] // per_hour, sys.intern(row[1])) for row in rows)
+
+
 def write_backup(
     store: Store, path: Path, *, history: bool = True, force: bool = False
 ) -> Counter[str]:
@@ -70,19 +89,22 @@ def write_backup(
 
     Without `force`, a file that holds more, or is no backup, is left as it is.
     """
-    identity, counts = _identity(store), Counter[str]()
-    header = {"format": FORMAT, "v": BACKUP_VERSION, "identity": identity, "history": history}
+    identity = _identity(store)
+    header = {"format": FORMAT, "v": BACKUP_VERSION, "identity": identity}
+    own, held = store.site_settings.get(), _Inventory()
+    if own.history:
+        header["history_database"] = store.history.archive().name
     with replacing(path) as file, gzip.open(file, "wb", compresslevel=3) as packed:
         packed.write(msgpack.packb(header))
         for batch in _batches(store, history=history):
             packed.write(msgpack.packb(batch))
-            counts[batch[1]] += len(batch[2])
+            held.add(*batch)
         packed.write(msgpack.packb(_END))
         if not force and path.exists() and path.stat().st_size:
-            _check_replacing(path, header, counts)
-        if not counts.keys() - {settings.TABLE}:  # as after a mistyped --site or --store
+            _check_replacing(path, identity, held, own.history_days)
+        if not held.counts.keys() - {settings.TABLE}:  # as after a mistyped --site or --store
             raise StoreError(f"the site {store.site_name!r} in {store.database.name} is empty")
-    return counts
+    return held.counts
 
 
 def describe(counts: Counter[str]) -> str:
@@ -108,27 +130,32 @@ def read_batches(path: Path) -> Iterator[Batch]:
             raise EOFError
 
 
-def _check_replacing(path: Path, header: dict[str, Any], new: Counter[str]) -> None:
+def _check_replacing(path: Path, identity: str, new: _Inventory, days: float) -> None:
     """Refuse if the store was wiped and has less of anything, or has lost most of something."""
     hint = "back up to another file, or replace this one with --force"
     try:
-        old_header, old = read_header(path), Counter[str]()
+        theirs, old = read_header(path).get("identity"), _Inventory()
     except DamagedBackupError:
         raise StoreError(f"{path} is not a radiofix backup, so it was kept", hint=hint) from None
     with suppress(DamagedBackupError):  # what can be read of it may still be the most there is
-        for _, name, rows in read_batches(path):
-            old[name] += len(rows)
-    # Format 1 names no store, and counts history by the minute.
-    wiped = old_header.get("identity", header["identity"]) != header["identity"]
-    unrelated = wiped or "identity" not in old_header
+        for batch in read_batches(path):
+            old.add(*batch)
+    wiped = theirs not in (None, identity)
+    if theirs is None and old.covered:  # format 1 names neither its store nor its retention
+        minutes = min(old.covered)[0] * 60, max(old.covered)[0] * 60
+        days = max(days, version_1.retention(*minutes, time.time()) or 0)
+    due = {one for one in old.covered if wiped or one[0] > hour_of(time.time() - days * DAY)}
+    had, has = (
+        old.counts | Counter({_COVERED: len(due)}),
+        new.counts | Counter({_COVERED: len(due & new.covered)}),
+    )
 
     def is_lost(name: str) -> bool:
-        if name in ("stays", "events") and not wiped:  # they expire
-            return old[name] > 0 and not header["history"]
-        return new[name] < old[name] * (1 if unrelated else 0.5)
+        exact = wiped or (theirs is None and name != _COVERED)
+        return has[name] < had[name] * (1 if exact else 0.5)
 
     if lost := [
-        f"{old[n]:,} {word} against {new[n]:,}" for n, word in _WORDS.items() if is_lost(n)
+        f"{had[n]:,} {word} against {has[n]:,}" for n, word in _WORDS.items() if is_lost(n)
     ]:
         cause = ""
         if wiped:

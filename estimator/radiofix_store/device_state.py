@@ -30,9 +30,9 @@ class SenderClock:
     """What is known of the clock of a device or a receiver."""
 
     offset: float | None = None  # the site's clock minus its own
-    # Consecutive scans that seem old: their count, when they began, and the time of receipt and
+    # Consecutive scans that seem old: when they began, and the time of receipt and
     # the lag of the one from which their pace is measured.
-    lag_run: tuple[int, float, float, float] | None = None
+    lag_run: tuple[float, float, float] | None = None
     lag: float = 0.0  # of its last live scan
 
 
@@ -49,6 +49,7 @@ class PresenceState:
     republish_at: float = 0.0  # when its retained state is next due
     is_tag: bool = False  # that scan was merged from receivers' reports
     blind_until: float = 0.0  # the last time since that scan at which nothing could have heard it
+    usual_interval: float = 0.0  # before the last long silence, which a backlog may yet explain
 
     @property
     def unknown(self) -> bool:
@@ -68,6 +69,7 @@ class ReceiverWindow:
     held_rssi: dict[str, tuple[float, float, float]] = field(default_factory=dict)
     # By receiver that repeats one RSSI: for how many seconds it has, and in how many windows.
     repeats: dict[str, tuple[float, int]] = field(default_factory=dict)
+    before_pause: Sequence[str] = ()  # the receivers that heard it before it last fell silent
 
 
 @dataclass(slots=True)
@@ -81,6 +83,7 @@ class Backlog:
     last: tuple[float, float] | None = None  # the Unix time and `t` of the last that was tracked
     interval: float = 0.0  # seconds between that and the one before
     track: bytes | None = None
+    receivers: Sequence[str] = ()  # that have sent some of it
     trail: Trail | None = None  # inside the gap that is being filled
     window: ReceiverWindow = field(default_factory=ReceiverWindow)
 

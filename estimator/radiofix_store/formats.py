@@ -80,6 +80,7 @@ _PRESENCE = _Keys(
     republish_at="republish_at",
     tag="is_tag",
     blind="blind_until",
+    usual="usual_interval",
 )
 _CLOCK = _Keys(SenderClock, offset="offset", lag_run="lag_run", lag="lag")
 _TRAIL = _Keys(
@@ -100,6 +101,7 @@ _BACKLOG = _Keys(
     last="last",
     interval="interval",
     track="track",
+    receivers="receivers",
 )
 _WINDOW = _Keys(
     ReceiverWindow,
@@ -108,6 +110,7 @@ _WINDOW = _Keys(
     t="last_t",
     held="held_rssi",
     repeats="repeats",
+    before="before_pause",
 )
 
 

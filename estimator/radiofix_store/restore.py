@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 Cells = dict[TableKey, bytes | None]
 _DAYS_CELL = (settings.TABLE, "history-days")
+_FORMER_CELL = (settings.TABLE, settings.FORMER_HISTORY)
 
 
 @dataclass
@@ -34,11 +35,13 @@ class _Contents:
     has_history: bool = False
 
 
-def restore_backup(store: Store, path: Path, *, replace: bool = False) -> Counter[str]:
+def restore_backup(
+    store: Store, path: Path, *, replace: bool = False, history: str | None = None
+) -> Counter[str]:
     """Make a site what the file holds. Count rows by name.
 
     The store takes its part in one write, inside the transaction of history's archive. If that
-    then cannot commit, the write is undone.
+    then cannot commit, the write is undone. A site with no history database takes `history`.
     """
     contents = _read(path)
     if not replace and any(store.kv.count(table) for table in TABLES):
@@ -46,6 +49,9 @@ def restore_backup(store: Store, path: Path, *, replace: bool = False) -> Counte
             f"the site {store.site_name!r} in {store.database.name} is not empty",
             hint="choose another --site, or overwrite it with --replace",
         )
+    if history and not store.site_settings.get().history:
+        store.history.archive_at(history).notes()  # it must be in reach
+        store.site_settings.change({"history": history})
     archive = store.history.drain()
     before = _cells(store)
     after = _settled(contents, before, archive, replace=replace)
@@ -84,7 +90,10 @@ def _read(path: Path) -> _Contents:
         else:
             contents.has_history = True
             contents.minutes.update(row[0] for row in rows if part == "history")
-    if identity := read_header(path).get("identity"):
+    header = read_header(path)
+    if database := header.get("history_database"):
+        contents.cells[_FORMER_CELL] = json.dumps(database).encode()
+    if identity := header.get("identity"):
         contents.cells[IDENTITY_CELL] = identity.encode()
     return contents
 
@@ -99,6 +108,8 @@ def _settled(contents: _Contents, before: Cells, archive: Archive, *, replace: b
     """The cells to have afterwards. Retention becomes the longer of the site's and the file's."""
     own = {cell: value for cell, value in before.items() if cell[0] == settings.TABLE}
     after = own | contents.cells if replace else contents.cells | own
+    if (settings.TABLE, "history") in own:
+        after.pop(_FORMER_CELL, None)
     theirs, ours = (json.loads(one.get(_DAYS_CELL) or "null") for one in (contents.cells, before))
     if contents.minutes:
         theirs = version_1.retention(min(contents.minutes), max(contents.minutes), time.time())

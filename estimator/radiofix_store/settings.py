@@ -17,6 +17,7 @@ from radiofix_store.backend import KeyValueStore
 log = logging.getLogger(__name__)
 
 TABLE = "site_settings"  # by name, as JSON; a device's own is `NAME/DEVICE`
+FORMER_HISTORY = "history-before"  # names a database that a restored site has not been given again
 PER_DEVICE = "away-seconds"
 
 
@@ -118,6 +119,8 @@ class Settings:
         suffix = "" if device is None else f"/{check_name(device, 'device')}"
         stored = self.stored()
         changes = {name + suffix: parse(name, value) for name, value in values.items()}
+        if "history" in changes:
+            changes[FORMER_HISTORY] = None
         _warn(stored, changes)
         self._kv.write(
             {

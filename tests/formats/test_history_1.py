@@ -8,14 +8,15 @@ from contextlib import closing
 import msgpack
 import pytest
 
-from radiofix_store import open_store
+from radiofix_store import StoreError, open_store
 from radiofix_store.backend import Chunk
+from radiofix_store.backup import write_backup
 from radiofix_store.history import version_1
 from radiofix_store.history.records import DAY
 from radiofix_store.history.stays import with_spans
 from radiofix_store.restore import restore_backup
 from tests.formats.test_released import RELEASED
-from tests.support.stored import NOON
+from tests.support.stored import NOON, move
 
 RELEASE = next(path for path in RELEASED if path.name == "1bd8ec1")
 
@@ -66,3 +67,16 @@ def test_an_old_backup_is_not_expired_as_soon_as_it_is_restored(tmp_path):
         store.history.trim(time.time())
         assert (list(store.history.points()), list(store.history.stays())) == before
         assert all(before)
+
+
+def test_a_backup_of_format_1_is_replaced_only_by_one_that_has_its_history(tmp_path):
+    path = shutil.copy(RELEASE / "site.backup", tmp_path / "nightly")
+    with open_store(f"sqlite:///{tmp_path}/store.db") as store:
+        restore_backup(store, path)
+        write_backup(store, tmp_path / "bare", history=False)
+        with open_store(store.database.name, "bare") as bare:
+            restore_backup(bare, tmp_path / "bare")
+            move(bare, "cart", time.time())
+            with pytest.raises(StoreError, match="device-hours of history against 0"):
+                write_backup(bare, path)
+        assert write_backup(store, path)["points"]

@@ -94,6 +94,9 @@ def test_a_command_can_name_the_history_database_but_not_swap_it(tmp_path, postg
         move(store, "cart", time.time())
         store.history.drain()
     run_radiofix("settings", "max-age", 2, *where)
+    run_radiofix(
+        "history", "--history", f"sqlite:///{tmp_path}/empty.db", *where
+    )  # changes nothing
     assert "cart" in run_radiofix("history", "--history", url, *where).stdout
     assert "cart" in run_radiofix("history", "--stays", *where).stdout
     other = postgres.new_database()

@@ -6,8 +6,10 @@ from functools import partial
 import pytest
 
 from radiofix_schemas.prior import Prior
+from radiofix_site.concerns import concerns
 from radiofix_store import HistoryError, StoreError, open_store
 from radiofix_store.backup import write_backup
+from radiofix_store.history import writing
 from radiofix_store.restore import restore_backup
 from tests.support.postgres import PASSWORD
 from tests.support.processes import run_radiofix
@@ -73,7 +75,8 @@ def test_a_cut_backup_changes_nothing(source, tmp_path, length):
     before, path = contents(source), tmp_path / "backup"
     path.write_bytes(path.read_bytes()[:length])
     with pytest.raises(StoreError, match="damaged"):
-        restore_backup(source, path, replace=True)
+        restore_backup(source, path, replace=True, history=f"sqlite:///{tmp_path}/other.db")
+    assert not source.site_settings.stored()
     assert contents(source) == before
 
 
@@ -97,6 +100,11 @@ def test_history_moves_into_postgres_and_its_address_stays_out_of_backups(
         assert contents(fleet) == contents(source)
         write_backup(fleet, tmp_path / "again")
     assert PASSWORD.encode() not in gzip.decompress((tmp_path / "again").read_bytes())
+    with open_store(source.database.name, "wiped") as wiped:
+        restore_backup(wiped, tmp_path / "again")
+        assert "kept its history in postgresql://" in next(concerns(wiped)).text
+        wiped.site_settings.change({"history": None})
+        assert not list(concerns(wiped))
 
 
 def test_a_backup_of_a_wiped_store_leaves_the_good_one_and_reports_the_wipe(
@@ -120,10 +128,13 @@ def test_a_backup_of_a_wiped_store_leaves_the_good_one_and_reports_the_wipe(
     assert sorted(file.name for file in tmp_path.glob("nightly*")) == ["nightly"]
 
 
-@pytest.mark.parametrize("loss", ["survey", "history", "another file"])
+@pytest.mark.parametrize("loss", ["survey", "history", "its database", "another file"])
 def test_no_fuller_file_is_replaced_unasked(source, tmp_path, loss):
     path, options = tmp_path / "backup", {"history": loss != "history"}
-    if loss == "survey":
+    source.site_settings.change({"history-days": 36_500})
+    if loss == "its database":
+        writing.clear(source.history.archive())
+    elif loss == "survey":
         source.surveys.add((), replacing=source.surveys.scans()[:500])
     elif loss == "another file":
         path.write_text("x,y,room\n")

@@ -16,7 +16,7 @@ from radiofix_store.history.blocks import Block
 from radiofix_store.history.records import DAY, HOUR, Records, Span, Stay, Total, hour_of
 from radiofix_store.history.stays import with_spans
 from radiofix_store.history.trail import Pace, Trail
-from tests.support.stored import NOON, move, record
+from tests.support.stored import NOON, move, record, walk
 
 LAB, HALL = ("1", "=lab"), (None, "Hall")
 
@@ -24,18 +24,6 @@ LAB, HALL = ("1", "=lab"), (None, "Hall")
 @pytest.fixture
 def store(historic):
     return historic
-
-
-def walk(device, start, seconds, step=2):
-    """Always moving, and in another room each five minutes."""
-    trail, records = Trail(), Records()
-    for n in range(0, seconds, step):
-        room = f"room {n // 300 % 5}"
-        x, y = round(20 * math.sin(n / 9), 2), round(20 * math.cos(n / 9), 2)
-        point = TrackPoint(device, start + n, start + n, x, y, "1", room, 3.0)
-        trail.add(point, [("1", room)], Pace(5 * step, 15 * step), records)
-    trail.flush(device, records)
-    return records
 
 
 def test_it_is_queried_by_device_and_time(store):
@@ -109,6 +97,8 @@ def test_totals_outlive_stays_and_forgetting_and_last_two_years(store):
     hour = hour_of(NOON)
     expected = [Total(hour, *LAB, 2_400, 3_000, 2, 3), Total(hour + 1, *LAB, 100, 100, 1, 0)]
     forget(store, "a")
+    record(store, Records(spans=[Span("b", NOON + 700, NOON + 800, [LAB])]))  # sums it up again
+    store.history.drain()
     store.history.trim(NOON + 700 * DAY)
     assert (list(store.history.stays()), list(store.history.totals())) == ([], expected)
     store.history.trim(NOON + 733 * DAY)
@@ -124,6 +114,13 @@ def test_seven_days_are_kept_and_no_more(store):
     assert [point.time for point in store.history.points()] == kept
     assert [event.t for event in store.history.events()] == kept
     assert [stay.since for stay in store.history.stays()] == kept
+
+
+def test_a_long_stay_is_cut_off_where_the_retention_ends(store):
+    record(store, Records(spans=[Span("a", NOON, NOON + 9 * DAY, [LAB])]))
+    store.history.drain()
+    store.history.trim(NOON + 9 * DAY + 100)
+    assert [stay.since for stay in store.history.stays()] == [NOON + 2 * DAY + 100]
 
 
 def test_when_space_gives_the_oldest_points_are_thinned_and_it_is_said(store):

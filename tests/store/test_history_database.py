@@ -2,6 +2,7 @@
 
 import pytest
 
+from radiofix_sinks.history import HistorySink
 from radiofix_site.concerns import concerns
 from radiofix_site.forget import forget
 from radiofix_store import HistoryError, open_store
@@ -9,7 +10,7 @@ from radiofix_store.history import history
 from tests.support.fixtures import Stack
 from tests.support.live import Client, RunningWorker
 from tests.support.postgres import PASSWORD, Postgres
-from tests.support.stored import NOON, move
+from tests.support.stored import NOON, move, record, walk
 from tests.support.waiting import wait_until
 
 
@@ -63,3 +64,28 @@ def test_while_it_is_down_positions_flow_and_nothing_is_lost(mosquitto, redis, m
         assert [stay.zone for stay in store.history.stays()] == rooms
         assert not list(concerns(store))
     assert PASSWORD not in caplog.text + concern.text
+
+
+def test_a_start_with_the_clock_far_ahead_deletes_nothing_at_once(tmp_path):
+    with open_store(f"sqlite:///{tmp_path}/store.db") as store:
+        move(store, "cart", NOON)
+        store.history.drain()
+        store.history.trim(NOON + 60)
+        with HistorySink(store, wall=lambda: NOON + 1e8) as sink:
+            wait_until(lambda: sink.size)
+        assert all(everything(store))
+
+
+def test_sites_that_fill_a_redis_between_them_each_give_way(redis):
+    with open_store(redis.url, "one") as one, open_store(redis.url, "two") as two:
+        for store in (one, two):
+            for device in range(30):
+                record(store, walk(f"cart-{device}", NOON + device, 3_600))
+            store.history.drain()
+        client = redis.client()
+        client.config_set("maxmemory", 1)  # by mistake, which costs nothing
+        size = one.history.trim(NOON)
+        assert not one.history.archive().notes().thinned_until
+        client.config_set("maxmemory", client.info("memory")["used_memory"])
+        assert one.history.trim(NOON) < size
+        assert len(list(one.history.stays())) == 30 * 12

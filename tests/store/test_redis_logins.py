@@ -156,15 +156,14 @@ def test_what_a_login_may_not_see_or_do_is_not_claimed():
                 assert persistence.risks(server) == []
                 assert bool(persistence.unchecked(server)) != allowed
                 assert persistence.scrub(server) == allowed
-                assert client.memory_limit() == (50 * 2**20 if allowed else None)
+                assert client.memory("key")[1] == (50 * 2**20 if allowed else 0)
 
 
-def test_a_clusters_memory_limit_is_its_smallest(redis_cluster):
+def test_a_clusters_memory_is_that_of_the_keys_node(redis_cluster):
     with contextlib.closing(Client(redis_cluster.url)) as client:
-        assert client.memory_limit() is None
-        redis_cluster.nodes[1].run("CONFIG SET", "maxmemory", 90_000_000)
-        redis_cluster.nodes[2].run("CONFIG SET", "maxmemory", 70_000_000)
-        assert client.memory_limit() == 70_000_000
+        client.servers("key")[0].config_set("maxmemory", 70_000_000)
+        assert {client.memory(key)[1] for key in "abcdefgh"} == {0, 70_000_000}
+        assert client.memory("key")[1] == 70_000_000
 
 
 def test_a_cluster_that_can_never_be_used_is_not_waited_for():

@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import math
 from typing import NamedTuple
 
 from PIL import Image
@@ -14,6 +15,7 @@ from radiofix_store.backend import STAMP_BYTES, Write
 from radiofix_store.device_state import Ordering
 from radiofix_store.formats import pack_device_state
 from radiofix_store.history.records import Records, Span
+from radiofix_store.history.trail import Pace, Trail
 
 NOON = 1_767_268_800.0
 _revs = itertools.count(1)
@@ -59,3 +61,15 @@ def record(store, records):
     """Put some records in the journal."""
     write = Write("recorder", b"", b"", 0, (), records.pack(), next(_revs))
     assert store.tracks.table.commit([write], 0) == [True]
+
+
+def walk(device, start, seconds, step=2):
+    """Always moving, and in another room each five minutes."""
+    trail, records = Trail(), Records()
+    for n in range(0, seconds, step):
+        room = f"room {n // 300 % 5}"
+        x, y = round(20 * math.sin(n / 9), 2), round(20 * math.cos(n / 9), 2)
+        point = TrackPoint(device, start + n, start + n, x, y, "1", room, 3.0)
+        trail.add(point, [("1", room)], Pace(5 * step, 15 * step), records)
+    trail.flush(device, records)
+    return records

@@ -223,3 +223,74 @@ def test_a_clock_that_runs_slow_is_no_backlog(timeline):
         timeline.scan(WEST, -NOON + count)
         timeline.wait(5)
     assert not any("age" in answer for answer in timeline.answers)
+
+
+@pytest.mark.parametrize("case", ["seen", "seen, with age", "never seen"])
+def test_a_backlog_from_before_a_restart_is_no_second_agent(timeline, case):
+    for second in range(0, 21, 2) if case != "never seen" else ():
+        timeline.wait(second - timeline.now)
+        timeline.scan(WEST, boot="a", seq=second)
+    for second in range(64, 91, 2):
+        timeline.wait(second - timeline.now)
+        timeline.scan(WEST, boot="b", seq=second)
+        for old in range(22, 63, 2) if second == 70 else ():
+            age = timeline.now - old if "age" in case else None
+            timeline.scan(EAST, old, boot="a", seq=old, age=age)
+    timeline.wait(11)
+    east = [point.time - NOON for point in timeline.store.history.points() if point.x > 20]
+    assert (east[0], east[-1], timeline.clashes) == (22, pytest.approx(62, abs=2.1), set())
+    assert not any(answer["late"] for answer in timeline.answers if answer["t"] >= NOON + 64)
+
+
+def test_a_second_outage_soon_after_the_first_is_filled_too(timeline):
+    def cut(start, end, room):
+        timeline.wait(end - timeline.now)
+        timeline.fix("Office", end)
+        for second in range(start, end):
+            timeline.fix(room, second)
+        live_until(end + 1, end + 5)
+
+    def live_until(start, end):
+        for second in range(start, end):
+            timeline.wait(second - timeline.now)
+            timeline.fix("Office", second)
+
+    live_until(1, 10)
+    cut(10, 38, "Attic")
+    cut(43, 67, "Porch")
+    assert [stay for stay in timeline.stays() if stay[0] != "Office"] == [
+        ("Attic", 10, 38),
+        ("Porch", 43, 67),
+    ]
+
+
+def test_two_queued_scans_are_a_backlog(timeline):
+    live(timeline, range(0, 21, 2))
+    timeline.wait(100)
+    timeline.story()
+    burst(timeline, [30, 60])
+    timeline.wait(5)
+    assert (timeline.story(), timeline.stays()[-1][:2]) == ([], ("Canteen", 30))
+
+
+@pytest.mark.parametrize("others_come", [True, False])
+def test_one_receivers_early_backlog_does_not_decide_the_room(timeline, others_come):
+    first, *others = EAST
+
+    def send(names):
+        for name in names:
+            for second in range(14, 106, 2):
+                timeline.hear({name: EAST[name] + second % 3}, lag=timeline.now - second)
+
+    for _ in range(5):
+        timeline.hear(WEST)
+        timeline.wait(2)
+    timeline.wait(100)
+    timeline.hear({first: WEST.get(first, -80)})
+    send([first])
+    timeline.wait(40)
+    send(others if others_come else [])
+    timeline.wait(310)
+    points = timeline.store.history.points(since=NOON + 30, until=NOON + 100)
+    assert {point.x > 20 for point in points} == ({True} if others_come else set())
+    assert not timeline.store.tracks.table.count_parked()

@@ -209,3 +209,20 @@ def test_a_shared_name_is_a_fault_for_doctor_and_health(stack, worker, client):
         (concern,) = wait_until(lambda: list(concerns(store)))
     assert concern.fault
     assert "raspberrypi" in concern.text
+
+
+def test_a_frozen_value_that_comes_once_a_minute_does_not_hold_a_tag(timeline):
+    beacon(timeline, 20)
+    for _ in range(8):
+        timeline.hear({NEAREST: -60})
+        timeline.wait(62)
+    assert timeline.presence("tag") == "away"
+
+
+def test_history_has_true_times_again_once_a_leap_of_the_clock_is_set_right(timeline):
+    for second in range(0, 60, 2):
+        timeline.wall_step = 30 * 86_400 * (10 <= second < 18)
+        timeline.fix("Lab", second, x=second, y=0)
+        timeline.wait(2)
+    points = timeline.store.history.points(since=NOON + 18, until=NOON + 60)
+    assert [point.time - NOON for point in points] == [*range(18, 60, 2)]

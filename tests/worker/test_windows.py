@@ -1,3 +1,5 @@
+import pytest
+
 from radiofix_broker.mqtt import Message
 from radiofix_schemas.frames import ScanFrame
 from radiofix_schemas.messages import Status
@@ -75,3 +77,17 @@ def test_a_receivers_backlog_is_told_from_a_wrong_clock():
     assert [lag("stopped", 0, t) for t in range(0, 60, 20)] == [0] * 3
     assert [lag("cut", t, at) for t, at in ((0, 0), (2, 60), (30, 60), (60, 60))] == [0, 58, 30, 0]
     assert lag("agent", -1e8, 0, age=45) == 45
+    first_seen = [lag("queued", t - 60, 0.001 * t) for t in range(0, 61, 10)]
+    assert first_seen == pytest.approx([0, 50, 40, 30, 20, 10, 0], abs=0.1)
+
+
+def test_of_two_receivers_with_one_name_the_later_is_used_and_the_name_is_reported():
+    receivers = Receivers()
+
+    def rivals(name, boots):
+        frames = (ScanFrame(t=NOW, rssi={}, boot=boot) for boot in boots)
+        return [receivers.is_rival(name, frame, NOW + 2 * n) for n, frame in enumerate(frames)]
+
+    assert rivals("restarted", "aababbb") == [False] * 3 + [True] + [False] * 3
+    assert rivals("raspberrypi", "abababab") == [False, False] + [True, False] * 3
+    assert receivers.clashes == {"raspberrypi"}

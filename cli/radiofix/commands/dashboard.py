@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from radiofix.options.servers import HttpPortOption, lan_option
-from radiofix.options.store import KnownHistoryOption, SiteOptions
+from radiofix.options.store import SiteOptions
 from radiofix_broker.commands import LinkOptions, stop_on_signal
 from radiofix_broker.hosting.ports import LOOPBACK, listen
 
@@ -14,7 +14,6 @@ from radiofix_broker.hosting.ports import LOOPBACK, listen
 def dashboard(
     link: LinkOptions,
     where: SiteOptions,
-    history: KnownHistoryOption = None,
     http_port: HttpPortOption = 8080,
     host: Annotated[str, lan_option(metavar="ADDRESS", help="Where to listen.")] = LOOPBACK,
     public_url: Annotated[
@@ -37,7 +36,7 @@ def dashboard(
     access = Access(urls=tuple(public_url or ()), cert_file=cert_file, key_file=key_file)
     access.check(host)
     stop = stop_on_signal()
-    with where.open(history=history) as store, listen(host, http_port, "--http-port") as listener:
+    with where.open() as store, listen(host, http_port, "--http-port") as listener:
         url = access.urls[0] if access.public else f"http://{host}:{listener.getsockname()[1]}"
         typer.echo(f"Dashboard: {url}")
         run(address, store, listener, stop=stop, access=access)

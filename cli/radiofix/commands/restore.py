@@ -15,9 +15,16 @@ def restore(
     history: KnownHistoryOption = None,
 ) -> None:
     """Bring a site back from a backup, on any store and under any name."""
+    from radiofix_site.concerns import left_database
+    from radiofix_site.settings import expect_history
     from radiofix_store.backup import describe
     from radiofix_store.restore import restore_backup
+    from radiofix_store.settings import parse
 
-    with where.open(history=history) as store:
-        counts = restore_backup(store, file, replace=replace)
+    with where.open() as store:
+        if history and store.site_settings.get().history:
+            expect_history(store, history)
+        counts = restore_backup(store, file, replace=replace, history=parse("history", history))
+        if left := left_database(store):
+            typer.echo(f"Note: {left}.", err=True)
     typer.echo(f"Restored site {where.site} ({describe(counts)}).")

@@ -24,6 +24,8 @@ class Notes(BaseModel):
     v: int = HISTORY_VERSION
     days: float | None = None  # the retention last set, which so outlives a wiped store
     trimmed_until: float = 0.0  # Unix seconds before which everything has expired
+    expired_at: float = 0.0  # the time that this went by
+    erased_in: int = 0  # the hour in which a device was last erased
     thinned_until: int = 0  # the hour before which points were thinned for want of space
     dropped_until: int = 0  # the hour before which they were dropped
     unsummed: set[int] = set()  # hours whose stays have changed since their totals were made
@@ -75,7 +77,7 @@ class Archive(ABC):
 
     @abstractmethod
     def delete_before(self, time: float, totals_hour: int) -> None:
-        """Remove the stays and whole blocks that end before a time, and old totals."""
+        """Remove the whole blocks before a time, cut stays off there, and remove old totals."""
 
     @abstractmethod
     def erase(self, device: str) -> None:

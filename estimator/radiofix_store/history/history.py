@@ -157,6 +157,7 @@ class History:
         with archive.transaction() as held:
             writing.sum_up_hours(held)
             held.erase(device)
+            held.put_notes(held.notes().model_copy(update={"erased_in": hour_of(time.time())}))
         archive.scrub()
 
     def close(self) -> None:

@@ -34,7 +34,7 @@ def expire(archive: Archive, now: float, days: float, *, remember: bool) -> None
                 held, hour_of(cutoff), lambda own: [p for p in own if p.time + p.held >= cutoff]
             )
             _expire_events(held, cutoff)
-            notes.trimmed_until = cutoff
+            notes.trimmed_until, notes.expired_at = cutoff, now
         if notes != before:
             held.put_notes(notes)
 

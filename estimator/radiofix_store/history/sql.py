@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from radiofix_schemas.versions import upgrade
 from radiofix_store.history.archive import Archive, HistoryError, Notes
 from radiofix_store.history.blocks import Block, Kind
-from radiofix_store.history.records import HISTORY_VERSION, Stay, Total, hour_of
+from radiofix_store.history.records import HISTORY_VERSION, HOUR, Stay, Total, hour_of
 from radiofix_store.history.sql_engines import open_engine
 from radiofix_store.history.sql_tables import (
     BLOCKS,
@@ -97,6 +97,10 @@ class SqlArchive(Archive):
             self._delete_where(table, table.c.hour < hour_of(time))
         self._delete_where(STAYS, STAYS.c.until < time)
         self._delete_where(TOTALS, TOTALS.c.hour < totals_hour)
+        if time % HOUR:  # it reads every stay, so it is left to the rounds that cut an hour
+            begun = STAYS.c.site == self._site, STAYS.c.since < time
+            with self._connected() as connection:
+                connection.execute(sa.update(STAYS).where(*begun).values(since=time))
 
     def erase(self, device: str) -> None:
         for table in (*BLOCKS.values(), STAYS):

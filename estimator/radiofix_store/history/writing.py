@@ -37,9 +37,9 @@ def sum_up_hours(archive: Archive) -> None:
     """Bring the totals up to date with the stays."""
     notes = archive.notes()
     for hour in sorted(notes.unsummed):
-        if hour * HOUR >= notes.trimmed_until:
+        if hour * HOUR >= notes.trimmed_until and hour > notes.erased_in:
             archive.put_totals(hour, _summed(archive, hour))
-        else:  # some of its stays have expired
+        else:  # some of its stays have expired, or may have been erased
             _raise_totals(archive, hour, _summed(archive, hour))
     if notes.unsummed:
         notes.unsummed = set()

@@ -21,7 +21,10 @@ from radiofix_store.redis import scripts
 from radiofix_store.redis.client import Client
 from radiofix_store.redis.keys import Keys
 
-DEFAULT_BYTES = 256 << 20  # or half of Redis's maxmemory, if that is less
+DEFAULT_BYTES = 256 << 20
+FULL_FRACTION = 0.8  # of maxmemory, above which every site gives way, to leave room for live scans
+# Redis stops growing at maxmemory, so this far above it, that was lowered and may be raised again.
+MISTAKEN_FRACTION = 1.5
 _LEASE_SECONDS = 10.0
 _TOTALS = "totals"  # one hash, by hour; each other is `points/HOUR` and the like, by device
 
@@ -104,7 +107,11 @@ class RedisArchive(Archive):
                 self._dropped.add(table)
                 self._changes.pop(table, None)
         if time % HOUR:
-            self._edit(f"stays/{hour}", None, lambda _, rows: [r for r in rows if r[3] >= time])
+            self._edit(
+                f"stays/{hour}",
+                None,
+                lambda _, rows: [(*r[:2], max(r[2], time), r[3]) for r in rows if r[3] >= time],
+            )
         stored = [field.decode() for field in self._client.run("HKEYS", self._key(_TOTALS))]
         for field in (*stored, *self._changes.get(_TOTALS, ())):
             if int(field) < totals_hour:
@@ -118,8 +125,11 @@ class RedisArchive(Archive):
         sizes = dict(self._client.fields(self._key("sizes")))
         return sum(int(size) for table, size in sizes.items() if table != "notes")
 
-    def capacity(self, size: int) -> int:  # noqa: ARG002
-        return min(DEFAULT_BYTES, (self._client.memory_limit() or 2 * DEFAULT_BYTES) // 2)
+    def capacity(self, size: int) -> int:
+        used, most = self._client.memory(self._key("sizes"))
+        if not most or used > MISTAKEN_FRACTION * most:
+            return DEFAULT_BYTES
+        return min(DEFAULT_BYTES, size + int(FULL_FRACTION * most) - used)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:

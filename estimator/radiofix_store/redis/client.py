@@ -68,11 +68,11 @@ class Client:
             for member, _ in self._link.zscan_iter(key, count=_SCAN_COUNT):
                 yield member
 
-    def memory_limit(self) -> int | None:
-        """The smallest `maxmemory` among the primaries, in bytes; None if unset or unknown."""
+    def memory(self, key: str) -> tuple[int, int]:
+        """The bytes used by a key's primary, and its `maxmemory`. Each is 0 if unset or unknown."""
         with self.translating_errors():
-            states = [if_allowed(server.info, "memory") or {} for server in self.servers()]
-        return min(filter(None, (state.get("maxmemory") for state in states)), default=None)
+            state = if_allowed(self.servers(key)[0].info, "memory") or {}
+        return state.get("used_memory", 0), state.get("maxmemory", 0)
 
     def servers(self, key: str | None = None) -> list[Any]:
         """A client for each primary, or for the one that holds a key. See `translating_errors`."""

@@ -119,9 +119,15 @@ class Backfill:
         window = self._backlog.window
         waited = window.closes_at - window.last_t if window.last_t else 0.0
         rssi, time, _, frozen = windows.close(window, max(0.0, waited))
-        # A receiver that has sent nothing of this time may not keep a backlog.
-        silent = self._receivers - window.held_rssi.keys()
-        self._add_step(Step("heard", rssi, time, 0.0, time, ignored=frozen | silent))
+        # A receiver that has sent nothing may keep no backlog, so its silence is no evidence.
+        # Without most of them, a gap is truer than a guess.
+        senders, expected = (
+            {*self._backlog.receivers},
+            windows.expected_receivers(self.state.window),
+        )
+        if 2 * len(senders & expected) >= len(expected):
+            silent = self._receivers - senders
+            self._add_step(Step("heard", rssi, time, 0.0, time, ignored=frozen | silent))
 
     def _add_step(self, step: Step) -> None:
         """A step's `received` is the Unix time at which it was made."""

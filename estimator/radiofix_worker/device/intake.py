@@ -13,6 +13,8 @@ from radiofix_worker.ingest.decode import Heard, Input, Scanned, SharedFix
 QUIET_SECONDS = 1.0
 # For receivers, which reconnect one by one, and for what may prove to be a clock's step back.
 LONG_QUIET_SECONDS = 10.0
+# Or this long, until this fraction of the receivers that heard the device have sent theirs.
+RECEIVER_WAIT_SECONDS, ENOUGH_RECEIVERS = 120.0, 0.75
 EDGE_SECONDS = 2 * windows.WINDOW_SECONDS
 
 
@@ -45,10 +47,18 @@ class Intake:
             time = self._moment.time_of(report.t, report.received, report.lag)
             if all(self._state.trail.lacks(time + side * EDGE_SECONDS) for side in (-1, 1)):
                 self._park(step, LONG_QUIET_SECONDS)
+                self._await_receivers(report.receiver)
             return
         if windows.is_over(self._state.window, report):
             self._close_window(report.received)
         windows.add(self._state.window, report)
+
+    def _await_receivers(self, sender: str) -> None:
+        if backlog := self._state.backlog:
+            backlog.receivers = sorted({*backlog.receivers, sender})
+            expected = windows.expected_receivers(self._state.window)
+            if len(expected & {*backlog.receivers}) < ENOUGH_RECEIVERS * len(expected):
+                backlog.due = self._moment.now + RECEIVER_WAIT_SECONDS
 
     def _close_window(self, now: float) -> None:
         order = self._state.ordering
@@ -67,17 +77,30 @@ class Intake:
             numbering = (frame.boot, frame.seq)
             step, age = Step(kind, frame.rssi, frame.t, None, each.received, each.qos), frame.age
         order = state.ordering
-        if (
+        if each.overdue or self._is_of_an_earlier_time(step, age, numbering[0]):
+            if self._park_late(step, age):
+                return
+            if each.overdue:
+                self.shed += 1
+            else:
+                self.steps.append(step)
+        elif (
             numbering[0] in order.earlier_boots
             and each.received - order.last_received_at < self._away()
         ):
             self.clashed |= ordering.is_rival(order, each.received)
             self.steps.append(step)
-        elif each.overdue or (age or 0.0) > lags.OLD_SECONDS:
-            if not self._park_late(step, age):
-                self.shed += 1
         else:
             self._take_in_turn(step, age, numbering, each.checksum)
+
+    def _is_of_an_earlier_time(self, step: Step, age: float | None, boot: str | int | None) -> bool:
+        """Whether a scan says that it is old, or was made before its device's last restart."""
+        order, offset = self._state.ordering, self._moment.wall_offset
+        if boot not in order.earlier_boots:
+            return (age or 0.0) > lags.OLD_SECONDS
+        if age is None and lags.is_plausible(step.t, step.received + offset):
+            age = lags.known_lag(self._state.clock, step.t, step.received, offset)
+        return (age or 0.0) > min(step.received - order.boot_at, lags.OLD_SECONDS)
 
     def _take_in_turn(
         self, step: Step, age: float | None, numbering: ordering.Numbering, checksum: int
@@ -86,16 +109,16 @@ class Intake:
         t, received = step.t, step.received
         last_t, boot, late_run, lag_run = order.t, order.boot, order.late_run, clock.lag_run
         known, skipped = order.last_received_at > 0, ordering.skipped(order, numbering)
+        plausible = lags.is_plausible(t, received + offset)
+        if age is None and plausible and numbering[0] != boot and t < last_t:
+            numbering = (None, None)  # a boot that was never seen may be an earlier one
         gap = ordering.advance(order, t, numbering, checksum, received, received + offset)
         if gap is None:
             if not self._park_late(step, age):
                 self.steps.append(step)
             return
         self.skipped += skipped
-        restarted, plausible = (
-            boot != order.boot or not known,
-            lags.is_plausible(t, received + offset),
-        )
+        restarted = boot != order.boot or not known
         if age is not None and age > lags.FRESH_SECONDS:
             lag, old = age, False
         elif (known and t <= last_t) or (restarted and (age is not None or not plausible)):
@@ -105,8 +128,8 @@ class Intake:
                 self._void(late_run[3], received)
         else:
             lag, old = lags.observe(clock, t, received, offset), lags.is_old(clock)
-            if lag_run and not lag and lag_run[1] == lag_run[2] <= received - lags.STEADY_SECONDS:
-                self._void(lag_run[1], received)  # its clock was set
+            if lag_run and not lag and lag_run[0] == lag_run[1] <= received - lags.STEADY_SECONDS:
+                self._void(lag_run[0], received)  # its clock was set
         step = step._replace(gap=gap, lag=lag, old=old) if lag else step._replace(gap=gap)
         self.steps.append(step)
         if old:
@@ -120,7 +143,8 @@ class Intake:
         told = age is not None and age > lags.FRESH_SECONDS
         if age is not None and told:
             lag = age
-        elif lag <= (lags.FRESH_SECONDS if state.backlog else lags.OLD_SECONDS):
+        wanted = state.trail.lacks(self._moment.time_of(step.t, step.received, lag))
+        if lag <= (lags.FRESH_SECONDS if told or wanted else lags.OLD_SECONDS):
             return False
         self.steps.append(step := step._replace(lag=lag, old=True))
         run = state.ordering.late_run
@@ -137,6 +161,7 @@ class Intake:
             self.unparked += 1
             return
         self.parked.append(Parked(time, step.t, step.received, step.kind, step.content).pack())
+        presence.unlearn_outage(self._state.presence)
         self._backlog(quiet)
 
     def _backlog(self, quiet: float) -> None:

@@ -1,7 +1,7 @@
 """Which scans are late, when messages overtake each other and devices' clocks are wrong."""
 
 from radiofix_store.device_state import Ordering
-from radiofix_worker.ingest.lag import is_plausible
+from radiofix_worker.ingest.lag import MAX_BOOTS, STRAGGLER_SECONDS, is_plausible
 
 # The device's clock has stepped back if this many late scans arrive in rising order, and span this
 # long at about their own pace. Reordering alone is brief, and a backlog comes faster.
@@ -12,8 +12,6 @@ STEP_BACK_FAR_SECONDS = 300.0  # this far back, scans whose time cannot be right
 # The last scan's clock was wrong if it is this far ahead, and the next is this close to ours.
 FUTURE_SECONDS = 3_600.0
 CORRECT_CLOCK_SECONDS = 60.0
-MAX_BOOTS = 8  # that are remembered, and so the most agents of one name that are told apart
-STRAGGLER_SECONDS = 5.0
 
 Numbering = tuple[str | int | None, int | None]
 """A frame's boot id and sequence number."""

@@ -99,8 +99,15 @@ def learn_interval(state: PresenceState, silence: float) -> None:
         silence = min(max(silence, 1e-3), LONGEST_INTERVAL_SECONDS)
         if state.status == "away" and state.interval:
             silence = min(silence, RETURN_GROWTH * max(state.interval, 1.0))
+        if silence > GAP[0] * state.interval:
+            state.usual_interval = state.interval
         decayed = INTERVAL_MEMORY * state.interval + (1 - INTERVAL_MEMORY) * silence
         state.interval = max(silence, decayed)
+
+
+def unlearn_outage(state: PresenceState) -> None:
+    """A backlog has shown that the device went on scanning through its last long silence."""
+    state.interval = min(state.interval, state.usual_interval or state.interval)
 
 
 def _after(interval: float, intervals: float, least: float) -> float:

@@ -20,9 +20,8 @@ FLOOR_STATE_SECONDS = 15.0
 SWEEP_SLACK_SECONDS = 2.0
 RECEIVER_CHECK_SECONDS = 5.0  # while a tag is silent, between checks that it could be heard
 SHORTEST_KEEP_SECONDS = 3_600.0  # an away device's state is kept this long even with history off
-LONE_SCANS = 2  # so few that seem old, with none after them, are more likely a wrong clock
 # After the wall clock has stepped back, history's times run at this rate until it catches up.
-SLEW_RATE = 0.9
+SLEW_RATE, LONGEST_SLEW_SECONDS = 0.9, 3 * 3_600.0
 
 
 class DeviceUpdate:
@@ -130,7 +129,11 @@ class DeviceUpdate:
     def _record(self, step: Step, fix: Fix, elapsed: float) -> None:
         trail, place = self.state.trail, self.state.presence
         time = self._moment.time_of(step.t, step.received, step.lag)
-        if time <= trail.last:
+        behind, agreed = trail.last - time, abs(step.t - time) < lags.OLD_SECONDS
+        if behind > (LONGEST_SLEW_SECONDS if agreed else lags.LONGEST_BACKLOG_SECONDS):
+            trail.flush(self.device, self._records)  # our clock had leapt ahead, and is set right
+            trail = self.state.trail = Trail()
+        elif behind >= 0:
             time = round(trail.last + max(SLEW_RATE * min(elapsed, 86_400), 0.001), 3)
         pace = presence.pace(place.interval, self._away_after, is_tag=place.is_tag)
         zones = [zone[:2] for zone in fix.zones]
@@ -142,8 +145,9 @@ class DeviceUpdate:
         if not (backlog and backlog.newest and state.clock.lag_run):
             return
         (t, received, kind, place, scan, zones), backlog.newest = backlog.newest, None
-        count, began, *_ = state.clock.lag_run
-        if count <= LONE_SCANS:
+        began, since, then = state.clock.lag_run
+        lag = lags.known_lag(state.clock, t, received, self._moment.wall_offset)
+        if began == since and then - lag < lags.FRESH_SECONDS:  # they came no faster than made
             backlog.void = (began, received)
         elif lags.is_plausible(t, received + self._moment.wall_offset):
             return

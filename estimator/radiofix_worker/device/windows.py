@@ -20,7 +20,7 @@ FORGET_RECEIVER_SECONDS = 60.0
 MAX_SKEW_SECONDS = 60.0
 # An RSSI that stays exactly the same for this long is frozen. On real recordings of a still tag
 # the longest run is 14 s. If several receivers all repeat theirs, it takes longer.
-FROZEN_SECONDS, FROZEN_WINDOWS, ALL_FROZEN_SECONDS = 45.0, 6, 600.0
+FROZEN_SECONDS, FROZEN_WINDOWS, ALL_FROZEN_SECONDS = 45.0, 4, 600.0
 
 
 class MergedScan(NamedTuple):
@@ -69,6 +69,14 @@ def close(window: ReceiverWindow, waited: float) -> MergedScan:
         for receiver, (rssi, age, interval) in window.held_rssi.items()
         if age + gap < FORGET_RECEIVER_SECONDS
     }
+    if gap > LONGEST_HOLD_SECONDS:
+        window.before_pause = last_receivers(window)
+    if len(window.reports) == 1:  # a lone receiver may repeat itself however seldom
+        held |= {
+            r: (rssi, age + gap, 0.0)
+            for r, (rssi, age, _) in window.held_rssi.items()
+            if r in window.reports and r not in held
+        }
     repeats = {receiver: run for receiver, run in window.repeats.items() if receiver in held}
     for receiver, (total, count, _, _) in window.reports.items():
         before, age, interval = held.get(receiver, (None, 0.0, 0.0))
@@ -89,6 +97,11 @@ def close(window: ReceiverWindow, waited: float) -> MergedScan:
 def last_receivers(window: ReceiverWindow) -> list[str]:
     """Those that heard the device just before it fell silent."""
     return [name for name, (_, age, _) in window.held_rssi.items() if age <= LONGEST_HOLD_SECONDS]
+
+
+def expected_receivers(window: ReceiverWindow) -> set[str]:
+    """Those whose backlogs should tell of the device's last silence."""
+    return {*last_receivers(window), *window.before_pause}
 
 
 def _frozen(repeats: Mapping[str, tuple[float, int]], merged: Collection[str]) -> frozenset[str]:

@@ -74,7 +74,8 @@ def decode_by_device(
                     receiver, received + wall_offset, strangers=len(known) < max(1, len(frame.rssi))
                 )
                 lag = receivers.lag(receiver, frame, received, wall_offset)
-                for address in known:
+                rival = not lag and receivers.is_rival(receiver, frame, received)
+                for address in () if rival else known:
                     report = Heard(receiver, frame.rssi[address], frame.t, received, lag)
                     batch[enrolled[address]].append(report)
         except (FrameError, ValueError) as error:

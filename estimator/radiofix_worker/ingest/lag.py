@@ -12,6 +12,8 @@ FRESH_SECONDS = 2.0  # a backlog has ended when its lag is down to this
 LONGEST_BACKLOG_SECONDS = 7 * 86_400.0  # a longer lag is a wrong clock
 STEADY_SECONDS = 3.0  # of a lag that does not fall
 DRIFT = 0.01  # of a lag, by which each live scan raises the offset, to follow a slow clock
+MAX_BOOTS = 8  # that are remembered, and so the most agents of one name that are told apart
+STRAGGLER_SECONDS = 5.0  # after a restart, in which frames of the boot before may still come
 
 
 def is_plausible(t: float, wall: float) -> bool:
@@ -33,12 +35,12 @@ def observe(clock: SenderClock, t: float, received: float, wall_offset: float) -
     if not clock.lag_run and OLD_SECONDS < lag <= clock.lag + OLD_SECONDS:
         lag = 0.0  # a backlog begins with a leap, so this is a clock that runs slow
     if lag > (FRESH_SECONDS if clock.lag_run else OLD_SECONDS):
-        count, began, since, then = clock.lag_run or (0, received, received, lag)
+        began, since, then = clock.lag_run or (received, received, lag)
         if received - since < STEADY_SECONDS:
-            clock.lag_run = (count + 1, began, since, then)
+            clock.lag_run = (began, since, then)
             return lag
         if then - lag > (received - since) / 2:
-            clock.lag_run = (count + 1, began, received, lag)
+            clock.lag_run = (began, received, lag)
             return lag
         lag = 0.0
     clock.offset, clock.lag_run, clock.lag = received - t - (1 - DRIFT) * lag, None, lag

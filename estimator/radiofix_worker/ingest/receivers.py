@@ -1,6 +1,7 @@
 """Which receivers are offline, since their silence says nothing about where a device is."""
 
 from collections.abc import Collection
+from dataclasses import dataclass, field
 
 from radiofix_broker.client.statuses import Statuses
 from radiofix_schemas.frames import ScanFrame
@@ -9,10 +10,25 @@ from radiofix_schemas.liveness import condition
 from radiofix_store import Store
 from radiofix_store.device_state import SenderClock
 from radiofix_worker.ingest import lag as lags
+from radiofix_worker.ingest.lag import MAX_BOOTS, STRAGGLER_SECONDS
 
 MAX_RECEIVERS = 5 * MAX_TRANSMITTERS
 FORGET_SECONDS = 7 * 86_400.0
 FUTURE_SECONDS = 30.0  # a report further ahead is from before a step of the clock
+RIVAL_SECONDS = 30.0  # of silence, after which another agent of the same name takes over
+
+
+@dataclass(slots=True)
+class _Sender:
+    """What this worker has seen of a receiver's frames."""
+
+    first_t: float
+    first_at: float
+    last_t: float
+    clock: SenderClock = field(default_factory=SenderClock)
+    boots: list[str | int] = field(default_factory=list)  # the one that is followed comes last
+    booted_at: float = 0.0
+    heard_at: float = 0.0
 
 
 class Receivers:
@@ -20,10 +36,12 @@ class Receivers:
 
     def __init__(self) -> None:
         self.statuses = Statuses(MAX_RECEIVERS)
+        self.clashes: set[str] = set()
+        """Names that two agents use, for housekeeping to report."""
         self._unshared: dict[str, float] = {}
         self._reported: dict[str, float] = {}
         self._talkative: set[str] = set()  # those that report whether or not a tag is near
-        self._clocks: dict[str, tuple[SenderClock, float]] = {}  # each with its last `t`
+        self._senders: dict[str, _Sender] = {}
 
     def note_report(self, receiver: str, wall: float, *, strangers: bool = False) -> None:
         """Note that a receiver has reported to this worker, perhaps of no enrolled device."""
@@ -36,14 +54,38 @@ class Receivers:
         """For how many seconds a frame has waited if it is from a backlog, and else 0."""
         if frame.age is not None:
             return frame.age if frame.age > lags.FRESH_SECONDS else 0.0
-        if len(self._clocks) > MAX_RECEIVERS:
-            self._clocks.clear()
-        clock, last_t = self._clocks.get(receiver) or (SenderClock(), frame.t)
-        self._clocks[receiver] = clock, frame.t
+        sender = self._sender(receiver, frame, received)
+        clock, last_t, sender.last_t = sender.clock, sender.last_t, frame.t
         if frame.t == last_t and not lags.is_old(clock):  # it is new, or its clock stands still
             lags.set_right(clock, frame.t, received)
+        # Its first frame was taken as live. If the next come faster than made, it began a backlog.
+        racing = frame.t - sender.first_t > lags.FRESH_SECONDS + 2 * (received - sender.first_at)
+        if racing and not lags.is_old(clock) and lags.is_plausible(frame.t, received + wall_offset):
+            clock.offset, clock.lag = -wall_offset, 0.0
         lag = lags.observe(clock, frame.t, received, wall_offset)
         return lag if lags.is_old(clock) else 0.0
+
+    def is_rival(self, receiver: str, frame: ScanFrame, received: float) -> bool:
+        """Whether a live frame is from another agent than the one of its name that started last."""
+        if frame.boot is None:
+            return False
+        sender = self._sender(receiver, frame, received)
+        if frame.boot in sender.boots[:-1] and received - sender.heard_at < RIVAL_SECONDS:
+            if received - sender.booted_at > STRAGGLER_SECONDS:
+                self.clashes.add(receiver)
+            return True
+        if frame.boot not in sender.boots[-1:]:
+            others = [boot for boot in sender.boots if boot != frame.boot]
+            sender.boots, sender.booted_at = [*others[-MAX_BOOTS:], frame.boot], received
+        sender.heard_at = received
+        return False
+
+    def _sender(self, receiver: str, frame: ScanFrame, received: float) -> _Sender:
+        if receiver not in self._senders:
+            if len(self._senders) >= MAX_RECEIVERS:
+                self._senders.clear()
+            self._senders[receiver] = _Sender(frame.t, received, frame.t)
+        return self._senders[receiver]
 
     def sync(self, store: Store, now: float) -> None:
         """Store this worker's report times, and read those of the others."""

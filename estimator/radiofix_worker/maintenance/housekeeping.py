@@ -1,5 +1,6 @@
 """Slow work on the store, done on a thread beside the main loop so that no batch waits for it."""
 
+import logging
 from collections import deque
 from contextlib import ExitStack
 
@@ -9,6 +10,8 @@ from radiofix_sinks.base import Sink
 from radiofix_sinks.history import HistorySink
 from radiofix_worker.maintenance.sweeper import Sweeper
 from radiofix_worker.pipeline.pipeline import Pipeline
+
+log = logging.getLogger(__name__)
 
 SAMPLE_SECONDS = 1.0
 COUNT_SECONDS = 5.0
@@ -105,6 +108,10 @@ class Housekeeper:
         clashes: dict[str, float | None] = {
             name: None for name, time in known.items() if abs(wall - time) > CLASH_KEPT_SECONDS
         }
-        while batches.clashes:
-            clashes[batches.clashes.pop()] = wall
+        for noticed in (batches.clashes, self._pipeline.receivers.clashes):
+            while noticed:
+                clashes[name := noticed.pop()] = wall
+                if site.metrics.may_log(site.name, "clash"):
+                    text = "site %s: two agents call themselves %s; give each its own --device"
+                    log.warning(text, site.name, name)
         store.health.note_clashes(clashes)

@@ -34,7 +34,7 @@ class BatchRunner:
         self.parked = 0
         """About how many scans of backlogs it holds."""
         self.clashes: set[str] = set()
-        """Names that two agents use, for housekeeping to store."""
+        """Names that two agents use, for housekeeping to report."""
         self._site, self._publisher, self._receivers = site, publisher, receivers
 
     def moment(self, snapshot: SiteSnapshot) -> Moment:
@@ -69,7 +69,7 @@ class BatchRunner:
             committed += done
             batch = {device: batch[device] for device in conflicts}
         self.drop(batch, "conflict", "other workers kept updating a device first")
-        self._note_clashes(committed)
+        self.clashes.update(update.device for update in committed if update.intake.clashed)
         return committed
 
     def drop(self, batch: Batch, reason: Reason, cause: str) -> None:
@@ -106,13 +106,6 @@ class BatchRunner:
             log.error("cannot update %s", device, exc_info=error)
         self.drop({device: batch[device]}, "error", "a fault in radiofix")
         return []
-
-    def _note_clashes(self, updates: list[DeviceUpdate]) -> None:
-        for device in (update.device for update in updates if update.intake.clashed):
-            self.clashes.add(device)
-            if self._site.metrics.may_log(self._site.name, "clash"):
-                text = "site %s: two agents call themselves %s; give each its own --device"
-                log.warning(text, self._site.name, device)
 
     def _admits(self, device: str, batch: Batch, limit: int) -> bool:
         if not batch[device]:  # it was forgotten after its deadline was claimed
