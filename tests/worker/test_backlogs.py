@@ -7,8 +7,9 @@ import pytest
 
 from radiofix_agent.agent import Agent
 from radiofix_broker.mqtt import Broker
-from radiofix_schemas.frames import ScanFrame
+from radiofix_schemas.frames import FixFrame, ScanFrame
 from radiofix_store import open_store
+from radiofix_worker.ingest.decode import SharedFix
 from tests.support.fixtures import Stack
 from tests.support.live import Client, RunningWorker, office_model, office_scan
 from tests.support.stored import NOON
@@ -294,3 +295,11 @@ def test_one_receivers_early_backlog_does_not_decide_the_room(timeline, others_c
     points = timeline.store.history.points(since=NOON + 30, until=NOON + 100)
     assert {point.x > 20 for point in points} == ({True} if others_come else set())
     assert not timeline.store.tracks.table.count_parked()
+
+
+def test_the_live_end_of_a_backlog_is_not_shed_for_having_waited_behind_it(timeline):
+    timeline.wait(100)
+    frames = [FixFrame(t=NOON + second, room="Lab") for second in range(101)]
+    timeline.run("cart", [SharedFix(frame, 0, NOON + 100, 1, overdue=True) for frame in frames])
+    timeline.wait(5)
+    assert (len(timeline.answers), timeline.stays()) == (101, [("Lab", 0, 100)])

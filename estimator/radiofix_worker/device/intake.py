@@ -15,6 +15,7 @@ QUIET_SECONDS = 1.0
 LONG_QUIET_SECONDS = 10.0
 # Or this long, until this fraction of the receivers that heard the device have sent theirs.
 RECEIVER_WAIT_SECONDS, ENOUGH_RECEIVERS = 120.0, 0.75
+BACKLOG_TAIL = 8  # live scans that are taken although they have waited behind their backlog
 EDGE_SECONDS = 2 * windows.WINDOW_SECONDS
 
 
@@ -30,6 +31,7 @@ class Intake:
         self.shed = 0  # live scans that had waited too long
         self.unparked = 0  # old scans for which the store has no room
         self.clashed = False  # a second agent uses the device's name
+        self._spared = 0
         self._device, self._state, self._moment = device, state, moment
         for each in inputs:
             if isinstance(each, Heard):
@@ -80,10 +82,13 @@ class Intake:
         if each.overdue or self._is_of_an_earlier_time(step, age, numbering[0]):
             if self._park_late(step, age):
                 return
-            if each.overdue:
-                self.shed += 1
-            else:
+            if not each.overdue:
                 self.steps.append(step)
+            elif state.backlog and self._spared < BACKLOG_TAIL:
+                self._spared += 1
+                self._take_in_turn(step, age, numbering, each.checksum)
+            else:
+                self.shed += 1
         elif (
             numbering[0] in order.earlier_boots
             and each.received - order.last_received_at < self._away()
