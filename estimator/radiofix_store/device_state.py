@@ -33,7 +33,7 @@ class SenderClock:
     # Consecutive scans that seem old: when they began, and the time of receipt and
     # the lag of the one from which their pace is measured.
     lag_run: tuple[float, float, float] | None = None
-    lag: float = 0.0  # of its last live scan
+    lag: float = 0.0  # that its last live scan seemed to have
 
 
 @dataclass(slots=True)

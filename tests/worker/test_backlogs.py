@@ -157,7 +157,7 @@ def test_with_history_off_no_scan_is_parked(timeline):
     assert timeline.stays() == []
 
 
-@pytest.mark.parametrize("max_age", [600, 0.05])
+@pytest.mark.parametrize("max_age", [600, 0.3])
 def test_500_queued_scans_all_reach_history_through_two_workers(mosquitto, redis, max_age):
     """With the shorter wait, most of them are overdue."""
     stack, start = Stack(mosquitto.url, redis.url), round(time.time()) - 1_100
@@ -219,11 +219,12 @@ def test_a_device_with_no_clock_that_boots_for_each_scan_is_live(timeline):
     assert not any("age" in answer for answer in timeline.answers)
 
 
-def test_a_clock_that_runs_slow_is_no_backlog(timeline):
+@pytest.mark.parametrize(("start", "interval", "doubts"), [(0, 5, 0), (0, 60, 1), (-NOON, 60, 0)])
+def test_a_clock_that_runs_slow_is_no_backlog(timeline, start, interval, doubts):
     for count in range(30):
-        timeline.scan(WEST, -NOON + count)
-        timeline.wait(5)
-    assert not any("age" in answer for answer in timeline.answers)
+        timeline.scan(WEST, start + count)
+        timeline.wait(interval)
+    assert sum("age" in answer for answer in timeline.answers) == doubts
 
 
 @pytest.mark.parametrize("case", ["seen", "seen, with age", "never seen"])

@@ -1,8 +1,16 @@
 from collections import Counter
 
+import msgpack
+import pytest
+
 from radiofix_schemas.topics import Topic
 from radiofix_worker.ingest import fair_queue
 from radiofix_worker.ingest.fair_queue import Arrival, FairQueue
+
+
+@pytest.fixture(autouse=True)
+def _crowded(monkeypatch):
+    monkeypatch.setattr(fair_queue, "FEW_FRAMES", 0)
 
 
 def filled(*frames):
@@ -27,10 +35,17 @@ def test_what_has_waited_too_long_gives_way():
     assert drops == {"overload": 2}
 
 
-def test_a_burst_is_handed_over_as_overdue_since_it_may_be_a_backlog():
-    box, drops = filled(*[("a", 0, b"")] * 100, ("a", 2, b""))
+def test_a_backlog_is_handed_over_as_overdue():
+    frames = [("a", 0.001 * t, msgpack.packb({"t": t})) for t in range(100)]
+    box, drops = filled(*frames, ("a", 2, msgpack.packb({"t": 101})))
     assert [arrival.overdue for arrival in box.take(256, 2)] == [True] * 100 + [False]
     assert not drops
+
+
+def test_live_frames_that_pile_up_are_no_backlog():
+    box, drops = filled(*[("a", t / 10, msgpack.packb({"t": t / 10})) for t in range(100)])
+    assert not any(arrival.overdue for arrival in box.take(256, 10.05))
+    assert drops == {"overload": 86}
 
 
 def test_a_flood_of_large_frames_pays_for_its_own_room():

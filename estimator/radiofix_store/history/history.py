@@ -25,7 +25,7 @@ from radiofix_store.tracks import Tracks
 
 log = logging.getLogger(__name__)
 
-DRAIN_ENTRIES = 20_000  # in one transaction
+DRAIN_ENTRIES = 5_000  # in one transaction
 # While the history database is away, a journal this long goes to the store's own archive, where
 # it takes a tenth of the space and can be thinned.
 LONGEST_JOURNAL = 100_000

@@ -1,5 +1,7 @@
 """Sorting one device's inputs: which are live, which late, and which from a backlog."""
 
+import math
+
 from radiofix_schemas.frames import FixFrame, Kind
 from radiofix_store import DeviceState
 from radiofix_store.device_state import Backlog
@@ -127,7 +129,8 @@ class Intake:
         if age is not None and age > lags.FRESH_SECONDS:
             lag, old = age, False
         elif (known and t <= last_t) or (restarted and (age is not None or not plausible)):
-            lags.set_right(clock, t, received - (age or 0.0))
+            # A clock that cannot be right must first show that it keeps pace.
+            lags.set_right(clock, t, received - (age or 0.0), 0.0 if plausible else math.inf)
             lag, old = age or 0.0, False
             if late_run and order.seq is None:  # they were of this clock
                 self._void(late_run[3], received)

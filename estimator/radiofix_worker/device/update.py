@@ -151,7 +151,7 @@ class DeviceUpdate:
             backlog.void = (began, received)
         elif lags.is_plausible(t, received + self._moment.wall_offset):
             return
-        lags.set_right(state.clock, t, received)
+        lags.set_right(state.clock, t, received, lag)
         fix = Fix(*place)._replace(scan=ScanFix(*scan), zones=tuple(map(tuple, zones)))
         state.last_fix = b""
         self._next_rev()

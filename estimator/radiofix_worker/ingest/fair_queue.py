@@ -1,8 +1,11 @@
 """Frames that wait for their batch, queued so that no sender can starve another."""
 
+import math
 from collections import OrderedDict, deque
 from collections.abc import Callable
 from typing import NamedTuple
+
+import msgpack
 
 from radiofix_schemas.topics import Topic
 from radiofix_worker.observability.metrics import Reason
@@ -13,7 +16,10 @@ MAX_BYTES = 48 << 20
 MAX_PER_BATCH = 8
 # No radio scans 50 times a second. The burst lets a recording or hours of backlog catch up.
 MAX_RATE, MAX_BURST = 50.0, 10_000
-BURST_FRAMES = 4  # of one device, waiting at once: they may be a backlog
+# A device's waiting frames are a backlog if they were made over this much more time than they took
+# to arrive. Live frames must not pass for one, or an overloaded worker would do nothing else.
+BACKLOG_SECONDS = 5.0
+FEW_FRAMES = 256  # when no more wait, each can have the benefit of the doubt
 OVERLOAD = "frames arrive faster than this worker can answer"
 
 
@@ -30,8 +36,7 @@ class Arrival(NamedTuple):
 class FairQueue:
     """A queue per sender, served round-robin. Under overload each loses its oldest frames.
 
-    Those of a burst are handed over as `overdue` instead, since a backlog is not perishable, and
-    parking it costs little.
+    Those of a backlog are handed over as `overdue` instead, since they are not perishable.
     """
 
     def __init__(
@@ -40,7 +45,7 @@ class FairQueue:
         self._max_age, self._on_drop = max_age, on_drop
         self._queues: OrderedDict[Topic, deque[Arrival]] = OrderedDict()
         self._frames = self._bytes = 0
-        self._bursts: set[Topic] = set()
+        self._backlog_until: dict[Topic, float] = {}  # the arrival of its last frame
         self._empty_at: dict[Topic, float] = {}  # a leaky bucket: a frame adds 1 / MAX_RATE s
         self._prune_at = MAX_BURST
 
@@ -70,15 +75,14 @@ class FairQueue:
         while self._queues and len(batch) < limit:
             source, queue = next(iter(self._queues.items()))
             overdue = now - queue[0].received > self._max_age(source.site)
-            if len(queue) >= BURST_FRAMES and source.channel != "heard":
-                self._bursts.add(source)
-                overdue |= self._frames > MAX_FRAMES / 2 or self._bytes > MAX_BYTES / 2
-            if overdue and source not in self._bursts:
-                self._drop_oldest(source)
-                continue
-            if overdue:
+            crowded = self._frames > MAX_FRAMES / 2 or self._bytes > MAX_BYTES / 2
+            if (overdue or crowded) and self._may_be_backlog(source, queue):
                 self._queues.move_to_end(source)
                 batch.append(self._pop(source)._replace(overdue=True))
+                continue
+            if overdue:
+                while queue and now - queue[0].received > self._max_age(source.site):
+                    self._drop_oldest(source)
                 continue
             taken[source] = taken.get(source, 0) + 1
             if taken[source] > MAX_PER_BATCH and source.channel != "heard":
@@ -87,12 +91,30 @@ class FairQueue:
             batch.append(self._pop(source))
         return batch
 
+    def _may_be_backlog(self, source: Topic, queue: deque[Arrival]) -> bool:
+        first, last = queue[0], queue[-1]
+        if source.channel == "heard":
+            return False
+        if self._frames <= FEW_FRAMES or first.received <= self._backlog_until.get(
+            source, -math.inf
+        ):
+            return True
+        if first is last:
+            return False
+        try:
+            made = abs(msgpack.unpackb(last.payload)["t"] - msgpack.unpackb(first.payload)["t"])
+        except (ValueError, TypeError, LookupError):
+            return False
+        if found := made > last.received - first.received + BACKLOG_SECONDS:
+            self._backlog_until[source] = last.received
+        return bool(found)
+
     def _pop(self, source: Topic) -> Arrival:
         queue = self._queues[source]
         arrival = queue.popleft()
         if not queue:
             del self._queues[source]
-            self._bursts.discard(source)
+            self._backlog_until.pop(source, None)
         self._frames -= 1
         self._bytes -= len(arrival.payload)
         return arrival

@@ -33,7 +33,8 @@ def observe(clock: SenderClock, t: float, received: float, wall_offset: float) -
     if lag > FRESH_SECONDS and abs(received + wall_offset - t) < FRESH_SECONDS:
         lag = 0.0  # its clock has been set along with ours
     if not clock.lag_run and OLD_SECONDS < lag <= clock.lag + OLD_SECONDS:
-        lag = 0.0  # a backlog begins with a leap, so this is a clock that runs slow
+        set_right(clock, t, received, lag)  # a backlog begins with a leap, so this clock runs slow
+        return 0.0
     if lag > (FRESH_SECONDS if clock.lag_run else OLD_SECONDS):
         began, since, then = clock.lag_run or (received, received, lag)
         if received - since < STEADY_SECONDS:
@@ -47,9 +48,9 @@ def observe(clock: SenderClock, t: float, received: float, wall_offset: float) -
     return lag
 
 
-def set_right(clock: SenderClock, t: float, received: float) -> None:
+def set_right(clock: SenderClock, t: float, received: float, seeming_lag: float = 0.0) -> None:
     """Take it that a scan was made just as it was received."""
-    clock.offset, clock.lag_run, clock.lag = received - t, None, 0.0
+    clock.offset, clock.lag_run, clock.lag = received - t, None, seeming_lag
 
 
 def is_old(clock: SenderClock) -> bool:
