@@ -1,17 +1,20 @@
 """Which areas (rooms and zones) a place lies in, by the survey's labels and the site's polygons."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from radiofix_estimator.core.arrays import Floats, Ints
+from radiofix_estimator.core.arrays import Bools, Floats, Ints
 from radiofix_estimator.core.places import Places
-from radiofix_estimator.tracking.raster import Raster
+from radiofix_estimator.tracking.shapes import Shapes
 from radiofix_schemas.site import Floor, Site
 
 AreaId = tuple[str, str]
 """The floor and name of a room or zone. The room named "" is the rest of its floor."""
+
+_UNDRAWN, _NO_POINT = -1, -2  # in place of a drawn room's index: in none, and without coordinates
 
 
 def floors_by_label(site: Site | None, *, labelled: bool) -> dict[str, Floor]:
@@ -28,9 +31,11 @@ class AreaIndex:
         rooms = {(name, room.name) for name, floor in floors.items() for room in floor.rooms}
         self._drawn = rooms | self.zones
         self.named = self._drawn | set(surveyed)
-        self._rasters = {name: Raster(f) for name, f in floors.items() if f.rooms or f.zones}
+        self._room_shapes = {name: Shapes(f.rooms) for name, f in floors.items() if f.rooms}
+        self._zone_shapes = {name: Shapes(f.zones) for name, f in floors.items() if f.zones}
+        self._zone_ids = {f: [(f, name) for name in s.names] for f, s in self._zone_shapes.items()}
         self._floors = floors
-        self._areas_at, self.published = cache(self._find_areas), cache(self._published)
+        self._room_at, self.published = cache(self._find_room), cache(self._published)
 
     def _published(self, area: AreaId) -> tuple[str | None, str]:
         """Its floor and name for subscribers. A drawn area takes the site's name for its floor."""
@@ -39,40 +44,78 @@ class AreaIndex:
 
     def room_names(self, places: Places) -> list[str]:
         """The room of each of (n,) places."""
-        pairs = zip(places.room.tolist(), self._regions(places).tolist(), strict=True)
-        return [self._areas_at(places.rooms[room], region)[0][1] for room, region in pairs]
+        pairs = zip(places.room.tolist(), self._drawn_rooms(places).tolist(), strict=True)
+        return [self._room_at(places.rooms[room], drawn)[1] for room, drawn in pairs]
 
     def totals(self, places: Places, weight: Floats, cutoff: float) -> list[dict[AreaId, float]]:
         """For each row of (scans, k) places, the weight in each area, without negligible parts."""
         by_scan: list[dict[AreaId, float]] = [{} for _ in range(len(places))]
         if not self.named:
             return by_scan
-        regions = self._regions(places) + 1
-        shape = len(places), len(places.rooms), regions.max(initial=0) + 1
-        keys = np.ravel_multi_index((np.arange(len(places))[:, None], places.room, regions), shape)
-        keys, which = np.unique(keys, return_inverse=True)
-        totals = np.bincount(which.ravel(), weight.ravel(), len(keys))
-        columns = (*np.unravel_index(keys[totals > cutoff], shape), totals[totals > cutoff])
-        for row, room, region, total in zip(*(each.tolist() for each in columns), strict=True):
-            found = by_scan[row]
-            for area in self._areas_at(places.rooms[room], region - 1):
-                found[area] = found.get(area, 0.0) + total
+        # All the places that this leaves out of a scan weigh no more than the cutoff together.
+        counted = weight > cutoff / weight.shape[1]
+        rows, places, weight = np.nonzero(counted)[0], places[counted], weight[counted]
+        for row, area, total in self._room_totals(places, rows, weight, cutoff):
+            by_scan[row][area] = by_scan[row].get(area, 0.0) + total
+        for row, area, total in self._zone_totals(places, rows, weight, cutoff):
+            by_scan[row][area] = total
         return by_scan
 
-    def _regions(self, places: Places) -> Ints:
-        """Each place's region in its floor's raster; −1 with no raster or no coordinates."""
-        regions = np.full(places.floor.shape, -1)
-        for code, floor in enumerate(places.floors):
-            if floor in self._rasters:
-                here = (places.floor == code) & places.has_xy
-                regions[here] = self._rasters[floor].regions_at(places.xy[here])
-        return regions
+    def _room_totals(
+        self, places: Places, rows: Ints, weight: Floats, cutoff: float
+    ) -> Iterator[tuple[int, AreaId, float]]:
+        """Row, room and weight. A drawn room comes once for each surveyed room that it overlaps."""
+        drawn = self._drawn_rooms(places) - _NO_POINT
+        shape = rows.max(initial=0) + 1, len(places.rooms), drawn.max(initial=0) + 1
+        keys = np.ravel_multi_index((rows, places.room, drawn), shape)
+        keys, which = np.unique(keys, return_inverse=True)
+        totals = np.bincount(which, weight, len(keys))
+        columns = (*np.unravel_index(keys[totals > cutoff], shape), totals[totals > cutoff])
+        for row, room, number, total in zip(*(each.tolist() for each in columns), strict=True):
+            yield row, self._room_at(places.rooms[room], number + _NO_POINT), total
 
-    def _find_areas(self, label: AreaId, region: int) -> tuple[AreaId, ...]:
-        """The room, then any zones, of a place with this survey label in this region."""
-        if region < 0:
-            return (label,)
-        floor, name = label
-        room, zones = self._rasters[floor].regions[region]
-        room = room or ("" if label in self._drawn else name)
-        return tuple((floor, each) for each in (room, *zones))
+    def _zone_totals(
+        self, places: Places, rows: Ints, weight: Floats, cutoff: float
+    ) -> Iterator[tuple[int, AreaId, float]]:
+        """Row, zone and weight: the product of scans by points and points by zones."""
+        for floor, here, xy, point in _distinct_points(places, self._zone_shapes):
+            zones = self._zone_shapes[floor]
+            by_point = csr_array((weight[here], (rows[here], point)), (rows[-1] + 1, len(xy)))
+            totals = csr_array((rows[-1] + 1, len(zones.names)))
+            for pairs in zones.holding(xy):
+                inside = csr_array((np.ones(len(pairs[0])), pairs), (len(xy), len(zones.names)))
+                totals += by_point @ inside
+            totals.sort_indices()
+            found = totals.tocoo()
+            columns = (each[found.data > cutoff] for each in (found.row, found.col, found.data))
+            ids = self._zone_ids[floor]
+            for row, zone, total in zip(*(each.tolist() for each in columns), strict=True):
+                yield row, ids[zone], total
+
+    def _drawn_rooms(self, places: Places) -> Ints:
+        """The index of each of (n,) places' rooms among those drawn on its floor."""
+        drawn = np.where(places.has_xy, _UNDRAWN, _NO_POINT)
+        for floor, here, xy, point in _distinct_points(places, self._room_shapes):
+            drawn[here] = self._room_shapes[floor].smallest_at(xy)[point]
+        return drawn
+
+    def _find_room(self, label: AreaId, drawn: int) -> AreaId:
+        """The room of a place with this survey label in this drawn room."""
+        floor, _ = label
+        if drawn >= 0:
+            return floor, self._room_shapes[floor].names[drawn]
+        return (floor, "") if drawn == _UNDRAWN and label in self._drawn else label
+
+
+def _distinct_points(
+    places: Places, floors: Mapping[str, Shapes]
+) -> Iterator[tuple[str, Bools, Floats, Ints]]:
+    """For each of these floors: its places, their distinct points, and each place's point.
+
+    The scans of a batch share most of their places, so few are left to look up.
+    """
+    for code, floor in enumerate(places.floors):
+        if floor in floors and (here := (places.floor == code) & places.has_xy).any():
+            xy = np.ascontiguousarray(places.xy[here], np.float64)
+            points, which = np.unique(xy.view(np.complex128).ravel(), return_inverse=True)
+            yield floor, here, points.view(np.float64).reshape(-1, 2), which

@@ -8,7 +8,7 @@ import shapely
 
 from radiofix_estimator.core.arrays import Bools
 from radiofix_estimator.tracking.parameters import Parameters
-from radiofix_estimator.tracking.raster import shape_of
+from radiofix_estimator.tracking.shapes import shape_of
 from radiofix_estimator.tracking.track import Belief, Output
 from radiofix_estimator.tracking.trackers.base import SIGMAS_95, Points
 from radiofix_schemas.site import Floor
