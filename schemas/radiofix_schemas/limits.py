@@ -13,5 +13,6 @@ MAX_IMAGE_BYTES = 10 * 1024 * 1024  # one floor plan
 MAX_SITE_BYTES = 100 * 1024 * 1024  # a site file with its plans
 MAX_FLOORS = 200
 MAX_AREAS = 5_000  # rooms, zones, walls or walkable areas on one floor
+MAX_POSITIONS = 10_000  # of transmitters or receivers, on one floor of a site or in one table
 MAX_VERTICES = 10_000  # in one ring or line
 MAX_PRIOR_ENTRIES = 1_000

@@ -1,18 +1,25 @@
-"""The description of a site: floors with their plans, rooms, zones and walls."""
+"""The description of a site: floors with their plans, rooms, zones, walls and transmitters."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import from_json
 
 from radiofix_schemas.earth import Earth
 from radiofix_schemas.errors import RadiofixError, first_fault
 from radiofix_schemas.geometry import LineString, Point, Polygon
-from radiofix_schemas.limits import MAX_AREAS, MAX_FLOORS, MAX_IMAGE_BYTES, MAX_SITE_BYTES
-from radiofix_schemas.names import Label, Name
+from radiofix_schemas.limits import (
+    MAX_AREAS,
+    MAX_FLOORS,
+    MAX_ID_LENGTH,
+    MAX_IMAGE_BYTES,
+    MAX_POSITIONS,
+    MAX_SITE_BYTES,
+)
+from radiofix_schemas.names import Label, Metres, Name, spell_id
 from radiofix_schemas.versions import Migrations, upgrade
 
 VERSION = 1
@@ -40,6 +47,14 @@ class Area(_Part):
     geometry: Polygon
 
 
+class Transmitter(_Part):
+    """Where a transmitter or a fixed receiver stands."""
+
+    id: Annotated[str, Field(max_length=MAX_ID_LENGTH), AfterValidator(spell_id)]
+    x: Metres
+    y: Metres
+
+
 class Floor(_Part):
     """One floor. Its name is the label that surveys use for it."""
 
@@ -52,6 +67,12 @@ class Floor(_Part):
     walls: list[LineString] = Field(default=[], max_length=MAX_AREAS, description="A door is a gap")
     walkable: list[Polygon] = Field(
         default=[], max_length=MAX_AREAS, description="None for everywhere"
+    )
+    transmitters: list[Transmitter] = Field(
+        default=[],
+        max_length=MAX_POSITIONS,
+        description="Or receivers; those whose positions are known",
+        exclude_if=lambda listed: not listed,  # a release that lacks the field refuses it
     )
 
     @model_validator(mode="after")
@@ -70,6 +91,8 @@ class Site(_Part):
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
         _refuse_repeats((floor.name for floor in self.floors), "floors")
+        ids = (each.id for floor in self.floors for each in floor.transmitters)
+        _refuse_repeats(ids, "transmitters")
         return self
 
     @classmethod

@@ -276,6 +276,20 @@ def test_a_site_is_edited_by_touch_and_keys_and_moved_as_a_file(browser, served,
         assert "Kitchen" not in page.evaluate(ROOMS)  # the pantry was drawn over it
 
 
+def test_transmitters_are_kept_by_an_edit_and_move_with_the_plan(browser, served, plan):
+    def floor():
+        return served.store.site.get().floors[0]
+
+    placed = [{"id": "hall", "x": 20, "y": 9}]
+    served.api.put("site", json={"floors": [{"name": "1", "transmitters": placed}]})
+    served.api.put("site/plan", params={"floor": "1", "scale": 0.05}, content=plan)
+    with opened(browser, f"{served.url}/#/setup/plan") as page:
+        page.get_by_label("Bottom left x").fill("-5")
+        press(page, "Apply")
+        wait_until(lambda: floor().plan.origin == (-5, 0), "the plan to move")
+    assert [each.model_dump() for each in floor().transmitters] == [{"id": "hall", "x": 15, "y": 9}]
+
+
 def test_names_stay_text_and_the_keyboard_finds_a_device(browser, working):
     name, room = "<img src=x onerror=alert(1)>", "<script>alert(1)</script>"
     with opened(browser, working.url) as page, Probe(working.broker) as probe:

@@ -99,7 +99,7 @@ export function planStep(desk) {
       await confirmed(
         `Remove ${floorLabel(name)}?`,
         "Remove",
-        "Its plan, rooms, zones and walls are deleted. Its survey is kept.",
+        "Its plan, rooms, zones, walls and transmitters' positions are deleted. Its survey is kept.",
       )
     ) {
       await editSite(
@@ -200,11 +200,12 @@ export function planStep(desk) {
   };
 }
 
-function moveDrawings({ rooms, zones, walls, walkable }, matrix) {
+function moveDrawings({ rooms, zones, walls, walkable, transmitters = [] }, matrix) {
   const move = (points) =>
     points.map((point) => transform(matrix, point).map((metres) => +metres.toFixed(3)));
   for (const polygon of [...[...rooms, ...zones].map((area) => area.geometry), ...walkable]) {
     polygon.coordinates = polygon.coordinates.map(move);
   }
   for (const wall of walls) wall.coordinates = move(wall.coordinates);
+  for (const each of transmitters) [[each.x, each.y]] = move([[each.x, each.y]]);
 }
