@@ -23,7 +23,8 @@ def fit_survey_file(store: Store, survey: Scans, kind: Kind) -> None:
 def outcome(fitted: Fitted) -> str:
     """Whether a fitted model has gone live and, if not, why."""
     name, comparison = fitted.model.id, fitted.comparison
-    verdict = f"{comparison.verdict}\n" if comparison.before or comparison.objections else ""
+    verdicts = [comparison.verdict] if comparison.before or comparison.objections else []
+    said = "".join(f"{line}\n" for line in (*fitted.notes, *verdicts))
     if fitted.active:
-        return f"{verdict}Model {name} is now active."
-    return f"{verdict}The active model stays. To replace it, run `radiofix model activate {name}`."
+        return f"{said}Model {name} is now active."
+    return f"{said}The active model stays. To replace it, run `radiofix model activate {name}`."

@@ -16,9 +16,9 @@ from radiofix_estimator.model import Model
 from radiofix_estimator.surveys import Source
 from radiofix_estimator.surveys.hints import DecimalMark, RssiUnit, TimeFormat
 from radiofix_estimator.surveys.labels import label_table
-from radiofix_estimator.surveys.positions import read_positions
 from radiofix_estimator.tracking.locator import Locator, Mode
-from radiofix_estimator.training import fitting, from_positions
+from radiofix_estimator.training.layouts import read_layout
+from radiofix_estimator.training.sources import fit_source
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
 
@@ -55,16 +55,27 @@ def to_dataframe(scans: Scans) -> pd.DataFrame:
 
 
 def fit(
-    survey: Scans | Source, method: str = "auto", *, kind: Kind = "scan", seed: int = 0
+    survey: Scans | Source,
+    method: str = "auto",
+    *,
+    kind: Kind = "scan",
+    seed: int = 0,
+    site_file: str | PathLike[str] | None = None,
+    positions: str | PathLike[str] | None = None,
 ) -> Model:
     """Fit a model to a survey, or with `propagation` to a file of transmitters' positions."""
     if kind not in get_args(Kind):
         raise RadiofixError(f"kind is one of {', '.join(get_args(Kind))}, not {kind!r}")
-    if isinstance(survey, str | PathLike) and (
-        positions := read_positions(Path(survey), surveys.Hints(), log.info)
-    ):
-        return from_positions.fit_positions(positions, method, kind)
-    return fitting.fit(_survey(survey), method, kind=kind, seed=seed)
+    return fit_source(
+        survey,
+        method,
+        surveys.Hints(),
+        log.info,
+        site_file=site_file,
+        positions=positions,
+        kind=kind,
+        seed=seed,
+    )
 
 
 def locate(
@@ -95,16 +106,20 @@ def evaluate(
     leave_one_out: bool = False,
     track: bool = False,
     seed: int = 0,
+    site_file: str | PathLike[str] | None = None,
+    positions: str | PathLike[str] | None = None,
 ) -> Evaluation:
     """Compare methods on `test`, or else on whole places or walks held out of the survey."""
+    scans = _survey(survey)
     return evaluation.evaluate(
-        _survey(survey),
+        scans,
         [methods] if isinstance(methods, str) else methods,
         test=None if test is None else _survey(test),
         folds=folds,
         leave_one_out=leave_one_out,
         track=track,
         seed=seed,
+        layout=read_layout(scans, site_file, positions, surveys.Hints(), log.info),
     )
 
 

@@ -7,11 +7,13 @@ from typing import NamedTuple
 from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.evaluation.comparison import Comparison, compare
 from radiofix_estimator.model import Model
+from radiofix_estimator.model.summary import given_method
 from radiofix_estimator.surveys.frames import StoredScan, are_among, from_frames, to_frames
 from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.frames import Kind
 from radiofix_schemas.progress import Progress, no_progress
 from radiofix_site.forgotten import forgotten_devices, without_names
+from radiofix_site.layout import stored_layout
 from radiofix_site.models import ActiveModels
 from radiofix_site.surveys import stored_scans
 from radiofix_store import Store
@@ -24,6 +26,7 @@ class Fitted(NamedTuple):
     model: Model
     comparison: Comparison  # with the model that was active
     active: bool
+    notes: list[str]  # on the site's positions that could not be used
 
 
 def refit(
@@ -81,18 +84,22 @@ def _fit(
     *,
     force: bool = False,
 ) -> Fitted:
-    """Fit with the active model's method. The new model goes live unless it may be worse."""
+    """Fit by the active model's method and given settings. Go live unless it may be worse."""
     kind = scans[0][1].kind
     active = ActiveModels(store).get(kind)
     surveyed = active and len(active.provenance.digests)  # else it was made from positions alone
-    inherited = active.method if active and surveyed else "auto"
-    model = fit(survey, method or inherited, kind=kind, progress=progress)
+    inherited = given_method(active) if active and surveyed else "auto"
+    notes: list[str] = []
+    layout = stored_layout(store, survey, active, notes.append)
+    model = fit(survey, method or inherited, kind=kind, progress=progress, layout=layout)
     visits = [f"{device}/{frame.visit or ''}" for device, frame in scans]
-    comparison = compare(model, active, survey, visits, strict=bool(method), progress=progress)
+    comparison = compare(
+        model, active, survey, visits, layout=layout, strict=bool(method), progress=progress
+    )
     progress("Saving", 1.0)
     live = force or not comparison.objections
     store.models.push(model, activate=live)
-    return Fitted(model, comparison, live)
+    return Fitted(model, comparison, live, notes)
 
 
 def _digest(survey: Scans, version: int = 2) -> str:

@@ -36,12 +36,13 @@ def test_a_fitted_model_goes_live_unless_it_may_be_worse(served, survey, entry, 
         store.surveys.add(to_frames(after))
         if entry == "command":
             assert ("is now active" if better else "stays") in command(
-                served, "surveys", "refit"
+                served, "surveys", "refit", status=0 if better else 1
             ).stdout
         else:
             assert finish(served.api, served.api.post("models/refit"))["result"]["active"] is better
     _, new = store.models.all()
     assert (new.active, new.summary["survey"]["scans"]) == (better, len(after))
+    assert new.summary["settings"]["k"] == 4
 
 
 @pytest.mark.parametrize(

@@ -146,7 +146,8 @@ def halved(value):
 def test_the_keys_are_those_of_version_2(method):
     document = document_of(fitted(method))
     assert (document["format"], document["v"]) == ("radiofix model", 2)
-    assert keys_of(document) == COMMON | under("estimator", ESTIMATORS[method])
+    given = {"summary/given"} if method in SETTINGS else set()
+    assert keys_of(document) == COMMON | given | under("estimator", ESTIMATORS[method])
 
 
 @pytest.mark.parametrize("path", sorted(RELEASED.iterdir()), ids=lambda path: path.stem)

@@ -8,7 +8,8 @@ from typing import Annotated
 
 import typer
 
-from radiofix.options.reading import ReadOptions
+from radiofix.options.layout import PositionsOption, SiteFileOption
+from radiofix.options.reading import ReadOptions, tell
 from radiofix.output import check_output, progress_bar
 from radiofix_schemas.errors import RadiofixError
 
@@ -28,6 +29,8 @@ def evaluate(
             "and knn.",
         ),
     ] = None,
+    site_file: SiteFileOption = None,
+    positions: PositionsOption = None,
     folds: Annotated[
         int | None,
         typer.Option(
@@ -66,11 +69,13 @@ def evaluate(
     from radiofix.text_tables import print_tables
     from radiofix_estimator import evaluation
     from radiofix_estimator.evaluation import export, tables
+    from radiofix_estimator.training.layouts import read_layout
 
     varied = [_variation(text) for text in vary or ()]
     for output in filter(None, (errors, report)):
-        check_output(output, survey_file, test)
+        check_output(output, survey_file, test, site_file, positions)
     survey = reading.survey(survey_file)
+    layout = read_layout(survey, site_file, positions, reading.hints(), tell)
     if report:
         from radiofix_estimator.report import choose_transmitter, render
 
@@ -86,6 +91,7 @@ def evaluate(
             leave_one_out=leave_one_out,
             track=track,
             seed=seed,
+            layout=layout,
             progress=progress,
         )
         sweeps = [result.by_setting(*variation) for variation in varied]

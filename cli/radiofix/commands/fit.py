@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from radiofix.options.layout import PositionsOption, SiteFileOption
 from radiofix.options.reading import ReadOptions, tell
 from radiofix.output import check_output, progress_bar
 from radiofix_schemas.errors import RadiofixError
@@ -35,25 +36,29 @@ def fit(
         Kind,
         typer.Option(help="Whether devices scan for transmitters or are heard by fixed receivers."),
     ] = "scan",
+    site_file: SiteFileOption = None,
+    positions: PositionsOption = None,
 ) -> None:
     """Fit a model to a survey, and say what accuracy to expect of it."""
     from radiofix_estimator.methods import parse_method
     from radiofix_estimator.model.summary import describe
-    from radiofix_estimator.surveys.positions import read_positions
-    from radiofix_estimator.training import fitting
+    from radiofix_estimator.training.sources import fit_source
 
     parse_method(method)  # a misspelling is better found before the long work than after
-    check_output(output, survey_file)
+    check_output(output, survey_file, site_file, positions)
     if output.exists() and not output.is_file():  # such as /dev/null, which saving would replace
         raise RadiofixError(f"{output} is not a plain file. Give -o a file, such as site.model")
-    if (positions := read_positions(survey_file, reading.hints(), tell)) is not None:
-        from radiofix_estimator.training.from_positions import fit_positions
-
-        model = fit_positions(positions, method, kind)
-    else:
-        survey = reading.survey(survey_file)
-        with progress_bar() as progress:
-            model = fitting.fit(survey, method, kind=kind, progress=progress)
+    with progress_bar() as progress:
+        model = fit_source(
+            survey_file,
+            method,
+            reading.hints(),
+            tell,
+            site_file=site_file,
+            positions=positions,
+            kind=kind,
+            progress=progress,
+        )
     model.save(output)
     for line in describe(model):
         typer.echo(line)

@@ -120,14 +120,20 @@ def refit(
     where: SiteOptions,
     method: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="By default, that of the active model, or auto."),
+        typer.Option(
+            metavar="NAME",
+            help="By default, the active model's with the settings that it was given, or auto.",
+        ),
     ] = None,
     force: Annotated[
         bool, typer.Option("--force", help="Activate the new model even if it may be worse.")
     ] = False,
     kind: KindOption = None,
 ) -> None:
-    """Fit the stored scans, show accuracy before and after, and activate the model unless worse."""
+    """Fit the stored scans, show accuracy before and after, and activate the model unless worse.
+
+    It ends with status 1 if the model is not activated.
+    """
     import pandas as pd
 
     from radiofix.fitting import outcome
@@ -140,6 +146,8 @@ def refit(
     figures = pd.DataFrame.from_dict({k: v for k, v in sides.items() if v}, orient="index")
     print_tables(accuracy("Accuracy", figures))
     typer.echo(f"\n{fitted.comparison.basis}\n{outcome(fitted)}")
+    if not fitted.active:
+        raise typer.Exit(1)
 
 
 def _place(frame: SurveyFrame) -> str:

@@ -55,9 +55,10 @@ def start_refit(dashboard: DashboardDep, kind: Kind = "scan") -> Job:
     def work(progress: Progress) -> Comparison:
         from radiofix_site.fitting import refit
 
-        model, found, active = refit(dashboard.store, kind, progress=progress)
+        model, found, active, notes = refit(dashboard.store, kind, progress=progress)
         outcome = {"model": model.id, "active": active, "worse": bool(found.objections)}
-        return Comparison.model_validate(asdict(found) | outcome | {"verdict": found.verdict})
+        texts = {"verdict": found.verdict, "basis": " ".join([found.basis, *notes])}
+        return Comparison.model_validate(asdict(found) | outcome | texts)
 
     return dashboard.jobs.start("a fit", work)
 

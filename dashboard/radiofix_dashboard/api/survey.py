@@ -86,11 +86,14 @@ def find_weak_spots(dashboard: DashboardDep, kind: Kind = "scan") -> Job:
     def work(progress: Progress) -> Areas:
         from radiofix_estimator.evaluation import weak_spots
         from radiofix_estimator.surveys import from_frames
+        from radiofix_site.layout import stored_layout
 
         progress("Testing on held-out scans", 0.0)
         stored, model = dashboard.store.surveys.scans(kind), dashboard.models.get(kind)
         if not stored or not model:
             raise RadiofixError("finding weak spots takes a stored survey and an active model")
-        return Areas(areas=[area._asdict() for area in weak_spots(from_frames(stored), model)])
+        survey = from_frames(stored)
+        layout = stored_layout(dashboard.store, survey, model, lambda _: None)  # a fit says why
+        return Areas(areas=[area._asdict() for area in weak_spots(survey, model, layout)])
 
     return dashboard.jobs.start("a search for weak spots", work)

@@ -2,6 +2,7 @@
 
 No model is tested on a scan that it learnt from. So if the active model learnt from this survey,
 a stand-in is tested: its method and settings, fitted to its own scans less the held-out fold.
+New rooms, floors and wings are left out of that contest, and judged in growth.py.
 """
 
 from collections.abc import Sequence
@@ -13,20 +14,22 @@ from scipy.spatial import KDTree
 
 from radiofix_estimator.core.arrays import Bools, Ints
 from radiofix_estimator.core.folds import folds
+from radiofix_estimator.core.layout import NO_LAYOUT, Layout
 from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.evaluation.growth import COVER_METRES, added_scans, duplicates
 from radiofix_estimator.evaluation.plan import FOLDS
 from radiofix_estimator.evaluation.scores import measure_of, summarise
 from radiofix_estimator.evaluation.trial import refit_with_settings, score_model
 from radiofix_estimator.model import Model
+from radiofix_estimator.model.summary import given_positions
+from radiofix_estimator.training.layouts import with_positions
 from radiofix_estimator.training.outliers import misplaced
 from radiofix_schemas.progress import Progress, no_progress
 
 STAND_IN_FRACTION = 0.5  # of the active model's scans that the survey must hold, for a stand-in
 ERROR_MARGIN = 0.05  # a relative rise in mean error below this is noise
 HIT_MARGIN = 0.02  # and so is a fall in a hit rate below this
-GROWTH_MARGIN = 0.25  # replaces ERROR_MARGIN when a room or floor is added: more to confuse
-COVER_METRES = 5.0  # within which a scan still covers a position of the earlier survey
-LOST_FRACTION = 0.1  # of those positions; removing one mistaken visit loses fewer
+LOST_FRACTION = 0.1  # of the earlier survey's positions; removing one mistaken visit loses fewer
 
 Figures = dict[str, float]
 
@@ -54,6 +57,7 @@ def compare(
     survey: Scans,
     visits: Sequence[str],
     *,
+    layout: Layout = NO_LAYOUT,
     strict: bool = False,
     progress: Progress = no_progress,
 ) -> Comparison:
@@ -68,20 +72,25 @@ def compare(
     known = active.provenance.includes(survey)
     stands_in = kept >= STAND_IN_FRACTION
     fold = _folds(survey, np.unique(visits, return_inverse=True)[1][sound], known)
-    befores, afters = [], []
+    added = added_scans(active, survey)
+    old_layout = with_positions(layout, survey, given_positions(active))
+    # Settings that were chosen for the grown site are no more a loss than its new parts are.
+    unchanged = stands_in and active.method == model.method and not strict
+    settings = (active if unchanged else model).summary["settings"]
+    befores, afters, rivals = [], [], []
     for number in range(FOLDS):
         progress("Comparing on held-out scans", number / FOLDS)
-        learnt = fold != number
-        rows = np.flatnonzero(~learnt & (stands_in | ~known))
-        if len(rows) and survey.counts[learnt & known if stands_in else learnt].any():
-            test = survey.take(rows)
-            old = (
-                refit_with_settings(active, survey.take(learnt & known), 0) if stands_in else active
-            )
-            befores.append(score_model(old, test).set_axis(rows))
-            afters.append(
-                score_model(refit_with_settings(model, survey.take(learnt), 0), test).set_axis(rows)
-            )
+        learnt, tested = fold != number, (fold == number) & (stands_in | ~known)
+        if tested.any() and survey.counts[learnt & known if stands_in else learnt].any():
+            old = active
+            if stands_in:
+                old = refit_with_settings(active, old_layout, survey.take(learnt & known), 0)
+            befores.append(_score(old, survey, tested))
+            new = refit_with_settings(model, layout, survey.take(learnt), 0)
+            afters.append(_score(new, survey, tested))
+            if added.any() and (tested & ~added).any() and survey.counts[learnt & ~added].any():
+                new = refit_with_settings(model, layout, survey.take(learnt & ~added), 0, settings)
+                rivals.append(_score(new, survey, tested & ~added))
     # Nothing is lost if the same scans were only relabelled, or the survey is of another building.
     nothing_lost = kept == 1 or set(active.transmitters).isdisjoint(model.transmitters)
     objections = [] if nothing_lost else _losses(active, model, survey)
@@ -90,15 +99,21 @@ def compare(
             objections.append("it could not be compared with the active model")
         return Comparison(None, None, unmeasured, tuple(objections))
     before, after = pd.concat(befores), pd.concat(afters)
-    grown = {*model.floors, *model.rooms} > {*active.floors, *active.rooms}
-    margin = GROWTH_MARGIN if grown else 0.0 if strict else ERROR_MARGIN
-    objections += _declines(before, after, margin, "")
-    earlier = known[after.index]  # tested apart, since mislabelled scans can outnumber them
-    if earlier.any() and not (earlier.all() or grown or objections):
+    rival = pd.concat(rivals) if rivals else after  # the new model, had nothing been added
+    where = " in the parts surveyed before" if rivals else ""
+    objections += _declines(before.loc[rival.index], rival, 0.0 if strict else ERROR_MARGIN, where)
+    earlier = rival[known[rival.index]]  # tested apart, since mislabelled scans can outnumber them
+    if 0 < len(earlier) < len(rival) and not objections:
         where = " on the scans of the earlier survey"
-        objections = _declines(before[earlier], after[earlier], ERROR_MARGIN, where)
+        objections = _declines(before.loc[earlier.index], earlier, ERROR_MARGIN, where)
+    if rivals:
+        objections += duplicates(active, rival, after)
     basis = _explain_after(len(after), survey) + _explain_before(kept)
     return Comparison(_figures(before), _figures(after), basis, tuple(objections))
+
+
+def _score(model: Model, survey: Scans, tested: Bools) -> pd.DataFrame:
+    return score_model(model, survey.take(tested)).set_axis(np.flatnonzero(tested))
 
 
 def _folds(survey: Scans, visit: Ints, known: Bools) -> Ints:

@@ -52,7 +52,7 @@ def by_setting(
         for change, part in zip(changes, parts, strict=True):
             given = {**model.summary["settings"], **change}
             settings = type(model.fitted).tune(survey, given, plan.seed, no_progress)
-            changed = refit_with_settings(model, survey, plan.seed, settings)
+            changed = refit_with_settings(model, plan.layout, survey, plan.seed, settings)
             part.append(score_model(changed, plan.test.take(rows)))
     figures = pd.DataFrame([summarise(pd.concat(part)) for part in parts])
     return figures[[*_FIGURES, "floor_hit", "room_hit"]]
@@ -63,6 +63,7 @@ def by_transmitters(plan: SplitPlan, trial: Trial, progress: Progress) -> pd.Dat
 
     They are removed from both survey and test. Every method is given the same subsets.
     """
+    layout = plan.layout
     if plan.protocol == "leave-one-out":  # one scan would be too small a fold
         plan = SplitPlan.cross_validation(plan.survey, None, plan.seed)
     survey, rows = next(plan.splits())
@@ -74,7 +75,8 @@ def by_transmitters(plan: SplitPlan, trial: Trial, progress: Progress) -> pd.Dat
         if not set(subset) & set(model.transmitters):
             continue
         scored = score_model(
-            refit_with_settings(model, survey.select(subset), plan.seed), test.select(subset)
+            refit_with_settings(model, layout, survey.select(subset), plan.seed),
+            test.select(subset),
         )
         # A scan with no fix must count against the subset: it is put mid-survey, and in no room.
         if measure == "error":

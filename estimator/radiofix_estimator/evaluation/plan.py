@@ -8,6 +8,7 @@ import numpy as np
 
 from radiofix_estimator.core import Ints, Places, Scans, Texts
 from radiofix_estimator.core.folds import folds, groups, rank_in_group
+from radiofix_estimator.core.layout import NO_LAYOUT, Layout
 from radiofix_estimator.surveys.cell_text import name_key
 from radiofix_schemas.errors import RadiofixError
 
@@ -28,6 +29,7 @@ class SplitPlan:
     test: Scans
     folds: list[Ints]
     seed: int
+    layout: Layout = NO_LAYOUT  # known to every fit
 
     @classmethod
     def on_test(cls, survey: Scans, test: Scans, seed: int) -> Self:

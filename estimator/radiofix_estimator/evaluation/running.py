@@ -1,11 +1,13 @@
 """Run an evaluation."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
 from radiofix_estimator.core import Scans
 from radiofix_estimator.core.folds import folds as hold_out
+from radiofix_estimator.core.layout import NO_LAYOUT, Layout
 from radiofix_estimator.evaluation.coverage import AreaStats, areas
 from radiofix_estimator.evaluation.plan import SplitPlan
 from radiofix_estimator.evaluation.result import Evaluation
@@ -29,6 +31,7 @@ def evaluate(
     leave_one_out: bool = False,
     track: bool = False,
     seed: int = 0,
+    layout: Layout = NO_LAYOUT,
     progress: Progress = no_progress,
 ) -> Evaluation:
     """Try methods on test scans, or else on scans held out of the survey. `all` is every method."""
@@ -42,6 +45,7 @@ def evaluate(
         plan = SplitPlan.leave_one_out(survey, seed)
     else:
         plan = SplitPlan.cross_validation(survey, folds, seed)
+    plan = replace(plan, layout=layout)
     mode: Mode = "track" if track else "single"
     trials = {}
     for method in _checked(methods, survey):
@@ -51,10 +55,10 @@ def evaluate(
     return Evaluation(plan, mode, trials, progress)
 
 
-def weak_spots(survey: Scans, model: Model) -> list[AreaStats]:
+def weak_spots(survey: Scans, model: Model, layout: Layout = NO_LAYOUT) -> list[AreaStats]:
     """A survey's areas, the neediest first. It is quick, as the model's settings are not tuned."""
     scored = [
-        score_model(refit_with_settings(model, survey.take(learn), 0), survey.take(test))
+        score_model(refit_with_settings(model, layout, survey.take(learn), 0), survey.take(test))
         for learn, test in hold_out(survey)
     ]
     return areas(survey, pd.concat(scored, ignore_index=True) if scored else None)

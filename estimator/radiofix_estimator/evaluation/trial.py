@@ -7,6 +7,7 @@ import pandas as pd
 
 from radiofix_estimator.core import Scans
 from radiofix_estimator.core.fixes import Fix
+from radiofix_estimator.core.layout import Layout
 from radiofix_estimator.evaluation.plan import SplitPlan, clusters
 from radiofix_estimator.evaluation.scores import score_fixes
 from radiofix_estimator.methods.base import Settings
@@ -40,9 +41,10 @@ def run_trial(plan: SplitPlan, method: str, mode: Mode, progress: Progress) -> T
         if not (tune_once and models):
             start = time.process_time()
             learnt = plan.survey if tune_once else survey
-            model = fit(learnt, method, progress=within_fit, seed=plan.seed)
+            model = fit(learnt, method, progress=within_fit, seed=plan.seed, layout=plan.layout)
             fit_times.append(time.process_time() - start)
-        locator = Locator(refit_with_settings(model, survey, plan.seed) if tune_once else model)
+        fitted = refit_with_settings(model, plan.layout, survey, plan.seed) if tune_once else model
+        locator = Locator(fitted)
         test = plan.test.take(rows)
         if not models:
             locator.locate(test.take(slice(2)), mode)  # loads compiled code, which is not timed
@@ -58,13 +60,13 @@ def run_trial(plan: SplitPlan, method: str, mode: Mode, progress: Progress) -> T
 
 
 def refit_with_settings(
-    model: Model, survey: Scans, seed: int, settings: Settings | None = None
+    model: Model, layout: Layout, survey: Scans, seed: int, settings: Settings | None = None
 ) -> Model:
     """Refit the model's method to other scans, keeping its settings and radius, so no tuning."""
     survey = survey.select(sorted(set(survey.transmitters) & set(model.transmitters)))
     if not len(survey.levels):
         raise RadiofixError("too little was heard in the survey to hold any of it out")
-    fitted = type(model.fitted).fit(survey, settings or model.summary["settings"], seed)
+    fitted = type(model.fitted).fit_in(layout, survey, settings or model.summary["settings"], seed)
     return replace(model, fitted=fitted, transmitters=survey.transmitters)
 
 

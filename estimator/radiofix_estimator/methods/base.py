@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from radiofix_estimator.core import Bools, Floats, Places, Posterior, Priors, Scans
+from radiofix_estimator.core.layout import Layout
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.progress import Progress
 
@@ -46,6 +47,11 @@ class Method(ABC):
     @abstractmethod
     def fit(cls, survey: Scans, settings: Settings, seed: int) -> Self:
         """Learn from a survey, or from a fold of it in which some transmitters were never heard."""
+
+    @classmethod
+    def fit_in(cls, layout: Layout, survey: Scans, settings: Settings, seed: int) -> Self:
+        """Fit in a building whose drawing or transmitters may be known. By default, ignore them."""
+        return cls.fit(survey, settings, seed)
 
     @abstractmethod
     def weigh(self, scans: Scans, offline: Bools, priors: Priors) -> Posterior:

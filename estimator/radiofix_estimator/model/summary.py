@@ -1,14 +1,16 @@
-"""A model's summary: the accuracy to expect, and the transmitters and points it left out."""
+"""A model's summary: the accuracy to expect, what the fit was told, and what it left out."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from radiofix_estimator.core import Bools, Places, Scans
+from radiofix_estimator.core.layout import Position
 from radiofix_estimator.core.posterior import Located
 from radiofix_estimator.core.text import list_names
+from radiofix_estimator.methods.base import Settings
 from radiofix_estimator.model.model import Model
 
 _NAMED = 5  # transmitters or points named in one line; the model's summary holds them all
@@ -41,13 +43,37 @@ def _room_was_learnt(tested: Scans) -> Bools:
     return np.asarray((points[places.room] > 1) | ~tested.has_xy)
 
 
+def fit_inputs(given: Settings, positions: Mapping[str, Position]) -> dict[str, Any]:
+    """What a fit was told and a refit keeps, as entries of a summary. Empty ones are absent."""
+    entries = {"given": dict(given), "positions": {name: [*at] for name, at in positions.items()}}
+    return {name: entry for name, entry in entries.items() if entry}
+
+
+def given_method(model: Model) -> str:
+    """The model's method as `--method` takes it, with the settings that were given, not chosen."""
+    return _method_text(model.method, model.summary.get("given", {}))
+
+
+def given_positions(model: Model) -> dict[str, Position]:
+    """The positions of transmitters that the model's fit knew."""
+    return {
+        name: (x, y, floor) for name, (x, y, floor) in model.summary.get("positions", {}).items()
+    }
+
+
+def _method_text(method: str, settings: Settings) -> str:
+    listed = ",".join(f"{name}={value}" for name, value in settings.items())
+    return f"{method}:{listed}" if listed else method
+
+
 def describe(model: Model) -> Iterator[str]:
     """Lines for a person who has just fitted this model."""
     summary = model.summary
-    settings = ",".join(f"{name}={value}" for name, value in summary["settings"].items())
-    yield f"Method: {model.method}:{settings}" if settings else f"Method: {model.method}"
+    yield f"Method: {_method_text(model.method, summary['settings'])}"
     noun = "Receivers" if model.kind == "heard" else "Transmitters"
-    yield f"{noun}: {len(model.transmitters):,} used"
+    placed = len(given_positions(model).keys() & set(model.transmitters))
+    known = f", {placed:,} of them at known positions" if placed else ""
+    yield f"{noun}: {len(model.transmitters):,} used{known}"
     by_reason = defaultdict(list)
     for name, reason in summary["dropped"].items():
         by_reason[reason].append(name)

@@ -2,20 +2,22 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
 from radiofix_estimator.core import Places, Scans
+from radiofix_estimator.core.layout import Position
 from radiofix_estimator.surveys.description import Log, describe_columns, tell
 from radiofix_estimator.surveys.files import TableError, load
 from radiofix_estimator.surveys.header import parse_table
 from radiofix_estimator.surveys.hints import Hints
 from radiofix_estimator.surveys.labels import check_place_columns, check_places, read_labels
-from radiofix_estimator.surveys.roles import KNOWN, NAMES, assign_roles, named_columns
+from radiofix_estimator.surveys.roles import KNOWN, NAMES, assign_roles, claim_roles, named_columns
 from radiofix_estimator.surveys.table import Table
+from radiofix_schemas.limits import MAX_POSITIONS
 from radiofix_schemas.names import transmitter_id
 
 ID_NAMES = (
@@ -39,6 +41,11 @@ class Positions:
     ids: tuple[str, ...]
     places: Places
 
+    def by_id(self) -> dict[str, Position]:
+        """Each one's x, y and floor."""
+        rows = zip(self.ids, self.places.xy.tolist(), self.places.floor_names, strict=True)
+        return {name: (x, y, floor) for name, (x, y), floor in rows}
+
 
 def read_positions(
     path: str | PathLike[str], hints: Hints | None = None, log: Log | None = None
@@ -52,10 +59,7 @@ def read_positions(
         roles = assign_roles(table, hints)
     except TableError:
         return None  # the survey reader knows more formats, and else reports the same error
-    named = [name for role, name in hints.columns.items() if role in {"transmitter", "receiver"}]
-    ignored = named_columns(table, hints.ignore)
-    usual = [table.keys.index(name) for name in ID_NAMES if name in table.keys]
-    ids = named_columns(table, named) or [column for column in usual if column not in ignored]
+    ids, ignored = _id_columns(table, hints), named_columns(table, hints.ignore)
     table = table.take(table.used)
     if ids and not roles.keys() - {"floor"} and hints.rssi == "dbm":
         _ask_for_coordinates(table, ids[0])
@@ -68,11 +72,36 @@ def read_positions(
     if not ids:
         _ask_for_ids(table, [*(at for role, at in roles.items() if role != "room"), *ignored])
         return None
-    roles = {role: roles[role] for role in ("x", "y", "floor", "room") if role in roles}
-    positions = _positions(table, ids[0], roles)
-    notes = describe_columns(table, {"id": ids[0], **roles}, [])
-    tell(log, table, f"{len(positions.ids):,} positions", notes)
+    positions = _positions(table, ids[0], roles, log)
+    if len(np.unique(positions.places.xy, axis=0)) < MIN_POSITIONS:
+        raise table.error(
+            None, f"locating without a survey takes {MIN_POSITIONS} different positions or more"
+        )
     return positions
+
+
+def read_known_positions(path: str | PathLike[str], hints: Hints, log: Log) -> Positions:
+    """The positions in a file that comes with a survey, whose `hints` apply where they fit."""
+    hints = replace(hints, strict=False) if hints.header else Hints(decimal=hints.decimal)
+    table = parse_table(str(path), load(Path(path)), {*KNOWN, *ID_NAMES}, hints)
+    roles, ids = claim_roles(table, NAMES, hints), _id_columns(table, hints)
+    table = table.take(table.used)
+    if not (ids and "x" in roles and len(table)):
+        raise table.error(
+            None,
+            "a table of positions has a row for each transmitter or receiver, with the columns id,"
+            " x and y. Name others with --column transmitter=NAME --column x=NAME --column y=NAME",
+        )
+    if len(table) > MAX_POSITIONS:
+        raise table.error(None, f"it has more rows than the limit of {MAX_POSITIONS:,} positions")
+    return _positions(table, ids[0], roles, log)
+
+
+def _id_columns(table: Table, hints: Hints) -> list[int]:
+    named = [name for role, name in hints.columns.items() if role in {"transmitter", "receiver"}]
+    ignored = named_columns(table, hints.ignore)
+    usual = [table.keys.index(name) for name in ID_NAMES if name in table.keys]
+    return named_columns(table, named) or [column for column in usual if column not in ignored]
 
 
 def _may_hold_rssi(table: Table, besides: Collection[int]) -> bool:
@@ -115,7 +144,8 @@ def _ask_for_ids(table: Table, besides: Collection[int]) -> None:
             )
 
 
-def _positions(table: Table, column: int, roles: dict[str, int]) -> Positions:
+def _positions(table: Table, column: int, roles: dict[str, int], log: Log | None) -> Positions:
+    roles = {role: roles[role] for role in ("x", "y", "floor", "room") if role in roles}
     check_place_columns(table, roles, [])
     table.refuse_rounded(column)
     labels = Scans.from_dense(np.empty((len(table), 0)), (), **read_labels(table, roles, Hints()))
@@ -128,9 +158,8 @@ def _positions(table: Table, column: int, roles: dict[str, int]) -> Positions:
         if name in rows:
             raise table.error(row, f"{name} is also on line {table.lines[rows[name]]}. Keep one")
         rows[name] = row
-    if len(np.unique(labels.xy, axis=0)) < MIN_POSITIONS:
-        raise table.error(
-            None, f"locating without a survey takes {MIN_POSITIONS} different positions or more"
-        )
     ids = sorted(rows)
+    tell(
+        log, table, f"{len(ids):,} positions", describe_columns(table, {"id": column, **roles}, [])
+    )
     return Positions(tuple(ids), Places.of(labels.take([rows[name] for name in ids])))

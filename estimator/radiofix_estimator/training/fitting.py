@@ -5,6 +5,7 @@ from threadpoolctl import threadpool_limits
 
 from radiofix_estimator.core import Places, Posterior, Scans
 from radiofix_estimator.core.folds import nonempty_folds
+from radiofix_estimator.core.layout import NO_LAYOUT, Layout
 from radiofix_estimator.core.posterior import Located
 from radiofix_estimator.methods import method_class, parse_method
 from radiofix_estimator.methods.base import Method, Settings, batched_posterior
@@ -12,7 +13,7 @@ from radiofix_estimator.model import Model
 from radiofix_estimator.model.calibration import Radius
 from radiofix_estimator.model.outside import OutsideTest
 from radiofix_estimator.model.provenance import Provenance
-from radiofix_estimator.model.summary import expected_accuracy
+from radiofix_estimator.model.summary import expected_accuracy, fit_inputs
 from radiofix_estimator.tracking import default_parameters
 from radiofix_estimator.training.outliers import misplaced, with_rooms_filled
 from radiofix_estimator.training.tracker import learn_from_walks
@@ -30,6 +31,7 @@ def fit(
     kind: Kind = "scan",
     progress: Progress = no_progress,
     seed: int = 0,
+    layout: Layout = NO_LAYOUT,
 ) -> Model:
     """Fit a method such as `auto`, `knn:k=6` or `module:Class` to a survey."""
     name, given = parse_method(method)
@@ -40,9 +42,9 @@ def fit(
     survey, dropped = _usable(with_rooms_filled(survey.take(~outlier)), method_type)
     with threadpool_limits(1):  # many small solves gain nothing, and sums would vary by machine
         settings = method_type.tune(survey, given, seed, progress)
-        tested, posterior = _hold_out(survey, method_type, settings, seed, progress)
+        tested, posterior = _hold_out(layout, survey, method_type, settings, seed, progress)
         progress("Fitting", 0.0)
-        fitted = method_type.fit(survey, settings, seed)
+        fitted = method_type.fit_in(layout, survey, settings, seed)
     progress("Fitting", 1.0)
 
     radius, expected, tracking = Radius(), None, default_parameters()
@@ -68,6 +70,7 @@ def fit(
             "dropped": dropped,
             "misplaced": outliers,
             "expected": expected,
+            **fit_inputs(given, layout.transmitters),
         },
         radius=radius,
         outside=OutsideTest(float(survey.counts.mean())),
@@ -99,7 +102,12 @@ def _has_dead_spot(survey: Scans) -> bool:
 
 
 def _hold_out(
-    survey: Scans, method_type: type[Method], settings: Settings, seed: int, progress: Progress
+    layout: Layout,
+    survey: Scans,
+    method_type: type[Method],
+    settings: Settings,
+    seed: int,
+    progress: Progress,
 ) -> tuple[Scans, Posterior | None]:
     """Survey scans, in their order, each located by a fit that never saw its place or walk."""
     splits = nonempty_folds(survey, seed)
@@ -108,7 +116,7 @@ def _hold_out(
     parts = []
     for done, (learn, test) in enumerate(splits):
         progress("Checking on held-out scans", done / len(splits))
-        fitted = method_type.fit(survey.take(learn), settings, seed)
+        fitted = method_type.fit_in(layout, survey.take(learn), settings, seed)
         parts.append(batched_posterior(fitted, survey.take(test)))
     tested = np.concatenate([test for _, test in splits])
     order = tested.argsort()

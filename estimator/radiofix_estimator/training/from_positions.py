@@ -13,6 +13,7 @@ from radiofix_estimator.methods.propagation.grid import grid_near, spacing
 from radiofix_estimator.methods.propagation.path_loss import PathLoss
 from radiofix_estimator.methods.tuning import Options
 from radiofix_estimator.model import Model
+from radiofix_estimator.model.summary import fit_inputs
 from radiofix_estimator.surveys.positions import Positions
 from radiofix_estimator.tracking import default_parameters
 from radiofix_schemas.errors import RadiofixError
@@ -61,6 +62,7 @@ def fit_positions(positions: Positions, method: str = "propagation", kind: Kind 
             "dropped": {},
             "misplaced": [],
             "expected": None,
+            **fit_inputs({}, positions.by_id()),  # its settings mean nothing to a fit with a survey
         },
     )
 
