@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from radiofix.simulation import office
+from radiofix.simulation import Device, office
 from radiofix.simulation.building import Building, Position
 from radiofix.simulation.walker import Walker
 from radiofix_estimator.tracking.locator import Locator
@@ -62,14 +62,15 @@ def record_days() -> list[Day]:
     radio, rng = office(), np.random.default_rng(0)
     snapshot = SiteSnapshot(locators={"scan": Locator(fit(radio.survey(rng)), radio.building.site)})
     walks = [positions(radio.building, rng) for _ in range(RECORDED)]
+    devices = [Device(radio, rng) for _ in walks]
     days = [Day([], defaultdict(list)) for _ in walks]
     states: list[bytes | None] = [None] * RECORDED
     moving = 0
     for second in range(0, DAY, INTERVAL):
         updates = []
-        for walk, state in zip(walks, states, strict=True):
+        for walk, device, state in zip(walks, devices, states, strict=True):
             (at, moves), t = next(walk), round(START + second + rng.uniform(0, 0.1), 3)
-            scan = Scanned(ScanFrame(t=t, rssi=radio.scan(at, rng)), 0, t + 0.02, 1)
+            scan = Scanned(ScanFrame(t=t, rssi=device.scan(at, t)), 0, t + 0.02, 1)
             updates.append(DeviceUpdate("someone", state, [scan], Moment(t + 0.04)))
             moving += moves
         locate_and_track(updates, snapshot, ())

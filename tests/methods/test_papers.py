@@ -202,9 +202,11 @@ def test_propagation_recovers_a_transmitter_and_its_law(law, slope, scaled):
 
 def test_propagation_finds_transmitters_through_walls_and_floors():
     radio = office()
-    law = learn("propagation", radio.survey(np.random.default_rng(0))).path_loss
+    surveys = (radio.survey(np.random.default_rng(seed)) for seed in range(3))
+    laws = [learn("propagation", survey).path_loss for survey in surveys]
     truth = np.array([(each.x, each.y) for each in radio.transmitters])
-    assert np.linalg.norm(law.xy - truth, axis=1).mean() < 2
-    assert [str(floor + 1) for floor in law.power.argmax(axis=0)] == [
-        each.floor for each in radio.transmitters
-    ]
+    assert np.mean([np.linalg.norm(law.xy - truth, axis=1) for law in laws]) < 2
+    for law in laws:
+        assert [str(floor + 1) for floor in law.power.argmax(axis=0)] == [
+            each.floor for each in radio.transmitters
+        ]

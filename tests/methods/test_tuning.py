@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from radiofix.simulation import Radio, office
+from radiofix.simulation import HELD, Radio, office
 from radiofix_estimator.methods import METHODS, method_class
 from radiofix_estimator.methods.tuning import Tuned
 from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.errors import RadiofixError
 
 
-def survey(fading=3.0):
+def survey(fading=HELD):
     radio = office()
     radio = Radio(radio.building, radio.transmitters, fading=fading)
     return radio.survey(np.random.default_rng(0), spacing=3.0, repeats=2)

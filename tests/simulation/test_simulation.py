@@ -47,16 +47,6 @@ def test_a_wall_weakens_a_signal_and_a_door_does_not():
     assert level(halves, 5, 5) - level(hall, 5, 5) == pytest.approx(4)
 
 
-def test_scans_fade_and_miss_readings():
-    radio, rng = office(), np.random.default_rng(0)
-    at = radio.building.position(16, 8, "1")
-    nearest = radio.mean_levels(at).argmax()
-    levels = [radio.scan(at, rng).get(radio.transmitters[nearest].id, np.nan) for _ in range(500)]
-    assert np.nanmean(levels) == pytest.approx(radio.mean_levels(at)[nearest], abs=0.5)
-    assert np.nanstd(levels) == pytest.approx(3, abs=0.4)
-    assert 0.01 < np.isnan(levels).mean() < 0.08
-
-
 def test_a_walker_never_jumps_or_crosses_a_wall(walk):
     building = office().building
     walls = {floor: shapely.MultiLineString(building.walls(floor)) for floor in building.floors}

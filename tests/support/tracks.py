@@ -9,8 +9,8 @@ from radiofix.simulation import Walker
 
 def record(radio, paths, rng, gap=2.0, repeats=1):
     """A device for each path of positions, with `repeats` scans at each, `gap` seconds apart."""
-    scans = radio.scans([at for path in paths for at in path], rng, repeats)
-    lengths = [len(path) * repeats for path in paths]
+    paths = [[at for at in path for _ in range(repeats)] for path in paths]
+    scans, lengths = radio.along(paths, rng, gap), [len(path) for path in paths]
     return replace(
         scans,
         time=np.concatenate([gap * np.arange(length) for length in lengths]),

@@ -136,7 +136,8 @@ def test_receivers_backlogs_are_merged_by_their_own_times(timeline):
         timeline.wait(2)
     timeline.wait(100)
     timeline.hear(noisy(WEST))
-    for name, value in EAST.items():  # one receiver after another
+    # One receiver after another, and all that heard it before, so that none is waited for.
+    for name, value in (dict.fromkeys(WEST, -92) | EAST).items():
         for second in range(12, 110, 4):
             timeline.hear(noisy({name: value}), lag=timeline.now - second)
         timeline.wait(0.2)

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from radiofix.simulation import DEVICES, Position, Radio, Walker
+from radiofix.simulation import DEVICES, Device, Position, Radio, Walker
 from radiofix_agent.agent import Agent
 from radiofix_broker import Broker
 from radiofix_schemas.frames import ScanFrame
@@ -21,7 +21,7 @@ class Crowd:
     """Publishes through real agents, and remembers where each recent scan was truly made."""
 
     def __init__(self, radio: Radio, rng: np.random.Generator) -> None:
-        self._radio, self._rng = radio, rng
+        self._devices = {device: Device(radio, rng) for device in DEVICES}
         self._walkers = {device: Walker(radio.building, rng) for device in DEVICES}
         self._moments = deque([(0.0, self._advance(0))], maxlen=_REMEMBERED_SCANS)
 
@@ -45,7 +45,8 @@ class Crowd:
                 t, positions = round(time.time(), 3), self._advance(SCAN_SECONDS)
                 self._moments.append((t, positions))
                 for device, position in positions.items():
-                    agents[device].send(ScanFrame(t=t, rssi=self._radio.scan(position, self._rng)))
+                    rssi = self._devices[device].scan(position, time.monotonic())
+                    agents[device].send(ScanFrame(t=t, rssi=rssi))
                 stop.wait(SCAN_SECONDS)
 
     def _advance(self, seconds: float) -> dict[str, Position]:

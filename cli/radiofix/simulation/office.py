@@ -1,6 +1,7 @@
 """The two-floor office of `radiofix demo`."""
 
 from radiofix.simulation.building import STAIRS, Building, Storey
+from radiofix.simulation.fading import HELD, Fading
 from radiofix.simulation.radio import Radio, Transmitter
 
 DEVICES = ("badge-1", "badge-2", "badge-3", "cart-1", "laptop-1", "phone-1")
@@ -27,11 +28,11 @@ _ACCESS_POINTS = {
 }
 
 
-def office(seed: int = 0) -> Radio:
+def office(seed: int = 0, fading: Fading = HELD) -> Radio:
     """The office with nine access points on each floor, at locally administered addresses."""
     transmitters = [
         Transmitter(f"02:00:00:00:0{floor}:{number:02x}", x, y, floor)
         for floor, spots in _ACCESS_POINTS.items()
         for number, (x, y) in enumerate(spots, start=1)
     ]
-    return Radio(_BUILDING, transmitters, seed=seed)
+    return Radio(_BUILDING, transmitters, fading=fading, seed=seed)

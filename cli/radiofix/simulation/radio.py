@@ -1,5 +1,6 @@
 """What a device hears in a simulated building."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radiofix.simulation.building import Building, Position
+from radiofix.simulation.fading import HELD, Fading, Links
 from radiofix_estimator.core.scans import Scans
 
 # Usual figures for 2.4 GHz Wi-Fi in an office with light walls and concrete floors.
@@ -20,7 +22,6 @@ SHADOWING = 3.0  # dB, standard deviation
 SHADOW_LENGTH = 3.0  # metres over which shadowing stays alike
 SHADOW_WAVES = 32  # random waves whose sum is close to a Gaussian field
 SENSITIVITY = -92.0  # dBm; nothing weaker is heard
-MISS_RATE = 0.04  # fraction of readings lost however strong they are
 
 
 class Transmitter(NamedTuple):
@@ -33,11 +34,12 @@ class Transmitter(NamedTuple):
 
 
 class Radio:
-    """RSSI by the multi-wall model, with shadowing fixed in space and fading fresh each scan.
+    """RSSI by the multi-wall model, with shadowing fixed in space and each device's own fading.
 
     RSSI = L₁ − 10·n·log₁₀(distance) − walls·Lw − floors·Lf + shadowing + fading
 
-    `fading` is in dB. `seed` fixes the shadowing; each scan's fading comes from the caller's rng.
+    A number for `fading` is the spread in dB of a held device's. `seed` fixes the shadowing, and
+    fading comes from the caller's rng.
     """
 
     def __init__(
@@ -45,12 +47,12 @@ class Radio:
         building: Building,
         transmitters: Sequence[Transmitter],
         *,
-        fading: float = 3.0,
+        fading: Fading | float = HELD,
         seed: int = 0,
     ) -> None:
         self.building = building
         self.transmitters = tuple(transmitters)
-        self._fading = fading
+        self.fading = fading if isinstance(fading, Fading) else HELD.with_spread(fading)
         self._xy = np.array([(each.x, each.y) for each in transmitters])
         self._storey = np.array([building.floors.index(each.floor) for each in transmitters])
         self._walls = [np.array(building.walls(floor)) for floor in building.floors]
@@ -75,22 +77,30 @@ class Radio:
         return levels
 
     def scan(self, at: Position, rng: np.random.Generator) -> dict[str, float]:
-        """One scan: whole dBm by transmitter id."""
-        levels = self._fade(self.mean_levels(at), rng).tolist()
-        return {
-            each.id: level
-            for each, level in zip(self.transmitters, levels, strict=True)
-            if not np.isnan(level)
-        }
+        """The first scan of a new device. For scans that follow one another, keep a `Device`."""
+        return Device(self, rng).scan(at, 0.0)
 
     def scans(
-        self, positions: Sequence[Position], rng: np.random.Generator, repeats: int = 1
+        self,
+        positions: Sequence[Position],
+        rng: np.random.Generator,
+        repeats: int = 1,
+        gap: float = 2.0,
     ) -> Scans:
-        """`repeats` scans in a row at each position, labelled with their true place."""
-        means = np.array([self.mean_levels(at) for at in positions])
-        places = [at for at in positions for _ in range(repeats)]
+        """One device's scans, `gap` seconds apart and `repeats` at each position, with places."""
+        return self.along([[at for at in positions for _ in range(repeats)]], rng, gap)
+
+    def along(
+        self, paths: Sequence[Sequence[Position]], rng: np.random.Generator, gap: float
+    ) -> Scans:
+        """A device for each path, with a scan at each position, `gap` seconds apart."""
+        levels = []
+        for path in paths:
+            device = Device(self, rng)
+            levels += [device.levels(at, gap * n) for n, at in enumerate(path)]
+        places = [at for path in paths for at in path]
         return Scans.from_dense(
-            self._fade(means.repeat(repeats, axis=0), rng),
+            levels,
             [each.id for each in self.transmitters],
             xy=np.array([(at.x, at.y) for at in places]),
             floor=[at.floor for at in places],
@@ -101,10 +111,31 @@ class Radio:
         """Scans on a grid over the whole building."""
         return self.scans(self.building.grid(spacing, spacing / 2), rng, repeats)
 
-    def _fade(self, means: NDArray[np.float64], rng: np.random.Generator) -> NDArray[np.float64]:
-        levels = np.round(rng.normal(means, self._fading))
-        missed = (levels < SENSITIVITY) | (rng.random(means.shape) < MISS_RATE)
-        return np.where(missed, np.nan, levels)
+
+class Device:
+    """Scans in a building. Scans that are close in time and place share some of their fading."""
+
+    def __init__(self, radio: Radio, rng: np.random.Generator) -> None:
+        self._radio = radio
+        self._links = Links(radio.fading, len(radio.transmitters), rng)
+        self._at: Position | None = None
+        self._time = 0.0
+        self._means = np.empty(0)
+
+    def levels(self, at: Position, time: float) -> NDArray[np.float64]:
+        """Each transmitter's RSSI in whole dBm, or NaN for not heard. `time` is in seconds."""
+        metres = 0.0
+        if at != (last := self._at):
+            metres = math.dist(at[:2], last[:2]) if last and last.floor == at.floor else math.inf
+            self._at, self._means = at, self._radio.mean_levels(at)
+        seconds, self._time = abs(time - self._time), time
+        levels = np.rint(self._means + self._links.step(seconds, metres))
+        return np.where(levels < SENSITIVITY, np.nan, levels)
+
+    def scan(self, at: Position, time: float) -> dict[str, float]:
+        """What it hears, by transmitter id."""
+        levels = zip(self._radio.transmitters, self.levels(at, time).tolist(), strict=True)
+        return {each.id: level for each, level in levels if not math.isnan(level)}
 
 
 def _walls_crossed(
