@@ -52,7 +52,9 @@ class Store:
         self.tracks = Tracks(tables.states)
         self.site_settings = Settings(self.kv)
         self.service_time = ServiceTime(self.kv)
-        self.history = History(site, tables, lambda: database.archive(site), self.site_settings)
+        self.history = History(
+            site, tables, self.tracks, lambda: database.archive(site), self.site_settings
+        )
         self._upgrade()
 
     def revisions(self) -> dict[str, bytes]:

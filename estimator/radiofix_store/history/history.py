@@ -38,10 +38,15 @@ class History:
     """
 
     def __init__(
-        self, site: str, tables: SiteTables, own: Callable[[], Archive], settings: Settings
+        self,
+        site: str,
+        tables: SiteTables,
+        tracks: Tracks,
+        own: Callable[[], Archive],
+        settings: Settings,
     ) -> None:
         self.journal = tables.journal
-        self._site, self._tracks, self._chunks = site, Tracks(tables.states), tables.chunks
+        self._site, self._tracks, self._chunks = site, tracks, tables.chunks
         self._open_own, self._settings = own, settings
         self._archives: dict[str | None, Archive] = {}
         self._lock = threading.Lock()
