@@ -112,27 +112,13 @@ class History:
 
     def drain(self) -> Archive:
         """Move all that belongs in the archive there, at least once, and return it."""
-        own, archive = self.archive_at(None), self.archive()
-        try:
-            self._convert_version_1(archive)
-            if archive is not own and own.size():
-                with own.transaction() as source:
-                    with archive.transaction() as target:
-                        writing.load(target, writing.export(source))
-                    writing.clear(source)
-                own.scrub()
-            self._drain_into(archive)
-        except HistoryError:
-            if archive is not own and self.journal.count() > LONGEST_JOURNAL:
-                self._drain_into(own)
-                retention.make_room(own, None)
-            raise
-        return archive
+        return self._drain(self._settings.get().history)
 
     def catch_up(self, device: str | None = None) -> Archive:
         """Drain, and add the point and stays that one device, or each, has not yet finished."""
-        archive = self.drain()
-        if self._settings.get().history_days:
+        settings = self._settings.get()
+        archive = self._drain(settings.history)
+        if settings.history_days:
             with archive.transaction() as held:  # the states are read in it: see `erase`
                 states = self._tracks.all() if device is None else self._tracks.some([device])
                 records = Records()
@@ -147,7 +133,8 @@ class History:
 
     def trim(self, now: float) -> int:
         """Apply the site's limits on age and space. Return the size that is left, in bytes."""
-        archive, settings = self.archive(), self._settings.get()
+        settings = self._settings.get()
+        archive = self.archive_at(settings.history)
         is_set = "history_days" in settings.model_fields_set
         if not is_set and (days := archive.notes().days) is not None:
             self._settings.fill_in({"history-days": days})  # the store was wiped
@@ -169,6 +156,24 @@ class History:
         """Close the archives."""
         for archive in self._archives.values():
             archive.close()
+
+    def _drain(self, url: str | None) -> Archive:
+        own, archive = self.archive_at(None), self.archive_at(url)
+        try:
+            self._convert_version_1(archive)
+            if archive is not own and own.size():
+                with own.transaction() as source:
+                    with archive.transaction() as target:
+                        writing.load(target, writing.export(source))
+                    writing.clear(source)
+                own.scrub()
+            self._drain_into(archive)
+        except HistoryError:
+            if archive is not own and self.journal.count() > LONGEST_JOURNAL:
+                self._drain_into(own)
+                retention.make_room(own, None)
+            raise
+        return archive
 
     def _drain_into(self, archive: Archive) -> None:
         """Entries leave the journal after the commit, so a crash between only repeats them."""
