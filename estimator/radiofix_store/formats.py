@@ -4,6 +4,7 @@ Redis's key names are in redis/keys.py, SQLite's tables in sqlite/file.py, and h
 history/records.py, blocks.py and sql_tables.py.
 """
 
+import inspect
 import random
 from collections.abc import Callable
 from operator import attrgetter, itemgetter
@@ -30,14 +31,17 @@ Part = TypeVar("Part")
 
 
 class _Keys(Generic[Part]):
-    """Maps stored keys to a class's first attributes, in their order.
+    """Maps stored keys to a class's first attributes, in any order.
 
     A missing key takes its attribute's default.
     """
 
     def __init__(self, kind: Callable[..., Part], **attributes: str) -> None:
         self._kind, self._attributes = kind, attributes
-        self._values, self._stored = attrgetter(*attributes.values()), itemgetter(*attributes)
+        self._values = attrgetter(*attributes.values())
+        keys = {name: key for key, name in attributes.items()}
+        first = list(inspect.signature(kind).parameters)[: len(keys)]
+        self._stored = itemgetter(*(keys[name] for name in first))
 
     def write(self, part: Part) -> dict[str, Any]:
         return dict(zip(self._attributes, self._values(part), strict=False))
