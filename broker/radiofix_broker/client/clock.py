@@ -24,12 +24,12 @@ class ClockSteps:
     """For whoever keeps Unix times in memory, and compares them with later ones."""
 
     def __init__(self) -> None:
-        self._offset = time.time() - elapsed()
+        self._steady = steady_clock()
 
     def take(self) -> float:
         """The seconds by which the clock has been stepped since the last call, or 0."""
-        step = time.time() - elapsed() - self._offset
+        step = time.time() - self._steady()
         if abs(step) < SMALLEST_STEP_SECONDS:
             return 0.0
-        self._offset += step
+        self._steady = steady_clock()
         return step
