@@ -126,8 +126,8 @@ class Intake:
             return
         self.skipped += skipped
         restarted = boot != order.boot or not known
-        if age is not None and age > lags.FRESH_SECONDS:
-            lag, old = age, False
+        if lag := lags.stated_lag(age):
+            old = False
         elif (known and t <= last_t) or (restarted and (age is not None or not plausible)):
             # A clock that cannot be right must first show that it keeps pace.
             lags.set_right(clock, t, received - (age or 0.0), 0.0 if plausible else math.inf)
@@ -146,11 +146,8 @@ class Intake:
 
     def _park_late(self, step: Step, age: float | None) -> bool:
         """If a scan that will not move the track is from a backlog, park it and make it a step."""
-        state = self._state
-        lag = lags.known_lag(state.clock, step.t, step.received, self._moment.wall_offset)
-        told = age is not None and age > lags.FRESH_SECONDS
-        if age is not None and told:
-            lag = age
+        state, told = self._state, lags.stated_lag(age)
+        lag = told or lags.known_lag(state.clock, step.t, step.received, self._moment.wall_offset)
         wanted = state.trail.lacks(self._moment.time_of(step.t, step.received, lag))
         if lag <= (lags.FRESH_SECONDS if told or wanted else lags.OLD_SECONDS):
             return False

@@ -21,6 +21,11 @@ def is_plausible(t: float, wall: float) -> bool:
     return -OLD_SECONDS < wall - t < LONGEST_BACKLOG_SECONDS
 
 
+def stated_lag(age: float | None) -> float:
+    """The lag of a frame whose own `age` says that it has waited, and else 0."""
+    return age if age is not None and age > FRESH_SECONDS else 0.0
+
+
 def known_lag(clock: SenderClock, t: float, received: float, wall_offset: float) -> float:
     """The lag by what is known already. A clock that is not known is taken to be right."""
     lag = received - t - (-wall_offset if clock.offset is None else clock.offset)

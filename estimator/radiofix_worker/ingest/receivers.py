@@ -53,7 +53,7 @@ class Receivers:
     def lag(self, receiver: str, frame: ScanFrame, received: float, wall_offset: float) -> float:
         """For how many seconds a frame has waited if it is from a backlog, and else 0."""
         if frame.age is not None:
-            return frame.age if frame.age > lags.FRESH_SECONDS else 0.0
+            return lags.stated_lag(frame.age)
         sender = self._sender(receiver, frame, received)
         clock, last_t, sender.last_t = sender.clock, sender.last_t, frame.t
         if frame.t == last_t and not lags.is_old(clock):  # it is new, or its clock stands still
