@@ -49,8 +49,10 @@ class Intake:
             step = Step("heard", heard, report.t, None, report.received, lag=report.lag)
             # A receiver may send again what it sent live, which lies beside a recorded window.
             time = self._moment.time_of(report.t, report.received, report.lag)
-            if all(self._state.trail.lacks(time + side * EDGE_SECONDS) for side in (-1, 1)):
-                self._park(step, LONG_QUIET_SECONDS)
+            lacks = self._state.trail.lacks
+            if lacks(time - EDGE_SECONDS) and lacks(time + EDGE_SECONDS):
+                if lacks(time):
+                    self._park(step, time, LONG_QUIET_SECONDS)
                 self._await_receivers(report.receiver)
             return
         if windows.is_over(self._state.window, report):
@@ -142,27 +144,30 @@ class Intake:
         self.steps.append(step)
         if old:
             self._backlog(QUIET_SECONDS)  # even if it is not parked, to settle any doubt
-            self._park(step, QUIET_SECONDS)
+            time = self._moment.time_of(t, received, lag)
+            if self._state.trail.lacks(time):
+                self._park(step, time, QUIET_SECONDS)
 
     def _park_late(self, step: Step, age: float | None) -> bool:
         """If a scan that will not move the track is from a backlog, park it and make it a step."""
         state, told = self._state, lags.stated_lag(age)
         lag = told or lags.known_lag(state.clock, step.t, step.received, self._moment.wall_offset)
-        wanted = state.trail.lacks(self._moment.time_of(step.t, step.received, lag))
+        time = self._moment.time_of(step.t, step.received, lag)
+        wanted = state.trail.lacks(time)
         if lag <= (lags.FRESH_SECONDS if told or wanted else lags.OLD_SECONDS):
             return False
         self.steps.append(step := step._replace(lag=lag, old=True))
-        run = state.ordering.late_run
-        doubtful = not told and run is not None and run[0] < ordering.STEP_BACK_SCANS
-        self._park(step, LONG_QUIET_SECONDS if doubtful else QUIET_SECONDS)
+        if wanted:
+            run = state.ordering.late_run
+            doubtful = not told and run is not None and run[0] < ordering.STEP_BACK_SCANS
+            self._park(step, time, LONG_QUIET_SECONDS if doubtful else QUIET_SECONDS)
         return True
 
-    def _park(self, step: Step, quiet: float) -> None:
-        moment, trail = self._moment, self._state.trail
-        time = moment.time_of(step.t, step.received, step.lag)
-        if not (moment.settings.history_days and trail.lacks(time)):
+    def _park(self, step: Step, time: float, quiet: float) -> None:
+        """Keep for history a scan of a time that it lacks."""
+        if not self._moment.settings.history_days:
             return
-        if not moment.may_park:
+        if not self._moment.may_park:
             self.unparked += 1
             return
         self.parked.append(Parked(time, step.t, step.received, step.kind, step.content).pack())
