@@ -9,7 +9,7 @@ from radiofix_agent.agent import Agent
 from radiofix_broker.mqtt import Broker
 from radiofix_schemas.frames import FixFrame, ScanFrame
 from radiofix_store import open_store
-from radiofix_worker.ingest.decode import SharedFix
+from radiofix_worker.ingest.decode import Scanned, SharedFix
 from tests.support.fixtures import Stack
 from tests.support.live import Client, RunningWorker, office_model, office_scan
 from tests.support.stored import NOON
@@ -305,3 +305,25 @@ def test_the_live_end_of_a_backlog_is_not_shed_for_having_waited_behind_it(timel
     timeline.run("cart", [SharedFix(frame, 0, NOON + 100, 1, overdue=True) for frame in frames])
     timeline.wait(5)
     assert (len(timeline.answers), timeline.stays()) == (101, [("Lab", 0, 100)])
+
+
+def test_a_second_agent_of_the_name_does_not_take_the_track_at_a_backlogs_end(timeline):
+    for seq in range(10):
+        for boot, rssi in (("first", WEST), ("second", EAST)):
+            timeline.scan(rssi, boot=boot, seq=seq)
+            timeline.wait(1)
+    timeline.story()
+    timeline.clashes.clear()
+    timeline.answers.clear()
+    timeline.wait(4)
+    now = NOON + timeline.now
+    old = ScanFrame(t=now - 3, rssi=EAST, boot="second", seq=10, age=3)
+    rival = ScanFrame(t=now, rssi=WEST, boot="first", seq=10)
+    timeline.run("cart", [Scanned(each, each.seq, now, 1, overdue=True) for each in (old, rival)])
+    assert timeline.clashes == {"cart"}
+    for seq in range(11, 16):
+        timeline.wait(1)
+        timeline.scan(EAST, boot="second", seq=seq)
+    assert [answer["late"] for answer in timeline.answers[1:]] == [True] + [False] * 5
+    assert all(answer["x"] > 20 for answer in timeline.answers)
+    assert timeline.story() == []

@@ -82,17 +82,16 @@ class Intake:
         else:
             numbering = (frame.boot, frame.seq)
             step, age = Step(kind, frame.rssi, frame.t, None, each.received, each.qos), frame.age
-        order = state.ordering
-        if each.overdue or self._is_of_an_earlier_time(step, age, numbering[0]):
-            if self._park_late(step, age):
-                return
-            if not each.overdue:
-                self.steps.append(step)
-            elif state.backlog and self._spared < BACKLOG_TAIL:
-                self._spared += 1
-                self._take_in_turn(step, age, numbering, each.checksum)
-            else:
+        order, earlier = state.ordering, self._is_of_an_earlier_time(step, age, numbering[0])
+        if (each.overdue or earlier) and self._park_late(step, age):
+            return
+        if each.overdue:
+            if not state.backlog or self._spared >= BACKLOG_TAIL:
                 self.shed += 1
+                return
+            self._spared += 1
+        if earlier:
+            self.steps.append(step)
         elif (
             numbering[0] in order.earlier_boots
             and each.received - order.last_received_at < self._away()
