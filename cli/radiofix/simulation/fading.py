@@ -55,7 +55,8 @@ class Links:
 
     def __init__(self, fading: Fading, count: int, rng: np.random.Generator) -> None:
         self._fading, self._rng = fading, rng
-        self._slow = self._uneven = self._fast = np.zeros(count)
+        zeros: Floats = np.zeros(count)
+        self._slow = self._uneven = self._fast = zeros
         self._lost = np.zeros(count, bool)
 
     def step(self, seconds: float, metres: float) -> Floats:
