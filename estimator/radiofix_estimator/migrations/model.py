@@ -7,7 +7,7 @@ The numbers here are the constants that a version had in its code. They must nev
 from collections.abc import Callable
 from typing import Any
 
-from radiofix_estimator.migrations.tracker_parameters import from_version_1
+from radiofix_estimator.migrations.tracker_parameters import from_version_1, from_version_2
 from radiofix_schemas.versions import Migrations
 
 Document = dict[str, Any]
@@ -44,6 +44,11 @@ def _from_1(old: Document) -> Document:
         "tracking": from_version_1(old["tracking"]),
         "provenance": old["provenance"],
     }
+
+
+def _from_2(old: Document) -> Document:
+    """In version 3 `auto` may hold a room model, and rooms are tracked with other parameters."""
+    return old | {"v": 3, "tracking": from_version_2(old["tracking"])}
 
 
 def _auto_1(old: Document) -> Document:
@@ -135,4 +140,4 @@ _ESTIMATORS_1: dict[str, Callable[[Document], Document]] = {
     "propagation": _propagation_1,
 }
 
-MIGRATIONS: Migrations = {1: _from_1}
+MIGRATIONS: Migrations = {1: _from_1, 2: _from_2}

@@ -1,4 +1,4 @@
-"""Completes the tracking parameters of a version 1 model, which holds six learnt ones or none."""
+"""Completes the tracking parameters of older models. Version 1 holds six learnt ones or none."""
 
 # What version 1 had as constants in its code. They never follow a change of the defaults.
 _VERSION_1 = {
@@ -56,8 +56,14 @@ _VERSION_1 = {
     "drift_time": 6.0,
     "velocity_gain": 0.7,
 }
+_NEW_IN_3 = {"room_stay": 200.0, "room_error": 0.02, "room_evidence": 10.0, "max_doubt": 3.0}
 
 
 def from_version_1(learnt: dict[str, float]) -> dict[str, float]:
-    """Every parameter that the model's tracked answers depended on."""
+    """Every parameter that the model's tracked answers depended on, as version 2 holds them."""
     return _VERSION_1 | learnt
+
+
+def from_version_2(stored: dict[str, float]) -> dict[str, float]:
+    """Version 3 has a filter for rooms with no coordinates, and a margin that gives way."""
+    return {key: value for key, value in stored.items() if key != "repeat_cut"} | _NEW_IN_3

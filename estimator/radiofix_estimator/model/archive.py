@@ -6,7 +6,8 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
-from typing import Any, get_type_hints
+from types import UnionType
+from typing import Any, get_args, get_type_hints
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -88,6 +89,9 @@ class Reader:
 
     def rebuild(self, kind: Any, described: Any, **kinds: type) -> Any:  # noqa: ANN401 (any type)
         """The value of a type from its description. `kinds` overrides the types of attributes."""
+        if isinstance(kind, UnionType) and all(map(is_dataclass, get_args(kind))):
+            by_keys = {frozenset(_attributes(each, self._tables)): each for each in get_args(kind)}
+            kind = by_keys[frozenset(described)]
         if isinstance(kind, type) and is_dataclass(kind):
             hints = get_type_hints(kind, include_extras=True) | kinds
             keys = _attributes(kind, self._tables).items()

@@ -5,6 +5,9 @@ from radiofix_estimator.core.posterior import PosteriorParameters
 from radiofix_estimator.methods import auto, histogram, kernel, knn, mlp, nearest, propagation, svr
 from radiofix_estimator.methods.auto.database import FingerprintDatabase, Fusion
 from radiofix_estimator.methods.auto.kernel_regression import KernelRegression, SorensenKernel
+from radiofix_estimator.methods.auto.rooms import RoomModel
+from radiofix_estimator.methods.auto.rooms.fingerprints import RoomFingerprints
+from radiofix_estimator.methods.auto.rooms.parameters import RoomParameters
 from radiofix_estimator.methods.fingerprints import Fingerprints
 from radiofix_estimator.methods.propagation.path_loss import PathLoss
 from radiofix_estimator.model.calibration import Radius
@@ -12,7 +15,7 @@ from radiofix_estimator.model.outside import OutsideTest
 from radiofix_estimator.model.provenance import Provenance
 from radiofix_estimator.radio_map.likelihood import Likelihood, RadioMap
 
-FORMAT, VERSION = "radiofix model", 2
+FORMAT, VERSION = "radiofix model", 3
 
 # Each word is `key=attribute`, or just the key while the attribute has the same name.
 MODEL_KEYS = """kind method estimator=fitted transmitters floors rooms summary radius outside
@@ -33,6 +36,11 @@ KEYS: dict[type, str] = {
         offset_threshold""",
     KernelRegression: "min_rssi features gram kernel",
     SorensenKernel: "exponent unit decay ridge",
+    RoomModel: "rooms=places fingerprints parameters=params",
+    RoomFingerprints: "detection_probability rssi weight sensitivity median",
+    RoomParameters: """components shrinkage prior_exponent noise near near_noise degrees_of_freedom
+        fade min_detection max_detection independent tempering_exponent detection_exponent alike
+        alike_sigma offset_mean offset_sigma candidates""",
     Fingerprints: "scans unheard_rssi=unheard",
     nearest.Nearest: "fingerprints",
     knn.Knn: "fingerprints k posterior=parameters",

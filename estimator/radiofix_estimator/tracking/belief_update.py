@@ -6,10 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from radiofix_estimator.core.arrays import Bools, Floats, Ints
-from radiofix_estimator.core.cached_readings import CachedReadings
 from radiofix_estimator.core.posterior import Located
-from radiofix_estimator.tracking.areas import AreaIndex
-from radiofix_estimator.tracking.floors_and_rooms import blend, filter_floors, ranked, room_gain
+from radiofix_estimator.tracking.areas import AreaId, AreaIndex
+from radiofix_estimator.tracking.floors_and_rooms import (
+    ByArea,
+    blend,
+    disagreement,
+    filter_floors,
+    filter_rooms,
+    ranked,
+    room_gain,
+    split,
+)
 from radiofix_estimator.tracking.track import Belief
 from radiofix_estimator.tracking.trackers.base import (
     Estimate,
@@ -32,14 +40,23 @@ class BeliefUpdater:
     areas: AreaIndex
 
     def step(
-        self, before: list[Belief], scans: Located, rows: Ints, gaps: Floats, cached: CachedReadings
+        self,
+        before: list[Belief],
+        scans: Located,
+        rows: Ints,
+        gaps: Floats,
+        ages: Floats,
+        heard: Ints,
     ) -> list[Belief]:
-        """The beliefs after these `rows` of scans, one for each device, which all gave a fix."""
+        """The beliefs after these `rows` of scans, one for each device, which all gave a fix.
+
+        `ages` is the seconds for which each had been cached, and `heard` its number of readings.
+        """
         if not before:
             return []
         params, posterior = self.tracker.params, scans.posterior.take(rows)
         places = posterior.places
-        measured = Measurement.of(posterior.best.xy, scans.radius95[rows], gaps, cached.age)
+        measured = Measurement.of(posterior.best.xy, scans.radius95[rows], gaps, ages)
         states, estimate, continued = self._filter_positions(before, measured)
         floors = filter_floors(before, posterior, gaps, params)
 
@@ -53,19 +70,31 @@ class BeliefUpdater:
         packed = _pack_places(offsets, weight * (places.floor == floors.argmax(axis=1)[:, None]))
         by_area, by_floor = self.areas.totals(places, weight, params.negligible), floors.tolist()
         walking = (np.abs(estimate.velocity) > params.trusted_speed).tolist()
-        seconds, repeated, after = gaps.tolist(), cached.fraction.tolist(), []
+        seconds, counts, after = gaps.tolist(), heard.tolist(), []
         for row, numbers in enumerate(estimate.rows(continued)):
-            old, state, new = before[row], states[row], by_area[row]
-            areas = {a: p for a, p in old.areas.items() if a in self.areas.named or not a[1]}
-            by_rooms = room_gain(areas, new, old.kalman_gain, seconds[row], repeated[row], params)
-            gain = kalman_gain = numbers[-1] if state else by_rooms
-            if not walking[row] and gain != 1:  # RSSI drift can mimic a stroll, but not a walk
-                gain = max(min(gain, by_rooms), params.min_gain)
-            areas = blend(areas, new, gain if areas else 1.0, params)
+            old, state, kalman_gain = before[row], states[row], numbers[-1]
+            rooms, zones = split(self._still_named(old.areas), self.areas.zones)
+            in_rooms, in_zones = split(by_area[row], self.areas.zones)
+            if state:
+                gain = kalman_gain if rooms else 1.0
+                if not walking[row] and gain != 1:  # RSSI drift can mimic a stroll, but not a walk
+                    by_rooms = room_gain(rooms, in_rooms, old.kalman_gain, seconds[row], params)
+                    gain = max(min(gain, by_rooms), params.min_gain)
+                filtered = blend(rooms, in_rooms, gain, params)
+            else:
+                filtered = filter_rooms(rooms, in_rooms, seconds[row], counts[row], params)
+                gain = kalman_gain = disagreement(rooms, filtered)
+            areas = (
+                filtered | blend(zones, in_zones, gain, params) if zones or in_zones else filtered
+            )
             floor = ranked(dict(zip(places.floors, by_floor[row], strict=True)), params)
             stored = self.tracker.name, state, state and packed[row]
             after.append(Belief(*numbers[:-1], kalman_gain, floor, areas, *stored))
         return after
+
+    def _still_named(self, areas: ByArea) -> dict[AreaId, float]:
+        """Without those that a new model or site no longer has."""
+        return {area: p for area, p in areas.items() if area in self.areas.named or not area[1]}
 
     def _filter_positions(
         self, before: Sequence[Belief], measured: Measurement

@@ -1,7 +1,7 @@
-"""The filters for labels: a hidden Markov model of floors, a moving average of rooms and zones."""
+"""The filters for labels: hidden Markov models, and a moving average that follows a position."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from operator import itemgetter
 from typing import TypeVar
 
@@ -15,6 +15,8 @@ from radiofix_estimator.tracking.track import Belief
 
 Label = TypeVar("Label")
 ByArea = Mapping[AreaId, float]
+
+_KEPT_ROOMS = 8  # the likeliest, however unlikely: weak evidence for a rival must add up
 
 
 def filter_floors(
@@ -30,29 +32,59 @@ def filter_floors(
     return np.asarray(new / new.sum(axis=1, keepdims=True))
 
 
-def smooth_floors(now: Belief, later: Belief, gap: float, params: Parameters) -> dict[str, float]:
-    """The backward step, from the smoothed belief `gap` seconds later."""
-    change, smoothed = _floor_change(now, gap, params), dict.fromkeys(now.floors, 0.0)
-    for goal, p in later.floors.items():
-        joint = {f: q * (change / 2 + (1 - change) * (f == goal)) for f, q in now.floors.items()}
-        for floor, q in joint.items():
-            smoothed[floor] += p * q / sum(joint.values())
-    return ranked(smoothed, params)
+def smooth_floors(
+    now: Belief, later: Belief, gap: float, floors: int, params: Parameters
+) -> dict[str, float]:
+    """The backward step, from the smoothed belief `gap` seconds later, in a model of `floors`."""
+    change = _floor_change(now, gap, params)
+    return ranked(_backward(now.floors, later.floors, 1 - change, change / floors), params)
 
 
-def room_gain(
-    old: ByArea, new: ByArea, last_gain: float, gap: float, repeated: float, params: Parameters
-) -> float:
-    """A scan's weight in the moving average, judged without coordinates.
+def filter_rooms(
+    old: ByArea, new: ByArea, gap: float, heard: int, params: Parameters
+) -> dict[AreaId, float]:
+    """The forward step with no coordinates: p ∝ (p + c) max(scan's p / its highest, error)^w.
+
+    w is under 1 for a scan that comes soon or hears little, as it repeats the last one's error.
+    """
+    if not old or not new:
+        return _likeliest(new)
+    change, top = _room_change(gap, params), max(new.values())
+    weight = min(max(gap, params.min_gap) * heard / params.room_evidence, 1)
+    return _likeliest(
+        {
+            room: (old.get(room, 0.0) + change)
+            * max(new.get(room, 0.0) / top, params.room_error) ** weight
+            for room in {**old, **new}
+        }
+    )
+
+
+def smooth_rooms(now: ByArea, later: ByArea, gap: float, params: Parameters) -> dict[AreaId, float]:
+    """The backward step of `filter_rooms`, from the smoothed rooms `gap` seconds later."""
+    return _likeliest(_backward(now, later, 1.0, _room_change(gap, params)) if later else now)
+
+
+def split(areas: ByArea, zones: Container[AreaId]) -> tuple[ByArea, ByArea]:
+    """The rooms, which exclude each other, and the zones, which overlap and must sway no room."""
+    if not zones:
+        return areas, {}
+    rooms = {area: p for area, p in areas.items() if area not in zones}
+    return rooms, {area: p for area, p in areas.items() if area in zones}
+
+
+def disagreement(old: ByArea, new: ByArea) -> float:
+    """The total variation distance between two distributions over rooms, from 0 to 1."""
+    return max(1 - sum(min(p, new[room]) for room, p in old.items() if room in new), 0.0)
+
+
+def room_gain(old: ByArea, new: ByArea, last_gain: float, gap: float, params: Parameters) -> float:
+    """A scan's weight in the moving average, judged by rooms and not by position.
 
     K / (1 + K) turns a running mean's gain 1/n into 1/(n + 1); a gap or disagreement raises it.
     """
-    if not old:
-        return 1.0
     usual = max(last_gain / (1 + last_gain), -math.expm1(-gap / params.room_time))
-    disagreement = 1 - sum(min(p, new[area]) for area, p in old.items() if area in new)
-    extra = params.change_gain * disagreement**2 * (1 - params.repeat_cut * repeated)
-    return usual + (1 - usual) * extra
+    return usual + (1 - usual) * params.change_gain * disagreement(old, new) ** 2
 
 
 def blend(old: ByArea, new: ByArea, gain: float, params: Parameters) -> dict[AreaId, float]:
@@ -69,7 +101,28 @@ def ranked(probabilities: Mapping[Label, float], params: Parameters) -> dict[Lab
     return {label: p for label, p in pairs if p > params.negligible}
 
 
+def _likeliest(weights: ByArea) -> dict[AreaId, float]:
+    pairs = sorted(weights.items(), key=itemgetter(1), reverse=True)[:_KEPT_ROOMS]
+    total = sum(weight for _, weight in pairs)
+    return {room: weight / total for room, weight in pairs}
+
+
+def _backward(
+    now: Mapping[Label, float], later: Mapping[Label, float], stay: float, move: float
+) -> dict[Label, float]:
+    """For a chain that goes to each label with weight `move`, and to its own with `stay` more."""
+    moved = move * sum(now.values())
+    ratio = {label: p / (stay * now.get(label, 0.0) + moved) for label, p in later.items()}
+    anywhere = move * sum(ratio.values())
+    return {label: p * (stay * ratio.get(label, 0.0) + anywhere) for label, p in now.items()}
+
+
+def _room_change(gap: float, params: Parameters) -> float:
+    """The odds c of going to any one other room within the gap."""
+    return max(gap, params.min_gap) / params.room_stay
+
+
 def _floor_change(belief: Belief, gap: float, params: Parameters) -> float:
     """The probability c that the floor is redrawn at random within the gap. It is low at rest."""
     moving = max(belief.kalman_gain, params.min_gain)
-    return -math.expm1(-max(gap, params.floor_gap) * moving / params.floor_time)
+    return -math.expm1(-max(gap, params.min_gap) * moving / params.floor_time)

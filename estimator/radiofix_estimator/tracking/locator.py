@@ -76,7 +76,8 @@ class Locator:
         last = np.frombuffer(b"".join(track.signature for track in before), signatures.dtype)
         ages = np.array([track.age for track in before])
         cached = CachedReadings.between(last.reshape(-1, SIGNATURE_SLOTS), signatures, ages, gap)
-        beliefs = self._updater.step([track.belief for track in before], located, rows, gap, cached)
+        beliefs = [track.belief for track in before]
+        beliefs = self._updater.step(beliefs, located, rows, gap, cached.age, scans.counts[rows])
         numbers = np.column_stack([gap, *cached]).tolist()
         for row, track, belief, signature, (seconds, repeated, age) in zip(
             rows.tolist(), before, beliefs, signatures, numbers, strict=True
@@ -105,13 +106,14 @@ class Locator:
         for rows in order.batches():
             progress("Locating", len(beliefs) / len(order.rows))
             before = [beliefs.get(row, Belief()) for row in order.previous[rows].tolist()]
-            cached = CachedReadings(repeated[rows], age[rows])
-            after = self._updater.step(before, located, rows, order.gap[rows], cached)
+            gap, heard = order.gap[rows], scans.counts[rows]
+            after = self._updater.step(before, located, rows, gap, age[rows], heard)
             beliefs.update(zip(rows.tolist(), after, strict=True))
         outputs: dict[int, Output] = {}
         starts: dict[int, Output] = {}
         if mode == "smooth":
-            rts_smooth(beliefs, order, self._params)
+            floors = len(located.posterior.places.floors)
+            rts_smooth(beliefs, order, self._params, floors, self._areas.zones)
             # A floor that is not None makes OutputFilter start from the smoothed belief.
             starts = dict.fromkeys(order.previous.tolist(), Output(floor=""))
         for row, belief in beliefs.items():

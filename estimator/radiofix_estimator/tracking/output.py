@@ -31,13 +31,13 @@ class OutputFilter:
             x, y, radius = (math.nan if v is None else v for v in (scan.x, scan.y, scan.radius95))
             floor = scan.floor or ""
             return Output(x, y, radius, floor, scan.room or "", self._zones(belief, floor, ()))
-        floor, room = self._floor_and_room(belief, last)
+        floor, room, doubt = self._floor_and_room(belief, last)
         zones = self._zones(belief, floor, last.zones if floor == last.floor else ())
         point, radius, blocked = self.walls.constrain(belief, floor, last, gap)
         if repeated > self.params.max_repeated:
             radius = max(radius, last.radius95)
         dwell = last.dwell + gap if (floor, room) == (last.floor, last.room) else 0.0
-        return Output(point.real, point.imag, radius, floor, room, zones, dwell, blocked)
+        return Output(point.real, point.imag, radius, floor, room, zones, dwell, blocked, doubt)
 
     def fix(self, belief: Belief, output: Output, scan: ScanFix, *, outside: bool) -> Fix:
         """An output rounded for publishing, with speed, heading and probabilities."""
@@ -54,12 +54,16 @@ class OutputFilter:
             return tuple([(*self.areas.published(a), round(by_area.get(a, 0.0), 3)) for a in areas])
 
         floors = tuple([(f, round(p, 3)) for f, p in islice(belief.floors.items(), _LISTED) if f])
-        rooms = listed([a for a in by_area if a[1] and a not in self.areas.zones][:_LISTED])
+        likely = [a for a, p in by_area.items() if a[1] and p > self.params.negligible]
+        rooms = listed([a for a in likely if a not in self.areas.zones][:_LISTED])
         zones = listed([(floor or "", name) for name in (output.room, *output.zones) if name])
         return Fix(x, y, floor, room, radius, speed, heading, outside, scan, floors, rooms, zones)
 
-    def _floor_and_room(self, belief: Belief, last: Output) -> AreaId:
-        """Hysteresis on both. The room's margin grows with the time spent in it."""
+    def _floor_and_room(self, belief: Belief, last: Output) -> tuple[str, str, float]:
+        """Hysteresis on both, and the new `doubt`.
+
+        The room's margin grows with the time spent in it, but gives way to a lead that lasts.
+        """
         low, high = self.params.min_margin, self.params.max_margin
         margin = low + (high - low) * min(last.dwell / self.params.settle_time, 1)
         floor = _hysteresis(belief.floors, last.floor or "", self.params.floor_margin)
@@ -69,7 +73,13 @@ class OutputFilter:
             for area, p in belief.areas.items()
             if area not in self.areas.zones and (any_floor or area[0] == floor)
         }
-        return _hysteresis(rooms, (last.floor or "", last.room), margin) if rooms else (floor, "")
+        if not rooms:
+            return floor, "", 0.0
+        current = last.floor or "", last.room
+        lead = max(rooms.values()) - rooms.get(current, 0.0)
+        doubt = last.doubt + lead if lead else 0.0
+        chosen = _hysteresis(rooms, current, margin if doubt < self.params.max_doubt else 0.0)
+        return *chosen, doubt if chosen == current else 0.0
 
     def _zones(self, belief: Belief, floor: str, inside: tuple[str, ...]) -> tuple[str, ...]:
         """Hysteresis on each zone of the floor, with one threshold to enter and one to leave."""

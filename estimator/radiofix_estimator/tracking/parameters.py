@@ -41,19 +41,23 @@ class Parameters:
     mean_noise: Stored[float, "mean_noise"] = 0.15  # the fraction that `mean` and `average` remove
     # Floor, room and zone probabilities.
     floor_time: Stored[float, "floor_time"] = 15.0  # between floor changes, at a Kalman gain of 1
-    floor_gap: Stored[float, "floor_gap"] = 0.5  # least time step, so quick scans can change floor
+    min_gap: Stored[float, "floor_gap"] = 0.5  # least time step, so that quick scans still count
     floor_error: Stored[float, "floor_error"] = 0.02  # even a sure scan may name the wrong floor
     track_spread: Stored[float, "track_spread"] = 2.0  # variance of the track's prior / the scan's
     min_gain: Stored[float, "min_gain"] = 0.04  # at rest, rooms average a few dozen scans
     room_time: Stored[float, "room_time"] = 60.0  # after this gap a scan mostly replaces the rooms
     change_gain: Stored[float, "change_gain"] = 0.6  # added if scan and track share no room
-    repeat_cut: Stored[float, "repeat_cut"] = 0.7  # cut in change_gain for a fully cached scan
     trusted_speed: Stored[float, "trusted_speed"] = 0.7  # m/s; slower may be only drifting RSSI
     negligible: Stored[float, "negligible"] = 0.002  # a probability too small to keep or publish
+    # Rooms with no coordinates. `benchmarks.real_rooms --choose` checks these on recordings.
+    room_stay: Stored[float, "room_stay"] = 200.0  # between moves to a given room; errors persist
+    room_error: Stored[float, "room_error"] = 0.02  # even a sure scan may name the wrong room
+    room_evidence: Stored[float, "room_evidence"] = 10.0  # readings × gap that make a scan count 1
     # Hysteresis. A margin is the probability by which a rival must exceed the current choice.
     min_margin: Stored[float, "min_margin"] = 0.15  # of a room just entered: a walker moves on
     max_margin: Stored[float, "max_margin"] = 0.55  # of a settled room, which must not flicker
     settle_time: Stored[float, "settle_time"] = 30.0  # in one room, over which its margin grows
+    max_doubt: Stored[float, "max_doubt"] = 3.0  # leads that add up to this beat any margin
     floor_margin: Stored[float, "floor_margin"] = 0.3  # floor probabilities are steady already
     zone_enter: Stored[float, "zone_enter"] = 0.6  # probability above which a zone is entered
     zone_leave: Stored[float, "zone_leave"] = 0.25  # far lower, so that an edge does not flicker

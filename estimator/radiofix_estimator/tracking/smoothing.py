@@ -1,15 +1,15 @@
 """Rauch-Tung-Striebel smoothing: a backward pass in which each belief learns from later scans."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 import numpy as np
 
 from radiofix_estimator.core.arrays import Bools, Floats
 from radiofix_estimator.core.fixes import ScanFix
 from radiofix_estimator.core.track_order import TrackOrder
-from radiofix_estimator.tracking.areas import floors_by_label
-from radiofix_estimator.tracking.floors_and_rooms import blend, smooth_floors
+from radiofix_estimator.tracking.areas import AreaId, floors_by_label
+from radiofix_estimator.tracking.floors_and_rooms import blend, smooth_floors, smooth_rooms, split
 from radiofix_estimator.tracking.parameters import Parameters
 from radiofix_estimator.tracking.segments import filter_segments
 from radiofix_estimator.tracking.track import Belief, Output
@@ -21,8 +21,14 @@ from radiofix_schemas.site import Site
 _WARMUP = 60  # scans, after which even a resting track hardly depends on where it began
 
 
-def rts_smooth(beliefs: dict[int, Belief], order: TrackOrder, params: Parameters) -> None:
-    """Replace filtered beliefs, by row, with smoothed ones.
+def rts_smooth(
+    beliefs: dict[int, Belief],
+    order: TrackOrder,
+    params: Parameters,
+    floors: int = 1,
+    zones: Container[AreaId] = (),
+) -> None:
+    """Replace filtered beliefs, by row, with smoothed ones. `floors` is how many the model has.
 
     The model is a random walk with drift: x += C (x' − drift − x), where ' marks the next scan.
     The smoother gain C = P / P'⁻ takes the predicted variance as P'⁻ = P' / (1 − K').
@@ -30,8 +36,8 @@ def rts_smooth(beliefs: dict[int, Belief], order: TrackOrder, params: Parameters
     for next_row in order.rows[order.previous[order.rows] >= 0][::-1].tolist():
         row, gap, later = int(order.previous[next_row]), order.gap[next_row], beliefs[next_row]
         now = beliefs[row] = beliefs[row]._replace(
-            floors=smooth_floors(beliefs[row], later, gap, params),
-            areas=blend(beliefs[row].areas, later.areas, 1 - later.kalman_gain, params),
+            floors=smooth_floors(beliefs[row], later, gap, floors, params),
+            areas=_smooth_areas(beliefs[row], later, gap, zones, params),
         )
         if math.isnan(now.x + later.vx):  # one of the two has no coordinates
             continue
@@ -44,6 +50,22 @@ def rts_smooth(beliefs: dict[int, Belief], order: TrackOrder, params: Parameters
         # `noise` stays the filter's P, for the next step back, so `bias` takes the whole change.
         bias = now.bias + gain * (later.noise + later.bias - now.noise - now.bias)
         beliefs[row] = now._replace(x=point.real, y=point.imag, vx=v.real, vy=v.imag, bias=bias)
+
+
+def _smooth_areas(
+    now: Belief, later: Belief, gap: float, zones: Container[AreaId], params: Parameters
+) -> dict[AreaId, float]:
+    """The backward step of whichever filter took in the later scan."""
+    (rooms, in_zones), (later_rooms, later_zones) = (
+        split(now.areas, zones),
+        split(later.areas, zones),
+    )
+    gain = 1 - later.kalman_gain
+    if math.isnan(later.x):
+        rooms = smooth_rooms(rooms, later_rooms, gap, params)
+    else:
+        rooms = blend(rooms, later_rooms, gain, params)
+    return rooms | blend(in_zones, later_zones, gain, params)
 
 
 def smooth_history(

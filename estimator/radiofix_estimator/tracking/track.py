@@ -34,9 +34,9 @@ class Belief(NamedTuple):
     vy: Stored[float, "v"] = math.nan
     noise: Stored[float, "n"] = math.nan  # m² along each axis, as in `Estimate`
     bias: Stored[float, "b"] = math.nan
-    kalman_gain: Stored[float, "k"] = 1.0  # of the last scan; with no coordinates, its room gain
+    kalman_gain: Stored[float, "k"] = 1.0  # of the last scan; with no coordinates, on rooms
     floors: Stored[Mapping[str, float], "f"] = {}  # probabilities, the highest first
-    areas: Stored[Mapping[AreaId, float], "a"] = {}  # likewise, of rooms and zones
+    areas: Stored[Mapping[AreaId, float], "a"] = {}  # likewise of rooms, and then of zones
     tracker: Stored[str, "t"] = ""  # the name of the tracker that wrote `state`
     state: Stored[bytes, "s"] = b""  # one record of that tracker's `layout`
     places: Stored[bytes, "p"] = b""  # float16 rows: x and y relative to this position, and weight
@@ -53,6 +53,7 @@ class Output(NamedTuple):
     zones: Stored[tuple[str, ...], "Z"] = ()
     dwell: Stored[float, "D"] = 0.0  # seconds since the room or floor changed
     blocked: Stored[float, "B"] = 0.0  # seconds for which a wall has held the position back
+    doubt: Stored[float, "L"] = 0.0  # the sum of rival rooms' leads since this one last led
 
 
 class Track(NamedTuple):
@@ -71,7 +72,7 @@ _BELIEF_END, _OUTPUT_END = len(Belief()), len(Belief() + Output())
 
 
 def encode(track: Track) -> bytes:
-    """At most MAX_TRACK_BYTES: if need be, the least probable floors and areas are left out."""
+    """At most MAX_TRACK_BYTES: if need be, the least probable floors and zones are left out."""
     belief, output, rest = track.belief, track.output, track[2:]
     kept = max(len(belief.floors), len(belief.areas), len(output.zones))
     while True:
