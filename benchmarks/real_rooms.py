@@ -35,29 +35,29 @@ POCKET = 15.0  # dB
 CLEAR_SECONDS, CLEAR_HITS = 30.0, 0.7  # a stay this long, with this share of scans right, is clear
 MIN_STAYED = 600.0  # seconds of long stays, without which one flap would be many an hour
 FLAP_COST = 0.002  # of hit rate, for one flap an hour
-MIN_GAIN = 0.002  # of hit rate over the other sites, for which a constant is changed
+MIN_GAIN = 0.003  # of hit rate over the other sites, for which a constant is changed
 TRIED: dict[str, tuple[float, ...]] = {
-    "components": (3, 16),
+    "components": (4, 24),
     "shrinkage": (0.0, 0.5),
     "prior_exponent": (0.0, 1.0),
     "noise": (3.5, 6.0),
-    "near": (12.0, 28.0),
+    "near": (16.0, 32.0),
     "near_noise": (0.0, 0.25),
-    "degrees_of_freedom": (4.0, 30.0),
-    "fade": (2.0, 8.0),
+    "degrees_of_freedom": (3.0, 20.0),
+    "fade": (1.5, 6.0),
     "min_detection": (0.0005, 0.02),
     "max_detection": (0.85, 0.99),
     "independent": (2.0, 8.0),
     "tempering_exponent": (0.4, 0.8),
-    "detection_exponent": (0.6, 1.1),
+    "detection_exponent": (0.6, 1.2),
     "alike": (0.0, 0.5),
     "alike_sigma": (2.0, 6.0),
     "offset_mean": (-15.0, -5.0),
     "offset_sigma": (7.0, 15.0),
     "candidates": (4, 16),
-    "room_stay": (300.0, 3000.0),
+    "room_stay": (60.0, 600.0),
     "room_error": (0.005, 0.08),
-    "room_evidence": (2.5, 10.0),
+    "room_evidence": (5.0, 20.0),
 }
 
 

@@ -16,8 +16,10 @@ from radiofix.simulation import office
 from radiofix_estimator.core import Scans
 from radiofix_estimator.diagnostics.explain import explain
 from radiofix_estimator.methods import METHODS
+from radiofix_estimator.migrations.tracker_parameters import from_version_1
 from radiofix_estimator.model import Model, ModelError, archive
 from radiofix_estimator.model.keys import KEYS
+from radiofix_estimator.tracking import default_parameters
 from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.errors import RadiofixError
 
@@ -39,7 +41,7 @@ def under(prefix, keys):
     return {f"{prefix}/{key}" for key in (keys.split() if isinstance(keys, str) else keys)}
 
 
-# Version 2. To change any of these, raise the version and add a migration.
+# Version 3. To change any of these, raise the version and add a migration.
 PLACES = "xy floor room floors rooms"
 POSTERIOR = under(
     "posterior", "max_places max_distance median_steps median_smoothing median_resolution"
@@ -83,8 +85,23 @@ ESTIMATORS = {
 }
 
 
+ROOM_CONSTANTS = under(
+    "database/parameters",
+    "noise near near_noise degrees_of_freedom fade min_detection max_detection independent"
+    " tempering_exponent detection_exponent alike alike_sigma offset_mean offset_sigma candidates",
+) | under("database/fingerprints", "sensitivity median")
+ESTIMATORS["auto-rooms"] = (
+    {"point", *POSTERIOR, *FUSION, *ROOM_CONSTANTS}
+    | under("database/rooms", PLACES)
+    | under("database/fingerprints", "detection_probability rssi weight")
+    | under("database/parameters", "components shrinkage prior_exponent")
+)
+
+
 @cache
 def fitted(method):
+    if method == "auto-rooms":
+        return fit(replace(SURVEY, xy=SURVEY.xy * np.nan))
     return fit(SURVEY, method + SETTINGS.get(method, ""))
 
 
@@ -142,20 +159,28 @@ def halved(value):
     return value // 2 if isinstance(value, int) else value / 2
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_the_keys_are_those_of_version_2(method):
+@pytest.mark.parametrize("method", [*METHODS, "auto-rooms"])
+def test_the_keys_are_those_of_version_3(method):
     document = document_of(fitted(method))
-    assert (document["format"], document["v"]) == ("radiofix model", 2)
+    assert (document["format"], document["v"]) == ("radiofix model", 3)
     assert keys_of(document) == COMMON | under("estimator", ESTIMATORS[method])
 
 
 @pytest.mark.parametrize("path", sorted(RELEASED.iterdir()), ids=lambda path: path.stem)
-def test_version_1_answers_the_same_once_written_as_version_2(path):
+def test_version_1_answers_the_same_once_written_as_version_3(path):
     old = Model.load(path)
     new = Model.from_bytes(replace(old).to_bytes())
-    assert (document_of(old)["v"], document_of(new)["v"]) == (1, 2)
+    assert (document_of(old)["v"], document_of(new)["v"]) == (1, 3)
     assert answers(new) == answers(old)
     assert new.tracking == old.tracking
+
+
+def test_version_2_opens_with_what_it_learnt_and_the_new_tracking_parameters():
+    model = replace(fitted("knn"), tracking=from_version_1({"pace": 0.5}))
+    opened = edited(model, "v", lambda _: 2)
+    assert answers(opened) == answers(model)
+    assert opened.tracking.keys() == default_parameters().keys()
+    assert opened.tracking["pace"] == 0.5
 
 
 AUTO = {*LIKELIHOOD, *SORENSEN, *CANDIDATES, *FUSION, *under("posterior", "median_steps")}
@@ -163,6 +188,7 @@ AUTO |= under("posterior", "median_smoothing median_resolution")
 STORED = [
     *(("auto", path, halved) for path in sorted(under("estimator", AUTO))),
     *(("auto", path, halved) for path in sorted(RADIUS - {"radius/min_radius"})),
+    *(("auto-rooms", path, halved) for path in sorted(under("estimator", ROOM_CONSTANTS))),
     ("auto", "radius/min_radius", lambda _: 5.0),
     ("auto", "outside/threshold", halved),
     ("auto", "outside/likely_probability", lambda _: 1.0),
@@ -218,7 +244,7 @@ def halve_the_module_constants(monkeypatch):
                     monkeypatch.setattr(module, constant, halved(value))
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [*METHODS, "auto-rooms"])
 def test_new_constants_in_the_code_change_new_models_and_no_saved_one(method, monkeypatch):
     files = [fitted(method).to_bytes(), (RELEASED / f"{method}.model").read_bytes()]
     before = [answers(Model.from_bytes(file)) for file in files]
@@ -231,7 +257,7 @@ def test_new_constants_in_the_code_change_new_models_and_no_saved_one(method, mo
 @pytest.mark.parametrize(
     ("path", "value", "cause"),
     [
-        ("v", 3, "format 3, from a newer radiofix; upgrade"),
+        ("v", 4, "format 4, from a newer radiofix; upgrade"),
         ("v", 0, "damaged"),
         ("v", "2", "damaged"),
         ("estimator/posterior/median_steps", 10**9, "damaged"),

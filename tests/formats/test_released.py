@@ -8,6 +8,7 @@ import pytest
 
 import radiofix
 from radiofix_dashboard.users import Users
+from radiofix_estimator.core.fixes import Fix
 from radiofix_estimator.methods import METHODS
 from radiofix_schemas.site import read_site_file
 from radiofix_store import open_store
@@ -17,6 +18,7 @@ from tests.support.fixtures import Stack
 
 RELEASED = sorted(Path(__file__).with_name("released").iterdir())
 MODELS = sorted(path for release in RELEASED for path in release.glob("models/*.model"))
+PLACE = slice(2, 4)  # the floor and room of a fix
 each_release = pytest.mark.parametrize("release", RELEASED, ids=lambda path: path.name)
 
 
@@ -31,6 +33,16 @@ def close_to(value, tolerance=0.011):
     if isinstance(value, dict):
         return {key: close_to(each, tolerance) for key, each in value.items()}
     return pytest.approx(value, abs=tolerance) if isinstance(value, float) else value
+
+
+def assert_same_track(found, then, alone):
+    """All is as it was, but that the room filter may be two scans sooner or later."""
+    assert len(found) == len(then)
+    for row, (new, old) in enumerate(zip(found, then, strict=True)):
+        same = PLACE.start if new[0] is None else PLACE.start + 1  # else the room decides the floor
+        assert new[:same] + new[PLACE.stop :] == close_to(old[:same] + old[PLACE.stop :])
+        near = slice(max(row - 2, 0), row + 3)
+        assert new[PLACE] in [each[PLACE] for each in then[near]] + alone[near]
 
 
 @pytest.fixture(params=["sqlite", "redis"])
@@ -55,7 +67,10 @@ def test_a_model_keeps_its_id_summary_and_answers(path):
     then = expected(release)["models"][path.stem]
     assert (model.id, model.to_bytes()) == (then["id"], path.read_bytes())
     assert json.loads(json.dumps(model.summary)) == then["summary"]
-    assert specimens.answers(model, release) == close_to(then["answers"])
+    found, single = specimens.answers(model, release), then["answers"]["single"]
+    assert found["single"] == close_to(single)
+    for mode in ("track", "smooth"):
+        assert_same_track(found[mode], then["answers"][mode], [row[PLACE] for row in single])
 
 
 @each_release
@@ -63,7 +78,11 @@ def test_a_model_keeps_its_id_summary_and_answers(path):
 def test_a_track_carries_on(release, tracker):
     track = (release / f"tracks/{tracker.partition(':')[0]}.track").read_bytes()
     fixes, _ = specimens.continued(release, tracker, track)
-    assert fixes == close_to(expected(release)["tracks"][tracker])
+    then = expected(release)["tracks"][tracker]
+    alone = [fix[Fix._fields.index("scan")][PLACE] for fix in then]
+    before_rooms = slice(Fix._fields.index("rooms"))  # whose probabilities are the room filter's
+    assert_same_track([f[before_rooms] for f in fixes], [f[before_rooms] for f in then], alone)
+    assert fixes[0][PLACE] == then[0][PLACE]
 
 
 @each_release

@@ -29,7 +29,15 @@ TRACK = Track(
         places=b"places",
     ),
     Output(
-        x=7.0, y=8.0, radius95=9.0, floor="1", room="Lab", zones=("Desk",), dwell=10.0, blocked=11.0
+        x=7.0,
+        y=8.0,
+        radius95=9.0,
+        floor="1",
+        room="Lab",
+        zones=("Desk",),
+        dwell=10.0,
+        blocked=11.0,
+        doubt=1.5,
     ),
     signature=b"signature",
     age=12.0,
@@ -56,6 +64,7 @@ DOCUMENT = {
     "Z": ("Desk",),
     "D": 10.0,
     "B": 11.0,
+    "L": 1.5,
     "m": b"signature",
     "c": 12.0,
     "i": 13.0,
@@ -117,7 +126,7 @@ def test_version_1_keeps_every_value_and_gains_the_name_of_its_tracker(name):
     data = released(name)
     belief, output, *rest = msgpack.unpackb(data[5:], use_list=False, strict_map_key=False)
     track = decode(data)
-    assert track == ((*belief[:9], name, *belief[9:]), output, *rest)
+    assert track == ((*belief[:9], name, *belief[9:]), (*output, 0.0), *rest)
     assert decode(encode(track)) == track
 
 

@@ -4,7 +4,7 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from radiofix_estimator.migrations.tracker_parameters import from_version_1
+from radiofix_estimator.migrations.tracker_parameters import from_version_1, from_version_2
 from radiofix_estimator.tracking import default_parameters
 from radiofix_estimator.tracking.locator import Locator
 from radiofix_estimator.tracking.parameters import Parameters
@@ -24,12 +24,12 @@ def test_a_missing_key_takes_its_default_and_an_unknown_one_is_ignored():
 
 
 def test_a_version_1_model_gets_every_key_and_keeps_what_it_learnt():
-    assert from_version_1({}).keys() == default_parameters().keys()
+    assert from_version_2(from_version_1({})).keys() == default_parameters().keys()
     assert from_version_1({"pace": 0.5}) == from_version_1({}) | {"pace": 0.5}
     assert from_version_1({})["pace"] == 0.28
 
 
-def test_answers_follow_every_parameter_in_the_model(survey, radio, rng):
+def test_answers_follow_every_parameter_in_the_model(survey, rooms_model, radio, rng):
     scans, model = walks(radio, rng, devices=12, length=25), fit(survey, "kernel:sigma=8")
     rows = np.arange(len(scans))
     rows -= np.maximum(rows % 9 - 5, 0)  # cached scans
@@ -43,14 +43,15 @@ def test_answers_follow_every_parameter_in_the_model(survey, radio, rng):
 
     stored = default_parameters() | {"noise_scans": 5.0}  # so that short tracks measure their noise
 
-    def answers(change, mode, tracker):
-        return Locator(replace(model, tracking=stored | change), site, tracker).locate(scans, mode)
+    def answers(change, fitted, mode, tracker):
+        return Locator(replace(fitted, tracking=stored | change), site, tracker).locate(scans, mode)
 
     def matters(key, value):
         others = (value / 20 + 0.01, value * 20, value * 1.2)
         return any(answers({key: v}, *run) != usual[run] for v in others for run in usual)
 
-    runs = ("track", "bayes"), ("smooth", "bayes"), ("track", "mean")
+    runs = [(model, "track", "bayes"), (model, "smooth", "bayes"), (model, "track", "mean")]
+    runs.append((rooms_model, "track", "bayes"))
     usual = {run: answers({}, *run) for run in runs}
     assert all(answers({}, *run) == usual[run] for run in runs)
     assert [key for key, value in stored.items() if not matters(key, value)] == []

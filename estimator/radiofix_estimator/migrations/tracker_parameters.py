@@ -56,6 +56,7 @@ _VERSION_1 = {
     "drift_time": 6.0,
     "velocity_gain": 0.7,
 }
+_GONE_IN_3 = {"room_time", "change_gain", "repeat_cut", "trusted_speed"}
 _NEW_IN_3 = {"room_stay": 200.0, "room_error": 0.02, "room_evidence": 10.0, "max_doubt": 3.0}
 
 
@@ -66,4 +67,4 @@ def from_version_1(learnt: dict[str, float]) -> dict[str, float]:
 
 def from_version_2(stored: dict[str, float]) -> dict[str, float]:
     """Version 3 has a filter for rooms with no coordinates, and a margin that gives way."""
-    return {key: value for key, value in stored.items() if key != "repeat_cut"} | _NEW_IN_3
+    return {key: value for key, value in stored.items() if key not in _GONE_IN_3} | _NEW_IN_3

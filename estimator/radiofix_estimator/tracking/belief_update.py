@@ -15,7 +15,6 @@ from radiofix_estimator.tracking.floors_and_rooms import (
     filter_floors,
     filter_rooms,
     ranked,
-    room_gain,
     split,
 )
 from radiofix_estimator.tracking.track import Belief
@@ -69,17 +68,13 @@ class BeliefUpdater:
         weight /= weight.sum(axis=1, keepdims=True)
         packed = _pack_places(offsets, weight * (places.floor == floors.argmax(axis=1)[:, None]))
         by_area, by_floor = self.areas.totals(places, weight, params.negligible), floors.tolist()
-        walking = (np.abs(estimate.velocity) > params.trusted_speed).tolist()
         seconds, counts, after = gaps.tolist(), heard.tolist(), []
         for row, numbers in enumerate(estimate.rows(continued)):
             old, state, kalman_gain = before[row], states[row], numbers[-1]
             rooms, zones = split(self._still_named(old.areas), self.areas.zones)
             in_rooms, in_zones = split(by_area[row], self.areas.zones)
             if state:
-                gain = kalman_gain if rooms else 1.0
-                if not walking[row] and gain != 1:  # RSSI drift can mimic a stroll, but not a walk
-                    by_rooms = room_gain(rooms, in_rooms, old.kalman_gain, seconds[row], params)
-                    gain = max(min(gain, by_rooms), params.min_gain)
+                gain = max(kalman_gain, params.min_gain) if rooms else 1.0
                 filtered = blend(rooms, in_rooms, gain, params)
             else:
                 filtered = filter_rooms(rooms, in_rooms, seconds[row], counts[row], params)

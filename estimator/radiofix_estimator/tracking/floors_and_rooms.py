@@ -78,15 +78,6 @@ def disagreement(old: ByArea, new: ByArea) -> float:
     return max(1 - sum(min(p, new[room]) for room, p in old.items() if room in new), 0.0)
 
 
-def room_gain(old: ByArea, new: ByArea, last_gain: float, gap: float, params: Parameters) -> float:
-    """A scan's weight in the moving average, judged by rooms and not by position.
-
-    K / (1 + K) turns a running mean's gain 1/n into 1/(n + 1); a gap or disagreement raises it.
-    """
-    usual = max(last_gain / (1 + last_gain), -math.expm1(-gap / params.room_time))
-    return usual + (1 - usual) * params.change_gain * disagreement(old, new) ** 2
-
-
 def blend(old: ByArea, new: ByArea, gain: float, params: Parameters) -> dict[AreaId, float]:
     """One step of the moving average: (1 − gain) old + gain new."""
     blended = {area: (1 - gain) * p for area, p in old.items()}

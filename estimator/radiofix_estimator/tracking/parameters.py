@@ -45,12 +45,9 @@ class Parameters:
     floor_error: Stored[float, "floor_error"] = 0.02  # even a sure scan may name the wrong floor
     track_spread: Stored[float, "track_spread"] = 2.0  # variance of the track's prior / the scan's
     min_gain: Stored[float, "min_gain"] = 0.04  # at rest, rooms average a few dozen scans
-    room_time: Stored[float, "room_time"] = 60.0  # after this gap a scan mostly replaces the rooms
-    change_gain: Stored[float, "change_gain"] = 0.6  # added if scan and track share no room
-    trusted_speed: Stored[float, "trusted_speed"] = 0.7  # m/s; slower may be only drifting RSSI
     negligible: Stored[float, "negligible"] = 0.002  # a probability too small to keep or publish
     # Rooms with no coordinates. `benchmarks.real_rooms --choose` checks these on recordings.
-    room_stay: Stored[float, "room_stay"] = 200.0  # between moves to a given room; errors persist
+    room_stay: Stored[float, "room_stay"] = 200.0  # expected between moves to any one other room
     room_error: Stored[float, "room_error"] = 0.02  # even a sure scan may name the wrong room
     room_evidence: Stored[float, "room_evidence"] = 10.0  # readings × gap that make a scan count 1
     # Hysteresis. A margin is the probability by which a rival must exceed the current choice.

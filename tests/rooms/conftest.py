@@ -1,0 +1,19 @@
+import pytest
+
+from radiofix_estimator.training.fitting import fit
+from tests.support.house import house
+
+
+@pytest.fixture(scope="session")
+def survey():
+    return house(seed=0)
+
+
+@pytest.fixture(scope="session")
+def scans():
+    return house(seed=1)
+
+
+@pytest.fixture(scope="session")
+def model(survey):
+    return fit(survey, kind="heard")
