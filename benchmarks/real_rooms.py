@@ -8,7 +8,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict, replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -125,8 +125,8 @@ def with_constants(
     tracking = {key: changed.get(key, value) for key, value in model.tracking.items()}
     params = {key: changed.get(key, value) for key, value in asdict(RoomParameters()).items()}
     rooms = RoomModel.fit(recording.survey.select(model.transmitters), RoomParameters(**params))
-    assert isinstance(model.fitted, Auto)
-    model = replace(model, fitted=replace(model.fitted, database=rooms), tracking=tracking)
+    fitted = replace(cast("Auto", model.fitted), database=rooms)
+    model = replace(model, fitted=fitted, tracking=tracking)
     weak = weakened(recording.test, POCKET)
     return measure(model, recording.test, quick=quick), measure(model, weak, quick=quick)
 
