@@ -8,7 +8,8 @@ from radiofix_estimator.core.scans import Scans
 
 _WALK_GAP = 60.0  # seconds without a scan that end a walk
 _STRIDE = 1.5  # metres; rows with no time are a walk if each is this close to the last
-_WALKS_PER_FOLD = 3  # a walk too long for each fold to have this many is cut into stretches
+_GROUPS_PER_FOLD = 3  # a walk too long for each fold to have this many is cut into stretches
+_SPOT = 1.0  # metres; a square of this side is held out whole, if that leaves enough groups
 _STRETCH = 8.0  # metres; holding out a longer stretch would overstate the error
 
 
@@ -39,7 +40,7 @@ def nonempty_folds(survey: Scans, seed: int = 0) -> list[tuple[Ints, Ints]]:
 
 
 def groups(survey: Scans, count: int = 5) -> Ints:
-    """A number for each scan, shared by the scans of one place, walk or stretch of a walk."""
+    """A number for each scan, shared by the scans of one spot, walk or stretch of a walk."""
     _, place = Places.of(survey).distinct()
     rows = np.flatnonzero(survey.has_xy)
     _, device = np.unique(survey.device[rows], return_inverse=True)
@@ -51,12 +52,24 @@ def groups(survey: Scans, count: int = 5) -> Ints:
     continues = near & (np.diff(device) == 0)
     moving = (continues & (steps > 0)).sum() > len(rows) / 2
     if not moving or len(np.unique(place[rows])) <= len(rows) / 4:
-        return place  # the surveyor mostly stood still, or came back to the same points
+        return _spots(survey, place, count)  # the surveyor stood still, or came back to each point
     walk = np.concatenate([[0], np.cumsum(~continues)])
-    too_long = np.bincount(walk)[walk] > len(rows) / (count * _WALKS_PER_FOLD)
+    too_long = np.bincount(walk)[walk] > len(rows) / (count * _GROUPS_PER_FOLD)
     stretch = np.concatenate([[0], np.cumsum(steps)]) // min(_STRETCH, steps.sum() / count)
     cut = ~continues | (too_long[1:] & (np.diff(stretch) > 0))
     place[rows] = len(survey) + np.concatenate([[0], np.cumsum(cut)])
+    return np.unique(place, return_inverse=True)[1]
+
+
+def _spots(survey: Scans, place: Ints, count: int) -> Ints:
+    """Places so close, or so nearly above each other, that one would give the other away."""
+    xy = survey.xy[survey.has_xy] @ [1, 1j]
+    spots = np.unique(
+        np.floor(xy.real / _SPOT) + 1j * np.floor(xy.imag / _SPOT), return_inverse=True
+    )[1]
+    if spots.max(initial=0) < count * _GROUPS_PER_FOLD:
+        spots = np.unique(xy, return_inverse=True)[1]
+    place[survey.has_xy] = len(survey) + spots
     return np.unique(place, return_inverse=True)[1]
 
 

@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
 import shapely
+
+from radiofix_estimator.core.places import Places
 
 Position = tuple[float, float, str]
 """x and y in metres, and the floor."""
@@ -20,6 +23,17 @@ class Layout:
     transmitters: Mapping[str, Position] = field(default_factory=dict)  # or receivers, by id
     rooms: Mapping[tuple[str, str], shapely.Geometry] = field(default_factory=dict)  # floor, name
     walkable: Mapping[str, shapely.Geometry] = field(default_factory=dict)  # by floor, where drawn
+    transmitter_rooms: Mapping[str, str] = field(default_factory=dict)  # only with no survey
+
+    @property
+    def places(self) -> Places:
+        """Where the transmitters stand."""
+        xy = np.reshape([at[:2] for at in self.transmitters.values()], (-1, 2)).astype(np.float64)
+        floors = np.array([at[2] for at in self.transmitters.values()], object)
+        rooms = np.array(
+            [self.transmitter_rooms.get(name, "") for name in self.transmitters], object
+        )
+        return Places.named(xy, floors, rooms)
 
 
 NO_LAYOUT = Layout()

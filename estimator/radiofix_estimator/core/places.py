@@ -39,6 +39,19 @@ class Places:
             tuple(rooms),
         )
 
+    @classmethod
+    def join(cls, parts: Sequence["Places"], codes: "Places | None" = None) -> Self:
+        """Several arrays of places in turn, with the codes of `codes` or else of all of them."""
+        floors = codes.floors if codes is not None else sorted({f for p in parts for f in p.floors})
+        rooms = codes.rooms if codes is not None else sorted({r for p in parts for r in p.rooms})
+        return cls(
+            np.concatenate([part.xy for part in parts]),
+            np.concatenate([_recode(part.floors, floors)[part.floor] for part in parts]),
+            np.concatenate([_recode(part.rooms, rooms)[part.room] for part in parts]),
+            tuple(floors),
+            tuple(rooms),
+        )
+
     def __len__(self) -> int:
         return len(self.floor)
 
@@ -75,4 +88,4 @@ class Places:
 
 def _recode(names: Sequence[Hashable], among: Sequence[Hashable]) -> Ints:
     codes = {name: code for code, name in enumerate(among)}
-    return np.array([codes[name] for name in names])
+    return np.array([codes[name] for name in names], np.int64)

@@ -23,6 +23,8 @@ class PosteriorParameters:
     median_steps: Count = 5  # of Weiszfeld's iteration, from the mode
     median_smoothing: float = 0.9  # of the typical distance, so the median snaps to no one place
     median_resolution: float = 1.0  # metres, the least that counts as that distance
+    other_floors: float = 0.0  # the weight, in x and y, of places off the likeliest floor
+    spread_temperature: float = 1.0  # the spread is that of the weights to the power 1 / this
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,7 @@ class Posterior:
     weight: Floats  # (scans, k); each row sums to 1
     best: Places  # (scans,): the likeliest floor, and on it the point and the likeliest room
     spread: Floats  # (scans,) metres: root mean square distance from `best`, before calibration
+    doubt: Floats  # (scans,): the radius is multiplied by exp(doubt), less its usual value
 
     @classmethod
     def of(
@@ -56,13 +59,13 @@ class Posterior:
         best, spread = _summarise(places, weight, point, parameters)
         if shape[1] > parameters.max_places:
             places, weight = _resample(places, weight, parameters.max_places)
-        return cls(places, weight, best, spread)
+        return cls(places, weight, best, spread, np.zeros(len(weight)))
 
     @classmethod
     def at(cls, points: Places, spread: Floats | float = 0.0) -> Self:
         """One place for each scan, from a method that gives no more."""
-        count = len(points)
-        return cls(points[:, None], np.ones((count, 1)), points, np.zeros(count) + spread)
+        zeros = np.zeros(len(points))
+        return cls(points[:, None], np.ones((len(points), 1)), points, zeros + spread, zeros)
 
     @classmethod
     def join(cls, parts: Sequence[Self], codes: Places) -> Self:
@@ -74,10 +77,11 @@ class Posterior:
             places.append(part.places[:, columns % width])
             weights.append(part.weight[:, columns % width] * (columns < width))
         return cls(
-            _join(places, codes),
+            Places.join(places, codes),
             np.concatenate(weights),
-            _join([part.best for part in parts], codes),
+            Places.join([part.best for part in parts], codes),
             np.concatenate([part.spread for part in parts]),
+            np.concatenate([part.doubt for part in parts]),
         )
 
     def __len__(self) -> int:
@@ -85,7 +89,13 @@ class Posterior:
 
     def take(self, rows: Ints | slice) -> Self:
         """Some of the scans."""
-        return type(self)(self.places[rows], self.weight[rows], self.best[rows], self.spread[rows])
+        return type(self)(
+            self.places[rows],
+            self.weight[rows],
+            self.best[rows],
+            self.spread[rows],
+            self.doubt[rows],
+        )
 
     def floor_chances(self) -> Floats:
         """The probability of each of `places.floors`, as (scans, floors)."""
@@ -125,11 +135,13 @@ def _summarise(
     x, y = (np.where(has_xy, places.xy[..., axis] - origin[:, [axis]], 0) for axis in (0, 1))
     # A row with no coordinates divides zero by zero, and is rightly left as NaN.
     with np.errstate(invalid="ignore"):
+        on_floor += parameters.other_floors * (mapped - on_floor)
         on_floor /= on_floor.sum(axis=1, keepdims=True)
         centre = _mean(x, y, on_floor) if point == "mean" else np.zeros((len(x), 2))
         if point == "median":
             centre = _geometric_median(x, y, on_floor, parameters)
         squares = np.minimum(_squares(x, y, centre), parameters.max_distance**2)
+        mapped **= 1 / parameters.spread_temperature
         spread = np.sqrt(np.vecdot(mapped, squares) / mapped.sum(axis=1))
     return Places(origin + centre, floor, room, places.floors, places.rooms), spread
 
@@ -175,10 +187,3 @@ def _resample(places: Places, weight: Floats, count: int) -> tuple[Places, Float
     kept = root[rows, columns]
     kept *= np.maximum(kept, stride) / draws[rows, columns]
     return places[rows, columns], kept / kept.sum(axis=1, keepdims=True)
-
-
-def _join(parts: Sequence[Places], codes: Places) -> Places:
-    parts = [part.coded_like(codes) for part in parts]
-    floor = np.concatenate([part.floor for part in parts])
-    room = np.concatenate([part.room for part in parts])
-    return replace(codes, xy=np.concatenate([part.xy for part in parts]), floor=floor, room=room)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from radiofix_estimator.core.arrays import Bools, Floats, Ints
+from radiofix_estimator.core.arrays import Bools, Floats
 from radiofix_estimator.core.scans import Scans
 
 
@@ -30,8 +30,3 @@ def sum_by_scan(scans: Scans, weights: Floats | None = None) -> csr_array:
     count = len(scans.levels)
     data = np.ones(count, np.float32) if weights is None else weights
     return csr_array((data, np.arange(count), scans.starts), (len(scans), count))
-
-
-def flat_indices(scans: Scans, candidates: Ints, cells: int) -> Ints:
-    """(readings, candidates): indices into a flattened table of (transmitters, cells)."""
-    return (scans.columns * cells)[:, None] + candidates[scans.rows]

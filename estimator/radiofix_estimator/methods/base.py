@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -26,12 +26,29 @@ class Prediction(NamedTuple):
     rssi: Floats  # dBm, if the transmitter is heard
 
 
+class Expectation(NamedTuple):
+    """The part of a prediction that bears on some scans, each at a place of its own."""
+
+    detection_probability: Floats  # (readings,)
+    rssi: Floats  # (readings,) dBm
+    summed_squares: Floats  # (scans,): of the probabilities of all transmitters that are online
+
+    @classmethod
+    def of(cls, scans: Scans, at: Prediction, offline: Bools) -> Self:
+        """From the whole prediction at each scan's place."""
+        heard, squares = (scans.rows, scans.columns), at.detection_probability[:, ~offline] ** 2
+        return cls(at.detection_probability[heard], at.rssi[heard], squares.sum(axis=1))
+
+
 class Method(ABC):
     """A way to turn scans into weighted places. It needs only `fit` and `weigh`.
 
     To be saved in a model, it is a dataclass whose fields are arrays, values that JSON can hold,
     or dataclasses of those, such as Scans and Places. Each needs its keys in model/keys.py.
     """
+
+    spread_transfers: ClassVar[bool] = False  # its spread means about the same at every site
+    needs_no_survey: ClassVar[bool] = False  # it can locate by transmitters' positions alone
 
     @classmethod
     def transmitters_to_drop(cls, survey: Scans) -> dict[str, str]:
@@ -64,6 +81,11 @@ class Method(ABC):
     def predict_rssi(self, places: Places) -> Prediction | None:
         """What should be heard at a row of places. None from a method that keeps no map."""
         return None
+
+    def expect(self, scans: Scans, places: Places, offline: Bools) -> Expectation | None:
+        """`predict_rssi` for each scan's readings. A method with a large map can do it faster."""
+        predicted = self.predict_rssi(places)
+        return predicted and Expectation.of(scans, predicted, offline)
 
     def log_likelihood_terms(self, scan: Scans, places: Places) -> tuple[Floats, Floats]:
         """One scan's log likelihood as (places, transmitters), and its RSSI offset at each place.

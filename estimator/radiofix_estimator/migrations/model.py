@@ -7,6 +7,8 @@ The numbers here are the constants that a version had in its code. They must nev
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from radiofix_estimator.migrations.tracker_parameters import from_version_1, from_version_2
 from radiofix_schemas.versions import Migrations
 
@@ -47,8 +49,53 @@ def _from_1(old: Document) -> Document:
 
 
 def _from_2(old: Document) -> Document:
-    """In version 3 `auto` may hold a room model, and rooms are tracked with other parameters."""
-    return old | {"v": 3, "tracking": from_version_2(old["tracking"])}
+    """Version 3 has a new map and radius for `auto`, and tracks rooms with other parameters."""
+    estimator = old["estimator"]
+    if "posterior" in estimator:
+        posterior = estimator["posterior"] | {"other_floors": 0.0, "spread_temperature": 1.0}
+        estimator = estimator | {"posterior": posterior}
+    if old["method"] == "auto":
+        estimator = _auto_2(estimator, len(old["transmitters"]))
+    return old | {
+        "v": 3,
+        "estimator": estimator,
+        "radius": old["radius"] | {"usual_doubt": 0.0},
+        "tracking": from_version_2(old["tracking"]),
+    }
+
+
+def _auto_2(old: Document, transmitters: int) -> Document:
+    """Its map becomes one block of surveyed cells, with each transmitter a radio of its own."""
+    database = old["database"]
+    radio_map, regression = database["radio_map"], database["regression"]
+    each, (_, cells) = np.arange(transmitters), radio_map["rssi"]["shape"]
+    zeros = np.broadcast_to(np.float32(0), cells)  # takes no memory, should the shape be false
+    neutral = dict.fromkeys(
+        ("distance_weight", "close_match", "variance_doubt", "distance_doubt"), 0.0
+    )
+    return old | {
+        "fusion": old["fusion"] | neutral,
+        "database": {
+            **_kept(database, "cells", "spacing", "candidate_count", "offset_dead_zone"),
+            "log_prior": zeros,
+            "radios": {"of_transmitter": each},
+            "block_count": 1,
+            "radio_map": {
+                **_kept(radio_map, "detection_probability", "rssi"),
+                "blocks": {"pairs": each, "radios": transmitters, "count": 1, "size": cells},
+                "faint_rssi": -80.0,
+                "variance": zeros,
+                "weight": np.ones(transmitters, np.float32),
+                "likelihood": radio_map["likelihood"]
+                | {"uncertainty": 0.0, "min_probability": 1e-3},
+            },
+            "regression": {
+                **_kept(regression["kernel"], "decay", "ridge"),
+                "features": _kept(regression, "min_rssi") | _kept(regression["kernel"], "exponent"),
+                "fingerprints": regression["features"],
+            },
+        },
+    }
 
 
 def _auto_1(old: Document) -> Document:

@@ -89,6 +89,8 @@ class Reader:
 
     def rebuild(self, kind: Any, described: Any, **kinds: type) -> Any:  # noqa: ANN401 (any type)
         """The value of a type from its description. `kinds` overrides the types of attributes."""
+        if isinstance(described, np.ndarray):  # made by a migration
+            return described
         if isinstance(kind, UnionType) and all(map(is_dataclass, get_args(kind))):
             by_keys = {frozenset(_attributes(each, self._tables)): each for each in get_args(kind)}
             kind = by_keys[frozenset(described)]

@@ -1,10 +1,11 @@
 """The keys of a model file. Changing one takes a new VERSION, and a step in migrations/model.py."""
 
+from radiofix_estimator.constants import Fusion, Likelihood
 from radiofix_estimator.core import Places, Scans
 from radiofix_estimator.core.posterior import PosteriorParameters
 from radiofix_estimator.methods import auto, histogram, kernel, knn, mlp, nearest, propagation, svr
-from radiofix_estimator.methods.auto.database import FingerprintDatabase, Fusion
-from radiofix_estimator.methods.auto.kernel_regression import KernelRegression, SorensenKernel
+from radiofix_estimator.methods.auto.database import FingerprintDatabase
+from radiofix_estimator.methods.auto.kernel_regression import Features, KernelRegression
 from radiofix_estimator.methods.auto.rooms import RoomModel
 from radiofix_estimator.methods.auto.rooms.fingerprints import RoomFingerprints
 from radiofix_estimator.methods.auto.rooms.parameters import RoomParameters
@@ -13,7 +14,9 @@ from radiofix_estimator.methods.propagation.path_loss import PathLoss
 from radiofix_estimator.model.calibration import Radius
 from radiofix_estimator.model.outside import OutsideTest
 from radiofix_estimator.model.provenance import Provenance
-from radiofix_estimator.radio_map.likelihood import Likelihood, RadioMap
+from radiofix_estimator.radio_map.blocks import Blocks
+from radiofix_estimator.radio_map.likelihood import RadioMap
+from radiofix_estimator.radio_map.radios import Radios
 
 FORMAT, VERSION = "radiofix model", 3
 
@@ -23,19 +26,23 @@ MODEL_KEYS = """kind method estimator=fitted transmitters floors rooms summary r
 KEYS: dict[type, str] = {
     Places: "xy floor room floors rooms",
     Scans: "transmitters starts columns rssi=levels xy floor room time device",
-    PosteriorParameters: "max_places max_distance median_steps median_smoothing median_resolution",
-    Radius: "slope intercept min_heard max_widening min_radius",
+    PosteriorParameters: """max_places max_distance median_steps median_smoothing median_resolution
+        other_floors spread_temperature""",
+    Radius: "slope intercept usual_doubt min_heard max_widening min_radius",
     OutsideTest: "mean_heard threshold likely_probability rssi_tolerance",
     Provenance: "digests xy floor room",
     auto.Auto: "database fusion point posterior=parameters",
-    FingerprintDatabase: """cells=places spacing radio_map regression candidate_count
-        offset_sharpness offset_dead_zone""",
-    Fusion: "temperature regression_exponent bandwidth min_weight",
-    RadioMap: "detection_probability rssi likelihood",
-    Likelihood: """noise degrees_of_freedom detection_weight tempering_exponent offset_pseudo_count
-        offset_threshold""",
-    KernelRegression: "min_rssi features gram kernel",
-    SorensenKernel: "exponent unit decay ridge",
+    FingerprintDatabase: """cells=places log_prior spacing radios radio_map regression block_count
+        candidate_count offset_dead_zone""",
+    Fusion: """temperature regression_exponent bandwidth min_weight distance_weight close_match
+        variance_doubt distance_doubt""",
+    Radios: "of_transmitter",
+    RadioMap: "blocks detection_probability rssi faint_rssi variance weight likelihood",
+    Blocks: "pairs radios count size",
+    Likelihood: """noise uncertainty degrees_of_freedom detection_weight min_probability
+        tempering_exponent offset_pseudo_count offset_threshold""",
+    KernelRegression: "features fingerprints decay ridge",
+    Features: "min_rssi exponent",
     RoomModel: "rooms=places fingerprints parameters=params",
     RoomFingerprints: "detection_probability rssi weight sensitivity median",
     RoomParameters: """components shrinkage prior_exponent noise near near_noise degrees_of_freedom

@@ -53,13 +53,14 @@ class Model:
         """Locate each scan by itself. Not hearing an `offline` transmitter is no evidence."""
         known = scans.select(self.transmitters)
         posterior = batched_posterior(self.fitted, known, offline, priors)
-        predicted = self.fitted.predict_rssi(posterior.best)
+        mask = offline_mask(known, offline)
+        expected = self.fitted.expect(known, posterior.best, mask)
         empty = (scans.counts == 0) & self.locates_empty_scans
         return Located(
             posterior,
             fixed=(known.counts > 0) | empty,
-            radius95=self.radius(posterior.spread, known.counts),
-            outside=self.outside(scans, known, offline_mask(known, offline), predicted),
+            radius95=self.radius(posterior, known.counts),
+            outside=self.outside(scans, known, mask, expected),
         )
 
     @cached_property

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from radiofix_estimator.core import Bools, Floats, Scans
-from radiofix_estimator.methods.base import Prediction
+from radiofix_estimator.methods.base import Expectation
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class OutsideTest:
     likely_probability: float = 0.25  # of detection, from which a reading is fully predicted
     rssi_tolerance: float = 16.0  # dB, σ of the Gaussian that scores a reading's residual
 
-    def __call__(self, scans: Scans, known: Scans, offline: Bools, at: Prediction | None) -> Bools:
+    def __call__(self, scans: Scans, known: Scans, offline: Bools, at: Expectation | None) -> Bools:
         """`known` is the scans over the model's transmitters. With no map, all are predicted."""
         if at is None:
             predicted: Floats = np.ones(len(known.levels))
@@ -31,13 +31,12 @@ class OutsideTest:
         precision = known.sums(predicted) / np.maximum(scans.counts, 1)
         return np.asarray((precision + recall < self.threshold) & (scans.counts > 0))
 
-    def _compare(self, known: Scans, offline: Bools, at: Prediction) -> tuple[Floats, Floats]:
+    def _compare(self, known: Scans, offline: Bools, at: Expectation) -> tuple[Floats, Floats]:
         """How far each reading was predicted, from 0 to 1, and each scan's recall."""
-        heard = known.rows, known.columns
-        probability, residual = at.detection_probability[heard], known.levels - at.rssi[heard]
+        probability, residual = at.detection_probability, known.levels - at.rssi
         offset = known.sums(probability * residual) / (known.sums(probability) + 1)
         match = np.exp(-0.5 * ((residual - offset[known.rows]) / self.rssi_tolerance) ** 2)
-        weight = at.detection_probability**2  # so that many faint ones do not outweigh the reliable
-        weight[:, offline] = 0
-        recall = known.sums(match * weight[heard]) / (weight.sum(axis=1) + 1)
+        # Squared, so that many faint transmitters do not outweigh the reliable ones.
+        weight = probability**2 * ~offline[known.columns]
+        recall = known.sums(match * weight) / (at.summed_squares + 1)
         return match * np.minimum(probability / self.likely_probability, 1), recall

@@ -1,1 +1,1 @@
-"""The radio map: the RSSI to expect in each cell, and the likelihood of a scan under it."""
+"""The radio map: the RSSI to expect all over each floor, and a scan's likelihood under it."""

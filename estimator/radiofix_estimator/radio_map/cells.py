@@ -1,21 +1,19 @@
-"""A survey gathered into cells: the places that `auto` chooses among."""
+"""A survey gathered into cells: what was heard in each square of a grid."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from scipy.sparse import csr_array
+from scipy.spatial import KDTree
 
 from radiofix_estimator.core import Floats, Ints, Places, Scans
 from radiofix_estimator.core.folds import rank_in_group
-from radiofix_schemas.errors import RadiofixError
 
-_MAX_CELLS = 4_000  # a Gram matrix of (cells, cells) is stored
-_MAX_ENTRIES = 12_000_000  # cells × transmitters, at about 24 bytes each in a worker
 _CELLS_PER_ROOM = 300  # with no coordinates; so a room gains nothing by being scanned more
-_GROWTH = 1.25  # of a cell's side, until the cells are few enough
 _NEIGHBOUR = 3  # spacing uses the third nearest cell: the first two lie along the same walk
+_PARTITION_GAP = 1e9  # metres between partitions, in a search for the nearest place
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,27 +25,14 @@ class Cells:
     places: Places  # (cells,), each at the mean position of its scans
 
     @classmethod
-    def gather(cls, survey: Scans, side: float) -> Self:
-        """Cells of this side in metres, or as much larger as the limits demand."""
+    def gather(cls, survey: Scans, side: float, coarsening: float = 1.0) -> Self:
+        """Cells of `side` metres. `coarsening` multiplies that, and makes runs longer in step."""
         places = Places.of(survey)
-        if len(places.rooms) > _MAX_CELLS:
-            raise RadiofixError(
-                f"the survey names {len(places.rooms):,} rooms, over the limit of {_MAX_CELLS:,}."
-                " Split the site, or leave the rooms out of the survey"
-            )
-        limit = min(_MAX_CELLS, _MAX_ENTRIES // len(survey.transmitters))
-        limit = max(limit, 2 * len(places.rooms))  # a cell never spans two rooms
-        offsets = survey.xy - np.fmin.reduce(survey.xy)
+        offsets = survey.xy - np.fmin.reduce(survey.xy, initial=np.inf)
         runs = _runs(np.where(survey.has_xy, 0, places.room + 1))[:, None]
-        growth = 1.0
-        while True:
-            keys = np.where(
-                survey.has_xy[:, None], np.round(offsets / (side * growth)), -1 - runs // growth**2
-            )
-            found, of_scan = replace(places, xy=keys).distinct()
-            if len(found) <= limit:
-                break
-            growth *= _GROWTH
+        squares = np.round(offsets / (side * coarsening))
+        keys = np.where(survey.has_xy[:, None], squares, -1 - runs // coarsening**2)
+        found, of_scan = replace(places, xy=keys).distinct()
         sums = np.column_stack([np.bincount(of_scan, axis) for axis in survey.xy.T])
         return cls(survey, of_scan, replace(found, xy=sums / np.bincount(of_scan)[:, None]))
 
@@ -60,39 +45,41 @@ class Cells:
         return np.bincount(self.of_scan).astype(np.float32)
 
     @cached_property
-    def heard(self) -> Floats:
-        """How many scans heard each transmitter in each cell, as (transmitters, cells)."""
+    def heard(self) -> csr_array:
+        """How many scans heard each transmitter in each cell, as (cells, transmitters)."""
         return self.total(np.ones(len(self.survey.levels)))
 
     @cached_property
-    def rssi(self) -> Floats:
-        """The mean RSSI when heard, or else zero, as (transmitters, cells)."""
-        return self.total(self.survey.levels) / np.maximum(self.heard, 1)
+    def rssi(self) -> csr_array:
+        """The mean RSSI when heard, with the same entries as `heard`."""
+        mean = self.total(self.survey.levels)
+        mean.data /= self.heard.data
+        return mean
 
-    def total(self, values: Floats) -> Floats:
-        """The sum of a value of each reading, as (transmitters, cells)."""
-        shape = len(self.survey.transmitters), len(self)
-        slots = self.survey.columns * len(self) + self.of_scan[self.survey.rows]
-        return np.bincount(slots, values, shape[0] * shape[1]).reshape(shape).astype(np.float32)
+    def total(self, values: Floats) -> csr_array:
+        """The sum of a value of each reading, as (cells, transmitters)."""
+        at = self.of_scan[self.survey.rows], self.survey.columns
+        return csr_array(
+            (values.astype(np.float32), at), (len(self), len(self.survey.transmitters))
+        )
 
-    @cached_property
-    def distances(self) -> Floats:
-        """Metres between every two cells; infinite across floors and without coordinates."""
-        distances: Floats = cdist(self.places.xy, self.places.xy).astype(np.float32)
-        distances[np.isnan(distances) | (self.places.floor[:, None] != self.places.floor)] = np.inf
-        return distances
 
-    @cached_property
-    def spacing(self) -> float:
-        """The usual distance between neighbouring cells, in metres."""
-        nearest = np.sort(self.distances, axis=1)[:, 1 : _NEIGHBOUR + 1]
-        gaps = np.where(np.isfinite(nearest), nearest, 0).max(axis=1, initial=0)
-        return float(np.median(gaps[gaps > 0])) if gaps.any() else 1.0
+def spacing(places: Places) -> float:
+    """The usual distance between neighbouring places on a floor, in metres."""
+    points = coordinates(places[places.has_xy])
+    nearest = KDTree(points).query(points, _NEIGHBOUR + 1)[0]
+    gaps = np.where(nearest < _PARTITION_GAP, nearest, 0).max(axis=1, initial=0)
+    return float(np.median(gaps[gaps > 0])) if gaps.any() else 1.0
 
 
 def partitions(places: Places) -> Ints:
     """Each place's region: its floor or, with no coordinates, its room. No distance spans two."""
     return np.where(places.has_xy, places.floor, -1 - places.room)
+
+
+def coordinates(places: Places) -> Floats:
+    """(places, 3), with the partitions so far apart that a nearest place lies in the same one."""
+    return np.column_stack([np.nan_to_num(places.xy), _PARTITION_GAP * partitions(places)])
 
 
 def _runs(group: Ints) -> Ints:

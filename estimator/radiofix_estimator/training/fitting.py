@@ -3,25 +3,23 @@
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from radiofix_estimator.core import Places, Posterior, Scans
-from radiofix_estimator.core.folds import nonempty_folds
+from radiofix_estimator.constants import Calibration
+from radiofix_estimator.core import Places, Scans
 from radiofix_estimator.core.layout import NO_LAYOUT, Layout
-from radiofix_estimator.core.posterior import Located
 from radiofix_estimator.methods import method_class, parse_method
-from radiofix_estimator.methods.base import Method, Settings, batched_posterior
+from radiofix_estimator.methods.base import Method
 from radiofix_estimator.model import Model
 from radiofix_estimator.model.calibration import Radius
 from radiofix_estimator.model.outside import OutsideTest
 from radiofix_estimator.model.provenance import Provenance
 from radiofix_estimator.model.summary import expected_accuracy, fit_inputs
 from radiofix_estimator.tracking import default_parameters
+from radiofix_estimator.training.held_out import HeldOut
 from radiofix_estimator.training.outliers import misplaced, with_rooms_filled
 from radiofix_estimator.training.tracker import learn_from_walks
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
 from radiofix_schemas.progress import Progress, no_progress
-
-_MIN_EXTENT = 0.5  # metres; in a smaller survey no held-out scan can err, so none checks a radius
 
 
 def fit(
@@ -39,24 +37,21 @@ def fit(
     provenance = Provenance.of(survey)
     outlier = misplaced(survey)
     outliers = np.unique(survey.xy[outlier], axis=0).tolist()
-    survey, dropped = _usable(with_rooms_filled(survey.take(~outlier)), method_type)
+    survey, dropped = _usable(with_rooms_filled(survey.take(~outlier)), method_type, layout)
     with threadpool_limits(1):  # many small solves gain nothing, and sums would vary by machine
         settings = method_type.tune(survey, given, seed, progress)
-        tested, posterior = _hold_out(layout, survey, method_type, settings, seed, progress)
+        held_out = HeldOut.of(layout, survey, method_type, settings, seed, progress)
         progress("Fitting", 0.0)
         fitted = method_type.fit_in(layout, survey, settings, seed)
     progress("Fitting", 1.0)
 
     radius, expected, tracking = Radius(), None, default_parameters()
-    if posterior is not None:
-        error = np.linalg.norm(posterior.best.xy - tested.xy, axis=1)
-        radius = Radius.calibrate(posterior.spread, error, tested.counts)
-        fixed = np.ones(len(tested), np.bool_)
-        held_out = Located(posterior, fixed, radius(posterior.spread, tested.counts), ~fixed)
-        expected = expected_accuracy(tested, held_out)
-        tracking = learn_from_walks(tested, held_out)
+    if held_out:
+        radius = held_out.radius(method_type, Calibration())
+        expected = expected_accuracy(held_out.scans, held_out.located(held_out.degraded, radius))
+        tracking = learn_from_walks(held_out.scans, held_out.located(held_out.as_recorded, radius))
 
-    places, _ = Places.of(survey).distinct()
+    places, _ = (Places.of(survey) if len(survey) else layout.places).distinct()
     return Model(
         kind=kind,
         method=name,
@@ -65,7 +60,7 @@ def fit(
         floors=tuple(floor for floor in places.floors if floor),
         rooms=tuple(room for room in places.rooms if room[1]),
         summary={
-            "survey": {"scans": len(survey), "places": len(places)},
+            "survey": {"scans": len(survey), "places": len(places) if len(survey) else 0},
             "settings": dict(settings),
             "dropped": dropped,
             "misplaced": outliers,
@@ -73,25 +68,32 @@ def fit(
             **fit_inputs(given, layout.transmitters),
         },
         radius=radius,
-        outside=OutsideTest(float(survey.counts.mean())),
+        outside=OutsideTest(float(survey.counts.mean())) if len(survey) else OutsideTest(),
         locates_empty_scans=_has_dead_spot(survey),
         tracking=tracking,
         provenance=provenance,
     )
 
 
-def _usable(survey: Scans, method_type: type[Method]) -> tuple[Scans, dict[str, str]]:
+def _usable(
+    survey: Scans, method_type: type[Method], layout: Layout
+) -> tuple[Scans, dict[str, str]]:
     """The scans that have a place, over the transmitters worth keeping, and why others are not."""
+    placed = layout.transmitters.keys() if method_type.needs_no_survey else set()
+    if placed and not len(survey):
+        return survey.select(sorted(placed)), {}
     survey = survey.take(survey.has_xy | (survey.room != ""))
     if not len(survey):
         raise RadiofixError("the survey has no scan with a place: give x and y, a room, or both")
     if not len(survey.levels):
         raise RadiofixError("the survey has no readings: nothing was heard in any of its scans")
     # One order for transmitters and readings, so that the model does not depend on the file's.
-    survey = survey.select(sorted(survey.transmitters))
+    survey = survey.select(sorted({*survey.transmitters, *placed}))
     heard = np.bincount(survey.columns, minlength=len(survey.transmitters))
     dropped = method_type.transmitters_to_drop(survey)
     dropped |= {survey.transmitters[column]: "never heard" for column in np.flatnonzero(heard == 0)}
+    if survey.has_xy.any():  # where it stands tells how a transmitter sounds, heard or not
+        dropped = {name: reason for name, reason in dropped.items() if name not in placed}
     return survey.select(name for name in survey.transmitters if name not in dropped), dropped
 
 
@@ -99,25 +101,3 @@ def _has_dead_spot(survey: Scans) -> bool:
     """Whether most scans heard nothing at some place. An occasional failed scan is ignored."""
     _, place = Places.of(survey).distinct()
     return bool((np.bincount(place, survey.counts == 0) > np.bincount(place) / 2).any())
-
-
-def _hold_out(
-    layout: Layout,
-    survey: Scans,
-    method_type: type[Method],
-    settings: Settings,
-    seed: int,
-    progress: Progress,
-) -> tuple[Scans, Posterior | None]:
-    """Survey scans, in their order, each located by a fit that never saw its place or walk."""
-    splits = nonempty_folds(survey, seed)
-    if not splits or np.ptp(survey.xy, axis=0).max() < _MIN_EXTENT:
-        return survey.take(slice(0)), None
-    parts = []
-    for done, (learn, test) in enumerate(splits):
-        progress("Checking on held-out scans", done / len(splits))
-        fitted = method_type.fit_in(layout, survey.take(learn), settings, seed)
-        parts.append(batched_posterior(fitted, survey.take(test)))
-    tested = np.concatenate([test for _, test in splits])
-    order = tested.argsort()
-    return survey.take(tested[order]), Posterior.join(parts, Places.of(survey)).take(order)

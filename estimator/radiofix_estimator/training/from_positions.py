@@ -40,7 +40,7 @@ def fit_positions(positions: Positions, method: str = "propagation", kind: Kind 
     if name != "propagation":
         raise RadiofixError(
             f"{name} learns from a survey, and this is a list of where transmitters stand."
-            " Pass --method propagation to build a model from it"
+            " Use auto or propagation to build a model from it"
         )
     options = _Options.checked(given, "propagation without a survey")
     places = positions.places

@@ -1,8 +1,10 @@
 """Fits what a user names: a survey, or in its place a table of positions."""
 
+from dataclasses import replace
 from os import PathLike
 
 from radiofix_estimator.core import Scans
+from radiofix_estimator.methods import method_class, parse_method
 from radiofix_estimator.model import Model
 from radiofix_estimator.surveys import Hints, Source, read_survey
 from radiofix_estimator.surveys.description import Log
@@ -39,6 +41,10 @@ def fit_source(
         survey = source if isinstance(source, Scans) else read_survey(source, hints, log)
     known = read_known_positions(positions, hints, log) if positions else listed
     layout = layout_of(survey, read_site(site_file, survey), known, log)
-    if listed:
+    if listed and not method_class(parse_method(method)[0]).needs_no_survey:
         return fit_positions(listed, method, kind)
+    if listed:
+        layout = replace(
+            layout, transmitter_rooms=dict(zip(listed.ids, listed.places.room_names, strict=True))
+        )
     return fit(survey, method, kind=kind, progress=progress, seed=seed, layout=layout)

@@ -1,49 +1,25 @@
 """The fingerprint database of `auto`: picks candidate cells for a scan, and scores them twice."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.spatial import KDTree
 
-from radiofix_estimator.core import Bools, Floats, Places, Priors, Scans
+from radiofix_estimator.constants import Constants
+from radiofix_estimator.core import Bools, Floats, Ints, Places, Priors, Scans
 from radiofix_estimator.core.arrays import Count
+from radiofix_estimator.core.layout import Layout
 from radiofix_estimator.core.priors import log_prior
 from radiofix_estimator.methods.auto.cache_lag import correct_cache_lag
-from radiofix_estimator.methods.auto.kernel_regression import KernelRegression
-from radiofix_estimator.radio_map.cells import Cells, partitions
+from radiofix_estimator.methods.auto.candidates import Candidates
+from radiofix_estimator.methods.auto.kernel_regression import Features, KernelRegression
+from radiofix_estimator.methods.base import Expectation, Prediction
+from radiofix_estimator.radio_map.cells import coordinates
 from radiofix_estimator.radio_map.likelihood import RadioMap
-
-_ROOM_SPAN = 20.0  # metres that stand for a Sørensen distance of 1 in a room with no coordinates
-_PARTITION_GAP = 1e4  # cell spacings between partitions: in effect infinite
-
-
-@dataclass(frozen=True)
-class Fusion:
-    """How the radio map's likelihood and the regression's weights are combined."""
-
-    temperature: float  # divides the log posterior
-    regression_exponent: float  # the setting `likeness`; the radio map's exponent is 1
-    bandwidth: float  # the setting `blur`: σ of the Gaussian on the weights, in cell spacings
-    min_weight: float = 0.02  # of the largest weight, so the regression alone rules out no cell
-
-
-@dataclass(frozen=True, eq=False)
-class Candidates:
-    """The k likeliest cells for each scan, with the evidence for each."""
-
-    places: Places  # (scans, k)
-    log_likelihood: Floats  # (scans, k), by the radio map
-    weight: Floats  # (scans, k), by the kernel regression
-    squared_distances: Floats  # (scans, k, k), in cell spacings
-
-    def log_posterior(self, fusion: Fusion) -> Floats:
-        """(scans, k), up to a constant and before any prior."""
-        gaussian = np.exp(np.maximum(self.squared_distances * (-0.5 / fusion.bandwidth**2), -30))
-        weight = self.weight / np.einsum("sij->si", gaussian)
-        weight = np.maximum(np.einsum("sij,sj->si", gaussian, weight), 0)
-        weight /= weight.max(axis=1, keepdims=True) + 1e-12
-        log_weight: Floats = np.log(weight + fusion.min_weight)
-        return (self.log_likelihood + fusion.regression_exponent * log_weight) / fusion.temperature
+from radiofix_estimator.radio_map.mapping import Grid, Mapper
+from radiofix_estimator.radio_map.radios import Radios
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,49 +27,129 @@ class FingerprintDatabase:
     """All that `auto` keeps of a survey: its cells, and two models of what is heard in them."""
 
     places: Places  # (cells,)
-    spacing: float  # metres between neighbouring cells
+    log_prior: Floats  # (cells,)
+    spacing: float  # metres between neighbouring surveyed cells
+    radios: Radios
     radio_map: RadioMap
     regression: KernelRegression
-    candidate_count: Count = 32  # cells scored in full for each scan
-    offset_sharpness: float = 2.0  # exponent on the likelihoods that average the cells' offsets
-    offset_dead_zone: float = 4.0  # dB; a smaller offset more likely comes from place than device
+    block_count: Count  # blocks searched for each scan
+    candidate_count: Count  # cells scored in full
+    offset_dead_zone: float  # dB
 
     @classmethod
-    def fit(cls, survey: Scans, side: float) -> Self:
-        """Gather a survey into cells of this side in metres, and fit both models to them."""
-        cells = Cells.gather(correct_cache_lag(survey), side)
-        places, regression, distances = cells.places, KernelRegression.fit(cells), cells.distances
-        if not places.has_xy.all():
-            region = partitions(places)
-            in_one_room = (region[:, None] == region) & ~places.has_xy
-            distances = np.where(in_one_room, _ROOM_SPAN * regression.distances(), distances)
-        return cls(places, cells.spacing, RadioMap.fit(cells, distances), regression)
+    def fit(cls, survey: Scans, side: float, layout: Layout, constants: Constants) -> Self:
+        """Gather a survey into cells of this side in metres, add others, and fit both models."""
+        rule, radios = constants.regression, Radios.find(survey, constants.aliasing)
+        radio_of = dict(zip(survey.transmitters, radios.of_transmitter.tolist(), strict=True))
+        given = {radio_of[name]: at for name, at in layout.transmitters.items() if name in radio_of}
+        survey = radios.merge(correct_cache_lag(survey))
+        grid, features = (
+            Grid.lay(survey, side, layout, constants),
+            Features.of(survey, rule.exponent),
+        )
+        cells = grid.surveyed
+        surveyed = cells.total(features(survey.levels) / cells.scans[cells.of_scan[survey.rows]])
+        weight = radios.names**constants.aliasing.weight_exponent
+        radio_map = Mapper(grid, given, surveyed, constants).radio_map(weight)
+        regression = KernelRegression.fit(features, surveyed, grid, radio_map, rule)
+        return cls(
+            grid.places,
+            grid.log_prior,
+            grid.spacing,
+            radios,
+            radio_map,
+            regression,
+            rule.blocks,
+            rule.candidates,
+            rule.offset_dead_zone,
+        )
 
     def candidates(self, scans: Scans, offline: Bools, priors: Priors = None) -> Candidates:
-        """Pick cells by the approximate likelihood and the prior, and score only those in full."""
-        approximate = self.radio_map.approximate_log_likelihood(scans, offline)
+        """Search blocks and then their cells by an approximate likelihood, and score the best."""
+        scans, offline = self.radios.merge(scans), self.radios.all_of(offline)
+        cells, blocks = self._search(scans, offline, priors), self.radio_map.blocks
+        entries = blocks.entries(scans, cells)
+        score, residual = self.radio_map.log_likelihood(scans, offline, cells, entries)
+        score += self.log_prior[cells]
+        rssi = scans.levels - self._rssi_offset(score, residual)[scans.rows]
+        own = self.regression.features(rssi) * self.radio_map.weight[scans.columns]
+        totals = self.regression.totals(blocks, ~offline) if offline.any() else self._totals
+        weight, distance = self.regression.weights(scans, offline, own, entries, totals[cells])
+        variance = self.radio_map.variance[cells].astype(np.float32)
+        return Candidates(
+            self.places[cells], score, weight, distance, variance, scans.counts, self.spacing
+        )
+
+    def predict_rssi(self, places: Places) -> Prediction:
+        """What should be heard in the cell nearest to each of a row of places."""
+        by_radio = self.radio_map.predict(self._nearest_cells(places))
+        return Prediction(*(each[:, self.radios.of_transmitter] for each in by_radio))
+
+    def expect(self, scans: Scans, places: Places, offline: Bools) -> Expectation:
+        """The same for each scan's own readings, at a cost that the other transmitters leave."""
+        cells, radio = self._nearest_cells(places), self.radios.of_transmitter
+        probability, rssi = self.radio_map.at(radio[scans.columns], cells[scans.rows])
+        squares = self._squares
+        if offline.any():
+            squares = self.radio_map.summed_squares(np.bincount(radio, ~offline).astype(np.float32))
+        return Expectation(probability, rssi, squares[cells])
+
+    def log_likelihood_terms(self, scan: Scans, places: Places) -> tuple[Floats, Floats]:
+        """A radio's term is divided among its names: those that were heard, if any was."""
+        radio, cells = self.radios.of_transmitter, self._nearest_cells(places)
+        terms, offset = self.radio_map.log_likelihood_terms(self.radios.merge(scan), cells)
+        shares = ~np.isin(radio, radio[scan.columns])
+        shares[scan.columns] = True
+        return terms[:, radio] * shares / np.bincount(radio, shares)[radio], offset
+
+    def _nearest_cells(self, places: Places) -> Ints:
+        return np.asarray(self._tree.query(coordinates(places))[1])
+
+    def _search(self, scans: Scans, offline: Bools, priors: Priors) -> Ints:
+        """Each scan's candidate cells, as (scans, k)."""
+        blocks, own = self.radio_map.blocks, {}
+        by_block = self.radio_map.by_block(scans, offline) + self._block_priors
         for row, prior in enumerate(priors or ()):
             if prior is not None:
-                approximate[row] += log_prior(prior, self.places)
-        count = min(self.candidate_count, len(self.places))
-        cells = np.sort(np.argpartition(approximate, -count, axis=1)[:, -count:], axis=1)
-        score, residual = self.radio_map.log_likelihood(scans, offline, cells)
-        weight = self.regression.weights(scans, offline, self._rssi_offset(score, residual), cells)
-        places = self.places[cells]
-        return Candidates(places, score, weight, self._squared_distances(places))
+                own[row] = log_prior(prior, self.places)
+                by_block[row] += own[row].reshape(blocks.count, -1).max(axis=1)
+        first = blocks.size * _largest(by_block, self.block_count)
+        cells = (first[:, :, None] + np.arange(blocks.size)).reshape(len(scans), -1)
+        by_cell = self.radio_map.by_cell(scans, offline, cells) + self.log_prior[cells]
+        for row, weights in own.items():
+            by_cell[row] += weights[cells[row]]
+        return np.take_along_axis(cells, _largest(by_cell, self._candidate_count), axis=1)
 
     def _rssi_offset(self, log_likelihood: Floats, mean_residual: Floats) -> Floats:
         """(scans,) dB: the mean residual in the likeliest cells, shrunk to zero if it is small."""
-        relative = log_likelihood - log_likelihood.max(axis=1, keepdims=True)
-        weight = np.exp(self.offset_sharpness * relative)
+        weight = np.exp(2 * (log_likelihood - log_likelihood.max(axis=1, keepdims=True)))
         offset = (weight * mean_residual).sum(axis=1) / weight.sum(axis=1)
-        return np.asarray(offset**5 / (offset**4 + self.offset_dead_zone**4))
+        return np.asarray(offset**5 / (offset**4 + self.offset_dead_zone**4 + 1e-9))
 
-    def _squared_distances(self, places: Places) -> Floats:
-        """Among each scan's cells. They are measured from a corner, so that float32 suffices."""
-        xy = np.nan_to_num((places.xy - np.fmin.reduce(places.xy, axis=1)[:, None]) / self.spacing)
-        region = partitions(places)
-        squares = np.zeros((*region.shape, region.shape[1]), np.float32)
-        for axis in np.array([xy[..., 0], xy[..., 1], _PARTITION_GAP * region], np.float32):
-            squares += (axis[:, :, None] - axis[:, None]) ** 2
-        return squares
+    @cached_property
+    def _candidate_count(self) -> int:
+        """No more than there are cells that differ."""
+        return min(self.candidate_count, int((np.exp(self.log_prior) > 0).sum()))
+
+    @cached_property
+    def _block_priors(self) -> Floats:
+        return np.asarray(self.log_prior.reshape(self.radio_map.blocks.count, -1).max(axis=1))
+
+    @cached_property
+    def _totals(self) -> Floats:
+        blocks = self.radio_map.blocks
+        return self.regression.totals(blocks, np.ones(blocks.radios, np.bool_))
+
+    @cached_property
+    def _squares(self) -> Floats:
+        return self.radio_map.summed_squares(self.radios.names)
+
+    @cached_property
+    def _tree(self) -> KDTree:
+        return KDTree(coordinates(self.places))
+
+
+def _largest(scores: Floats, count: int) -> Ints:
+    """The columns of each row's highest scores, in order of column."""
+    count = min(count, scores.shape[1])
+    return np.sort(np.argpartition(scores, -count, axis=1)[:, -count:], axis=1)

@@ -18,12 +18,15 @@ def hotspots(survey: Scans) -> list[str]:
     if not survey.has_xy.any():
         return []
     cells = Cells.gather(survey.take(survey.has_xy), _SIDE)
-    heard = cells.heard > 0
-    strong = (heard & (cells.rssi >= _STRONG)).sum(axis=1)
+    rssi = cells.rssi.tocsc()
+    heard, strong = (
+        np.diff(rssi.indptr),
+        np.bincount(cells.rssi.indices, cells.rssi.data >= _STRONG, rssi.shape[1]),
+    )
     found = [
         survey.transmitters[i]
-        for i in np.flatnonzero(strong >= np.maximum(_MIN_CELLS, _MIN_FRACTION * heard.sum(axis=1)))
-        if _is_flat(cells.places.xy[heard[i]], cells.rssi[i, heard[i]])
+        for i in np.flatnonzero(strong >= np.maximum(_MIN_CELLS, _MIN_FRACTION * heard))
+        if _is_flat(cells.places.xy[rssi[:, [i]].indices], rssi[:, [i]].data)
     ]
     return found if len(found) < len(survey.transmitters) / 2 else []  # too many to be hotspots
 

@@ -2,85 +2,106 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.spatial.distance import pdist, squareform
 
+from radiofix_estimator.constants import Regression
 from radiofix_estimator.core import Bools, Floats, Ints, Scans
-from radiofix_estimator.core.sparse import flat_indices, sum_by_scan
-from radiofix_estimator.radio_map.cells import Cells
+from radiofix_estimator.core.sparse import sum_by_scan
+from radiofix_estimator.radio_map.blocks import Blocks
+from radiofix_estimator.radio_map.likelihood import RadioMap
+from radiofix_estimator.radio_map.mapping import Grid
 
 _MARGIN = 2.0  # dB by which `min_rssi` lies below nearly every reading of the survey
+_FAINTEST = -100.0  # dBm, where there is no survey to tell
+_UNIT = 30.0  # dB; it keeps features near 1, and cancels in the distance
 _EPSILON = 1e-3  # added to the distance's denominator, so that two empty scans are at distance 0
-_STEPS = 255  # the Gram matrix is stored in bytes
 
 
 @dataclass(frozen=True)
-class SorensenKernel:
-    """k(a, b) = exp(−decay · Σ|a − b| / Σ(a + b)), on features ((RSSI − min) / unit)^exponent."""
+class Features:
+    """A reading's feature is ((RSSI − min_rssi) / 30 dB)^exponent, and 0 if it is not heard."""
 
-    exponent: float = 1.5  # above 1, since strong signals say more about position
-    unit: float = 30.0  # dB
-    decay: float = 2.0
-    ridge: float = 0.05  # added to the Gram matrix's diagonal, for the noise in a cell's scans
+    min_rssi: float  # dBm
+    exponent: float
 
-    def features(self, above_min: Floats) -> Floats:
-        """The features of readings, given in dB above the minimum."""
-        return (np.maximum(above_min, 0).astype(np.float32) / self.unit) ** self.exponent
+    @classmethod
+    def of(cls, survey: Scans, exponent: float) -> Self:
+        """With zero just below the survey's faintest readings."""
+        faintest = np.percentile(survey.levels, 0.1) if len(survey.levels) else _FAINTEST
+        return cls(float(faintest) - _MARGIN, exponent)
 
-    def __call__(self, overlap: Floats, total: Floats) -> Floats:
-        """The kernel from Σ min(a, b) and Σ(a + b)."""
-        return np.exp(-self.decay * (total - 2 * overlap) / (total + _EPSILON))
+    def __call__(self, rssi: Floats) -> Floats:
+        """The features of readings in dBm."""
+        above: Floats = np.maximum(rssi.astype(np.float32) - self.min_rssi, 0)
+        return (above / _UNIT) ** self.exponent
 
 
 @dataclass(frozen=True, eq=False)
 class KernelRegression:
     """Writes a scan as a weighted sum of cells. Unlike in k-NN, near duplicates split a weight."""
 
-    min_rssi: float  # dBm at which a feature is zero, as it is when not heard
-    features: Floats  # (transmitters, cells): the mean over a cell's scans, float16
-    gram: Ints  # (cells, cells): the kernel between cells, from 0 to _STEPS
-    kernel: SorensenKernel
+    features: Features
+    fingerprints: Floats  # a table of the radio map's blocks: mean features × weight, float16
+    decay: float
+    ridge: float
 
     @classmethod
-    def fit(cls, cells: Cells) -> Self:
-        """Average each cell's scans, and compare every two cells."""
-        kernel, rssi = SorensenKernel(), cells.survey.levels
-        min_rssi = float(np.percentile(rssi, 0.1)) - _MARGIN
-        features = cells.total(kernel.features(rssi - min_rssi)) / cells.scans
-        totals = features.sum(axis=0)
-        gram = np.empty((len(cells), len(cells)), np.uint8)
-        for cell, own in enumerate(features.T):
-            heard = np.flatnonzero(own)
-            overlap = np.minimum(own[heard, None], features[heard, cell:]).sum(axis=0)
-            steps = np.rint(_STEPS * kernel(overlap, totals[cell] + totals[cell:]))
-            gram[cell, cell:] = gram[cell:, cell] = steps
-        return cls(min_rssi, features.astype(np.float16), gram, kernel)
+    def fit(
+        cls,
+        features: Features,
+        surveyed: csr_array,
+        grid: Grid,
+        radio_map: RadioMap,
+        rule: Regression,
+    ) -> Self:
+        """A cell's fingerprint is in `surveyed`, or else is what the radio map expects."""
+        blocks = radio_map.blocks
+        radio, block = np.divmod(blocks.pairs, blocks.count)
+        table = radio_map.detection_probability * features(radio_map.rssi)
+        source = grid.source.reshape(blocks.count, -1)[block]
+        rows, columns = (source >= 0).nonzero()
+        if len(rows):
+            table[rows, columns] = surveyed[source[rows, columns], radio[rows]]
+        table *= radio_map.weight[radio, None]
+        return cls(features, table.astype(np.float16), rule.decay, rule.ridge)
 
-    def distances(self) -> Floats:
-        """The Sørensen distance between every two cells, from 0 to 1."""
-        return np.log(_STEPS / self.gram.astype(np.float32)) / self.kernel.decay
+    def totals(self, blocks: Blocks, radios: Bools) -> Floats:
+        """(cells,): the sum of each fingerprint over these radios."""
+        return blocks.totals(self._table, radios)
 
-    def weights(self, scans: Scans, offline: Bools, rssi_offset: Floats, cells: Ints) -> Floats:
-        """(K + ridge · I)⁻¹ k over each scan's `cells`, as (scans, k). Some are negative."""
-        own = self.kernel.features(scans.levels - rssi_offset[scans.rows] - self.min_rssi)
-        theirs = self._features.take(flat_indices(scans, cells, len(self.gram)))
-        by_scan = sum_by_scan(scans)
-        overlap = by_scan @ np.minimum(own[:, None], theirs)
-        total = (by_scan @ own)[:, None] + self._totals[cells]
-        if offline.any():  # one that is offline and not heard is taken to agree with every cell
-            imputed = self._features[offline].sum(axis=0)[cells]
-            imputed -= sum_by_scan(scans, offline[scans.columns].astype(np.float32)) @ theirs
-            overlap, total = overlap + imputed, total + imputed
-        gram = self.gram.take((cells * len(self.gram))[:, :, None] + cells[:, None])
-        regularised = gram + _STEPS * self.kernel.ridge * np.eye(cells.shape[1])
-        weights = np.linalg.solve(regularised, _STEPS * self.kernel(overlap, total)[:, :, None])
-        return weights[:, :, 0].astype(np.float32)
+    def weights(
+        self, scans: Scans, offline: Bools, own: Floats, entries: Ints, online_totals: Floats
+    ) -> tuple[Floats, Floats]:
+        """(K + ridge · I)⁻¹ k over each scan's cells, and its distances to them, as (scans, k).
+
+        `own` is each reading's feature. The online radios that a scan did not hear count as one,
+        with the sum of their features: that leaves k exact, and K cheap enough not to be stored.
+        """
+        by_scan, theirs = sum_by_scan(scans), self._table.take(entries)
+        online = sum_by_scan(scans, (~offline[scans.columns]).astype(np.float32))
+        unheard = np.maximum(online_totals - online @ theirs, 0)
+        totals = by_scan @ theirs + unheard
+        apart = by_scan @ np.abs(own[:, None] - theirs) + unheard
+        distances = apart / ((by_scan @ own)[:, None] + totals + _EPSILON)
+
+        count, ends = unheard.shape[1], scans.starts[1:]
+        columns = np.insert(theirs, ends, unheard, axis=0).T
+        bounds = pairwise((scans.starts + np.arange(len(scans) + 1)).tolist())
+        gram = np.array([pdist(columns[:, a:b], "cityblock") for a, b in bounds], np.float32)
+        one, other = np.triu_indices(count, 1)
+        gram = np.exp(gram * -self.decay / (totals[:, one] + totals[:, other] + _EPSILON))
+        gram = np.column_stack([np.full(len(scans), 1 + self.ridge), gram])
+        gram = gram[:, squareform(np.arange(1, len(one) + 1))]
+        weights = np.linalg.solve(gram, np.exp(-self.decay * distances)[:, :, None])
+        return weights[:, :, 0].astype(np.float32), distances
 
     @cached_property
-    def _features(self) -> Floats:
-        return self.features.astype(np.float32)
-
-    @cached_property
-    def _totals(self) -> Floats:
-        return np.asarray(self._features.sum(axis=0))
+    def _table(self) -> Floats:
+        return np.vstack(
+            [self.fingerprints, np.zeros(self.fingerprints.shape[1])], dtype=np.float32
+        )

@@ -1,0 +1,132 @@
+"""The tuned constants of `auto`, which `python -m benchmarks.constants` chooses and checks.
+
+docs/model.md has the equations. Those that locating uses are stored in each model.
+"""
+
+from dataclasses import dataclass, field
+
+from radiofix_estimator.core.arrays import Count
+from radiofix_estimator.core.posterior import PosteriorParameters
+
+
+@dataclass(frozen=True)
+class Aliasing:
+    """When two transmitters are taken for names of one radio."""
+
+    min_overlap: float = 0.5  # of the scans that heard either, the fraction that heard both
+    max_difference: float = 2.5  # dB, root mean square; two radios side by side differ by about 5
+    max_fraction: float = 0.3  # of their summed variances; faint ones differ little in any case
+    weight_exponent: float = 0.7  # on a radio's number of names: those with many are fixtures
+
+
+@dataclass(frozen=True)
+class Filling:
+    """Where cells are added to those of the survey."""
+
+    reach: float = 25.0  # metres; a gap up to twice as wide is taken to be part of the floor
+    margin: float = 1.0  # metres beyond the survey's outline
+    max_side: float = 5.0  # metres; far from the survey the map has no finer detail
+    clearance: float = 0.75  # of a side: an added cell is no nearer than this to a surveyed one
+    prior: float = 0.48  # of an added cell, where a surveyed one has 1: people go where surveys do
+
+
+@dataclass(frozen=True)
+class Propagation:
+    """The path loss model that gives the radio map its prior mean."""
+
+    exponent: float = 3.0  # 2 in free space, more among walls
+    exponent_sigma: float = 0.5
+    power: float = -75.0  # dBm at 10 m, unless the survey's own transmitters say otherwise
+    power_sigma: float = 8.0  # dB by which a site's transmitters differ
+    position_sigma: float = 15.0  # metres from where a transmitter is loudest
+    storey_sigma: float = 0.7  # likewise, in storeys
+    floor_loss: float = 10.0  # dB for each storey
+    height: float = 2.0  # metres between a transmitter and a device right below it
+    shadowing: float = 8.0  # dB by which readings depart from the law
+    sensitivity_percentile: float = 15.0  # of the survey's RSSI, where half the scans hear it
+    softness: float = 4.0  # dB over which detection fades
+    detection_weight: float = 0.5  # of not hearing a transmitter, against a reading
+
+
+@dataclass(frozen=True)
+class Smoothing:
+    """The Gaussian processes of what the path loss model leaves unexplained."""
+
+    rssi_length: float = 12.0  # metres
+    rssi_sigma: float = 6.0  # dB
+    cell_noise: float = 1.5  # dB peculiar to a cell, however often it is scanned
+    scan_noise: float = 3.0  # dB peculiar to a scan
+    detection_length: float = 16.0  # metres
+    detection_noise: float = 0.7  # variance of a one-scan cell, relative to the kernel's
+    storey: float = 15.0  # metres along a floor that change as much as the next floor does
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """A scan's likelihood under the radio map."""
+
+    noise: float = 4.5  # dB, the scale of an RSSI residual where the map is certain
+    uncertainty: float = 1.4  # times its variance is added where the map knows nothing
+    degrees_of_freedom: float = 10.0  # of Student's t, whose tails tolerate a moved transmitter
+    detection_weight: float = 0.7  # of the detection terms, relative to the RSSI terms
+    min_probability: float = 0.001  # of detection: nothing is certain not to be heard
+    tempering_exponent: float = 0.6  # residuals are correlated, so the sum is divided by n to this
+    offset_pseudo_count: float = 3.0  # the offset's zero-mean prior is worth this / n readings
+    offset_threshold: float = 5.0  # standard errors; a smaller offset is shrunk, as it may be noise
+
+
+@dataclass(frozen=True)
+class Regression:
+    """The kernel regression from a scan to its candidate cells."""
+
+    blocks: Count = 12  # searched for each scan
+    candidates: Count = 32  # cells scored in full for each scan
+    exponent: float = 1.5  # on RSSI above the faintest, since strong signals say more
+    decay: float = 2.0  # k = exp(−decay · Sørensen distance)
+    ridge: float = 0.05  # added to the Gram matrix's diagonal, for the noise in a cell's scans
+    offset_dead_zone: float = 3.0  # dB; a smaller offset more likely comes from place than device
+
+
+@dataclass(frozen=True)
+class Fusion:
+    """How the likelihood and the regression are combined, and when the result is doubted."""
+
+    temperature: float = 0.9  # divides the log posterior
+    regression_exponent: float = 0.85  # the setting `likeness`; the likelihood's exponent is 1
+    bandwidth: float = 0.6  # the setting `blur`: σ of the Gaussian on the weights, in spacings
+    min_weight: float = 0.02  # of the largest weight, so the regression alone rules out no cell
+    distance_weight: float = 2.2  # of the Sørensen distance itself, which steadies the weights
+    close_match: float = 0.24  # a distance under this is a near copy of a surveyed scan
+    variance_doubt: float = 1.3  # the log radius grows by this times the map's variance at the fix
+    distance_doubt: float = 0.6  # and by this times the distance to the nearest fingerprint
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """How held-out scans set the radius. It serves every method."""
+
+    noise: float = 3.0  # dB added to each held-out reading, and to each scan as its offset
+    loss: float = 0.1  # the fraction of their readings that is dropped
+    offset: float = 0.3  # of the median spread, added to each: a sharp posterior can still be wrong
+    margin: float = 1.16  # on the slope, since use differs from the survey by more at some sites
+    usual_slope: float = 1.4  # of `auto`, over sites
+    trusted_spots: float = 60.0  # a survey of this many counts as much as that slope does
+
+
+@dataclass(frozen=True)
+class Constants:
+    """All of the above."""
+
+    aliasing: Aliasing = field(default_factory=Aliasing)
+    filling: Filling = field(default_factory=Filling)
+    propagation: Propagation = field(default_factory=Propagation)
+    smoothing: Smoothing = field(default_factory=Smoothing)
+    likelihood: Likelihood = field(default_factory=Likelihood)
+    regression: Regression = field(default_factory=Regression)
+    fusion: Fusion = field(default_factory=Fusion)
+    # Wider than for other methods: the median is smoothed more, takes its x and y from all floors,
+    # and has the spread of a warmer posterior, whose tails foretell large errors better.
+    posterior: PosteriorParameters = PosteriorParameters(  # noqa: RUF009 (it is frozen)
+        median_smoothing=1.4, median_resolution=2.0, other_floors=1.0, spread_temperature=2.0
+    )
+    calibration: Calibration = field(default_factory=Calibration)

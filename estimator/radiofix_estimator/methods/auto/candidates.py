@@ -1,0 +1,61 @@
+"""Each scan's candidate cells, and how their two scores become a posterior."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from radiofix_estimator.constants import Fusion
+from radiofix_estimator.core import Floats, Ints, Places, Posterior, Priors
+from radiofix_estimator.core.posterior import PointEstimate, PosteriorParameters
+from radiofix_estimator.radio_map.cells import partitions
+
+_PARTITION_GAP = 1e4  # cell spacings between partitions: in effect infinite
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """The k likeliest cells for each scan, with the evidence for each, as (scans, k)."""
+
+    places: Places
+    log_likelihood: Floats  # by the radio map, with the cell's own prior
+    weight: Floats  # by the kernel regression
+    distance: Floats  # Sørensen, from the scan to the cell's fingerprint
+    variance: Floats  # of the radio map
+    heard: Ints  # (scans,) radios
+    spacing: float  # metres between neighbouring surveyed cells
+
+    def posterior(
+        self,
+        fusion: Fusion,
+        point: PointEstimate,
+        parameters: PosteriorParameters,
+        priors: Priors = None,
+    ) -> Posterior:
+        """With doubt for a scan that fits its best cell badly, or lies where the map is vague."""
+        log_weight = self._log_posterior(fusion)
+        posterior = Posterior.of(self.places, log_weight, priors, point, parameters)
+        weight = np.exp(log_weight - log_weight.max(axis=1, keepdims=True))
+        variance = np.vecdot(weight, self.variance) / weight.sum(axis=1)
+        doubt = fusion.variance_doubt * variance + fusion.distance_doubt * self.distance.min(axis=1)
+        return replace(posterior, doubt=doubt)
+
+    def _log_posterior(self, fusion: Fusion) -> Floats:
+        """Up to a constant. A scan that all but repeats a fingerprint is trusted to be there."""
+        # With few radios a small distance comes by chance, so 1 / n is added to it.
+        nearest = self.distance.min(axis=1) + 1 / np.maximum(self.heard, 1).astype(np.float32)
+        novelty = (nearest / np.maximum(nearest, fusion.close_match))[:, None]
+        weight = self._blurred(fusion.bandwidth * novelty**2)
+        weight /= weight.max(axis=1, keepdims=True) + 1e-12
+        regression = fusion.regression_exponent / novelty * np.log(weight + fusion.min_weight)
+        total = self.log_likelihood + regression - fusion.distance_weight * self.distance
+        return np.asarray(total / fusion.temperature)
+
+    def _blurred(self, bandwidth: Floats) -> Floats:
+        """The regression's weights, each spread by a Gaussian of (scans, 1) spacings."""
+        xy = self.places.xy - np.fmin.reduce(self.places.xy, axis=1)[:, None]  # to fit float32
+        x, y = np.moveaxis(np.nan_to_num(xy / self.spacing), 2, 0)
+        axes = np.array([x, y, _PARTITION_GAP * partitions(self.places)], np.float32) / bandwidth
+        squares = sum((axis[:, :, None] - axis[:, None]) ** 2 for axis in axes)
+        gaussian = np.exp(np.maximum(-0.5 * squares, -30))
+        shared = self.weight / np.einsum("sij->si", gaussian)
+        return np.asarray(np.maximum(np.einsum("sij,sj->si", gaussian, shared), 0))

@@ -1,0 +1,77 @@
+"""Transmitters that are names of one radio, such as the networks of one access point."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from radiofix_estimator.constants import Aliasing
+from radiofix_estimator.core import Bools, Floats, Ints, Scans
+from radiofix_estimator.core.sparse import to_matrix
+
+_MIN_SCANS = 3  # that heard both of two transmitters, before they can be compared
+_ORIGIN = -70.0  # dBm; RSSI is centred on this, so that its square keeps its precision
+
+
+@dataclass(frozen=True, eq=False)
+class Radios:
+    """The map holds each radio once, and weights it by its number of names."""
+
+    of_transmitter: Ints  # (transmitters,), numbered from 0 with none left out
+
+    @classmethod
+    def find(cls, survey: Scans, rule: Aliasing) -> Self:
+        """Each transmitter joins the most heard one that always reads the same as it."""
+        alike, heard = _alike(survey, rule), np.bincount(survey.columns)
+        radio, count = np.full(len(survey.transmitters), -1), 0
+        for leader in np.argsort(-np.pad(heard, (0, len(radio) - len(heard))), kind="stable"):
+            if radio[leader] < 0:
+                others = alike.indices[alike.indptr[leader] : alike.indptr[leader + 1]]
+                radio[[leader, *others[radio[others] < 0]]] = count
+                count += 1
+        return cls(radio)
+
+    @cached_property
+    def names(self) -> Floats:
+        """How many transmitters each radio stands for."""
+        return np.bincount(self.of_transmitter).astype(np.float32)
+
+    def merge(self, scans: Scans) -> Scans:
+        """The scans over radios, each at the mean RSSI of its names that were heard."""
+        count = len(self.names)
+        keys, which = np.unique(
+            scans.rows * count + self.of_transmitter[scans.columns], return_inverse=True
+        )
+        return replace(
+            scans,
+            transmitters=("",) * count,  # radios go by number
+            starts=np.searchsorted(keys, count * np.arange(len(scans) + 1)),
+            columns=keys % count,
+            levels=np.bincount(which, scans.levels) / np.bincount(which),
+        )
+
+    def all_of(self, transmitters: Bools) -> Bools:
+        """The radios whose every name is marked."""
+        return np.asarray(np.bincount(self.of_transmitter, transmitters) == self.names)
+
+
+def _alike(survey: Scans, rule: Aliasing) -> csr_array:
+    """(transmitters, transmitters), with an entry for each pair that passes the rule."""
+    rssi = survey.levels - _ORIGIN
+    heard, levels = to_matrix(survey), to_matrix(survey, rssi)
+    both = (heard.T @ heard).tocoo()
+    counts = both.diagonal()
+    either = counts[both.row] + counts[both.col] - both.data
+    close = (both.data >= _MIN_SCANS) & (both.data >= rule.min_overlap * either)
+    one, other, count = both.row[close], both.col[close], both.data[close]
+    shape = both.shape
+    if not len(count):
+        return csr_array(shape)
+    sums, squares = (heard.T @ to_matrix(survey, rssi**power) for power in (1, 2))
+    square = (squares[one, other] + squares[other, one]) / count
+    difference = square - 2 * (levels.T @ levels)[one, other] / count
+    variance = square - (sums[one, other] ** 2 + sums[other, one] ** 2) / count**2
+    same = (difference <= rule.max_difference**2) & (difference < rule.max_fraction * variance)
+    return csr_array((count[same], (one[same], other[same])), shape)

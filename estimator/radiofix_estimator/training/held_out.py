@@ -1,0 +1,77 @@
+"""Cross-validation with errors like those of use: other spots, another device, another day."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from radiofix_estimator.constants import Calibration
+from radiofix_estimator.core import Bools, Floats, Places, Posterior, Scans
+from radiofix_estimator.core.folds import nonempty_folds
+from radiofix_estimator.core.layout import Layout
+from radiofix_estimator.core.posterior import Located
+from radiofix_estimator.methods.base import Method, Settings, batched_posterior
+from radiofix_estimator.model.calibration import Radius
+from radiofix_schemas.progress import Progress
+
+_MIN_EXTENT = 0.5  # metres; in a smaller survey no held-out scan can err, so none checks a radius
+_SPOT = 2.0  # metres; the scans in a square of this side share their errors
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Survey scans, in their order, each located by a fit that never saw its place or walk."""
+
+    scans: Scans
+    as_recorded: Posterior
+    degraded: Posterior  # as another device might hear them on another day
+
+    @classmethod
+    def of(
+        cls,
+        layout: Layout,
+        survey: Scans,
+        method: type[Method],
+        settings: Settings,
+        seed: int,
+        progress: Progress,
+    ) -> Self | None:
+        """None if the survey is too small to hold anything out."""
+        splits = nonempty_folds(survey, seed)
+        if not splits or np.ptp(survey.xy, axis=0).max() < _MIN_EXTENT:
+            return None
+        versions = survey, degrade(survey, np.random.default_rng(seed), Calibration())
+        parts = []
+        for done, (learn, test) in enumerate(splits):
+            progress("Checking on held-out scans", done / len(splits))
+            fitted = method.fit_in(layout, survey.take(learn), settings, seed)
+            parts.append([batched_posterior(fitted, each.take(test)) for each in versions])
+        tested = np.concatenate([test for _, test in splits])
+        order, codes = tested.argsort(), Places.join([Places.of(survey), layout.places])
+        joined = [Posterior.join(each, codes).take(order) for each in zip(*parts, strict=True)]
+        return cls(survey.take(tested[order]), *joined)
+
+    def radius(self, method: type[Method], rule: Calibration) -> Radius:
+        """Calibrated on the degraded scans. Those of a few spots say little, and overstate."""
+        places = Places.of(self.scans)
+        spots = len(replace(places, xy=np.round(places.xy / _SPOT)).distinct()[0])
+        trust = spots / (spots + rule.trusted_spots) if method.spread_transfers else 1.0
+        return Radius.calibrate(self.degraded, self._errors, self.scans.counts, trust, rule)
+
+    def located(self, posterior: Posterior, radius: Radius) -> Located:
+        """One of the two posteriors, as a model with this radius would give it."""
+        fixed: Bools = np.ones(len(self.scans), np.bool_)
+        return Located(posterior, fixed, radius(posterior, self.scans.counts), ~fixed)
+
+    @property
+    def _errors(self) -> Floats:
+        return np.asarray(np.linalg.norm(self.degraded.best.xy - self.scans.xy, axis=1))
+
+
+def degrade(scans: Scans, random: np.random.Generator, rule: Calibration) -> Scans:
+    """With an RSSI offset for each scan, noise on each reading, and some readings lost."""
+    offsets = random.normal(0, rule.noise, len(scans))[scans.rows]
+    levels = scans.levels + offsets + random.normal(0, rule.noise, len(offsets))
+    kept = random.random(len(levels)) >= rule.loss
+    kept |= scans.keep(kept).counts[scans.rows] == 0
+    return replace(scans, levels=levels).keep(kept)
