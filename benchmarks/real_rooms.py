@@ -13,6 +13,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from benchmarks.room_sites import Recording, recordings, weakened
+from radiofix_estimator.constants import RoomParameters
 from radiofix_estimator.core import Bools, Scans
 from radiofix_estimator.core.arrays import Texts
 from radiofix_estimator.core.fixes import ScanFix
@@ -20,7 +21,6 @@ from radiofix_estimator.core.posterior import Located
 from radiofix_estimator.core.track_order import TrackOrder
 from radiofix_estimator.methods.auto import Auto
 from radiofix_estimator.methods.auto.rooms import RoomModel
-from radiofix_estimator.methods.auto.rooms.parameters import RoomParameters
 from radiofix_estimator.model import Model
 from radiofix_estimator.tracking.areas import AreaIndex
 from radiofix_estimator.tracking.floors_and_rooms import filter_rooms

@@ -1,6 +1,7 @@
-"""The tuned constants of `auto`, which `python -m benchmarks.constants` chooses and checks.
+"""The tuned constants of `auto`. Those that locating uses are stored in each model.
 
-docs/model.md has the equations. Those that locating uses are stored in each model.
+`benchmarks.constants` and `benchmarks.real_rooms` choose them with each site left out.
+docs/model.md has the equations, and tracking/parameters.py the tracker's own constants.
 """
 
 from dataclasses import dataclass, field
@@ -16,13 +17,13 @@ class Aliasing:
     min_overlap: float = 0.5  # of the scans that heard either, the fraction that heard both
     max_difference: float = 2.5  # dB, root mean square; two radios side by side differ by about 5
     max_fraction: float = 0.3  # of their summed variances; faint ones differ little in any case
-    weight_exponent: float = 0.7  # on a radio's number of names: those with many are fixtures
 
 
 @dataclass(frozen=True)
-class Filling:
-    """Where cells are added to those of the survey."""
+class Gridding:
+    """The survey's cells, and where others are added to them."""
 
+    side: float = 0.35  # metres, the setting `cell`; finer ones help a dense survey of a small site
     reach: float = 25.0  # metres; a gap up to twice as wide is taken to be part of the floor
     margin: float = 1.0  # metres beyond the survey's outline
     max_side: float = 5.0  # metres; far from the survey the map has no finer detail
@@ -80,7 +81,7 @@ class Regression:
     """The kernel regression from a scan to its candidate cells."""
 
     blocks: Count = 12  # searched for each scan
-    candidates: Count = 32  # cells scored in full for each scan
+    candidates: Count = 24  # cells scored in full for each scan
     exponent: float = 1.5  # on RSSI above the faintest, since strong signals say more
     decay: float = 2.0  # k = exp(−decay · Sørensen distance)
     ridge: float = 0.05  # added to the Gram matrix's diagonal, for the noise in a cell's scans
@@ -114,11 +115,39 @@ class Calibration:
 
 
 @dataclass(frozen=True)
+class RoomParameters:
+    """The model of a survey with no coordinates: see docs/rooms.md. RSSI is in dB."""
+
+    # Fitting.
+    components: Count = 12  # fingerprints for each room: it sounds different from corner to corner
+    shrinkage: float = 0.25  # of each towards its room's mean, since a survey misses most spots
+    prior_exponent: float = 0.5  # on a room's scans: a larger room gets more, in survey and use
+    # A reading.
+    noise: float = 4.5  # the scale of a residual, from fading and the wearer's body
+    near: float = 24.0  # above the survey's median, a transmitter is so near that each step tells
+    near_noise: float = 0.5  # so the scale grows by this for each dB above it
+    degrees_of_freedom: float = 6.0  # of Student's t, whose tails tolerate a moved transmitter
+    fade: float = 3.0  # the scale over which readings are lost as they near the sensitivity
+    min_detection: float = 0.003  # no transmitter is ever certain not to be heard
+    max_detection: float = 0.95  # nor to be heard, however loud
+    # A scan.
+    independent: float = 4.0  # readings that count in full; more of them share their errors
+    tempering_exponent: float = 0.6  # so the sum for n is divided by (n / independent) to this
+    detection_exponent: float = 1.0  # likewise for being heard or not, which errs more in common
+    # The device's RSSI offset: like the surveyor's, or else anything, and more often low than high.
+    alike: float = 0.2  # the probability that it is like the surveyor's
+    alike_sigma: float = 4.0
+    offset_mean: float = -10.0  # of the others: a pocket or a bag only ever takes signal away
+    offset_sigma: float = 10.0
+    candidates: Count = 8  # rooms scored in full for each scan; the rest are as good as ruled out
+
+
+@dataclass(frozen=True)
 class Constants:
-    """All of the above."""
+    """All that `auto` itself is fitted with."""
 
     aliasing: Aliasing = field(default_factory=Aliasing)
-    filling: Filling = field(default_factory=Filling)
+    gridding: Gridding = field(default_factory=Gridding)
     propagation: Propagation = field(default_factory=Propagation)
     smoothing: Smoothing = field(default_factory=Smoothing)
     likelihood: Likelihood = field(default_factory=Likelihood)
@@ -129,4 +158,4 @@ class Constants:
     posterior: PosteriorParameters = PosteriorParameters(  # noqa: RUF009 (it is frozen)
         median_smoothing=1.4, median_resolution=2.0, other_floors=1.0, spread_temperature=2.0
     )
-    calibration: Calibration = field(default_factory=Calibration)
+    rooms: RoomParameters = field(default_factory=RoomParameters)

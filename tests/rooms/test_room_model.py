@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from radiofix_estimator.constants import RoomParameters
 from radiofix_estimator.core import Places, Scans
 from radiofix_estimator.diagnostics.drift import drift
 from radiofix_estimator.diagnostics.explain import explain
 from radiofix_estimator.methods.auto.rooms import RoomModel, fingerprints
-from radiofix_estimator.methods.auto.rooms.parameters import RoomParameters
 from radiofix_estimator.model import Model
 from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.errors import RadiofixError

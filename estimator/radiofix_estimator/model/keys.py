@@ -1,6 +1,6 @@
 """The keys of a model file. Changing one takes a new VERSION, and a step in migrations/model.py."""
 
-from radiofix_estimator.constants import Fusion, Likelihood
+from radiofix_estimator.constants import Fusion, Likelihood, RoomParameters
 from radiofix_estimator.core import Places, Scans
 from radiofix_estimator.core.posterior import PosteriorParameters
 from radiofix_estimator.methods import auto, histogram, kernel, knn, mlp, nearest, propagation, svr
@@ -8,7 +8,6 @@ from radiofix_estimator.methods.auto.database import FingerprintDatabase
 from radiofix_estimator.methods.auto.kernel_regression import Features, KernelRegression
 from radiofix_estimator.methods.auto.rooms import RoomModel
 from radiofix_estimator.methods.auto.rooms.fingerprints import RoomFingerprints
-from radiofix_estimator.methods.auto.rooms.parameters import RoomParameters
 from radiofix_estimator.methods.fingerprints import Fingerprints
 from radiofix_estimator.methods.propagation.path_loss import PathLoss
 from radiofix_estimator.model.calibration import Radius
@@ -32,8 +31,8 @@ KEYS: dict[type, str] = {
     OutsideTest: "mean_heard threshold likely_probability rssi_tolerance",
     Provenance: "digests xy floor room",
     auto.Auto: "database fusion point posterior=parameters",
-    FingerprintDatabase: """cells=places log_prior spacing radios radio_map regression block_count
-        candidate_count offset_dead_zone""",
+    FingerprintDatabase: """cells=places log_prior spacing radios radio_map regression
+        block_count candidate_count offset_dead_zone""",
     Fusion: """temperature regression_exponent bandwidth min_weight distance_weight close_match
         variance_doubt distance_doubt""",
     Radios: "of_transmitter",

@@ -41,16 +41,18 @@ class Blocks:
         """A table as float32, with the value of the pairs that are not stored."""
         return np.vstack([table, np.full(self.size, otherwise)], dtype=np.float32)
 
+    def rows_in(self, scans: Scans, blocks: Ints) -> Ints:
+        """Rows of a padded table, as (readings, k), for each scan's (scans, k) blocks."""
+        pairs = blocks.repeat(scans.counts, axis=0)
+        pairs += (scans.columns * self.count)[:, None]
+        return self.rows.take(pairs)
+
     def entries(self, scans: Scans, cells: Ints) -> Ints:
         """Indices into a flat padded table, as (readings, k), for each scan's (scans, k) cells."""
         block, within = np.divmod(cells, self.size)
-        rows = self.rows.take((scans.columns * self.count)[:, None] + block[scans.rows])
-        return np.asarray(rows * self.size + within.astype(np.int32)[scans.rows])
-
-    def column(self, table: Floats, cells: Ints) -> Floats:
-        """Every radio's value in a padded table, as (cells, radios)."""
-        block, within = np.divmod(cells, self.size)
-        return table.take(self.rows.T[block] * self.size + within[:, None])
+        entries: Ints = within.repeat(scans.counts, axis=0)
+        entries += self.rows_in(scans, block) * self.size
+        return entries
 
     def totals(self, table: Floats, radios: Floats | Bools) -> Floats:
         """(cells,): the sum of a table's stored values, with a weight for each radio."""

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
-from radiofix_estimator.constants import Filling
+from radiofix_estimator.constants import Gridding
 from radiofix_estimator.core import Floats, Places
 from radiofix_estimator.core.layout import Layout
 
@@ -25,7 +25,7 @@ def fill(
     layout: Layout,
     spacing: float,
     coarsening: float,
-    rule: Filling,
+    rule: Gridding,
 ) -> tuple[Places, Floats]:
     """The added cells, each in the room of the nearest surveyed one, and their priors.
 

@@ -54,8 +54,8 @@ class Grid:
     spacing: float  # metres between neighbouring surveyed cells
 
     @classmethod
-    def lay(cls, survey: Scans, side: float, layout: Layout, constants: Constants) -> Self:
-        """Cells of this side in metres, or as much larger as the limits demand."""
+    def lay(cls, survey: Scans, layout: Layout, constants: Constants) -> Self:
+        """Cells of the usual side, or as much larger as the limits demand."""
         given = layout.places
         rooms = len(Places.of(survey).rooms)
         if rooms > _MAX_ROOMS:
@@ -67,7 +67,7 @@ class Grid:
         limit = blocks.SIZE * blocks.MAX_PAIRS // len(survey.transmitters)
         limit, coarsening = min(limit, _MAX_CELLS, int(_MAX_ENTRIES / max(heard, 1))), 1.0
         while True:
-            cells = Cells.gather(survey, side, coarsening)
+            cells = Cells.gather(survey, constants.gridding.side, coarsening)
             known = Places.join([cells.places, given])
             surveyed = known[: len(cells)]
             apart = spacing(surveyed if surveyed.has_xy.any() else known)
@@ -77,7 +77,7 @@ class Grid:
                 layout,
                 apart,
                 coarsening,
-                constants.filling,
+                constants.gridding,
             )
             if not len(cells) + len(added):
                 added, prior = known, np.ones(len(known))

@@ -10,7 +10,6 @@ from typing import Self
 
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.special import expit
 
 from radiofix_estimator.constants import Propagation
 from radiofix_estimator.core import Floats, Ints
@@ -99,7 +98,8 @@ class PathLoss:
     def _censored(self, rssi: Floats) -> tuple[Floats, Floats]:
         """How far a signal is detectable, and its RSSI if heard, which levels off when faint."""
         above = (rssi - self.sensitivity) / self.constants.softness
-        return expit(above), self.faint_rssi + self.constants.softness * np.logaddexp(0, above)
+        odds = np.exp(above.clip(-30, 30))
+        return odds / (1 + odds), self.faint_rssi + self.constants.softness * np.log(1 + odds)
 
     def _refined(self, cells: Cells, points: Floats, radios: Ints, placed: Ints) -> Self:
         """Fisher scoring on these radios' laws, with Gaussian priors about where they start."""

@@ -12,6 +12,7 @@ from radiofix_estimator.core import Bools, Floats, Ints, Scans
 from radiofix_estimator.core.sparse import to_matrix
 
 _MIN_SCANS = 3  # that heard both of two transmitters, before they can be compared
+_ENOUGH_SCANS = 300  # more tell no better, and the cost grows with the square of their readings
 _ORIGIN = -70.0  # dBm; RSSI is centred on this, so that its square keeps its precision
 
 
@@ -57,8 +58,15 @@ class Radios:
         return np.asarray(np.bincount(self.of_transmitter, transmitters) == self.names)
 
 
+def _sample(survey: Scans) -> Scans:
+    """Every so many scans, enough for a transmitter to be in _ENOUGH_SCANS of them on average."""
+    every = len(survey.levels) // (_ENOUGH_SCANS * len(survey.transmitters))
+    return survey.take(slice(None, None, max(every, 1)))
+
+
 def _alike(survey: Scans, rule: Aliasing) -> csr_array:
     """(transmitters, transmitters), with an entry for each pair that passes the rule."""
+    survey = _sample(survey)
     rssi = survey.levels - _ORIGIN
     heard, levels = to_matrix(survey), to_matrix(survey, rssi)
     both = (heard.T @ heard).tocoo()

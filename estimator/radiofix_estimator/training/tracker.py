@@ -10,17 +10,26 @@ from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.core.track_order import TrackOrder
 from radiofix_estimator.tracking.parameters import Parameters, default_parameters
 from radiofix_estimator.tracking.segments import filter_segments
-from radiofix_estimator.tracking.trackers.base import Measurement, points_of
+from radiofix_estimator.tracking.trackers.base import (
+    SIGMAS_95,
+    Estimate,
+    Measurement,
+    Points,
+    points_of,
+    square,
+)
 from radiofix_estimator.tracking.trackers.imm import ImmTracker
 
 _RANGES = {  # by stored key
     "rest": (0.1, 0.8),  # no lower: surveyors always walk, but the devices tracked later will rest
-    "pace": (0.15, 1.2),
+    "pace": (0.08, 1.2),
     "persistence": (2.0, 60.0),
     "noise": (0.08, 0.7),
     "delay": (0.0, 5.0),
     "lag": (0.0, 1.2),
 }
+_BIASES = "moving_bias", "resting_bias"
+_MAX_COVERAGE = 0.98  # beyond which a few outliers would decide the bias
 _TRIALS = 80  # evaluations of the loss, which bound the time to fit
 _PENALTY = 0.002  # L2 penalty on leaving the defaults, with each range scaled to 0..1
 _WARMUP = 16  # scans; a walker's track depends on no more
@@ -30,7 +39,7 @@ _MIN_SCANS, _MAX_SCANS = 100, 6_000  # fewer are too few to learn from; more onl
 
 
 def learn_from_walks(scans: Scans, located: Located) -> dict[str, float]:
-    """A model's `tracking`: the defaults, with `_RANGES` tuned if the survey has enough walks."""
+    """A model's `tracking`: the defaults, with some tuned if the survey has enough walks."""
     defaults = default_parameters()
     if np.isnan(scans.time).all():
         return defaults
@@ -50,14 +59,30 @@ def learn_from_walks(scans: Scans, located: Located) -> dict[str, float]:
         values = (low + scaled * (high - low)).round(3).tolist()
         return defaults | dict(zip(_RANGES, values, strict=True))
 
+    def tracked(parameters: dict[str, float]) -> Estimate:
+        return filter_segments(ImmTracker(Parameters.read(parameters)), measured, first, _WARMUP)
+
     def loss(scaled: Floats) -> float:
-        tracker = ImmTracker(Parameters.read(stored(scaled)))
-        error = np.abs(filter_segments(tracker, measured, first, _WARMUP).point - truth)
+        error = np.abs(tracked(stored(scaled)).point - truth)
         return float(error.mean() * (1 + _PENALTY * np.square(scaled - scaled_defaults).sum()))
 
     search = {"maxfev": _TRIALS, "initial_tr_radius": 0.25, "final_tr_radius": 0.01}
     start = np.full(len(_RANGES), 0.3)
-    return stored(minimize(loss, start, method="COBYQA", bounds=Bounds(0, 1), options=search).x)
+    learnt = stored(minimize(loss, start, method="COBYQA", bounds=Bounds(0, 1), options=search).x)
+    return learnt | _biases(tracked(learnt), measured, truth, learnt)
+
+
+def _biases(
+    tracked: Estimate, measured: Measurement, truth: Points, learnt: dict[str, float]
+) -> dict[str, float]:
+    """Raised until the tracks' radius holds as often as the single scans' does.
+
+    Where most of the error is the map's, successive scans share it, and tracking removes little.
+    """
+    held = np.mean(square(measured.point - truth) <= SIGMAS_95**2 * measured.variance)
+    needed = (square(tracked.point - truth) / SIGMAS_95**2 - tracked.noise) / tracked.bias
+    bias = learnt["moving_bias"] * np.quantile(needed, min(held, _MAX_COVERAGE))
+    return {key: round(float(np.clip(bias, learnt[key], 1)), 3) for key in _BIASES}
 
 
 def _walks(scans: Scans, order: TrackOrder) -> tuple[Ints, Bools]:

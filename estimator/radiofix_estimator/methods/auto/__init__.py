@@ -30,6 +30,7 @@ class Auto(Method):
     point: PointEstimate
     parameters: PosteriorParameters
 
+    constants: ClassVar[Constants] = Constants()
     spread_transfers: ClassVar[bool] = True
     needs_no_survey: ClassVar[bool] = True
 
@@ -54,13 +55,16 @@ class Auto(Method):
 
     @classmethod
     def fit_in(cls, layout: Layout, survey: Scans, settings: Settings, seed: int) -> Self:
-        constants = Constants()
-        if len(survey) and not survey.has_xy.any():
-            options = AutoOptions.checked({"temperature": 1, **settings}, "auto")
-            return cls(RoomModel.fit(survey), options.fusion, options.point, constants.posterior)
-        options = AutoOptions.checked(settings, "auto")
-        database = FingerprintDatabase.fit(survey, options.cell, layout, constants)
-        return cls(database, options.fusion, options.point, constants.posterior)
+        in_rooms = len(survey) and not survey.has_xy.any()
+        usual: Settings = {"temperature": 1} if in_rooms else {}  # the room model tempers itself
+        options = AutoOptions.checked({**usual, **settings}, "auto")
+        constants = options.applied_to(cls.constants)
+        database = (
+            RoomModel.fit(survey, constants.rooms)
+            if in_rooms
+            else FingerprintDatabase.fit(survey, layout, constants)
+        )
+        return cls(database, constants.fusion, options.point, constants.posterior)
 
     def weigh(self, scans: Scans, offline: Bools, priors: Priors) -> Posterior:
         if isinstance(self.database, RoomModel):

@@ -20,6 +20,7 @@ from radiofix_estimator.radio_map.cells import coordinates
 from radiofix_estimator.radio_map.likelihood import RadioMap
 from radiofix_estimator.radio_map.mapping import Grid, Mapper
 from radiofix_estimator.radio_map.radios import Radios
+from radiofix_estimator.radio_map.search import Search
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,20 +38,19 @@ class FingerprintDatabase:
     offset_dead_zone: float  # dB
 
     @classmethod
-    def fit(cls, survey: Scans, side: float, layout: Layout, constants: Constants) -> Self:
-        """Gather a survey into cells of this side in metres, add others, and fit both models."""
+    def fit(cls, survey: Scans, layout: Layout, constants: Constants) -> Self:
+        """Gather a survey into cells, add others, and fit both models."""
         rule, radios = constants.regression, Radios.find(survey, constants.aliasing)
         radio_of = dict(zip(survey.transmitters, radios.of_transmitter.tolist(), strict=True))
         given = {radio_of[name]: at for name, at in layout.transmitters.items() if name in radio_of}
         survey = radios.merge(correct_cache_lag(survey))
         grid, features = (
-            Grid.lay(survey, side, layout, constants),
+            Grid.lay(survey, layout, constants),
             Features.of(survey, rule.exponent),
         )
         cells = grid.surveyed
         surveyed = cells.total(features(survey.levels) / cells.scans[cells.of_scan[survey.rows]])
-        weight = radios.names**constants.aliasing.weight_exponent
-        radio_map = Mapper(grid, given, surveyed, constants).radio_map(weight)
+        radio_map = Mapper(grid, given, surveyed, constants).radio_map(radios.names)
         regression = KernelRegression.fit(features, surveyed, grid, radio_map, rule)
         return cls(
             grid.places,
@@ -65,16 +65,20 @@ class FingerprintDatabase:
         )
 
     def candidates(self, scans: Scans, offline: Bools, priors: Priors = None) -> Candidates:
-        """Search blocks and then their cells by an approximate likelihood, and score the best."""
+        """Pick cells by the approximate likelihood and the priors, and score those in full."""
         scans, offline = self.radios.merge(scans), self.radios.all_of(offline)
-        cells, blocks = self._search(scans, offline, priors), self.radio_map.blocks
+        heard, blocks = self.radio_map.readings(scans, offline), self.radio_map.blocks
+        own = {
+            row: log_prior(p, self.places) for row, p in enumerate(priors or ()) if p is not None
+        }
+        cells = self._search.cells(heard, own)
         entries = blocks.entries(scans, cells)
-        score, residual = self.radio_map.log_likelihood(scans, offline, cells, entries)
+        score, residual = self.radio_map.log_likelihood(heard, cells, entries)
         score += self.log_prior[cells]
         rssi = scans.levels - self._rssi_offset(score, residual)[scans.rows]
-        own = self.regression.features(rssi) * self.radio_map.weight[scans.columns]
+        features = self.regression.features(rssi) * self.radio_map.weight[scans.columns]
         totals = self.regression.totals(blocks, ~offline) if offline.any() else self._totals
-        weight, distance = self.regression.weights(scans, offline, own, entries, totals[cells])
+        weight, distance = self.regression.weights(scans, offline, features, entries, totals[cells])
         variance = self.radio_map.variance[cells].astype(np.float32)
         return Candidates(
             self.places[cells], score, weight, distance, variance, scans.counts, self.spacing
@@ -82,8 +86,8 @@ class FingerprintDatabase:
 
     def predict_rssi(self, places: Places) -> Prediction:
         """What should be heard in the cell nearest to each of a row of places."""
-        by_radio = self.radio_map.predict(self._nearest_cells(places))
-        return Prediction(*(each[:, self.radios.of_transmitter] for each in by_radio))
+        cells = self._nearest_cells(places)[:, None]
+        return Prediction(*self.radio_map.at(self.radios.of_transmitter, cells))
 
     def expect(self, scans: Scans, places: Places, offline: Bools) -> Expectation:
         """The same for each scan's own readings, at a cost that the other transmitters leave."""
@@ -91,7 +95,7 @@ class FingerprintDatabase:
         probability, rssi = self.radio_map.at(radio[scans.columns], cells[scans.rows])
         squares = self._squares
         if offline.any():
-            squares = self.radio_map.summed_squares(np.bincount(radio, ~offline).astype(np.float32))
+            squares = self._summed_squares(np.bincount(radio, ~offline).astype(np.float32))
         return Expectation(probability, rssi, squares[cells])
 
     def log_likelihood_terms(self, scan: Scans, places: Places) -> tuple[Floats, Floats]:
@@ -102,23 +106,12 @@ class FingerprintDatabase:
         shares[scan.columns] = True
         return terms[:, radio] * shares / np.bincount(radio, shares)[radio], offset
 
+    def _summed_squares(self, names: Floats) -> Floats:
+        """(cells,): of the probabilities of detection, with so many names for each radio."""
+        return self.radio_map.blocks.totals(self.radio_map.probability**2, names)
+
     def _nearest_cells(self, places: Places) -> Ints:
         return np.asarray(self._tree.query(coordinates(places))[1])
-
-    def _search(self, scans: Scans, offline: Bools, priors: Priors) -> Ints:
-        """Each scan's candidate cells, as (scans, k)."""
-        blocks, own = self.radio_map.blocks, {}
-        by_block = self.radio_map.by_block(scans, offline) + self._block_priors
-        for row, prior in enumerate(priors or ()):
-            if prior is not None:
-                own[row] = log_prior(prior, self.places)
-                by_block[row] += own[row].reshape(blocks.count, -1).max(axis=1)
-        first = blocks.size * _largest(by_block, self.block_count)
-        cells = (first[:, :, None] + np.arange(blocks.size)).reshape(len(scans), -1)
-        by_cell = self.radio_map.by_cell(scans, offline, cells) + self.log_prior[cells]
-        for row, weights in own.items():
-            by_cell[row] += weights[cells[row]]
-        return np.take_along_axis(cells, _largest(by_cell, self._candidate_count), axis=1)
 
     def _rssi_offset(self, log_likelihood: Floats, mean_residual: Floats) -> Floats:
         """(scans,) dB: the mean residual in the likeliest cells, shrunk to zero if it is small."""
@@ -127,13 +120,8 @@ class FingerprintDatabase:
         return np.asarray(offset**5 / (offset**4 + self.offset_dead_zone**4 + 1e-9))
 
     @cached_property
-    def _candidate_count(self) -> int:
-        """No more than there are cells that differ."""
-        return min(self.candidate_count, int((np.exp(self.log_prior) > 0).sum()))
-
-    @cached_property
-    def _block_priors(self) -> Floats:
-        return np.asarray(self.log_prior.reshape(self.radio_map.blocks.count, -1).max(axis=1))
+    def _search(self) -> Search:
+        return Search(self.radio_map, self.log_prior, self.block_count, self.candidate_count)
 
     @cached_property
     def _totals(self) -> Floats:
@@ -142,14 +130,8 @@ class FingerprintDatabase:
 
     @cached_property
     def _squares(self) -> Floats:
-        return self.radio_map.summed_squares(self.radios.names)
+        return self._summed_squares(self.radios.names)
 
     @cached_property
     def _tree(self) -> KDTree:
         return KDTree(coordinates(self.places))
-
-
-def _largest(scores: Floats, count: int) -> Ints:
-    """The columns of each row's highest scores, in order of column."""
-    count = min(count, scores.shape[1])
-    return np.sort(np.argpartition(scores, -count, axis=1)[:, -count:], axis=1)

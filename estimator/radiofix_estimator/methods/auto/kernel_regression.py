@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.spatial.distance import pdist, squareform
 
 from radiofix_estimator.constants import Regression
 from radiofix_estimator.core import Bools, Floats, Ints, Scans
@@ -82,26 +80,29 @@ class KernelRegression:
         `own` is each reading's feature. The online radios that a scan did not hear count as one,
         with the sum of their features: that leaves k exact, and K cheap enough not to be stored.
         """
-        by_scan, theirs = sum_by_scan(scans), self._table.take(entries)
+        theirs = self._table.take(entries)
         online = sum_by_scan(scans, (~offline[scans.columns]).astype(np.float32))
         unheard = np.maximum(online_totals - online @ theirs, 0)
-        totals = by_scan @ theirs + unheard
-        apart = by_scan @ np.abs(own[:, None] - theirs) + unheard
-        distances = apart / ((by_scan @ own)[:, None] + totals + _EPSILON)
-
-        count, ends = unheard.shape[1], scans.starts[1:]
-        columns = np.insert(theirs, ends, unheard, axis=0).T
-        bounds = pairwise((scans.starts + np.arange(len(scans) + 1)).tolist())
-        gram = np.array([pdist(columns[:, a:b], "cityblock") for a, b in bounds], np.float32)
-        one, other = np.triu_indices(count, 1)
-        gram = np.exp(gram * -self.decay / (totals[:, one] + totals[:, other] + _EPSILON))
-        gram = np.column_stack([np.full(len(scans), 1 + self.ridge), gram])
-        gram = gram[:, squareform(np.arange(1, len(one) + 1))]
-        weights = np.linalg.solve(gram, np.exp(-self.decay * distances)[:, :, None])
-        return weights[:, :, 0].astype(np.float32), distances
+        # A row for each cell, and a last one for the scan itself.
+        cells, ends = np.insert(theirs, scans.starts[1:], unheard, axis=0), scans.starts[1:]
+        rows = np.vstack([cells.T, np.insert(own, ends, 0)], dtype=np.float32)
+        distances = _sorensen(np.ascontiguousarray(rows), scans.starts[:-1] + np.arange(len(scans)))
+        kernel = np.exp(-self.decay * distances)
+        gram = kernel[:, :-1, :-1] + self.ridge * np.eye(len(rows) - 1, dtype=np.float32)
+        return np.linalg.solve(gram, kernel[:, :-1, -1:])[:, :, 0], distances[:, -1, :-1]
 
     @cached_property
     def _table(self) -> Floats:
         return np.vstack(
             [self.fingerprints, np.zeros(self.fingerprints.shape[1])], dtype=np.float32
         )
+
+
+def _sorensen(rows: Floats, starts: Ints) -> Floats:
+    """Σ|a − b| / Σ(a + b) between every two rows, in each run of columns: (runs, rows, rows)."""
+    shared = np.empty((len(rows), len(rows), len(starts)), np.float32)  # Σ min(a, b)
+    for i, row in enumerate(rows):
+        shared[i, i:] = shared[i:, i] = np.add.reduceat(np.minimum(rows[i:], row), starts, axis=1)
+    totals = shared.diagonal().T
+    totals = totals + totals[:, None]
+    return np.ascontiguousarray(((totals - 2 * shared) / (totals + _EPSILON)).T)

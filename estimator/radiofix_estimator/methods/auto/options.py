@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from radiofix_estimator.constants import Fusion
+from radiofix_estimator.constants import Constants
 from radiofix_estimator.core.posterior import PointEstimate
 from radiofix_estimator.methods.tuning import Options
 
@@ -12,18 +12,27 @@ from radiofix_estimator.methods.tuning import Options
 class AutoOptions(Options):
     """What may follow `auto:`."""
 
-    cell: float = Field(0.5, ge=0.01, le=1000)  # metres
-    temperature: float = Field(Fusion.temperature, ge=0.01, le=100)
-    likeness: float = Field(Fusion.regression_exponent, ge=0, le=100)
-    blur: float = Field(Fusion.bandwidth, ge=0.01, le=100)
+    cell: float | None = Field(None, ge=0.01, le=1000)  # metres
+    temperature: float | None = Field(None, ge=0.01, le=100)
+    likeness: float | None = Field(None, ge=0, le=100)
+    blur: float | None = Field(None, ge=0.01, le=100)
     point: PointEstimate = "median"
 
-    @property
-    def fusion(self) -> Fusion:
-        """The settings that need no new fit."""
+    def applied_to(self, constants: Constants) -> Constants:
+        """The constants, with those that were given in their place."""
         return replace(
-            Fusion(),
-            temperature=self.temperature,
-            regression_exponent=self.likeness,
-            bandwidth=self.blur,
+            constants,
+            gridding=replace(constants.gridding, **_given(side=self.cell)),
+            fusion=replace(
+                constants.fusion,
+                **_given(
+                    temperature=self.temperature,
+                    regression_exponent=self.likeness,
+                    bandwidth=self.blur,
+                ),
+            ),
         )
+
+
+def _given(**values: float | None) -> dict[str, float]:
+    return {name: value for name, value in values.items() if value is not None}

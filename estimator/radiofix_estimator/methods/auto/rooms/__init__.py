@@ -6,11 +6,11 @@ from typing import Self
 
 import numpy as np
 
+from radiofix_estimator.constants import RoomParameters
 from radiofix_estimator.core import Bools, Floats, Ints, Places, Priors, Scans
 from radiofix_estimator.core.priors import log_prior
 from radiofix_estimator.methods.auto.rooms.fingerprints import RoomFingerprints
 from radiofix_estimator.methods.auto.rooms.likelihood import RoomLikelihood
-from radiofix_estimator.methods.auto.rooms.parameters import RoomParameters
 from radiofix_estimator.methods.base import Prediction
 from radiofix_schemas.errors import RadiofixError
 

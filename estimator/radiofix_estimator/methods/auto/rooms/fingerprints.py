@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from radiofix_estimator.constants import RoomParameters
 from radiofix_estimator.core import Floats, Ints, Scans
-from radiofix_estimator.methods.auto.rooms.parameters import RoomParameters
 
 _MAX_ENTRIES = 16_000_000  # transmitters × rooms × components, at about 16 bytes each in a worker
 _MAX_SCANS = 300  # that count for a room's prior, so that it gains nothing by being scanned more

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
+from radiofix_estimator.constants import RoomParameters
 from radiofix_estimator.core import Bools, Floats, Ints, Scans
 from radiofix_estimator.core.sparse import sum_by_scan, to_matrix
 from radiofix_estimator.methods.auto.rooms.fingerprints import RoomFingerprints
-from radiofix_estimator.methods.auto.rooms.parameters import RoomParameters
 from radiofix_estimator.methods.base import Prediction
 
 _OFFSETS = np.arange(-40, 22, 2, dtype=np.float32)  # dB, at which silence is tabulated
