@@ -42,7 +42,7 @@ STEPS = {  # the factor between a constant's three values
         "offset_threshold": 1.6,
     },
     "regression": {"decay": 1.5, "ridge": 2.5, "offset_dead_zone": 1.5, "exponent": 1.2},
-    "gridding": {"side": 1.4, "prior": 1.7, "reach": 1.4},
+    "gridding": {"side": 1.4, "prior": 1.7, "reach": 1.5},
     "smoothing": {
         "rssi_length": 1.6,
         "cell_noise": 1.7,
@@ -59,10 +59,12 @@ OFF = {  # the value that switches a mechanism off. These are reported, and neve
     "posterior.other_floors": 0,
     "likelihood.uncertainty": 0,
     "gridding.prior": 1e-9,
+    "gridding.apron_prior": 1e-9,
     "smoothing.storey": 1e4,
     "aliasing.min_overlap": 2,
 }
 MAX_SCANS = 1_500  # of a case, in a trial
+OFFSETS = (0, 0, 0, 8, 0, 0, 0, -8)  # dB added to those scans in turn, as if by other devices
 CUT_WEIGHT = 0.3  # of a gapped or thinned survey, against a whole one
 
 Trial = tuple[str, float]  # a constant's name and value
@@ -113,6 +115,7 @@ def log_error(case: Case, constants: Constants) -> float:
         database = FingerprintDatabase.fit(case.survey, NO_LAYOUT, constants)
     test = case.test.select(case.survey.transmitters)
     test = test.take(np.random.default_rng(0).permutation(np.flatnonzero(test.counts))[:MAX_SCANS])
+    test = replace(test, levels=test.levels + np.resize(OFFSETS, len(test))[test.rows])
     method = Auto(database, constants.fusion, "median", constants.posterior)
     best = batched_posterior(method, test).best
     return float(np.log(replace(case, test=test).errors(best.xy, best.floor_names).mean()))

@@ -24,8 +24,10 @@ class Gridding:
     """The survey's cells, and where others are added to them."""
 
     side: float = 0.35  # metres, the setting `cell`; finer ones help a dense survey of a small site
-    reach: float = 25.0  # metres; a gap up to twice as wide is taken to be part of the floor
+    reach: float = 45.0  # metres; a gap up to twice as wide is taken to be part of the floor
     margin: float = 1.0  # metres beyond the survey's outline
+    apron: float = 10.0  # metres further still, where cells have a lower prior
+    apron_prior: float = 0.1  # times that of other added cells
     max_side: float = 5.0  # metres; far from the survey the map has no finer detail
     clearance: float = 0.75  # of a side: an added cell is no nearer than this to a surveyed one
     prior: float = 0.48  # of an added cell, where a surveyed one has 1: people go where surveys do
@@ -98,6 +100,7 @@ class Fusion:
     min_weight: float = 0.02  # of the largest weight, so the regression alone rules out no cell
     distance_weight: float = 2.2  # of the Sørensen distance itself, which steadies the weights
     close_match: float = 0.24  # a distance under this is a near copy of a surveyed scan
+    few_radios: float = 4.5  # (this / n)² is added to that distance: few match by chance
     variance_doubt: float = 1.3  # the log radius grows by this times the map's variance at the fix
     distance_doubt: float = 0.6  # and by this times the distance to the nearest fingerprint
 
@@ -107,7 +110,7 @@ class Calibration:
     """How held-out scans set the radius. It serves every method."""
 
     noise: float = 3.0  # dB added to each held-out reading, and to each scan as its offset
-    loss: float = 0.1  # the fraction of their readings that is dropped
+    loss: float = 0.2  # the fraction of their weaker readings that is dropped
     offset: float = 0.3  # of the median spread, added to each: a sharp posterior can still be wrong
     margin: float = 1.16  # on the slope, since use differs from the survey by more at some sites
     usual_slope: float = 1.4  # of `auto`, over sites

@@ -39,6 +39,15 @@ MODES = ("single", "track", "smooth")
 PASSWORD = "a specimen's password"
 TAG = "02:00:00:bb:00:01"
 STEPS = 12  # of each stored track; as many again follow it
+# The scans that a worker is given after a store was written. The releases' answers are to these.
+_HEARD_BY = [f"02:00:00:00:0{floor}:0{number}" for floor in "12" for number in range(1, 10)]
+LATE_SCAN, NEXT_SCAN = (
+    {name: float(level) for name, level in zip(_HEARD_BY, levels, strict=True) if level}
+    for levels in (
+        (-44, -65, 0, -70, -73, -71, -83, -82, 0, -72, 0, -86, -88, -88, 0, -92, 0, 0),
+        (-47, -64, -73, -69, -68, -73, -85, -84, 0, -70, 0, -82, -81, -80, 0, -89, 0, -92),
+    )
+)
 
 
 def answers(model, folder):
@@ -86,9 +95,9 @@ def next_answers(stack):
     """What a worker answers when the stored devices carry on, with the events that follow."""
     with _serving(stack, NOON + 4) as client:
         found = [
-            client.ask("cart-7", t=NOON + 1, boot="b", seq=1),  # late
-            client.ask("cart-7", t=NOON + 4, boot="b", seq=9, rssi=office_scan(seed=9)),
-            client.ask("lost", t=NOON - 5),  # late, by its time alone
+            client.ask("cart-7", t=NOON + 1, boot="b", seq=1, rssi=LATE_SCAN),  # late
+            client.ask("cart-7", t=NOON + 4, boot="b", seq=9, rssi=NEXT_SCAN),
+            client.ask("lost", t=NOON - 5, rssi=LATE_SCAN),  # late, by its time alone
         ]
         client.send("heard", "02:00:00:00:01:01", {"t": NOON + 4, "rssi": {TAG: -45}})
         found.append(client.wait("location", 1, "keys")[0])

@@ -192,7 +192,7 @@ STORED = [
     *(("auto-rooms", path, halved) for path in sorted(under("estimator", ROOM_CONSTANTS))),
     ("auto", "radius/min_radius", lambda _: 5.0),
     ("auto", "outside/threshold", halved),
-    ("auto", "outside/likely_probability", lambda _: 1.0),
+    ("auto", "outside/likely_probability", lambda _: 4.0),
     ("auto", "outside/rssi_tolerance", halved),
     ("knn", "outside/mean_heard", halved),
     *(

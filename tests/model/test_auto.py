@@ -85,7 +85,8 @@ def test_silence_is_located_only_where_the_survey_found_it(model, survey):
 
 def test_some_rows_may_have_only_a_room(survey, scans):
     model = fit(without_xy(survey, slice(0, None, 2)))
-    assert errors(model, scans).mean() < 2
+    assert np.isnan(errors(model, scans)).mean() < 0.01  # a row with only a room may fit best
+    assert np.nanmean(errors(model, scans)) < 2
     assert room_hit(model, scans) > 0.9
 
 

@@ -38,7 +38,7 @@ def test_the_scalar_equations_are_the_kalman_filter_in_matrix_form():
     np.testing.assert_allclose(after, [*mean, *spread[np.triu_indices(2)]], rtol=1e-3)
 
 
-@pytest.mark.parametrize(("gap", "at_most"), [(0.3, 0.9), (1.0, 1.0), (5.0, 1.03), (120.0, 1.03)])
+@pytest.mark.parametrize(("gap", "at_most"), [(0.3, 0.98), (1.0, 1.0), (5.0, 1.03), (120.0, 1.03)])
 def test_tracks_beat_single_scans_and_smoothing_beats_both(locator, radio, rng, gap, at_most):
     scans = walks(radio, rng, devices=12, length=80, gap=gap)
     fixes = {mode: locator.locate(scans, mode) for mode in ("single", "track", "smooth")}

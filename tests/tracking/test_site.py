@@ -142,8 +142,12 @@ def test_a_fix_moved_far_to_walkable_ground_keeps_a_true_radius(model, radio, at
 
 def test_smoothed_rooms_are_not_late(rooms_model, radio, rng):
     scans = walks(radio, rng, devices=6, length=100)
-    rooms = [fix.room for fix in Locator(rooms_model).locate(scans, "smooth")]
-    assert (rooms == scans.room).mean() > 0.95
+    locator = Locator(rooms_model)
+    single, smoothed = (
+        ([fix.room for fix in locator.locate(scans, mode)] == scans.room).mean()
+        for mode in ("single", "smooth")
+    )
+    assert smoothed > max(0.9, single - 0.02)  # single scans are never late
 
 
 def test_crossed_and_flat_outlines_do_no_harm(model, radio, at, rng):

@@ -74,7 +74,7 @@ def _auto_2(old: Document, transmitters: int) -> Document:
         ("distance_weight", "close_match", "variance_doubt", "distance_doubt"), 0.0
     )
     return old | {
-        "fusion": old["fusion"] | neutral,
+        "fusion": old["fusion"] | neutral | {"few_radios": 4.5},
         "database": {
             **_kept(database, "cells", "spacing", "candidate_count", "offset_dead_zone"),
             "log_prior": zeros,

@@ -34,7 +34,7 @@ KEYS: dict[type, str] = {
     FingerprintDatabase: """cells=places log_prior spacing radios radio_map regression
         block_count candidate_count offset_dead_zone""",
     Fusion: """temperature regression_exponent bandwidth min_weight distance_weight close_match
-        variance_doubt distance_doubt""",
+        few_radios variance_doubt distance_doubt""",
     Radios: "of_transmitter",
     RadioMap: "blocks detection_probability rssi faint_rssi variance weight likelihood",
     Blocks: "pairs radios count size",

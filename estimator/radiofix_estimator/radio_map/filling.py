@@ -13,75 +13,67 @@ from radiofix_estimator.core.layout import Layout
 
 _CELLS_ACROSS = 12  # at least, along the longer side of a site, however few its known places
 _MIN_SIDE = 0.25  # metres
-_SIDES_PER_REACH = 5  # where known places are further apart than the reach, both grow with them
 _GRADING = 2.0  # a cell is split in four if a surveyed one is within this many of its sides
+_MAX_APRON = 0.1  # of the site's longer side
 _MAX_DRAWN_REACH = 4.0  # reaches from any known place, beyond which a drawing is not mapped
 _QUARTERS = np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]]) / 4
 
 
 def fill(
-    surveyed: Places,
-    known: Places,
-    layout: Layout,
-    spacing: float,
-    coarsening: float,
-    rule: Gridding,
+    surveyed: Places, known: Places, layout: Layout, spacing: float, growth: float, rule: Gridding
 ) -> tuple[Places, Floats]:
     """The added cells, each in the room of the nearest surveyed one, and their priors.
 
     `known` are the `surveyed` cells and the transmitters whose positions are given. Added cells
-    are as fine as the survey beside it, and coarser further off, where the map has less detail.
+    are as fine as the survey beside them, times `growth`, and coarser further off.
     """
-    if not len(known) or not (extent := np.ptp(known.xy, axis=0).max() or _drawn_extent(layout)):
+    extent = _extent(known, layout)
+    if not extent:
         return known[:0], np.zeros(0)
-    reach = max(rule.reach, spacing)
-    coarsest = max(rule.max_side, reach / _SIDES_PER_REACH)
-    finest = coarsening * max(min(spacing, coarsest, extent / _CELLS_ACROSS), _MIN_SIDE)
-    coarsest = finest * 2 ** np.floor(np.log2(max(coarsest / finest, 1)))
-    coarsest = coarsest if len(surveyed) else finest
-    outline = _closing(known.xy, finest, reach, rule.margin)
+    scale = max(spacing / rule.reach, 1)  # so that a survey of a whole town is filled too
+    reach, apron = scale * rule.reach, min(scale * rule.apron, _MAX_APRON * extent)
+    finest = growth * max(min(spacing, scale * rule.max_side, extent / _CELLS_ACROSS), _MIN_SIDE)
+    doublings = int(np.log2(max(scale * rule.max_side / finest, 1))) if len(surveyed) else 0
+    outline = _near(known.xy, finest, reach + rule.margin).buffer(-reach)
     parts = []
     for floor in np.unique(known.floor):
-        here = known[known.floor == floor]
-        area = _area(outline, here.xy, layout, known.floors[floor], reach)
-        named = surveyed[surveyed.floor == floor]
+        here, named = known[known.floor == floor], surveyed[surveyed.floor == floor]
+        likely = outline & _near(here.xy, reach / 4, reach)
+        possible = likely | _near(here.xy, apron / 4, apron)
+        if drawn := _drawn(layout, known.floors[floor]):
+            drawn &= _near(here.xy, reach, _MAX_DRAWN_REACH * reach)
+            bounded = known.floors[floor] in layout.walkable
+            likely, possible = (drawn, drawn) if bounded else (likely | drawn, possible | drawn)
+        shapely.prepare(likely)
         tree, named = KDTree(named.xy), named if len(named) else here
-        labels = KDTree(named.xy)
-        for xy, side in _graded_grid(area, tree, finest, coarsest):
-            xy = xy[tree.query(xy)[0] > rule.clearance * finest]  # noqa: PLW2901
-            added = replace(named[labels.query(xy)[1]], xy=xy)
-            parts.append((added, np.full(len(xy), rule.prior * finest / side)))
+        for centres, side in _graded_grid(possible, tree, finest, finest * 2**doublings):
+            xy = centres[tree.query(centres)[0] > rule.clearance * finest]
+            prior = np.where(shapely.contains_xy(likely, xy), 1, rule.apron_prior)
+            added = replace(named[KDTree(named.xy).query(xy)[1]], xy=xy)
+            parts.append((added, prior * rule.prior * finest / side))
     places, priors = zip(*parts, strict=True)
     return Places.join(places, known), np.concatenate(priors)
 
 
-def _drawn_extent(layout: Layout) -> float:
+def _extent(known: Places, layout: Layout) -> float:
+    """The longer side of the known places or, if they are one point, of the drawing."""
+    if not len(known):
+        return 0.0
     drawn = shapely.GeometryCollection([*layout.rooms.values(), *layout.walkable.values()])
-    return float(np.ptp(np.reshape(drawn.bounds, (2, 2)), axis=0).max()) if drawn else 0.0
-
-
-def _closing(xy: Floats, side: float, reach: float, margin: float) -> shapely.Geometry:
-    """The building's outline: the places of all floors, with the gaps between them closed."""
-    grown = _near(xy, side, reach + margin)
-    return grown.buffer(-reach, quad_segs=8)
+    corners = np.reshape(drawn.bounds, (2, 2)) if drawn else known.xy
+    return float(np.ptp(known.xy, axis=0).max() or np.ptp(corners, axis=0).max())
 
 
 def _near(xy: Floats, side: float, radius: float) -> shapely.Geometry:
     """Within `radius` of these points, of which one in each square of this side is enough."""
     _, kept = np.unique(np.floor(xy / side) @ [1, 1j], return_index=True)
-    return shapely.union_all(shapely.buffer(shapely.points(xy[kept]), radius, quad_segs=8))
+    return shapely.union_all(shapely.buffer(shapely.points(xy[kept]), radius, quad_segs=16))
 
 
-def _area(
-    outline: shapely.Geometry, xy: Floats, layout: Layout, floor: str, reach: float
-) -> shapely.Geometry:
-    """Where a device can be on a floor with these known places."""
+def _drawn(layout: Layout, floor: str) -> shapely.Geometry:
+    """A floor's walkable ground, or else its rooms."""
     rooms = [shape for (on, _), shape in layout.rooms.items() if on == floor]
-    area = outline & _near(xy, reach / _SIDES_PER_REACH, reach)
-    if floor not in layout.walkable and not rooms:
-        return area
-    drawn = layout.walkable.get(floor) or shapely.union_all([area, *rooms])
-    return drawn & _near(xy, reach, _MAX_DRAWN_REACH * reach)
+    return layout.walkable.get(floor) or shapely.union_all(rooms)
 
 
 def _graded_grid(

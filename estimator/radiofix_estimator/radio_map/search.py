@@ -80,7 +80,8 @@ class Search:
 
     @cached_property
     def _block_variance(self) -> Floats:
-        return np.asarray(self._blockwise(self.radio_map.residual_variance).mean(axis=1))
+        """Doubled, since a block's cells differ from its mean by about as much again."""
+        return np.asarray(2 * self._blockwise(self.radio_map.residual_variance).mean(axis=1))
 
     @cached_property
     def _cell_constants(self) -> Floats:

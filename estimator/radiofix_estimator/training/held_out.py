@@ -69,9 +69,9 @@ class HeldOut:
 
 
 def degrade(scans: Scans, random: np.random.Generator, rule: Calibration) -> Scans:
-    """With an RSSI offset for each scan, noise on each reading, and some readings lost."""
+    """With an RSSI offset for each scan, noise on each reading, and some weak ones lost."""
     offsets = random.normal(0, rule.noise, len(scans))[scans.rows]
     levels = scans.levels + offsets + random.normal(0, rule.noise, len(offsets))
-    kept = random.random(len(levels)) >= rule.loss
+    kept = (random.random(len(levels)) >= rule.loss) | (levels > np.median(levels))
     kept |= scans.keep(kept).counts[scans.rows] == 0
     return replace(scans, levels=levels).keep(kept)

@@ -79,7 +79,7 @@ def _biases(
 
     Where most of the error is the map's, successive scans share it, and tracking removes little.
     """
-    held = np.mean(square(measured.point - truth) <= SIGMAS_95**2 * measured.variance)
+    held = float(np.mean(square(measured.point - truth) <= SIGMAS_95**2 * measured.variance))
     needed = (square(tracked.point - truth) / SIGMAS_95**2 - tracked.noise) / tracked.bias
     bias = learnt["moving_bias"] * np.quantile(needed, min(held, _MAX_COVERAGE))
     return {key: round(float(np.clip(bias, learnt[key], 1)), 3) for key in _BIASES}

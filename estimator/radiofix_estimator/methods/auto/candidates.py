@@ -41,8 +41,8 @@ class Candidates:
 
     def _log_posterior(self, fusion: Fusion) -> Floats:
         """Up to a constant. A scan that all but repeats a fingerprint is trusted to be there."""
-        # With few radios a small distance comes by chance, so 1 / n is added to it.
-        nearest = self.distance.min(axis=1) + 1 / np.maximum(self.heard, 1).astype(np.float32)
+        chance = (fusion.few_radios / np.maximum(self.heard, 1).astype(np.float32)) ** 2
+        nearest = self.distance.min(axis=1) + chance
         novelty = (nearest / np.maximum(nearest, fusion.close_match))[:, None]
         weight = self._blurred(fusion.bandwidth * novelty**2)
         weight /= weight.max(axis=1, keepdims=True) + 1e-12
