@@ -28,7 +28,6 @@ STEPS = {  # the factor between a constant's three values
         "regression_exponent": 1.3,
         "bandwidth": 1.4,
         "min_weight": 3,
-        "distance_weight": 2,
         "close_match": 1.25,
     },
     "posterior": {"median_smoothing": 1.5, "median_resolution": 2},
@@ -40,6 +39,7 @@ STEPS = {  # the factor between a constant's three values
         "min_probability": 3,
         "tempering_exponent": 1.1,
         "offset_threshold": 1.6,
+        "offset_pseudo_count": 2,
     },
     "regression": {"decay": 1.5, "ridge": 2.5, "offset_dead_zone": 1.5, "exponent": 1.2},
     "gridding": {"side": 1.4, "prior": 1.7, "reach": 1.5},
@@ -54,12 +54,10 @@ STEPS = {  # the factor between a constant's three values
 }
 OFF = {  # the value that switches a mechanism off. These are reported, and never chosen
     "fusion.regression_exponent": 0,
-    "fusion.distance_weight": 0,
     "fusion.close_match": 0,
     "posterior.other_floors": 0,
     "likelihood.uncertainty": 0,
     "gridding.prior": 1e-9,
-    "gridding.apron_prior": 1e-9,
     "smoothing.storey": 1e4,
     "aliasing.min_overlap": 2,
 }

@@ -69,13 +69,13 @@ class Likelihood:
     """A scan's likelihood under the radio map."""
 
     noise: float = 4.5  # dB, the scale of an RSSI residual where the map is certain
-    uncertainty: float = 1.4  # times its variance is added where the map knows nothing
-    degrees_of_freedom: float = 10.0  # of Student's t, whose tails tolerate a moved transmitter
+    uncertainty: float = 1.0  # times its variance is added where the map knows nothing
+    degrees_of_freedom: float = 16.0  # of Student's t, whose tails tolerate a moved transmitter
     detection_weight: float = 0.7  # of the detection terms, relative to the RSSI terms
     min_probability: float = 0.001  # of detection: nothing is certain not to be heard
     tempering_exponent: float = 0.6  # residuals are correlated, so the sum is divided by n to this
-    offset_pseudo_count: float = 3.0  # the offset's zero-mean prior is worth this / n readings
-    offset_threshold: float = 5.0  # standard errors; a smaller offset is shrunk, as it may be noise
+    offset_pseudo_count: float = 1.5  # the offset's zero-mean prior is worth this / n readings
+    offset_threshold: float = 3.3  # standard errors; a smaller offset is shrunk, as it may be noise
 
 
 @dataclass(frozen=True)
@@ -83,10 +83,11 @@ class Regression:
     """The kernel regression from a scan to its candidate cells."""
 
     blocks: Count = 12  # searched for each scan
-    candidates: Count = 24  # cells scored in full for each scan
+    candidates: Count = 32  # cells scored in full for each scan; more add little
+    max_terms: int = 3_400  # candidates × radios in a usual scan; beyond it, candidates are fewer
     exponent: float = 1.5  # on RSSI above the faintest, since strong signals say more
     decay: float = 2.0  # k = exp(−decay · Sørensen distance)
-    ridge: float = 0.05  # added to the Gram matrix's diagonal, for the noise in a cell's scans
+    ridge: float = 0.1  # added to the Gram matrix's diagonal, for the noise in a cell's scans
     offset_dead_zone: float = 3.0  # dB; a smaller offset more likely comes from place than device
 
 
@@ -94,11 +95,10 @@ class Regression:
 class Fusion:
     """How the likelihood and the regression are combined, and when the result is doubted."""
 
-    temperature: float = 0.9  # divides the log posterior
+    temperature: float = 0.8  # divides the log posterior
     regression_exponent: float = 0.85  # the setting `likeness`; the likelihood's exponent is 1
     bandwidth: float = 0.6  # the setting `blur`: σ of the Gaussian on the weights, in spacings
     min_weight: float = 0.02  # of the largest weight, so the regression alone rules out no cell
-    distance_weight: float = 2.2  # of the Sørensen distance itself, which steadies the weights
     close_match: float = 0.24  # a distance under this is a near copy of a surveyed scan
     few_radios: float = 4.5  # (this / n)² is added to that distance: few match by chance
     variance_doubt: float = 1.3  # the log radius grows by this times the map's variance at the fix

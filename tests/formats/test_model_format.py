@@ -13,9 +13,11 @@ import numpy as np
 import pytest
 
 from radiofix.simulation import office
+from radiofix_estimator.constants import Fusion, RoomParameters
 from radiofix_estimator.core import Scans
 from radiofix_estimator.diagnostics.explain import explain
 from radiofix_estimator.methods import METHODS
+from radiofix_estimator.methods.auto import Auto
 from radiofix_estimator.migrations.tracker_parameters import from_version_1
 from radiofix_estimator.model import Model, ModelError, archive
 from radiofix_estimator.model.keys import KEYS
@@ -44,20 +46,26 @@ def under(prefix, keys):
 # Version 3. To change any of these, raise the version and add a migration.
 PLACES = "xy floor room floors rooms"
 POSTERIOR = under(
-    "posterior", "max_places max_distance median_steps median_smoothing median_resolution"
+    "posterior",
+    "max_places max_distance median_steps median_smoothing median_resolution"
+    " other_floors spread_temperature",
 )
 FINGERPRINTS = {"fingerprints/unheard_rssi"} | under(
     "fingerprints/scans", "transmitters starts columns rssi xy floor room time device"
 )
 LIKELIHOOD = under(
     "database/radio_map/likelihood",
-    "noise degrees_of_freedom detection_weight tempering_exponent offset_pseudo_count"
-    " offset_threshold",
+    "noise uncertainty degrees_of_freedom detection_weight min_probability tempering_exponent"
+    " offset_pseudo_count offset_threshold",
 )
-SORENSEN = under("database/regression/kernel", "exponent unit decay ridge")
-CANDIDATES = under("database", "spacing candidate_count offset_sharpness offset_dead_zone")
-FUSION = under("fusion", "temperature regression_exponent bandwidth min_weight")
-RADIUS = under("radius", "slope intercept min_heard max_widening min_radius")
+SORENSEN = under("database/regression", "features/min_rssi features/exponent decay ridge")
+CANDIDATES = under("database", "spacing block_count candidate_count offset_dead_zone")
+FUSION = under(
+    "fusion",
+    "temperature regression_exponent bandwidth min_weight close_match few_radios"
+    " variance_doubt distance_doubt",
+)
+RADIUS = under("radius", "slope intercept usual_doubt min_heard max_widening min_radius")
 COMMON = (
     {"format", "v", "kind", "method", "transmitters", "floors", "rooms"}
     | {"locates_empty_scans", "tracking"}
@@ -69,8 +77,9 @@ COMMON = (
 ESTIMATORS = {
     "auto": {"point", *POSTERIOR, *LIKELIHOOD, *SORENSEN, *CANDIDATES, *FUSION}
     | under("database/cells", PLACES)
-    | under("database/radio_map", "detection_probability rssi")
-    | under("database/regression", "min_rssi features gram"),
+    | under("database/radio_map", "detection_probability rssi faint_rssi variance weight")
+    | under("database/radio_map/blocks", "pairs radios count size")
+    | under("database", "log_prior radios/of_transmitter regression/fingerprints"),
     "nearest": FINGERPRINTS,
     "knn": {"k", *FINGERPRINTS, *POSTERIOR},
     "kernel": {"sigma", "grouped", "point", *FINGERPRINTS, *POSTERIOR},
@@ -185,12 +194,22 @@ def test_version_2_opens_with_what_it_learnt_and_the_new_tracking_parameters():
 
 
 AUTO = {*LIKELIHOOD, *SORENSEN, *CANDIDATES, *FUSION, *under("posterior", "median_steps")}
-AUTO |= under("posterior", "median_smoothing median_resolution")
+AUTO |= under("posterior", "median_smoothing median_resolution other_floors spread_temperature")
+AUTO -= {
+    "fusion/close_match",
+    "fusion/few_radios",
+    "database/block_count",
+    "database/radio_map/likelihood/min_probability",
+}
 STORED = [
     *(("auto", path, halved) for path in sorted(under("estimator", AUTO))),
     *(("auto", path, halved) for path in sorted(RADIUS - {"radius/min_radius"})),
     *(("auto-rooms", path, halved) for path in sorted(under("estimator", ROOM_CONSTANTS))),
-    ("auto", "radius/min_radius", lambda _: 5.0),
+    ("auto", "radius/min_radius", lambda _: 50.0),
+    ("auto", "estimator/fusion/close_match", lambda _: 1.0),
+    ("auto", "estimator/fusion/few_radios", lambda _: 0.0),
+    ("auto", "estimator/database/block_count", lambda _: 1),
+    ("auto", "estimator/database/radio_map/likelihood/min_probability", lambda _: 0.5),
     ("auto", "outside/threshold", halved),
     ("auto", "outside/likely_probability", lambda _: 4.0),
     ("auto", "outside/rssi_tolerance", halved),
@@ -224,6 +243,12 @@ def halve_the_defaults(monkeypatch):
     def changed(value):
         return halved(value) if isinstance(value, int | float) else value
 
+    constants = Auto.constants
+    monkeypatch.setattr(
+        Auto,
+        "constants",
+        replace(constants, fusion=Fusion(min_weight=0.5), rooms=RoomParameters(noise=9)),
+    )
     for kind in KEYS:
         init = kind.__init__
         monkeypatch.setattr(init, "__defaults__", tuple(map(changed, init.__defaults__ or ())))
@@ -236,7 +261,7 @@ def halve_the_defaults(monkeypatch):
 
 def halve_the_module_constants(monkeypatch):
     """Of everything that locating imports, but for numerical guards and encodings."""
-    exempt = {"_ORIGIN", "_EPSILON", "_STEPS", "_MIN_DENSITY", "_MIN_DISTANCE", "VERSION"}
+    exempt = {"_UNIT", "_EPSILON", "_MIN_DENSITY", "_MIN_DISTANCE", "VERSION"}
     packages = ("core", "radio_map", "methods", "model", "diagnostics")
     for name, module in list(sys.modules.items()):
         if name.startswith(tuple(f"radiofix_estimator.{package}" for package in packages)):

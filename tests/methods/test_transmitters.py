@@ -103,7 +103,7 @@ def test_a_bad_table_is_refused_with_its_line(read, text, message):
 
 @pytest.mark.parametrize(
     ("method", "message"),
-    [("auto", "--method propagation"), ("propagation:law=linear", "It has power, exponent")],
+    [("knn", "Use auto or propagation"), ("propagation:law=linear", "It has power, exponent")],
 )
 def test_what_needs_a_survey_is_refused(read, method, message):
     with pytest.raises(RadiofixError, match=message):

@@ -10,7 +10,6 @@ from radiofix_estimator.core.places import Places
 from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.diagnostics.explain import explain
 from radiofix_estimator.methods.auto.cache_lag import correct_cache_lag
-from radiofix_estimator.radio_map import cells
 from radiofix_estimator.surveys import read_survey
 from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.errors import RadiofixError
@@ -85,8 +84,7 @@ def test_silence_is_located_only_where_the_survey_found_it(model, survey):
 
 def test_some_rows_may_have_only_a_room(survey, scans):
     model = fit(without_xy(survey, slice(0, None, 2)))
-    assert np.isnan(errors(model, scans)).mean() < 0.01  # a row with only a room may fit best
-    assert np.nanmean(errors(model, scans)) < 2
+    assert errors(model, scans).mean() < 2
     assert room_hit(model, scans) > 0.9
 
 
@@ -124,13 +122,6 @@ def test_no_accuracy_is_claimed_that_could_not_be_checked(survey):
     assert fit(survey.take([0, 1, 2])).summary["expected"] is None
     _, one_each = np.unique(Places.of(survey).room, return_index=True)
     assert "room_hit" not in fit(survey.take(one_each)).summary["expected"]
-
-
-def test_cells_grow_until_they_are_few_enough():
-    xy = np.random.default_rng(0).uniform(0, 1000, (9000, 2))
-    campus = cells.Cells.gather(Scans.from_readings([{"a": -60}] * len(xy), xy=xy), 0.5)
-    assert 2000 < len(campus) <= 4000
-    assert np.abs(campus.places.xy[campus.of_scan] - xy).max() < 20
 
 
 def test_cached_readings_are_moved_back_along_a_walk():

@@ -16,7 +16,10 @@ from radiofix_schemas.errors import RadiofixError
 def mapped(request, survey):
     """A model whose posterior is its likelihood alone, over places that are all kept."""
     if request.param == "auto":
-        return fit(survey, "auto:cell=0.5,temperature=1,likeness=0,blur=1,point=mode")
+        model = fit(survey, "auto:temperature=1,likeness=0,point=mode")
+        database = model.fitted.database
+        database = replace(database, log_prior=np.where(database.log_prior < -100, -1e4, 0))
+        return replace(model, fitted=replace(model.fitted, database=database))
     model = fit(survey, "propagation:law=log,noise=8,point=mode")
     method = model.fitted
     cells = method.cells[:: len(method.cells) // PosteriorParameters.max_places + 1]

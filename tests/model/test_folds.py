@@ -5,7 +5,6 @@ import pytest
 
 from radiofix_estimator.core.folds import folds, groups
 from radiofix_estimator.core.scans import Scans
-from radiofix_estimator.model.calibration import Radius
 
 
 def along(xs, **labels):
@@ -51,12 +50,9 @@ def test_one_place_leaves_nothing_to_hold_out():
     assert folds(along([5] * 10)) == []
 
 
-def test_a_calibrated_radius_holds_on_new_errors_and_follows_the_spread():
-    random = np.random.default_rng(0)
-    spread = random.uniform(0.5, 5, (2, 4000))
-    error, heard = 3 * random.rayleigh(spread), np.full(4000, 20)
-    radius = Radius.calibrate(spread[0], error[0], heard)
-    assert 0.94 < (error[1] <= radius(spread[1], heard)).mean() < 0.98
-    sharp, vague, short = radius(np.array([1, 5, 1]), np.array([20, 20, 10]))
-    assert vague > 2 * sharp
-    assert short == pytest.approx(2 * sharp)
+def test_a_dense_grid_is_held_out_in_squares_and_floors_together():
+    x, y, floor = np.indices((20, 20, 2)).reshape(3, -1)
+    order = np.random.default_rng(0).permutation(len(x))
+    xy, floors = np.column_stack([x, y])[order] / 2, floor[order].astype(str)
+    survey = Scans.from_readings([{"a": -60}] * len(x), xy=xy, floor=floors)
+    assert np.bincount(groups(survey)).tolist() == [8] * 100

@@ -9,6 +9,7 @@ from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.evaluation.plan import SplitPlan
 from radiofix_estimator.evaluation.trial import run_trial
 from radiofix_estimator.model.summary import describe
+from radiofix_estimator.training import held_out
 from radiofix_estimator.training.fitting import fit
 from radiofix_estimator.training.outliers import misplaced, with_rooms_filled
 from radiofix_schemas.progress import no_progress
@@ -45,7 +46,8 @@ def test_one_point_with_a_wobble_claims_no_accuracy(survey):
     assert fit(replace(survey.take(slice(20)), xy=xy)).summary["expected"] is None
 
 
-def test_fit_counts_hits_as_evaluate_does(survey):
+def test_fit_counts_hits_as_evaluate_does(survey, monkeypatch):
+    monkeypatch.setattr(held_out, "degrade", lambda scans, *_: scans)
     sparse = survey.take(slice(0, None, 9))
     room = sparse.room.copy()
     room[::3] = [f"booth {n}" for n in range(len(room[::3]))]

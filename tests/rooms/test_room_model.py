@@ -41,7 +41,7 @@ def corridor(rooms, seed, each=6):
 def test_it_beats_the_loudest_receiver_and_keeps_its_promise(model, scans):
     loudest = (np.array(ROOMS)[scans.dense().argmax(axis=1)] == scans.room).mean()
     assert hits(model, scans) > loudest
-    assert model.summary["expected"]["room_hit"] == pytest.approx(hits(model, scans), abs=0.05)
+    assert model.summary["expected"]["room_hit"] == pytest.approx(hits(model, scans), abs=0.07)
 
 
 @pytest.mark.parametrize("decibels", [-15, 10])

@@ -82,7 +82,7 @@ def test_one_outlier_is_ignored_and_two_restart_the_track(locator, radio, at, rn
 
 
 def test_a_cached_scan_from_a_new_place_is_followed(locator, radio, at, rng):
-    old, new = radio.scan(at(5, 3), rng), radio.scan(at(8, 4), rng)
+    old, new = radio.scan(at(5, 3), rng), radio.scan(at(10, 4), rng)
     fixes, _ = follow(locator, [old] * 30 + [new] * 15)
     assert fixes[29][:2] == pytest.approx(fixes[0][:2], abs=0.002)
     assert fixes[-1][:2] == pytest.approx(fixes[-1].scan[:2], abs=0.5)

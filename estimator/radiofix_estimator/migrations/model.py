@@ -70,9 +70,7 @@ def _auto_2(old: Document, transmitters: int) -> Document:
     radio_map, regression = database["radio_map"], database["regression"]
     each, (_, cells) = np.arange(transmitters), radio_map["rssi"]["shape"]
     zeros = np.broadcast_to(np.float32(0), cells)  # takes no memory, should the shape be false
-    neutral = dict.fromkeys(
-        ("distance_weight", "close_match", "variance_doubt", "distance_doubt"), 0.0
-    )
+    neutral = dict.fromkeys(("close_match", "variance_doubt", "distance_doubt"), 0.0)
     return old | {
         "fusion": old["fusion"] | neutral | {"few_radios": 4.5},
         "database": {

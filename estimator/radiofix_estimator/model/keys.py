@@ -33,7 +33,7 @@ KEYS: dict[type, str] = {
     auto.Auto: "database fusion point posterior=parameters",
     FingerprintDatabase: """cells=places log_prior spacing radios radio_map regression
         block_count candidate_count offset_dead_zone""",
-    Fusion: """temperature regression_exponent bandwidth min_weight distance_weight close_match
+    Fusion: """temperature regression_exponent bandwidth min_weight close_match
         few_radios variance_doubt distance_doubt""",
     Radios: "of_transmitter",
     RadioMap: "blocks detection_probability rssi faint_rssi variance weight likelihood",

@@ -13,6 +13,7 @@ from radiofix_estimator.core.text import list_names
 from radiofix_estimator.methods.base import Settings
 from radiofix_estimator.model.model import Model
 
+_FEW_PLACES = 100  # under which the held-out error was 1.5 to 3 times that of use
 _NAMED = 5  # transmitters or points named in one line; the model's summary holds them all
 
 
@@ -83,6 +84,8 @@ def describe(model: Model) -> Iterator[str]:
         yield f"Left out as mistyped, far from what was heard there: {list_names(points, _NAMED)}"
     if summary["expected"]:
         yield from _accuracy(summary["expected"])
+        if "mean" in summary["expected"] and summary["survey"]["places"] < _FEW_PLACES:
+            yield "  With so few places, one held out leaves a wide gap, so expect less error."
     else:
         cause = "is too small to hold scans out" if summary["survey"]["scans"] else "is missing"
         yield f"Accuracy and radius are unchecked, because the survey {cause}."

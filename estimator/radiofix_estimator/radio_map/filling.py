@@ -31,7 +31,7 @@ def fill(
     if not extent:
         return known[:0], np.zeros(0)
     scale = max(spacing / rule.reach, 1)  # so that a survey of a whole town is filled too
-    reach, apron = scale * rule.reach, min(scale * rule.apron, _MAX_APRON * extent)
+    reach, apron = scale * rule.reach, max(min(rule.apron, _MAX_APRON * extent), spacing / 2)
     finest = growth * max(min(spacing, scale * rule.max_side, extent / _CELLS_ACROSS), _MIN_SIDE)
     doublings = int(np.log2(max(scale * rule.max_side / finest, 1))) if len(surveyed) else 0
     outline = _near(known.xy, finest, reach + rule.margin).buffer(-reach)

@@ -12,7 +12,7 @@ from radiofix_estimator.model import Model
 from radiofix_estimator.model.calibration import Radius
 from radiofix_estimator.model.outside import OutsideTest
 from radiofix_estimator.model.provenance import Provenance
-from radiofix_estimator.model.summary import expected_accuracy, fit_inputs
+from radiofix_estimator.model.summary import fit_inputs
 from radiofix_estimator.tracking import default_parameters
 from radiofix_estimator.training.held_out import HeldOut
 from radiofix_estimator.training.outliers import misplaced, with_rooms_filled
@@ -48,7 +48,7 @@ def fit(
     radius, expected, tracking = Radius(), None, default_parameters()
     if held_out:
         radius = held_out.radius(method_type, Calibration())
-        expected = expected_accuracy(held_out.scans, held_out.located(held_out.degraded, radius))
+        expected = held_out.expected(radius)
         tracking = learn_from_walks(held_out.scans, held_out.located(held_out.as_recorded, radius))
 
     places, _ = (Places.of(survey) if len(survey) else layout.places).distinct()

@@ -1,7 +1,7 @@
 """Cross-validation with errors like those of use: other spots, another device, another day."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from radiofix_estimator.core.layout import Layout
 from radiofix_estimator.core.posterior import Located
 from radiofix_estimator.methods.base import Method, Settings, batched_posterior
 from radiofix_estimator.model.calibration import Radius
+from radiofix_estimator.model.summary import expected_accuracy
 from radiofix_schemas.progress import Progress
 
 _MIN_EXTENT = 0.5  # metres; in a smaller survey no held-out scan can err, so none checks a radius
@@ -57,6 +58,16 @@ class HeldOut:
         spots = len(replace(places, xy=np.round(places.xy / _SPOT)).distinct()[0])
         trust = spots / (spots + rule.trusted_spots) if method.spread_transfers else 1.0
         return Radius.calibrate(self.degraded, self._errors, self.scans.counts, trust, rule)
+
+    def expected(self, radius: Radius) -> dict[str, Any]:
+        """The accuracy of the degraded scans. Rooms in use lie between theirs and the others'."""
+        found, best = (
+            expected_accuracy(self.scans, self.located(posterior, radius))
+            for posterior in (self.degraded, self.as_recorded)
+        )
+        if "room_hit" in found:
+            found["room_hit"] = round((found["room_hit"] + best["room_hit"]) / 2, 3)
+        return found
 
     def located(self, posterior: Posterior, radius: Radius) -> Located:
         """One of the two posteriors, as a model with this radius would give it."""

@@ -47,8 +47,7 @@ class Candidates:
         weight = self._blurred(fusion.bandwidth * novelty**2)
         weight /= weight.max(axis=1, keepdims=True) + 1e-12
         regression = fusion.regression_exponent / novelty * np.log(weight + fusion.min_weight)
-        total = self.log_likelihood + regression - fusion.distance_weight * self.distance
-        return np.asarray(total / fusion.temperature)
+        return np.asarray((self.log_likelihood + regression) / fusion.temperature)
 
     def _blurred(self, bandwidth: Floats) -> Floats:
         """The regression's weights, each spread by a Gaussian of (scans, 1) spacings."""

@@ -52,6 +52,7 @@ class FingerprintDatabase:
         surveyed = cells.total(features(survey.levels) / cells.scans[cells.of_scan[survey.rows]])
         radio_map = Mapper(grid, given, surveyed, constants).radio_map(radios.names)
         regression = KernelRegression.fit(features, surveyed, grid, radio_map, rule)
+        heard = len(survey.levels) / max(len(survey), 1)
         return cls(
             grid.places,
             grid.log_prior,
@@ -60,7 +61,7 @@ class FingerprintDatabase:
             radio_map,
             regression,
             rule.blocks,
-            rule.candidates,
+            int(np.clip(rule.max_terms / max(heard, 1), rule.candidates // 2, rule.candidates)),
             rule.offset_dead_zone,
         )
 
