@@ -1,4 +1,4 @@
-"""One worker on the uji1 model, against a bare relay and a user's script, in one run."""
+"""One worker on the model of a data set, against a bare relay and a user's script, in one run."""
 
 import argparse
 import json
@@ -38,17 +38,18 @@ def latencies(fleet: Fleet, rate: float, seconds: float) -> np.ndarray:
 def main() -> None:
     """Print a table for each QoS."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", type=Path, help="a model of uji1, to save fitting one")
+    parser.add_argument("--data", default=site.USUAL, help="a set in ../shared/data, such as mall")
+    parser.add_argument("--model", type=Path, help="a model of that set, to save fitting one")
     parser.add_argument("--seconds", type=float, default=15)
     parser.add_argument("--qos", type=int, nargs="+", default=[0, 1])
     options = parser.parse_args()
-    model = site.model(options.model)
+    model = site.model(options.model, options.data)
     for qos in options.qos:
         with Mosquitto() as broker, Redis() as redis, open_store(redis.url) as store:
             store.models.push(model)
-            fleet, speeds = Fleet(broker.url, site.scans(), DEVICES, qos), {}
+            fleet, speeds = Fleet(broker.url, site.scans(options.data), DEVICES, qos), {}
             for name, window in (("relay", 1_000), ("script", 20)):
-                rival = "benchmarks.rig.rivals", name, broker.port, qos, redis.url
+                rival = "benchmarks.rig.rivals", name, broker.port, qos, redis.url, options.data
                 with Measured(sys.executable, "-m", *rival, env={"OMP_NUM_THREADS": 1}) as process:
                     process.wait_for("ready")
                     speeds[name] = per_cpu_second(process, fleet, options.seconds, window)

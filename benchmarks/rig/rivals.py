@@ -1,4 +1,4 @@
-"""What a worker is measured against: a process with the arguments `relay|script PORT QOS STORE`."""
+"""What a worker is measured against: a process that takes `relay|script PORT QOS STORE DATA`."""
 
 import json
 import sys
@@ -13,7 +13,7 @@ from paho.mqtt.properties import Properties
 Answer = Callable[[str, bytes], bytes]
 
 
-def script(store_url: str) -> Answer:
+def script(store_url: str, data: str) -> Answer:
     """What a user would write: scikit-learn's k-NN a scan at a time, smoothed through Redis."""
     import numpy as np
     import redis
@@ -21,7 +21,7 @@ def script(store_url: str) -> Answer:
 
     from benchmarks.rig.site import survey
 
-    scans, store = survey(), redis.Redis.from_url(store_url)
+    scans, store = survey(data), redis.Redis.from_url(store_url)
     knn = KNeighborsRegressor(5, weights="distance").fit(
         scans.dense(-105.0).astype(float), scans.xy
     )
@@ -55,5 +55,6 @@ def serve(answer: Answer, port: int, qos: int) -> None:
 
 
 if __name__ == "__main__":
-    name, port, qos, store_url = sys.argv[1:]
-    serve(script(store_url) if name == "script" else lambda _, frame: frame, int(port), int(qos))
+    name, port, qos, store_url, data = sys.argv[1:]
+    answer = script(store_url, data) if name == "script" else lambda _, frame: frame
+    serve(answer, int(port), int(qos))

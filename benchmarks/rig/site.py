@@ -1,4 +1,4 @@
-"""The uji1 site, and workers for it as processes."""
+"""A site of the shared data, uji1 unless another is named, and workers for it as processes."""
 
 import urllib.request
 from functools import cache
@@ -15,24 +15,25 @@ from tests.support.fixtures import SHARED
 from tests.support.processes import SCRIPTS, Process
 from tests.support.servers import free_port
 
-SURVEY = SHARED / "data/uji1/survey.csv.gz"
+DATA, USUAL = SHARED / "data", "uji1"
+SURVEY = DATA / USUAL / "survey.csv.gz"
 
 
 @cache
-def survey() -> Scans:
-    """UJIIndoorLoc's training scans."""
-    return read_survey(SURVEY)
+def survey(name: str = USUAL) -> Scans:
+    """A data set's training scans."""
+    return read_survey(DATA / name / SURVEY.name)
 
 
-def model(path: Path | None) -> Model:
+def model(path: Path | None, name: str = USUAL) -> Model:
     """The default model of the survey, from a file if one is given."""
-    return Model.load(path) if path else fit(survey())
+    return Model.load(path) if path else fit(survey(name))
 
 
 @cache
-def scans() -> list[dict[str, float]]:
+def scans(name: str = USUAL) -> list[dict[str, float]]:
     """Real scans that the model has not seen, with no two in a row alike."""
-    test = read_survey(SURVEY.with_name("test.csv.gz"))
+    test = read_survey(DATA / name / "test.csv.gz")
     rows = [{k: int(v) for k, v in test.readings(row).items()} for row in range(len(test))]
     return [row for row, before in zip(rows, [rows[-1], *rows], strict=False) if row != before]
 
