@@ -3,10 +3,12 @@
 import random
 
 import pytest
-from paho.mqtt import publish
+from paho.mqtt import publish, subscribe
+from paho.mqtt.client import MQTTv5
 
 from radiofix_broker.mqtt import Broker, Connection, Message
 from radiofix_broker.mqtt.client import Client
+from radiofix_broker.mqtt.session import UNHEARD
 from radiofix_worker.ingest.bulk_client import BulkClient
 from tests.support.waiting import wait_until
 
@@ -54,3 +56,24 @@ def test_it_reads_retained_messages_and_those_sent_at_qos_2_as_stock_paho_does(b
     assert (
         bulk == stock == [Message("t/kept", b"old", 1, retain=True), Message("t/exact", b"new", 1)]
     )
+
+
+@pytest.mark.parametrize("sender", [Client, BulkClient])
+def test_it_reports_the_reason_in_an_acknowledgement(mosquitto, sender):
+    outcomes = []
+    with subscribed(Broker.from_url(mosquitto.url), sender, []) as connection:
+        for topic in ("t/heard", "unheard"):
+            connection.publish(Message(topic, b"x", 1, needs_reader=True), outcomes.append)
+        assert connection.flush(60)
+    assert outcomes == [None, UNHEARD]
+
+
+@pytest.mark.parametrize("sender", [Client, BulkClient])
+def test_it_retains_a_message_until_it_expires(mosquitto, sender):
+    address = Broker.from_url(mosquitto.url)
+    with Connection(address, client=sender) as connection:
+        connection.publish(Message("t/kept", b"x", 1, retain=True, expiry=600))
+        assert connection.flush(60)
+    kept = subscribe.simple("t/kept", hostname=address.host, port=address.port, protocol=MQTTv5)
+    assert kept.retain
+    assert 0 < kept.properties.MessageExpiryInterval <= 600

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from paho.mqtt import client as paho
 from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.properties import Properties
 
 from radiofix_broker.mqtt.sockets import readable
 
@@ -24,6 +25,12 @@ class Client(paho.Client):
         self.on_message = lambda _client, _data, message: deliver(
             message.topic, bytes(message.payload), min(message.qos, 1), bool(message.retain)
         )
+
+    def send(
+        self, topic: str, payload: bytes, qos: int, *, retain: bool, properties: Properties | None
+    ) -> int:
+        """Queue a message. At QoS 1, `on_publish` later gets the packet id that this returns."""
+        return self.publish(topic, payload, qos, retain, properties).mid
 
     def read_some(self) -> bool:
         """Handle some of what has arrived. Say whether more may be waiting."""

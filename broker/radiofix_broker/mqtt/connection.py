@@ -9,6 +9,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from typing import Self
 
 from radiofix_broker.mqtt.address import Broker, BrokerError, RefusedError
@@ -219,8 +220,8 @@ class Connection:
             mqtt5=mqtt5,
             keepalive=self._keepalive,
             will=self._will,
-            on_message=lambda message: self._guarded(self._on_message, message),
-            on_refused=lambda cause: self._guarded(self._on_refused, cause),
+            on_message=partial(self._guarded, self._on_message),
+            on_refused=partial(self._guarded, self._on_refused),
         )
 
     def _reconnect(self) -> None:

@@ -100,9 +100,10 @@ class Session:
 
     def publish(self, message: Message, on_done: OnDone | None) -> None:
         """Send a message."""
-        sent = self._client.publish(*message[:4], self._expiry(message, PacketTypes.PUBLISH))
+        expiry = self._expiry(message, PacketTypes.PUBLISH)
+        packet_id = self._client.send(*message[:3], retain=message.retain, properties=expiry)
         if message.qos:
-            self._in_flight[sent.mid] = (message, on_done)
+            self._in_flight[packet_id] = (message, on_done)
 
     def exchange(self, timeout: float, *waker: socket.socket) -> None:
         """Write what is queued, wait for the broker or the waker, and read all that has come."""

@@ -1,4 +1,4 @@
-"""As much of MQTT 3.1.1's packets and filters as a broker needs to forward messages."""
+"""As much of MQTT 3.1.1's packets and filters as it takes to pass messages on."""
 
 from paho.mqtt.matcher import MQTTMatcher
 from paho.mqtt.properties import VariableByteIntegers
