@@ -1,9 +1,10 @@
 """A sparse table of scans: a survey, test scans or a live batch."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, repeat
+from itertools import chain, count, repeat
 from typing import Self, TypedDict, Unpack
 
 import numpy as np
@@ -65,12 +66,13 @@ class Scans:
         cls, readings: Sequence[Mapping[str, float]], **labels: Unpack[Labels]
     ) -> Self:
         """Scans from an RSSI by transmitter for each."""
-        names = list(chain.from_iterable(readings))
-        transmitters = sorted(set(names))
+        numbers: dict[str, int] = defaultdict(count().__next__)  # in the order first heard
+        numbered = np.fromiter(map(numbers.__getitem__, chain.from_iterable(readings)), np.int64)
+        transmitters = sorted(numbers)
         return cls.from_sparse(
             transmitters,
             _starts([len(scan) for scan in readings]),
-            _positions(names, transmitters),
+            _positions(numbers, transmitters)[numbered],
             np.fromiter(chain.from_iterable(scan.values() for scan in readings), np.float64),
             **labels,
         )
