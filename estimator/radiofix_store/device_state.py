@@ -1,22 +1,25 @@
-"""What workers remember of one device. Times are on the site's clock, unless a field says not."""
+"""What workers remember of one device. Times are on the site's clock, unless a field says not.
 
-import json
+A field is stored under its own name, or the one in its class's `rename`. These keys are part of
+the format, so a field that gets a new name needs an entry there.
+"""
+
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from msgspec import Struct, field, json
 
 from radiofix_schemas.messages import STATE_SECONDS, STATE_VALID_SECONDS, Location, State
 from radiofix_store.history.trail import Trail, Zones
 
 
-@dataclass(slots=True)
-class Ordering:
+class Ordering(Struct, rename={"earlier_boots": "boots", "last_received_at": "received_at"}):
     """The last accepted scan, by which the next is judged to be in order or late."""
 
     t: float = 0.0  # on the device's clock
     checksum: int = 0  # of its frame
     boot: str | int | None = None
-    earlier_boots: Sequence[str | int] = ()
+    earlier_boots: Sequence[str | int] = field(default_factory=list)
     boot_at: float = 0.0  # when its first scan was received
     seq: int | None = None
     # Consecutive late scans: their count, the last one's `t` and checksum, when they began, and
@@ -25,8 +28,7 @@ class Ordering:
     last_received_at: float = 0.0
 
 
-@dataclass(slots=True)
-class SenderClock:
+class SenderClock(Struct):
     """What is known of the clock of a device or a receiver."""
 
     offset: float | None = None  # the site's clock minus its own
@@ -36,8 +38,15 @@ class SenderClock:
     lag: float = 0.0  # that its last live scan seemed to have
 
 
-@dataclass(slots=True)
-class PresenceState:
+class PresenceState(
+    Struct,
+    rename={
+        "last_fix_at": "fix_at",
+        "is_tag": "tag",
+        "blind_until": "blind",
+        "usual_interval": "usual",
+    },
+):
     """Whether the device is in the site, and in which rooms and zones."""
 
     status: Literal["present", "stale", "away"] = "away"  # as its events have told it
@@ -45,7 +54,7 @@ class PresenceState:
     interval: float = 0.0  # seconds that it is expected to stay silent; 0 if unknown
     floor: str | None = None
     room: str | None = None
-    zones: Zones = ()
+    zones: Zones = field(default_factory=list)
     republish_at: float = 0.0  # when its retained state is next due
     is_tag: bool = False  # that scan was merged from receivers' reports
     blind_until: float = 0.0  # the last time since that scan at which nothing could have heard it
@@ -57,8 +66,7 @@ class PresenceState:
         return self.blind_until > 0 and self.status != "away"
 
 
-@dataclass(slots=True)
-class ReceiverWindow:
+class ReceiverWindow(Struct, rename={"last_t": "t", "held_rssi": "held", "before_pause": "before"}):
     """Receivers' reports of the device, on their way to being merged into one scan."""
 
     # By receiver, in the open window: the sum of RSSI, the count, and the first and last `t`.
@@ -69,11 +77,11 @@ class ReceiverWindow:
     held_rssi: dict[str, tuple[float, float, float]] = field(default_factory=dict)
     # By receiver that repeats one RSSI: for how many seconds it has, and in how many windows.
     repeats: dict[str, tuple[float, int]] = field(default_factory=dict)
-    before_pause: Sequence[str] = ()  # the receivers that heard it before it last fell silent
+    # The receivers that heard it before it last fell silent.
+    before_pause: Sequence[str] = field(default_factory=list)
 
 
-@dataclass(slots=True)
-class Backlog:
+class Backlog(Struct):
     """Old scans that are parked in the store, and how far history has got with them."""
 
     due: float = 0.0  # when to go on
@@ -83,14 +91,13 @@ class Backlog:
     last: tuple[float, float] | None = None  # the Unix time and `t` of the last that was tracked
     interval: float = 0.0  # seconds between that and the one before
     track: bytes | None = None
-    receivers: Sequence[str] = ()  # that have sent some of it
+    receivers: Sequence[str] = field(default_factory=list)  # that have sent some of it
     trail: Trail | None = None  # inside the gap that is being filled
     window: ReceiverWindow = field(default_factory=ReceiverWindow)
 
 
-@dataclass(slots=True)
-class DeviceState:
-    """Read, changed and written back as one value. `formats` has its stored form."""
+class DeviceState(Struct):
+    """Read, changed and written back as one value. `formats` packs and unpacks it."""
 
     rev: int = 0
     track: bytes | None = None  # in the estimator's own format
@@ -113,7 +120,7 @@ class DeviceState:
         presence = self.presence
         if not presence.last_fix_at:
             return None
-        place: dict[str, Any] = json.loads(self.last_fix or self.location)
+        place: dict[str, Any] = json.decode(self.last_fix or self.location)
         place |= {
             "device": device,
             "rev": self.rev,

@@ -1,9 +1,9 @@
 """The stored form of a device's state."""
 
-from dataclasses import asdict, fields, replace
-
 import msgpack
+import numpy as np
 import pytest
+from msgspec.structs import asdict, replace
 
 from radiofix_store.backend import STAMP_BYTES
 from radiofix_store.device_state import (
@@ -18,21 +18,21 @@ from radiofix_store.formats import pack_device_state, unpack_device_state
 from radiofix_store.history.trail import Gap, Trail
 
 STAMP = bytes(STAMP_BYTES)
-ZONES = (("1", "Lab", 8.0),)
+ZONES = [("1", "Lab", 8.0)]
 WINDOW = ReceiverWindow({"hall": (-50.0, 1, 2.0, 3.0)}, 10.0, 11.0, {"lab": (-60.0, 1.0, 2.0)})
-TRAIL = Trail(1.0, (2.0, 3.0), True, 3.5, ZONES, 4.0, [Gap(5.0, ZONES, 6.0, ())])
+TRAIL = Trail(1.0, [2.0, 3.0], True, 3.5, ZONES, 4.0, [Gap(5.0, ZONES, 6.0, [])])
 STATE = DeviceState(
     rev=7,
     track=b"track",
     location=b"location",
     last_fix=b"fix",
     wall_offset=-60.0,
-    ordering=Ordering(1.0, 2, "boot", ("before",), 0.5, 3, (1, 2.0, 3, 4.0, 1.5), 5.0),
+    ordering=Ordering(1.0, 2, "boot", ["before"], 0.5, 3, (1, 2.0, 3, 4.0, 1.5), 5.0),
     clock=SenderClock(1.0, (3.0, 4.0, 5.0), 6.0),
     presence=PresenceState("stale", 6.0, 7.0, "1", "Lab", ZONES, 9.0, True, 6.5, 2.0),
-    window=replace(WINDOW, repeats={"lab": (4.0, 2)}, before_pause=("hall",)),
+    window=replace(WINDOW, repeats={"lab": (4.0, 2)}, before_pause=["hall"]),
     trail=TRAIL,
-    backlog=Backlog(1.0, (2.0,), (3.0, 4.0), (5.0, 6.0), 7.0, b"old", ("hall",), TRAIL, WINDOW),
+    backlog=Backlog(1.0, [2.0], (3.0, 4.0), (5.0, 6.0), 7.0, b"old", ["hall"], TRAIL, WINDOW),
 )
 CONVERTED = DeviceState(
     *(7, b"track", b"location", b"fix"),
@@ -76,7 +76,7 @@ def test_every_attribute_is_stored():
         STATE.backlog,
     ):
         blank = asdict(type(part)())
-        assert all(asdict(part)[each.name] != blank[each.name] for each in fields(part))
+        assert all(value != blank[name] for name, value in asdict(part).items())
     assert unpack_device_state(pack_device_state(STATE)) == STATE
 
 
@@ -91,10 +91,19 @@ def test_the_keys_change_only_with_the_version():
         "backlog": "due newest void last interval track receivers trail window",
         "window": "reports closes_at t held repeats before",
     }
-    assert (
-        " ".join(stored)
-        == "rev track location last_fix wall_offset v ordering presence clock trail backlog window"
-    )
+    keys = "rev track location last_fix wall_offset v ordering presence clock trail backlog window"
+    assert stored.keys() == set(keys.split())
+
+
+def test_a_backlog_and_a_window_are_left_out_where_there_is_none():
+    stored = msgpack.unpackb(pack_device_state(DeviceState())[STAMP_BYTES:])
+    assert not stored.keys() & {"backlog", "window"}
+
+
+def test_numpy_scalars_are_stored_as_plain_values():
+    presence = PresenceState(interval=np.float64(2.5), floor=np.str_("3"), is_tag=np.True_)
+    stored = unpack_device_state(pack_device_state(DeviceState(presence=presence))).presence
+    assert (stored.interval, stored.floor, stored.is_tag) == (2.5, "3", True)
 
 
 @pytest.mark.parametrize("stored", [VERSION_1, VERSION_2])
@@ -109,6 +118,8 @@ def test_a_key_more_or_less_resets_nothing():
     assert (state.presence.status, state.presence.interval, state.rev) == ("stale", 0, 7)
 
 
-@pytest.mark.parametrize("body", [b"", b"\xc1", *map(msgpack.packb, [5, [], [1, 2], {"v": 99}])])
+@pytest.mark.parametrize(
+    "body", [b"", b"\xc1", *map(msgpack.packb, [5, [], [1, 2], {"v": 99}, {"v": 3, "rev": "7"}])]
+)
 def test_one_that_is_damaged_or_too_new_starts_afresh(body):
     assert unpack_device_state(STAMP + body) == DeviceState()

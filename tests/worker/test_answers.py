@@ -66,7 +66,7 @@ def test_a_record_that_breaks_a_step_costs_no_other_device(worker, client, store
     client.ask("broken")
     (stored,) = store.tracks.table.read(["broken"])
     record = store.tracks.get("broken")
-    record.ordering.t = "noon"
+    record.trail.point = ["noon"]
     write = Write("broken", stored[:STAMP_BYTES], pack_device_state(record), 9e9)
     assert store.tracks.table.commit([write], 0) == [True]
     for device in ("a", "broken", "b"):

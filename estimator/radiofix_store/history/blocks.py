@@ -10,6 +10,7 @@ import msgpack
 from radiofix_schemas.messages import Event
 from radiofix_schemas.versions import upgrade
 from radiofix_store.history.records import HISTORY_VERSION, HOUR, TrackPoint
+from radiofix_store.packing import pack
 
 Row = tuple[Any, ...]
 Kind = Literal["points", "events"]
@@ -55,7 +56,7 @@ class Block(NamedTuple):
 def pack_rows(rows: Sequence[Row]) -> bytes:
     """No rows make no bytes."""
     columns = list(zip(*rows, strict=True))
-    return zlib.compress(msgpack.packb((HISTORY_VERSION, columns))) if rows else b""
+    return zlib.compress(pack((HISTORY_VERSION, columns))) if rows else b""
 
 
 def unpack_rows(packed: bytes) -> list[Row]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import msgpack
 
 from radiofix_schemas.versions import upgrade
+from radiofix_store.packing import pack
 
 HISTORY_VERSION = 2  # of a journal entry, a block and an archive
 HOUR, DAY = 3_600, 86_400
@@ -81,7 +82,7 @@ class Records:
 
     def pack(self) -> bytes:
         """One entry of the journal."""
-        return bytes(msgpack.packb((HISTORY_VERSION, self.points, self.spans, self.events)))
+        return pack((HISTORY_VERSION, self.points, self.spans, self.events))
 
     @classmethod
     def unpack(cls, entries: Iterable[bytes]) -> "Records":

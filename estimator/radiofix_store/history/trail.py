@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+
+from msgspec import Struct, field
 
 from radiofix_store.history.records import (
     LONGEST_HOLD_SECONDS,
@@ -36,15 +37,14 @@ class Gap(NamedTuple):
     next_zones: Zones  # at its end
 
 
-@dataclass(slots=True)
-class Trail:
-    """The end of a device's history, which is in its state until it is finished."""
+class Trail(Struct, rename={"last_t": "t", "span_since": "since"}):
+    """The end of a device's history, which is stored in its state until it is finished."""
 
     last: float = 0.0  # the time of its last fix
     point: Sequence[Any] | None = None  # the open TrackPoint, from its `time` to its `scan_` fields
     follows: bool = False  # of that point
     last_t: float = 0.0  # of its last fix, on the device's clock
-    zones: Zones = ()
+    zones: Zones = field(default_factory=list)
     span_since: float = 0.0  # where the open span begins
     gaps: list[Gap] = field(default_factory=list)
 
