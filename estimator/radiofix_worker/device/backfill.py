@@ -132,7 +132,8 @@ class Backfill:
     def _add_step(self, step: Step) -> None:
         """A step's `received` is the Unix time at which it was made."""
         last, self._backlog.last = self._backlog.last, (step.received, step.t)
-        self.steps.append(step._replace(gap=abs(step.received - last[0]) if last else 0.0))
+        step.gap = abs(step.received - last[0]) if last else 0.0
+        self.steps.append(step)
 
     def _pace(self) -> Pace:
         place = self.state.presence

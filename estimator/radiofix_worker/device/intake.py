@@ -139,7 +139,7 @@ class Intake:
             lag, old = lags.observe(clock, t, received, offset), lags.is_old(clock)
             if lag_run and not lag and lag_run[0] == lag_run[1] <= received - lags.STEADY_SECONDS:
                 self._void(lag_run[0], received)  # its clock was set
-        step = step._replace(gap=gap, lag=lag, old=old) if lag else step._replace(gap=gap)
+        step.gap, step.lag, step.old = gap, lag, old
         self.steps.append(step)
         if old:
             self._backlog(QUIET_SECONDS)  # even if it is not parked, to settle any doubt
@@ -155,7 +155,8 @@ class Intake:
         wanted = state.trail.lacks(time)
         if lag <= (lags.FRESH_SECONDS if told or wanted else lags.OLD_SECONDS):
             return False
-        self.steps.append(step := step._replace(lag=lag, old=True))
+        step.lag, step.old = lag, True
+        self.steps.append(step)
         if wanted:
             run = state.ordering.late_run
             doubtful = not told and run is not None and run[0] < ordering.STEP_BACK_SCANS

@@ -1,12 +1,22 @@
 """Location messages as JSON. Skipping pydantic here saves a tenth of a worker's CPU time."""
 
-import json
+from operator import methodcaller
 
-from pydantic_core import to_json
+from msgspec import Struct, json
 
 from radiofix_estimator.core.fixes import Fix
 from radiofix_schemas.earth import Earth
 from radiofix_schemas.messages import Location
+
+_encode = json.Encoder(enc_hook=methodcaller("item")).encode  # for numpy's scalars
+
+
+class _Estimate(Struct):
+    x: float | None
+    y: float | None
+    floor: str | None
+    room: str | None
+    radius95: float | None
 
 
 def located(
@@ -38,22 +48,22 @@ def located(
         "lon": lon,
         "outside": fix.outside,
         "late": False,
-        "scan": fix.scan._asdict() if model else None,
+        "scan": _Estimate(*fix.scan) if model else None,
         "floors": [{"floor": floor, "p": p} for floor, p in fix.floors],
         "rooms": [{"floor": floor, "room": room, "p": p} for floor, room, p in fix.rooms],
         "model": model,
     }
     if age is not None:
         message["age"] = age
-    return to_json(message, inf_nan_mode="null")
+    return _encode(message)
 
 
 def late(current: bytes, t: float, rev: int, age: float | None) -> bytes:
     """The answer to a late scan: the current track."""
-    message = json.loads(current) | {"t": t, "rev": rev, "late": True, "scan": None, "age": age}
+    message = json.decode(current) | {"t": t, "rev": rev, "late": True, "scan": None, "age": age}
     if age is None:
         del message["age"]
-    return to_json(message)
+    return _encode(message)
 
 
 def nowhere(device: str, t: float, rev: int) -> bytes:

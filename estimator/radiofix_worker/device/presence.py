@@ -82,15 +82,15 @@ def next_time_out(state: PresenceState, away_after: float | None) -> float:
     """
     if state.status == "away":
         return math.inf
-    seconds = pace(state.interval, away_after, is_tag=state.is_tag).away
+    seconds = away_after or _after(state.interval, AWAY[state.is_tag])
     if state.status == "present" and not state.unknown:
-        seconds = min(seconds, _after(state.interval, *STALE[state.is_tag]))
+        seconds = min(seconds, _after(state.interval, STALE[state.is_tag]))
     return max(state.last_fix_at, state.blind_until) + seconds
 
 
 def pace(interval: float, away_after: float | None, *, is_tag: bool) -> Pace:
     """What silences mean for a device. `away_after` is the time-out that was set for it, if any."""
-    return Pace(_after(interval, *GAP), away_after or _after(interval, *AWAY[is_tag]))
+    return Pace(_after(interval, GAP), away_after or _after(interval, AWAY[is_tag]))
 
 
 def learn_interval(state: PresenceState, silence: float) -> None:
@@ -110,5 +110,6 @@ def unlearn_outage(state: PresenceState) -> None:
     state.interval = min(state.interval, state.usual_interval or state.interval)
 
 
-def _after(interval: float, intervals: float, least: float) -> float:
+def _after(interval: float, limit: tuple[float, float]) -> float:
+    intervals, least = limit
     return max(least, intervals * (interval or UNKNOWN_INTERVAL_SECONDS))

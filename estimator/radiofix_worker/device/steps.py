@@ -3,6 +3,8 @@
 from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple, Protocol
 
+from msgspec import Struct
+
 from radiofix_estimator.core.fixes import Fix
 from radiofix_schemas.earth import Earth
 from radiofix_schemas.frames import FixFrame, Kind
@@ -14,7 +16,7 @@ FAINT_RECEIVERS = 2  # so few can hear a tag that is next door, but not place it
 AGREEING_SECONDS = 1.0  # a device's clock that is this near to ours gives history its times
 
 
-class Step(NamedTuple):
+class Step(Struct):
     """One scan, closed window or shared fix that needs an answer."""
 
     kind: Kind | None  # None for a shared fix
