@@ -17,7 +17,7 @@ from radiofix_schemas.limits import (
     MAX_TRANSMITTERS,
     MIN_LEVEL,
 )
-from radiofix_schemas.names import Label, Metres, normalise_ids
+from radiofix_schemas.names import Label, Metres, transmitter_id
 
 Kind = Literal["scan", "heard"]
 """Whether a device scans for transmitters, or is heard by fixed receivers."""
@@ -25,6 +25,10 @@ Kind = Literal["scan", "heard"]
 
 class FrameError(RadiofixError):
     """A payload that is not a valid frame."""
+
+
+def _normalise_ids(rssi: dict[str, float]) -> dict[str, float]:
+    return dict(zip(map(transmitter_id, rssi), rssi.values(), strict=True))
 
 
 def _spell_ids(rssi: dict[str, float]) -> dict[str, float]:
@@ -38,7 +42,7 @@ _RawRssi = Annotated[
     ],
     Field(max_length=MAX_TRANSMITTERS),
 ]
-RssiById = Annotated[_RawRssi, AfterValidator(normalise_ids)]
+RssiById = Annotated[_RawRssi, AfterValidator(_normalise_ids)]
 Time = Annotated[float, Field(ge=0, le=MAX_TIME, strict=True, description="Unix seconds")]
 Token = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
 

@@ -17,7 +17,6 @@ _MAC = re.compile(
     r"|[0-9a-f]{6}[-:]?[0-9a-f]{6}"
 )
 _AROUND_A_MAC = " :;,.-'\"[]()<>"  # left by a loop that prints each byte, or by a list
-_REMEMBERED_IDS = 32_768  # several times the transmitters of a campus
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)\.0*")
 
 
@@ -44,22 +43,8 @@ def spell_id(text: str) -> str:
     return bytes.fromhex(digits).hex(":")
 
 
-transmitter_id = lru_cache(maxsize=_REMEMBERED_IDS)(spell_id)
+transmitter_id = lru_cache(maxsize=32_768)(spell_id)
 """Cached `spell_id`. Not for `heard` frames, whose strangers' addresses must not be kept."""
-
-_well_spelt: set[str] = set()  # ids that `spell_id` has been seen to leave as they are
-
-
-def normalise_ids(rssi: dict[str, float]) -> dict[str, float]:
-    """RSSI by `transmitter_id`. Most senders spell ids that way, and then nothing is copied."""
-    if _well_spelt.issuperset(rssi):
-        return rssi
-    spelt = dict(zip(map(transmitter_id, rssi), rssi.values(), strict=True))
-    if list(spelt) == list(rssi):
-        if len(_well_spelt) > _REMEMBERED_IDS:
-            _well_spelt.clear()
-        _well_spelt.update(spelt)
-    return spelt
 
 
 def label(value: object) -> str:

@@ -32,7 +32,8 @@ class OutputFilter:
             floor = scan.floor or ""
             return Output(x, y, radius, floor, scan.room or "", self._zones(belief, floor, ()))
         floor, room, doubt = self._floor_and_room(belief, last)
-        zones = self._zones(belief, floor, last.zones if floor == last.floor else ())
+        inside = last.zones if floor == last.floor else ()
+        zones = self._zones(belief, floor, inside) if self.areas.zones else ()
         point, radius, blocked = self.walls.constrain(belief, floor, last, gap)
         if repeated > self.params.max_repeated:
             radius = max(radius, last.radius95)
@@ -49,11 +50,13 @@ class OutputFilter:
             speed = round(math.hypot(belief.vx, belief.vy), 2)
             if speed >= self.params.heading_speed:
                 heading = float(round(math.degrees(math.atan2(belief.vx, belief.vy))) % 360)
+        floors = tuple([(f, round(p, 3)) for f, p in islice(belief.floors.items(), _LISTED) if f])
+        if not (by_area or room or output.zones):
+            return Fix(x, y, floor, room, radius, speed, heading, outside, scan, floors)
 
         def listed(areas: list[AreaId]) -> tuple[tuple[str | None, str, float], ...]:
             return tuple([(*self.areas.published(a), round(by_area.get(a, 0.0), 3)) for a in areas])
 
-        floors = tuple([(f, round(p, 3)) for f, p in islice(belief.floors.items(), _LISTED) if f])
         likely = [a for a, p in by_area.items() if a[1] and p > self.params.negligible]
         rooms = listed([a for a in likely if a not in self.areas.zones][:_LISTED])
         zones = listed([(floor or "", name) for name in (output.room, *output.zones) if name])
@@ -64,8 +67,6 @@ class OutputFilter:
 
         The room's margin grows with the time spent in it, but gives way to a lead that lasts.
         """
-        low, high = self.params.min_margin, self.params.max_margin
-        margin = low + (high - low) * min(last.dwell / self.params.settle_time, 1)
         floor = _hysteresis(belief.floors, last.floor or "", self.params.floor_margin)
         any_floor = math.isnan(belief.x)  # with no coordinates, the room decides the floor
         rooms = {
@@ -75,6 +76,8 @@ class OutputFilter:
         }
         if not rooms:
             return floor, "", 0.0
+        low, high = self.params.min_margin, self.params.max_margin
+        margin = low + (high - low) * min(last.dwell / self.params.settle_time, 1)
         current = last.floor or "", last.room
         lead = max(rooms.values()) - rooms.get(current, 0.0)
         doubt = last.doubt + lead if lead else 0.0

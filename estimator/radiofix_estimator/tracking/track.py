@@ -8,10 +8,11 @@ import math
 import zlib
 from collections.abc import Mapping
 from itertools import islice
+from operator import methodcaller
 from typing import Annotated as Stored
 from typing import NamedTuple
 
-import msgpack
+import msgspec
 import numpy as np
 
 from radiofix_estimator.core.cached_readings import SIGNATURE_SLOTS
@@ -66,8 +67,16 @@ class Track(NamedTuple):
     idle: Stored[float, "i"] = 0.0  # seconds from it to the latest scan that gave no fix
 
 
-_KEYS = [key for part in (Belief, Output, Track) for key in stored_keys(part).values()]
-_DEFAULTS = (*Belief(), *Output(), *Track()[2:])
+_Document = msgspec.defstruct(
+    "_Document",
+    [
+        (key, part.__annotations__[name], part._field_defaults[name])
+        for part in (Belief, Output, Track)
+        for name, key in stored_keys(part).items()
+    ],
+)
+_pack = msgspec.msgpack.Encoder(enc_hook=methodcaller("item")).encode  # for numpy's scalars
+_unpack = msgspec.msgpack.Decoder(_Document).decode
 _BELIEF_END, _OUTPUT_END = len(Belief()), len(Belief() + Output())
 
 
@@ -76,7 +85,7 @@ def encode(track: Track) -> bytes:
     belief, output, rest = track.belief, track.output, track[2:]
     kept = max(len(belief.floors), len(belief.areas), len(output.zones))
     while True:
-        body: bytes = msgpack.packb(dict(zip(_KEYS, belief + output + rest, strict=True)))
+        body = _pack(_Document(*belief, *output, *rest))
         if len(body) <= MAX_TRACK_BYTES - _HEADER_BYTES or not kept:
             return bytes([VERSION]) + _checksum(body) + body
         kept = kept * 3 // 4
@@ -91,10 +100,11 @@ def decode(data: bytes | None) -> Track:
     if not data or data[1:_HEADER_BYTES] != _checksum(body := data[_HEADER_BYTES:]):
         return Track()
     try:
-        document = msgpack.unpackb(body, use_list=False, strict_map_key=False)
-        document = upgrade(document, data[0], VERSION, MIGRATIONS, "a track")
-        values = [*map(document.get, _KEYS, _DEFAULTS)]
-    except (NewerFormatError, AttributeError, LookupError, ValueError):
+        if data[0] != VERSION:
+            old = msgspec.msgpack.decode(body)
+            body = _pack(upgrade(old, data[0], VERSION, MIGRATIONS, "a track"))
+        values = msgspec.structs.astuple(_unpack(body))
+    except (NewerFormatError, msgspec.DecodeError, LookupError, ValueError):
         return Track()  # the checksum does not cover the version byte
     belief, output = values[:_BELIEF_END], values[_BELIEF_END:_OUTPUT_END]
     return Track(Belief._make(belief), Output._make(output), *values[_OUTPUT_END:])

@@ -5,21 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from msgspec import Struct
-
 from radiofix_schemas.frames import FixFrame, FrameError, HeardFrame, ScanFrame, decode
 from radiofix_schemas.names import transmitter_id
 from radiofix_worker.clock import SiteClock
 from radiofix_worker.ingest.fair_queue import Arrival
 from radiofix_worker.ingest.receivers import Receivers
-from radiofix_worker.ingest.scan_frames import UsualScan, decode_scan
 from radiofix_worker.observability.metrics import Metrics
 
 
-class Scanned(Struct, frozen=True):
+class Scanned(NamedTuple):
     """A device's own scan."""
 
-    frame: UsualScan | ScanFrame
+    frame: ScanFrame
     checksum: int
     received: float
     qos: int
@@ -65,8 +62,8 @@ def decode_by_device(
         received = clock.at(arrived)
         try:
             if channel == "scan":
-                scan = decode_scan(payload)
-                batch[name].append(Scanned(scan, zlib.crc32(payload), received, qos, overdue))
+                frame = decode(ScanFrame, payload)
+                batch[name].append(Scanned(frame, zlib.crc32(payload), received, qos, overdue))
             elif channel == "fix":
                 fix = decode(FixFrame, payload)
                 batch[name].append(SharedFix(fix, zlib.crc32(payload), received, qos, overdue))
