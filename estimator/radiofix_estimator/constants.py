@@ -111,10 +111,10 @@ class Calibration:
 
     noise: float = 3.0  # dB added to each held-out reading, and to each scan as its offset
     loss: float = 0.2  # the fraction of their weaker readings that is dropped
-    offset: float = 0.3  # of the median spread, added to each: a sharp posterior can still be wrong
-    margin: float = 1.16  # on the slope, since use differs from the survey by more at some sites
-    usual_slope: float = 1.4  # of `auto`, over sites
-    trusted_spots: float = 60.0  # a survey of this many counts as much as that slope does
+    offset: float = 0.2  # of the median spread, added to each: a sharp posterior can still be wrong
+    margin: float = 1.18  # on the slope, since use differs from the survey by more at some sites
+    usual_slope: float = 1.45  # of `auto`, over sites
+    trusted_spots: float = 45.0  # a survey of this many counts as much as that slope does
 
 
 @dataclass(frozen=True)

@@ -56,5 +56,5 @@ def test_what_is_expected_of_a_scan_is_part_of_the_whole_prediction(aliased, sca
     method, places = aliased.fitted, aliased.locate(some).posterior.best
     offline = np.arange(len(some.transmitters)) % 3 == 0
     whole = Expectation.of(some, method.predict_rssi(places), offline)
-    for part, expected in zip(method.expect(some, places, offline), whole, strict=True):
+    for part, expected in zip(method.predict_readings(some, places, offline), whole, strict=True):
         np.testing.assert_allclose(part, expected, rtol=1e-4)

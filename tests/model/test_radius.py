@@ -29,7 +29,7 @@ def test_a_calibrated_radius_holds_on_new_errors_and_follows_the_spread():
     error, heard = 3 * random.rayleigh(spread), np.full(4000, 20)
     radius = Radius.calibrate(at_spreads(spread[0]), error[0], heard, 1, Calibration(margin=1))
     assert 0.94 < (error[1] <= radius(at_spreads(spread[1]), heard)).mean() < 0.96
-    sharp, vague, short = radius(at_spreads(np.array([1, 5, 1])), np.array([20, 20, 10]))
+    sharp, vague, short = radius(at_spreads(np.array([1, 5, 1])), np.array([20, 20, 5]))
     assert vague > 2 * sharp
     assert short == pytest.approx(2 * sharp)
 

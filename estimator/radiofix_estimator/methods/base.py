@@ -82,7 +82,7 @@ class Method(ABC):
         """What should be heard at a row of places. None from a method that keeps no map."""
         return None
 
-    def expect(self, scans: Scans, places: Places, offline: Bools) -> Expectation | None:
+    def predict_readings(self, scans: Scans, places: Places, offline: Bools) -> Expectation | None:
         """`predict_rssi` for each scan's readings. A method with a large map can do it faster."""
         predicted = self.predict_rssi(places)
         return predicted and Expectation.of(scans, predicted, offline)

@@ -9,7 +9,7 @@ from radiofix_estimator.constants import Calibration
 from radiofix_estimator.core import Floats, Ints, Posterior
 
 _COVERAGE = 0.95
-_TRUNCATED_PERCENTILE = 3  # of the number heard, below which a scan was probably cut short
+_FEW_PERCENTILE = 3  # of the number heard; a scan with under half of that was cut short
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Radius:
         scores = error / (spread + offset) / np.exp(doubt - usual)
         measured = float(np.quantile(scores, quantile, method="higher"))
         slope = rule.margin * measured**trust * rule.usual_slope ** (1 - trust)
-        return cls(slope, slope * offset, usual, float(np.percentile(heard, _TRUNCATED_PERCENTILE)))
+        return cls(slope, slope * offset, usual, float(np.percentile(heard, _FEW_PERCENTILE)) / 2)
 
     def __call__(self, posterior: Posterior, heard: Ints) -> Floats:
         """The radius in metres for each scan, given the number of transmitters that it heard."""

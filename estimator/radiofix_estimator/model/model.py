@@ -54,7 +54,7 @@ class Model:
         known = scans.select(self.transmitters)
         posterior = batched_posterior(self.fitted, known, offline, priors)
         mask = offline_mask(known, offline)
-        expected = self.fitted.expect(known, posterior.best, mask)
+        expected = self.fitted.predict_readings(known, posterior.best, mask)
         empty = (scans.counts == 0) & self.locates_empty_scans
         return Located(
             posterior,

@@ -11,12 +11,8 @@ from radiofix_estimator.core.track_order import TrackOrder
 from radiofix_estimator.tracking.parameters import Parameters, default_parameters
 from radiofix_estimator.tracking.segments import filter_segments
 from radiofix_estimator.tracking.trackers.base import (
-    SIGMAS_95,
-    Estimate,
     Measurement,
-    Points,
     points_of,
-    square,
 )
 from radiofix_estimator.tracking.trackers.imm import ImmTracker
 
@@ -28,8 +24,6 @@ _RANGES = {  # by stored key
     "delay": (0.0, 5.0),
     "lag": (0.0, 1.2),
 }
-_BIASES = "moving_bias", "resting_bias"
-_MAX_COVERAGE = 0.98  # beyond which a few outliers would decide the bias
 _TRIALS = 80  # evaluations of the loss, which bound the time to fit
 _PENALTY = 0.002  # L2 penalty on leaving the defaults, with each range scaled to 0..1
 _WARMUP = 16  # scans; a walker's track depends on no more
@@ -59,30 +53,17 @@ def learn_from_walks(scans: Scans, located: Located) -> dict[str, float]:
         values = (low + scaled * (high - low)).round(3).tolist()
         return defaults | dict(zip(_RANGES, values, strict=True))
 
-    def tracked(parameters: dict[str, float]) -> Estimate:
-        return filter_segments(ImmTracker(Parameters.read(parameters)), measured, first, _WARMUP)
-
     def loss(scaled: Floats) -> float:
-        error = np.abs(tracked(stored(scaled)).point - truth)
+        tracker = ImmTracker(Parameters.read(stored(scaled)))
+        error = np.abs(filter_segments(tracker, measured, first, _WARMUP).point - truth)
         return float(error.mean() * (1 + _PENALTY * np.square(scaled - scaled_defaults).sum()))
 
     search = {"maxfev": _TRIALS, "initial_tr_radius": 0.25, "final_tr_radius": 0.01}
     start = np.full(len(_RANGES), 0.3)
     learnt = stored(minimize(loss, start, method="COBYQA", bounds=Bounds(0, 1), options=search).x)
-    return learnt | _biases(tracked(learnt), measured, truth, learnt)
-
-
-def _biases(
-    tracked: Estimate, measured: Measurement, truth: Points, learnt: dict[str, float]
-) -> dict[str, float]:
-    """Raised until the tracks' radius holds as often as the single scans' does.
-
-    Where most of the error is the map's, successive scans share it, and tracking removes little.
-    """
-    held = float(np.mean(square(measured.point - truth) <= SIGMAS_95**2 * measured.variance))
-    needed = (square(tracked.point - truth) / SIGMAS_95**2 - tracked.noise) / tracked.bias
-    bias = learnt["moving_bias"] * np.quantile(needed, min(held, _MAX_COVERAGE))
-    return {key: round(float(np.clip(bias, learnt[key], 1)), 3) for key in _BIASES}
+    # What is not noise is the map's error, which successive scans share and tracking cannot remove.
+    shared = round(1 - learnt["noise"], 3)
+    return learnt | {key: max(learnt[key], shared) for key in ("moving_bias", "resting_bias")}
 
 
 def _walks(scans: Scans, order: TrackOrder) -> tuple[Ints, Bools]:

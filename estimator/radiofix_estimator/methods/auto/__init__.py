@@ -77,10 +77,10 @@ class Auto(Method):
     def predict_rssi(self, places: Places) -> Prediction:
         return self.database.predict_rssi(places)
 
-    def expect(self, scans: Scans, places: Places, offline: Bools) -> Expectation | None:
+    def predict_readings(self, scans: Scans, places: Places, offline: Bools) -> Expectation | None:
         if isinstance(self.database, RoomModel):
-            return super().expect(scans, places, offline)
-        return self.database.expect(scans, places, offline)
+            return super().predict_readings(scans, places, offline)
+        return self.database.predict_readings(scans, places, offline)
 
     def log_likelihood_terms(self, scan: Scans, places: Places) -> tuple[Floats, Floats]:
         return self.database.log_likelihood_terms(scan, places)

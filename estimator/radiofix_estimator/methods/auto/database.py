@@ -90,7 +90,7 @@ class FingerprintDatabase:
         cells = self._nearest_cells(places)[:, None]
         return Prediction(*self.radio_map.at(self.radios.of_transmitter, cells))
 
-    def expect(self, scans: Scans, places: Places, offline: Bools) -> Expectation:
+    def predict_readings(self, scans: Scans, places: Places, offline: Bools) -> Expectation:
         """The same for each scan's own readings, at a cost that the other transmitters leave."""
         cells, radio = self._nearest_cells(places), self.radios.of_transmitter
         probability, rssi = self.radio_map.at(radio[scans.columns], cells[scans.rows])
