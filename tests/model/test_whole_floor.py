@@ -75,6 +75,7 @@ def test_none_ten_or_all_points_are_one_method_and_each_is_better(survey, scans,
         located = model.locate(scans)
         assert (located.posterior.best.floor_names == scans.floor).mean() > 0.9
         assert (errors(model, scans) <= located.radius95).mean() > 0.9
+        assert located.radius95.mean() < 6 * errors(model, scans).mean()
         assert located.outside.mean() < 0.01
 
 

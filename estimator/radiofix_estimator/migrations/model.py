@@ -59,7 +59,7 @@ def _from_2(old: Document) -> Document:
     return old | {
         "v": 3,
         "estimator": estimator,
-        "radius": old["radius"] | {"usual_doubt": 0.0},
+        "radius": old["radius"] | {"usual_doubt": None},
         "tracking": from_version_2(old["tracking"]),
     }
 

@@ -21,7 +21,7 @@ class Radius:
 
     slope: float = 2.0
     intercept: float = 3.0  # metres
-    usual_doubt: float = 0.0  # of the held-out scans
+    usual_doubt: float | None = None  # of the held-out scans; with none, doubt has no scale
     min_heard: float = 0.0  # a scan that heard only n gets min_heard / n times the radius
     max_widening: float = 5.0  # for such a scan, which can match one far place sharply
     min_radius: float = 0.5  # metres; a surveyor's own position is no better than this
@@ -53,5 +53,6 @@ class Radius:
         """The radius in metres for each scan, given the number of transmitters that it heard."""
         widening = np.clip(self.min_heard / np.maximum(heard, 1), 1, self.max_widening)
         radius = self.slope * posterior.spread + self.intercept
-        radius *= np.exp(posterior.doubt - self.usual_doubt)
+        if self.usual_doubt is not None:
+            radius *= np.exp(posterior.doubt - self.usual_doubt)
         return np.asarray(widening * np.maximum(radius, self.min_radius))

@@ -85,7 +85,7 @@ def describe(model: Model) -> Iterator[str]:
     if summary["expected"]:
         yield from _accuracy(summary["expected"])
         if "mean" in summary["expected"] and summary["survey"]["places"] < _FEW_PLACES:
-            yield "  With so few places, one held out leaves a wide gap, so expect less error."
+            yield "  With so few places, one held out leaves a wide gap: this is the worst case."
     else:
         cause = "is too small to hold scans out" if summary["survey"]["scans"] else "is missing"
         yield f"Accuracy and radius are unchecked, because the survey {cause}."
