@@ -62,9 +62,10 @@ class Proxy:
                 except OSError:
                     near.close()
                     continue
+                for end in (near, far):  # before `cut` can close it, which would end this loop
+                    end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 self._links += [near, far]
                 for pair in ((near, far), (far, near)):
-                    pair[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     threading.Thread(target=self._pump, args=pair, daemon=True).start()
 
     def alter(self, data, *, to_server):

@@ -41,7 +41,8 @@ def test_answers_follow_every_parameter_in_the_model(survey, rooms_model, radio,
     ground = ground.model_copy(update={"rooms": [], "zones": [Area(name="W", geometry=west)]})
     site = Site(floors=[ground, upper.model_copy(update={"rooms": [], "walkable": [west]})])
 
-    stored = default_parameters() | {"noise_scans": 5.0}  # so that short tracks measure their noise
+    # So that short tracks measure their noise, and a small office has outliers.
+    stored = default_parameters() | {"noise_scans": 5.0, "gate": 2.0}
 
     def answers(change, fitted, mode, tracker):
         return Locator(replace(fitted, tracking=stored | change), site, tracker).locate(scans, mode)
