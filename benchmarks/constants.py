@@ -1,7 +1,8 @@
 """Chooses the constants of `auto` with one site at a time left out, and scores that site.
 
 Each constant is tried a step either side of its default, and a mechanism also switched off, on
-single scans. For each site, every constant then takes the value that is best on the other sites.
+single scans. For each site, each group of constants then takes the change that is best on the
+other sites.
 `--trials FILE` keeps the trials, which take most of the time, for the next run.
 """
 
@@ -79,14 +80,14 @@ def changed(trials: list[Trial]) -> Constants:
     return constants
 
 
-def alternatives() -> dict[str, list[Trial]]:
+def alternatives() -> list[Trial]:
     """The two other values of each constant."""
-    found = {}
-    for group, steps in STEPS.items():
-        for field, step in steps.items():
-            name, value = f"{group}.{field}", getattr(getattr(Constants(), group), field)
-            found[name] = [(name, float(f"{value * step**sign:.3g}")) for sign in (-1, 1)]
-    return found
+    return [
+        (f"{group}.{field}", float(f"{getattr(getattr(Constants(), group), field) * step**n:.3g}"))
+        for group, steps in STEPS.items()
+        for field, step in steps.items()
+        for n in (-1, 1)
+    ]
 
 
 @cache
@@ -142,7 +143,7 @@ def run_trials(kept: Path | None) -> dict[Trial, np.ndarray]:
 
     usual, changes = losses([]), {}
     print(f"{'% change in error':42}{'all':>6}" + "".join(f"{site[:6]:>7}" for site in SITES))
-    for trial in [*OFF.items(), *(each for pair in alternatives().values() for each in pair)]:
+    for trial in [*OFF.items(), *alternatives()]:
         changes[trial] = change = losses([trial]) - usual
         cells = "".join(f"{100 * each:7.1f}" for each in change)
         print(f"{'{} = {:g}'.format(*trial):42}{100 * change.mean():6.2f}{cells}", flush=True)
@@ -150,11 +151,13 @@ def run_trials(kept: Path | None) -> dict[Trial, np.ndarray]:
 
 
 def chosen(changes: dict[Trial, np.ndarray], sites: np.ndarray) -> list[Trial]:
-    """The values that beat the defaults on these sites."""
-    best = (
-        min(pair, key=lambda one: changes[one][sites].mean()) for pair in alternatives().values()
-    )
-    return [trial for trial in best if changes[trial][sites].mean() < 0]
+    """The best trial of each group on these sites, if it gains.
+
+    A group's constants stand in for each other, so taking all that gain would overshoot.
+    """
+    gains = {trial: -changes[trial][sites].mean() for trial in alternatives()}
+    groups = ([trial for trial in gains if trial[0].startswith(group)] for group in STEPS)
+    return [best for group in groups if gains[best := max(group, key=gains.get)] > 0]
 
 
 def main() -> None:
