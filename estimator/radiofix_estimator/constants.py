@@ -156,9 +156,9 @@ class Constants:
     likelihood: Likelihood = field(default_factory=Likelihood)
     regression: Regression = field(default_factory=Regression)
     fusion: Fusion = field(default_factory=Fusion)
-    # Wider than for other methods: the median is smoothed more, takes its x and y from all floors,
-    # and has the spread of a warmer posterior, whose tails foretell large errors better.
+    # Unlike in other methods, the median is smoothed more and counts nearby places on other floors,
+    # and the spread is that of a warmer posterior, whose tails foretell large errors better.
     posterior: PosteriorParameters = PosteriorParameters(  # noqa: RUF009 (it is frozen)
-        median_smoothing=1.4, median_resolution=2.0, other_floors=1.0, spread_temperature=2.0
+        median_smoothing=1.4, median_resolution=2.0, other_floors=25.0, spread_temperature=2.0
     )
     rooms: RoomParameters = field(default_factory=RoomParameters)

@@ -194,7 +194,7 @@ def test_version_2_opens_with_what_it_learnt_and_the_new_tracking_parameters():
 
 
 AUTO = {*LIKELIHOOD, *SORENSEN, *CANDIDATES, *FUSION, *under("posterior", "median_steps")}
-AUTO |= under("posterior", "median_smoothing median_resolution other_floors spread_temperature")
+AUTO |= under("posterior", "median_smoothing median_resolution spread_temperature")
 AUTO -= {
     "fusion/close_match",
     "fusion/few_radios",
@@ -206,6 +206,7 @@ STORED = [
     *(("auto", path, halved) for path in sorted(RADIUS - {"radius/min_radius"})),
     *(("auto-rooms", path, halved) for path in sorted(under("estimator", ROOM_CONSTANTS))),
     ("auto", "radius/min_radius", lambda _: 50.0),
+    ("auto", "estimator/posterior/other_floors", lambda _: 0.0),
     ("auto", "estimator/fusion/close_match", lambda _: 1.0),
     ("auto", "estimator/fusion/few_radios", lambda _: 0.0),
     ("auto", "estimator/database/block_count", lambda _: 1),

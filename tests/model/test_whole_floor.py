@@ -11,6 +11,7 @@ from radiofix_estimator.constants import Constants
 from radiofix_estimator.core import Scans
 from radiofix_estimator.core.layout import NO_LAYOUT, Layout
 from radiofix_estimator.methods.auto import Auto
+from radiofix_estimator.model.summary import describe
 from radiofix_estimator.radio_map import mapping
 from radiofix_estimator.radio_map.storeys import storeys
 from radiofix_estimator.training.fitting import fit
@@ -163,3 +164,38 @@ def test_an_odd_survey_gives_a_finite_map(xy):
     located = fit(survey).locate(survey)
     assert np.isfinite(located.posterior.best.xy).all()
     assert np.isfinite(located.radius95).all()
+
+
+@pytest.mark.parametrize("y", [8, 9, 10, 11, 12])
+def test_a_narrow_corridor_is_mapped_wherever_it_is_drawn(survey, y):
+    ground = shapely.box(0, 0, 32, 16) | shapely.box(32, y, 90, y + 1.8)
+    added = mapping.Grid.lay(survey, Layout(walkable={"1": ground}), Constants()).places
+    along = np.sort(added.xy[(added.floor_names == "1") & (added.xy[:, 0] > 32), 0])
+    assert np.diff([32, *along, 90]).max() < 6
+
+
+def test_a_fix_lies_on_the_floor_that_it_names_though_another_is_far_off(survey, scans):
+    apart = replace(survey, xy=survey.xy + np.outer(survey.floor == "2", [2000, 0]))
+    short = scans.keep(np.random.default_rng(0).random(len(scans.levels)) < 0.25)
+    best = fit(apart).locate(short.take(short.counts > 0)).posterior.best
+    assert (np.abs(best.xy[:, 0] - 16 - 2000 * (best.floor_names == "2")) < 27).all()
+
+
+def test_scans_with_only_a_room_do_not_shrink_the_radius_of_a_mapped_one(model, survey, scans):
+    extra = np.flatnonzero((survey.room == survey.room[0]) & (survey.floor == survey.floor[0]))
+    both = survey.take(np.concatenate([np.arange(len(survey)), np.tile(extra, 4)]))
+    both.xy[len(survey) :] = np.nan
+    there = scans.take((scans.room == survey.room[0]) & (scans.floor == survey.floor[0]))
+    usual = model.locate(there).radius95.mean()
+    assert fit(both).locate(there).radius95.mean() == pytest.approx(usual, rel=0.1)
+
+
+def test_a_survey_of_a_town_gets_a_few_cells_for_each_point():
+    xy = np.random.default_rng(0).uniform(0, 3000, (300, 2))
+    town = Scans.from_readings([{"a": -60}] * len(xy), xy=xy)
+    assert 2 * len(xy) < len(mapping.Grid.lay(town, NO_LAYOUT, Constants()).places) < 25 * len(xy)
+
+
+def test_fit_says_that_positions_are_of_no_use_to_rooms_alone(survey, positions):
+    model = fit(replace(survey, xy=survey.xy * np.nan), layout=Layout(positions))
+    assert "positions are not, since the survey has no coordinates" in "".join(describe(model))

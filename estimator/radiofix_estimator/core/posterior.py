@@ -23,7 +23,7 @@ class PosteriorParameters:
     median_steps: Count = 5  # of Weiszfeld's iteration, from the mode
     median_smoothing: float = 0.9  # of the typical distance, so the median snaps to no one place
     median_resolution: float = 1.0  # metres, the least that counts as that distance
-    other_floors: float = 0.0  # the weight, in x and y, of places off the likeliest floor
+    other_floors: float = 0.0  # metres from the mode within which their places count in x and y
     spread_temperature: float = 1.0  # the spread is that of the weights to the power 1 / this
 
 
@@ -135,7 +135,7 @@ def _summarise(
     x, y = (np.where(has_xy, places.xy[..., axis] - origin[:, [axis]], 0) for axis in (0, 1))
     # A row with no coordinates divides zero by zero, and is rightly left as NaN.
     with np.errstate(invalid="ignore"):
-        on_floor += parameters.other_floors * (mapped - on_floor)
+        on_floor = np.where(x**2 + y**2 < parameters.other_floors**2, mapped, on_floor)
         on_floor /= on_floor.sum(axis=1, keepdims=True)
         centre = _mean(x, y, on_floor) if point == "mean" else np.zeros((len(x), 2))
         if point == "median":

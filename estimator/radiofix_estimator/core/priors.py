@@ -21,9 +21,9 @@ def log_prior(prior: Prior, places: Places) -> Floats:
     for room in prior.rooms:
         named = [name == room.room and room.floor in {None, floor} for floor, name in places.rooms]
         by_room[named] += np.log(max(room.weight, _MIN_WEIGHT))
-    total = by_room[places.room]
+    total, x, y = by_room[places.room], places.xy[..., 0], places.xy[..., 1]
     for circle in prior.places:
         on_floor = np.array([circle.floor in {None, floor} for floor in places.floors])
-        near = np.linalg.norm(places.xy - (circle.x, circle.y), axis=-1) <= circle.radius
+        near = (x - circle.x) ** 2 + (y - circle.y) ** 2 <= circle.radius**2
         total[near & on_floor[places.floor]] += np.log(max(circle.weight, _MIN_WEIGHT))
     return total

@@ -74,6 +74,8 @@ def describe(model: Model) -> Iterator[str]:
     noun = "Receivers" if model.kind == "heard" else "Transmitters"
     placed = len(given_positions(model).keys() & set(model.transmitters))
     known = f", {placed:,} of them at known positions" if placed else ""
+    if placed and summary["survey"]["scans"] and not len(model.provenance.xy):
+        known = "; their positions are not, since the survey has no coordinates"
     yield f"{noun}: {len(model.transmitters):,} used{known}"
     by_reason = defaultdict(list)
     for name, reason in summary["dropped"].items():

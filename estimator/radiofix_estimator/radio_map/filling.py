@@ -16,6 +16,7 @@ _MIN_SIDE = 0.25  # metres
 _GRADING = 2.0  # a cell is split in four if a surveyed one is within this many of its sides
 _MAX_APRON = 0.1  # of the site's longer side
 _MAX_DRAWN_REACH = 4.0  # reaches from any known place, beyond which a drawing is not mapped
+_MIN_OVERLAP = 0.1  # of a square, that a drawing must cover for it to get a cell
 _QUARTERS = np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]]) / 4
 
 
@@ -30,10 +31,11 @@ def fill(
     extent = _extent(known, layout)
     if not extent:
         return known[:0], np.zeros(0)
-    scale = max(spacing / rule.reach, 1)  # so that a survey of a whole town is filled too
-    reach, apron = scale * rule.reach, max(min(rule.apron, _MAX_APRON * extent), spacing / 2)
-    finest = growth * max(min(spacing, scale * rule.max_side, extent / _CELLS_ACROSS), _MIN_SIDE)
-    doublings = int(np.log2(max(scale * rule.max_side / finest, 1))) if len(surveyed) else 0
+    # Both grow where places are further apart than the reach, as in a survey of a whole town.
+    reach, max_side = max(rule.reach, spacing), max(rule.max_side, (spacing - rule.reach) / 3)
+    apron = max(min(rule.apron, _MAX_APRON * extent), spacing / 2)
+    finest = growth * max(min(spacing, max_side, extent / _CELLS_ACROSS), _MIN_SIDE)
+    doublings = int(np.log2(max(max_side / finest, 1))) if len(surveyed) else 0
     outline = _near(known.xy, finest, reach + rule.margin).buffer(-reach)
     parts = []
     for floor in np.unique(known.floor):
@@ -46,7 +48,7 @@ def fill(
             likely, possible = (drawn, drawn) if bounded else (likely | drawn, possible | drawn)
         shapely.prepare(likely)
         tree, named = KDTree(named.xy), named if len(named) else here
-        for centres, side in _graded_grid(possible, tree, finest, finest * 2**doublings):
+        for centres, side in _graded_grid(possible, drawn, tree, finest, finest * 2**doublings):
             xy = centres[tree.query(centres)[0] > rule.clearance * finest]
             prior = np.where(shapely.contains_xy(likely, xy), 1, rule.apron_prior)
             added = replace(named[KDTree(named.xy).query(xy)[1]], xy=xy)
@@ -77,7 +79,7 @@ def _drawn(layout: Layout, floor: str) -> shapely.Geometry:
 
 
 def _graded_grid(
-    area: shapely.Geometry, surveyed: KDTree, finest: float, side: float
+    area: shapely.Geometry, drawn: shapely.Geometry, surveyed: KDTree, finest: float, side: float
 ) -> Iterator[tuple[Floats, float]]:
     """The centres of a quadtree's squares that lie in an area, for each side from the largest."""
     grids = [np.zeros((0, 2))]
@@ -88,7 +90,20 @@ def _graded_grid(
     shapely.prepare(area)
     while True:
         split = (surveyed.query(xy)[0] < _GRADING * side) & (side > finest)
-        yield xy[~split & shapely.contains_xy(area, xy)], side
+        inside = shapely.contains_xy(area, xy)
+        yield (
+            np.concatenate([xy[~split & inside], _overlaps(drawn, xy[~split & ~inside], side)]),
+            side,
+        )
         if not split.any():
             return
         xy, side = (xy[split, None] + side * _QUARTERS).reshape(-1, 2), side / 2
+
+
+def _overlaps(drawn: shapely.Geometry, centres: Floats, side: float) -> Floats:
+    """A point in each square's part of a drawing, so that a narrow corridor is not missed."""
+    squares = shapely.box(*(centres - side / 2).T, *(centres + side / 2).T)
+    shapely.prepare(drawn)
+    parts = shapely.intersection(squares[shapely.intersects(drawn, squares)], drawn)
+    parts = parts[shapely.area(parts) > _MIN_OVERLAP * side**2]
+    return np.asarray(shapely.get_coordinates(shapely.point_on_surface(parts)))

@@ -1,7 +1,8 @@
 """The fingerprint database of `auto`: picks candidate cells for a scan, and scores them twice."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import Self
 
 import numpy as np
@@ -21,6 +22,10 @@ from radiofix_estimator.radio_map.likelihood import RadioMap
 from radiofix_estimator.radio_map.mapping import Grid, Mapper
 from radiofix_estimator.radio_map.radios import Radios
 from radiofix_estimator.radio_map.search import Search
+from radiofix_schemas.prior import Prior
+
+_MAPPED_POINTS = 3  # with so many, a room is mapped, and needs no scans that lack coordinates
+_REMEMBERED_PRIORS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +48,7 @@ class FingerprintDatabase:
         rule, radios = constants.regression, Radios.find(survey, constants.aliasing)
         radio_of = dict(zip(survey.transmitters, radios.of_transmitter.tolist(), strict=True))
         given = {radio_of[name]: at for name, at in layout.transmitters.items() if name in radio_of}
-        survey = radios.merge(correct_cache_lag(survey))
+        survey = radios.merge(correct_cache_lag(_needed(survey)))
         grid, features = (
             Grid.lay(survey, layout, constants),
             Features.of(survey, rule.exponent),
@@ -69,9 +74,7 @@ class FingerprintDatabase:
         """Pick cells by the approximate likelihood and the priors, and score those in full."""
         scans, offline = self.radios.merge(scans), self.radios.all_of(offline)
         heard, blocks = self.radio_map.readings(scans, offline), self.radio_map.blocks
-        own = {
-            row: log_prior(p, self.places) for row, p in enumerate(priors or ()) if p is not None
-        }
+        own = {row: self._device_prior(p) for row, p in enumerate(priors or ()) if p is not None}
         cells = self._search.cells(heard, own)
         entries = blocks.entries(scans, cells)
         score, residual = self.radio_map.log_likelihood(heard, cells, entries)
@@ -125,6 +128,11 @@ class FingerprintDatabase:
         return Search(self.radio_map, self.log_prior, self.block_count, self.candidate_count)
 
     @cached_property
+    def _device_prior(self) -> Callable[[Prior], Floats]:
+        """Of every cell. A device's prior seldom changes, and many devices share the site's."""
+        return lru_cache(_REMEMBERED_PRIORS)(partial(log_prior, places=self.places))
+
+    @cached_property
     def _totals(self) -> Floats:
         blocks = self.radio_map.blocks
         return self.regression.totals(blocks, np.ones(blocks.radios, np.bool_))
@@ -136,3 +144,10 @@ class FingerprintDatabase:
     @cached_property
     def _tree(self) -> KDTree:
         return KDTree(coordinates(self.places))
+
+
+def _needed(survey: Scans) -> Scans:
+    """In a mapped room, scans with no coordinates would only crowd the cells that have them."""
+    places = Places.of(survey)
+    points = np.bincount(places[survey.has_xy].distinct()[0].room, minlength=len(places.rooms))
+    return survey.take(survey.has_xy | (points[places.room] < _MAPPED_POINTS))
