@@ -114,7 +114,7 @@ class Calibration:
     offset: float = 0.2  # of the median spread, added to each: a sharp posterior can still be wrong
     margin: float = 1.18  # on the slope, since use differs from the survey by more at some sites
     usual_slope: float = 1.45  # of `auto`, over sites
-    trusted_spots: float = 45.0  # a survey of this many counts as much as that slope does
+    trusted_spots: float = 40.0  # a survey of this many counts as much as that slope does
 
 
 @dataclass(frozen=True)
@@ -159,6 +159,6 @@ class Constants:
     # Unlike in other methods, the median is smoothed more and counts nearby places on other floors,
     # and the spread is that of a warmer posterior, whose tails foretell large errors better.
     posterior: PosteriorParameters = PosteriorParameters(  # noqa: RUF009 (it is frozen)
-        median_smoothing=1.4, median_resolution=2.0, other_floors=25.0, spread_temperature=2.0
+        median_smoothing=1.4, median_resolution=2.0, other_floors=40.0, spread_temperature=2.0
     )
     rooms: RoomParameters = field(default_factory=RoomParameters)

@@ -77,7 +77,7 @@ COMMON = (
 ESTIMATORS = {
     "auto": {"point", *POSTERIOR, *LIKELIHOOD, *SORENSEN, *CANDIDATES, *FUSION}
     | under("database/cells", PLACES)
-    | under("database/radio_map", "detection_probability rssi faint_rssi variance weight")
+    | under("database/radio_map", "detection_probability rssi faint_rssi variance")
     | under("database/radio_map/blocks", "pairs radios count size")
     | under("database", "log_prior radios/of_transmitter regression/fingerprints"),
     "nearest": FINGERPRINTS,

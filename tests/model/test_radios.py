@@ -41,14 +41,22 @@ def test_faint_transmitters_are_not_merged_for_being_faint():
     assert len(Radios.find(Scans.from_dense(levels, "abcde"), Aliasing()).names) == 5
 
 
-def test_any_one_name_locates_as_well_as_all(aliased, model, scans):
-    def error(model, scans):
-        return np.linalg.norm(model.locate(scans).posterior.best.xy - scans.xy, axis=1).mean()
+def error(model, scans):
+    return np.linalg.norm(model.locate(scans).posterior.best.xy - scans.xy, axis=1).mean()
 
+
+def test_many_names_locate_as_well_as_one_and_any_one_will_do(aliased, model, scans):
+    assert error(aliased, with_names(scans, 4, 1)) == pytest.approx(error(model, scans), rel=0.07)
     last = replace(scans, transmitters=tuple(f"{name}/3" for name in scans.transmitters))
-    assert error(aliased, last) == pytest.approx(error(model, scans), rel=0.05)
-    assert error(aliased, with_names(scans, 4, 1)) == pytest.approx(error(model, scans), rel=0.05)
+    assert error(aliased, last) < 1.3 * error(model, scans)
     assert not aliased.locate(last).outside.any()
+
+
+def test_a_name_that_has_moved_does_not_speak_for_the_others(aliased, scans):
+    named = with_names(scans, 4, 1)
+    count = len(scans.transmitters)
+    moved = (*np.roll(named.transmitters[:count], 5).tolist(), *named.transmitters[count:])
+    assert error(aliased, replace(named, transmitters=moved)) < 1.15 * error(aliased, named)
 
 
 def test_what_is_expected_of_a_scan_is_part_of_the_whole_prediction(aliased, scans):

@@ -83,7 +83,6 @@ def _auto_2(old: Document, transmitters: int) -> Document:
                 "blocks": {"pairs": each, "radios": transmitters, "count": 1, "size": cells},
                 "faint_rssi": -80.0,
                 "variance": zeros,
-                "weight": np.ones(transmitters, np.float32),
                 "likelihood": radio_map["likelihood"]
                 | {"uncertainty": 0.0, "min_probability": 1e-3},
             },

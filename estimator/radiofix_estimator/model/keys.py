@@ -36,7 +36,7 @@ KEYS: dict[type, str] = {
     Fusion: """temperature regression_exponent bandwidth min_weight close_match
         few_radios variance_doubt distance_doubt""",
     Radios: "of_transmitter",
-    RadioMap: "blocks detection_probability rssi faint_rssi variance weight likelihood",
+    RadioMap: "blocks detection_probability rssi faint_rssi variance likelihood",
     Blocks: "pairs radios count size",
     Likelihood: """noise uncertainty degrees_of_freedom detection_weight min_probability
         tempering_exponent offset_pseudo_count offset_threshold""",

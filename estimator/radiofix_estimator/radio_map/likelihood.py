@@ -18,7 +18,7 @@ class Readings(NamedTuple):
 
     scans: Scans
     n: Floats  # (scans, 1): the number of radios heard, and at least 1
-    weight: Floats  # (readings,): its radio's, scaled to a mean of 1 in its scan
+    weight: Floats  # (readings,): the names heard, scaled to a mean of 1 in its scan
     rssi: Floats  # (readings,): above the faintest, in units of `noise`
     by_scan: csr_array  # (scans, readings): takes each scan's weighted sum
     normaliser: Floats  # (cells,): where many radios are audible, hearing any given one says less
@@ -33,7 +33,6 @@ class RadioMap:
     rssi: Floats  # likewise, in dBm
     faint_rssi: float  # dBm, of a radio in a block that has no row for it
     variance: Floats  # (cells,): of the RSSI, from 0 where it is certain to 1 far from the survey
-    weight: Floats  # (radios,)
     likelihood: Likelihood
 
     def at(self, radios: Ints, cells: Ints) -> tuple[Floats, Floats]:
@@ -42,10 +41,11 @@ class RadioMap:
         at = self.blocks.rows[radios, block], within
         return self.probability[at], self.level[at] * self.likelihood.noise + self.faint_rssi
 
-    def readings(self, scans: Scans, offline: Bools) -> Readings:
-        """Scans over the map's radios, of which some may be offline."""
-        weight = self.weight[scans.columns]
-        weight *= (scans.counts / np.maximum(scans.sums(weight), 1))[scans.rows]
+    def readings(self, scans: Scans, names: Floats, offline: Bools) -> Readings:
+        """Scans over the map's radios, with the number of names that each reading stands for."""
+        weight = (
+            names * (scans.counts / np.maximum(scans.sums(names), 1)).astype(np.float32)[scans.rows]
+        )
         return Readings(
             scans,
             np.maximum(scans.counts, 1).astype(np.float32)[:, None],
@@ -61,13 +61,15 @@ class RadioMap:
         scores = heard.by_scan @ terms + shared - (heard.n + 1) * heard.normaliser[cells]
         return scores / self.tempering(heard), residual * self.likelihood.noise
 
-    def log_likelihood_terms(self, scan: Scans, cells: Ints) -> tuple[Floats, Floats]:
+    def log_likelihood_terms(
+        self, scan: Scans, names: Floats, cells: Ints
+    ) -> tuple[Floats, Floats]:
         """One scan's `log_likelihood` as (cells, radios), and its RSSI offset in dB.
 
         The detection normaliser is divided among all radios in proportion to their probabilities,
         and what belongs to no one reading evenly among those that were heard.
         """
-        heard = self.readings(scan, np.zeros(self.blocks.radios, np.bool_))
+        heard = self.readings(scan, names, np.zeros(self.blocks.radios, np.bool_))
         own, shared, offset, _ = self._reading_terms(
             heard, cells[None], self.blocks.entries(scan, cells[None])
         )

@@ -101,8 +101,8 @@ class Mapper:
     fingerprints: csr_array  # (surveyed cells, radios): stand in for coordinates that are unknown
     constants: Constants
 
-    def radio_map(self, weight: Floats) -> RadioMap:
-        """The map, with this weight for each radio."""
+    def radio_map(self) -> RadioMap:
+        """The tiles, without the blocks in which a radio is inaudible."""
         count, done = len(self.grid.places) // blocks.SIZE, 0
         pairs, probabilities, levels, variances = [], [], [], []
         for tile in self._tiles():
@@ -116,12 +116,11 @@ class Mapper:
             variances.append(tile.variance.clip(0, 1).astype(np.float16))
             done += shape[1]
         return RadioMap(
-            blocks.Blocks(np.concatenate(pairs), len(weight), count, blocks.SIZE),
+            blocks.Blocks(np.concatenate(pairs), self.fingerprints.shape[1], count, blocks.SIZE),
             np.concatenate(probabilities),
             np.concatenate(levels),
             self._path_loss.faint_rssi,
             np.concatenate(variances),
-            weight,
             self.constants.likelihood,
         )
 

@@ -13,12 +13,13 @@ from radiofix_estimator.core.sparse import to_matrix
 
 _MIN_SCANS = 3  # that heard both of two transmitters, before they can be compared
 _ENOUGH_SCANS = 300  # more tell no better, and the cost grows with the square of their readings
+_RSSI_RANGE = 1e3  # dB, more than any two readings differ by
 _ORIGIN = -70.0  # dBm; RSSI is centred on this, so that its square keeps its precision
 
 
 @dataclass(frozen=True, eq=False)
 class Radios:
-    """The map holds each radio once, and weights it by its number of names."""
+    """The map holds each radio once."""
 
     of_transmitter: Ints  # (transmitters,), numbered from 0 with none left out
 
@@ -39,19 +40,25 @@ class Radios:
         """How many transmitters each radio stands for."""
         return np.bincount(self.of_transmitter).astype(np.float32)
 
-    def merge(self, scans: Scans) -> Scans:
-        """The scans over radios, each at the mean RSSI of its names that were heard."""
+    def merge(self, scans: Scans) -> tuple[Scans, Floats]:
+        """The scans over radios, each at the median RSSI of its names, and how many were heard.
+
+        A reading counts for that many, so a stray name does not speak for all of them.
+        """
         count = len(self.names)
-        keys, which = np.unique(
-            scans.rows * count + self.of_transmitter[scans.columns], return_inverse=True
-        )
-        return replace(
+        keys = scans.rows * count + self.of_transmitter[scans.columns]
+        order = np.argsort(keys * _RSSI_RANGE + scans.levels)
+        keys, levels = keys[order], scans.levels[order]
+        first = np.flatnonzero(np.diff(keys, prepend=-1))
+        names = np.diff(first, append=len(keys))
+        merged = replace(
             scans,
             transmitters=("",) * count,  # radios go by number
-            starts=np.searchsorted(keys, count * np.arange(len(scans) + 1)),
-            columns=keys % count,
-            levels=np.bincount(which, scans.levels) / np.bincount(which),
+            starts=np.searchsorted(keys[first], count * np.arange(len(scans) + 1)),
+            columns=keys[first] % count,
+            levels=(levels[first + (names - 1) // 2] + levels[first + names // 2]) / 2,
         )
+        return merged, names.astype(np.float32)
 
     def all_of(self, transmitters: Bools) -> Bools:
         """The radios whose every name is marked."""

@@ -48,15 +48,20 @@ class FingerprintDatabase:
         rule, radios = constants.regression, Radios.find(survey, constants.aliasing)
         radio_of = dict(zip(survey.transmitters, radios.of_transmitter.tolist(), strict=True))
         given = {radio_of[name]: at for name, at in layout.transmitters.items() if name in radio_of}
-        survey = radios.merge(correct_cache_lag(_needed(survey)))
+        survey, names = radios.merge(correct_cache_lag(_needed(survey)))
         grid, features = (
             Grid.lay(survey, layout, constants),
             Features.of(survey, rule.exponent),
         )
         cells = grid.surveyed
-        surveyed = cells.total(features(survey.levels) / cells.scans[cells.of_scan[survey.rows]])
-        radio_map = Mapper(grid, given, surveyed, constants).radio_map(radios.names)
-        regression = KernelRegression.fit(features, surveyed, grid, radio_map, rule)
+        surveyed = cells.total(
+            names * features(survey.levels) / cells.scans[cells.of_scan[survey.rows]]
+        )
+        radio_map = Mapper(grid, given, surveyed, constants).radio_map()
+        usual = (np.bincount(survey.columns, names, len(radios.names)) + 1) / (
+            np.bincount(survey.columns, minlength=len(radios.names)) + 1
+        )
+        regression = KernelRegression.fit(features, surveyed, usual, grid, radio_map, rule)
         heard = len(survey.levels) / max(len(survey), 1)
         return cls(
             grid.places,
@@ -72,15 +77,15 @@ class FingerprintDatabase:
 
     def candidates(self, scans: Scans, offline: Bools, priors: Priors = None) -> Candidates:
         """Pick cells by the approximate likelihood and the priors, and score those in full."""
-        scans, offline = self.radios.merge(scans), self.radios.all_of(offline)
-        heard, blocks = self.radio_map.readings(scans, offline), self.radio_map.blocks
+        (scans, names), offline = self.radios.merge(scans), self.radios.all_of(offline)
+        heard, blocks = self.radio_map.readings(scans, names, offline), self.radio_map.blocks
         own = {row: self._device_prior(p) for row, p in enumerate(priors or ()) if p is not None}
         cells = self._search.cells(heard, own)
         entries = blocks.entries(scans, cells)
         score, residual = self.radio_map.log_likelihood(heard, cells, entries)
         score += self.log_prior[cells]
         rssi = scans.levels - self._rssi_offset(score, residual)[scans.rows]
-        features = self.regression.features(rssi) * self.radio_map.weight[scans.columns]
+        features = self.regression.features(rssi) * names
         totals = self.regression.totals(blocks, ~offline) if offline.any() else self._totals
         weight, distance = self.regression.weights(scans, offline, features, entries, totals[cells])
         variance = self.radio_map.variance[cells].astype(np.float32)
@@ -105,7 +110,7 @@ class FingerprintDatabase:
     def log_likelihood_terms(self, scan: Scans, places: Places) -> tuple[Floats, Floats]:
         """A radio's term is divided among its names: those that were heard, if any was."""
         radio, cells = self.radios.of_transmitter, self._nearest_cells(places)
-        terms, offset = self.radio_map.log_likelihood_terms(self.radios.merge(scan), cells)
+        terms, offset = self.radio_map.log_likelihood_terms(*self.radios.merge(scan), cells)
         shares = ~np.isin(radio, radio[scan.columns])
         shares[scan.columns] = True
         return terms[:, radio] * shares / np.bincount(radio, shares)[radio], offset

@@ -44,7 +44,7 @@ class KernelRegression:
     """Writes a scan as a weighted sum of cells. Unlike in k-NN, near duplicates split a weight."""
 
     features: Features
-    fingerprints: Floats  # a table of the radio map's blocks: mean features × weight, float16
+    fingerprints: Floats  # a table of the radio map's blocks: mean features × names heard, float16
     decay: float
     ridge: float
 
@@ -53,19 +53,19 @@ class KernelRegression:
         cls,
         features: Features,
         surveyed: csr_array,
+        names: Floats,
         grid: Grid,
         radio_map: RadioMap,
         rule: Regression,
     ) -> Self:
-        """A cell's fingerprint is in `surveyed`, or else is what the radio map expects."""
+        """A cell's fingerprint is in `surveyed`, or else is the map's, with the usual `names`."""
         blocks = radio_map.blocks
         radio, block = np.divmod(blocks.pairs, blocks.count)
-        table = radio_map.detection_probability * features(radio_map.rssi)
+        table = radio_map.detection_probability * features(radio_map.rssi) * names[radio, None]
         source = grid.source.reshape(blocks.count, -1)[block]
         rows, columns = (source >= 0).nonzero()
         if len(rows):
             table[rows, columns] = surveyed[source[rows, columns], radio[rows]]
-        table *= radio_map.weight[radio, None]
         return cls(features, table.astype(np.float16), rule.decay, rule.ridge)
 
     def totals(self, blocks: Blocks, radios: Bools) -> Floats:
