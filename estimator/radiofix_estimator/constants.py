@@ -30,7 +30,7 @@ class Gridding:
     apron_prior: float = 0.1  # times that of other added cells
     max_side: float = 5.0  # metres; far from the survey the map has no finer detail
     clearance: float = 0.75  # of a side: an added cell is no nearer than this to a surveyed one
-    prior: float = 0.48  # of an added cell, where a surveyed one has 1: people go where surveys do
+    prior: float = 0.35  # of an added cell, where a surveyed one has 1: people go where surveys do
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Propagation:
     position_sigma: float = 15.0  # metres from where a transmitter is loudest
     storey_sigma: float = 0.7  # likewise, in storeys
     floor_loss: float = 10.0  # dB for each storey
-    height: float = 2.0  # metres between a transmitter and a device right below it
+    height: float = 4.0  # metres added in quadrature, so that the law has no sharp peak
     shadowing: float = 8.0  # dB by which readings depart from the law
     sensitivity_percentile: float = 15.0  # of the survey's RSSI, where half the scans hear it
     softness: float = 4.0  # dB over which detection fades
@@ -57,7 +57,7 @@ class Smoothing:
 
     rssi_length: float = 12.0  # metres
     rssi_sigma: float = 6.0  # dB
-    cell_noise: float = 1.5  # dB peculiar to a cell, however often it is scanned
+    cell_noise: float = 2.0  # dB peculiar to a cell, however often it is scanned
     scan_noise: float = 3.0  # dB peculiar to a scan
     detection_length: float = 16.0  # metres
     detection_noise: float = 0.7  # variance of a one-scan cell, relative to the kernel's
