@@ -14,6 +14,7 @@ from radiofix_schemas.progress import Progress
 __all__ = ["Method", "Places", "Posterior", "Prediction", "Scans", "Settings"]
 
 BATCH = 256  # scans located at once, which bounds a method's memory
+_READINGS = 24_000  # in a batch of long scans, so that its arrays stay in the processor's cache
 
 Settings = Mapping[str, int | float | str]
 """What follows the colon in `knn:k=6`, and what tuning adds."""
@@ -103,9 +104,10 @@ def batched_posterior(
     if not len(scans):
         blank = Scans.from_readings([{}]).select(scans.transmitters)
         return fitted.weigh(blank, mask, None).take(slice(0))
-    if len(scans) <= BATCH:
+    size = min(BATCH, 1 + _READINGS * len(scans) // max(len(scans.levels), 1))
+    if len(scans) <= size:
         return fitted.weigh(scans, mask, priors)
-    batches = (slice(start, start + BATCH) for start in range(0, len(scans), BATCH))
+    batches = (slice(start, start + size) for start in range(0, len(scans), size))
     parts = [fitted.weigh(scans.take(rows), mask, priors and priors[rows]) for rows in batches]
     return Posterior.join(parts, parts[0].best)
 
