@@ -2,6 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+CHECKED_JS = $(shell grep -rl "^// @ts-check" dashboard --include="*.js")
 
 .PHONY: demo test lint schemas
 
@@ -11,11 +12,13 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
-lint: .venv/installed-dev
+lint: .venv/installed-dev node_modules/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npx --no -- biome lint --error-on-warnings $(CHECKED_JS)
+	npx --no -- tsc --noEmit --allowJs --strict --target es2022 --module es2022 $(CHECKED_JS)
 
 schemas: .venv/installed
 	$(BIN)/python -m radiofix_schemas.documents
@@ -33,3 +36,7 @@ $(BIN)/python:
 	@echo "Installing into .venv; this takes a minute."
 	$(INSTALL) '.[dev]'
 	@touch $@ .venv/installed
+
+node_modules/installed: package.json
+	npm install --silent --no-package-lock --no-audit --no-fund
+	@touch $@

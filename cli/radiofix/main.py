@@ -11,7 +11,16 @@ from radiofix_broker.commands import App, run
 # Each is a function, or a group named `app`, in the module of its name under `commands`.
 COMMANDS = {
     "Start here": ["demo", "up", "watch"],
-    "Surveys and models": ["survey", "surveys", "fit", "locate", "evaluate", "model"],
+    "Surveys and models": [
+        "survey",
+        "surveys",
+        "fit",
+        "locate",
+        "evaluate",
+        "model",
+        "transmitter",
+        "relearn",
+    ],
     "Devices": ["scan", "agent", "here", "bridge", "device", "prior", "history", "forget"],
     "Operating": [
         "worker",

@@ -77,3 +77,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Many scans of site {{ $labels.site }} fit nowhere. See the dashboard's Health page."
+
+      - alert: RadiofixSurveyNeeded
+        expr: max by (site) (radiofix_areas_to_survey) > 0
+        for: 6h
+        labels: {severity: warning}
+        annotations:
+          summary: "Parts of site {{ $labels.site }} have lost most of their transmitters. `radiofix doctor` names them."

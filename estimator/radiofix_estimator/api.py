@@ -13,6 +13,8 @@ from radiofix_estimator.core import Scans
 from radiofix_estimator.evaluation import DEFAULT_METHODS, Evaluation
 from radiofix_estimator.evaluation.scores import fix_table
 from radiofix_estimator.model import Model
+from radiofix_estimator.relearning.relearn import relearn
+from radiofix_estimator.relearning.wording import describe
 from radiofix_estimator.surveys import Source
 from radiofix_estimator.surveys.hints import DecimalMark, RssiUnit, TimeFormat
 from radiofix_estimator.surveys.labels import label_table
@@ -62,11 +64,16 @@ def fit(
     seed: int = 0,
     site_file: str | PathLike[str] | None = None,
     positions: str | PathLike[str] | None = None,
+    recent: Scans | Source | None = None,
 ) -> Model:
-    """Fit a model to a survey, or with `propagation` to a file of transmitters' positions."""
+    """Fit a model to a survey, or with `propagation` to a file of transmitters' positions.
+
+    `recent` scans need no places, and repair the model where the building has changed.
+    """
     if kind not in get_args(Kind):
         raise RadiofixError(f"kind is one of {', '.join(get_args(Kind))}, not {kind!r}")
-    return fit_source(
+    scans = None if recent is None else _scans(recent)
+    model, surveyed = fit_source(
         survey,
         method,
         surveys.Hints(),
@@ -76,6 +83,11 @@ def fit(
         kind=kind,
         seed=seed,
     )
+    if scans is None:
+        return model
+    outcome = relearn(model, scans, surveyed, seed=seed)
+    log.info("%s", "\n".join(describe(outcome)))
+    return outcome.update or model
 
 
 def locate(

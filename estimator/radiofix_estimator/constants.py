@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from radiofix_estimator.core.arrays import Count
 from radiofix_estimator.core.posterior import PosteriorParameters
 
+MIN_RECENT_SCANS = 30  # with fewer, relearning is not tried
+
 
 @dataclass(frozen=True)
 class Aliasing:
@@ -143,6 +145,40 @@ class RoomParameters:
     offset_mean: float = -10.0  # of the others: a pocket or a bag only ever takes signal away
     offset_sigma: float = 10.0
     candidates: Count = 8  # rooms scored in full for each scan; the rest are as good as ruled out
+
+
+@dataclass(frozen=True)
+class Relearning:
+    """How unlabelled scans repair a model: see docs/relearning.md. Scores are in nats."""
+
+    # The sample.
+    place_side: float = 3.0  # metres; fading is about independent between squares of this side
+    scans_per_place: float = 5.0  # that count in full for one device; more share their fading
+    held_out: float = 0.25  # of the places, kept to check an update on
+    # A reading, predicted from the scan's other transmitters.
+    folds: int = 4  # of the transmitters; each is left out of the fixes that judge it
+    noise: float = 4.0  # dB, the scale of a residual where the scan's place is certain
+    degrees_of_freedom: float = 8.0  # of Student's t, so that no one reading decides
+    min_rate: float = 0.01  # of hearing a transmitter where its map says it cannot be heard
+    vanished_rate: float = 0.04  # of the usual rate, for one that has vanished
+    # Matching ids to maps.
+    rounds: int = 5  # each locates the scans with what the one before found
+    candidates: int = 12  # maps scored for each id; an access point can have half as many names
+    change_cost: float = 2.0  # of giving an id another map, so that ties leave it alone
+    margin: float = 0.2  # and this for each reading, since a map is never exact
+    gain_share: float = 0.6  # of the mean residual, that is put down to a change of power
+    moved_margin: float = 0.8  # for each reading, by which an id's own map must beat the one it has
+    added_margin: float = 0.5  # likewise one that it might be given
+    min_gain: float = 4.0  # dB; fading and the map's error alone leave about 2
+    # Accepting.
+    false_discovery_rate: float = 0.2  # among changes tried; most also fail on their size
+    min_z: float = 1.2  # of a change among many, which one place alone cannot reach
+    max_z: float = 3.0  # enough for a lone change, however many transmitters there are
+    new_map_z: float = 1.5  # that an id's readings follow the place, for it to be given a new map
+    check_z: float = 0.5  # of all the matches together, on held-out scans; each has passed already
+    anchor_z: float = (
+        1.0  # new maps must help to predict the unchanged ones, and no match harm them
+    )
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.evaluation.comparison import Comparison, compare
 from radiofix_estimator.model import Model
 from radiofix_estimator.model.summary import given_method
+from radiofix_estimator.relearning.refitting import Refit
 from radiofix_estimator.surveys.frames import StoredScan, are_among, from_frames, to_frames
 from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.frames import Kind
@@ -91,11 +92,22 @@ def _fit(
     inherited = given_method(active) if active and surveyed else "auto"
     notes: list[str] = []
     layout = stored_layout(store, survey, active, notes.append)
+    repaired = None
+    if active and active.repairs.surveyed and active.provenance.fraction_among(survey):
+        repaired = Refit(active)
+        survey, layout = repaired.survey(survey), repaired.layout(layout)
     model = fit(survey, method or inherited, kind=kind, progress=progress, layout=layout)
     visits = [f"{device}/{frame.visit or ''}" for device, frame in scans]
     comparison = compare(
-        model, active, survey, visits, layout=layout, strict=bool(method), progress=progress
+        model,
+        repaired.as_surveyed() if repaired else active,
+        survey,
+        visits,
+        layout=layout,
+        strict=bool(method),
+        progress=progress,
     )
+    model = repaired.repaired(model) if repaired else model
     progress("Saving", 1.0)
     live = force or not comparison.objections
     store.models.push(model, activate=live)

@@ -23,7 +23,7 @@ def forget(store: Store, device: str) -> int:
     store.site_settings.change({PER_DEVICE: None}, device)
     store.health.note_clashes({device: None})
     for kind in KINDS:
-        store.health.clear_sample(kind)
+        store.relearning[kind].forget()
     store.tracks.table.erase(device)
     try:
         store.history.erase(device)

@@ -1,19 +1,14 @@
 """What workers note about the radios of a site. None of it needs to survive a crash."""
 
-import random
 from collections.abc import Mapping
 
-import msgpack
-
-from radiofix_schemas.frames import Kind
 from radiofix_store.backend import KeyValueStore
 
 RECEIVERS, CLASHES = "receivers", "clashes"
-SAMPLE_SIZE = 500
 
 
 class Health:
-    """When each receiver last reported, and a sample of recent scans."""
+    """When each receiver last reported, and which names two agents share."""
 
     def __init__(self, kv: KeyValueStore) -> None:
         self._kv = kv
@@ -33,20 +28,6 @@ class Health:
     def clashes(self) -> dict[str, float]:
         """When each name was last used by two agents at once."""
         return {name: float(time) for name, time in self._kv.items(CLASHES)}
-
-    def note_scan(self, kind: Kind, rssi: Mapping[str, float]) -> None:
-        """Put a scan in a random slot of the sample, so that it keeps no device, time or order."""
-        slot = str(random.randrange(SAMPLE_SIZE))
-        self._kv.write({(f"sample_{kind}", slot): msgpack.packb(rssi)}, durable=False)
-
-    def sample(self, kind: Kind = "scan") -> list[dict[str, float]]:
-        """Recent scans, for comparing the transmitters of today with those of the survey."""
-        return [msgpack.unpackb(rssi) for _, rssi in self._kv.items(f"sample_{kind}")]
-
-    def clear_sample(self, kind: Kind) -> None:
-        """Empty the sample."""
-        cells = {(f"sample_{kind}", str(slot)): None for slot in range(SAMPLE_SIZE)}
-        self._kv.write(cells, durable=False)
 
     def _note(self, table: str, times: Mapping[str, float | None]) -> None:
         cells = {(table, n): None if t is None else repr(t).encode() for n, t in times.items()}

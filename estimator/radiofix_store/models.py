@@ -7,12 +7,14 @@ from typing import Any, Protocol, get_args
 
 from pydantic import BaseModel
 
+from radiofix_schemas.changes import Change
 from radiofix_schemas.frames import Kind
 from radiofix_store.backend import KeyValueStore, StoreError, TableKey
 
 FILES, FACTS, ACTIVE = "model_files", "model_facts", "active_models"
 KINDS: tuple[Kind, ...] = get_args(Kind)
 _ORDER = (ACTIVE, "order")
+_KEPT_UPDATES = 5  # automatic ones, of each kind
 _SEE_LIST = "see `radiofix model list`"
 
 
@@ -37,9 +39,19 @@ class ModelFacts(BaseModel):
     size: int  # bytes
     summary: dict[str, Any]
     active: bool = False
+    automatic: bool = False  # it was relearnt from the site's own sample
+
+    def repairs(self) -> set[Change]:
+        """The latest change of each transmitter that is not as its survey found it."""
+        return {Change(**one) for one in self.summary.get("repairs", ())}
+
+    def reasons(self) -> list[Change]:
+        """How it differs from the model that it is an update of, if it is one."""
+        return [Change(**one) for one in self.summary.get("update", {}).get("changes", ())]
 
 
 Activations = list[tuple[Kind, str]]
+Cells = dict[TableKey, bytes | None]
 
 
 class Models:
@@ -50,38 +62,48 @@ class Models:
 
     def push(self, model: Pushable, *, activate: bool = True) -> None:
         """Store a model, and make it the active one of its kind."""
-        file = model.to_bytes()
-        facts = ModelFacts(
-            id=model.id,
-            kind=model.kind,
-            pushed=time.time(),
-            size=len(file),
-            summary=dict(model.summary),
-        )
-        cells: dict[TableKey, bytes | None] = {
-            (FILES, model.id): file,
-            (FACTS, model.id): facts.model_dump_json(exclude={"active"}).encode(),
-        }
+        facts, cells = _stored(model)
         self._change(lambda order: _activated(order, facts) if activate else order, cells)
+
+    def push_update(self, model: Pushable, of: str, *, automatic: bool = False) -> bool:
+        """Likewise, if the model `of` is still active. Older automatic updates make way."""
+        facts, cells = _stored(model, automatic=automatic)
+        before = self._kv.get(*_ORDER)
+        if dict(order := _parse(before)).get(model.kind) != of:
+            return False
+        updates = [one.id for one in self.all() if one.automatic and one.kind == model.kind]
+        old = set(updates[: 1 - _KEPT_UPDATES]) - {of, model.id}
+        order = _activated([entry for entry in order if entry[1] not in old], facts)
+        cells |= {(table, model_id): None for table in (FILES, FACTS) for model_id in old}
+        return self._kv.write(cells | {_ORDER: json.dumps(order).encode()}, expect=(_ORDER, before))
 
     def activate(self, model_id: str) -> ModelFacts:
         """Make a stored model active. The start of its id is enough."""
         facts = self.find(model_id)
-        self._change(lambda order: _activated(order, facts))
+        self._change(lambda order: _activated(order, facts), self._refusals(facts))
         return facts
 
     def rollback(self, kind: Kind | None = None) -> ModelFacts:
         """Go back to the model that was active before; by default, of the kind changed last."""
-        activations = _parse(self._kv.get(*_ORDER))
-        chosen = kind or (activations[-1][0] if activations else "scan")
-
-        def undo(order: Activations) -> Activations:
+        while True:
+            order = _parse(before := self._kv.get(*_ORDER))
+            chosen = kind or (order[-1][0] if order else "scan")
             own = [entry for entry in order if entry[0] == chosen]
             if len(own) < 2:
                 raise StoreError("there is no earlier model to go back to", hint=_SEE_LIST)
-            return [entry for entry in order if entry not in own[-2:]] + own[-2:-1]
+            facts = self.find(own[-2][1])
+            order = [entry for entry in order if entry not in own[-2:]] + own[-2:-1]
+            cells = self._refusals(facts) | {_ORDER: json.dumps(order).encode()}
+            if self._kv.write(cells, expect=(_ORDER, before)):
+                return facts
 
-        return self.find(self._change(undo)[-1][1])
+    def refused(self, kind: Kind) -> set[str]:
+        """The transmitters whose repair someone has undone, and so is not made again unasked."""
+        return set(json.loads(self._kv.get(ACTIVE, f"refused_{kind}") or "[]"))
+
+    def lift_refusals(self, kind: Kind) -> None:
+        """Let every transmitter be repaired again."""
+        self._kv.write({(ACTIVE, f"refused_{kind}"): None})
 
     def remove(self, model_id: str) -> ModelFacts:
         """Delete a model that is not active."""
@@ -114,6 +136,11 @@ class Models:
             raise StoreError(f"the store has no model {model_id}")
         return file
 
+    def facts(self, model_id: str) -> ModelFacts | None:
+        """One model's, by its whole id. `active` is not filled in."""
+        stored = self._kv.get(FACTS, model_id)
+        return ModelFacts.model_validate_json(stored) if stored else None
+
     def all(self) -> list[ModelFacts]:
         """Every model, the oldest first."""
         active = self.active_ids().values()
@@ -132,6 +159,17 @@ class Models:
             )
         return found[0]
 
+    def _refusals(self, chosen: ModelFacts) -> Cells:
+        """Going back to an earlier model refuses the repairs that it lacks; going on, accepts."""
+        if not (active := self.facts(self.active(chosen.kind) or "")):
+            return {}
+        changes = active.repairs() ^ chosen.repairs()
+        names = {name for one in changes for name in (one.transmitter, one.former) if name}
+        refused = self.refused(chosen.kind)
+        refused = refused | names if chosen.pushed < active.pushed else refused - names
+        stored = json.dumps(sorted(refused)).encode() if refused else None
+        return {(ACTIVE, f"refused_{chosen.kind}"): stored}
+
     def _change(
         self,
         change: Callable[[Activations], Activations],
@@ -143,6 +181,22 @@ class Models:
             changes = {**(cells or {}), _ORDER: json.dumps(order).encode()}
             if self._kv.write(changes, expect=(_ORDER, before)):
                 return order
+
+
+def _stored(model: Pushable, *, automatic: bool = False) -> tuple[ModelFacts, Cells]:
+    file, summary = model.to_bytes(), dict(model.summary)
+    facts = ModelFacts(
+        id=model.id,
+        kind=model.kind,
+        pushed=time.time(),
+        size=len(file),
+        summary=summary,
+        automatic=automatic,
+    )
+    return facts, {
+        (FILES, model.id): file,
+        (FACTS, model.id): facts.model_dump_json(exclude={"active"}).encode(),
+    }
 
 
 def _parse(stored: bytes | None) -> Activations:

@@ -2,12 +2,12 @@
 
 import json
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, WrapValidator
 
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.limits import MAX_LEVEL, MIN_LEVEL
@@ -36,6 +36,13 @@ def _history_url(url: str) -> str:
     if not valid:
         raise ValueError("give postgresql://[USER[:PASSWORD]@]HOST[:PORT]/NAME or sqlite:///FILE")
     return url
+
+
+def _on_off_or_report(value: object, checked: Callable[[object], object]) -> object:
+    try:
+        return checked(value.lower() if isinstance(value, str) else value)
+    except ValidationError:
+        raise ValueError("give on, report or off") from None
 
 
 class SiteSettings(BaseModel):
@@ -71,6 +78,9 @@ class SiteSettings(BaseModel):
         default=1.5, ge=0.01, description="Seconds that a live scan may wait for a worker"
     )
     max_devices: int = Field(default=100_000, ge=1, description="The most devices that are tracked")
+    relearn: Annotated[bool | Literal["report"], WrapValidator(_on_off_or_report)] = Field(
+        default=True, description="Repair the model as transmitters change: on, report or off"
+    )
     home_assistant: bool = Field(
         default=False, description="Announce devices and zones to Home Assistant"
     )

@@ -13,7 +13,8 @@ from radiofix_store.documents import SETTINGS, USERS, Documents
 from radiofix_store.formats import STORE_VERSION
 from radiofix_store.health import Health
 from radiofix_store.history.history import History
-from radiofix_store.models import Models
+from radiofix_store.models import KINDS, Models
+from radiofix_store.relearning import Relearning
 from radiofix_store.service_time import ServiceTime
 from radiofix_store.settings import Settings
 from radiofix_store.site import SiteDescription
@@ -49,6 +50,7 @@ class Store:
         self.users = Documents(self.kv, USERS)
         self.settings = Documents(self.kv, SETTINGS)
         self.health = Health(self.kv)
+        self.relearning = {kind: Relearning(self.kv, kind) for kind in KINDS}
         self.tracks = Tracks(tables.states)
         self.site_settings = Settings(self.kv)
         self.service_time = ServiceTime(self.kv)

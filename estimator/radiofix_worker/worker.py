@@ -20,6 +20,7 @@ from radiofix_broker.mqtt import Broker, BrokerError, Connection, RefusedError
 from radiofix_sinks.history import HistorySink
 from radiofix_store import Store, StoreError, open_database
 from radiofix_store.backend import UnreachableError
+from radiofix_store.models import KINDS
 from radiofix_store.service_time import OUTAGE_SECONDS
 from radiofix_worker.clock import Clocks, SiteClock
 from radiofix_worker.context import SiteContext
@@ -30,6 +31,7 @@ from radiofix_worker.ingest.router import Router
 from radiofix_worker.ingest.surveys import SurveyWriter
 from radiofix_worker.maintenance.circuit_breaker import CircuitBreaker
 from radiofix_worker.maintenance.housekeeping import Housekeeper
+from radiofix_worker.maintenance.relearner import Relearner
 from radiofix_worker.maintenance.sweeper import Sweeper
 from radiofix_worker.observability import status
 from radiofix_worker.observability.metrics import Metrics
@@ -45,6 +47,7 @@ IDLE_SECONDS = 0.1
 # only until this many are left.
 SENDING_SECONDS, SENDING_BACKLOG = 0.25, 2_000
 HOUSEKEEPING_SECONDS = 0.5
+RELEARNING_SECONDS = 1.0
 KEEPALIVE_SECONDS = 4  # a dead link is noticed within twice this
 RETRY_SECONDS = 0.2  # so that it is back on a restarted broker before devices are
 STUCK_SECONDS = 60.0
@@ -55,6 +58,7 @@ class _Site(NamedTuple):
     sweeper: Sweeper
     housekeeper: Housekeeper
     history: HistorySink
+    relearners: list[Relearner]
 
 
 class Worker:
@@ -135,6 +139,9 @@ class Worker:
                 held.enter_context(site.history)
                 held.callback(site.housekeeper.stop_sinks)
                 site.housekeeper.follow_sinks()
+                for relearner in site.relearners:
+                    held.callback(relearner.stop)
+            held.enter_context(repeating(self._relearn, RELEARNING_SECONDS))
             held.enter_context(repeating(self._housekeeping, HOUSEKEEPING_SECONDS))
             held.enter_context(repeating(self._write_surveys, 0))  # it blocks until there are some
             while not stop.is_set():
@@ -166,7 +173,9 @@ class Worker:
         context = SiteContext(name, store, clock, self._connection, self.metrics)
         pipeline = Pipeline(context, self._receivers[name])
         sweeper, history = Sweeper(pipeline), HistorySink(store, *self._clocks)
-        return _Site(pipeline, sweeper, Housekeeper(pipeline, sweeper, history), history)
+        relearners = [Relearner(pipeline, kind, self._store_url) for kind in KINDS]
+        housekeeper = Housekeeper(pipeline, sweeper, history)
+        return _Site(pipeline, sweeper, housekeeper, history, relearners)
 
     def _max_age(self, site: str) -> float:
         return self._sites[site].pipeline.snapshots.current.settings.max_age
@@ -279,6 +288,17 @@ class Worker:
                 if self.metrics.may_log(name, "housekeeping"):
                     log.exception("site %s: cannot follow the store", name)
         self._breaker.succeeded()
+
+    def _relearn(self) -> None:
+        for name, site in self._sites.items():
+            for relearner in site.relearners:
+                try:
+                    relearner.run()
+                except StoreError:  # housekeeping tells of it
+                    return
+                except Exception:
+                    if self.metrics.may_log(name, "relearning"):
+                        log.exception("site %s: cannot relearn", name)
 
     def _write_surveys(self, timeout: float = IDLE_SECONDS) -> None:
         try:

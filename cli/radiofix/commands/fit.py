@@ -1,7 +1,7 @@
 """`radiofix fit`: a model from a survey."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,6 +10,10 @@ from radiofix.options.reading import ReadOptions, tell
 from radiofix.output import check_output, progress_bar
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
+
+if TYPE_CHECKING:
+    from radiofix_estimator.core import Scans
+    from radiofix_estimator.model import Model
 
 
 def fit(
@@ -38,6 +42,13 @@ def fit(
     ] = "scan",
     site_file: SiteFileOption = None,
     positions: PositionsOption = None,
+    recent: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="SCANS",
+            help="Later scans, with no places, that show which transmitters have changed.",
+        ),
+    ] = None,
 ) -> None:
     """Fit a model to a survey, and say what accuracy to expect of it."""
     from radiofix_estimator.methods import parse_method
@@ -45,11 +56,12 @@ def fit(
     from radiofix_estimator.training.sources import fit_source
 
     parse_method(method)  # a misspelling is better found before the long work than after
-    check_output(output, survey_file, site_file, positions)
+    check_output(output, survey_file, site_file, positions, recent)
     if output.exists() and not output.is_file():  # such as /dev/null, which saving would replace
         raise RadiofixError(f"{output} is not a plain file. Give -o a file, such as site.model")
+    scans = reading.scans(recent, strict=False) if recent else None
     with progress_bar() as progress:
-        model = fit_source(
+        model, survey = fit_source(
             survey_file,
             method,
             reading.hints(),
@@ -59,7 +71,20 @@ def fit(
             kind=kind,
             progress=progress,
         )
+        lines = [*describe(model)]
+        if scans is not None:
+            progress("Comparing with the recent scans", 0.0)
+            model = _repaired(model, scans, survey, lines)
     model.save(output)
-    for line in describe(model):
-        typer.echo(line)
+    typer.echo("\n".join(lines))
     typer.echo(f"Wrote model {model.id} to {output} ({len(model.to_bytes()) / 1e6:.2f} MB)")
+
+
+def _repaired(model: "Model", recent: "Scans", survey: "Scans", lines: list[str]) -> "Model":
+    from radiofix_estimator.relearning import relearn, wording
+
+    outcome = relearn.relearn(model, recent, survey)
+    lines += wording.describe(outcome)
+    if outcome.caveat == relearn.ONE_DEVICE:
+        lines.append("If you trust it, leave the device out of the file of recent scans.")
+    return outcome.update or model

@@ -10,6 +10,7 @@ from rich.table import Table
 
 from radiofix.options.store import SiteOptions
 from radiofix_broker.commands import App
+from radiofix_schemas.changes import in_order, tally
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
 
@@ -45,7 +46,9 @@ def list_(
     elif as_json:
         typer.echo("\n".join(facts.model_dump_json() for facts in models))
     else:
-        table = Table("", "id", "kind", "pushed", "scans", "expected", box=None, pad_edge=False)
+        table = Table(
+            "", "id", "kind", "pushed", "scans", "expected", "update", box=None, pad_edge=False
+        )
         for facts in models:
             expected = facts.summary.get("expected") or {}
             forms = {"mean": "{:.1f} m", "room_hit": "rooms {:.0%}"}
@@ -56,8 +59,24 @@ def list_(
                 f"{datetime.fromtimestamp(facts.pushed).astimezone():%Y-%m-%d %H:%M}",
                 str(facts.summary.get("survey", {}).get("scans", "")),
                 ", ".join(form.format(expected[k]) for k, form in forms.items() if k in expected),
+                tally(facts.reasons()) + " (by itself)" * facts.automatic,
             )
         Console(markup=False, highlight=False).print(table)
+
+
+@app.command()
+def show(model: IdArgument, where: SiteOptions) -> None:
+    """Say why a model was made, and which transmitters are not as its survey found them."""
+    with where.open() as store:
+        facts = store.models.find(model)
+    reasons = facts.reasons()
+    if reasons:
+        typer.echo(f"Model {facts.id} is an update. {facts.summary['update']['basis']}")
+        typer.echo("\n".join(f"  {change}" for change in reasons))
+    else:
+        typer.echo(f"Model {facts.id} is a fit of a survey.")
+    if earlier := in_order(facts.repairs() - set(reasons)):
+        typer.echo("\n".join(["Earlier repairs:", *(f"  {change}" for change in earlier)]))
 
 
 @app.command()

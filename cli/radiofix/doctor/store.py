@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 
-from radiofix.doctor.finding import Finding, fault, note, ok
+from radiofix.doctor.finding import Finding, fault, note, ok, some
+from radiofix_estimator.core.text import list_names
 from radiofix_estimator.model import Model
+from radiofix_schemas.changes import tally
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.site import Site
 from radiofix_site.concerns import concerns
 from radiofix_site.models import ActiveModels
+from radiofix_site.transmitters import TransmitterReport, transmitter_report
 
 
 def check_store(active: ActiveModels) -> Iterator[Finding]:
@@ -31,11 +34,29 @@ def check_store(active: ActiveModels) -> Iterator[Finding]:
         yield fault(f"model {model_id} cannot be used ({cause}): `radiofix model rollback`")
     for kind, model in models.items():
         yield ok(f"model {model.id} ({kind}) knows {len(model.transmitters):,} transmitters")
+        yield from _check_transmitters(transmitter_report(store, store.models.find(model.id)))
         yield from _check_site(store.site.get(), model)
     if "heard" in models and not tags:
         yield note("no tag is enrolled, so receivers locate nothing: `radiofix device discover`")
     if tags and "heard" not in models:
         yield fault("tags are enrolled, but no model locates them: `radiofix survey --tag NAME`")
+
+
+def _check_transmitters(report: TransmitterReport) -> Iterator[Finding]:
+    repaired, found = report
+    if repaired:
+        yield ok(
+            f"repaired since its survey: {tally(repaired)}: `radiofix model show {found.model}`"
+        )
+    if found.unrepaired:
+        names = some([change.transmitter for change in found.unrepaired])
+        yield note(f"changed and not repaired: {tally(found.unrepaired)} ({names})")
+    if found.caveat and found.sampled:
+        yield note(found.caveat)
+    elif found.sampled and not found.unrepaired:
+        yield ok(f"it fits {found.sampled:,} recent scans")
+    if found.needs_survey:
+        yield note(f"a fresh survey is needed: {list_names(found.needs_survey, 5, '; ')}")
 
 
 def _check_site(site: Site, model: Model) -> Iterator[Finding]:

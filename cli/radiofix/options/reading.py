@@ -90,8 +90,8 @@ class ReadOptions:
 
         return read_survey(path, replace(self.hints(), strict=strict), tell)
 
-    def scans(self, path: Path) -> "Scans":
+    def scans(self, path: Path, *, strict: bool = True) -> "Scans":
         """Read scans that need no places."""
         from radiofix_estimator.surveys import read_scans
 
-        return read_scans(path, self.hints(), tell)
+        return read_scans(path, replace(self.hints(), strict=strict), tell)

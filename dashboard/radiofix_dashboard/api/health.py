@@ -11,6 +11,7 @@ from radiofix_schemas.liveness import Condition, condition
 from radiofix_schemas.messages import Status
 from radiofix_schemas.topics import STATUS_CHANNELS
 from radiofix_site.concerns import concerns
+from radiofix_site.transmitters import transmitter_report
 from radiofix_store import ModelFacts
 
 router = APIRouter(prefix="/health", tags=["Health"])
@@ -39,7 +40,9 @@ class Transmitters(BaseModel):
     kind: Kind
     known: int
     sampled: int
-    changes: list[dict[str, str]]
+    changes: list[dict[str, str]] = Field(description="Those that are not repaired")
+    repaired: list[dict[str, str]] = Field(description="Since the survey")
+    needs_survey: list[str] = Field(description="Rooms and parts of floors")
     caveat: str | None
 
 
@@ -61,20 +64,19 @@ def get_health(dashboard: DashboardDep) -> Health:
 
 @router.get("/transmitters")
 def get_transmitters(dashboard: DashboardDep) -> list[Transmitters]:
-    """For each active model, the transmitters that have vanished, appeared or shifted."""
-    from radiofix_estimator.diagnostics.drift import drift
-
-    reports = []
+    """For each active model, the transmitters that have changed, and what was done about them."""
+    reports, store = [], dashboard.store
     for kind, model in dashboard.models.all().items():
-        sample = dashboard.store.health.sample(kind)
-        changes, caveat = drift(model, sample)
+        repaired, found = transmitter_report(store, store.models.find(model.id))
         reports.append(
             Transmitters(
                 kind=kind,
                 known=len(model.transmitters),
-                sampled=len(sample),
-                changes=[change._asdict() for change in changes],
-                caveat=caveat,
+                sampled=found.sampled,
+                changes=[change._asdict() for change in found.unrepaired],
+                repaired=[change._asdict() for change in repaired],
+                needs_survey=found.needs_survey,
+                caveat=found.caveat,
             )
         )
     return reports

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from radiofix_estimator.core import Priors, Scans
+from radiofix_estimator.methods.base import offline_mask
 from radiofix_estimator.model import Model
 from radiofix_schemas.errors import RadiofixError
 
@@ -24,7 +25,7 @@ def explain(model: Model, scans: Scans, priors: Priors = None) -> list[list[Evid
 
     It lists the transmitters that were heard, and those more likely than not to be at the fix.
     """
-    known, located = scans.select(model.transmitters), model.locate(scans, priors=priors)
+    known, located = model.known(scans), model.locate(scans, priors=priors)
     explained: list[list[Evidence]] = [[] for _ in range(len(scans))]
     for row in np.flatnonzero(located.fixed).tolist():
         scan, fix = known.take([row]), located.posterior.best[[row]]
@@ -36,13 +37,14 @@ def explain(model: Model, scans: Scans, priors: Priors = None) -> list[list[Evid
         at_fix, offset = model.fitted.log_likelihood_terms(scan, fix)
         elsewhere, _ = model.fitted.log_likelihood_terms(scan, located.posterior.places[row])
         score = at_fix[0] - logsumexp(elsewhere, 0, 1 / len(elsewhere))
-        rssi = scan.dense()[0]
-        listed = np.flatnonzero(~np.isnan(rssi) | (predicted.detection_probability[0] > 0.5))
+        rssi, expected = scan.dense()[0] + model.gain, predicted.rssi[0] + offset[0] + model.gain
+        missed = (predicted.detection_probability[0] > 0.5) & ~offline_mask(scan, model.absent)
+        listed = np.flatnonzero(~np.isnan(rssi) | missed)
         explained[row] = [
             Evidence(
                 model.transmitters[column],
                 None if np.isnan(rssi[column]) else float(rssi[column]),
-                round(float(predicted.rssi[0, column] + offset[0]), 1),
+                round(float(expected[column]), 1),
                 round(float(score[column]), 2),
             )
             for column in listed[np.argsort(-score[listed])]

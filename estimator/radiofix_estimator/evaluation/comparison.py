@@ -101,11 +101,11 @@ def compare(
     before, after = pd.concat(befores), pd.concat(afters)
     rival = pd.concat(rivals) if rivals else after  # the new model, had nothing been added
     where = " in the parts surveyed before" if rivals else ""
-    objections += _declines(before.loc[rival.index], rival, 0.0 if strict else ERROR_MARGIN, where)
+    objections += declines(before.loc[rival.index], rival, 0.0 if strict else ERROR_MARGIN, where)
     earlier = rival[known[rival.index]]  # tested apart, since mislabelled scans can outnumber them
     if 0 < len(earlier) < len(rival) and not objections:
         where = " on the scans of the earlier survey"
-        objections = _declines(before.loc[earlier.index], earlier, ERROR_MARGIN, where)
+        objections = declines(before.loc[earlier.index], earlier, ERROR_MARGIN, where)
     if rivals:
         objections += duplicates(active, rival, after)
     basis = _explain_after(len(after), survey) + _explain_before(kept)
@@ -136,15 +136,15 @@ def _figures(scored: pd.DataFrame) -> Figures:
     return {name: float(value) for name, value in summarise(scored).items() if not np.isnan(value)}
 
 
-def _declines(before: pd.DataFrame, after: pd.DataFrame, margin: float, where: str) -> list[str]:
+def declines(before: pd.DataFrame, after: pd.DataFrame, margin: float, where: str) -> list[str]:
     """What got worse. Errors are compared on the scans that both models located."""
-    declines = []
+    found = []
     both = before["error"].notna() & after["error"].notna()
     was, now = (round(scored["error"][both].mean(), 2) for scored in (before, after))
     if now > was * (1 + margin):
         alike = before["error"].notna().equals(after["error"].notna())
         among = "" if alike else ", among those that both models located"
-        declines.append(f"mean error{where} rises from {was:.2f} m to {now:.2f} m{among}")
+        found.append(f"mean error{where} rises from {was:.2f} m to {now:.2f} m{among}")
     for column, name in (
         ("room_hit", "right room"),
         ("floor_hit", "right floor"),
@@ -153,8 +153,8 @@ def _declines(before: pd.DataFrame, after: pd.DataFrame, margin: float, where: s
         was, now = (round(scored[column].mean(), 3) for scored in (before, after))
         strict = not margin and column == measure_of(after)
         if now < was - (0 if strict else HIT_MARGIN):
-            declines.append(f"the fraction with a {name}{where} falls from {was:.1%} to {now:.1%}")
-    return declines
+            found.append(f"the fraction with a {name}{where} falls from {was:.1%} to {now:.1%}")
+    return found
 
 
 def _losses(active: Model, model: Model, survey: Scans) -> list[str]:

@@ -12,6 +12,7 @@ from radiofix_estimator.evaluation.plan import SplitPlan, clusters
 from radiofix_estimator.evaluation.scores import score_fixes
 from radiofix_estimator.methods.base import Settings
 from radiofix_estimator.model import Model
+from radiofix_estimator.model.repairs import Repairs
 from radiofix_estimator.tracking.locator import Locator, Mode
 from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.errors import RadiofixError
@@ -67,7 +68,7 @@ def refit_with_settings(
     if not len(survey.levels):
         raise RadiofixError("too little was heard in the survey to hold any of it out")
     fitted = type(model.fitted).fit_in(layout, survey, settings or model.summary["settings"], seed)
-    return replace(model, fitted=fitted, transmitters=survey.transmitters)
+    return replace(model, fitted=fitted, transmitters=survey.transmitters, repairs=Repairs())
 
 
 def score_model(model: Model, scans: Scans) -> pd.DataFrame:

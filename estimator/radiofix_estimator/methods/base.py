@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from radiofix_estimator.core import Bools, Floats, Places, Posterior, Priors, Scans
+from radiofix_estimator.core import Bools, Floats, Ints, Places, Posterior, Priors, Scans
 from radiofix_estimator.core.layout import Layout
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.progress import Progress
@@ -94,6 +94,13 @@ class Method(ABC):
         A method that has `predict_rssi` implements this too, so that its fixes can be explained.
         """
         raise RadiofixError("this method has no likelihood to explain a fix by")
+
+    def with_maps(self, kept: Ints, located: Scans) -> Self | None:
+        """With the maps of the `kept` transmitters, and then new ones for those of `located`.
+
+        The kept maps stay as they are. None from a method that can add no map.
+        """
+        return None
 
 
 def batched_posterior(

@@ -64,6 +64,20 @@ def _from_2(old: Document) -> Document:
     }
 
 
+def _from_3(old: Document) -> Document:
+    """Version 4 can be repaired, and takes a scan with enough known readings to be inside."""
+    estimator = old["estimator"]
+    if "radios" in (database := estimator.get("database", {})):
+        radios = database["radios"] | {"learnt": 0, "learnt_weight": 1.0}
+        estimator = estimator | {"database": database | {"radios": radios}}
+    return old | {
+        "v": 4,
+        "estimator": estimator,
+        "outside": old["outside"] | {"enough": 3.0, "min_agreement": 0.7},
+        "repairs": {"surveyed": [], "gain": {}, "vanished": [], "former": {}},
+    }
+
+
 def _auto_2(old: Document, transmitters: int) -> Document:
     """Its map becomes one block of surveyed cells, with each transmitter a radio of its own."""
     database = old["database"]
@@ -184,4 +198,4 @@ _ESTIMATORS_1: dict[str, Callable[[Document], Document]] = {
     "propagation": _propagation_1,
 }
 
-MIGRATIONS: Migrations = {1: _from_1, 2: _from_2}
+MIGRATIONS: Migrations = {1: _from_1, 2: _from_2, 3: _from_3}

@@ -13,29 +13,31 @@ from radiofix_estimator.methods.propagation.path_loss import PathLoss
 from radiofix_estimator.model.calibration import Radius
 from radiofix_estimator.model.outside import OutsideTest
 from radiofix_estimator.model.provenance import Provenance
+from radiofix_estimator.model.repairs import Repairs
 from radiofix_estimator.radio_map.blocks import Blocks
 from radiofix_estimator.radio_map.likelihood import RadioMap
 from radiofix_estimator.radio_map.radios import Radios
 
-FORMAT, VERSION = "radiofix model", 3
+FORMAT, VERSION = "radiofix model", 4
 
 # Each word is `key=attribute`, or just the key while the attribute has the same name.
 MODEL_KEYS = """kind method estimator=fitted transmitters floors rooms summary radius outside
-    locates_empty_scans tracking provenance"""
+    locates_empty_scans tracking provenance repairs"""
 KEYS: dict[type, str] = {
     Places: "xy floor room floors rooms",
     Scans: "transmitters starts columns rssi=levels xy floor room time device",
     PosteriorParameters: """max_places max_distance median_steps median_smoothing median_resolution
         other_floors spread_temperature""",
     Radius: "slope intercept usual_doubt min_heard max_widening min_radius",
-    OutsideTest: "mean_heard threshold likely_probability rssi_tolerance",
+    OutsideTest: "mean_heard threshold likely_probability rssi_tolerance enough min_agreement",
     Provenance: "digests xy floor room",
+    Repairs: "surveyed gain vanished former",
     auto.Auto: "database fusion point posterior=parameters",
     FingerprintDatabase: """cells=places log_prior spacing radios radio_map regression
         block_count candidate_count offset_dead_zone""",
     Fusion: """temperature regression_exponent bandwidth min_weight close_match
         few_radios variance_doubt distance_doubt""",
-    Radios: "of_transmitter",
+    Radios: "of_transmitter learnt learnt_weight",
     RadioMap: "blocks detection_probability rssi faint_rssi variance likelihood",
     Blocks: "pairs radios count size",
     Likelihood: """noise uncertainty degrees_of_freedom detection_weight min_probability

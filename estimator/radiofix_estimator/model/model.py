@@ -2,12 +2,14 @@
 
 import hashlib
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from radiofix_estimator.core import Priors, Scans
+import numpy as np
+
+from radiofix_estimator.core import Floats, Priors, Scans
 from radiofix_estimator.core.posterior import Located
 from radiofix_estimator.methods import METHODS, method_class
 from radiofix_estimator.methods.base import Method, batched_posterior, offline_mask
@@ -17,6 +19,7 @@ from radiofix_estimator.model.calibration import Radius
 from radiofix_estimator.model.keys import FORMAT, KEYS, MODEL_KEYS, VERSION
 from radiofix_estimator.model.outside import OutsideTest
 from radiofix_estimator.model.provenance import Provenance
+from radiofix_estimator.model.repairs import NOBODY, Repairs
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.files import replacing
 from radiofix_schemas.frames import Kind
@@ -31,12 +34,12 @@ class ModelError(RadiofixError):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """All that was learnt from one survey."""
+    """All that was learnt from one survey, and from scans made since."""
 
     kind: Kind
     method: str  # its name in the table of methods, or `module:Class`
     fitted: Method
-    transmitters: tuple[str, ...]  # receivers, in a model of kind "heard"
+    transmitters: tuple[str, ...]  # the id of each map of `fitted`; receivers, if kind is "heard"
     floors: tuple[str, ...]
     rooms: tuple[tuple[str, str], ...]  # floor ("" for none) and name
     summary: dict[str, Any]  # see docs/model.md
@@ -45,13 +48,14 @@ class Model:
     locates_empty_scans: bool = False  # the survey has places where nothing was heard
     tracking: dict[str, float] = field(default_factory=dict)  # the tracking parameters, by key
     provenance: Provenance = field(default_factory=Provenance)
+    repairs: Repairs = field(default_factory=Repairs)
 
     def __repr__(self) -> str:
         return f"<Model {self.method}: {len(self.transmitters)} transmitters, floors {self.floors}>"
 
     def locate(self, scans: Scans, offline: Collection[str] = (), priors: Priors = None) -> Located:
         """Locate each scan by itself. Not hearing an `offline` transmitter is no evidence."""
-        known = scans.select(self.transmitters)
+        known, offline = self.known(scans), self.absent.union(offline)
         posterior = batched_posterior(self.fitted, known, offline, priors)
         mask = offline_mask(known, offline)
         expected = self.fitted.predict_readings(known, posterior.best, mask)
@@ -62,6 +66,28 @@ class Model:
             radius95=self.radius(posterior, known.counts),
             outside=self.outside(scans, known, mask, expected),
         )
+
+    def known(self, scans: Scans) -> Scans:
+        """The scans over the model's transmitters, at the RSSI that its maps have them."""
+        known = scans.select(self.transmitters)
+        if not self.repairs.gain:
+            return known
+        return replace(known, levels=known.levels - self.gain[known.columns])
+
+    @property
+    def surveyed(self) -> tuple[str, ...]:
+        """The survey's id of each of the first maps. Those after them were learnt from use."""
+        return self.repairs.surveyed or self.transmitters
+
+    @cached_property
+    def absent(self) -> frozenset[str]:
+        """Those of `transmitters` that are no longer where their maps have them."""
+        return frozenset(self.repairs.vanished) | {NOBODY}.intersection(self.transmitters)
+
+    @cached_property
+    def gain(self) -> Floats:
+        """(transmitters,): the dB by which each reads above its map."""
+        return np.array([self.repairs.gain.get(name, 0.0) for name in self.transmitters])
 
     @cached_property
     def id(self) -> str:

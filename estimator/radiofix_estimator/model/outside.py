@@ -20,6 +20,8 @@ class OutsideTest:
     threshold: float = 0.53  # on the sum, since either alone can be low inside the site
     likely_probability: float = 0.25  # of detection, from which a reading is fully predicted
     rssi_tolerance: float = 16.0  # dB, σ of the Gaussian that scores a reading's residual
+    enough: float = 3.0  # predicted readings with which a scan is inside, whatever else it holds,
+    min_agreement: float = 0.7  # if they are this fraction of its known ones
 
     def __call__(self, scans: Scans, known: Scans, offline: Bools, at: Expectation | None) -> Bools:
         """`known` is the scans over the model's transmitters. With no map, all are predicted."""
@@ -28,8 +30,10 @@ class OutsideTest:
             recall: Floats = known.counts / self.mean_heard
         else:
             predicted, recall = self._compare(known, offline, at)
-        precision = known.sums(predicted) / np.maximum(scans.counts, 1)
-        return np.asarray((precision + recall < self.threshold) & (scans.counts > 0))
+        hits = known.sums(predicted)
+        poor = hits / np.maximum(scans.counts, 1) + recall < self.threshold
+        anchored = hits >= np.maximum(self.enough, self.min_agreement * known.counts)
+        return np.asarray(poor & ~anchored & (scans.counts > 0))
 
     def _compare(self, known: Scans, offline: Bools, at: Expectation) -> tuple[Floats, Floats]:
         """How far each reading was predicted, from 0 to 1, and each scan's recall."""

@@ -72,11 +72,11 @@ def describe(model: Model) -> Iterator[str]:
     summary = model.summary
     yield f"Method: {_method_text(model.method, summary['settings'])}"
     noun = "Receivers" if model.kind == "heard" else "Transmitters"
-    placed = len(given_positions(model).keys() & set(model.transmitters))
+    placed = len(given_positions(model).keys() & set(model.surveyed))
     known = f", {placed:,} of them at known positions" if placed else ""
     if placed and summary["survey"]["scans"] and not len(model.provenance.xy):
         known = "; their positions are not, since the survey has no coordinates"
-    yield f"{noun}: {len(model.transmitters):,} used{known}"
+    yield f"{noun}: {len(model.surveyed):,} used{known}"
     by_reason = defaultdict(list)
     for name, reason in summary["dropped"].items():
         by_reason[reason].append(name)

@@ -1,7 +1,8 @@
 """Blocks of neighbouring cells. A radio takes room only in the blocks where it can be heard."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -36,6 +37,18 @@ class Blocks:
         rows = np.full(self.radios * self.count, len(self.pairs), np.int32)
         rows[self.pairs] = np.arange(len(self.pairs))
         return rows.reshape(self.radios, self.count)
+
+    def select(self, radios: Ints) -> tuple[Self, Bools]:
+        """The index of some radios, given in rising order, and which rows of a table are theirs."""
+        radio, block = np.divmod(self.pairs, self.count)
+        rows = np.isin(radio, radios)
+        pairs = np.searchsorted(radios, radio[rows]) * self.count + block[rows]
+        return replace(self, pairs=pairs, radios=len(radios)), rows
+
+    def followed_by(self, other: "Blocks") -> Self:
+        """The index of tables with the rows of other radios below their own."""
+        pairs = np.append(self.pairs, other.pairs + self.radios * self.count)
+        return replace(self, pairs=pairs, radios=self.radios + other.radios)
 
     def padded(self, table: Floats, otherwise: float) -> Floats:
         """A table as float32, with the value of the pairs that are not stored."""

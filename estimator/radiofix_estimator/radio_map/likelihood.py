@@ -1,7 +1,8 @@
 """The radio map, and the likelihood of a scan under it. docs/model.md has the equation."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.sparse import csr_array
 
 from radiofix_estimator.constants import Likelihood
 from radiofix_estimator.core import Bools, Floats, Ints, Scans
+from radiofix_estimator.core.arrays import cached_by_mask
 from radiofix_estimator.core.sparse import sum_by_scan
 from radiofix_estimator.radio_map.blocks import Blocks
 
@@ -52,7 +54,7 @@ class RadioMap:
             weight,
             ((scans.levels - self.faint_rssi) / self.likelihood.noise).astype(np.float32),
             sum_by_scan(scans, weight),
-            self._normaliser(~offline) if offline.any() else self._usual_normaliser,
+            self._normaliser(~offline),
         )
 
     def log_likelihood(self, heard: Readings, cells: Ints, entries: Ints) -> tuple[Floats, Floats]:
@@ -127,13 +129,12 @@ class RadioMap:
         dof = self.likelihood.degrees_of_freedom
         return (dof + 1) / 2 * np.log(1 + squares / dof)
 
-    def _normaliser(self, online: Bools) -> Floats:
-        audible = self.blocks.totals(self.probability, online)
-        return np.asarray(self.likelihood.detection_weight * np.log1p(audible))
-
     @cached_property
-    def _usual_normaliser(self) -> Floats:
-        return self._normaliser(np.ones(self.blocks.radios, np.bool_))
+    def _normaliser(self) -> Callable[[Bools], Floats]:
+        """(cells,), of the radios that are online."""
+        audible = partial(self.blocks.totals, self.probability)
+        weight = self.likelihood.detection_weight
+        return cached_by_mask(lambda online: weight * np.log1p(audible(online)))
 
     @cached_property
     def _detection(self) -> Floats:

@@ -20,9 +20,7 @@ from radiofix_estimator.radio_map.gaussian_process import GaussianProcess
 from radiofix_estimator.radio_map.likelihood import RadioMap
 from radiofix_estimator.radio_map.path_loss import PathLoss
 from radiofix_estimator.radio_map.storeys import storeys
-from radiofix_schemas.errors import RadiofixError
 
-_MAX_ROOMS = 4_000
 _MAX_CELLS = 100_000
 _MAX_ENTRIES = 8_000_000  # cells × radios in a scan, at about 100 bytes each in a worker
 _GROWTH = 1.25  # of a cell's side, until the cells are few enough
@@ -58,11 +56,6 @@ class Grid:
         """Cells of the usual side, or as much larger as the limits demand."""
         given = layout.places
         rooms = len(Places.of(survey).rooms)
-        if rooms > _MAX_ROOMS:
-            raise RadiofixError(
-                f"the survey names {rooms:,} rooms, over the limit of {_MAX_ROOMS:,}."
-                " Split the site, or leave the rooms out of the survey"
-            )
         heard = len(survey.levels) / max(len(survey), 1) or len(given)
         limit = blocks.SIZE * blocks.MAX_PAIRS // len(survey.transmitters)
         limit, coarsening = min(limit, _MAX_CELLS, int(_MAX_ENTRIES / max(heard, 1))), 1.0

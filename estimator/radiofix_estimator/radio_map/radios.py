@@ -22,6 +22,8 @@ class Radios:
     """The map holds each radio once."""
 
     of_transmitter: Ints  # (transmitters,), numbered from 0 with none left out
+    learnt: int = 0  # the last so many were mapped from unlabelled scans
+    learnt_weight: float = 1.0  # of their readings, where the others' have 1
 
     @classmethod
     def find(cls, survey: Scans, rule: Aliasing) -> Self:
@@ -58,11 +60,16 @@ class Radios:
             columns=keys[first] % count,
             levels=(levels[first + (names - 1) // 2] + levels[first + names // 2]) / 2,
         )
-        return merged, names.astype(np.float32)
+        return merged, names.astype(np.float32) * self._weight[merged.columns]
 
     def all_of(self, transmitters: Bools) -> Bools:
         """The radios whose every name is marked."""
         return np.asarray(np.bincount(self.of_transmitter, transmitters) == self.names)
+
+    @cached_property
+    def _weight(self) -> Floats:
+        counts = len(self.names) - self.learnt, self.learnt
+        return np.repeat(np.array([1, self.learnt_weight], np.float32), counts)
 
 
 def _sample(survey: Scans) -> Scans:

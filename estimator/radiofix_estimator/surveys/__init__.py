@@ -6,6 +6,7 @@ from radiofix_estimator.surveys.frames import from_frames, to_frames
 from radiofix_estimator.surveys.hints import Hints
 from radiofix_estimator.surveys.priors import read_priors
 from radiofix_estimator.surveys.reading import Source, read_scans, read_survey
+from radiofix_estimator.surveys.replacements import read_replacements
 
 __all__ = [
     "Hints",
@@ -14,6 +15,7 @@ __all__ = [
     "from_frames",
     "read_devices",
     "read_priors",
+    "read_replacements",
     "read_scans",
     "read_survey",
     "to_frames",

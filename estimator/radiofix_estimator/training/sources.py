@@ -28,8 +28,8 @@ def fit_source(
     kind: Kind = "scan",
     progress: Progress = no_progress,
     seed: int = 0,
-) -> Model:
-    """Read the source, and the files that give its layout, and fit a method to them."""
+) -> tuple[Model, Scans]:
+    """Read the source, and the files that give its layout. Return their model, and the survey."""
     listed = read_positions(source, hints, log) if isinstance(source, str | PathLike) else None
     if listed and positions:
         raise RadiofixError(
@@ -42,9 +42,9 @@ def fit_source(
     known = read_known_positions(positions, hints, log) if positions else listed
     layout = layout_of(survey, read_site(site_file, survey), known, log)
     if listed and not method_class(parse_method(method)[0]).needs_no_survey:
-        return fit_positions(listed, method, kind)
+        return fit_positions(listed, method, kind), survey
     if listed:
         layout = replace(
             layout, transmitter_rooms=dict(zip(listed.ids, listed.places.room_names, strict=True))
         )
-    return fit(survey, method, kind=kind, progress=progress, seed=seed, layout=layout)
+    return fit(survey, method, kind=kind, progress=progress, seed=seed, layout=layout), survey

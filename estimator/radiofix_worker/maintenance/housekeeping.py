@@ -43,8 +43,7 @@ class Housekeeper:
         if clock.now() >= self._sample_at:
             self._sample_at = clock.now() + SAMPLE_SECONDS
             pipeline.receivers.sync(store, clock.wall())
-            while pipeline.sample:
-                store.health.note_scan(*pipeline.sample.popitem())
+            pipeline.sampler.store(pipeline.snapshots.current)
 
     def review_all(self) -> None:
         """Have the state of every device checked against the last outage, and published."""

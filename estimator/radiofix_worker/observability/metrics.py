@@ -50,6 +50,7 @@ class Metrics:
         self.conflicts = counter("conflicts", "Updates repeated because another worker was first")
         self.backlog_lost = counter("backlog_lost", "Old scans for which the store had no room")
         self.events = counter("events", "Events committed")
+        self.relearnings = counter("relearnings", "Rounds of relearning run here", "outcome")
         self.queue_depth = gauge("queue_depth", "Frames waiting in this worker")
         self.connected = gauge("connected", "1 while the broker, store or history works", "to")
         self.devices = gauge("devices", "Devices in the store", "site")
@@ -57,6 +58,10 @@ class Metrics:
         self.history_waiting = gauge("history_waiting", "Entries not yet in the history", "site")
         self.backlog_scans = gauge("backlog_scans", "Old scans not yet in the history", "site")
         self.model = gauge("model_info", "1 for each model in use", "site", "kind", "id")
+        self.changed_transmitters = gauge(
+            "changed_transmitters", "That are not as the survey found them", "site", "kind", "state"
+        )
+        self.areas_to_survey = gauge("areas_to_survey", "That need a fresh survey", "site", "kind")
         self.latency = Histogram(
             "radiofix_latency_seconds",
             "From receiving a scan to publishing its location",
@@ -66,6 +71,8 @@ class Metrics:
         # A series that started at its first drop would hide that drop from rate().
         for site in sites:
             self.answered.labels(site)
+            for outcome in ("updated", "unchanged", "failed"):
+                self.relearnings.labels(site, outcome)
             for reason in REASONS:
                 self.dropped.labels(site, reason)
 

@@ -1,10 +1,8 @@
 """The route of one site's frames through a worker."""
 
 import heapq
-import random
 from collections.abc import Sequence
 
-from radiofix_schemas.frames import Kind
 from radiofix_worker.context import SiteContext
 from radiofix_worker.device.update import DeviceUpdate
 from radiofix_worker.ingest.decode import Batch, decode_by_device
@@ -13,6 +11,7 @@ from radiofix_worker.ingest.receivers import Receivers
 from radiofix_worker.pipeline.backlogs import Backlogs
 from radiofix_worker.pipeline.batches import BatchRunner
 from radiofix_worker.pipeline.publisher import Publisher
+from radiofix_worker.pipeline.sampling import Sampler
 from radiofix_worker.pipeline.snapshot import SnapshotLoader
 
 
@@ -25,8 +24,7 @@ class Pipeline:
         self.publisher = Publisher(site)
         self.batches = BatchRunner(site, self.publisher, receivers)
         self.backlogs = Backlogs(site)
-        self.sample: dict[Kind, dict[str, float]] = {}
-        """A random recent scan of each kind, for housekeeping to store."""
+        self.sampler = Sampler(site.store)
         self._closing: list[tuple[float, str]] = []  # a heap of open windows: time and device
         self._open: set[tuple[float, str]] = set()
 
@@ -47,9 +45,7 @@ class Pipeline:
             if update.state.window.reports and window not in self._open:
                 self._open.add(window)
                 heapq.heappush(self._closing, window)
-        for step in random.choice(updates).steps if updates else ():
-            if step.kind and isinstance(step.content, dict):
-                self.sample[step.kind] = step.content
+        self.sampler.offer(updates)
         return updates
 
     def work_on_backlogs(self) -> None:

@@ -1,12 +1,12 @@
 """The default method: a radio map's likelihood times a kernel regression. See docs/model.md."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
 
 from radiofix_estimator.constants import Constants, Fusion
-from radiofix_estimator.core import Bools, Floats, Places, Posterior, Priors, Scans
+from radiofix_estimator.core import Bools, Floats, Ints, Places, Posterior, Priors, Scans
 from radiofix_estimator.core.layout import NO_LAYOUT, Layout
 from radiofix_estimator.core.posterior import PointEstimate, PosteriorParameters
 from radiofix_estimator.methods.auto.database import FingerprintDatabase
@@ -15,10 +15,12 @@ from radiofix_estimator.methods.auto.options import AutoOptions
 from radiofix_estimator.methods.auto.rooms import RoomModel
 from radiofix_estimator.methods.auto.rooms.hotspots import room_hotspots
 from radiofix_estimator.methods.base import Expectation, Method, Prediction, Settings
+from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.progress import Progress
 
 _MAX_TRANSMITTERS = 20_000  # beyond this, those heard least are left out
 _MAX_IN_ROOMS = 4_000  # likewise, with no coordinates
+_MAX_ROOMS = 4_000  # with as many transmitters, each room has room for one fingerprint
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +57,11 @@ class Auto(Method):
 
     @classmethod
     def fit_in(cls, layout: Layout, survey: Scans, settings: Settings, seed: int) -> Self:
+        if (rooms := len(Places.of(survey).rooms)) > _MAX_ROOMS:
+            raise RadiofixError(
+                f"the survey names {rooms:,} rooms, over the limit of {_MAX_ROOMS:,}."
+                " Split the site, or in a survey with coordinates leave the rooms out"
+            )
         in_rooms = len(survey) and not survey.has_xy.any()
         usual: Settings = {"temperature": 1} if in_rooms else {}  # the room model tempers itself
         options = AutoOptions.checked({**usual, **settings}, "auto")
@@ -84,3 +91,7 @@ class Auto(Method):
 
     def log_likelihood_terms(self, scan: Scans, places: Places) -> tuple[Floats, Floats]:
         return self.database.log_likelihood_terms(scan, places)
+
+    def with_maps(self, kept: Ints, located: Scans) -> Self | None:
+        database = self.database.with_maps(kept, located, self.constants)
+        return replace(self, database=database) if database else None

@@ -1,7 +1,7 @@
 """The fingerprint database of `auto`: picks candidate cells for a scan, and scores them twice."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from typing import Self
 
@@ -10,14 +10,15 @@ from scipy.spatial import KDTree
 
 from radiofix_estimator.constants import Constants
 from radiofix_estimator.core import Bools, Floats, Ints, Places, Priors, Scans
-from radiofix_estimator.core.arrays import Count
-from radiofix_estimator.core.layout import Layout
+from radiofix_estimator.core.arrays import Count, cached_by_mask
+from radiofix_estimator.core.layout import Layout, Position
 from radiofix_estimator.core.priors import log_prior
 from radiofix_estimator.methods.auto.cache_lag import correct_cache_lag
 from radiofix_estimator.methods.auto.candidates import Candidates
 from radiofix_estimator.methods.auto.kernel_regression import Features, KernelRegression
 from radiofix_estimator.methods.base import Expectation, Prediction
-from radiofix_estimator.radio_map.cells import coordinates
+from radiofix_estimator.radio_map.blocks import MAX_PAIRS, SIZE
+from radiofix_estimator.radio_map.cells import Cells, coordinates
 from radiofix_estimator.radio_map.likelihood import RadioMap
 from radiofix_estimator.radio_map.mapping import Grid, Mapper
 from radiofix_estimator.radio_map.radios import Radios
@@ -26,6 +27,8 @@ from radiofix_schemas.prior import Prior
 
 _MAPPED_POINTS = 3  # with so many, a room is mapped, and needs no scans that lack coordinates
 _REMEMBERED_PRIORS = 64
+_LOCATED_SIDE = 1.0  # metres, of the cells of scans whose place is only a fix
+_LEARNT_WEIGHT = 0.3  # of a map made from such scans; at 1, their errors outvote the survey
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,19 +52,8 @@ class FingerprintDatabase:
         radio_of = dict(zip(survey.transmitters, radios.of_transmitter.tolist(), strict=True))
         given = {radio_of[name]: at for name, at in layout.transmitters.items() if name in radio_of}
         survey, names = radios.merge(correct_cache_lag(_needed(survey)))
-        grid, features = (
-            Grid.lay(survey, layout, constants),
-            Features.of(survey, rule.exponent),
-        )
-        cells = grid.surveyed
-        surveyed = cells.total(
-            names * features(survey.levels) / cells.scans[cells.of_scan[survey.rows]]
-        )
-        radio_map = Mapper(grid, given, surveyed, constants).radio_map()
-        usual = (np.bincount(survey.columns, names, len(radios.names)) + 1) / (
-            np.bincount(survey.columns, minlength=len(radios.names)) + 1
-        )
-        regression = KernelRegression.fit(features, surveyed, usual, grid, radio_map, rule)
+        grid, features = Grid.lay(survey, layout, constants), Features.of(survey, rule.exponent)
+        radio_map, regression = _both_models(grid, names, given, features, constants)
         heard = len(survey.levels) / max(len(survey), 1)
         return cls(
             grid.places,
@@ -86,7 +78,7 @@ class FingerprintDatabase:
         score += self.log_prior[cells]
         rssi = scans.levels - self._rssi_offset(score, residual)[scans.rows]
         features = self.regression.features(rssi) * names
-        totals = self.regression.totals(blocks, ~offline) if offline.any() else self._totals
+        totals = self._totals(~offline)
         weight, distance = self.regression.weights(scans, offline, features, entries, totals[cells])
         variance = self.radio_map.variance[cells].astype(np.float32)
         return Candidates(
@@ -102,10 +94,7 @@ class FingerprintDatabase:
         """The same for each scan's own readings, at a cost that the other transmitters leave."""
         cells, radio = self._nearest_cells(places), self.radios.of_transmitter
         probability, rssi = self.radio_map.at(radio[scans.columns], cells[scans.rows])
-        squares = self._squares
-        if offline.any():
-            squares = self._summed_squares(np.bincount(radio, ~offline).astype(np.float32))
-        return Expectation(probability, rssi, squares[cells])
+        return Expectation(probability, rssi, self._squares(~offline)[cells])
 
     def log_likelihood_terms(self, scan: Scans, places: Places) -> tuple[Floats, Floats]:
         """A radio's term is divided among its names: those that were heard, if any was."""
@@ -115,9 +104,33 @@ class FingerprintDatabase:
         shares[scan.columns] = True
         return terms[:, radio] * shares / np.bincount(radio, shares)[radio], offset
 
-    def _summed_squares(self, names: Floats) -> Floats:
-        """(cells,): of the probabilities of detection, with so many names for each radio."""
-        return self.radio_map.blocks.totals(self.radio_map.probability**2, names)
+    def with_maps(self, kept: Ints, located: Scans, constants: Constants) -> Self | None:
+        """The `kept` transmitters, and then those of some scans, mapped on the same cells."""
+        old, regression = self.radio_map, self.regression
+        stay, radios = np.unique(self.radios.of_transmitter[kept], return_inverse=True)
+        blocks, rows = old.blocks.select(stay)
+        tables = [old.detection_probability[rows], old.rssi[rows], regression.fingerprints[rows]]
+        learnt = int((stay >= old.blocks.radios - self.radios.learnt).sum())
+        if located.transmitters:
+            new = Radios.find(located, constants.aliasing)
+            new = Radios(new.of_transmitter, len(new.names), _LEARNT_WEIGHT)
+            fits = (len(stay) + len(new.names)) * blocks.count <= MAX_PAIRS
+            if not (fits and blocks.size == SIZE and self.places.has_xy.all()):
+                return None
+            scans, names = new.merge(located)
+            cells, none = Cells.gather(scans, _LOCATED_SIDE), np.full(len(self.places), -1)
+            grid = Grid(cells, self.places, none, self.log_prior, self.spacing)
+            mapped, theirs = _both_models(grid, names, {}, regression.features, constants)
+            added = mapped.detection_probability, mapped.rssi, theirs.fingerprints
+            tables = [np.vstack(pair) for pair in zip(tables, added, strict=True)]
+            radios = np.append(radios, len(stay) + new.of_transmitter)
+            blocks, learnt = blocks.followed_by(mapped.blocks), learnt + new.learnt
+        return replace(
+            self,
+            radios=Radios(radios, learnt, _LEARNT_WEIGHT),
+            radio_map=replace(old, blocks=blocks, detection_probability=tables[0], rssi=tables[1]),
+            regression=replace(regression, fingerprints=tables[2]),
+        )
 
     def _nearest_cells(self, places: Places) -> Ints:
         return np.asarray(self._tree.query(coordinates(places))[1])
@@ -138,17 +151,37 @@ class FingerprintDatabase:
         return lru_cache(_REMEMBERED_PRIORS)(partial(log_prior, places=self.places))
 
     @cached_property
-    def _totals(self) -> Floats:
-        blocks = self.radio_map.blocks
-        return self.regression.totals(blocks, np.ones(blocks.radios, np.bool_))
+    def _totals(self) -> Callable[[Bools], Floats]:
+        """(cells,): of the fingerprints, over the radios that are online."""
+        return cached_by_mask(partial(self.regression.totals, self.radio_map.blocks))
 
     @cached_property
-    def _squares(self) -> Floats:
-        return self._summed_squares(self.radios.names)
+    def _squares(self) -> Callable[[Bools], Floats]:
+        """(cells,): of the probabilities of detection, over the transmitters that are online."""
+        radio_map, radio = self.radio_map, self.radios.of_transmitter
+        return cached_by_mask(
+            lambda online: radio_map.blocks.totals(
+                radio_map.probability**2, np.bincount(radio, online).astype(np.float32)
+            )
+        )
 
     @cached_property
     def _tree(self) -> KDTree:
         return KDTree(coordinates(self.places))
+
+
+def _both_models(
+    grid: Grid, names: Floats, given: Mapping[int, Position], features: Features, rule: Constants
+) -> tuple[RadioMap, KernelRegression]:
+    """Of the grid's scans, which are over radios, with the `names` that each reading stands for."""
+    cells, scans = grid.surveyed, grid.surveyed.survey
+    surveyed = cells.total(names * features(scans.levels) / cells.scans[cells.of_scan[scans.rows]])
+    radio_map = Mapper(grid, given, surveyed, rule).radio_map()
+    total, heard = (np.bincount(scans.columns, w, len(scans.transmitters)) for w in (names, None))
+    usual = (total + 1) / (heard + 1)
+    return radio_map, KernelRegression.fit(
+        features, surveyed, usual, grid, radio_map, rule.regression
+    )
 
 
 def _needed(survey: Scans) -> Scans:

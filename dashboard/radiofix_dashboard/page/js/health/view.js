@@ -5,12 +5,12 @@ import { trouble } from "../connection.js";
 import { every, h, render } from "../dom.js";
 import { count } from "../format.js";
 import { icon } from "../icons.js";
-import { modelFacts, transmitterChanges } from "./model.js";
+import { modelFacts } from "./model.js";
 import { GROUPS, needsAttention, partList } from "./parts.js";
+import { transmitterChanges, transmitterConcerns, transmitterNote } from "./transmitters.js";
 
 const PARTS_SECONDS = 3;
-const TRANSMITTERS_SECONDS = 30;
-const USUAL_CHURN = 0.02; // of the transmitters; in a mall, some neighbours' always come and go
+const TRANSMITTERS_SECONDS = 10;
 
 export function healthView(signal) {
   const view = h(".view.health");
@@ -28,9 +28,6 @@ export function healthView(signal) {
 
   function draw() {
     if (!health) return;
-    const changed = (reports ?? [])
-      .flatMap(({ changes }) => changes)
-      .filter(({ what }) => what !== "appeared");
     const known = (reports ?? []).reduce((sum, report) => sum + report.known, 0);
     const groups = GROUPS.map((group) => [
       group,
@@ -38,7 +35,7 @@ export function healthView(signal) {
     ]);
     render(
       view,
-      verdict(health, changed.length > USUAL_CHURN * known ? changed : []),
+      verdict(health, transmitterConcerns(reports ?? [])),
       groups.map(([{ title }, parts]) => {
         const working = parts.filter(({ condition }) => condition === "working").length;
         return tile(
@@ -47,11 +44,7 @@ export function healthView(signal) {
           parts.length ? `of ${parts.length.toLocaleString()} working` : "none has reported",
         );
       }),
-      tile(
-        "Transmitters",
-        known,
-        changed.length ? `${changed.length} vanished or shifted` : "in the active model",
-      ),
+      tile("Transmitters", known, transmitterNote(reports ?? [])),
       card("Active model", modelFacts(health.models)),
       card("Transmitters since the survey", transmitterChanges(reports)),
       groups.map(([group, parts]) => card(group.title, partList(parts, group), "third")),
@@ -65,7 +58,7 @@ export function healthView(signal) {
   return view;
 }
 
-function verdict({ parts, models, concerns: stored }, changed) {
+function verdict({ parts, models, concerns: stored }, ofTransmitters) {
   const lacksOnlyModel = ({ kind, condition }) =>
     kind === "worker" && condition === "faulty" && !models.length;
   const ailing = parts.filter((part) => needsAttention(part) && !lacksOnlyModel(part)).length;
@@ -73,7 +66,7 @@ function verdict({ parts, models, concerns: stored }, changed) {
     trouble()?.title,
     !models.length && "There is no model yet.",
     ailing && `${count(ailing, "part")} ${ailing === 1 ? "is" : "are"} not working.`,
-    changed.length && `${count(changed.length, "transmitter")} changed since the survey.`,
+    ...ofTransmitters,
     ...stored.map((text) => `${text[0].toUpperCase()}${text.slice(1)}.`),
   ].filter(Boolean);
   const [tone, glyph, title] = concerns.length

@@ -7,6 +7,7 @@ import { coordinates, count, FIGURES, joined, KINDS, metres, moment, percent } f
 import { button, lines, link, pill, section, segments } from "../parts.js";
 import { href } from "../route.js";
 import { whichFloor } from "../site.js";
+import { tally } from "../health/transmitters.js";
 import { drawAreas } from "./areas.js";
 import { Task } from "./task.js";
 
@@ -70,17 +71,18 @@ export function modelStep(desk) {
     ];
   }
 
-  function modelRow({ id, pushed, active, summary: { survey, expected } }) {
+  function modelRow({ id, pushed, active, summary: { survey, expected, update } }) {
     const figure = FIGURES.find(({ name }) => expected?.[name] != null);
     const accuracy =
       figure && `${figure.label.toLowerCase()} ${figure.show(expected[figure.name])}`;
+    const scans = count(survey.scans, "scan");
     const action = active
       ? pill("Active", "good")
       : button("Activate", () => activate(id), { "aria-label": `Activate ${id}` });
     return h(
       "li.item",
       { key: id, title: id },
-      lines(moment(pushed), joined(count(survey.scans, "scan"), accuracy)),
+      lines(moment(pushed), update ? tally(update.changes) : joined(scans, accuracy)),
       action,
     );
   }

@@ -1,20 +1,17 @@
 """What `auto` makes of a survey that has rooms and no coordinates. See docs/rooms.md."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from radiofix_estimator.constants import RoomParameters
+from radiofix_estimator.constants import Constants, RoomParameters
 from radiofix_estimator.core import Bools, Floats, Ints, Places, Priors, Scans
 from radiofix_estimator.core.priors import log_prior
 from radiofix_estimator.methods.auto.rooms.fingerprints import RoomFingerprints
 from radiofix_estimator.methods.auto.rooms.likelihood import RoomLikelihood
 from radiofix_estimator.methods.base import Prediction
-from radiofix_schemas.errors import RadiofixError
-
-_MAX_ROOMS = 4_000  # with as many transmitters, each room has room for one fingerprint
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +26,6 @@ class RoomModel:
     def fit(cls, survey: Scans, params: RoomParameters | None = None) -> Self:
         """Learn from a survey in which every scan has a room, and none has coordinates."""
         params, (places, room) = params or RoomParameters(), Places.of(survey).distinct()
-        if len(places) > _MAX_ROOMS:
-            raise RadiofixError(
-                f"the survey names {len(places):,} rooms, over the limit of {_MAX_ROOMS:,}."
-                " Split the site"
-            )
         return cls(places, RoomFingerprints.fit(survey, room, params), params)
 
     def score(self, scans: Scans, offline: Bools, priors: Priors = None) -> tuple[Places, Floats]:
@@ -55,6 +47,11 @@ class RoomModel:
     def log_likelihood_terms(self, scan: Scans, places: Places) -> tuple[Floats, Floats]:
         """One scan's `score` as (places, transmitters), and its RSSI offset at each place."""
         return self._likelihood.terms(scan, self._rooms(places))
+
+    def with_maps(self, kept: Ints, located: Scans, _: Constants) -> Self:
+        """The `kept` transmitters, and then those of some scans that were given a room."""
+        room = self._rooms(Places.of(located))
+        return replace(self, fingerprints=self.fingerprints.with_maps(kept, located, room))
 
     def _rooms(self, places: Places) -> Ints:
         same = places.rooms == self.places.rooms

@@ -1,6 +1,6 @@
 """Learns a few fingerprints for each room, by clustering the room's survey scans."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -48,6 +48,23 @@ class RoomFingerprints:
                 probability[at] = own + params.shrinkage * (heard.mean(axis=0) - own)
                 weight[code, number] = prior * len(part) / len(scans)
         return cls(probability, rssi, weight, faintest, float(np.median(survey.levels)))
+
+    def with_maps(self, kept: Ints, located: Scans, room: Ints) -> Self:
+        """A new transmitter has one fingerprint in a room: its overall mean, where no scan lies."""
+        shape = len(located.transmitters), len(self.weight)
+        at = located.columns * shape[1] + room[located.rows]
+        heard, total = (
+            np.bincount(at, values, np.prod(shape)).reshape(shape)
+            for values in (None, located.levels)
+        )
+        scans, overall = np.bincount(room, minlength=shape[1]), heard.sum(axis=1, keepdims=True)
+        probability = (heard + overall / max(len(located), 1)) / (scans + 1)
+        rssi = (total + total.sum(axis=1, keepdims=True) / overall) / (heard + 1)
+        probability, rssi = (
+            np.vstack([old[kept], new[..., None].repeat(old.shape[2], axis=2)], dtype=np.float16)
+            for old, new in ((self.detection_probability, probability), (self.rssi, rssi))
+        )
+        return replace(self, detection_probability=probability, rssi=rssi)
 
 
 def sensitivity(survey: Scans) -> float:

@@ -1,0 +1,103 @@
+// @ts-check
+// How the transmitters have changed since the survey, and what has been done about it.
+
+import { h } from "../dom.js";
+import { count } from "../format.js";
+import { empty, pill } from "../parts.js";
+
+/**
+ * @typedef {{transmitter: string, what: string, evidence: string}} Change
+ * @typedef {object} Report
+ * @property {"scan" | "heard"} kind
+ * @property {number} known
+ * @property {number} sampled
+ * @property {Change[]} changes Those that are not repaired.
+ * @property {Change[]} repaired
+ * @property {string[]} needs_survey
+ * @property {string | null} caveat
+ */
+
+const MAX_LISTED = 100;
+const USUAL_CHURN = 0.02; // of the transmitters; in a mall, some neighbours' always come and go
+
+/** @param {Report[]} reports */
+const harmful = (reports) =>
+  reports.flatMap(({ changes }) => changes).filter(({ what }) => what !== "appeared");
+
+/**
+ * As in "12 replaced, 1 vanished".
+ * @param {Change[]} changes
+ */
+export function tally(changes) {
+  const sorts = [...new Set(changes.map(({ what }) => what))];
+  const counts = sorts.map((sort) => changes.filter(({ what }) => what === sort).length);
+  return sorts.map((sort, index) => `${counts[index].toLocaleString()} ${sort}`).join(", ");
+}
+
+/**
+ * A few words for the tile.
+ * @param {Report[]} reports
+ */
+export function transmitterNote(reports) {
+  const [left, repaired] = [harmful(reports), reports.flatMap((report) => report.repaired)];
+  if (left.length) return `${left.length.toLocaleString()} changed and not repaired`;
+  return repaired.length ? `${repaired.length.toLocaleString()} repaired` : "in the active model";
+}
+
+/**
+ * Sentences on what needs a person.
+ * @param {Report[]} reports
+ */
+export function transmitterConcerns(reports) {
+  const known = reports.reduce((sum, report) => sum + report.known, 0);
+  const [left, areas] = [harmful(reports).length, reports.flatMap((one) => one.needs_survey)];
+  return [
+    left > USUAL_CHURN * known && `${count(left, "transmitter")} changed and not repaired.`,
+    areas.length > 0 && `A fresh survey is needed in ${count(areas.length, "area")}.`,
+  ];
+}
+
+/** @param {Report[] | null} reports */
+export function transmitterChanges(reports) {
+  if (!reports) return empty("signal", "Checking…");
+  if (!reports.length)
+    return empty("signal", "Nothing to compare with", "This takes an active model.");
+  return reports.map((report) => h("div", ofOneModel(report)));
+}
+
+/** @param {Report} report */
+function ofOneModel({ kind, known, sampled, changes, repaired, needs_survey: areas, caveat }) {
+  const noun = kind === "scan" ? "transmitter" : "receiver";
+  const compared = `${count(known, noun)} compared with ${count(sampled, "recent scan")}.`;
+  const rows = [
+    ...areas.map((area) => () => row(h("span", area), null, pill("Survey again", "bad"))),
+    ...changes.map((change) => () => changeRow(change, pill("Not repaired", "warn"))),
+    ...repaired.map((change) => () => changeRow(change, pill("Repaired", "good"))),
+  ];
+  if (!rows.length)
+    return caveat
+      ? empty("clock", "Not fully checked", caveat)
+      : empty("check", "As the survey found them", compared);
+  const more = rows.length - MAX_LISTED;
+  return h(
+    "ul",
+    h("li.item.muted", caveat ?? compared),
+    rows.slice(0, MAX_LISTED).map((made) => made()),
+    more > 0 && h("li.item.muted", `And ${more.toLocaleString()} more.`),
+  );
+}
+
+/**
+ * @param {Change} change
+ * @param {HTMLElement} state
+ */
+const changeRow = ({ transmitter, what, evidence }, state) =>
+  row(h("span.mono.clip", transmitter), `${what[0].toUpperCase()}${what.slice(1)}: ${evidence}`, state);
+
+/**
+ * @param {HTMLElement} title
+ * @param {string | null} detail
+ * @param {HTMLElement} state
+ */
+const row = (title, detail, state) =>
+  h("li.item", h("span.lines", title, detail && h("small", detail)), state);

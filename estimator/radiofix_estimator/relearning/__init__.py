@@ -1,0 +1,1 @@
+"""Repairs a model from unlabelled scans, as its building changes. See docs/relearning.md."""

@@ -1,0 +1,75 @@
+"""What has changed in a building, in words."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from radiofix_estimator.core import Bools
+from radiofix_estimator.model import Model
+from radiofix_estimator.model.repairs import NOBODY
+from radiofix_estimator.relearning.assignment import NO_MAP, Assignment
+from radiofix_estimator.relearning.evidence import Evidence
+from radiofix_schemas.changes import Change
+
+
+def between(before: Assignment, after: Assignment, evidence: Evidence) -> Iterator[Change]:
+    """Each id's change. One that only leaves its map to a successor is told of with that."""
+    model, ids = before.model, np.arange(len(before.ids))
+    expected = evidence.expected_of(before.maps, before.maps != NO_MAP).sum(axis=0)
+    support = _support(evidence)
+    for i in ids[before.differs(after) | (before.gain != after.gain)].tolist():
+        name, column, heard = before.ids[i], after.maps[i], evidence.heard[i]
+        if column == NO_MAP:
+            if heard >= 1:
+                yield Change(name, "moved", f"no longer fits its map, {support[i]}")
+        elif column != before.maps[i]:
+            former = model.transmitters[column]
+            like = former if former != NOBODY else "one that has moved away"
+            text = f"sounds as {like} did{_louder(after.gain[i], ', but ')}, {support[i]}"
+            yield Change(name, "replaced" if before.maps[i] == NO_MAP else "moved", text, former)
+        elif after.vanished[i]:
+            text = f"heard {heard:.0f} times where its map expects {expected[i]:.0f}"
+            yield Change(name, "vanished", text)
+        elif before.vanished[i]:
+            yield Change(name, "returned", f"fits its map again, {support[i]}")
+        else:
+            yield Change(
+                name, "shifted", f"{_louder(after.gain[i] - before.gain[i])}, {support[i]}"
+            )
+
+
+def newcomers(ids: Bools, evidence: Evidence) -> Iterator[Change]:
+    """For ids that fit none of the model's maps."""
+    support = _support(evidence)
+    for i in np.flatnonzero(ids).tolist():
+        name = evidence.sample.scans.transmitters[i]
+        yield Change(name, "appeared", f"heard {support[i]}")
+
+
+def with_reasons(model: Model, changes: Sequence[Change], basis: str) -> Model:
+    """The model, with a summary of this update, and of all that has changed since the survey."""
+    outdated = {name for one in changes for name in (one.transmitter, one.former)}
+    earlier = [one for one in repairs_of(model) if one.transmitter not in outdated]
+    standing = [*earlier, *(one for one in changes if one.what != "returned")]
+    entries = {
+        "update": {"changes": [one._asdict() for one in changes], "basis": basis},
+        "repairs": [one._asdict() for one in standing],
+    }
+    return replace(model, summary=model.summary | entries)
+
+
+def repairs_of(model: Model) -> list[Change]:
+    """The latest change of each transmitter that is not as the survey found it."""
+    return [Change(**one) for one in model.summary.get("repairs", ())]
+
+
+def _support(evidence: Evidence) -> list[str]:
+    scans, count = evidence.sample.scans, len(evidence.options)
+    pairs = np.unique([scans.columns, evidence.sample.place[scans.rows]], axis=1)
+    heard, places = (np.bincount(ids, minlength=count) for ids in (scans.columns, pairs[0]))
+    return [f"in {n:,} scans at {k:,} places" for n, k in zip(heard, places, strict=True)]
+
+
+def _louder(gain: float, prefix: str = "") -> str:
+    return f"{prefix}{abs(gain):.0f} dB {'louder' if gain > 0 else 'quieter'}" if gain else ""

@@ -1,0 +1,189 @@
+"""Gives each id the map that explains its readings, and keeps the changes that hold."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+
+from radiofix_estimator.constants import Relearning
+from radiofix_estimator.core import Bools, Floats, Ints, Posterior
+from radiofix_estimator.core.sparse import to_matrix
+from radiofix_estimator.methods.auto.kernel_regression import Features
+from radiofix_estimator.relearning.assignment import NO_MAP, Assignment
+from radiofix_estimator.relearning.evidence import Evidence
+from radiofix_estimator.relearning.prediction import Predicted, moments
+from radiofix_estimator.relearning.sample import Sample
+from radiofix_estimator.relearning.significance import discoveries, grouping, without_veto, z_score
+
+_MIN_READINGS = 4  # of an id, for a gain to be tried
+_GONE = 0.25  # of the readings expected, at most, from an id whose map is free
+_IDS_AT_ONCE = 512  # that are compared with every map
+
+
+def match(
+    sample: Sample, before: Assignment, fold: Ints, rule: Relearning
+) -> tuple[Assignment, Evidence]:
+    """The assignment that the sample bears out, and the evidence that it was judged by."""
+    # A learnt map is second best, so its id competes for the survey's maps as an unknown one does.
+    learnt = (before.maps != NO_MAP) & ~before.anchors
+    proposed = surveyed = before.without(learnt)
+    for _ in range(rule.rounds):
+        options = np.column_stack([before.maps, _candidates(sample, proposed, rule.candidates)])
+        predicted = Predicted.of(sample.scans, proposed, proposed.anchors, fold, options)
+        evidence = Evidence(sample, options, predicted, rule)
+        last, matching = proposed, _Round(surveyed, evidence)
+        proposed = matching.proposal
+        if not (proposed.differs(last) | (abs(proposed.gain - last.gain) > 1)).any():
+            break
+        sample = Sample.of(sample.scans, proposed, rule)
+    found = matching.confirmed()
+    if (left := learnt & (found.maps == NO_MAP)).any():
+        own = _Round(before, evidence).confirmed()
+        found = found.where(left, own.where(own.anchors, before))
+    return found, evidence
+
+
+def _candidates(sample: Sample, assignment: Assignment, count: int) -> Ints:
+    """(ids, count): the survey's maps whose strengths at the fixes are most like the id's."""
+    scans, model = sample.scans, assignment.model
+    strength, root = Features.of(scans, 1.0), np.sqrt(sample.weight)[:, None]
+    runs = moments(model, Posterior.at(sample.fixes))
+    parts = [csr_array(np.where(p > 0.01, p * strength(rssi), 0)) for _, (p, rssi, _) in runs]
+    expected = csr_array(vstack(parts) * root)[:, : len(model.surveyed)]
+    expected = csr_array(expected / np.sqrt((expected * expected).sum(axis=0) + 1e-9))
+    observed = csr_array((to_matrix(scans, strength(scans.levels)) * root).T)
+    count = min(count, len(model.surveyed))
+    chosen = [
+        np.argpartition((observed[at : at + _IDS_AT_ONCE] @ expected).toarray(), -count)[:, -count:]
+        for at in range(0, observed.shape[0], _IDS_AT_ONCE)
+    ]
+    return np.concatenate(chosen)
+
+
+@dataclass(frozen=True, eq=False)
+class _Round:
+    """An id's first option is the map that it had `before`, if it had one."""
+
+    before: Assignment
+    evidence: Evidence
+
+    @cached_property
+    def proposal(self) -> Assignment:
+        """The best assignment, whether or not each change in it is beyond doubt."""
+        before, options, rule = self.before, self.evidence.options, self.evidence.rule
+        mapped, vanished, unmapped = self._merits
+        mapped = np.column_stack([np.maximum(mapped[:, 0], vanished), mapped[:, 1:], unmapped])
+        ids, count = np.arange(len(options)), len(before.model.transmitters)
+        columns = np.column_stack([options, count + ids])  # having no map is a column for each id
+        usable = (columns != NO_MAP) & (mapped >= unmapped[:, None])
+        usable[:, 0] &= before.maps != NO_MAP
+        usable[:, 1:] &= columns[:, 1:] != columns[:, :1]
+        costs = mapped.max() + 1 - mapped[usable]
+        graph = csr_array((costs, (usable.nonzero()[0], columns[usable])))
+        chosen = min_weight_full_bipartite_matching(graph)[1]
+        maps = np.where(chosen < count, chosen, NO_MAP)
+        stays = (maps == before.maps) & (maps != NO_MAP)
+        usual = np.where(stays, before.gain, 0)
+        found = replace(before, maps=maps, vanished=stays & (vanished >= mapped[:, 0]))
+        gain = self.evidence.mean_residual[ids, self.evidence.option(found)]
+        shifted = (abs(gain - usual) >= rule.min_gain) & (self.evidence.heard >= _MIN_READINGS)
+        shifted &= (maps != NO_MAP) & ~found.vanished
+        gain = np.where(abs(gain) < rule.min_gain / 2, 0, gain)
+        return replace(found, gain=np.where(shifted, gain, usual))
+
+    def confirmed(self) -> Assignment:
+        """The proposal, less the changes that are in doubt. Ids that trade maps stand together."""
+        before, after, evidence, rule = (
+            self.before,
+            self.proposal,
+            self.evidence,
+            self.evidence.rule,
+        )
+        ids, unknown = np.arange(len(before.ids)), before.maps == NO_MAP
+        otherwise = np.where(unknown[evidence.sample.scans.columns], evidence.unmapped, self._own)
+        was, now = (
+            evidence.of(each, self._gains[ids, evidence.option(each)], otherwise)
+            for each in (before, after)
+        )
+        changed, trade, sample = before.differs(after), before.trades(after), evidence.sample
+        together, heard = grouping(trade), evidence.heard > 0
+        # Giving an unused map to an unknown id risks less than other changes, so is judged apart,
+        # and by that id alone: that the old one has gone says nothing for the new.
+        displaced = (before.maps != after.maps) & ~unknown & ~self._gone
+        fills = (together @ displaced == 0) & (together @ (unknown & changed) > 0)
+        witness = changed & (unknown | ~fills[trade])
+        z = z_score(sample, csr_array(((now - was) * witness) @ together.T))
+        holds = (
+            discoveries(z[fills], fills.sum(), rule),
+            discoveries(z[~fills], (~unknown).sum(), rule),
+        )
+        kept = np.zeros(len(z), np.bool_)
+        kept[fills], kept[~fills] = holds
+        usual = np.where(before.maps == after.maps, before.gain, 0)
+        gained = evidence.of(after, after.gain, otherwise) - evidence.of(after, usual, otherwise)
+        tried = heard & (after.maps != NO_MAP)
+        shifted = discoveries(z_score(sample, csr_array(gained))[tried], tried.sum(), rule)
+        usual[np.flatnonzero(tried)[shifted]] = after.gain[tried][shifted]
+        return before.where(~changed | kept[trade], replace(after, gain=usual))
+
+    @cached_property
+    def _gone(self) -> Bools:
+        """(ids,): heard far less than the map that they had would have it."""
+        return np.asarray(self.evidence.heard <= _GONE * self._expected.sum(axis=0)[:, 0])
+
+    @cached_property
+    def _merits(self) -> tuple[Floats, Floats, Floats]:
+        """Over leaving an id as it was: of each option, of having vanished, of having no map."""
+        before, evidence, rule = self.before, self.evidence, self.evidence.rule
+        readings = self._by_device(self._readings)
+        mapped = readings - self._expected
+        lost = np.log(rule.vanished_rate) * self._by_device(np.ones((len(self._own), 1)))
+        scores = np.dstack([mapped, readings[..., :1] + lost, self._by_device(self._own[:, None])])
+        as_it_was = np.where(before.maps == NO_MAP, -1, np.where(before.vanished, -2, 0))
+        ids = np.arange(len(before.ids))
+        merits = without_veto(scores - scores[:, ids, as_it_was, None])
+        margin = rule.margin * evidence.heard * (before.maps != NO_MAP)
+        merits -= rule.change_cost + margin[:, None]
+        merits[:, -1] -= 0.01  # one that is never heard has vanished, unless its map is wanted
+        merits[ids, as_it_was] = 0
+        return merits[:, :-2], merits[:, -2], merits[:, -1]
+
+    @cached_property
+    def _gains(self) -> Floats:
+        """(ids, options): part of the mean residual is forgiven, as a change of power."""
+        usual = (self.evidence.options == self.before.maps[:, None]) * self.before.gain[:, None]
+        share = self.evidence.rule.gain_share
+        return np.asarray(usual + share * (self.evidence.mean_residual - usual))
+
+    @cached_property
+    def _readings(self) -> Floats:
+        return self.evidence.mapped(self._gains)
+
+    @cached_property
+    def _expected(self) -> Floats:
+        return self.evidence.expected(grouping(self.evidence.sample.device))
+
+    @cached_property
+    def _own(self) -> Floats:
+        """(readings,), with no map. An own map fits today's devices better, so is handicapped."""
+        evidence, rule = self.evidence, self.evidence.rule
+        best = (evidence.by_id(self._readings) - self._expected.sum(axis=0)).max(axis=1)
+        lead = (evidence.by_id(evidence.self_mapped) - best) / (evidence.heard + 1e-9)
+        usual = np.quantile(
+            lead,
+            0.5,
+            weights=evidence.heard * (self.before.maps != NO_MAP) + 1e-9,
+            method="inverted_cdf",
+        )
+        margin = np.where(self.before.maps == NO_MAP, rule.added_margin, rule.moved_margin)
+        return np.asarray(evidence.self_mapped - usual - margin[evidence.sample.scans.columns])
+
+    def _by_device(self, values: Floats) -> Floats:
+        """(devices, ids, k), of (readings, k)."""
+        scans, count = self.evidence.sample.scans, len(self.before.ids)
+        device = np.unique(self.evidence.sample.device, return_inverse=True)[1]
+        at = device[scans.rows] * count + scans.columns, np.arange(len(values))
+        sums = csr_array((self.evidence.weight, at), ((device.max() + 1) * count, len(values)))
+        return np.asarray(sums @ values).reshape(-1, count, values.shape[1])

@@ -1,0 +1,162 @@
+"""From a model and recent scans to an update that has passed its checks, or the reason for none."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from radiofix_estimator.constants import MIN_RECENT_SCANS, Relearning
+from radiofix_estimator.core import Bools, Scans
+from radiofix_estimator.model import Model
+from radiofix_estimator.relearning import new_maps
+from radiofix_estimator.relearning.assignment import NO_MAP, Assignment
+from radiofix_estimator.relearning.changes import between, newcomers, with_reasons
+from radiofix_estimator.relearning.checks import Checks
+from radiofix_estimator.relearning.coverage import needing_survey
+from radiofix_estimator.relearning.matching import match
+from radiofix_estimator.relearning.prediction import check_has_maps, folds
+from radiofix_estimator.relearning.sample import MIN_READINGS, Sample, thinned
+from radiofix_schemas.changes import Change, in_order
+
+_MIN_PLACES = 4
+_COMMON = 0.1  # of the scans, from which an id that is not used is worth a mention
+
+_NOTHING_KNOWN = (
+    "Hardly any recent scan holds a transmitter that the model knows. If all have been replaced,"
+    " name them with `radiofix transmitter replace`, or survey again."
+)
+_FEW_PLACES = "Recent scans come from too few places to be sure."
+ONE_DEVICE = "One device alone cannot change the model, since it may be wrong."
+_REFUSED = "An update that was rolled back is not made again until you run `radiofix relearn`."
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What recent scans show."""
+
+    update: Model | None = None
+    repaired: list[Change] = field(default_factory=list)  # by `update`
+    unrepaired: list[Change] = field(default_factory=list)
+    caveat: str | None = None  # why something could not be checked, or was not repaired
+    needs_survey: list[str] = field(default_factory=list)  # areas, even with the update
+    held_back: bool = False  # a repair was found, and is left for a person to ask for
+
+
+def relearn(
+    model: Model,
+    recent: Scans,
+    survey: Scans | None = None,
+    *,
+    refused: Collection[str] = (),
+    rule: Relearning | None = None,
+    seed: int = 0,
+) -> Outcome:
+    """Any places of `recent` are ignored. `survey` is the model's own, if it is at hand.
+
+    No transmitter in `refused` is changed.
+    """
+    check_has_maps(model)
+    random = np.random.default_rng(seed)
+    outcome = _outcome(model, recent, survey, frozenset(refused), rule or Relearning(), random)
+    return replace(outcome, needs_survey=needing_survey(outcome.update or model))
+
+
+def _outcome(
+    model: Model,
+    recent: Scans,
+    survey: Scans | None,
+    refused: frozenset[str],
+    rule: Relearning,
+    random: np.random.Generator,
+) -> Outcome:
+    scans = recent.take(model.known(recent).counts > 0)
+    if len(scans) < MIN_RECENT_SCANS <= len(recent) - len(scans):
+        return Outcome(caveat=_NOTHING_KNOWN)
+    if len(scans) < MIN_RECENT_SCANS:
+        return Outcome(caveat=f"It takes {MIN_RECENT_SCANS} scans to tell; there are {len(scans)}.")
+    scans = thinned(scans, random)
+    heard = np.bincount(scans.columns, minlength=len(scans.transmitters)) >= MIN_READINGS
+    others = set(np.array(scans.transmitters, object)[heard]) - model.summary["dropped"].keys()
+    before = Assignment.of(model, others)
+    with threadpool_limits(1):  # as in a fit
+        sample = Sample.of(scans.select(before.ids), before, rule)
+        if sample.square.max() + 1 < _MIN_PLACES:
+            return Outcome(caveat=_FEW_PLACES)
+        return _Attempt(before, sample, survey, rule, random).outcome(refused)
+
+
+class _Attempt:
+    """First the survey's maps are matched to today's ids, and then the ids left over are mapped."""
+
+    def __init__(
+        self,
+        before: Assignment,
+        sample: Sample,
+        survey: Scans | None,
+        rule: Relearning,
+        random: np.random.Generator,
+    ) -> None:
+        hotspots = new_maps.travelling(sample) & ~before.anchors
+        sample = replace(sample, scans=sample.scans.keep(~hotspots[sample.scans.columns]))
+        held_out, fold = sample.held_out(rule.held_out, random), folds(sample.scans, rule, random)
+        self._before, self._rule = before, rule
+        self._found, self._evidence = match(sample.take(~held_out), before, fold, rule)
+        held = Sample.of(sample.scans, self._found, rule).take(held_out)
+        self._checks = Checks(held, fold, survey, rule, random)
+
+    def outcome(self, refused: frozenset[str]) -> Outcome:
+        before, found, evidence = self._before, self._found, self._evidence
+        if evidence.sample.places < _MIN_PLACES:
+            return Outcome(caveat=_FEW_PLACES)
+        mappable = new_maps.mappable(evidence, self._rule)
+        changed = before.differs(found) | (before.gain != found.gain)
+        barred, caveat = self._barred(changed | (mappable & (found.maps == NO_MAP)), refused)
+        taken = before.where(~barred, found)
+        if (changed & ~barred).any() and (
+            objection := self._checks.of_matches(before.model, taken.applied())
+        ):
+            taken, caveat = before, f"What has changed is in doubt: with a repair, {objection}."
+        model, mapped = self._extended(taken, mappable & (taken.maps == NO_MAP) & ~barred)
+
+        fresh = {*model.transmitters[len(model.surveyed) :]} - {*taken.applied().transmitters}
+        repaired = [
+            one._replace(evidence=one.evidence + "; it has a new map" * (one.transmitter in fresh))
+            for one in (
+                *between(before, taken, evidence),
+                *newcomers(mapped & (before.maps == NO_MAP), evidence),
+            )
+        ]
+        unused = (before.maps == NO_MAP) & (found.maps == NO_MAP)
+        unused &= evidence.heard >= _COMMON * evidence.sample.weight.sum()
+        left = *between(taken, found, evidence), *newcomers(unused, evidence)
+        unrepaired = in_order(one for one in left if one.transmitter not in fresh)
+        if not repaired:
+            return Outcome(None, [], unrepaired, caveat, held_back=caveat == _REFUSED)
+        basis = (
+            f"Learnt from {len(evidence.sample.scans):,} recent scans. It explains"
+            f" {len(self._checks.held_out.scans):,} others better, and does no worse on the survey."
+        )
+        repaired = in_order(repaired)
+        return Outcome(with_reasons(model, repaired, basis), repaired, unrepaired, caveat)
+
+    def _barred(self, wanted: Bools, refused: frozenset[str]) -> tuple[Bools, str | None]:
+        """Which of the ids that would change may not, and why."""
+        devices, every = set(self._evidence.sample.scans.device), np.ones_like(wanted)
+        if wanted.any() and len(devices) == 1 and devices != {""}:
+            return every, ONE_DEVICE
+        trade = self._before.trades(self._found)
+        barred = np.isin(trade, trade[[name in refused for name in self._before.ids]])
+        if (barred & wanted).sum() > wanted.sum() / 2:  # the rest most likely belong with them
+            return every, _REFUSED
+        return barred, _REFUSED if (barred & wanted).any() else None
+
+    def _extended(self, taken: Assignment, ids: Bools) -> tuple[Model, Bools]:
+        """The assignment's model, with maps for these ids if fixes gain by that; and for which."""
+        model = taken.applied()
+        if ids.any():
+            located = new_maps.located(self._evidence, taken, ids)
+            extended = new_maps.with_new_maps(model, located) if located.transmitters else None
+            if extended and not self._checks.of_new_maps(model, extended):
+                return extended, np.isin(taken.ids, located.transmitters)
+        return new_maps.without_unused_maps(model), np.zeros_like(ids)
