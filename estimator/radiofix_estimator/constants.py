@@ -169,6 +169,7 @@ class Relearning:
     gain_share: float = 0.6  # of the mean residual, that is put down to a change of power
     moved_margin: float = 0.8  # for each reading, by which an id's own map must beat the one it has
     added_margin: float = 0.5  # likewise one that it might be given
+    fill_tolerance: float = 0.15  # by which that may fit worse than no map: in a hall, all are flat
     min_gain: float = 4.0  # dB; fading and the map's error alone leave about 2
     # Accepting.
     false_discovery_rate: float = 0.2  # among changes tried; most also fail on their size

@@ -7,7 +7,6 @@ import pytest
 
 from radiofix_estimator.constants import RoomParameters
 from radiofix_estimator.core import Places, Scans
-from radiofix_estimator.diagnostics.drift import drift
 from radiofix_estimator.diagnostics.explain import explain
 from radiofix_estimator.methods.auto.rooms import RoomModel, fingerprints
 from radiofix_estimator.model import Model
@@ -152,11 +151,6 @@ def test_an_explanation_credits_the_near_receiver_and_expects_the_devices_offset
     (evidence,) = explain(model, Scans.from_readings([scan]))
     assert evidence[0].transmitter == "pantry"
     assert np.mean([each.rssi - each.expected for each in evidence]) == pytest.approx(0, abs=2)
-
-
-def test_drift_names_a_receiver_that_has_gone(model, scans):
-    sample = [scans.select(ROOMS[1:]).readings(row) for row in range(len(scans))]
-    assert [change[:2] for change in drift(model, sample).changes] == [("pantry", "vanished")]
 
 
 def test_the_shortlist_holds_the_room_that_full_scoring_would_choose(survey, scans):

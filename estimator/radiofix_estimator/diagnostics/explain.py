@@ -43,7 +43,7 @@ def explain(model: Model, scans: Scans, priors: Priors = None) -> list[list[Evid
         explained[row] = [
             Evidence(
                 model.transmitters[column],
-                None if np.isnan(rssi[column]) else float(rssi[column]),
+                None if np.isnan(rssi[column]) else round(float(rssi[column]), 6),
                 round(float(expected[column]), 1),
                 round(float(score[column]), 2),
             )

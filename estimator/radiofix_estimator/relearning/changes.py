@@ -21,13 +21,13 @@ def between(before: Assignment, after: Assignment, evidence: Evidence) -> Iterat
     for i in ids[before.differs(after) | (before.gain != after.gain)].tolist():
         name, column, heard = before.ids[i], after.maps[i], evidence.heard[i]
         if column == NO_MAP:
-            if heard >= 1:
+            if heard >= 1 and before.maps[i] not in after.maps[~before.anchors]:
                 yield Change(name, "moved", f"no longer fits its map, {support[i]}")
         elif column != before.maps[i]:
             former = model.transmitters[column]
             like = former if former != NOBODY else "one that has moved away"
             text = f"sounds as {like} did{_louder(after.gain[i], ', but ')}, {support[i]}"
-            yield Change(name, "replaced" if before.maps[i] == NO_MAP else "moved", text, former)
+            yield Change(name, "moved" if before.anchors[i] else "replaced", text, former)
         elif after.vanished[i]:
             text = f"heard {heard:.0f} times where its map expects {expected[i]:.0f}"
             yield Change(name, "vanished", text)

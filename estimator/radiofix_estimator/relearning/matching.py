@@ -16,9 +16,11 @@ from radiofix_estimator.relearning.evidence import Evidence
 from radiofix_estimator.relearning.prediction import Predicted, moments
 from radiofix_estimator.relearning.sample import Sample
 from radiofix_estimator.relearning.significance import discoveries, grouping, without_veto, z_score
+from radiofix_estimator.relearning.swaps import with_swap
 
 _MIN_READINGS = 4  # of an id, for a gain to be tried
 _GONE = 0.25  # of the readings expected, at most, from an id whose map is free
+_SETTLED = 0.02  # of the readings; a round that changes the ids of no more is the last
 _IDS_AT_ONCE = 512  # that are compared with every map
 
 
@@ -26,6 +28,7 @@ def match(
     sample: Sample, before: Assignment, fold: Ints, rule: Relearning
 ) -> tuple[Assignment, Evidence]:
     """The assignment that the sample bears out, and the evidence that it was judged by."""
+    before = with_swap(sample, before, rule)
     # A learnt map is second best, so its id competes for the survey's maps as an unknown one does.
     learnt = (before.maps != NO_MAP) & ~before.anchors
     proposed = surveyed = before.without(learnt)
@@ -35,7 +38,8 @@ def match(
         evidence = Evidence(sample, options, predicted, rule)
         last, matching = proposed, _Round(surveyed, evidence)
         proposed = matching.proposal
-        if not (proposed.differs(last) | (abs(proposed.gain - last.gain) > 1)).any():
+        unsettled = proposed.differs(last) | (abs(proposed.gain - last.gain) > 1)
+        if evidence.heard @ unsettled <= _SETTLED * evidence.heard.sum():
             break
         sample = Sample.of(sample.scans, proposed, rule)
     found = matching.confirmed()
@@ -80,7 +84,8 @@ class _Round:
         usable = (columns != NO_MAP) & (mapped >= unmapped[:, None])
         usable[:, 0] &= before.maps != NO_MAP
         usable[:, 1:] &= columns[:, 1:] != columns[:, :1]
-        costs = mapped.max() + 1 - mapped[usable]
+        # Whole numbers, since the solver can take very long to settle a near tie.
+        costs = np.round(100 * (mapped.max() + 1 - mapped[usable]))
         graph = csr_array((costs, (usable.nonzero()[0], columns[usable])))
         chosen = min_weight_full_bipartite_matching(graph)[1]
         maps = np.where(chosen < count, chosen, NO_MAP)
@@ -102,7 +107,11 @@ class _Round:
             self.evidence.rule,
         )
         ids, unknown = np.arange(len(before.ids)), before.maps == NO_MAP
-        otherwise = np.where(unknown[evidence.sample.scans.columns], evidence.unmapped, self._own)
+        otherwise = np.where(
+            unknown[evidence.sample.scans.columns],
+            evidence.unmapped - rule.fill_tolerance,
+            self._own,
+        )
         was, now = (
             evidence.of(each, self._gains[ids, evidence.option(each)], otherwise)
             for each in (before, after)

@@ -16,7 +16,7 @@ from radiofix_estimator.relearning.assignment import Assignment
 from radiofix_schemas.errors import RadiofixError
 
 _ENTRIES = 250_000  # scans × maps in one step, which bounds the memory
-_FEW = 16  # radios; with no more than this each is a fold, as a quarter would be missed
+FEW = 16  # radios; with no more than this each is a fold, as a quarter would be missed
 _MIN_HEARD = 2  # known readings, without which a scan has no place to judge others by
 _PSEUDO_COUNT = 2.0  # readings that a device is taken to have heard just as the surveyor's did
 _ORIGIN = -70.0  # dBm; RSSI is centred on this, so that its square keeps its precision
@@ -70,7 +70,7 @@ def folds(scans: Scans, rule: Relearning, random: np.random.Generator) -> Ints:
     """A fold for each id. The names of one radio share theirs, or they would vouch for another."""
     radio = Radios.find(scans, Aliasing()).of_transmitter
     heard = np.bincount(radio[scans.columns], minlength=radio.max() + 1) > 0
-    count = max(heard.sum(), 1) if heard.sum() <= _FEW else rule.folds
+    count = max(heard.sum(), 1) if heard.sum() <= FEW else rule.folds
     rank = np.argsort(np.lexsort((random.random(len(heard)), ~heard)))
     return np.asarray(rank[radio] % count)
 
@@ -89,7 +89,10 @@ class Predicted:
 
     @classmethod
     def of(cls, scans: Scans, assignment: Assignment, by: Bools, fold: Ints, options: Ints) -> Self:
-        """`options` has the maps to try for each id, as (ids, options). `by` are the ids to use."""
+        """`options` has the maps to try for each id, as (ids, options). `by` are the ids to use.
+
+        An id of the fold −1 is never left out, and nothing is predicted of it.
+        """
         shape = len(scans.levels), options.shape[1]
         rssi, placed = scans.levels.copy(), np.zeros((fold.max() + 1, len(scans)), np.bool_)
         residual, variance, rate = np.zeros((3, *shape), np.float32)

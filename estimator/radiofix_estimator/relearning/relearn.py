@@ -83,6 +83,7 @@ def _outcome(
         sample = Sample.of(scans.select(before.ids), before, rule)
         if sample.square.max() + 1 < _MIN_PLACES:
             return Outcome(caveat=_FEW_PLACES)
+        sample = sample.take(sample.square.argsort(kind="stable"))  # runs then share their cells
         return _Attempt(before, sample, survey, rule, random).outcome(refused)
 
 

@@ -63,7 +63,7 @@ class Sample:
         """How many there are."""
         return len(np.unique(self.place))
 
-    def take(self, rows: Bools) -> Self:
+    def take(self, rows: Bools | Ints) -> Self:
         """Some of the scans."""
         parts = self.square[rows], self.place[rows], self.device[rows], self.weight[rows]
         return type(self)(self.scans.take(rows), self.fixes[rows], *parts)
@@ -106,7 +106,7 @@ def _about_mean(xy: Floats, group: Ints) -> Floats:
 def _squares(places: Places, device: Ints) -> Ints:
     """Numbers the unit squares of each floor. A room has few, so each device counts apart there."""
     region = np.where(places.has_xy, places.floor, ~places.room), np.where(places.has_xy, 0, device)
-    return _numbered(np.column_stack([np.round(np.nan_to_num(places.xy)), *region]))
+    return _numbered(np.column_stack([*region, np.round(np.nan_to_num(places.xy))]))
 
 
 def _numbered(keys: Floats) -> Ints:
