@@ -73,7 +73,7 @@ def _from_3(old: Document) -> Document:
     return old | {
         "v": 4,
         "estimator": estimator,
-        "outside": old["outside"] | {"enough": 3.0, "min_agreement": 0.7},
+        "outside": old["outside"] | {"enough": 2.5, "min_agreement": 0.6},
         "repairs": {"surveyed": [], "gain": {}, "vanished": [], "former": {}},
     }
 

@@ -20,8 +20,8 @@ class OutsideTest:
     threshold: float = 0.53  # on the sum, since either alone can be low inside the site
     likely_probability: float = 0.25  # of detection, from which a reading is fully predicted
     rssi_tolerance: float = 16.0  # dB, σ of the Gaussian that scores a reading's residual
-    enough: float = 3.0  # predicted readings with which a scan is inside, whatever else it holds,
-    min_agreement: float = 0.7  # if they are this fraction of its known ones
+    enough: float = 2.5  # predicted readings with which a scan is inside, whatever else it holds,
+    min_agreement: float = 0.6  # if they are this fraction of its known ones
 
     def __call__(self, scans: Scans, known: Scans, offline: Bools, at: Expectation | None) -> Bools:
         """`known` is the scans over the model's transmitters. With no map, all are predicted."""

@@ -11,6 +11,7 @@ from radiofix_estimator.core import Floats, Ints, Scans
 _MAX_ENTRIES = 16_000_000  # transmitters × rooms × components, at about 16 bytes each in a worker
 _MAX_SCANS = 300  # that count for a room's prior, so that it gains nothing by being scanned more
 _FAINTEST = 2  # the percentile of the survey's RSSI that stands for the radios' sensitivity
+_LEARNT = 0.5  # times the detection probability of a learnt map, so that silence says little
 _POWER_STEPS = 5  # towards a cluster's principal axis, which a cut needs only roughly
 
 
@@ -58,7 +59,7 @@ class RoomFingerprints:
             for values in (None, located.levels)
         )
         scans, overall = np.bincount(room, minlength=shape[1]), heard.sum(axis=1, keepdims=True)
-        probability = (heard + overall / max(len(located), 1)) / (scans + 1)
+        probability = _LEARNT * (heard + overall / max(len(located), 1)) / (scans + 1)
         rssi = (total + total.sum(axis=1, keepdims=True) / overall) / (heard + 1)
         probability, rssi = (
             np.vstack([old[kept], new[..., None].repeat(old.shape[2], axis=2)], dtype=np.float16)
