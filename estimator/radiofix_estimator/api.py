@@ -12,7 +12,9 @@ from radiofix_estimator import evaluation, surveys
 from radiofix_estimator.core import Scans
 from radiofix_estimator.evaluation import DEFAULT_METHODS, Evaluation
 from radiofix_estimator.evaluation.scores import fix_table
+from radiofix_estimator.methods import parse_method
 from radiofix_estimator.model import Model
+from radiofix_estimator.relearning.prediction import check_has_maps
 from radiofix_estimator.relearning.relearn import relearn
 from radiofix_estimator.relearning.wording import describe
 from radiofix_estimator.surveys import Source
@@ -72,6 +74,8 @@ def fit(
     """
     if kind not in get_args(Kind):
         raise RadiofixError(f"kind is one of {', '.join(get_args(Kind))}, not {kind!r}")
+    if recent is not None:
+        check_has_maps(parse_method(method)[0])
     scans = None if recent is None else _scans(recent)
     model, surveyed = fit_source(
         survey,

@@ -92,10 +92,11 @@ def _fit(
     inherited = given_method(active) if active and surveyed else "auto"
     notes: list[str] = []
     layout = stored_layout(store, survey, active, notes.append)
-    repaired = None
-    if active and active.repairs.surveyed and active.provenance.fraction_among(survey):
-        repaired = Refit(active)
-        survey, layout = repaired.survey(survey), repaired.layout(layout)
+    repaired = Refit(active, survey) if active and active.repairs.surveyed else None
+    if active and repaired and active.provenance.fraction_among(repaired.survey):
+        survey, layout = repaired.survey, repaired.layout(layout)
+    else:  # a wholly new survey needs no repairs
+        repaired = None
     model = fit(survey, method or inherited, kind=kind, progress=progress, layout=layout)
     visits = [f"{device}/{frame.visit or ''}" for device, frame in scans]
     comparison = compare(

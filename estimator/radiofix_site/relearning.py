@@ -3,14 +3,15 @@
 from radiofix_estimator.core import Scans
 from radiofix_estimator.model import Model
 from radiofix_estimator.relearning.prediction import NoMapError
-from radiofix_estimator.relearning.relearn import Outcome, relearn
+from radiofix_estimator.relearning.refitting import Refit
+from radiofix_estimator.relearning.relearn import ONE_DEVICE, Outcome, relearn
 from radiofix_estimator.surveys import from_frames
 from radiofix_schemas.changes import in_order
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
 from radiofix_site.models import ActiveModels
 from radiofix_store import Store
-from radiofix_store.relearning import Findings
+from radiofix_store.relearning import SLOTS, Findings
 
 # A sample of this many scans for each transmitter, within limits, has told what it can.
 _SCANS_PER_TRANSMITTER, _ENOUGH_SCANS = 2, (300, 1_200)
@@ -52,6 +53,8 @@ def relearn_site(store: Store, kind: Kind, *, asked: bool = False) -> Outcome:
     least, most = _ENOUGH_SCANS
     enough = min(max(_SCANS_PER_TRANSMITTER * len(model.transmitters), least), most)
     # Scans from before a change would hide it. But what waits for a person must still be there.
+    # And two devices may share a group, which the next key will part.
+    enough = SLOTS // 2 if outcome.caveat == ONE_DEVICE else enough
     if outcome.update or (len(sample) >= enough and not outcome.held_back):
         kept.recent.clear()
     return outcome
@@ -62,5 +65,7 @@ def _survey(store: Store, model: Model) -> Scans | None:
     if not (stored := store.surveys.scans(model.kind)):
         return None
     survey = from_frames(stored)
+    if model.repairs.translations:
+        survey = Refit(model, survey).survey
     own = survey.take(model.provenance.includes(survey))
     return own if model.provenance.fraction_among(own) > 1 / 2 else None

@@ -39,10 +39,14 @@ class ModelFacts(BaseModel):
     size: int  # bytes
     summary: dict[str, Any]
     active: bool = False
-    automatic: bool = False  # it was relearnt from the site's own sample
+
+    @property
+    def automatic(self) -> bool:
+        """Whether it was relearnt from the site's own sample."""
+        return bool(self.summary.get("automatic"))
 
     def repairs(self) -> set[Change]:
-        """The latest change of each transmitter that is not as its survey found it."""
+        """The changes by which transmitters are not as its survey found them."""
         return {Change(**one) for one in self.summary.get("repairs", ())}
 
     def reasons(self) -> list[Change]:
@@ -163,8 +167,7 @@ class Models:
         """Going back to an earlier model refuses the repairs that it lacks; going on, accepts."""
         if not (active := self.facts(self.active(chosen.kind) or "")):
             return {}
-        changes = active.repairs() ^ chosen.repairs()
-        names = {name for one in changes for name in (one.transmitter, one.former) if name}
+        names = {one.transmitter for one in active.repairs() ^ chosen.repairs()}
         refused = self.refused(chosen.kind)
         refused = refused | names if chosen.pushed < active.pushed else refused - names
         stored = json.dumps(sorted(refused)).encode() if refused else None
@@ -184,14 +187,12 @@ class Models:
 
 
 def _stored(model: Pushable, *, automatic: bool = False) -> tuple[ModelFacts, Cells]:
-    file, summary = model.to_bytes(), dict(model.summary)
+    file, summary = (
+        model.to_bytes(),
+        dict(model.summary) | ({"automatic": True} if automatic else {}),
+    )
     facts = ModelFacts(
-        id=model.id,
-        kind=model.kind,
-        pushed=time.time(),
-        size=len(file),
-        summary=summary,
-        automatic=automatic,
+        id=model.id, kind=model.kind, pushed=time.time(), size=len(file), summary=summary
     )
     return facts, {
         (FILES, model.id): file,

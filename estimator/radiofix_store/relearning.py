@@ -34,10 +34,10 @@ class RecentScans:
         self._kv, self._table, self._salt = kv, f"sample_{kind}", (TABLE, f"salt_{kind}")
 
     def salt(self) -> bytes:
-        """The key of the hash that picks a scan's slot. Emptying the sample changes it."""
+        """The key of the hash that picks a scan's slot. No scan outlasts its key."""
         while not (salt := self._kv.get(*self._salt)):
-            new = {self._salt: secrets.token_bytes(16)}
-            self._kv.write(new, expect=(self._salt, None), durable=False)
+            cells = self._emptied() | {self._salt: secrets.token_bytes(16)}
+            self._kv.write(cells, expect=(self._salt, None), durable=False)
         return salt
 
     def add(self, scans: Iterable[Sampled], salt: bytes) -> None:
@@ -61,8 +61,10 @@ class RecentScans:
     def clear(self) -> None:
         """Empty it."""
         self._kv.write({self._salt: secrets.token_bytes(16)}, durable=False)
-        cells = {(self._table, key): None for key, _ in self._kv.items(self._table)}
-        self._kv.write(cells, durable=False)
+        self._kv.write(self._emptied(), durable=False)
+
+    def _emptied(self) -> dict[TableKey, bytes | None]:
+        return {(self._table, key): None for key, _ in self._kv.items(self._table)}
 
 
 class Findings(BaseModel):

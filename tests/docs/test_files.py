@@ -169,3 +169,13 @@ def test_what_is_understood_of_the_real_ujiindoorloc(shared, caplog, example):
     with caplog.at_level(logging.INFO):
         radiofix.read_survey(file)
     assert example.text.strip() in "\n".join(caplog.messages)
+
+
+@examples("docs/relearning.md", example="--recent")
+def test_relearning(sandbox, example):
+    fit, push, replace, listing, rollback = example.commands
+    assert "Wrote model" in sandbox.run(fit).stdout
+    first = sandbox.run(push).stdout.split()[1]
+    sandbox.run(replace)
+    assert "1 replaced" in sandbox.run(listing).stdout
+    assert first in sandbox.run(rollback).stdout

@@ -43,7 +43,7 @@ def under(prefix, keys):
     return {f"{prefix}/{key}" for key in (keys.split() if isinstance(keys, str) else keys)}
 
 
-# Version 3. To change any of these, raise the version and add a migration.
+# Version 4. To change any of these, raise the version and add a migration.
 PLACES = "xy floor room floors rooms"
 POSTERIOR = under(
     "posterior",
@@ -70,7 +70,10 @@ COMMON = (
     {"format", "v", "kind", "method", "transmitters", "floors", "rooms"}
     | {"locates_empty_scans", "tracking"}
     | under("summary", "survey settings dropped misplaced expected")
-    | under("outside", "mean_heard threshold likely_probability rssi_tolerance")
+    | under(
+        "outside", "mean_heard threshold likely_probability rssi_tolerance enough min_agreement"
+    )
+    | under("repairs", "surveyed vanished translations gain former")
     | under("provenance", "digests xy floor room")
     | RADIUS
 )
@@ -79,7 +82,8 @@ ESTIMATORS = {
     | under("database/cells", PLACES)
     | under("database/radio_map", "detection_probability rssi faint_rssi variance")
     | under("database/radio_map/blocks", "pairs radios count size")
-    | under("database", "log_prior radios/of_transmitter regression/fingerprints"),
+    | under("database", "log_prior regression/fingerprints")
+    | under("database/radios", "of_transmitter learnt learnt_weight"),
     "nearest": FINGERPRINTS,
     "knn": {"k", *FINGERPRINTS, *POSTERIOR},
     "kernel": {"sigma", "grouped", "point", *FINGERPRINTS, *POSTERIOR},
@@ -143,7 +147,7 @@ def document_of(model):
 
 
 def keys_of(value, path=""):
-    is_open = path == "tracking" or path.startswith("summary/")
+    is_open = path in ("tracking", "repairs/gain", "repairs/former") or path.startswith("summary/")
     if not isinstance(value, dict) or is_open or value.keys() & {"array", "texts"}:
         return {path}
     return {key for name in value for key in keys_of(value[name], f"{path}/{name}".lstrip("/"))}
@@ -169,18 +173,18 @@ def halved(value):
 
 
 @pytest.mark.parametrize("method", [*METHODS, "auto-rooms"])
-def test_the_keys_are_those_of_version_3(method):
+def test_the_keys_are_those_of_version_4(method):
     document = document_of(fitted(method))
-    assert (document["format"], document["v"]) == ("radiofix model", 3)
+    assert (document["format"], document["v"]) == ("radiofix model", 4)
     given = {"summary/given"} if method in SETTINGS else set()
     assert keys_of(document) == COMMON | given | under("estimator", ESTIMATORS[method])
 
 
 @pytest.mark.parametrize("path", sorted(RELEASED.iterdir()), ids=lambda path: path.stem)
-def test_version_1_answers_the_same_once_written_as_version_3(path):
+def test_version_1_answers_the_same_once_written_as_version_4(path):
     old = Model.load(path)
     new = Model.from_bytes(replace(old).to_bytes())
-    assert (document_of(old)["v"], document_of(new)["v"]) == (1, 3)
+    assert (document_of(old)["v"], document_of(new)["v"]) == (1, 4)
     assert answers(new) == answers(old)
     assert new.tracking == old.tracking
 
@@ -214,6 +218,7 @@ STORED = [
     ("auto", "outside/threshold", halved),
     ("auto", "outside/likely_probability", lambda _: 4.0),
     ("auto", "outside/rssi_tolerance", halved),
+    ("auto", "outside/enough", lambda _: 0.5),
     ("knn", "outside/mean_heard", halved),
     *(
         (method, f"estimator/posterior/{key}", lambda _: 2)
@@ -284,7 +289,7 @@ def test_new_constants_in_the_code_change_new_models_and_no_saved_one(method, mo
 @pytest.mark.parametrize(
     ("path", "value", "cause"),
     [
-        ("v", 4, "format 4, from a newer radiofix; upgrade"),
+        ("v", 5, "format 5, from a newer radiofix; upgrade"),
         ("v", 0, "damaged"),
         ("v", "2", "damaged"),
         ("estimator/posterior/median_steps", 10**9, "damaged"),

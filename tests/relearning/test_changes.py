@@ -6,6 +6,7 @@ import pytest
 from radiofix_estimator.core import Scans
 from radiofix_estimator.diagnostics.explain import explain
 from radiofix_estimator.model import Model
+from radiofix_estimator.relearning.changes import repairs_of
 from radiofix_estimator.relearning.relearn import relearn
 from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.errors import RadiofixError
@@ -150,6 +151,26 @@ def test_receivers_of_a_model_of_rooms_are_repaired_too(names):
     assert hits(update, renamed(house(2), names)) == hits(model, house(2))
     gone = relearn(model, by(recent.device, house(1).select(ROOMS[1:])))
     assert told(gone.repaired) == [("pantry", "vanished")]
+
+
+def test_a_receiver_that_returns_while_another_is_replaced_is_no_swap():
+    model, devices = fit(house(0), kind="heard"), np.resize(["keys", "watch", "dog"], 600)
+    outage = relearn(model, by(devices, without(house(1), ["nook"]))).update
+    outcome = relearn(outage, by(devices, renamed(house(3), {"pantry": "esp-7"})))
+    assert told(outcome.repaired) == [("esp-7", "replaced"), ("nook", "returned")]
+
+
+def test_a_successor_is_still_listed_after_an_outage(model, recent):
+    scans = renamed(recent, {ONE: "new"})
+    for each in (scans, without(scans, ["new"]), scans):
+        model = relearn(model, each).update
+    assert told(repairs_of(model)) == [("new", "replaced")]
+
+
+def test_a_few_scans_of_other_devices_neither_confirm_nor_hinder(model, recent):
+    scans = renamed(recent, {ONE: "new"})
+    assert relearn(model, by(["visitor"] + [""] * 599, scans)).update
+    assert "One device" in relearn(model, by(["visitor"] * 4 + ["mine"] * 596, scans)).caveat
 
 
 def test_a_receiver_that_is_added_to_a_model_of_rooms_gets_a_map():

@@ -25,6 +25,7 @@ from tests.support.changing import (
     renamed,
     sample_into,
     surveyed,
+    together,
     told,
     walks,
 )
@@ -63,7 +64,7 @@ def test_after_a_rollback_it_is_not_made_again_until_asked(store, model, changed
     write_backup(store, tmp_path / "backup")
     with open_store(f"sqlite:///{tmp_path / 'restored.db'}") as restored:
         restore_backup(restored, tmp_path / "backup")
-        assert restored.models.refused("scan") == {*NAMES, *NAMES.values()}
+        assert restored.models.refused("scan") == set(NAMES.values())
 
     sample_into(store, renamed(walks(seed=3), NAMES))
     assert relearn_site(store, "scan").update is None
@@ -74,20 +75,20 @@ def test_after_a_rollback_it_is_not_made_again_until_asked(store, model, changed
 
 
 def test_a_rollback_does_not_stop_the_repair_of_others(store, model):
-    first, both = new_ids([A]), new_ids([A, IDS[7], IDS[12]])
+    first, both = NAMES, NAMES | new_ids([IDS[7], IDS[12]])
     sample_into(store, renamed(walks(), first))
     relearn_site(store, "scan")
     store.models.activate(model.id)  # which undoes it too
     sample_into(store, renamed(walks(seed=3), both))
     outcome = relearn_site(store, "scan")
     assert {one.former for one in outcome.repaired} == {IDS[7], IDS[12]}
-    assert told(outcome.unrepaired) == [(first[A], "replaced")]
+    assert told(outcome.unrepaired) == [(name, "replaced") for name in first.values()]
 
 
 def test_activating_an_undone_update_accepts_it(store):
     update = replace_transmitters(store, [(A, "new")])
     store.models.rollback()
-    assert store.models.refused("scan") == {A, "new"}
+    assert store.models.refused("scan") == {"new"}
     store.models.activate(update.id)
     assert store.models.refused("scan") == set()
 
@@ -117,7 +118,7 @@ def test_only_the_last_automatic_updates_are_kept_and_rollbacks_reach_the_survey
     for _ in range(5):
         store.models.rollback()
     assert store.models.active() == model.id
-    assert store.models.refused("scan") >= set(IDS[:8])
+    assert store.models.refused("scan") == {f"new {name}" for name in IDS[:8]}
 
 
 def test_one_device_has_a_bounded_part_of_the_sample_and_forget_empties_it(store):
@@ -159,6 +160,36 @@ def test_a_refit_maps_one_that_has_moved_from_the_later_scans_alone(store):
     assert refitted.surveyed[refitted.transmitters.index(IDS[5])] == f"{IDS[5]} (moved)"
     later = walks(radio, seed=2)
     assert error(refitted, later) < error(update, later)
+
+
+def test_each_refit_reads_a_survey_scan_by_the_repairs_of_its_own_day(store):
+    import_survey(store, surveyed()[1], "scan")
+    replace_transmitters(store, [(A, "new")])
+    import_survey(store, renamed(walks(seed=4), {A: "new"}), "scan")
+    first = refit(store, force=True).model
+    swap = {B: IDS[8], IDS[8]: B}
+    replace_transmitters(store, [*swap.items()])
+    second = refit(store, force=True).model
+    assert second.provenance.digests.tolist() == first.provenance.digests.tolist()
+    later = renamed(walks(seed=2, devices=2), {A: "new"})
+    assert error(second, renamed(later, swap)) == pytest.approx(error(first, later))
+
+
+def test_a_refit_tells_one_that_moved_from_the_newcomer_in_its_place(store):
+    import_survey(store, surveyed()[1], "scan")
+    replace_transmitters(store, [(A, "new")])
+    both = together(renamed(walks(seed=4), {A: "new"}), walks(moved(A, 28, 8), seed=5))
+    import_survey(store, both, "scan")
+    model = refit(store, force=True).model
+    maps = dict(zip(model.transmitters, model.surveyed, strict=True))
+    assert (maps["new"], maps[A]) == (A, f"{A} (moved)")
+
+
+def test_scans_that_an_earlier_release_sampled_are_removed(store):
+    store.kv.write({("sample_scan", "17"): b"\x80"})
+    recent = store.relearning["scan"].recent
+    recent.salt()
+    assert recent.count() == 0
 
 
 def test_a_wholly_new_survey_needs_no_repairs(store):

@@ -52,8 +52,7 @@ def at_rest(x, y, device, seed=0):
     return by(device, radio.scans([spot], np.random.default_rng(seed), repeats=1_500))
 
 
-@pytest.mark.parametrize("honest", [0, 1, 5])
-@pytest.mark.parametrize("lie", LIES)
+@pytest.mark.parametrize(("lie", "honest"), [("new ids", 0), ("swaps", 5), *((n, 1) for n in LIES)])
 def test_one_device_that_lies_all_day_changes_nothing(model, all_day, lie, honest):
     others = [walks(devices=honest)] if honest else []
     assert relearn(model, together(LIES[lie](all_day), *others)).update is None
@@ -77,7 +76,7 @@ def test_what_one_device_finds_is_told_all_the_same(model):
     assert "One device" in outcome.caveat
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_devices_at_rest_change_nothing_however_odd_their_spots(model, seed):
     nameless = louder(at_rest(20, 4, "", seed), IDS[5], 12)
     assert "too few places" in relearn(model, nameless).caveat

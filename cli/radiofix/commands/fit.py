@@ -53,9 +53,12 @@ def fit(
     """Fit a model to a survey, and say what accuracy to expect of it."""
     from radiofix_estimator.methods import parse_method
     from radiofix_estimator.model.summary import describe
+    from radiofix_estimator.relearning.prediction import check_has_maps
     from radiofix_estimator.training.sources import fit_source
 
-    parse_method(method)  # a misspelling is better found before the long work than after
+    name, _ = parse_method(method)  # a mistake is better found before the long work than after
+    if recent:
+        check_has_maps(name)
     check_output(output, survey_file, site_file, positions, recent)
     if output.exists() and not output.is_file():  # such as /dev/null, which saving would replace
         raise RadiofixError(f"{output} is not a plain file. Give -o a file, such as site.model")

@@ -47,7 +47,7 @@ def list_(
         typer.echo("\n".join(facts.model_dump_json() for facts in models))
     else:
         table = Table(
-            "", "id", "kind", "pushed", "scans", "expected", "update", box=None, pad_edge=False
+            "", "id", "kind", "pushed", "scans", "expected or changed", box=None, pad_edge=False
         )
         for facts in models:
             expected = facts.summary.get("expected") or {}
@@ -58,8 +58,8 @@ def list_(
                 facts.kind,
                 f"{datetime.fromtimestamp(facts.pushed).astimezone():%Y-%m-%d %H:%M}",
                 str(facts.summary.get("survey", {}).get("scans", "")),
-                ", ".join(form.format(expected[k]) for k, form in forms.items() if k in expected),
-                tally(facts.reasons()) + " (by itself)" * facts.automatic,
+                tally(facts.reasons())
+                or ", ".join(f.format(expected[k]) for k, f in forms.items() if k in expected),
             )
         Console(markup=False, highlight=False).print(table)
 
@@ -71,7 +71,8 @@ def show(model: IdArgument, where: SiteOptions) -> None:
         facts = store.models.find(model)
     reasons = facts.reasons()
     if reasons:
-        typer.echo(f"Model {facts.id} is an update. {facts.summary['update']['basis']}")
+        made = "an automatic update" if facts.automatic else "an update"
+        typer.echo(f"Model {facts.id} is {made}. {facts.summary['update']['basis']}")
         typer.echo("\n".join(f"  {change}" for change in reasons))
     else:
         typer.echo(f"Model {facts.id} is a fit of a survey.")

@@ -25,18 +25,18 @@ class Provenance:
         spots = sorted(set(zip(mapped.floor, mapped.room, *mapped.xy.round().T, strict=True)))
         xy = np.array([spot[2:] for spot in spots], np.float64).reshape(-1, 2)
         floor, room = tuple(spot[0] for spot in spots), tuple(spot[1] for spot in spots)
-        return cls(np.unique(_digests(survey)), xy, floor, room)
+        return cls(np.unique(digests_of(survey)), xy, floor, room)
 
     def includes(self, scans: Scans) -> Bools:
         """Which scans were in the survey, whatever place they are now said to have."""
-        return np.isin(_digests(scans), self.digests)
+        return np.isin(digests_of(scans), self.digests)
 
     def fraction_among(self, scans: Scans) -> float:
         """The fraction of the survey that is among these scans."""
-        return float(np.isin(self.digests, _digests(scans)).sum() / max(len(self.digests), 1))
+        return float(np.isin(self.digests, digests_of(scans)).sum() / max(len(self.digests), 1))
 
 
-def _digests(scans: Scans) -> Ints:
+def digests_of(scans: Scans) -> Ints:
     """A hash of each scan's readings, in any order. It is stored, so it must not change."""
     names = np.array([zlib.crc32(name.encode()) for name in scans.transmitters], np.uint64)
     tenths = np.round(scans.levels * 10).astype(np.int64).astype(np.uint64)

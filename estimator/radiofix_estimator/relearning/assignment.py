@@ -102,5 +102,6 @@ class Assignment:
             dict(zip(ids[louder], self.gain[louder].round(1).tolist(), strict=True)),
             tuple(ids[mapped & self.vanished]),
             model.repairs.former | successors,
+            model.repairs.translations,
         )
         return replace(model, transmitters=tuple(names), repairs=repairs)

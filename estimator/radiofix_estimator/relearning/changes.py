@@ -1,6 +1,6 @@
 """What has changed in a building, in words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,16 +12,25 @@ from radiofix_estimator.relearning.assignment import NO_MAP, Assignment
 from radiofix_estimator.relearning.evidence import Evidence
 from radiofix_schemas.changes import Change
 
+_ASPECT = dict.fromkeys(["replaced", "moved", "appeared"], "map") | {
+    "vanished": "presence",
+    "returned": "presence",
+    "shifted": "gain",
+}
 
-def between(before: Assignment, after: Assignment, evidence: Evidence) -> Iterator[Change]:
-    """Each id's change. One that only leaves its map to a successor is told of with that."""
+
+def between(
+    before: Assignment, after: Assignment, evidence: Evidence, mapped: Collection[str] = ()
+) -> Iterator[Change]:
+    """Each id's change. One that leaves its map to a successor has none, unless `mapped` anew."""
     model, ids = before.model, np.arange(len(before.ids))
     expected = evidence.expected_of(before.maps, before.maps != NO_MAP).sum(axis=0)
     support = _support(evidence)
     for i in ids[before.differs(after) | (before.gain != after.gain)].tolist():
         name, column, heard = before.ids[i], after.maps[i], evidence.heard[i]
         if column == NO_MAP:
-            if heard >= 1 and before.maps[i] not in after.maps[~before.anchors]:
+            succeeded = before.maps[i] in after.maps[~before.anchors]
+            if heard >= 1 and (name in mapped or not succeeded):
                 yield Change(name, "moved", f"no longer fits its map, {support[i]}")
         elif column != before.maps[i]:
             former = model.transmitters[column]
@@ -34,9 +43,8 @@ def between(before: Assignment, after: Assignment, evidence: Evidence) -> Iterat
         elif before.vanished[i]:
             yield Change(name, "returned", f"fits its map again, {support[i]}")
         else:
-            yield Change(
-                name, "shifted", f"{_louder(after.gain[i] - before.gain[i])}, {support[i]}"
-            )
+            gain = f"{_louder(after.gain[i])} than its map" if after.gain[i] else "as it was again"
+            yield Change(name, "shifted", f"{gain}, {support[i]}")
 
 
 def newcomers(ids: Bools, evidence: Evidence) -> Iterator[Change]:
@@ -49,9 +57,23 @@ def newcomers(ids: Bools, evidence: Evidence) -> Iterator[Change]:
 
 def with_reasons(model: Model, changes: Sequence[Change], basis: str) -> Model:
     """The model, with a summary of this update, and of all that has changed since the survey."""
-    outdated = {name for one in changes for name in (one.transmitter, one.former)}
-    earlier = [one for one in repairs_of(model) if one.transmitter not in outdated]
-    standing = [*earlier, *(one for one in changes if one.what != "returned")]
+    pairs = zip(model.transmitters, model.surveyed, strict=False)
+    anew = {
+        name
+        for one in changes
+        if _ASPECT[one.what] == "map"
+        for name in (one.transmitter, one.former)
+    }
+    latest = {
+        (one.transmitter, _ASPECT[one.what]): one
+        for one in (*(one for one in repairs_of(model) if one.transmitter not in anew), *changes)
+    }
+    undone = {
+        "map": {now for now, first in pairs if now == first},
+        "presence": {*model.transmitters} - model.absent,
+        "gain": {*model.transmitters} - {*model.repairs.gain},
+    }
+    standing = [one for (name, aspect), one in latest.items() if name not in undone[aspect]]
     entries = {
         "update": {"changes": [one._asdict() for one in changes], "basis": basis},
         "repairs": [one._asdict() for one in standing],
@@ -60,7 +82,7 @@ def with_reasons(model: Model, changes: Sequence[Change], basis: str) -> Model:
 
 
 def repairs_of(model: Model) -> list[Change]:
-    """The latest change of each transmitter that is not as the survey found it."""
+    """The changes by which transmitters are not as the survey found them."""
     return [Change(**one) for one in model.summary.get("repairs", ())]
 
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from radiofix_estimator.constants import Aliasing, Relearning
 from radiofix_estimator.core import Bools, Floats, Ints, Places, Posterior, Scans
-from radiofix_estimator.methods.base import Prediction
+from radiofix_estimator.methods import method_class
+from radiofix_estimator.methods.base import Method, Prediction
 from radiofix_estimator.model import Model
 from radiofix_estimator.radio_map.radios import Radios
 from radiofix_estimator.relearning.assignment import Assignment
@@ -34,18 +35,17 @@ class Moments(NamedTuple):
     variance: Floats  # of that, from the uncertainty of the place
 
 
-def predict(model: Model, places: Places) -> Prediction:
-    """What each of a model's maps has at a row of places."""
-    if (predicted := model.fitted.predict_rssi(places)) is None:
+def check_has_maps(method: str) -> None:
+    """Raise NoMapError for a method whose models cannot be relearnt."""
+    if method_class(method).predict_rssi is Method.predict_rssi:
         raise NoMapError(
-            f"{model.method} keeps no radio map to compare scans with. Fit with the method auto"
+            f"{method} keeps no radio map to compare scans with. Fit with the method auto"
         )
-    return predicted
 
 
-def check_has_maps(model: Model) -> None:
-    """Raise NoMapError for a model that cannot be relearnt."""
-    predict(model, model.locate(Scans.from_readings([{}])).posterior.best)
+def predict(model: Model, places: Places) -> Prediction:
+    """What each map has at a row of places, of a model that has maps."""
+    return cast("Prediction", model.fitted.predict_rssi(places))
 
 
 def moments(model: Model, posterior: Posterior) -> Iterator[tuple[slice, Moments]]:

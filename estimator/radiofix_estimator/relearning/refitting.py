@@ -3,48 +3,43 @@
 The new fit is made in the survey's own terms, to which later scans are first translated.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from radiofix_estimator.core import Scans
+from radiofix_estimator.core import Ints, Scans
 from radiofix_estimator.core.layout import Layout
 from radiofix_estimator.model import Model
-from radiofix_estimator.model.repairs import NOBODY, Repairs
+from radiofix_estimator.model.provenance import digests_of
+from radiofix_estimator.model.repairs import NOBODY, Repairs, Translation
 from radiofix_estimator.relearning.changes import repairs_of
 from radiofix_estimator.relearning.new_maps import without_unused_maps
 
 
 class Refit:
-    """For a repaired model, and a survey that holds some of its scans."""
+    """Of a repaired model, to the site's survey as it is now."""
 
-    def __init__(self, active: Model) -> None:
-        self._active = active
-        today = {
-            now: first
-            for now, first in zip(active.transmitters, active.surveyed, strict=False)
-            if now
-        }
-        self._names = active.repairs.former | today
+    def __init__(self, active: Model, survey: Scans) -> None:
+        self._active, repairs = active, active.repairs
+        today = dict(zip(active.transmitters, active.surveyed, strict=False))
         # One that has left its map is another transmitter now, to be mapped apart from its past.
-        self._moved = {name: f"{name} (moved)" for name in active.surveyed if name not in today}
-
-    def survey(self, survey: Scans) -> Scans:
-        """With the scans that the model has not learnt from as they would have read before."""
-        active = self._active
-        moved = {one.transmitter for one in repairs_of(active) if one.what == "moved"}
-        names = {name: other for name, other in self._moved.items() if name in moved} | self._names
-        readings = [survey.readings(row) for row in range(len(survey))]
-        for row in np.flatnonzero(~active.provenance.includes(survey)):
-            readings[row] = {
-                names.get(name, name): rssi - active.repairs.gain.get(name, 0) * (name in names)
-                for name, rssi in readings[row].items()
-            }
-        new = Scans.from_readings(readings)
-        parts = {
-            part: getattr(new, part) for part in ("transmitters", "starts", "columns", "levels")
+        taken = set(active.surveyed)
+        self._moved = {
+            name: _unused(name, taken)
+            for name in (*active.surveyed, *repairs.former)
+            if name not in today
         }
-        return replace(survey, **parts)
+        names = {now: first for now, first in today.items() if now not in (first, NOBODY)}
+        gain = {name: gain for name, gain in repairs.gain.items() if name in today}
+        digests = digests_of(survey)
+        seen = [*active.provenance.digests, *(d for one in repairs.translations for d in one[0])]
+        latest = np.setdiff1d(digests, np.array(seen, np.int64)).tolist(), names | self._moved, gain
+        self._translations = tuple(
+            one for one in (*repairs.translations, latest) if np.isin(one[0], digests).any()
+        )
+        self.survey = _translated(survey, digests, self._translations)
+        """Each scan as it would have read when the survey began, by the repairs of its own day."""
 
     def layout(self, layout: Layout) -> Layout:
         """A successor's position is that of the map that it took."""
@@ -71,6 +66,7 @@ class Refit:
             {name: gain for name, gain in active.repairs.gain.items() if name in kept},
             tuple(name for name in active.repairs.vanished if name in kept),
             active.repairs.former,
+            self._translations,
         )
         standing = [
             one._asdict()
@@ -79,3 +75,23 @@ class Refit:
         ]
         summary = model.summary | {"repairs": standing}
         return replace(model, transmitters=names, repairs=repairs, summary=summary)
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    return _unused(moved, taken) if (moved := f"{name} (moved)") in taken else moved
+
+
+def _translated(survey: Scans, digests: Ints, translations: Sequence[Translation]) -> Scans:
+    readings = [survey.readings(row) for row in range(len(survey))]
+    for own, names, gain in translations:
+        for row in np.flatnonzero(np.isin(digests, own)):
+            heard = readings[row].items()
+            readings[row] = {names.get(one, one): rssi - gain.get(one, 0) for one, rssi in heard}
+    new = Scans.from_readings(readings)
+    return replace(
+        survey,
+        transmitters=new.transmitters,
+        starts=new.starts,
+        columns=new.columns,
+        levels=new.levels,
+    )

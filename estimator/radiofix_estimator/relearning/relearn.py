@@ -20,6 +20,7 @@ from radiofix_estimator.relearning.sample import MIN_READINGS, Sample, thinned
 from radiofix_schemas.changes import Change, in_order
 
 _MIN_PLACES = 4
+_STRAGGLERS = 0.2  # of the readings of refused changes; less is taken to be of the same event
 _COMMON = 0.1  # of the scans, from which an id that is not used is worth a mention
 
 _NOTHING_KNOWN = (
@@ -56,7 +57,7 @@ def relearn(
 
     No transmitter in `refused` is changed.
     """
-    check_has_maps(model)
+    check_has_maps(model.method)
     random = np.random.default_rng(seed)
     outcome = _outcome(model, recent, survey, frozenset(refused), rule or Relearning(), random)
     return replace(outcome, needs_survey=needing_survey(outcome.update or model))
@@ -124,7 +125,7 @@ class _Attempt:
         repaired = [
             one._replace(evidence=one.evidence + "; it has a new map" * (one.transmitter in fresh))
             for one in (
-                *between(before, taken, evidence),
+                *between(before, taken, evidence, fresh),
                 *newcomers(mapped & (before.maps == NO_MAP), evidence),
             )
         ]
@@ -148,7 +149,11 @@ class _Attempt:
             return every, ONE_DEVICE
         trade = self._before.trades(self._found)
         barred = np.isin(trade, trade[[name in refused for name in self._before.ids]])
-        if (barred & wanted).sum() > wanted.sum() / 2:  # the rest most likely belong with them
+        maps = self._before.maps
+        readings = self._evidence.heard + self._evidence.expected_of(maps, maps != NO_MAP).sum(
+            axis=0
+        )
+        if readings @ (wanted & ~barred) < _STRAGGLERS * (readings @ (wanted & barred)):
             return every, _REFUSED
         return barred, _REFUSED if (barred & wanted).any() else None
 

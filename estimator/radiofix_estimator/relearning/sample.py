@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from radiofix_estimator.constants import Relearning
+from radiofix_estimator.constants import MIN_RECENT_SCANS, Relearning
 from radiofix_estimator.core import Bools, Floats, Ints, Places, Scans
 from radiofix_estimator.core.folds import rank_in_group
 from radiofix_estimator.relearning.assignment import Assignment
@@ -16,18 +16,21 @@ MIN_READINGS = 3  # of an id that is not known; fewer are a passer-by's
 MAX_SCANS = 4_000  # more find little more, and cost in proportion
 _MAX_READINGS = 300_000
 _GROUPS = 16  # of devices; a change must hold with any one left out
-_MAX_SHARE = 2  # times as many scans as the device with the second most
+_MAX_SHARE = 2  # times as many scans as the next device, or else as all others together
 _SQUARES_ACROSS = 8  # a site, at least, so that a small one has enough places
 _MIN_SIDE = 1.0  # metres
 
 
 def thinned(scans: Scans, random: np.random.Generator) -> Scans:
-    """As many as are of use, taken evenly from the devices."""
+    """As many as are of use, taken evenly from the devices. If one has nearly all, its own."""
     device = np.unique(scans.device, return_inverse=True)[1]
     rank = rank_in_group(device, np.lexsort((random.random(len(scans)), device)))
-    second = np.sort(np.bincount(device))[-2:][0]
+    *others, _ = np.sort(counts := np.bincount(device))
     rows = np.lexsort((random.random(len(scans)), rank))
-    rows = rows[rank[rows] < _MAX_SHARE * second][:MAX_SCANS]
+    if sum(others) < MIN_RECENT_SCANS / 2:
+        rows = rows[device[rows] == counts.argmax()][:MAX_SCANS]
+    else:
+        rows = rows[rank[rows] < max(_MAX_SHARE * others[-1], sum(others))][:MAX_SCANS]
     return scans.take(rows[scans.counts[rows].cumsum() <= _MAX_READINGS])
 
 

@@ -23,7 +23,7 @@ _MIN_IDS = 4  # so that two are left to locate by
 def with_swap(sample: Sample, before: Assignment, rule: Relearning) -> Assignment:
     """With the likeliest swap, if it holds."""
     heard = np.bincount(sample.scans.columns, minlength=len(before.ids)) > 0
-    ids = np.flatnonzero(before.anchors & heard)
+    ids = np.flatnonzero(before.anchors & ~before.vanished & heard)
     if not _MIN_IDS <= len(ids) <= FEW:
         return before
     options = np.tile(before.maps[ids], (len(heard), 1))
