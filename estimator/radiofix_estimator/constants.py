@@ -165,7 +165,7 @@ class Relearning:
     rounds: int = 5  # each locates the scans with what the one before found
     candidates: int = 12  # maps scored for each id; an access point can have half as many names
     change_cost: float = 2.0  # of giving an id another map, so that ties leave it alone
-    margin: float = 0.2  # and this for each reading, since a map is never exact
+    margin: float = 0.2  # and this for each reading, to leave the survey's; no map is exact
     gain_share: float = 0.6  # of the mean residual, that is put down to a change of power
     moved_margin: float = 0.8  # for each reading, by which an id's own map must beat the one it has
     added_margin: float = 0.5  # likewise one that it might be given

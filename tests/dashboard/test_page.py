@@ -9,6 +9,8 @@ from playwright.sync_api import expect
 
 from radiofix.hosting.page import local_page
 from radiofix_schemas.frames import FixFrame, encode
+from radiofix_site.relearning import relearn_site
+from tests.support.changing import IDS, renamed, sample_into, surveyed, walks, without
 from tests.support.dashboard import chromium, serving
 from tests.support.mqtt import Probe
 from tests.support.servers import free_port
@@ -341,3 +343,17 @@ def test_a_viewer_logs_in_and_is_offered_no_set_up(browser, secured):
         expect(page.get_by_role("link")).to_have_text(["Live", "History", "Health"])
         press(page, "Log out lobby")
         expect(page.get_by_label("Password")).to_be_visible()
+
+
+def test_health_shows_what_was_repaired_and_where_to_survey(browser, served):
+    served.store.models.push(surveyed()[0])
+    sample_into(served.store, without(renamed(walks(), {IDS[0]: "<b>new"}), IDS[3:9] + IDS[14:]))
+    relearn_site(served.store, "scan")
+    with opened(browser, f"{served.url}/#/health") as page:
+        expect(page.locator(".verdict")).to_contain_text("A fresh survey is needed in")
+        expect(page.locator("li", has_text="Storeroom on floor 1")).to_contain_text("Survey again")
+        row = page.locator("li", has_text="<b>new")
+        expect(row).to_contain_text(re.compile(f"Replaced: sounds as {IDS[0]} did.*Repaired"))
+        go(page, "Set up")
+        go(page, "Model")
+        expect(page.get_by_text("1 replaced, 10 vanished")).to_be_visible()

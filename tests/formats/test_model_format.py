@@ -73,7 +73,7 @@ COMMON = (
     | under(
         "outside", "mean_heard threshold likely_probability rssi_tolerance enough min_agreement"
     )
-    | under("repairs", "surveyed vanished translations gain former")
+    | under("repairs", "surveyed vanished declared translations gain former")
     | under("provenance", "digests xy floor room")
     | RADIUS
 )

@@ -74,7 +74,14 @@ def _from_3(old: Document) -> Document:
         "v": 4,
         "estimator": estimator,
         "outside": old["outside"] | {"enough": 2.5, "min_agreement": 0.6},
-        "repairs": {"surveyed": [], "gain": {}, "vanished": [], "former": {}, "translations": []},
+        "repairs": {
+            "surveyed": [],
+            "gain": {},
+            "vanished": [],
+            "former": {},
+            "declared": [],
+            "translations": [],
+        },
     }
 
 

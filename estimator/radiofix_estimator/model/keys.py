@@ -31,7 +31,7 @@ KEYS: dict[type, str] = {
     Radius: "slope intercept usual_doubt min_heard max_widening min_radius",
     OutsideTest: "mean_heard threshold likely_probability rssi_tolerance enough min_agreement",
     Provenance: "digests xy floor room",
-    Repairs: "surveyed gain vanished former translations",
+    Repairs: "surveyed gain vanished former declared translations",
     auto.Auto: "database fusion point posterior=parameters",
     FingerprintDatabase: """cells=places log_prior spacing radios radio_map regression
         block_count candidate_count offset_dead_zone""",

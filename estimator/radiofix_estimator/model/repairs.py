@@ -17,4 +17,5 @@ class Repairs:
     gain: dict[str, float] = field(default_factory=dict)  # dB by which an id is above its map
     vanished: tuple[str, ...] = ()  # not hearing these is no evidence
     former: dict[str, str] = field(default_factory=dict)  # the survey's id, by each successor's
+    declared: tuple[str, ...] = ()  # ids that a person gave their map
     translations: tuple[Translation, ...] = ()  # of survey scans that were made after a repair

@@ -70,6 +70,14 @@ class Assignment:
         """The ids whose map comes from the survey."""
         return np.asarray((self.maps != NO_MAP) & (self.maps < len(self.model.surveyed)))
 
+    @property
+    def given(self) -> Ints:
+        """For each id, the map that the survey or a person gave it, or NO_MAP."""
+        model = self.model
+        column = {name: at for at, name in enumerate(model.surveyed)}
+        column |= {name: model.transmitters.index(name) for name in model.repairs.declared}
+        return np.array([column.get(name, NO_MAP) for name in self.ids])
+
     def locate(self, scans: Scans, by: Bools) -> tuple[Scans, Posterior, Bools]:
         """By some ids that have a map: the scans over the maps, their posterior, the maps used."""
         names = tuple(map(str, range(len(self.model.transmitters))))
@@ -102,6 +110,7 @@ class Assignment:
             dict(zip(ids[louder], self.gain[louder].round(1).tolist(), strict=True)),
             tuple(ids[mapped & self.vanished]),
             model.repairs.former | successors,
+            tuple(sorted(set(model.repairs.declared) & set(ids[self.maps == self.given]))),
             model.repairs.translations,
         )
         return replace(model, transmitters=tuple(names), repairs=repairs)

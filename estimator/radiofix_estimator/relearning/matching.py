@@ -99,43 +99,52 @@ class _Round:
         return replace(found, gain=np.where(shifted, gain, usual))
 
     def confirmed(self) -> Assignment:
-        """The proposal, less the changes that are in doubt. Ids that trade maps stand together."""
-        before, after, evidence, rule = (
-            self.before,
-            self.proposal,
-            self.evidence,
-            self.evidence.rule,
-        )
-        ids, unknown = np.arange(len(before.ids)), before.maps == NO_MAP
-        otherwise = np.where(
-            unknown[evidence.sample.scans.columns],
-            evidence.unmapped - rule.fill_tolerance,
-            self._own,
+        """The proposal, less the changes that are in doubt."""
+        before, after = self.before, self.proposal
+        return before.where(self._sure_trades(), replace(after, gain=self._sure_gains()))
+
+    def _sure_trades(self) -> Bools:
+        """(ids,): those whose change of map holds, or that have none. A trade stands as a whole."""
+        before, after, rule = self.before, self.proposal, self.evidence.rule
+        ids, changed, trade = (
+            np.arange(len(before.ids)),
+            before.differs(after),
+            before.trades(after),
         )
         was, now = (
-            evidence.of(each, self._gains[ids, evidence.option(each)], otherwise)
+            self._scores(each, self._gains[ids, self.evidence.option(each)])
             for each in (before, after)
         )
-        changed, trade, sample = before.differs(after), before.trades(after), evidence.sample
-        together, heard = grouping(trade), evidence.heard > 0
-        # Giving an unused map to an unknown id risks less than other changes, so is judged apart,
-        # and by that id alone: that the old one has gone says nothing for the new.
-        displaced = (before.maps != after.maps) & ~unknown & ~self._gone
-        fills = (together @ displaced == 0) & (together @ (unknown & changed) > 0)
-        witness = changed & (unknown | ~fills[trade])
-        z = z_score(sample, csr_array(((now - was) * witness) @ together.T))
-        holds = (
-            discoveries(z[fills], fills.sum(), rule),
-            discoveries(z[~fills], (~unknown).sum(), rule),
-        )
-        kept = np.zeros(len(z), np.bool_)
-        kept[fills], kept[~fills] = holds
-        usual = np.where(before.maps == after.maps, before.gain, 0)
-        gained = evidence.of(after, after.gain, otherwise) - evidence.of(after, usual, otherwise)
-        tried = heard & (after.maps != NO_MAP)
-        shifted = discoveries(z_score(sample, csr_array(gained))[tried], tried.sum(), rule)
-        usual[np.flatnonzero(tried)[shifted]] = after.gain[tried][shifted]
-        return before.where(~changed | kept[trade], replace(after, gain=usual))
+        # Giving a newcomer a map that is free risks less than other changes, so is judged apart.
+        together, leaves = grouping(trade), before.maps != after.maps
+        settled = (before.maps != NO_MAP) & (before.maps == before.given)
+        takes = leaves & ~settled & (after.maps != NO_MAP)
+        fills = (together @ takes > 0) & (together @ (leaves & settled & ~self._gone) == 0)
+        # That the old id has gone says nothing for the new one.
+        witness = changed & ~(fills[trade] & self._gone & ~takes)
+        z = z_score(self.evidence.sample, csr_array(((now - was) * witness) @ together.T))
+        holds = np.zeros(len(z), np.bool_)
+        holds[fills] = discoveries(z[fills], fills.sum(), rule)
+        holds[~fills] = discoveries(z[~fills], (before.maps != NO_MAP).sum(), rule)
+        return np.asarray(~changed | holds[trade])
+
+    def _sure_gains(self) -> Floats:
+        """(ids,): the proposal's gain where that holds, and else the one that goes with the map."""
+        after, evidence = self.proposal, self.evidence
+        gain = np.where(self.before.maps == after.maps, self.before.gain, 0)
+        gained = csr_array(self._scores(after, after.gain) - self._scores(after, gain))
+        tried = np.flatnonzero((evidence.heard > 0) & (after.maps != NO_MAP))
+        z = z_score(evidence.sample, gained)[tried]
+        shifted = tried[discoveries(z, len(tried), evidence.rule)]
+        gain[shifted] = after.gain[shifted]
+        return gain
+
+    def _scores(self, assignment: Assignment, gain: Floats) -> csr_array:
+        """(scans, ids). With no map, an unknown id is only ignored; a known one has its own."""
+        evidence = self.evidence
+        unknown = (self.before.maps == NO_MAP)[evidence.sample.scans.columns]
+        ignored = evidence.unmapped - evidence.rule.fill_tolerance
+        return evidence.of(assignment, gain, np.where(unknown, ignored, self._own))
 
     @cached_property
     def _gone(self) -> Bools:
@@ -153,8 +162,9 @@ class _Round:
         as_it_was = np.where(before.maps == NO_MAP, -1, np.where(before.vanished, -2, 0))
         ids = np.arange(len(before.ids))
         merits = without_veto(scores - scores[:, ids, as_it_was, None])
-        margin = rule.margin * evidence.heard * (before.maps != NO_MAP)
-        merits -= rule.change_cost + margin[:, None]
+        # An earlier match is open to question, so only a map that was given has a margin.
+        settled = (as_it_was == 0) & (before.maps == before.given)
+        merits -= rule.change_cost + (rule.margin * evidence.heard * settled)[:, None]
         merits[:, -1] -= 0.01  # one that is never heard has vanished, unless its map is wanted
         merits[ids, as_it_was] = 0
         return merits[:, :-2], merits[:, -2], merits[:, -1]

@@ -66,6 +66,7 @@ class Refit:
             {name: gain for name, gain in active.repairs.gain.items() if name in kept},
             tuple(name for name in active.repairs.vanished if name in kept),
             active.repairs.former,
+            tuple(name for name in active.repairs.declared if name in kept),
             self._translations,
         )
         standing = [

@@ -50,6 +50,8 @@ def with_replacements(model: Model, pairs: Sequence[tuple[str, str]]) -> Model |
     maps = after.maps.copy()
     maps[[before.ids.index(new) for new in given.values()]] = [*given]
     updated = without_unused_maps(replace(after, maps=maps).applied())
+    declared = tuple(sorted({*updated.repairs.declared, *wanted.values()}))
+    updated = replace(updated, repairs=replace(updated.repairs, declared=declared))
     return with_reasons(updated, changes, "Declared with `radiofix transmitter replace`.")
 
 

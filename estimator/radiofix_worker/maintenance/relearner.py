@@ -12,10 +12,10 @@ from radiofix_worker.pipeline.pipeline import Pipeline
 log = logging.getLogger(__name__)
 
 LEASE_SECONDS = 10.0  # after which another worker takes over from one that has died
-SHORTEST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 20.0, 900.0  # it doubles while nothing changes
+SHORTEST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 20.0, 900.0  # it doubles from round to round
 MAX_DUTY = 0.2  # of the time, at most, a job runs
 LONGEST_JOB_SECONDS = 1_800.0
-SURGE = 0.1  # so many more of the readings being unknown ends a pause
+SURGE = 0.1  # so many more of the readings being unknown is news, and starts afresh
 KEPT_SECONDS = 7 * 86_400.0  # the sample is emptied at least this often
 
 
@@ -57,19 +57,16 @@ class Relearner:
         ):  # or another clock's
             self._kept.replace_turn(turn, Turn(soon, soon, emptied=now))
             return
-        if now - turn.emptied > KEPT_SECONDS:
-            self._kept.recent.clear()
-            self._kept.replace_turn(turn, turn._replace(emptied=now))
+        surge = unknown > turn.unknown + SURGE
+        if now < (turn.earliest if surge or turn.model != model else turn.due):
             return
-        news = turn.model != model or unknown > turn.unknown + SURGE
-        if (
-            now < (turn.earliest if news else turn.due)
-            or self._kept.recent.count() < MIN_RECENT_SCANS
-        ):
-            return
-        self._lease = turn._replace(model=model, pause=0.0 if news else turn.pause)
-        if self._extend(turn, now):
-            self._job, self._began = Job(self._store_url, self._site.name, self._kind), now
+        if surge or now - turn.emptied > KEPT_SECONDS:  # scans from before a change would blur it
+            if self._kept.replace_turn(turn, Turn(soon, soon, 0.0, unknown, model, now)):
+                self._kept.recent.clear()
+        elif self._kept.recent.count() >= MIN_RECENT_SCANS:
+            self._lease = turn._replace(model=model, pause=turn.pause * (turn.model == model))
+            if self._extend(turn, now):
+                self._job, self._began = Job(self._store_url, self._site.name, self._kind), now
 
     def _follow(self, job: Job, now: float) -> None:
         if job.running and now - self._began < LONGEST_JOB_SECONDS:
@@ -78,7 +75,7 @@ class Relearner:
             return
         self._job, result, name = None, job.end(), self._site.name
         if "updated" in result:
-            log.info("site %s: relearnt as model %s", name, result["updated"])
+            log.info("site %s: relearnt as model %s: %s", name, *result.values())
         if "failed" in result:
             log.warning(
                 "site %s: relearning failed, and is tried again: %s", name, result["failed"]
@@ -87,8 +84,9 @@ class Relearner:
         rest = max(SHORTEST_PAUSE_SECONDS, (now - self._began) * (1 / MAX_DUTY - 1))
         pause = max(rest, min(2 * self._lease.pause, LONGEST_PAUSE_SECONDS))
         unknown = self._pipeline.sampler.unknown[self._kind]
+        model = result.get("updated", self._lease.model)
         turn = self._lease._replace(earliest=now + rest, due=now + pause, pause=pause)
-        self._kept.replace_turn(self._lease, turn._replace(unknown=unknown))
+        self._kept.replace_turn(self._lease, turn._replace(unknown=unknown, model=model))
 
     def _extend(self, turn: Turn, now: float) -> bool:
         lease = self._lease._replace(earliest=now + LEASE_SECONDS, due=now + LEASE_SECONDS)

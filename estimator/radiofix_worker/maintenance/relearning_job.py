@@ -23,7 +23,7 @@ class Job:
 
     def __init__(self, store_url: str, site: str, kind: Kind) -> None:
         self._child = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
+            [sys.executable, "-P", "-c", f"import {__name__} as job; job.main()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             encoding="ascii",
@@ -38,7 +38,7 @@ class Job:
         return self._child.poll() is None
 
     def end(self) -> dict[str, str]:
-        """Stop it if need be. The result has `updated`, or `failed`, or is empty."""
+        """Stop it if need be. The result starts with `updated` or `failed`, or is empty."""
         self._child.kill()
         answer = self._child.communicate()[0]
         return json.loads(answer) if answer.endswith("\n") else {"failed": "its process ended"}
@@ -57,7 +57,9 @@ def _run() -> dict[str, str]:
             outcome = relearn_site(store, kind)
     except RadiofixError as error:
         return {"failed": str(error)[:1_000]}
-    return {"updated": f"{outcome.update.id}: {tally(outcome.repaired)}"} if outcome.update else {}
+    return (
+        {"updated": outcome.update.id, "changes": tally(outcome.repaired)} if outcome.update else {}
+    )
 
 
 def _end_with_parent() -> None:
@@ -65,5 +67,6 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
-if __name__ == "__main__":
+def main() -> None:
+    """The child's side."""
     print(json.dumps(_run()))  # noqa: T201

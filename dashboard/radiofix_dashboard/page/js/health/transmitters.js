@@ -72,7 +72,7 @@ function ofOneModel({ kind, known, sampled, changes, repaired, needs_survey: are
   const rows = [
     ...areas.map((area) => () => row(h("span", area), null, pill("Survey again", "bad"))),
     ...changes.map((change) => () => changeRow(change, pill("Not repaired", "warn"))),
-    ...repaired.map((change) => () => changeRow(change, pill("Repaired", "good"))),
+    ...repaired.map((change) => () => changeRow(change, repairedPill(change))),
   ];
   if (!rows.length)
     return caveat
@@ -87,12 +87,20 @@ function ofOneModel({ kind, known, sampled, changes, repaired, needs_survey: are
   );
 }
 
+/** @param {Change} change */
+const repairedPill = ({ what }) =>
+  what === "vanished" ? pill("Allowed for") : pill("Repaired", "good");
+
 /**
  * @param {Change} change
  * @param {HTMLElement} state
  */
 const changeRow = ({ transmitter, what, evidence }, state) =>
-  row(h("span.mono.clip", transmitter), `${what[0].toUpperCase()}${what.slice(1)}: ${evidence}`, state);
+  row(
+    h("span.mono.clip", transmitter),
+    `${what[0].toUpperCase()}${what.slice(1)}: ${evidence}`,
+    state,
+  );
 
 /**
  * @param {HTMLElement} title
