@@ -27,7 +27,7 @@ services:
       - dashboard-login:/logins/dashboard
 
   redis:
-    image: redis:7.2.7
+    image: redis:7.2.11
     restart: unless-stopped
     command: [redis-server, /etc/redis/private.conf]
     configs:

@@ -20,7 +20,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: redis
-          image: redis:7.2.7
+          image: redis:7.2.11
           args: [/etc/redis/redis.conf, --include, /private/password.conf, --bind, 0.0.0.0]
           ports:
             - {name: redis, containerPort: 6379}

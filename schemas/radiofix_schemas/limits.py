@@ -6,6 +6,7 @@ MAX_ID_LENGTH = 128  # a transmitter id; an iBeacon's takes 56 characters
 MAX_NAME_LENGTH = 64  # a site, device, receiver, floor, room or zone
 MIN_LEVEL = -150.0  # dBm, far below any radio's noise
 MAX_LEVEL = 20.0  # dBm, the most that Bluetooth can report
+NO_RSSI = frozenset({127, 0, -127})  # what Bluetooth stacks report for a level that they lack
 MAX_TIME = 1e11  # Unix seconds; a larger number is milliseconds given by mistake
 MAX_COORDINATE = 1e8  # metres; projected coordinates reach 2e7
 MAX_TRACK_BYTES = 2_048

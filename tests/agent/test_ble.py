@@ -51,7 +51,7 @@ def air(monkeypatch):
 def test_beacons_go_by_identity_with_their_mean_level(air, open_radio):
     air.adverts = [
         (1, -60, IBEACON, {}),
-        (1, -127, IBEACON, {}),
+        *((1, missing, IBEACON, {}) for missing in (-127, 0, 127)),
         (1, -65, {}, UID),
         (2, -70, {}, UID),
         (2, -72, {}, TELEMETRY),

@@ -41,8 +41,20 @@ def test_a_device_has_one_spelling(spelling, identity):
         (
             "espresense/devices/badge/hall",
             {"id": "badge", "mac": "020000bb0002", "rssi": -71.25, "rxAdj": 20},
-            Reading("hall", "badge", -51.25),
+            Reading("hall", "badge", -51.25, MAC),
         ),
+        (
+            "espresense/devices/md:0499:26/hall",
+            {"id": "md:0499:26", "mac": "020000bb0002", "rssi": -71},
+            Reading("hall", "md:0499:26", -71, MAC),
+        ),
+        (
+            f"espresense/devices/irk:{SECRET}/hall",
+            {"mac": "4200aabb0002", "rssi": -71},
+            Reading("hall", device_id(f"irk:{SECRET}"), -71),
+        ),
+        *(("home/gw/BTtoMQTT/x", {"id": MAC, "rssi": rssi}, None) for rssi in (-127, 0, 127)),
+        ("home/TheengsGateway/LWT", "online", None),
         ("espresense/devices/020000bb0002/hall", {"rssi": -71}, Reading("hall", MAC, -71)),
         ("espresense/devices/badge/hall", {"id": "badge", "distance": 2}, None),
         ("espresense/devices/badge/hall", {"id": "badge", "rssi": 42}, None),
@@ -93,6 +105,24 @@ def test_sightings_become_a_frame_for_each_receiver():
         ("radiofix/hq/heard/hall", ScanFrame(t=5.0, age=0, rssi={"a": -61.5, "b": -80})),
         ("radiofix/hq/heard/lab", ScanFrame(t=5.0, age=0, rssi={"a": -70})),
     ]
+
+
+def test_a_gateway_with_no_will_of_its_own_is_offline_once_it_falls_silent():
+    online, now = {}, 0.0
+
+    def publish(message):
+        online[message.topic.split("/")[-1]] = Status.model_validate_json(message.payload).online
+
+    relay = Relay("hq", publish, lambda: now)
+    reading = json.dumps({"id": MAC, "rssi": -70}).encode()
+    relay.take(Message("home/willing/LWT", b"online", retain=True))
+    for name in ("willing", "renamed"):
+        relay.take(Message(f"home/{name}/BTtoMQTT/x", reading))
+    for now, renamed in ((20.0, True), (40.0, False)):  # noqa: B007 (the clock reads it)
+        relay.repeat_statuses()
+        assert online == {"willing": True, "renamed": renamed}
+    relay.take(Message("home/renamed/BTtoMQTT/x", reading))
+    assert online["renamed"]
 
 
 def test_passes_between_brokers_hides_secrets_and_tells_who_is_down(mosquitto, embedded, listen):

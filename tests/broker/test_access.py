@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from radiofix_broker.hosting.mosquitto.logins import Login
+from radiofix_broker.hosting.mosquitto.folder import ask_to_reload
+from radiofix_broker.hosting.mosquitto.logins import Login, issue
 from radiofix_broker.hosting.mosquitto.roles import Role
 from radiofix_broker.hosting.mosquitto.server import SecuredBroker
 from radiofix_broker.mqtt import BrokerError, Message, RefusedError
@@ -44,6 +45,7 @@ WRITES = {
     "surveyor": own("surveyor", "scan fix status/agent survey"),
     "receiver": own("receiver", "heard status/receiver"),
     "gateway": outside("espresense", "theengs"),
+    "plain-gateway": outside("espresense", "theengs"),
     "bridge": anyones("heard status/receiver status/bridge"),
     "worker": anyones(f"location state event ack merged home-assistant/room {STATUS}")
     | outside("config"),
@@ -57,6 +59,7 @@ READS = {
     | anyones("heard merged status/receiver status/bridge"),
     "receiver": anyones("status/worker"),
     "gateway": set(),
+    "plain-gateway": set(),
     "bridge": outside("espresense", "theengs"),
     "worker": SITE | outside("birth", "config"),
     "viewer": anyones(f"location state event {STATUS}"),
@@ -119,3 +122,42 @@ def test_a_bad_login_is_refused_with_its_cause(logins, change, cause):
 def test_there_is_no_way_in_without_tls(logins):
     with pytest.raises(BrokerError, match="mqtts://"):
         Probe(replace(logins["device"], tls=False, ca_file=None)).start()
+
+
+def test_the_plain_listener_admits_only_logins_that_can_only_publish(tmp_path):
+    need_program("mosquitto")
+    server = SecuredBroker(tmp_path, 0, "127.0.0.1", plain_port=0)
+    issued = {role: server.admit(Login(site="hq", name=role, role=role)) for role in Role}
+    plain = {
+        role: replace(server.plain_address, username=login.username, password=login.password)
+        for role, login in issued.items()
+    }
+    with server, Probe(issued["bridge"], "#") as bridge:
+        with Probe(plain.pop("plain-gateway"), "#") as node, Probe(issued["gateway"]) as other:
+            assert node.send(OUTSIDE["espresense"], "x") is None
+            assert "Not authorized" in node.send("espresense/rooms/hall/restart/set", "x")
+            other.send("espresense/settings/irk:secret/config", "x")
+            wait_until(lambda: OUTSIDE["espresense"] in bridge.latest)
+            node.subscribe("end")
+            assert node.flush(60)
+            assert not node.latest
+        for address in (server.plain_address, *plain.values()):
+            with pytest.raises(RefusedError):
+                Probe(address).start()
+        with pytest.raises(RefusedError):
+            Probe(replace(issued["device"], username=None, password=None)).start()
+
+        late = replace(server.plain_address, username="late", password="issued while it runs")
+        issue(
+            server.folder, {Login(site="default", name="late", role="plain-gateway"): late.password}
+        )
+        ask_to_reload(server.folder)
+        wait_until(lambda: is_admitted(late))
+
+
+def is_admitted(address):
+    try:
+        with Probe(address):
+            return True
+    except RefusedError:
+        return False

@@ -21,7 +21,7 @@ from tests.support.processes import Process
 from tests.support.waiting import wait_until
 
 HOST = "127.0.0.1"
-IMAGES = {"mosquitto": "eclipse-mosquitto:2.0.22", "redis-server": "redis:7.2.7"}
+IMAGES = {"mosquitto": "eclipse-mosquitto:2.0.22", "redis-server": "redis:7.2.11"}
 FAILURE_MILLISECONDS = 2000  # of silence, after which a cluster or a sentinel replaces a primary
 QUICK_SYNC = ("--repl-diskless-sync-delay", 0)  # by default a new replica is kept waiting for 5 s
 _ports_given = set()

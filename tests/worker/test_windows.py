@@ -46,6 +46,17 @@ def test_a_level_stands_between_a_receivers_turns_and_then_lapses():
     assert not any("b" in scan for scan in scans[26:])
 
 
+def test_gateways_that_scan_for_7_s_and_pause_for_5_are_in_every_scan():
+    starts = {"a": 0, "b": 4, "c": 8}
+    reports = [
+        (1.01 * t, name, -60 - t % 3)
+        for t in range(120)
+        for name, start in starts.items()
+        if (t - start) % 12 < 7
+    ]
+    assert all(scan.keys() == starts.keys() for scan in merged(reports)[24:])
+
+
 def test_which_receivers_are_down():
     receivers = Receivers()
     for name, age in {"reporting": 0, "crashed": 2, "silent": 60}.items():

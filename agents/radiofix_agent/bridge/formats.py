@@ -5,7 +5,7 @@ from typing import NamedTuple
 from pydantic import BaseModel, Field
 
 from radiofix_schemas.identities import device_id
-from radiofix_schemas.limits import MAX_LEVEL, MIN_LEVEL
+from radiofix_schemas.limits import MAX_LEVEL, MIN_LEVEL, NO_RSSI
 from radiofix_schemas.names import check_name
 
 FILTERS = (
@@ -15,6 +15,7 @@ FILTERS = (
     "home/+/LWT",
 )
 MAX_PAYLOAD_BYTES = 8192  # real ones hold a few hundred
+_SHARED_WILL = "home/TheengsGateway/LWT"  # by default of every Theengs gateway, whatever its name
 
 
 class Reading(NamedTuple):
@@ -23,7 +24,7 @@ class Reading(NamedTuple):
     receiver: str
     device: str
     rssi: float  # dBm
-    address: str | None = None  # of a beacon, which may be enrolled by that or by its identity
+    address: str | None = None  # if it has another id too, since it may be enrolled by either
 
 
 class Liveness(NamedTuple):
@@ -53,7 +54,7 @@ def translate(topic: str, payload: bytes) -> Reading | Liveness | None:
 
     It never raises, as an error's text could show an `irk:` secret.
     """
-    if len(payload) > MAX_PAYLOAD_BYTES:
+    if len(payload) > MAX_PAYLOAD_BYTES or topic == _SHARED_WILL:
         return None
     try:
         match topic.split("/"):
@@ -76,9 +77,14 @@ def translate(topic: str, payload: bytes) -> Reading | Liveness | None:
 
 
 def _reading(receiver: str, device: str, rssi: float, address: str | None) -> Reading | None:
-    if not MIN_LEVEL <= rssi <= MAX_LEVEL:
+    if rssi in NO_RSSI or not MIN_LEVEL <= rssi <= MAX_LEVEL:
         return None
     identity = device_id(device)
-    if address and identity.startswith(("ibeacon:", "eddystone:")):
-        return Reading(check_name(receiver), identity, rssi, device_id(address))
+    # A phone's address changes, and must not be tied to the hash of its key.
+    if (
+        address
+        and not identity.startswith("irk-hash:")
+        and (other := device_id(address)) != identity
+    ):
+        return Reading(check_name(receiver), identity, rssi, other)
     return Reading(check_name(receiver), identity, rssi)

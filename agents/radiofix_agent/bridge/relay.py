@@ -1,6 +1,8 @@
 """Gathers readings into each receiver's frames, and keeps its status. No I/O."""
 
+import math
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from statistics import fmean
@@ -13,16 +15,23 @@ from radiofix_schemas.frames import HeardFrame, encode
 from radiofix_schemas.topics import topic
 
 MAX_RECEIVERS = 5_000
+SILENCE_SECONDS = 30.0  # after which one with no last will is offline; Theengs pauses for 5
 MAX_DEVICES_PER_FRAME = 200  # even with the longest ids, this is within a frame's size
 
 
 class Relay:
     """Remembers receivers, and no device for longer than it takes to pass it on."""
 
-    def __init__(self, site: str, publish: Callable[[Message], bool]) -> None:
+    def __init__(
+        self,
+        site: str,
+        publish: Callable[[Message], bool],
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
         self.dropped = 0
-        self._site, self._publish = site, publish
+        self._site, self._publish, self._clock = site, publish, clock
         self._online: dict[str, bool] = {}
+        self._expires: dict[str, float] = {}  # when each is taken for dead, if it stays silent
         self._rssi: defaultdict[str, dict[str, list[float]]] = defaultdict(dict)
         self._lock = threading.Lock()
 
@@ -32,10 +41,13 @@ class Relay:
         with self._lock:
             match update:
                 case Liveness(receiver, is_online):
-                    self._note(receiver, is_online=is_online)
+                    if self._note(receiver, is_online=is_online):
+                        self._expires[receiver] = math.inf  # it has a last will
                 # A retained reading may be days old, and carries no time.
                 case Reading(receiver, device, rssi, address) if not message.retain:
                     if self._note(receiver, is_online=True):
+                        due = self._clock() + SILENCE_SECONDS
+                        self._expires[receiver] = max(self._expires.get(receiver, due), due)
                         for name in filter(None, (device, address)):
                             self._rssi[receiver].setdefault(name, []).append(rssi)
 
@@ -55,6 +67,7 @@ class Relay:
         """Repeat the receivers' heartbeats. Workers count them as down once this stops."""
         with self._lock:
             for receiver in self._online:
+                self._online[receiver] &= self._clock() < self._expires[receiver]
                 self._publish_status(receiver)
 
     def lose_receivers(self) -> None:
@@ -63,6 +76,7 @@ class Relay:
             for receiver in list(self._online):
                 self._note(receiver, is_online=False)
             self._online.clear()
+            self._expires.clear()
 
     def _note(self, receiver: str, *, is_online: bool) -> bool:
         """Publish a change of status. False if MAX_RECEIVERS leaves this one out."""

@@ -18,6 +18,7 @@ from bleak.exc import BleakBluetoothNotAvailableError, BleakError
 from radiofix_agent.scanners.base import Reading, ScanError, Scanner, Settings
 from radiofix_agent.scanners.tools import TIMEOUT_SECONDS
 from radiofix_schemas.identities import beacon_id
+from radiofix_schemas.limits import NO_RSSI
 
 FIRST_LISTEN_SECONDS = 2.0  # most beacons advertise at least once a second
 # An adapter that is turned off or reset just goes quiet. A restart fixes that, or raises.
@@ -26,7 +27,7 @@ FORGET_AFTER_SECONDS = 60.0
 
 Result = TypeVar("Result")
 
-_NO_RSSI = -127
+_FAINTEST = -127  # dBm, the lowest threshold that BlueZ takes
 _NO_RADIO = "no Bluetooth LE radio found: plug in an adapter"
 _UNAVAILABLE = {
     "NO_BLUETOOTH": _NO_RADIO,
@@ -88,7 +89,7 @@ class BleScanner(Scanner):
 
     async def _start(self) -> None:
         # Without both filters, BlueZ reports a RSSI only when it has moved by 8 dB.
-        bluez: BlueZScannerArgs = {"filters": {"RSSI": _NO_RSSI, "DuplicateData": True}}
+        bluez: BlueZScannerArgs = {"filters": {"RSSI": _FAINTEST, "DuplicateData": True}}
         if self.settings.interface:
             bluez["adapter"] = self.settings.interface
         listener = bleak.BleakScanner(detection_callback=self._hear, bluez=bluez)
@@ -103,7 +104,7 @@ class BleScanner(Scanner):
                 await listener.stop()
 
     def _hear(self, device: BLEDevice, advertisement: AdvertisementData) -> None:
-        if advertisement.rssi != _NO_RSSI:
+        if advertisement.rssi not in NO_RSSI:
             source = self._sources.setdefault(device.address, _Source())
             identity = beacon_id(advertisement.manufacturer_data, advertisement.service_data)
             # One that is both kinds of beacon goes by its iBeacon id, which sorts last.

@@ -72,6 +72,11 @@ def add(
         write_private(files[login], password.encode())
     logins.issue(folder, new)
     _apply(folder, f"Issued {_count(len(new))} in the role {role}.")
+    if role == Role.PLAIN_GATEWAY:
+        typer.echo("Give each node the broker's --plain-port, and its login:", err=True)
+        for login, file in files.items():
+            typer.echo(f"user {login.username}, with the password in {file}")
+        return
     typer.echo(f"Move its password file and {CA_FILE} to where a login is used, and run:", err=True)
     address = last_address(folder)
     for login, file in files.items():

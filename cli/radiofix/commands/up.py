@@ -38,6 +38,7 @@ def up(
     ] = False,
     bind: servers.BindOption = None,
     hostname: servers.HostnameOption = None,
+    plain_port: servers.PlainPortOption = None,
     broker: Annotated[
         str | None,
         typer.Option(metavar="URL", help="Use a broker that you have.", rich_help_panel="Broker"),
@@ -46,8 +47,8 @@ def up(
     """Run a whole site: broker, store, worker and dashboard. By default, for this machine only."""
     if broker and (lan or mqtt_port is not None):
         raise RadiofixError("with --broker or RADIOFIX_BROKER, leave out --lan and --mqtt-port")
-    if (bind or hostname) and not lan:
-        raise RadiofixError("--bind and --hostname go with --lan")
+    if (bind or hostname or plain_port is not None) and not lan:
+        raise RadiofixError("--bind, --hostname and --plain-port go with --lan")
     from radiofix.fitting import fit_survey_file
     from radiofix.hosting import brokers
     from radiofix.hosting.directions import directions
@@ -63,7 +64,9 @@ def up(
         if broker:
             mqtt = brokers.users_own(login.at(broker))
         elif lan:
-            mqtt = brokers.secured(where.data_dir, where.site, mqtt_port, bind, hostname or ())
+            mqtt = brokers.secured(
+                where.data_dir, where.site, mqtt_port, bind, hostname or (), plain_port
+            )
         else:
             mqtt = brokers.embedded(mqtt_port)
         page = open_page(http_port, mqtt, store)

@@ -52,14 +52,19 @@ def users_own(address: Broker) -> SiteBroker:
 
 
 def secured(
-    data_dir: Path, site: str, port: int | None, bind: str | None, hostnames: Sequence[str]
+    data_dir: Path,
+    site: str,
+    port: int | None,
+    bind: str | None,
+    hostnames: Sequence[str],
+    plain_port: int | None,
 ) -> SiteBroker:
     """Mosquitto, with a login for each service that lasts until the next start."""
     from radiofix_broker.hosting.mosquitto.logins import Login
     from radiofix_broker.hosting.mosquitto.roles import Role
     from radiofix_broker.hosting.mosquitto.server import SecuredBroker
 
-    server = SecuredBroker(data_dir, port, bind, hostnames)
+    server = SecuredBroker(data_dir, port, bind, hostnames, plain_port)
     worker, dashboard, bridge = (
         server.admit(Login(site=site, name=f"up-{role}", role=role))
         for role in (Role.WORKER, Role.DASHBOARD, Role.BRIDGE)

@@ -36,6 +36,9 @@ def directions(
             "Add a device": f"radiofix login add NAME{here}",
             "Add a viewer": f"radiofix login add NAME --role viewer{here}",
         }
+        if broker.lan.plain_address:
+            facts["With no TLS"] = str(broker.lan.plain_address)
+            steps["Add a node"] = f"radiofix login add NAME --role plain-gateway{here}"
         if not page.access.public:
             steps["Share the page"] = f"radiofix user add NAME --role editor{here}  # and restart"
     else:

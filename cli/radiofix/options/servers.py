@@ -21,6 +21,15 @@ HostnameOption = Annotated[
     list[str] | None,
     lan_option(metavar="NAME", help="A name for the broker's certificate. May be repeated."),
 ]
+PlainPortOption = Annotated[
+    int | None,
+    lan_option(
+        min=0,
+        max=65_535,
+        metavar="N",
+        help="Also listen here with no TLS, for logins of the role plain-gateway alone.",
+    ),
+]
 remembered = partial(
     typer.Option, show_default=False, rich_help_panel="Settings, which the site remembers"
 )

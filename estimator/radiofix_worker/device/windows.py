@@ -14,7 +14,9 @@ WINDOW_SECONDS = 1.0
 HOLD_INTERVALS = 2.5
 LONGEST_HOLD_SECONDS = 12.0
 FIRST_INTERVAL_SECONDS = 2.5  # assumed of a receiver until its second report
-INTERVAL_MEMORY = 0.7  # of the moving average of the time between its reports
+# Its usual interval is the longest of late, since Theengs reports often between its pauses.
+INTERVAL_DECAY = 0.9  # with each report; a pause is still allowed for after seven
+LONGEST_INTERVAL_SECONDS = 6.0  # a longer silence is the device's absence
 FORGET_RECEIVER_SECONDS = 60.0
 # If receivers' clocks advance this much more than the workers', the workers' gap is used.
 MAX_SKEW_SECONDS = 60.0
@@ -83,7 +85,7 @@ def close(window: ReceiverWindow, waited: float) -> MergedScan:
         seconds, windows = repeats.pop(receiver, (0.0, 0))
         if before == round(total / count, 2):
             repeats[receiver] = (seconds + age, windows + 1)
-        usual = INTERVAL_MEMORY * interval + (1 - INTERVAL_MEMORY) * age if interval else age
+        usual = max(INTERVAL_DECAY * interval, min(age, LONGEST_INTERVAL_SECONDS))
         held[receiver] = (round(total / count, 2), 0.0, usual)
     window.reports, window.held_rssi, window.last_t, window.repeats = {}, held, t, repeats
     merged = {

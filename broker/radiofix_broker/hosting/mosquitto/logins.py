@@ -1,4 +1,4 @@
-"""The broker's logins. logins.json is the record; Mosquitto's two files are written from it."""
+"""The broker's logins. logins.json is the record; Mosquitto's files are written from it."""
 
 import base64
 import hashlib
@@ -107,8 +107,10 @@ def _read(folder: Path) -> dict[str, _Issued]:
 
 def _write(folder: Path, issued: Collection[_Issued]) -> None:
     write_private(folder / "logins.json", _Record(logins=list(issued)).model_dump_json().encode())
-    passwords = "".join(f"{login.username}:{login.password_hash}\n" for login in issued)
-    write_private(folder / "passwords", passwords.encode())
+    plain = [login for login in issued if login.role == Role.PLAIN_GATEWAY]
+    for file, admitted in (("passwords", issued), ("plain-passwords", plain)):
+        passwords = "".join(f"{login.username}:{login.password_hash}\n" for login in admitted)
+        write_private(folder / file, passwords.encode())
     write_private(folder / "acl", _acl(issued).encode())
 
 

@@ -10,6 +10,7 @@ class Role(StrEnum):
     SURVEYOR = "surveyor"
     RECEIVER = "receiver"
     GATEWAY = "gateway"
+    PLAIN_GATEWAY = "plain-gateway"
     BRIDGE = "bridge"
     WORKER = "worker"
     VIEWER = "viewer"

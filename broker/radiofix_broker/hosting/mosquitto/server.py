@@ -32,13 +32,14 @@ EVERY_ADDRESS = "0.0.0.0"  # noqa: S104
 _STARTED = re.compile(r"mosquitto version \S+ running")
 _WORTH_LOGGING = re.compile(r"Error|not authorised|being dropped|oversize")
 _PR_SET_PDEATHSIG = 1
+_APPARMOR_PROFILE = Path("/etc/apparmor.d/mosquitto")
 
 
 class SecuredBroker:
     """Mosquitto with TLS, logins and an ACL, while in a `with` block. It is restarted if it dies.
 
     Its certificate lists `hostnames` and this machine's own names and addresses. `address` is
-    how other machines reach it.
+    how other machines reach it. With a `plain_port`, gateways that have no TLS use `plain_address`.
     """
 
     def __init__(
@@ -47,16 +48,21 @@ class SecuredBroker:
         port: int | None = None,
         bind: str | None = None,
         hostnames: Sequence[str] = (),
+        plain_port: int | None = None,
     ) -> None:
         self._program, bind = _find_mosquitto(), bind or EVERY_ADDRESS
         with listen(bind, DEFAULT_PORT if port is None else port, "--mqtt-port") as probe:
             port = probe.getsockname()[1]
+            if plain_port is not None:
+                with listen(bind, plain_port, "--plain-port") as plain:
+                    plain_port = plain.getsockname()[1]
         self.folder = folder = broker_folder(data_dir)
         hosts = list(dict.fromkeys([*hostnames, *_own_hosts(bind)]))
         self.bind, self.hosts = bind, hosts
         self.address = Broker(host=hosts[0], port=port, tls=True, ca_file=folder / "ca.crt")
+        self.plain_address = Broker(host=hosts[0], port=plain_port) if plain_port else None
         certificates.certify_server(folder, hosts)
-        write_private(folder / "mosquitto.conf", _configuration(port, bind).encode())
+        write_private(folder / "mosquitto.conf", _configuration(port, plain_port, bind).encode())
         write_private(folder / "url", str(self.address).encode())
         logins.issue(folder, {})  # writes the ACL afresh, with this release's rules
         self._failures: queue.SimpleQueue[str | None] = queue.SimpleQueue()
@@ -75,7 +81,9 @@ class SecuredBroker:
         self._supervisor.start()
         if failure := self._failures.get():
             self._closing.set()
-            raise BrokerError(f"Mosquitto did not start:\n{failure}")
+            raise BrokerError(
+                f"Mosquitto did not start:\n{failure}", hint=_confinement(self.folder)
+            )
         pipe = self.folder / RELOAD_PIPE
         pipe.unlink(missing_ok=True)
         os.mkfifo(pipe, 0o600)
@@ -161,11 +169,27 @@ def _own_hosts(bind: str) -> list[str]:
     return [*first, LOOPBACK, "localhost", name, f"{name.partition('.')[0]}.local"]
 
 
-def _configuration(port: int, bind: str) -> str:
-    shipped = resources.files(__package__).joinpath("mosquitto.conf").read_text("utf-8")
+def _configuration(port: int, plain_port: int | None, bind: str) -> str:
+    files = resources.files(__package__)
+    text = files.joinpath("mosquitto.conf").read_text("utf-8")
     # Started by root, Mosquitto would become a user who cannot read the folder. For anyone else,
     # the `user` line has no effect.
-    return shipped.replace(f"listener {DEFAULT_PORT}", f"user root\nlistener {port} {bind}")
+    text = text.replace(f"listener {DEFAULT_PORT}", f"user root\nlistener {port} {bind}")
+    if plain_port:
+        plain = files.joinpath("plain.conf").read_text("utf-8")
+        plain = plain.replace("listener 1883", f"listener {plain_port} {bind}")
+        return f"per_listener_settings true\n{text}{plain}"
+    return text
+
+
+def _confinement(folder: Path) -> str:
+    """What to do where AppArmor keeps Mosquitto to its own folders, as on Ubuntu from 25.04."""
+    if not _APPARMOR_PROFILE.exists():
+        return ""
+    return (
+        f'if AppArmor denies it these files, add the line `"{folder}/**" r,` to'
+        f" /etc/apparmor.d/local/mosquitto, and run `sudo apparmor_parser -r {_APPARMOR_PROFILE}`"
+    )
 
 
 def _end_with_parent() -> None:
