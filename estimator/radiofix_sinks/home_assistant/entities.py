@@ -8,6 +8,7 @@ from radiofix_schemas.topics import ROOT, discovery_id, discovery_node
 
 BIRTH_TOPIC = "homeassistant/status"
 HOME, AWAY, UNKNOWN = "home", "not_home", "None"  # Home Assistant's own words
+_IN_ZONES = "{{ {'in_zones': ['zone.home'] if value == 'home' else []} | tojson }}"
 
 Retained = dict[str, str]
 """Payload by topic."""
@@ -54,6 +55,9 @@ def device_entities(site: str, state: State) -> Retained:
             "name": None,
             "source_type": "bluetooth_le",
             "state_topic": presence,
+            # Zones count a person by this attribute, and not by the state.
+            "json_attributes_topic": presence,
+            "json_attributes_template": _IN_ZONES,
         },
     }
     return {
