@@ -21,7 +21,17 @@ COMMANDS = {
         "transmitter",
         "relearn",
     ],
-    "Devices": ["scan", "agent", "here", "bridge", "device", "prior", "history", "forget"],
+    "Devices": [
+        "scan",
+        "agent",
+        "here",
+        "bridge",
+        "receiver",
+        "device",
+        "prior",
+        "history",
+        "forget",
+    ],
     "Operating": [
         "worker",
         "dashboard",

@@ -148,6 +148,22 @@ class RoomParameters:
 
 
 @dataclass(frozen=True)
+class Unsurveyed:
+    """The guess at a room that is known only by its receivers. RSSI is in dB."""
+
+    own_rssi: float = -55.0  # dBm at a receiver in the room; the device's offset takes up the rest
+    gaps: tuple[float, ...] = (14.0, 35.0)  # to every other receiver: in an open plan, among walls
+    detection: float = 0.9  # of those others, if the reading is strong enough
+    noise: float = 11.0  # the scale of a residual
+    sensitivity: float = -98.0  # dBm, of a usual receiver
+    # A surveyed room against the guesses. One with no receiver has no guess to speak for it.
+    quantile: float = 0.3  # of its own scans, that are no match for the best guess
+    max_lead: float = -1.5  # nats by which it can beat that; so it only tips a close call
+    bare_quantile: float = 0.2  # the same for one with no receiver
+    bare_max_lead: float = 2.0
+
+
+@dataclass(frozen=True)
 class Relearning:
     """How unlabelled scans repair a model: see docs/relearning.md. Scores are in nats."""
 

@@ -1,10 +1,20 @@
 """The interface that every sink fills."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Set as AbstractSet
 from contextlib import AbstractContextManager
+from typing import NamedTuple
 
 from radiofix_broker.mqtt import Broker
+
+
+class SiteView(NamedTuple):
+    """What a sink cannot learn from the broker. Rooms and zones are given by floor and name."""
+
+    rooms: AbstractSet[tuple[str | None, str]]
+    zones: AbstractSet[tuple[str | None, str]] = frozenset()
+    things: AbstractSet[str] = frozenset()  # devices that are not people
+    deaf: bool = False  # it locates only tags, and all of its receivers are down
 
 
 class Sink(AbstractContextManager[object]):
@@ -18,8 +28,8 @@ class Sink(AbstractContextManager[object]):
     def __init__(self, broker: Broker, site: str) -> None: ...
 
     @abstractmethod
-    def set_zones(self, zones: Iterable[tuple[str | None, str]]) -> None:
-        """Take the floor and name of every room and zone, at first and whenever they change."""
+    def follow(self, site: SiteView) -> None:
+        """Take the site as it is, at first and then every half second."""
 
     @staticmethod
     @abstractmethod

@@ -11,11 +11,13 @@ from radiofix_estimator.model.summary import given_method
 from radiofix_estimator.relearning.refitting import Refit
 from radiofix_estimator.surveys.frames import StoredScan, are_among, from_frames, to_frames
 from radiofix_estimator.training.fitting import fit
+from radiofix_estimator.training.receiver_rooms import without_receiver_rooms
 from radiofix_schemas.frames import Kind
 from radiofix_schemas.progress import Progress, no_progress
 from radiofix_site.forgotten import forgotten_devices, without_names
 from radiofix_site.layout import stored_layout
 from radiofix_site.models import ActiveModels
+from radiofix_site.receiver_rooms import with_site_rooms
 from radiofix_site.surveys import stored_scans
 from radiofix_store import Store
 from radiofix_store.surveys import FORGOTTEN, FROM_FILE
@@ -87,7 +89,8 @@ def _fit(
 ) -> Fitted:
     """Fit by the active model's method and given settings. Go live unless it may be worse."""
     kind = scans[0][1].kind
-    active = ActiveModels(store).get(kind)
+    serving = ActiveModels(store).get(kind)
+    active = serving and without_receiver_rooms(serving)
     surveyed = active and len(active.provenance.digests)  # else it was made from positions alone
     inherited = given_method(active) if active and surveyed else "auto"
     notes: list[str] = []
@@ -109,6 +112,8 @@ def _fit(
         progress=progress,
     )
     model = repaired.repaired(model) if repaired else model
+    if kind == "heard" and serving:
+        model = with_site_rooms(store, model, serving) or model
     progress("Saving", 1.0)
     live = force or not comparison.objections
     store.models.push(model, activate=live)

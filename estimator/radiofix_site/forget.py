@@ -19,6 +19,7 @@ def forget(store: Store, device: str) -> int:
     if store.enrolment.remove(device):
         time.sleep(_RELOAD_SECONDS)
     store.priors.put({device: None})
+    store.device_facts.put(device, None)
     anonymised = store.surveys.anonymise(device)
     store.site_settings.change({PER_DEVICE: None}, device)
     store.health.note_clashes({device: None})

@@ -23,7 +23,16 @@ import msgpack
 
 from radiofix_schemas.files import replacing
 from radiofix_schemas.versions import upgrade
-from radiofix_store import devices, documents, migrations, models, settings, site, surveys
+from radiofix_store import (
+    devices,
+    documents,
+    migrations,
+    models,
+    receiver_rooms,
+    settings,
+    site,
+    surveys,
+)
 from radiofix_store.backend import StoreError
 from radiofix_store.formats import BACKUP_VERSION
 from radiofix_store.history import version_1, writing
@@ -40,7 +49,9 @@ TABLES = (
     site.IMAGES,
     surveys.SCANS,
     devices.ENROLLED,
+    devices.FACTS,
     devices.PRIORS,
+    receiver_rooms.TABLE,
     documents.USERS,
     documents.SETTINGS,
 )

@@ -1,13 +1,16 @@
-"""What an operator has said about devices: which to track by receivers, and their priors."""
+"""What an operator has said about devices: which to track, what they are, and their priors."""
 
 from collections.abc import Mapping, Sequence
 
+from pydantic import BaseModel
+
 from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.messages import DeviceKind
 from radiofix_schemas.names import check_name, transmitter_id
 from radiofix_schemas.prior import Prior
 from radiofix_store.backend import REVISIONS, KeyValueStore
 
-ENROLLED, PRIORS = "enrolled", "priors"
+ENROLLED, FACTS, PRIORS = "enrolled", "device_facts", "priors"
 
 
 class EnrolmentConflictError(RadiofixError):
@@ -44,6 +47,33 @@ class Enrolment:
         addresses = [address for address, name in self.names().items() if name == device]
         self._kv.write({(ENROLLED, address): None for address in addresses})
         return len(addresses)
+
+
+class Facts(BaseModel):
+    """What a device is."""
+
+    kind: DeviceKind = "person"
+    source: str | None = None  # that enrolled it, and may remove it; None for an operator
+
+
+class DeviceFacts:
+    """A device that has none is a person's."""
+
+    def __init__(self, kv: KeyValueStore) -> None:
+        self._kv = kv
+
+    def put(self, device: str, facts: Facts | None) -> None:
+        """Set a device's facts, or clear them with None."""
+        stored = facts.model_dump_json().encode() if facts else None
+        self._kv.write({(FACTS, check_name(device, "device")): stored})
+
+    def all(self) -> dict[str, Facts]:
+        """By device."""
+        return {name: Facts.model_validate_json(text) for name, text in self._kv.items(FACTS)}
+
+    def things(self) -> frozenset[str]:
+        """The devices that occupy no room."""
+        return frozenset(name for name, facts in self.all().items() if facts.kind != "person")
 
 
 class Priors:

@@ -81,6 +81,19 @@ class Models:
         cells |= {(table, model_id): None for table in (FILES, FACTS) for model_id in old}
         return self._kv.write(cells | {_ORDER: json.dumps(order).encode()}, expect=(_ORDER, before))
 
+    def push_in_place(self, model: Pushable, of: str | None, *, delete: bool = False) -> None:
+        """Make it active if `of` still is. A rollback then passes over `of`."""
+        cells = _stored(model)[1]
+        before = self._kv.get(*_ORDER)
+        if dict(order := _parse(before)).get(model.kind) != of or of == model.id:
+            return
+        order = [(kind, model.id if one == of else one) for kind, one in order if one != model.id]
+        if of is None:
+            order.insert(0, (model.kind, model.id))
+        elif delete:
+            cells |= {(FILES, of): None, (FACTS, of): None}
+        self._kv.write(cells | {_ORDER: json.dumps(order).encode()}, expect=(_ORDER, before))
+
     def activate(self, model_id: str) -> ModelFacts:
         """Make a stored model active. The start of its id is enough."""
         facts = self.find(model_id)

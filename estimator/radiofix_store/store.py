@@ -8,12 +8,13 @@ from radiofix_schemas.names import check_name
 from radiofix_schemas.versions import upgrade
 from radiofix_store import migrations
 from radiofix_store.backend import REVISIONS, Database, StoreError
-from radiofix_store.devices import Enrolment, Priors
+from radiofix_store.devices import DeviceFacts, Enrolment, Priors
 from radiofix_store.documents import SETTINGS, USERS, Documents
 from radiofix_store.formats import STORE_VERSION
 from radiofix_store.health import Health
 from radiofix_store.history.history import History
 from radiofix_store.models import KINDS, Models
+from radiofix_store.receiver_rooms import ReceiverRooms
 from radiofix_store.relearning import Relearning
 from radiofix_store.service_time import ServiceTime
 from radiofix_store.settings import Settings
@@ -46,6 +47,8 @@ class Store:
         self.surveys = Surveys(self.kv)
         self.site = SiteDescription(self.kv)
         self.enrolment = Enrolment(self.kv)
+        self.device_facts = DeviceFacts(self.kv)
+        self.receiver_rooms = ReceiverRooms(self.kv)
         self.priors = Priors(self.kv)
         self.users = Documents(self.kv, USERS)
         self.settings = Documents(self.kv, SETTINGS)

@@ -9,7 +9,7 @@ from pydantic.json_schema import models_json_schema
 
 from radiofix_schemas import topics
 from radiofix_schemas.frames import Ack, FixFrame, Frame, HeardFrame, ScanFrame, SurveyFrame
-from radiofix_schemas.messages import Event, Location, State, Status
+from radiofix_schemas.messages import Enrolment, Event, Location, State, Status
 from radiofix_schemas.prior import Prior
 from radiofix_schemas.site import SiteFile
 
@@ -32,6 +32,7 @@ CHANNELS: dict[topics.Channel, _Channel] = {
     "survey": _Channel(SurveyFrame, "receive", "A scan with its place."),
     "ack": _Channel(Ack, "send", "A survey scan was stored, or refused."),
     "fix": _Channel(FixFrame, "receive", "A fix that a device chose to share."),
+    "enrol": _Channel(Enrolment, "receive", "The devices that Home Assistant wants tracked."),
     "location": _Channel(Location, "send", "The answer to each scan."),
     "state": _Channel(State, "send", "A device's presence and last position.", retain=True),
     "event": _Channel(Event, "send", "A change of zone or presence."),

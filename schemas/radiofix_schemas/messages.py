@@ -1,13 +1,17 @@
 """What subscribers receive, as JSON."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from radiofix_schemas.identities import device_id
+from radiofix_schemas.names import Label, Name
 
 STATE_SECONDS = 60.0  # workers republish a present device's state this often
 STATE_VALID_SECONDS = STATE_SECONDS + 15.0  # after which it no longer counts as present
 
 Presence = Literal["present", "stale", "unknown", "away"]
+DeviceKind = Literal["person", "thing"]
 EventType = Literal["entered", "left", "present", "stale", "away"]
 
 
@@ -114,6 +118,21 @@ class Event(_Part):
     reason: str = Field(description="Why, for a person to read")
 
 
+class EnrolledDevice(_Part):
+    """A device for receivers to track."""
+
+    name: Name
+    id: Annotated[str, AfterValidator(device_id)] = Field(description="As in `heard` frames")
+    kind: DeviceKind = "person"
+
+
+class Enrolment(_Part):
+    """All the devices that a source wants tracked. It is repeated, and never retained."""
+
+    v: Literal[1] = 1
+    devices: list[EnrolledDevice] = Field(max_length=500)
+
+
 class Status(_Part):
     """The liveness of an agent, receiver, bridge or worker. Retained, and set by last will."""
 
@@ -126,6 +145,7 @@ class Status(_Part):
     version: str | None = None
     problem: str | None = Field(default=None, description="What keeps it from working")
     scanner: str | None = Field(default=None, description="Agents: the scanner in use")
+    room: Label | None = Field(default=None, description="Receivers: the room that it is in")
     scan_age: float | None = Field(default=None, description="Agents: seconds since the last scan")
     dropped: int | None = Field(default=None, description="Frames dropped since it started")
     answered: int | None = Field(

@@ -57,6 +57,11 @@ def label(value: object) -> str:
     return str(int(whole[1])) if whole else text
 
 
+def room_key(name: str) -> str:
+    """What `Living room` has in common with ESPresense's `living_room`."""
+    return "".join(filter(str.isalnum, name.casefold())) or name
+
+
 def _check_text(text: str, what: str, longest: int) -> None:
     if not text:
         raise BadNameError(f"{what} is empty")

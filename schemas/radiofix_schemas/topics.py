@@ -14,6 +14,7 @@ Channel = Literal[
     "survey",
     "ack",
     "fix",
+    "enrol",
     "location",
     "state",
     "event",

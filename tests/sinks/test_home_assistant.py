@@ -7,6 +7,7 @@ import pytest
 from radiofix_broker import Broker, State
 from radiofix_broker.mqtt import Message
 from radiofix_schemas.messages import Zone
+from radiofix_sinks.base import SiteView
 from radiofix_sinks.home_assistant.entities import device_entities, device_topics
 from radiofix_sinks.home_assistant.entity_state import EntityState
 from radiofix_sinks.home_assistant.sink import HomeAssistant
@@ -29,7 +30,7 @@ def shown(probe):
     return {
         f"{config['device']['name']} {config['name'] or 'tracker'}": (
             latest.get(config["state_topic"])
-            if latest.get(config["availability_topic"]) == "online"
+            if latest.get(config["availability"][0]["topic"]) == "online"
             else "unavailable"
         )
         for config in configs
@@ -37,7 +38,7 @@ def shown(probe):
 
 
 def home(kitchen, hall, room=None, presence="home"):
-    zones = {"radiofix home Kitchen": kitchen, "radiofix home Hall": hall}
+    zones = {"Kitchen Occupancy": kitchen, "Hall Occupancy": hall}
     keys = {"keys Room": room, "keys Presence": presence, "keys tracker": presence}
     return zones | keys if room else zones
 
@@ -46,9 +47,9 @@ def expect(probe, entities):
     wait_until(lambda: shown(probe) == entities, lambda: f"{entities}, not {shown(probe)}")
 
 
-def integration(server, rooms=("Kitchen", "Hall")):
+def integration(server, rooms=("Kitchen", "Hall"), **more):
     running = HomeAssistant(Broker.from_url(server.url), "home", settle_seconds=0.2)
-    running.set_zones((None, room) for room in rooms)
+    running.follow(SiteView({(None, room) for room in rooms}, **more))
     return running
 
 
@@ -113,8 +114,27 @@ def test_zones_that_are_gone_lose_their_sensors(mosquitto):
             wait_until(lambda: len(shown(probe)) == 3)
         with integration(mosquitto) as running:
             expect(probe, home("OFF", "OFF"))
-            running.set_zones([("1", "Hall")])
-            expect(probe, {"radiofix home Hall (floor 1)": "OFF"})
+            running.follow(SiteView({("1", "Hall")}))
+            expect(probe, {"Hall (floor 1) Occupancy": "OFF"})
+
+
+def test_people_occupy_a_room_and_things_do_not(mosquitto):
+    attributes = "radiofix/home/home-assistant/count/__Hall_occupancy"
+    with Probe(mosquitto.url, *EVERYTHING) as probe, integration(mosquitto, things={"keys"}):
+        probe.send("radiofix/home/state/keys", state(1, "Hall"), retain=True)
+        expect(probe, home("OFF", "OFF", "Hall"))
+        probe.send("radiofix/home/state/phone", state(1, "Hall", "phone"), retain=True)
+        wait_until(lambda: shown(probe)["Hall Occupancy"] == "ON")
+        assert json.loads(probe.latest[attributes]) == {"count": 1, "occupants": ["phone"]}
+
+
+def test_only_rooms_ask_for_an_area(mosquitto):
+    with Probe(mosquitto.url, EVERYTHING[0]) as probe:
+        with integration(mosquitto, ["Hall"], zones={(None, "Desk")}):
+            wait_until(lambda: len(probe.latest) == 2)
+        devices = [json.loads(config)["device"] for config in probe.latest.values()]
+    areas = {device["name"]: device.get("suggested_area") for device in devices}
+    assert areas == {"Hall": "Hall", "Desk": None}
 
 
 def test_a_position_on_earth_is_in_the_attributes_until_the_device_is_away():

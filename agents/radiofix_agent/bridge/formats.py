@@ -5,7 +5,7 @@ from typing import NamedTuple
 from pydantic import BaseModel, Field
 
 from radiofix_schemas.identities import device_id
-from radiofix_schemas.limits import MAX_LEVEL, MIN_LEVEL, NO_RSSI
+from radiofix_schemas.limits import MAX_LEVEL, MAX_NAME_LENGTH, MIN_LEVEL, NO_RSSI
 from radiofix_schemas.names import check_name
 
 FILTERS = (
@@ -73,6 +73,14 @@ def translate(topic: str, payload: bytes) -> Reading | Liveness | None:
                 return Liveness(check_name(receiver), online=payload.lower() == b"online")
     except ValueError:
         return None
+    return None
+
+
+def room_of(topic: str) -> str | None:
+    """The room of the ESPresense node that a topic is of: `Living room` for `living_room`."""
+    match topic.split("/"):
+        case ["espresense", "devices", _, name] | ["espresense", "rooms", name, "status"]:
+            return " ".join(name.replace("_", " ").split()).capitalize()[:MAX_NAME_LENGTH] or None
     return None
 
 

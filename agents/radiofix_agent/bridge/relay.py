@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from statistics import fmean
 
-from radiofix_agent.bridge.formats import Liveness, Reading, translate
+from radiofix_agent.bridge.formats import Liveness, Reading, room_of, translate
 from radiofix_broker.client.capture import BRIDGED
 from radiofix_broker.client.statuses import OFFLINE, online, status_message
 from radiofix_broker.mqtt import Message
@@ -32,6 +32,7 @@ class Relay:
         self._site, self._publish, self._clock = site, publish, clock
         self._online: dict[str, bool] = {}
         self._expires: dict[str, float] = {}  # when each is taken for dead, if it stays silent
+        self._rooms: dict[str, str | None] = {}
         self._rssi: defaultdict[str, dict[str, list[float]]] = defaultdict(dict)
         self._lock = threading.Lock()
 
@@ -39,6 +40,8 @@ class Relay:
         """Take in a message from a receiver."""
         update = translate(message.topic, message.payload)
         with self._lock:
+            if update and update.receiver not in self._rooms and len(self._rooms) < MAX_RECEIVERS:
+                self._rooms[update.receiver] = room_of(message.topic)
             match update:
                 case Liveness(receiver, is_online):
                     if self._note(receiver, is_online=is_online):
@@ -77,6 +80,7 @@ class Relay:
                 self._note(receiver, is_online=False)
             self._online.clear()
             self._expires.clear()
+            self._rooms.clear()
 
     def _note(self, receiver: str, *, is_online: bool) -> bool:
         """Publish a change of status. False if MAX_RECEIVERS leaves this one out."""
@@ -89,5 +93,6 @@ class Relay:
         return True
 
     def _publish_status(self, receiver: str) -> None:
-        status = online(scanner=BRIDGED) if self._online[receiver] else OFFLINE
+        room = self._rooms.get(receiver)
+        status = online(scanner=BRIDGED, room=room) if self._online[receiver] else OFFLINE
         self._publish(status_message(topic(self._site, "status/receiver", receiver), status))

@@ -11,6 +11,7 @@ from radiofix.options.store import SiteOptions
 from radiofix_broker.client.discovery import discover as discover_devices
 from radiofix_broker.commands import App, LinkOptions, stop_on_signal
 from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.messages import DeviceKind
 from radiofix_schemas.spreadsheet import write_csv
 from radiofix_site.enrolment import enrol, unenrol
 
@@ -47,11 +48,14 @@ def add(
         list[str], typer.Argument(metavar="ID...", help="From `discover`, or a MAC or irk: id.")
     ],
     where: SiteOptions,
+    kind: Annotated[
+        DeviceKind | None, typer.Option(help="A thing occupies no room. At first, person.")
+    ] = None,
     exact: ExactOption = False,
 ) -> None:
     """Track a device under a name."""
     with where.open() as store:
-        enrol(store, [(name, text) for text in ids], exact=exact)
+        enrol(store, [(name, text) for text in ids], exact=exact, kind=kind)
     typer.echo(f"Enrolled {name}.")
 
 

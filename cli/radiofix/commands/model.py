@@ -74,6 +74,8 @@ def show(model: IdArgument, where: SiteOptions) -> None:
         made = "an automatic update" if facts.automatic else "an update"
         typer.echo(f"Model {facts.id} is {made}. {facts.summary['update']['basis']}")
         typer.echo("\n".join(f"  {change}" for change in reasons))
+    elif guessed := facts.summary.get("receivers", {}).get("unsurveyed"):
+        typer.echo(f"Model {facts.id} knows these rooms by their receivers: {', '.join(guessed)}.")
     else:
         typer.echo(f"Model {facts.id} is a fit of a survey.")
     if earlier := in_order(facts.repairs() - set(reasons)):

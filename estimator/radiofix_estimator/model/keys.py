@@ -8,6 +8,7 @@ from radiofix_estimator.methods.auto.database import FingerprintDatabase
 from radiofix_estimator.methods.auto.kernel_regression import Features, KernelRegression
 from radiofix_estimator.methods.auto.rooms import RoomModel
 from radiofix_estimator.methods.auto.rooms.fingerprints import RoomFingerprints
+from radiofix_estimator.methods.auto.rooms.receivers import ReceiverRooms
 from radiofix_estimator.methods.fingerprints import Fingerprints
 from radiofix_estimator.methods.propagation.path_loss import PathLoss
 from radiofix_estimator.model.calibration import Radius
@@ -45,6 +46,8 @@ KEYS: dict[type, str] = {
     KernelRegression: "features fingerprints decay ridge",
     Features: "min_rssi exponent",
     RoomModel: "rooms=places fingerprints parameters=params",
+    ReceiverRooms: """rooms=places surveyed parameters=params handicap max_lead guessed
+        guess_parameters=guess_params guessed_room""",
     RoomFingerprints: "detection_probability rssi weight sensitivity median",
     RoomParameters: """components shrinkage prior_exponent noise near near_noise degrees_of_freedom
         fade min_detection max_detection independent tempering_exponent detection_exponent alike

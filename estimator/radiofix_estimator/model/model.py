@@ -79,6 +79,11 @@ class Model:
         """The survey's id of each of the first maps. Those after them were learnt from use."""
         return self.repairs.surveyed or self.transmitters
 
+    @property
+    def unsurveyed_rooms(self) -> list[str]:
+        """Those of `rooms` that are known only by the receivers in them."""
+        return list(self.summary.get("receivers", {}).get("unsurveyed", ()))
+
     @cached_property
     def absent(self) -> frozenset[str]:
         """Those of `transmitters` that are no longer where their maps have them."""

@@ -27,6 +27,7 @@ _NOTHING_KNOWN = (
     "Hardly any recent scan holds a transmitter that the model knows. If all have been replaced,"
     " name them with `radiofix transmitter replace`, or survey again."
 )
+_UNSURVEYED = "The model is relearnt only once each of its rooms has been surveyed."
 _FEW_PLACES = "Recent scans come from too few places to be sure."
 ONE_DEVICE = "One device alone cannot change the model, since it may be wrong."
 _REFUSED = "An update that was rolled back is not made again until you run `radiofix relearn`."
@@ -58,6 +59,8 @@ def relearn(
     No transmitter in `refused` is changed.
     """
     check_has_maps(model.method)
+    if model.unsurveyed_rooms:
+        return Outcome(caveat=_UNSURVEYED)
     random = np.random.default_rng(seed)
     outcome = _outcome(model, recent, survey, frozenset(refused), rule or Relearning(), random)
     return replace(outcome, needs_survey=needing_survey(outcome.update or model))

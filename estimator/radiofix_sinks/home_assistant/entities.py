@@ -8,6 +8,8 @@ from radiofix_schemas.topics import ROOT, discovery_id, discovery_node
 
 BIRTH_TOPIC = "homeassistant/status"
 HOME, AWAY, UNKNOWN = "home", "not_home", "None"  # Home Assistant's own words
+DEAF = "no receivers"
+_IS_ONLINE = "{{ value if value == 'online' else 'offline' }}"
 _IN_ZONES = "{{ {'in_zones': ['zone.home'] if value == 'home' else []} | tojson }}"
 
 Retained = dict[str, str]
@@ -77,21 +79,23 @@ def device_topics(site: str, device: str) -> list[str]:
     return list(device_entities(site, nothing))
 
 
-def zone_entity(site: str, zone: Zone, count: int) -> Retained:
-    """An occupancy sensor, with the number of devices in the zone."""
+def zone_entity(site: str, zone: Zone, people: list[str], *, is_room: bool) -> Retained:
+    """An occupancy sensor that names the people in a zone. A room's lands in its area."""
     object_id = f"{discovery_id(zone.floor or '')}__{discovery_id(zone.name)}_occupancy"
     config, occupied, attributes = zone_topics(site, object_id)
-    device = {"identifiers": [discovery_node(site)], "name": f"radiofix {site}"}
+    name = f"{zone.name} (floor {zone.floor})" if zone.floor else zone.name
+    device = {"identifiers": [f"{discovery_node(site)}_zone_{object_id}"], "name": name}
     entity = {
-        "name": f"{zone.name} (floor {zone.floor})" if zone.floor else zone.name,
+        "name": "Occupancy",
         "device_class": "occupancy",
         "state_topic": occupied,
         "json_attributes_topic": attributes,
     }
+    area = {"suggested_area": zone.name} if is_room else {}
     return {
-        config: _config(site, object_id, device, entity),
-        occupied: "ON" if count else "OFF",
-        attributes: json.dumps({"count": count}),
+        config: _config(site, object_id, device | area, entity),
+        attributes: json.dumps({"count": len(people), "occupants": people}),
+        occupied: "ON" if people else "OFF",
     }
 
 
@@ -109,7 +113,13 @@ def zone_topics(site: str, object_id: str) -> list[str]:
 def _config(site: str, object_id: str, device: dict[str, Any], entity: dict[str, Any]) -> str:
     shared = {
         "unique_id": f"{discovery_node(site)}__{object_id}",
-        "availability_topic": availability_topic(site),
+        # A power cut can leave "online" retained. So each time that Home Assistant connects, the
+        # entities are unavailable until a worker answers.
+        "availability_mode": "latest",
+        "availability": [
+            {"topic": availability_topic(site), "value_template": _IS_ONLINE},
+            {"topic": BIRTH_TOPIC, "value_template": "offline"},
+        ],
         "device": device | {"manufacturer": "radiofix"},
     }
     return json.dumps(entity | shared)

@@ -4,18 +4,17 @@ import contextlib
 import math
 import threading
 import time
-from collections.abc import Iterable
 from typing import Self
 
 from radiofix_broker.background import repeating
 from radiofix_broker.mqtt import Broker, Connection, Message
 from radiofix_schemas import topics
-from radiofix_schemas.messages import Zone
-from radiofix_sinks.base import Sink
+from radiofix_sinks.base import Sink, SiteView
 from radiofix_sinks.home_assistant import entities
 from radiofix_sinks.home_assistant.entity_state import EntityState
 
-# After connecting, states take a moment to arrive. Until then an occupied zone would look empty.
+# After connecting, states take a moment to arrive. Until then an occupied zone would look empty,
+# so the entities are not yet made available.
 SETTLE_SECONDS = 2.0
 _ROUND_SECONDS = 0.1
 
@@ -27,7 +26,7 @@ class HomeAssistant(Sink):
 
     def __init__(self, broker: Broker, site: str, settle_seconds: float = SETTLE_SECONDS) -> None:
         self._site, self._settle_seconds = site, settle_seconds
-        self._zones: frozenset[Zone] | None = None
+        self._view: SiteView | None = None
         self._lock = threading.Lock()
         self._entities, self._settled_at = EntityState(site), math.inf
         self._offline = Message(entities.availability_topic(site), b"offline", 1, retain=True)
@@ -36,8 +35,8 @@ class HomeAssistant(Sink):
         )
         self._running = contextlib.ExitStack()
 
-    def set_zones(self, zones: Iterable[tuple[str | None, str]]) -> None:
-        self._zones = frozenset(Zone(floor=floor or None, name=name) for floor, name in zones)
+    def follow(self, site: SiteView) -> None:
+        self._view = site
 
     def __enter__(self) -> Self:
         self._running.enter_context(self._connection.start(wait=True))
@@ -67,9 +66,9 @@ class HomeAssistant(Sink):
 
     def _publish_changes(self) -> None:
         with self._lock:
-            if self._zones is not None and time.monotonic() > self._settled_at:
+            if self._view is not None and time.monotonic() > self._settled_at:
                 self._entities.expire(time.time())
-                self._entities.show_zones(self._zones)
+                self._entities.show_site(self._view, time.monotonic())
             while unsent := self._entities.unsent:
                 topic, payload = next(iter(unsent.items()))
                 if not self._connection.publish(Message(topic, payload.encode(), 1, retain=True)):

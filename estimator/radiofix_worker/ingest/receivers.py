@@ -10,6 +10,7 @@ from radiofix_schemas.liveness import condition
 from radiofix_store import Store
 from radiofix_store.device_state import SenderClock
 from radiofix_worker.ingest import lag as lags
+from radiofix_worker.ingest.enrolments import Enrolments
 from radiofix_worker.ingest.lag import MAX_BOOTS, STRAGGLER_SECONDS
 
 MAX_RECEIVERS = 5 * MAX_TRANSMITTERS
@@ -36,6 +37,7 @@ class Receivers:
 
     def __init__(self) -> None:
         self.statuses = Statuses(MAX_RECEIVERS)
+        self.enrolments = Enrolments()
         self.clashes: set[str] = set()
         """Names that two agents use, for housekeeping to report."""
         self._unshared: dict[str, float] = {}

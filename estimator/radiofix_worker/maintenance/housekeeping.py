@@ -6,8 +6,10 @@ from contextlib import ExitStack
 
 from radiofix_schemas import topics
 from radiofix_sinks import SINKS
-from radiofix_sinks.base import Sink
+from radiofix_sinks.base import Sink, SiteView
 from radiofix_sinks.history import HistorySink
+from radiofix_site.enrolment import follow_source
+from radiofix_worker.maintenance.receiver_rooms import RoomFollower
 from radiofix_worker.maintenance.sweeper import Sweeper
 from radiofix_worker.pipeline.pipeline import Pipeline
 
@@ -25,7 +27,7 @@ class Housekeeper:
         self.reconnected = False
         """Set after connecting: the broker may have restarted, and lost the retained states."""
         self._pipeline, self._site, self._sweeper = pipeline, pipeline.site, sweeper
-        self._history = history
+        self._history, self._rooms = history, RoomFollower(pipeline)
         self._sinks: dict[str, tuple[Sink, ExitStack]] = {}
         self._share: str | None = None
         self._sample_at = self._count_at = self._resumed = 0.0
@@ -44,6 +46,10 @@ class Housekeeper:
             self._sample_at = clock.now() + SAMPLE_SECONDS
             pipeline.receivers.sync(store, clock.wall())
             pipeline.sampler.store(pipeline.snapshots.current)
+            self._rooms.run()
+            for source, listed in pipeline.receivers.enrolments.take().items():
+                if pipeline.snapshots.current.settings.home_assistant:
+                    follow_source(store, source, listed.devices)
 
     def review_all(self) -> None:
         """Have the state of every device checked against the last outage, and published."""
@@ -52,31 +58,36 @@ class Housekeeper:
         self.reconnected, self._resumed = False, resumed
 
     def follow_sinks(self) -> None:
-        """Start and stop sinks, each of which has the setting of its name."""
+        """Start and stop sinks, each of which has the setting of its name, and tell them news."""
         snapshot = self._pipeline.snapshots.current
         for name, kind in SINKS.items():
             wanted = getattr(snapshot.settings, name.replace("-", "_"))
             if wanted and name not in self._sinks:
                 sink, running = kind(self._site.connection.broker, self._site.name), ExitStack()
-                sink.set_zones(snapshot.zones())
+                sink.follow(self._view())
                 running.enter_context(sink)
                 self._sinks[name] = sink, running
             elif name in self._sinks and not wanted:
                 self._sinks.pop(name)[1].close()
+            elif wanted:
+                self._sinks[name][0].follow(self._view())
 
     def stop_sinks(self) -> None:
         """Stop those that run."""
         while self._sinks:
             self._sinks.popitem()[1][1].close()
 
+    def _view(self) -> SiteView:
+        snapshot, now = self._pipeline.snapshots.current, self._site.clock.wall()
+        tags = snapshot.locators.get("heard") if "scan" not in snapshot.locators else None
+        deaf = bool(tags and self._pipeline.receivers.are_down(tags.model.transmitters, now))
+        return SiteView(snapshot.rooms(), snapshot.zones(), snapshot.things, deaf)
+
     def _reload(self) -> None:
         site, snapshots = self._site, self._pipeline.snapshots
         before = snapshots.current
         snapshots.refresh()
         after = snapshots.current
-        if after is not before:
-            for sink, _ in self._sinks.values():
-                sink.set_zones(after.zones())
         if (after.settings, after.away_seconds) != (before.settings, before.away_seconds):
             self._history.follow_settings()
             self.reconnected = True  # deadlines follow the time-outs
@@ -90,7 +101,7 @@ class Housekeeper:
         if share != self._share:
             self._share = share
             site.connection.subscribe(topics.every(site.name, "status/receiver"), 1)
-            for channel in ("scan", "heard", "fix", "survey"):
+            for channel in ("enrol", "scan", "heard", "fix", "survey"):
                 site.connection.subscribe(topics.every(site.name, channel), 1, share=share)
 
     def _count(self) -> None:

@@ -44,11 +44,12 @@ class Sampler:
         for kind, offered in self._offered.items():
             taken = [offered.popleft() for _ in range(len(offered))]
             salt = self._salts.pop(kind, None)
-            if not (snapshot.settings.relearn and kind in snapshot.locators):
+            locator = snapshot.locators.get(kind)
+            if not (snapshot.settings.relearn and locator) or locator.model.unsurveyed_rooms:
                 continue
             recent = self._store.relearning[kind].recent
             if salt and taken:
-                known = set(snapshot.locators[kind].model.transmitters)
+                known = set(locator.model.transmitters)
                 recent.add([self._sampled(*one, known, snapshot) for one in taken], salt)
             self._salts[kind] = recent.salt()
 

@@ -10,7 +10,7 @@ from radiofix_schemas.prior import Prior
 from radiofix_schemas.site import Site
 from radiofix_site.models import ActiveModels, warm_locator
 from radiofix_store import Store, settings
-from radiofix_store.devices import ENROLLED, PRIORS
+from radiofix_store.devices import ENROLLED, FACTS, PRIORS
 from radiofix_store.models import ACTIVE
 from radiofix_store.settings import SiteSettings
 from radiofix_store.site import DESCRIPTION
@@ -28,6 +28,7 @@ class SiteSnapshot:
     locators: Mapping[Kind, Locator] = field(default_factory=dict)
     enrolled: Mapping[str, str] = field(default_factory=dict)  # device by address
     enrolled_devices: frozenset[str] = frozenset()
+    things: frozenset[str] = frozenset()  # devices that are not people
     priors: Mapping[str, Prior] = field(default_factory=dict)
     settings: SiteSettings = field(default_factory=SiteSettings)
     away_seconds: Mapping[str, float] = field(default_factory=dict)  # by device
@@ -37,8 +38,12 @@ class SiteSnapshot:
         return {kind: locator.model.id for kind, locator in self.locators.items()}
 
     def zones(self) -> set[tuple[str | None, str]]:
-        """The floor and name of every room and zone, drawn or surveyed."""
-        drawn = {(f.name, area.name) for f in self.site.floors for area in (*f.rooms, *f.zones)}
+        """The floor and name of every drawn zone."""
+        return {(floor.name, zone.name) for floor in self.site.floors for zone in floor.zones}
+
+    def rooms(self) -> set[tuple[str | None, str]]:
+        """The floor and name of every room, drawn or in a model."""
+        drawn = {(floor.name, room.name) for floor in self.site.floors for room in floor.rooms}
         rooms = (room for locator in self.locators.values() for room in locator.model.rooms)
         return {*drawn, *((floor or None, name) for floor, name in rooms if name)}
 
@@ -50,13 +55,13 @@ class SnapshotLoader:
         self.current = SiteSnapshot()
         self._store, self._models = store, ActiveModels(store)
         self._stored_settings: dict[str, object] = {}
-        self._revisions: dict[str, bytes] = {}
+        self.revisions: dict[str, bytes] = {}
 
     def refresh(self) -> None:
         """Load whatever has changed."""
         store, new, revisions = self._store, self.current, self._store.revisions()
-        changed = {table for table, now in revisions.items() if self._revisions.get(table) != now}
-        if ACTIVE in self._revisions and ACTIVE not in revisions:
+        changed = {table for table, now in revisions.items() if self.revisions.get(table) != now}
+        if ACTIVE in self.revisions and ACTIVE not in revisions:
             log.error(
                 "site %s: the store has been wiped; `radiofix restore` brings it back",
                 store.site_name,
@@ -79,8 +84,10 @@ class SnapshotLoader:
         if ENROLLED in changed:
             names = store.enrolment.names()
             new = replace(new, enrolled=names, enrolled_devices=frozenset(names.values()))
+        if FACTS in changed:
+            new = replace(new, things=store.device_facts.things())
         if PRIORS in changed:
             new = replace(new, priors=store.priors.all())
         for kind, model_id in new.model_ids().items() - self.current.model_ids().items():
             log.info("site %s: using model %s (%s)", store.site_name, model_id, kind)
-        self.current, self._revisions = new, revisions
+        self.current, self.revisions = new, revisions

@@ -14,6 +14,7 @@ from radiofix_estimator.methods.auto.hotspots import hotspots
 from radiofix_estimator.methods.auto.options import AutoOptions
 from radiofix_estimator.methods.auto.rooms import RoomModel
 from radiofix_estimator.methods.auto.rooms.hotspots import room_hotspots
+from radiofix_estimator.methods.auto.rooms.receivers import ReceiverRooms
 from radiofix_estimator.methods.base import Expectation, Method, Prediction, Settings
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.progress import Progress
@@ -27,7 +28,7 @@ _MAX_ROOMS = 4_000  # with as many transmitters, each room has room for one fing
 class Auto(Method):
     """A posterior over cells on all floors."""
 
-    database: FingerprintDatabase | RoomModel  # the second for a survey with no coordinates
+    database: FingerprintDatabase | RoomModel | ReceiverRooms  # the first, given coordinates
     fusion: Fusion
     point: PointEstimate
     parameters: PosteriorParameters
@@ -74,7 +75,7 @@ class Auto(Method):
         return cls(database, constants.fusion, options.point, constants.posterior)
 
     def weigh(self, scans: Scans, offline: Bools, priors: Priors) -> Posterior:
-        if isinstance(self.database, RoomModel):
+        if not isinstance(self.database, FingerprintDatabase):
             rooms, scores = self.database.score(scans, offline, priors)
             scores /= self.fusion.temperature
             return Posterior.of(rooms, scores, priors, self.point, self.parameters)
@@ -85,7 +86,7 @@ class Auto(Method):
         return self.database.predict_rssi(places)
 
     def predict_readings(self, scans: Scans, places: Places, offline: Bools) -> Expectation | None:
-        if isinstance(self.database, RoomModel):
+        if not isinstance(self.database, FingerprintDatabase):
             return super().predict_readings(scans, places, offline)
         return self.database.predict_readings(scans, places, offline)
 

@@ -1,0 +1,47 @@
+"""Keeping the rooms of a site's receivers in its model of tags."""
+
+import logging
+
+from radiofix_estimator.model import Model
+from radiofix_estimator.training.receiver_rooms import (
+    is_of_rooms,
+    with_receiver_rooms,
+    without_receiver_rooms,
+)
+from radiofix_store import Store
+
+log = logging.getLogger(__name__)
+
+MAX_RECEIVERS = 500  # each room's guess has a level for every one
+
+
+def with_site_rooms(store: Store, surveyed: Model | None, before: Model | None) -> Model | None:
+    """A model of tags, or none, with the receivers' rooms. `before` is the one that is active.
+
+    Nodes' names alone do not change a site that has had a survey from the start.
+    """
+    known = store.receiver_rooms.all()
+    rooms = {receiver: one.room for receiver, one in known.items() if one.room}
+    named = {receiver for receiver, one in known.items() if one.origin == "name"}
+    wanted = before is None or "receivers" in before.summary or rooms.keys() - named
+    if not (rooms and wanted) or (surveyed and not is_of_rooms(surveyed)):
+        return surveyed
+    if len(rooms) > MAX_RECEIVERS:
+        log.warning("over %d receivers have a room, so only a survey gives rooms", MAX_RECEIVERS)
+        return surveyed
+    return with_receiver_rooms(surveyed, rooms, named)
+
+
+def follow_receiver_rooms(store: Store, active: Model | None) -> None:
+    """Bring the `active` model of tags up to date, or make the first once a tag is enrolled."""
+    if active is None and not store.enrolment.names():
+        return
+    model = with_site_rooms(store, active and without_receiver_rooms(active), active)
+    if model is None:
+        return
+    if active is None:
+        store.models.push_in_place(model, None)
+    elif (active.unsurveyed_rooms or model.unsurveyed_rooms) and (
+        model.summary.get("receivers") != active.summary.get("receivers")
+    ):
+        store.models.push_in_place(model, active.id, delete=bool(active.unsurveyed_rooms))
