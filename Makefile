@@ -4,7 +4,9 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 CHECKED_JS = $(shell grep -rl "^// @ts-check" dashboard --include="*.js")
 
-.PHONY: demo test lint schemas
+HA := .home-assistant
+
+.PHONY: demo test lint schemas home-assistant
 
 demo: .venv/installed
 	$(BIN)/radiofix demo
@@ -19,6 +21,10 @@ lint: .venv/installed-dev node_modules/installed
 	$(BIN)/lint-imports
 	npx --no -- biome lint --error-on-warnings $(CHECKED_JS)
 	npx --no -- tsc --noEmit --allowJs --strict --target es2022 --module es2022 $(CHECKED_JS)
+
+# Installs Home Assistant for the tests, and checks the integration's types against it.
+home-assistant: $(HA)/installed
+	$(HA)/bin/mypy --config-file= --strict --ignore-missing-imports --cache-dir $(HA)/mypy custom_components/radiofix
 
 schemas: .venv/installed
 	$(BIN)/python -m radiofix_schemas.documents
@@ -36,6 +42,11 @@ $(BIN)/python:
 	@echo "Installing into .venv; this takes a minute."
 	$(INSTALL) '.[dev]'
 	@touch $@ .venv/installed
+
+$(HA)/installed: tests/home_assistant/requirements.txt
+	micromamba create --quiet --yes --prefix ./$(HA) --channel conda-forge python=3.14 pip
+	$(HA)/bin/python -m pip install --quiet --requirement $<
+	@touch $@
 
 node_modules/installed: package.json
 	npm install --silent --no-package-lock --no-audit --no-fund

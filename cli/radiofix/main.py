@@ -12,6 +12,7 @@ from radiofix_broker.commands import App, run
 COMMANDS = {
     "Start here": ["demo", "up", "watch"],
     "Surveys and models": [
+        "guide",
         "survey",
         "surveys",
         "fit",
@@ -34,6 +35,7 @@ COMMANDS = {
     ],
     "Operating": [
         "worker",
+        "addon",
         "dashboard",
         "site",
         "settings",

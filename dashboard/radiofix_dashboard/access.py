@@ -1,4 +1,4 @@
-"""Who may reach the dashboard: this machine alone, or anyone with a login over HTTPS."""
+"""Who may reach the dashboard: this machine, a login over HTTPS, or Home Assistant's ingress."""
 
 import ipaddress
 from dataclasses import dataclass
@@ -18,6 +18,7 @@ class Access:
     urls: tuple[str, ...] = ()  # the https:// addresses that people type
     cert_file: Path | None = None
     key_file: Path | None = None
+    ingress: str | None = None  # the one client, which has checked its own users' logins
 
     @property
     def public(self) -> bool:
@@ -38,7 +39,7 @@ class Access:
         """Refuse to serve from this address unless it is safe."""
         if bool(self.cert_file) != bool(self.key_file):
             raise RadiofixError("--cert-file and --key-file come together")
-        if not self.origins and (self.cert_file or not is_loopback(address)):
+        if not self.origins and (self.cert_file or not (self.ingress or is_loopback(address))):
             raise RadiofixError(
                 "beyond this machine the dashboard needs HTTPS and a login: give its address as"
                 " --public-url https://NAME, with --cert-file and --key-file unless a proxy"

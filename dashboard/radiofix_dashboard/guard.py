@@ -25,18 +25,31 @@ class Guard:
     """Keeps other sites' pages out, also by DNS rebinding, and plain HTTP off the network."""
 
     def __init__(self, app: ASGIApp, access: Access) -> None:
-        self._app, self._access = app, access
+        self._app, self._access, self._headers = app, access, HEADERS
+        if access.ingress:  # the sidebar shows it in a frame
+            policy = HEADERS["Content-Security-Policy"].replace(
+                "ancestors 'none'", "ancestors 'self'"
+            )
+            self._headers = HEADERS | {"Content-Security-Policy": policy}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(HEADERS)
+                MutableHeaders(scope=message).update(self._headers)
             await send(message)
 
-        check = self._refuse_public if self._access.public else self._refuse_local
-        cause = check(Headers(scope=scope))
+        if self._access.ingress:
+            cause = self._refuse_others(scope)
+        else:
+            check = self._refuse_public if self._access.public else self._refuse_local
+            cause = check(Headers(scope=scope))
         answer = JSONResponse({"detail": cause}, 403) if cause else self._app
         await answer(scope, receive, send_with_headers)
+
+    def _refuse_others(self, scope: Scope) -> str | None:
+        if (scope.get("client") or [None])[0] != self._access.ingress:
+            return "open this dashboard from Home Assistant's sidebar"
+        return _foreign(Headers(scope=scope), None)  # Home Assistant's own address is not known
 
     def _refuse_local(self, headers: Headers) -> str | None:
         if not is_loopback(_host(headers)) or any(name in headers for name in _SET_BY_PROXIES):
@@ -61,10 +74,12 @@ def _host(headers: Headers) -> str | None:
         return None
 
 
-def _foreign(headers: Headers, origins: frozenset[str]) -> str | None:
+def _foreign(headers: Headers, origins: frozenset[str] | None) -> str | None:
     """Browsers leave Origin off a plain GET, but then say where it comes from in Sec-Fetch-Site."""
     elsewhere = headers.get("sec-fetch-site") in ("cross-site", "same-site")
     by_script = elsewhere and headers.get("sec-fetch-mode") != "navigate"
-    if by_script or ("origin" in headers and headers["origin"] not in origins):
+    if by_script or (
+        origins is not None and "origin" in headers and headers["origin"] not in origins
+    ):
         return "requests from another site's pages are refused"
     return None

@@ -1,12 +1,15 @@
 """Surveying from the page: a device stands at a place, and its next scans are stored."""
 
 import time
+from collections.abc import Callable, Mapping
+from contextlib import closing
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from radiofix_broker import Broker
-from radiofix_broker.client.capture import TAG_SETTLE_SECONDS, Capture
+from radiofix_broker.client.capture import TAG_SETTLE_SECONDS, WAITING, Capture
 from radiofix_broker.client.visit import VisitRecorder
+from radiofix_schemas.frames import Kind
 from radiofix_schemas.names import Label, Metres, Name
 from radiofix_schemas.progress import Progress
 from radiofix_store import Store
@@ -39,16 +42,38 @@ class Recorded(BaseModel):
     heard: int = Field(description="How many transmitters, or receivers for a tag")
 
 
-def record(broker: Broker, store: Store, stop: Stop, progress: Progress) -> Recorded:
-    """Store the device's next scans as one visit. Nothing is stored if it fails or is cancelled."""
-    is_tag = stop.device in store.enrolment.names().values()
-    visit = VisitRecorder("heard" if is_tag else "scan", stop.floor, stop.room)
-    settle = TAG_SETTLE_SECONDS * is_tag if stop.settle is None else stop.settle
+def kind_of(store: Store, device: str) -> Kind:
+    """An enrolled device is heard by receivers, and any other scans."""
+    return "heard" if device in store.enrolment.names().values() else "scan"
+
+
+def record(
+    broker: Broker,
+    store: Store,
+    stop: Stop,
+    progress: Progress,
+    enough: Callable[[float, Mapping[str, float]], float] | None = None,
+) -> Recorded:
+    """Store the device's next scans as one visit. Nothing is stored if it fails or is cancelled.
+
+    With `enough`, it takes scans until that answers 1, in place of a set number.
+    """
+    visit, done = VisitRecorder(kind_of(store, stop.device), stop.floor, stop.room), 0.0
+    settle = TAG_SETTLE_SECONDS * (visit.kind == "heard") if stop.settle is None else stop.settle
     since = time.time() - RETIRED_SECONDS
     in_use = {name for name, reported in store.health.receivers().items() if reported > since}
-    capture = Capture(stop.device, visit.kind, settle, 0, in_use.__contains__, count=stop.scans)
-    for scan in capture.scans(broker, store.site_name, progress):
-        visit.add(scan, (stop.x, stop.y))
+    count = None if enough else stop.scans
+    capture = Capture(stop.device, visit.kind, settle, 0, in_use.__contains__, count=count)
+
+    def tell(stage: str, share: float) -> None:
+        moving = done and stage.startswith(WAITING)
+        progress(*(("Move about the room", done) if moving else (stage, share)))
+
+    with closing(capture.scans(broker, store.site_name, tell)) as scans:
+        for scan in scans:
+            visit.add(scan, (stop.x, stop.y))
+            if enough and (done := enough(*scan)) >= 1:
+                break
     progress("Saving", 1.0)
     store.surveys.add((stop.device, frame) for frame in visit.frames)
     heard = {name for frame in visit.frames for name in frame.rssi}

@@ -15,7 +15,7 @@ from tests.support.waiting import wait_until
 
 CHANNELS = ["scan", "heard", "merged", "survey", "ack", "fix", "location", "state", "event"]
 CHANNELS += [f"status/{kind}" for kind in ("agent", "receiver", "bridge", "worker")]
-CHANNELS += ["home-assistant/room"]
+CHANNELS += ["enrol", "home-assistant/room"]
 STATUS = "status/agent status/receiver status/bridge status/worker"
 OUTSIDE = {
     "birth": "homeassistant/status",
@@ -51,7 +51,7 @@ WRITES = {
     | outside("config"),
     "viewer": set(),
     "dashboard": set(),
-    "home-assistant": outside("birth"),
+    "home-assistant": outside("birth") | anyones("heard status/receiver enrol"),
 }
 READS = {
     "device": own("device", "location state event"),

@@ -1,15 +1,14 @@
 """Rooms that are known by the receivers in them."""
 
-import json
 import time
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from benchmarks.no_survey import measure
 from radiofix_agent.bridge.relay import Relay
 from radiofix_estimator.model import Model
-from radiofix_estimator.surveys import read_survey
 from radiofix_estimator.tracking.locator import Locator
 from radiofix_estimator.training.fitting import fit
 from radiofix_estimator.training.receiver_rooms import with_receiver_rooms, without_receiver_rooms
@@ -39,31 +38,18 @@ def store(tmp_path):
         yield opened
 
 
-def tracked(model, scans):
-    return np.mean([fix.room for fix in Locator(model).locate(scans, "track")] == scans.room)
-
-
 def follow(store):
     follow_receiver_rooms(store, ActiveModels(store).get("heard"))
     return ActiveModels(store).get("heard")
 
 
 def test_a_real_house_has_rooms_at_once_and_a_survey_of_one_spoils_no_other(shared):
-    folder = shared / "data/room-sets/house"
-    rooms = json.loads((folder / "set.json").read_text())["receivers"]
-    survey, test = read_survey(folder / "survey.csv.gz"), read_survey(folder / "test.csv.gz")
-    assert tracked(with_receiver_rooms(None, rooms), test) >= 0.96
-    for room in rooms.values():
-        surveyed = fit(survey.take(survey.room == room), kind="heard")
-        assert tracked(with_receiver_rooms(surveyed, rooms), test) >= 0.96
+    assert min(measure(shared / "data/room-sets/house").values()) >= 0.96
 
 
 def test_a_survey_adds_a_room_that_has_no_receiver(shared):
-    folder = shared / "data/room-sets/house-3"
-    rooms = json.loads((folder / "set.json").read_text())["receivers"]
-    survey, test = read_survey(folder / "survey.csv.gz"), read_survey(folder / "test.csv.gz")
-    model = with_receiver_rooms(fit(survey.take(survey.room == "stairs"), kind="heard"), rooms)
-    assert tracked(model, test) > tracked(with_receiver_rooms(None, rooms), test) + 0.05
+    found = measure(shared / "data/room-sets/house-3")
+    assert found["stairs"] > found[None] + 0.05
 
 
 @pytest.mark.parametrize("surveyed", [0, 2])

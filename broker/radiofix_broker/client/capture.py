@@ -22,6 +22,7 @@ SCAN_TIMEOUT_SECONDS = 60.0  # Android may scan only twice a minute
 RECEIVER_TIMEOUT_SECONDS = 30.0  # two heartbeats
 # Scans that arrive this many times faster than they were taken, jitter aside, had been queued.
 BACKLOG_SPEED, JITTER_SECONDS = 4.0, 0.25
+WAITING = "Waiting for"  # how the stage begins while there is nothing else to tell
 BRIDGED = "bridge"  # the `scanner` in the status of a receiver that a bridge speaks for
 
 
@@ -81,7 +82,7 @@ class Capture:
             elif taken > 0 and self.count:
                 progress(f"Scan {taken} of {self.count}", taken / self.count)
             else:
-                progress(f"Waiting for {self.device}", 0.0)
+                progress(f"{WAITING} {self.device}", 0.0)
 
     def _listen(self, broker: Broker, site: str) -> Iterator[tuple[ScanFrame | None, list[str]]]:
         """At each scan or tick: any fresh scan, and the required receivers that are down."""

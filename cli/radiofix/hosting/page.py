@@ -23,6 +23,12 @@ def local_page(port: int) -> Page:
     return Page(listener, Access(), f"http://{LOOPBACK}:{listener.getsockname()[1]}")
 
 
+def ingress_page(bind: str, port: int, client: str) -> Page:
+    """For Home Assistant's ingress alone, which connects from `client`."""
+    listener = listen(bind, port, "--http-port")
+    return Page(listener, Access(ingress=client), f"http://{bind}:{listener.getsockname()[1]}")
+
+
 def open_page(port: int, broker: SiteBroker, store: Store) -> Page:
     """Beside Mosquitto, with its certificate, once there is a user who could log in."""
     if not (broker.lan and store.users.all()):

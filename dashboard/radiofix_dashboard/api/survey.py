@@ -6,6 +6,7 @@ from typing import Any
 from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel, Field
 
+from radiofix_dashboard import guided
 from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
 from radiofix_dashboard.surveyed import SurveyedFloor, surveyed_floors
 from radiofix_dashboard.surveying import Stop, record
@@ -67,6 +68,19 @@ def remove_visit(visit: str, device: str, dashboard: DashboardDep) -> None:
     """Delete a mistaken visit."""
     if not dashboard.store.surveys.remove(visit, device):
         raise HTTPException(404, "there is no such visit")
+
+
+@router.get("/rooms", dependencies=EDITORS)
+def list_rooms(device: str, dashboard: DashboardDep) -> list[guided.Room]:
+    """The rooms that a device can survey."""
+    return guided.rooms(dashboard.store, dashboard.models, device)
+
+
+@router.post("/rooms", status_code=202, dependencies=EDITORS)
+def start_room(visit: guided.RoomVisit, dashboard: DashboardDep) -> Job:
+    """Record a room until it has enough, and fit. The job's result names the confused rooms."""
+    work = partial(guided.survey_room, dashboard.broker, dashboard.store, visit)
+    return dashboard.jobs.start(f"a survey with {visit.device}", work)
 
 
 @router.get("/coverage", dependencies=EDITORS)

@@ -87,6 +87,7 @@ def zone_entity(site: str, zone: Zone, people: list[str], *, is_room: bool) -> R
     device = {"identifiers": [f"{discovery_node(site)}_zone_{object_id}"], "name": name}
     entity = {
         "name": "Occupancy",
+        "default_entity_id": f"binary_sensor.{name} occupancy",  # or it has the area's name twice
         "device_class": "occupancy",
         "state_topic": occupied,
         "json_attributes_topic": attributes,

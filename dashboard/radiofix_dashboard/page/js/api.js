@@ -10,12 +10,12 @@ export class Refusal extends Error {}
 
 class Unreachable extends Refusal {}
 
-/** A site's route. Query values that are null are left out. */
+/** A site's route. Query values that are null are left out. Relative, as a proxy may add a prefix. */
 export function url(path, query = {}) {
   const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null));
   const route = path.startsWith("/")
-    ? path
-    : `/api/sites/${encodeURIComponent(session.site)}/${path}`;
+    ? `.${path}`
+    : `./api/sites/${encodeURIComponent(session.site)}/${path}`;
   return given.size ? `${route}?${given}` : route;
 }
 

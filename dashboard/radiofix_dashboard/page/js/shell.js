@@ -4,6 +4,7 @@ import { quietly, session } from "./api.js";
 import { banner, statusPill, trouble } from "./connection.js";
 import { ask } from "./dialogs.js";
 import { h, onKeys, render } from "./dom.js";
+import { guideView } from "./guide.js";
 import { healthView } from "./health/view.js";
 import { historyView } from "./history/view.js";
 import { icon } from "./icons.js";
@@ -22,10 +23,11 @@ const VIEWS = [
   { name: "history", title: "History", glyph: "clock", make: historyView },
   { name: "setup", title: "Set up", glyph: "sliders", make: setupView, role: "editor" },
   { name: "health", title: "Health", glyph: "pulse", make: healthView },
+  { name: "survey", title: "Survey", glyph: "rooms", make: guideView, role: "editor" },
 ];
 
 const KEYS = [
-  ["1 to 4", "Switch view"],
+  ["1 to 5", "Switch view"],
   ["/", "Search devices"],
   ["[ and ]", "Change floor"],
   ["Arrows", "Pan the focused map"],

@@ -1,0 +1,52 @@
+"""`radiofix addon`."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from radiofix.options import servers
+from radiofix.options.store import SiteOptions
+from radiofix_broker.commands import stop_on_signal
+from radiofix_schemas.errors import RadiofixError
+
+
+def addon(
+    where: SiteOptions,
+    supervisor: Annotated[
+        str, typer.Option(metavar="URL", help="The Supervisor's API.")
+    ] = "http://supervisor",
+    ingress_from: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="The only client that the dashboard serves.")
+    ] = "172.30.32.2",
+    bind: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Where the dashboard listens.")
+    ] = "0.0.0.0",  # noqa: S104 (within the add-on's container, which publishes no port)
+    http_port: servers.HttpPortOption = 8099,
+) -> None:
+    """Run a site as Home Assistant's add-on, with its broker and in its sidebar."""
+    if not (token := os.environ.get("SUPERVISOR_TOKEN")):
+        raise RadiofixError(
+            "this is for Home Assistant's Supervisor to run",
+            hint="elsewhere, run `radiofix up --broker URL --home-assistant`",
+        )
+    from radiofix.hosting import brokers
+    from radiofix.hosting.ownership import owning
+    from radiofix.hosting.page import ingress_page
+    from radiofix.hosting.services import Services
+    from radiofix.hosting.supervisor import find_broker
+    from radiofix_broker.commands.running import stopping_on_signal
+
+    os.umask(0o077)  # where people are is private
+    with stopping_on_signal() as stop:
+        if not (address := find_broker(supervisor, token, stop)):
+            return
+    mqtt = brokers.users_own(address)
+    with owning(where, lan=False), where.open() as store:
+        page, stop = ingress_page(bind, http_port, ingress_from), stop_on_signal()
+        with Services(stop, store) as services:
+            services.worker(address, where.url, servers.given(home_assistant=True), host=mqtt)
+            services.dashboard(address, page)
+            services.bridge(address)
+            typer.echo(f"Site {where.site} is running, on the broker {address}.")
+            stop.wait()

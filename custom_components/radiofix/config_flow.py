@@ -1,0 +1,128 @@
+"""The forms: the first device, and then adding and removing others."""
+
+import re
+from typing import Any
+
+import probatio
+from homeassistant.components import bluetooth
+from homeassistant.config_entries import ConfigEntry, ConfigFlow, ConfigFlowResult, OptionsFlow
+from homeassistant.core import HomeAssistant, callback
+from homeassistant.helpers.selector import (
+    SelectOptionDict,
+    SelectSelector,
+    SelectSelectorConfig,
+    SelectSelectorMode,
+)
+
+from .agent import MAX_NAME_LENGTH
+from .const import DEVICES, DOMAIN, SITE, Device
+from .identities import Identifier, key_id, private_keys
+from .scanners import area_of
+
+MAX_OFFERED = 60
+_ID = re.compile(
+    r"([0-9a-f]{2}:){5}[0-9a-f]{2}|irk-hash:[0-9a-f]{24}|eddystone:[0-9a-f]{20}-[0-9a-f]{12}"
+    r"|ibeacon:[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}(-(0|[1-9][0-9]{0,4})){2}"
+)
+
+Answers = dict[str, Any] | None
+
+
+class RadiofixFlow(ConfigFlow, domain=DOMAIN):
+    """One form."""
+
+    async def async_step_user(self, user_input: Answers = None) -> ConfigFlowResult:
+        if not self.hass.config_entries.async_loaded_entries("mqtt"):
+            return self.async_abort(reason="no_mqtt")
+        scanners = bluetooth.async_current_scanners(self.hass)
+        areas = sorted({area for one in scanners if (area := area_of(self.hass, one))})
+        if not areas:
+            return self.async_abort(reason="no_areas" if scanners else "no_scanners")
+        errors = {}
+        if user_input is not None:
+            device, site = _device(user_input), user_input[SITE].strip()
+            errors = _faults(device, []) | ({} if _is_name(site) else {SITE: "bad_name"})
+            if not errors:
+                return self.async_create_entry(
+                    title="radiofix", data={SITE: site}, options={DEVICES: [device]}
+                )
+        fields = _fields(self.hass, []) | {probatio.Required(SITE, default="default"): str}
+        return self.async_show_form(
+            step_id="user",
+            data_schema=self.add_suggested_values_to_schema(probatio.Schema(fields), user_input),
+            errors=errors,
+            description_placeholders={"areas": ", ".join(areas)},
+        )
+
+    @staticmethod
+    @callback
+    def async_get_options_flow(config_entry: ConfigEntry) -> OptionsFlow:  # noqa: ARG004
+        return DevicesFlow()
+
+
+class DevicesFlow(OptionsFlow):
+    """The agent reads the list at each poll, so a change needs no reload."""
+
+    async def async_step_init(self, _: Answers = None) -> ConfigFlowResult:
+        return self.async_show_menu(step_id="init", menu_options=["add", "remove"])
+
+    async def async_step_add(self, user_input: Answers = None) -> ConfigFlowResult:
+        devices, errors = self.config_entry.options[DEVICES], {}
+        if user_input is not None and not (errors := _faults(_device(user_input), devices)):
+            return self.async_create_entry(data={DEVICES: [*devices, _device(user_input)]})
+        schema = probatio.Schema(_fields(self.hass, devices))
+        schema = self.add_suggested_values_to_schema(schema, user_input)
+        return self.async_show_form(step_id="add", data_schema=schema, errors=errors)
+
+    async def async_step_remove(self, user_input: Answers = None) -> ConfigFlowResult:
+        devices = self.config_entry.options[DEVICES]
+        if user_input is not None:
+            kept = [device for device in devices if device["name"] not in user_input[DEVICES]]
+            return self.async_create_entry(data={DEVICES: kept})
+        names = [device["name"] for device in devices]
+        choice = SelectSelectorConfig(options=names, multiple=True, mode=SelectSelectorMode.LIST)
+        schema = probatio.Schema({probatio.Required(DEVICES, default=[]): SelectSelector(choice)})
+        return self.async_show_form(step_id="remove", data_schema=schema)
+
+
+def _fields(hass: HomeAssistant, chosen: list[Device]) -> dict[Any, Any]:
+    keys, taken = private_keys(hass), {device["id"] for device in chosen}
+    identifier, labels = Identifier(keys), {key_id(key): title for key, title in keys.items()}
+    nearby = bluetooth.async_discovered_service_info(hass, connectable=False)
+    for info in sorted(nearby, key=lambda info: -info.rssi):
+        identity = identifier.ids(info.address, info.manufacturer_data, info.service_data)[0]
+        name = "" if info.name.replace("-", ":") == info.address else f"{info.name}, "
+        labels.setdefault(identity, f"{name}{identity}, {info.rssi} dBm")
+    offered = [
+        SelectOptionDict(value=k, label=text) for k, text in labels.items() if k not in taken
+    ]
+    devices = SelectSelectorConfig(options=offered[:MAX_OFFERED], custom_value=True)
+    kinds = SelectSelectorConfig(options=["person", "thing"], translation_key="kind")
+    return {
+        probatio.Required("id"): SelectSelector(devices),
+        probatio.Required("name"): str,
+        probatio.Required("kind", default="person"): SelectSelector(kinds),
+    }
+
+
+def _device(answers: dict[str, Any]) -> Device:
+    name, identity = answers["name"].strip(), answers["id"].strip().lower()
+    return Device(name=name, id=identity, kind=answers["kind"])
+
+
+def _faults(device: Device, others: list[Device]) -> dict[str, str]:
+    faults = {}
+    if not _is_name(device["name"]):
+        faults["name"] = "bad_name"
+    elif any(other["name"] == device["name"] for other in others):
+        faults["name"] = "taken"
+    if not _ID.fullmatch(device["id"]):
+        faults["id"] = "bad_id"
+    elif any(other["id"] == device["id"] for other in others):
+        faults["id"] = "taken"
+    return faults
+
+
+def _is_name(text: str) -> bool:
+    """Whether it can be one level of a topic."""
+    return 0 < len(text) <= MAX_NAME_LENGTH and text.isprintable() and not set(text) & set("/+#")

@@ -1,0 +1,37 @@
+"""What Home Assistant knows of a Bluetooth scanner."""
+
+from collections.abc import Collection
+
+from homeassistant.components.bluetooth import BaseHaScanner
+from homeassistant.core import HomeAssistant
+from homeassistant.helpers import area_registry, device_registry
+
+from .identities import Identifier
+
+_LEVELS = range(-126, 0)  # dBm; 127, 0 and -127 stand for none
+
+
+def heard_since(
+    scanner: BaseHaScanner, since: float, identifier: Identifier, wanted: Collection[str]
+) -> dict[str, int]:
+    """The RSSI of each wanted id. A scanner keeps its last packets for minutes, even restarted."""
+    heard = {}
+    for address, time in scanner.discovered_device_timestamps.items():
+        if time > since and (found := scanner.get_discovered_device_advertisement_data(address)):
+            advert = found[1]
+            for one in identifier.ids(address, advert.manufacturer_data, advert.service_data):
+                if one in wanted and advert.rssi in _LEVELS:
+                    heard[one] = advert.rssi
+    return heard
+
+
+def area_of(hass: HomeAssistant, scanner: BaseHaScanner) -> str | None:
+    """That of its proxy, or else its own, which is only a copy made when it was first seen."""
+    devices, areas = device_registry.async_get(hass), area_registry.async_get(hass)
+    entry = hass.config_entries.async_entry_for_domain_unique_id("bluetooth", scanner.source)
+    own = device_registry.async_entries_for_config_entry(devices, entry.entry_id) if entry else []
+    proxies = [devices.async_get(one.via_device_id) for one in own if one.via_device_id]
+    for device in (*proxies, *own):
+        if device and device.area_id and (area := areas.async_get_area(device.area_id)):
+            return area.name
+    return None

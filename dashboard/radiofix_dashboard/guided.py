@@ -1,0 +1,142 @@
+"""The guided survey: move about a room until it has enough, then fit and say what is confused."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+
+from pydantic import BaseModel, Field
+
+from radiofix_broker import Broker
+from radiofix_dashboard.surveying import Stop, kind_of, record
+from radiofix_estimator.model import Model
+from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.names import Label, Name, room_key
+from radiofix_schemas.progress import Progress
+from radiofix_site.models import ActiveModels
+from radiofix_store import Store
+
+SECONDS = 60.0
+MIN_SCANS = 10
+NEW_DB = 6.0  # RMS, from every earlier scan; such a scan is of a new part of the room
+NOT_HEARD = -100.0  # dBm
+CONFUSED = 0.2  # of a room's scans; a track steadies fewer
+
+
+class RoomVisit(BaseModel):
+    """A device that moves about a room."""
+
+    device: Name
+    room: Label
+    seconds: float = Field(default=SECONDS, ge=1, le=600, description="The least that it takes")
+    settle: float | None = Field(default=None, ge=0, le=60, description="As for a visit")
+
+
+class Room(BaseModel):
+    """One that is drawn, surveyed or has a receiver."""
+
+    name: str
+    floor: str | None
+    scans: int
+
+
+class Surveyed(BaseModel):
+    """What came of a room's survey."""
+
+    room: str
+    scans: int
+    active: bool = Field(description="Whether the new model is in use")
+    notes: list[str] = Field(description="The rooms that are still confused, and any other doubt")
+
+
+class Enough:
+    """Enough is `seconds`, the last third with no new scan; or three times as long."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._began, self._new_at = seconds, math.inf, 0.0
+        self._scans: list[Mapping[str, float]] = []
+
+    def __call__(self, t: float, rssi: Mapping[str, float]) -> float:
+        """Take a scan, and say how much is done, from 0 to 1."""
+        self._began = min(self._began, t)
+        if all(_distance(rssi, other) > NEW_DB for other in self._scans):
+            self._new_at = t
+        self._scans.append(rssi)
+        needed = max(self._seconds, self._new_at - self._began + self._seconds / 3)
+        timed = (t - self._began) / min(needed, 3 * self._seconds)
+        return min(1.0, timed, len(self._scans) / MIN_SCANS)
+
+
+def rooms(store: Store, models: ActiveModels, device: str) -> list[Room]:
+    """Those to offer for a device, with the scans that each has of its kind."""
+    kind, scans = kind_of(store, device), Counter[tuple[str | None, str]]()
+    for visit in store.surveys.visits():
+        if visit.kind == kind and visit.first.room:
+            scans[visit.first.floor, visit.first.room] += visit.scans
+    model = models.get(kind)
+    scans.update({(floor or None, name): 0 for floor, name in (model.rooms if model else ())})
+    named = {room_key(name) for _, name in scans}
+    for floor in store.site.get().floors:
+        drawn = (room.name for room in floor.rooms if room_key(room.name) not in named)
+        scans.update({(floor.name, name): 0 for name in drawn})
+    found = [Room(name=name, floor=floor, scans=n) for (floor, name), n in scans.items() if name]
+    return sorted(found, key=lambda room: (room.floor or "", room.name.casefold()))
+
+
+def survey_room(broker: Broker, store: Store, visit: RoomVisit, progress: Progress) -> Surveyed:
+    """Record a room and fit the survey. Cancelled before the fit, it keeps nothing."""
+    from radiofix_site.fitting import refit
+
+    kind, models = kind_of(store, visit.device), ActiveModels(store)
+    if (model := models.get(kind)) and len(model.provenance.xy):
+        raise RadiofixError(
+            "this site is surveyed by position, which a room's name alone would not add to",
+            hint="survey on the map, or with `radiofix survey --at X,Y`",
+        )
+    known = rooms(store, models, visit.device)
+    same = [room for room in known if room_key(room.name) == room_key(visit.room)]
+    if len(same) > 1:
+        raise RadiofixError(
+            f"several rooms are called {visit.room}",
+            hint="survey it on the map, or with `radiofix survey --room NAME --floor NAME`",
+        )
+    floors = {room.floor for room in known}
+    floor = floors.pop() if len(floors) == 1 else None
+    floor, name = (same[0].floor, same[0].name) if same else (floor, visit.room)
+    stop = Stop(device=visit.device, floor=floor, room=name, settle=visit.settle)
+    recorded = record(broker, store, stop, progress, Enough(visit.seconds))
+    fitted = refit(store, kind, progress=lambda _, done: progress("Enough. Fitting", done))
+    notes = _confusions(store, fitted.model)
+    if not fitted.active:
+        notes.append(f"{fitted.comparison.verdict} So the scans are stored, but not yet used.")
+    return Surveyed(room=name, scans=recorded.scans, active=fitted.active, notes=notes)
+
+
+def _confusions(store: Store, model: Model) -> list[str]:
+    """Among surveyed rooms by held-out scans, and with the others by the survey's own."""
+    from radiofix_estimator.evaluation import weak_spots
+    from radiofix_estimator.surveys import from_frames
+    from radiofix_estimator.training.receiver_rooms import without_receiver_rooms
+
+    survey, surveyed = from_frames(store.surveys.scans(model.kind)), without_receiver_rooms(model)
+    pairs = {
+        (area.room, area.taken_for)
+        for area in (weak_spots(survey, surveyed) if surveyed and len(surveyed.rooms) > 1 else ())
+        if area.room_hit is not None and area.room_hit < 1 - CONFUSED and area.taken_for
+    }
+    found = Counter(zip(survey.room, model.locate(survey).posterior.best.room_names, strict=True))
+    sizes = Counter(survey.room)
+    pairs |= {
+        (room, other)
+        for (room, other), count in found.items()
+        if other in model.unsurveyed_rooms and count > CONFUSED * sizes[room]
+    }
+    return [
+        f"{room} is still taken for {other}."
+        + (f" Survey {other} too." if other in model.unsurveyed_rooms else " Survey both again.")
+        for room, other in sorted(pairs, key=str)
+    ]
+
+
+def _distance(first: Mapping[str, float], second: Mapping[str, float]) -> float:
+    gaps = [first.get(one, NOT_HEARD) - second.get(one, NOT_HEARD) for one in {*first, *second}]
+    return math.hypot(*gaps) / math.sqrt(len(gaps) or 1)

@@ -1,0 +1,2 @@
+# Lets Home Assistant's add-on store take this repository.
+name: radiofix
