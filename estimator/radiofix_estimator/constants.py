@@ -156,6 +156,7 @@ class Unsurveyed:
     detection: float = 0.9  # of those others, if the reading is strong enough
     noise: float = 11.0  # the scale of a residual
     sensitivity: float = -98.0  # dBm, of a usual receiver
+    inside_rssi: float = -72.0  # dBm; a room whose mean is weaker probably lacks the receiver
     # A surveyed room against the guesses. One with no receiver has no guess to speak for it.
     quantile: float = 0.3  # of its own scans, that are no match for the best guess
     max_lead: float = -1.5  # nats by which it can beat that; so it only tips a close call

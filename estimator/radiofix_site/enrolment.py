@@ -31,31 +31,37 @@ def enrol(
                 f"the name looks like an id, and the id {identity!r} like a name: swap them",
                 hint="if they are right, pass --exact",
             )
+    facts, names = store.device_facts.all(), store.enrolment.names()
+    sourced = {name for name in names.values() if name in facts and facts[name].source}
+    for name, identity in spelt:
+        if name in sourced and (kind or names.get(identity) != name):
+            raise RadiofixError(f"{name} was enrolled by {facts[name].source}, so change it there")
     store.enrolment.add(spelt)
-    facts = store.device_facts.all()
-    for name in facts.keys() & dict(spelt) if kind is None else dict(spelt):
+    for name in (dict(spelt).keys() if kind else facts.keys() & dict(spelt)) - sourced:
         store.device_facts.put(name, Facts(kind=kind or facts[name].kind))
 
 
-def follow_source(store: Store, source: str, listed: Iterable[EnrolledDevice]) -> None:
-    """Make a source's devices those that it lists. What others have enrolled is left as it is."""
+def follow_source(store: Store, source: str, listed: Iterable[EnrolledDevice]) -> list[str]:
+    """Make a source's devices those that it lists. Return any whose name or id is another's."""
     facts, names = store.device_facts.all(), store.enrolment.names()
     own = {name for name, one in facts.items() if one.source == source}
-    wanted = {device.name: device for device in listed}
+    wanted, refused = {device.name: device for device in listed}, []
     for identity, name in list(names.items()):
         if name in own and (name not in wanted or wanted[name].id != identity):
             store.enrolment.remove(name)
-            names = {other: of for other, of in names.items() if of != name}
+            del names[identity]
     for name, device in wanted.items():
-        identity = device.id
-        if names.get(identity, name) != name:
+        is_new = device.id not in names and name not in names.values()
+        if not is_new and names.get(device.id) != name:
+            refused.append(name)
             continue
         new = Facts(kind=device.kind, source=source)
-        if (name in own or name not in names.values()) and facts.get(name) != new:
+        if (is_new or name in own) and facts.get(name) != new:
             store.device_facts.put(name, new)
-        if identity not in names:
-            store.enrolment.add([(name, identity)])
-            names[identity] = name
+        if is_new:
+            store.enrolment.add([(name, device.id)])
+            names[device.id] = name
+    return refused
 
 
 def unenrol(store: Store, name: str) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from radiofix_estimator.core.scans import Scans
@@ -11,7 +12,7 @@ from radiofix_estimator.model.summary import given_method
 from radiofix_estimator.relearning.refitting import Refit
 from radiofix_estimator.surveys.frames import StoredScan, are_among, from_frames, to_frames
 from radiofix_estimator.training.fitting import fit
-from radiofix_estimator.training.receiver_rooms import without_receiver_rooms
+from radiofix_estimator.training.receiver_rooms import is_of_rooms, without_receiver_rooms
 from radiofix_schemas.frames import Kind
 from radiofix_schemas.progress import Progress, no_progress
 from radiofix_site.forgotten import forgotten_devices, without_names
@@ -113,6 +114,11 @@ def _fit(
     )
     model = repaired.repaired(model) if repaired else model
     if kind == "heard" and serving:
+        if not is_of_rooms(model) and model.summary["survey"]["places"] < len(
+            serving.unsurveyed_rooms
+        ):
+            fewer = "it has fewer places than the active model has rooms by their receivers"
+            comparison = replace(comparison, objections=(*comparison.objections, fewer))
         model = with_site_rooms(store, model, serving) or model
     progress("Saving", 1.0)
     live = force or not comparison.objections

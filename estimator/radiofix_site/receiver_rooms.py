@@ -29,7 +29,8 @@ def with_site_rooms(store: Store, surveyed: Model | None, before: Model | None) 
     if len(rooms) > MAX_RECEIVERS:
         log.warning("over %d receivers have a room, so only a survey gives rooms", MAX_RECEIVERS)
         return surveyed
-    return with_receiver_rooms(surveyed, rooms, named)
+    reported = {receiver for receiver, one in known.items() if one.origin == "area"}
+    return with_receiver_rooms(surveyed, rooms, named, reported)
 
 
 def follow_receiver_rooms(store: Store, active: Model | None) -> None:

@@ -26,4 +26,10 @@ def replace_transmitters(
     if not store.models.push_update(update, model.id):
         raise RadiofixError("the active model changed meanwhile", hint="run this again")
     store.relearning[model.kind].recent.clear()  # its scans of the old ids would undo this
+    rooms = store.receiver_rooms.all() if model.kind == "heard" else {}
+    for old, new in pairs:
+        if old in rooms:
+            if new not in rooms:
+                store.receiver_rooms.put(new, rooms[old].room)
+            store.receiver_rooms.reset(old)
     return update

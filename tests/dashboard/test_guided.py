@@ -100,6 +100,26 @@ def test_a_phone_surveys_a_room_from_the_sidebar(site):
     assert set(site.missed) <= {"/favicon.ico"}
 
 
+def test_a_site_with_no_survey_is_healthy_and_is_restored_whole(site, mosquitto, tmp_path):
+    base = f"{site.url}{PREFIX}/api/sites/default"
+    with httpx.Client(base_url=base, trust_env=False, timeout=60) as api:
+        wait_until(lambda: "Kitchen" in api.get("devices").text)
+        for path in (
+            "health",
+            "health/transmitters",
+            "survey/outline",
+            "survey/coverage",
+            "models",
+        ):
+            api.get(path).raise_for_status()
+        assert api.get("device", params={"name": "keys"}).json()["room"] == "Kitchen"
+    here, there = f"--data-dir={tmp_path}", f"--data-dir={tmp_path}/restored"
+    run_radiofix("doctor", f"--broker={mosquitto.url}", here)
+    run_radiofix("backup", tmp_path / "backup", here)
+    run_radiofix("restore", tmp_path / "backup", there)
+    assert "living_room,Living room,name" in run_radiofix("receiver", "list", there).stdout
+
+
 def test_the_add_on_waits_for_its_broker_and_serves_only_ingress(mosquitto, tmp_path):
     with Supervisor() as supervisor:
         with supervisor.start_addon(tmp_path, token="wrong") as refused:

@@ -6,18 +6,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.no_survey import measure
+from benchmarks.no_survey import measure, tracked
 from radiofix_agent.bridge.relay import Relay
 from radiofix_estimator.model import Model
 from radiofix_estimator.tracking.locator import Locator
 from radiofix_estimator.training.fitting import fit
 from radiofix_estimator.training.receiver_rooms import with_receiver_rooms, without_receiver_rooms
+from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.messages import EnrolledDevice
 from radiofix_site.enrolment import enrol, follow_source
 from radiofix_site.fitting import refit
 from radiofix_site.forget import forget
 from radiofix_site.models import ActiveModels
 from radiofix_site.receiver_rooms import follow_receiver_rooms
+from radiofix_site.replacing import replace_transmitters
 from radiofix_site.surveys import import_survey
 from radiofix_store import open_store
 from radiofix_store.receiver_rooms import ReceiverRoom
@@ -72,7 +74,31 @@ def test_nodes_that_are_not_named_after_their_rooms_add_none_to_a_survey():
     surveyed = fit(house(0), kind="heard")
     for odd in (ROOMS, ROOMS[:1]):
         rooms = OWN_NAMES | {name: f"node {name}" for name in odd}
-        assert with_receiver_rooms(surveyed, rooms, ROOMS).rooms == surveyed.rooms
+        assert with_receiver_rooms(surveyed, rooms, named=ROOMS).rooms == surveyed.rooms
+        assert with_receiver_rooms(surveyed, rooms, reported=ROOMS).rooms == surveyed.rooms
+
+
+def test_rooms_keep_their_floor_and_their_accuracy_when_a_survey_names_a_floor():
+    survey, scans = house(0), replace(house(1), time=np.arange(600.0))
+    study = survey.take(survey.room == "study")
+    plain, floored = (
+        with_receiver_rooms(fit(one, kind="heard"), OWN_NAMES)
+        for one in (study, replace(study, floor=np.full(len(study), "1", object)))
+    )
+    assert set(floored.rooms) - set(plain.rooms) == {("1", "study")}
+    assert tracked(floored, scans) == pytest.approx(tracked(plain, scans), abs=0.02)
+
+
+def test_one_position_does_not_replace_the_rooms_and_a_new_receiver_takes_the_old_ones(store):
+    store.receiver_rooms.note({name: ReceiverRoom(name, "area") for name in ROOMS})
+    enrol(store, [("keys", TAG)])
+    follow(store)
+    study = house(0).take(np.arange(200, 230))
+    import_survey(store, replace(study, xy=np.ones((30, 2))), "heard")
+    assert not refit(store).active
+    replace_transmitters(store, [("nook", "new")], None)
+    model = follow(store)
+    assert (sorted(model.unsurveyed_rooms), "nook" in model.transmitters) == (sorted(ROOMS), False)
 
 
 def test_a_site_follows_its_receivers_through_a_survey_and_a_rollback(store):
@@ -102,12 +128,16 @@ def test_the_names_of_nodes_leave_a_surveyed_site_alone(store):
 
 def test_a_source_changes_only_the_devices_that_it_enrolled(store):
     enrol(store, [("keys", TAG)], kind="thing")
+    assert follow_source(store, "home", [EnrolledDevice(name="keys", id=OTHER)]) == ["keys"]
     listed = [EnrolledDevice(name="other", id=TAG), EnrolledDevice(name="watch", id=OTHER)]
     follow_source(store, "home", listed)
     assert store.enrolment.names() == {TAG: "keys", OTHER: "watch"}
     follow_source(store, "home", [EnrolledDevice(name="bag", id=OTHER, kind="thing")])
     assert store.enrolment.names() == {TAG: "keys", OTHER: "bag"}
     assert store.device_facts.things() == {"keys", "bag"}
+    enrol(store, [("bag", OTHER)])
+    with pytest.raises(RadiofixError, match="change it there"):
+        enrol(store, [("bag", OTHER)], kind="person")
     follow_source(store, "home", [])
     assert store.enrolment.names() == {TAG: "keys"}
     forget(store, "bag")

@@ -30,21 +30,24 @@ def is_of_rooms(model: Model) -> bool:
 
 
 def with_receiver_rooms(
-    surveyed: Model | None, rooms: Mapping[str, str], named: Collection[str] = ()
+    surveyed: Model | None,
+    rooms: Mapping[str, str],
+    named: Collection[str] = (),
+    reported: Collection[str] = (),
 ) -> Model:
     """A model of rooms, or none, with those of the receivers' `rooms` that its survey lacks.
 
-    The rooms of the receivers in `named` are only their own names, and may be no room's.
+    A survey may show that it has another word for the room of a receiver that is `named` after
+    it, or that has `reported` it.
     """
     rule = Unsurveyed()
     model = surveyed or _empty(rule)
     fitted = model.fitted
     assert isinstance(fitted, Auto) and isinstance(fitted.database, RoomModel)  # noqa: S101, PT018
     own = fitted.database
-    floor = own.places.floors[0] if len(own.places.floors) == 1 else ""
-    rooms = {**rooms, **_renamed(own, model.transmitters, rooms, named)}
+    rooms = {**rooms, **_renamed(own, model.transmitters, rooms, named, reported)}
     known = {room_key(name) for _, name in own.places.rooms}
-    lacking = {room_key(name): (floor, name) for name in sorted(rooms.values())}
+    lacking = {room_key(name): ("", name) for name in sorted(rooms.values())}
     added = tuple(room for key, room in lacking.items() if key not in known)
     facts = {
         "rooms": dict(rooms),
@@ -95,12 +98,16 @@ def without_receiver_rooms(model: Model) -> Model | None:
 
 
 def _renamed(
-    survey: RoomModel, receivers: tuple[str, ...], rooms: Mapping[str, str], named: Collection[str]
+    survey: RoomModel,
+    receivers: tuple[str, ...],
+    rooms: Mapping[str, str],
+    named: Collection[str],
+    reported: Collection[str],
 ) -> dict[str, str]:
-    """The surveyed rooms of nodes that are named otherwise, such as `node1` or `office-esp`.
+    """The surveyed rooms of receivers that call them otherwise, such as `node1` or `office-esp`.
 
-    A node and a room with no receiver are paired if each is the other's strongest. One such pair
-    may well be a room beside the node's, unless the survey has a room for every receiver.
+    A receiver and a room with none are paired if each is the other's strongest. That may well be
+    a room beside its own, so it takes two more signs: see docs/rooms.md.
     """
     own, names = survey.fingerprints, [name for _, name in survey.places.rooms]
     if not names:
@@ -110,14 +117,20 @@ def _renamed(
     rssi = np.average(rssi, axis=2, weights=np.broadcast_to(own.weight, rssi.shape))
     surveyed, taken = set(map(room_key, names)), set(map(room_key, rooms.values()))
     pairs = {
-        receivers[loudest]: names[room]
+        receivers[loudest]: (names[room], rssi[loudest, room] >= Unsurveyed.inside_rssi)
         for room, loudest in enumerate(rssi.argmax(axis=0))
         if rssi[loudest].argmax() == room
-        and receivers[loudest] in named
+        and receivers[loudest] in {*named, *reported}
         and room_key(rooms[receivers[loudest]]) not in surveyed
         and room_key(names[room]) not in taken
     }
-    return pairs if len(pairs) > 1 or len(names) >= len(taken) else {}
+    complete = len(names) >= len(taken)
+    several = sum(strong for _, strong in pairs.values()) > 1
+    return {
+        receiver: room
+        for receiver, (room, strong) in pairs.items()
+        if ((complete or (strong and several)) if receiver in named else (complete and strong))
+    }
 
 
 def _empty(rule: Unsurveyed) -> Model:

@@ -47,9 +47,7 @@ class Housekeeper:
             pipeline.receivers.sync(store, clock.wall())
             pipeline.sampler.store(pipeline.snapshots.current)
             self._rooms.run()
-            for source, listed in pipeline.receivers.enrolments.take().items():
-                if pipeline.snapshots.current.settings.home_assistant:
-                    follow_source(store, source, listed.devices)
+            self._enrol()
 
     def review_all(self) -> None:
         """Have the state of every device checked against the last outage, and published."""
@@ -76,6 +74,14 @@ class Housekeeper:
         """Stop those that run."""
         while self._sinks:
             self._sinks.popitem()[1][1].close()
+
+    def _enrol(self) -> None:
+        site, allowed = self._site, self._pipeline.snapshots.current.settings.home_assistant
+        for source, listed in self._pipeline.receivers.enrolments.take().items():
+            refused = follow_source(site.store, source, listed.devices) if allowed else []
+            if refused and site.metrics.may_log(site.name, "enrol"):
+                text = "site %s: %s cannot enrol %s, as another device has the name or the id"
+                log.warning(text, site.name, source, ", ".join(refused))
 
     def _view(self) -> SiteView:
         snapshot, now = self._pipeline.snapshots.current, self._site.clock.wall()
