@@ -11,8 +11,9 @@ HA := .home-assistant
 demo: .venv/installed
 	$(BIN)/radiofix demo
 
+# Three even on two cores, since many tests mostly wait for a server.
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
 lint: .venv/installed-dev node_modules/installed
 	$(BIN)/ruff check .

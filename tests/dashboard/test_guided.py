@@ -90,7 +90,7 @@ def test_a_phone_surveys_a_room_from_the_sidebar(site):
         page.goto(site.url)
         frame = page.frame_locator("iframe")
         expect(frame.get_by_text("keys").first).to_be_visible(timeout=30_000)
-        frame.get_by_role("link", name="Survey").click()
+        frame.get_by_role("link", name="Guide").click()
         frame.get_by_role("button", name="Kitchen").click()
         expect(frame.get_by_text("Move about the room")).to_be_visible(timeout=30_000)
         expect(frame.get_by_text("Kitchen has enough")).to_be_visible(timeout=60_000)

@@ -1,6 +1,7 @@
 """The integration, the add-on and the blueprint, in a real Home Assistant."""
 
 import itertools
+import json
 import random
 import time
 
@@ -142,6 +143,28 @@ def test_a_phone_keeps_its_track_and_no_key_or_stranger_is_kept(mosquitto, tmp_p
     assert beacon in everything
     for secret in (KEY, STRANGER, *addresses):
         assert secret.lower() not in everything
+
+
+def test_a_room_keeps_the_entity_id_that_the_first_release_gave_it(mosquitto, tmp_path):
+    entity = "binary_sensor.radiofix_default_kitchen"
+    released = {
+        "name": "Kitchen",
+        "state_topic": "radiofix/default/home-assistant/zone/__Kitchen_occupancy",
+        "unique_id": "radiofix_default____Kitchen_occupancy",
+        "device": {"identifiers": ["radiofix_default"], "name": "radiofix default"},
+    }
+    with Home(mosquitto, tmp_path) as home, Probe(mosquitto.url) as probe:
+        topic = "homeassistant/binary_sensor/radiofix_default/__Kitchen_occupancy/config"
+        wait_until(lambda: probe.send(topic, json.dumps(released)) or home.state(entity))
+        home.radios = lambda: [(TAG, in_area("Kitchen"))]
+        home.call("fill_in", {"id": TAG, "name": "phone"})
+        home.expect(entity, "on")
+        assert home.state(KITCHEN) is None
+        home.core.stop()
+        home.start_core()
+        home.call("plug_in", PROXIES)
+        home.expect(entity, "on")
+        assert home.call("area", entity) == "kitchen"
 
 
 def _steps(home, *, crash):

@@ -51,7 +51,10 @@ def test_from_espresense_to_a_steady_room_sensor(tmp_path, start_up, write_surve
 
             def configs():
                 found = [text for key, text in assistant.latest.items() if key.endswith("/config")]
-                return {config["name"]: config for config in map(json.loads, found)}
+                return {
+                    (one["device"] if one["name"] == "Occupancy" else one)["name"]: one
+                    for one in map(json.loads, found)
+                }
 
             def values(entity):
                 topic = configs().get(entity, {}).get("state_topic")

@@ -23,7 +23,7 @@ const VIEWS = [
   { name: "history", title: "History", glyph: "clock", make: historyView },
   { name: "setup", title: "Set up", glyph: "sliders", make: setupView, role: "editor" },
   { name: "health", title: "Health", glyph: "pulse", make: healthView },
-  { name: "survey", title: "Survey", glyph: "rooms", make: guideView, role: "editor" },
+  { name: "guide", title: "Guide", glyph: "rooms", make: guideView, role: "editor" },
 ];
 
 const KEYS = [
