@@ -19,7 +19,8 @@ def test_4000_devices_lose_only_scans_and_each_is_counted(monkeypatch, caplog):
     shed = ShedLog()
     server, rounds = EmbeddedBroker(on_shed=shed), 0
     with server, Probe(server.address, "#") as site, Probe(server.address) as crowd:
-        while shed.total < len(DEVICES):
+        # On a busy machine shedding begins in the first round, and some must wait their turn.
+        while shed.total < len(DEVICES) or not {one.topic for one in site.heard[:]} >= {*DEVICES}:
             rounds += 1
             for topic in DEVICES + precious * 50:
                 assert crowd.publish(Message(topic, b"x", 1))
