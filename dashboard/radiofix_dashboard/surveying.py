@@ -3,11 +3,12 @@
 import time
 from collections.abc import Callable, Mapping
 from contextlib import closing
+from dataclasses import replace
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from radiofix_broker import Broker
-from radiofix_broker.client.capture import TAG_SETTLE_SECONDS, WAITING, Capture
+from radiofix_broker.client.capture import TAG_SETTLE_SECONDS, Capture
 from radiofix_broker.client.visit import VisitRecorder
 from radiofix_schemas.frames import Kind
 from radiofix_schemas.names import Label, Metres, Name
@@ -62,14 +63,10 @@ def record(
     settle = TAG_SETTLE_SECONDS * (visit.kind == "heard") if stop.settle is None else stop.settle
     since = time.time() - RETIRED_SECONDS
     in_use = {name for name, reported in store.health.receivers().items() if reported > since}
-    count = None if enough else stop.scans
-    capture = Capture(stop.device, visit.kind, settle, 0, in_use.__contains__, count=count)
-
-    def tell(stage: str, share: float) -> None:
-        moving = done and stage.startswith(WAITING)
-        progress(*(("Move about the room", done) if moving else (stage, share)))
-
-    with closing(capture.scans(broker, store.site_name, tell)) as scans:
+    capture = Capture(stop.device, visit.kind, settle, 0, in_use.__contains__, count=stop.scans)
+    if enough:
+        capture = replace(capture, count=None, stage=lambda: ("Move about the room", done))
+    with closing(capture.scans(broker, store.site_name, progress)) as scans:
         for scan in scans:
             visit.add(scan, (stop.x, stop.y))
             if enough and (done := enough(*scan)) >= 1:

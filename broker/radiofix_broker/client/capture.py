@@ -22,7 +22,6 @@ SCAN_TIMEOUT_SECONDS = 60.0  # Android may scan only twice a minute
 RECEIVER_TIMEOUT_SECONDS = 30.0  # two heartbeats
 # Scans that arrive this many times faster than they were taken, jitter aside, had been queued.
 BACKLOG_SPEED, JITTER_SECONDS = 4.0, 0.25
-WAITING = "Waiting for"  # how the stage begins while there is nothing else to tell
 BRIDGED = "bridge"  # the `scanner` in the status of a receiver that a bridge speaks for
 
 
@@ -48,6 +47,7 @@ class Capture:
     required: Callable[[str], bool] = lambda _: True  # whether to wait for a receiver that is down
     stop: threading.Event = field(default_factory=threading.Event)
     count: int | None = None  # the scans to take; None for as many as are read
+    stage: Callable[[], tuple[str, float]] | None = None  # the progress to tell in place of a count
 
     def scans(
         self, broker: Broker, site: str, progress: Progress
@@ -77,12 +77,14 @@ class Capture:
                 return
             if now - last_scan > SCAN_TIMEOUT_SECONDS:
                 raise self._silent()
-            if taken < 0 and now < due:
-                progress("Hold still while the RSSI settles", 1 - (due - now) / self.settle)
-            elif taken > 0 and self.count:
-                progress(f"Scan {taken} of {self.count}", taken / self.count)
-            else:
-                progress(f"{WAITING} {self.device}", 0.0)
+            progress(*self._progress(taken, due - now))
+
+    def _progress(self, taken: int, seconds_left: float) -> tuple[str, float]:
+        if taken < 0 < seconds_left:
+            return "Hold still while the RSSI settles", 1 - seconds_left / self.settle
+        if taken > 0 and self.count:
+            return f"Scan {taken} of {self.count}", taken / self.count
+        return self.stage() if taken > 0 and self.stage else (f"Waiting for {self.device}", 0.0)
 
     def _listen(self, broker: Broker, site: str) -> Iterator[tuple[ScanFrame | None, list[str]]]:
         """At each scan or tick: any fresh scan, and the required receivers that are down."""

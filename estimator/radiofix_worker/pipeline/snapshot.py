@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from radiofix_estimator.tracking.locator import Locator
 from radiofix_schemas.frames import Kind
@@ -37,10 +38,12 @@ class SiteSnapshot:
         """The id of the model in use, by kind."""
         return {kind: locator.model.id for kind, locator in self.locators.items()}
 
+    @cached_property
     def zones(self) -> set[tuple[str | None, str]]:
         """The floor and name of every drawn zone."""
         return {(floor.name, zone.name) for floor in self.site.floors for zone in floor.zones}
 
+    @cached_property
     def rooms(self) -> set[tuple[str | None, str]]:
         """The floor and name of every room, drawn or in a model."""
         drawn = {(floor.name, room.name) for floor in self.site.floors for room in floor.rooms}
