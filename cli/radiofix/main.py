@@ -27,12 +27,13 @@ COMMANDS = {
         "agent",
         "here",
         "bridge",
+        "mapping",
         "receiver",
         "device",
         "prior",
-        "history",
         "forget",
     ],
+    "Alerts and reports": ["rule", "webhook", "usage", "history"],
     "Operating": [
         "worker",
         "addon",
@@ -41,13 +42,19 @@ COMMANDS = {
         "settings",
         "broker",
         "login",
+        "token",
         "user",
         "doctor",
         "backup",
         "restore",
     ],
 }
-AGENT_COMMANDS = {"scan", "survey", "bridge"}  # those that the light agent has, unchanged
+AGENT_COMMANDS = {
+    "scan",
+    "survey",
+    "bridge",
+    "mapping",
+}  # those that the light agent has, unchanged
 
 
 def _show_version(wanted: bool) -> None:  # noqa: FBT001

@@ -1,6 +1,7 @@
 """What commands share in writing results: the output file, and a progress bar."""
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
@@ -22,6 +23,16 @@ def check_output(output: Path, *inputs: Path | None) -> None:
         raise RadiofixError(f"cannot write {output}: name a file in a folder that exists")
     if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
         raise RadiofixError(f"{output} is an input, and would be overwritten. Name another file")
+
+
+def write_private_text(output: Path | None, pieces: Iterable[str]) -> None:
+    """Write to standard output, or to a file that is its owner's alone if it is new."""
+    if output is None:
+        sys.stdout.writelines(pieces)
+        return
+    output.touch(mode=0o600)
+    with output.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(pieces)
 
 
 @contextmanager

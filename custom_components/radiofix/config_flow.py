@@ -97,7 +97,7 @@ def _fields(hass: HomeAssistant, chosen: list[Device]) -> dict[Any, Any]:
         SelectOptionDict(value=k, label=text) for k, text in labels.items() if k not in taken
     ]
     devices = SelectSelectorConfig(options=offered[:MAX_OFFERED], custom_value=True)
-    kinds = SelectSelectorConfig(options=["person", "thing"], translation_key="kind")
+    kinds = SelectSelectorConfig(options=["person", "asset"], translation_key="kind")
     return {
         probatio.Required("id"): SelectSelector(devices),
         probatio.Required("name"): str,

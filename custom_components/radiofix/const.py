@@ -11,4 +11,4 @@ class Device(TypedDict):
 
     name: str
     id: str
-    kind: Literal["person", "thing"]
+    kind: Literal["person", "asset"]

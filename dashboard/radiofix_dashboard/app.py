@@ -11,16 +11,21 @@ from pydantic import BaseModel, ValidationError
 
 from radiofix_broker import BrokerError
 from radiofix_dashboard.api import (
+    alerts,
     devices,
+    groups,
     health,
     history,
+    ingest,
     jobs,
     models,
     session,
     site,
+    sources,
     stream,
     survey,
     tags,
+    usage,
 )
 from radiofix_dashboard.api.dependencies import known_site, viewer
 from radiofix_dashboard.dashboard import Dashboard
@@ -64,9 +69,11 @@ def create_app(dashboard: Dashboard) -> FastAPI:
     of_site = APIRouter(
         prefix="/api/sites/{site}", dependencies=[Depends(viewer), Depends(known_site)]
     )
-    for part in (devices, stream, history, health, site, tags, survey, models, jobs):
+    reading = (devices, groups, stream, history, usage, alerts, health)
+    for part in (*reading, site, tags, sources, survey, models, jobs):
         of_site.include_router(part.router)
     app.include_router(session.router)
+    app.include_router(ingest.router)
     app.include_router(of_site)
     app.mount("/", StaticFiles(directory=PAGE, html=True))
     return app
@@ -79,7 +86,8 @@ def _explain(_request: Request, error: Exception) -> JSONResponse:
         case RequestValidationError():
             fault = error.errors()[0]
             cause = fault["msg"].removeprefix("Value error, ")
-            status, detail = 422, f"{fault['loc'][-1]}: {cause}"
+            field = fault["loc"][-1]
+            status, detail = 422, cause if field == "body" else f"{field}: {cause}"
         case NotEnrolledError():
             status, detail = 404, str(error)
         case EnrolmentConflictError():

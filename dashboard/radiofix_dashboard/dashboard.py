@@ -1,34 +1,44 @@
 """All that the routes of one site's dashboard share."""
 
 import threading
+from collections import Counter
 from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
 
 from radiofix_broker import Broker
 from radiofix_dashboard.access import Access
 from radiofix_dashboard.feed import Feed
 from radiofix_dashboard.sessions import Sessions
+from radiofix_schemas.ingest import Ingest
 from radiofix_schemas.messages import Estimate
 from radiofix_site.jobs import Jobs
 from radiofix_site.models import ActiveModels
+from radiofix_site.tokens import Tokens
 from radiofix_store import Store
 
 Truth = Callable[[], dict[str, Estimate]]
 """Where a simulation's devices really are."""
 
 
+class Host(NamedTuple):
+    """What the command that runs a dashboard gives it."""
+
+    ingest: Ingest
+    access: Access = Access()
+    truth: Truth | None = None  # the page shows it beside the estimates
+    broker_folder: Path | None = None  # of a secured broker, on which it may issue phones' logins
+
+
 class Dashboard:
     """One site, its live feed, and the work under way."""
 
-    def __init__(
-        self,
-        broker: Broker,
-        store: Store,
-        access: Access,
-        truth: Truth | None,
-        stop: threading.Event,
-    ) -> None:
-        self.broker, self.store, self.access = broker, store, access
-        self.truth, self.stop = truth, stop
+    def __init__(self, broker: Broker, store: Store, host: Host, stop: threading.Event) -> None:
+        self.broker, self.store, self.stop = broker, store, stop
+        self.ingest, self.access, self.truth, self.broker_folder = host
+        self.tokens = Tokens(store)
+        self.posts: dict[int, Counter[str]] = {}
+        """By the current second, how many each token has made."""
         self.feed = Feed(broker, store)
         self.sessions = Sessions(store)
         self.jobs = Jobs()

@@ -18,7 +18,8 @@ from radiofix_broker.mqtt import Connection, Message
 from radiofix_schemas import topics
 from radiofix_schemas.liveness import RUNNING, condition
 from radiofix_store import HistoryError, Store, StoreError
-from radiofix_store.devices import ENROLLED
+from radiofix_store.alerts import ACKNOWLEDGED, ALERTS, RULES
+from radiofix_store.devices import ENROLLED, FACTS
 from radiofix_store.models import ACTIVE
 from radiofix_store.site import DESCRIPTION, IMAGES
 from radiofix_store.surveys import SCANS
@@ -34,6 +35,10 @@ _TABLES = {
     "models": ACTIVE,
     "survey": SCANS,
     "tags": ENROLLED,
+    "groups": FACTS,
+    "alerts": ALERTS,
+    "acknowledged": ACKNOWLEDGED,
+    "rules": RULES,
 }
 
 

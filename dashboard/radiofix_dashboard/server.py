@@ -10,9 +10,8 @@ from collections.abc import Iterator
 import uvicorn
 
 from radiofix_broker import Broker
-from radiofix_dashboard.access import Access
 from radiofix_dashboard.app import create_app
-from radiofix_dashboard.dashboard import Dashboard, Truth
+from radiofix_dashboard.dashboard import Dashboard, Host
 from radiofix_dashboard.users import Users
 from radiofix_schemas.errors import RadiofixError
 from radiofix_store import Store
@@ -27,20 +26,15 @@ def run(
     broker: Broker,
     store: Store,
     listener: socket.socket,
-    *,
+    host: Host,
     stop: threading.Event,
-    access: Access | None = None,
-    truth: Truth | None = None,
 ) -> None:
-    """Serve one site on a bound socket until `stop` is set. It installs no signal handlers.
-
-    A simulation passes `truth`, and the page shows it beside the estimates.
-    """
-    access = access or Access()
+    """Serve one site on a bound socket until `stop` is set. It installs no signal handlers."""
+    access = host.access
     access.check(listener.getsockname()[0])
     if access.public and not Users(store).all():
         log.warning("nobody can log in yet: run `radiofix user add NAME --role editor`")
-    dashboard = Dashboard(broker, store, access, truth, stop)
+    dashboard = Dashboard(broker, store, host, stop)
     config = uvicorn.Config(
         create_app(dashboard),
         log_config=None,

@@ -13,7 +13,7 @@ class SiteView(NamedTuple):
 
     rooms: AbstractSet[tuple[str | None, str]]
     zones: AbstractSet[tuple[str | None, str]] = frozenset()
-    things: AbstractSet[str] = frozenset()  # devices that are not people
+    assets: AbstractSet[str] = frozenset()  # devices that are not people
     deaf: bool = False  # it locates only tags, and all of its receivers are down
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from radiofix_site.alerts.webhooks import webhook_reports
 from radiofix_store import HistoryError, Store
 from radiofix_store.history.records import HOUR
 from radiofix_store.settings import FORMER_HISTORY
@@ -20,8 +21,12 @@ class Concern(NamedTuple):
 
 
 def concerns(store: Store) -> Iterator[Concern]:
-    """About history, and about agents that share a name."""
+    """About history, webhooks, and agents that share a name."""
     yield from _of_history(store)
+    for one in webhook_reports(store):
+        if one.failing:
+            text = f"{one.waiting:,} posts wait for the webhook {one.name}: {one.error}"
+            yield Concern(fault=True, text=text)
     if left := left_database(store):
         yield Concern(fault=True, text=left)
     if names := sorted(store.health.clashes()):

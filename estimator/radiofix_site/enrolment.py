@@ -1,10 +1,12 @@
 """Choosing which of the devices that receivers hear are tracked."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.groups import Description
 from radiofix_schemas.identities import check_device_id, device_id, is_device_id
-from radiofix_schemas.messages import DeviceKind, EnrolledDevice
+from radiofix_schemas.messages import EnrolledDevice
+from radiofix_site.groups import described
 from radiofix_store import Store
 from radiofix_store.devices import Facts
 
@@ -16,13 +18,13 @@ class NotEnrolledError(RadiofixError):
 def enrol(
     store: Store,
     pairs: Iterable[tuple[str, str]],
+    descriptions: Mapping[str, Description] | None = None,
     *,
     exact: bool = False,
-    kind: DeviceKind | None = None,
 ) -> None:
     """Enrol all (name, id) pairs, or none. Unless `exact`, an id that looks mistyped is refused.
 
-    Ids are normalised, and an `irk:` key is hashed. With no `kind`, each device keeps its own.
+    Ids are normalised, and an `irk:` key is hashed. The `descriptions` are stored with them.
     """
     spelt = [(name, (device_id if exact else check_device_id)(text)) for name, text in pairs]
     for name, identity in () if exact else spelt:
@@ -31,33 +33,33 @@ def enrol(
                 f"the name looks like an id, and the id {identity!r} like a name: swap them",
                 hint="if they are right, pass --exact",
             )
-    facts, names = store.device_facts.all(), store.enrolment.names()
-    sourced = {name for name in names.values() if name in facts and facts[name].source}
+    facts = described(store, {name: Description() for name, _ in spelt} | dict(descriptions or {}))
+    names = store.enrolment.names()
     for name, identity in spelt:
-        if name in sourced and (kind or names.get(identity) != name):
-            raise RadiofixError(f"{name} was enrolled by {facts[name].source}, so change it there")
+        if (source := facts[name].source) and names.get(identity) != name:
+            raise RadiofixError(f"{name} was enrolled by {source}, so change it there")
     store.enrolment.add(spelt)
-    for name in (dict(spelt).keys() if kind else facts.keys() & dict(spelt)) - sourced:
-        store.device_facts.put(name, Facts(kind=kind or facts[name].kind))
+    store.device_facts.put(facts)
 
 
 def follow_source(store: Store, source: str, listed: Iterable[EnrolledDevice]) -> list[str]:
     """Make a source's devices those that it lists. Return any whose name or id is another's."""
-    facts, names = store.device_facts.all(), store.enrolment.names()
-    own = {name for name, one in facts.items() if one.source == source}
-    wanted, refused = {device.name: device for device in listed}, []
-    for identity, name in list(names.items()):
-        if name in own and (name not in wanted or wanted[name].id != identity):
-            store.enrolment.remove(name)
-            del names[identity]
+    facts, wanted = store.device_facts.all(), {device.name: device for device in listed}
+    own = {name for name, one in facts.items() if one.source == source and not one.removed}
+    ids = {name: identity for identity, name in store.enrolment.names().items()}
+    for name in own & ids.keys():
+        if name not in wanted or wanted[name].id != ids[name]:
+            unenrol(store, name)
+    names, refused = store.enrolment.names(), []
     for name, device in wanted.items():
         is_new = device.id not in names and name not in names.values()
         if not is_new and names.get(device.id) != name:
             refused.append(name)
             continue
-        new = Facts(kind=device.kind, source=source)
-        if (is_new or name in own) and facts.get(name) != new:
-            store.device_facts.put(name, new)
+        old = facts.get(name, Facts())
+        new = Facts(kind=device.kind, groups=old.groups, source=source)
+        if is_new or (name in own and old != new):
+            store.device_facts.put({name: new})
         if is_new:
             store.enrolment.add([(name, device.id)])
             names[device.id] = name
@@ -68,3 +70,5 @@ def unenrol(store: Store, name: str) -> None:
     """Stop tracking a tag. Its history stays."""
     if not store.enrolment.remove(name):
         raise NotEnrolledError(f"{name!r} is not enrolled", hint="see `radiofix device list`")
+    facts = store.device_facts.all().get(name, Facts())
+    store.device_facts.put({name: facts.model_copy(update={"removed": True})})

@@ -19,15 +19,17 @@ def forget(store: Store, device: str) -> int:
     if store.enrolment.remove(device):
         time.sleep(_RELOAD_SECONDS)
     store.priors.put({device: None})
-    store.device_facts.put(device, None)
     anonymised = store.surveys.anonymise(device)
     store.site_settings.change({PER_DEVICE: None}, device)
     store.health.note_clashes({device: None})
     for kind in KINDS:
         store.relearning[kind].forget()
     store.tracks.table.erase(device)
+    store.alerts.erase(device)
+    store.webhooks.erase(device)
     try:
         store.history.erase(device)
+        store.device_facts.put({device: None})  # last, since history needs its groups
     except HistoryError as error:
         raise HistoryError(f"its history was not erased: {error}. Run this again") from error
     finally:

@@ -39,6 +39,7 @@ class Write(NamedTuple):
     rev: int = 0  # orders a device's entries
     parked: Sequence[bytes] = ()  # scans to add to its backlog
     taken: Sequence[bytes] = ()  # scans to remove from it
+    feed: bool = False  # the outbox's messages also go to the feed
 
 
 class Claimed(NamedTuple):
@@ -134,7 +135,7 @@ class DeviceStateTable(ABC):
 
 
 class Journal(ABC):
-    """The entries that `DeviceStateTable.commit` has added, until they are in the archive."""
+    """Entries that `DeviceStateTable.commit` has added, until their reader has dealt with them."""
 
     @abstractmethod
     def count(self) -> int:
@@ -170,7 +171,8 @@ class SiteTables(NamedTuple):
 
     kv: KeyValueStore
     states: DeviceStateTable
-    journal: Journal
+    journal: Journal  # for history
+    feed: Journal  # of events, for rules and webhooks
     chunks: ChunkTable
 
 

@@ -24,6 +24,7 @@ import msgpack
 from radiofix_schemas.files import replacing
 from radiofix_schemas.versions import upgrade
 from radiofix_store import (
+    alerts,
     devices,
     documents,
     migrations,
@@ -32,6 +33,7 @@ from radiofix_store import (
     settings,
     site,
     surveys,
+    webhooks,
 )
 from radiofix_store.backend import StoreError
 from radiofix_store.formats import BACKUP_VERSION
@@ -54,6 +56,9 @@ TABLES = (
     receiver_rooms.TABLE,
     documents.USERS,
     documents.SETTINGS,
+    documents.TOKENS,
+    alerts.RULES,
+    webhooks.TABLE,
 )
 IDENTITY_CELL = ("format", "identity")  # random; a store that has lost it has been wiped
 _COVERED = "covered"
@@ -65,6 +70,7 @@ _WORDS = {
     devices.ENROLLED: "enrolled ids",
     devices.PRIORS: "priors",
     documents.USERS: "users",
+    alerts.RULES: "rules",
     "totals": "hourly totals",
     _COVERED: "device-hours of history",
 }

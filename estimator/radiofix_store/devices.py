@@ -1,11 +1,12 @@
 """What an operator has said about devices: which to track, what they are, and their priors."""
 
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 from pydantic import BaseModel
 
 from radiofix_schemas.errors import RadiofixError
-from radiofix_schemas.messages import DeviceKind
+from radiofix_schemas.groups import KINDS, AnyKind
 from radiofix_schemas.names import check_name, transmitter_id
 from radiofix_schemas.prior import Prior
 from radiofix_store.backend import REVISIONS, KeyValueStore
@@ -49,31 +50,71 @@ class Enrolment:
         return len(addresses)
 
 
-class Facts(BaseModel):
+class Facts(BaseModel, frozen=True):
     """What a device is."""
 
-    kind: DeviceKind = "person"
+    v: Literal[1] = 1
+    kind: AnyKind = "person"
+    groups: tuple[str, ...] = ()
     source: str | None = None  # that enrolled it, and may remove it; None for an operator
+    removed: bool = False  # it is no longer tracked, but its past stays still count as these say
+
+
+class Membership:
+    """Which devices are in which groups. A device with no facts is a person's."""
+
+    def __init__(self, facts: Mapping[str, Facts] | None = None) -> None:
+        self.facts = facts or {}
+
+    def groups_of(self, device: str) -> tuple[str, ...]:
+        """A device's kind, and then its groups."""
+        facts = self.facts.get(device)
+        return (facts.kind, *facts.groups) if facts else ("person",)
+
+    def includes(self, group: str | None, device: str) -> bool:
+        """Whether a device is in a group or of a kind. Every device is in None."""
+        return group is None or group in self.groups_of(device)
+
+    def check(self, group: str | None) -> None:
+        """Refuse a group that has no members."""
+        if group not in (None, *(known := self.names())):
+            raise RadiofixError(
+                f"no device is in the group {group!r}; there are {', '.join(known)}"
+            )
+
+    def names(self) -> list[str]:
+        """The kinds, and then the groups that have members."""
+        return [*KINDS, *sorted({name for one in self.facts.values() for name in one.groups})]
 
 
 class DeviceFacts:
-    """A device that has none is a person's."""
+    """By device."""
 
     def __init__(self, kv: KeyValueStore) -> None:
         self._kv = kv
 
-    def put(self, device: str, facts: Facts | None) -> None:
-        """Set a device's facts, or clear them with None."""
-        stored = facts.model_dump_json().encode() if facts else None
-        self._kv.write({(FACTS, check_name(device, "device")): stored})
+    def put(self, facts: Mapping[str, Facts | None]) -> None:
+        """Set devices' facts, or clear them with None."""
+        self._kv.write(
+            {
+                (FACTS, check_name(device, "device")): one.model_dump_json().encode()
+                if one
+                else None
+                for device, one in facts.items()
+            }
+        )
 
     def all(self) -> dict[str, Facts]:
-        """By device."""
+        """Every device's."""
         return {name: Facts.model_validate_json(text) for name, text in self._kv.items(FACTS)}
 
-    def things(self) -> frozenset[str]:
+    def membership(self) -> Membership:
+        """The groups as they are now."""
+        return Membership(self.all())
+
+    def assets(self) -> frozenset[str]:
         """The devices that occupy no room."""
-        return frozenset(name for name, facts in self.all().items() if facts.kind != "person")
+        return frozenset(name for name, facts in self.all().items() if facts.kind == "asset")
 
 
 class Priors:

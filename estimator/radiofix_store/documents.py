@@ -5,7 +5,7 @@ from typing import Any
 
 from radiofix_store.backend import KeyValueStore
 
-USERS, SETTINGS = "users", "settings"
+USERS, SETTINGS, TOKENS = "users", "settings", "tokens"
 
 
 class Documents:

@@ -15,7 +15,7 @@ from radiofix_store.backend import STAMP_BYTES
 from radiofix_store.device_state import DeviceState
 from radiofix_store.packing import pack
 
-STORE_VERSION, DEVICE_STATE_VERSION, BACKUP_VERSION = 2, 3, 2
+STORE_VERSION, DEVICE_STATE_VERSION, BACKUP_VERSION = 2, 3, 3
 
 
 class _Versioned(msgspec.Struct):

@@ -30,10 +30,10 @@ def _device_state_2_to_3(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def _unchanged(document: object) -> object:
-    """Format 2 only adds. History of format 1 is converted by `history.version_1`."""
+    """The next format only adds. History of format 1 is converted by `history.version_1`."""
     return document
 
 
 DEVICE_STATE: Migrations = {1: _device_state_1_to_2, 2: _device_state_2_to_3}
-BACKUP: Migrations = {1: _unchanged}  # each step takes one batch of rows
+BACKUP: Migrations = {1: _unchanged, 2: _unchanged}  # each step takes one batch of rows
 STORE: Migrations = {1: _unchanged}  # each step takes the site's KeyValueStore, and changes it

@@ -3,9 +3,11 @@
 import json
 import logging
 from collections.abc import Callable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, WrapValidator
 
@@ -36,6 +38,17 @@ def _history_url(url: str) -> str:
     if not valid:
         raise ValueError("give postgresql://[USER[:PASSWORD]@]HOST[:PORT]/NAME or sqlite:///FILE")
     return url
+
+
+def _time_zone(name: str) -> str:
+    if found := _time_zones().get(name.strip().lower().replace(" ", "_")):
+        return found
+    raise ValueError("give a zone's name, such as Europe/Berlin or America/Chicago")
+
+
+@cache
+def _time_zones() -> dict[str, str]:
+    return {name.lower(): name for name in available_timezones() - {"localtime"}}
 
 
 def _on_off_or_report(value: object, checked: Callable[[object], object]) -> object:
@@ -84,6 +97,14 @@ class SiteSettings(BaseModel):
     home_assistant: bool = Field(
         default=False, description="Announce devices and zones to Home Assistant"
     )
+    time_zone: Annotated[str, AfterValidator(_time_zone)] | None = Field(
+        default=None, description="Of reports and rules' hours, such as Europe/Berlin. Unset: UTC"
+    )
+
+    @property
+    def zone_info(self) -> ZoneInfo:
+        """The site's time zone."""
+        return ZoneInfo(self.time_zone or "UTC")
 
 
 NAMES = {field.replace("_", "-"): field for field in SiteSettings.model_fields}

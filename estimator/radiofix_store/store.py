@@ -7,9 +7,10 @@ from typing import Self
 from radiofix_schemas.names import check_name
 from radiofix_schemas.versions import upgrade
 from radiofix_store import migrations
+from radiofix_store.alerts import Alerts, Rules
 from radiofix_store.backend import REVISIONS, Database, StoreError
 from radiofix_store.devices import DeviceFacts, Enrolment, Priors
-from radiofix_store.documents import SETTINGS, USERS, Documents
+from radiofix_store.documents import SETTINGS, TOKENS, USERS, Documents
 from radiofix_store.formats import STORE_VERSION
 from radiofix_store.health import Health
 from radiofix_store.history.history import History
@@ -21,6 +22,7 @@ from radiofix_store.settings import Settings
 from radiofix_store.site import SiteDescription
 from radiofix_store.surveys import Surveys
 from radiofix_store.tracks import Tracks
+from radiofix_store.webhooks import Webhooks
 
 _VERSION_CELL = ("format", "version")
 _SHARE_CELL = ("workers", "share")
@@ -52,6 +54,10 @@ class Store:
         self.priors = Priors(self.kv)
         self.users = Documents(self.kv, USERS)
         self.settings = Documents(self.kv, SETTINGS)
+        self.rules = Rules(self.kv)
+        self.alerts = Alerts(self.kv, tables.feed)
+        self.webhooks = Webhooks(self.kv)
+        self.tokens = Documents(self.kv, TOKENS)
         self.health = Health(self.kv)
         self.relearning = {kind: Relearning(self.kv, kind) for kind in KINDS}
         self.tracks = Tracks(tables.states)

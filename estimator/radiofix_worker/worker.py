@@ -11,6 +11,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
@@ -29,6 +30,7 @@ from radiofix_worker.ingest.fair_queue import FairQueue
 from radiofix_worker.ingest.receivers import Receivers
 from radiofix_worker.ingest.router import Router
 from radiofix_worker.ingest.surveys import SurveyWriter
+from radiofix_worker.maintenance.alerter import Alerter
 from radiofix_worker.maintenance.circuit_breaker import CircuitBreaker
 from radiofix_worker.maintenance.housekeeping import Housekeeper
 from radiofix_worker.maintenance.relearner import Relearner
@@ -48,6 +50,7 @@ IDLE_SECONDS = 0.1
 SENDING_SECONDS, SENDING_BACKLOG = 0.25, 2_000
 HOUSEKEEPING_SECONDS = 0.5
 RELEARNING_SECONDS = 1.0
+ALERTING_SECONDS = 0.5
 KEEPALIVE_SECONDS = 4  # a dead link is noticed within twice this
 RETRY_SECONDS = 0.2  # so that it is back on a restarted broker before devices are
 STUCK_SECONDS = 60.0
@@ -59,6 +62,7 @@ class _Site(NamedTuple):
     housekeeper: Housekeeper
     history: HistorySink
     relearners: list[Relearner]
+    alerter: Alerter
 
 
 class Worker:
@@ -139,9 +143,19 @@ class Worker:
                 held.enter_context(site.history)
                 held.callback(site.housekeeper.stop_sinks)
                 site.housekeeper.follow_sinks()
+                held.callback(site.alerter.stop)
                 for relearner in site.relearners:
                     held.callback(relearner.stop)
-            held.enter_context(repeating(self._relearn, RELEARNING_SECONDS))
+            relearners = [
+                (n, one.run) for n, site in self._sites.items() for one in site.relearners
+            ]
+            alerters = [(name, site.alerter.run) for name, site in self._sites.items()]
+            held.enter_context(
+                repeating(partial(self._run_jobs, "relearning", relearners), RELEARNING_SECONDS)
+            )
+            held.enter_context(
+                repeating(partial(self._run_jobs, "alerting", alerters), ALERTING_SECONDS)
+            )
             held.enter_context(repeating(self._housekeeping, HOUSEKEEPING_SECONDS))
             held.enter_context(repeating(self._write_surveys, 0))  # it blocks until there are some
             while not stop.is_set():
@@ -175,7 +189,7 @@ class Worker:
         sweeper, history = Sweeper(pipeline), HistorySink(store, *self._clocks)
         relearners = [Relearner(pipeline, kind, self._store_url) for kind in KINDS]
         housekeeper = Housekeeper(pipeline, sweeper, history)
-        return _Site(pipeline, sweeper, housekeeper, history, relearners)
+        return _Site(pipeline, sweeper, housekeeper, history, relearners, Alerter(pipeline))
 
     def _max_age(self, site: str) -> float:
         return self._sites[site].pipeline.snapshots.current.settings.max_age
@@ -289,16 +303,15 @@ class Worker:
                     log.exception("site %s: cannot follow the store", name)
         self._breaker.succeeded()
 
-    def _relearn(self) -> None:
-        for name, site in self._sites.items():
-            for relearner in site.relearners:
-                try:
-                    relearner.run()
-                except StoreError:  # housekeeping tells of it
-                    return
-                except Exception:
-                    if self.metrics.may_log(name, "relearning"):
-                        log.exception("site %s: cannot relearn", name)
+    def _run_jobs(self, what: str, jobs: Sequence[tuple[str, Callable[[], None]]]) -> None:
+        for site, job in jobs:
+            try:
+                job()
+            except StoreError:  # housekeeping tells of it
+                return
+            except Exception:
+                if self.metrics.may_log(site, what):
+                    log.exception("site %s: %s failed", site, what)
 
     def _write_surveys(self, timeout: float = IDLE_SECONDS) -> None:
         try:

@@ -9,8 +9,9 @@ from pydantic.json_schema import models_json_schema
 
 from radiofix_schemas import topics
 from radiofix_schemas.frames import Ack, FixFrame, Frame, HeardFrame, ScanFrame, SurveyFrame
-from radiofix_schemas.messages import Enrolment, Event, Location, State, Status
+from radiofix_schemas.messages import Alert, Enrolment, Event, Location, State, Status
 from radiofix_schemas.prior import Prior
+from radiofix_schemas.rules import RuleFile
 from radiofix_schemas.site import SiteFile
 
 FOLDER = Path(__file__).with_name("generated")
@@ -36,6 +37,7 @@ CHANNELS: dict[topics.Channel, _Channel] = {
     "location": _Channel(Location, "send", "The answer to each scan."),
     "state": _Channel(State, "send", "A device's presence and last position.", retain=True),
     "event": _Channel(Event, "send", "A change of zone or presence."),
+    "alert": _Channel(Alert, "send", "A rule has fired or cleared."),
     "status/agent": _Channel(Status, "", "An agent's liveness.", retain=True),
     "status/receiver": _Channel(Status, "receive", "A receiver's liveness.", retain=True),
     "status/bridge": _Channel(Status, "", "A bridge's liveness.", retain=True),
@@ -47,7 +49,7 @@ _PAYLOADS = list(dict.fromkeys(channel.payload for channel in CHANNELS.values())
 def documents() -> dict[str, str]:
     """The text of each generated file, by its name."""
     found = {"asyncapi.json": _asyncapi()}
-    models: list[type[BaseModel]] = [*_PAYLOADS, SiteFile, Prior]
+    models: list[type[BaseModel]] = [*_PAYLOADS, SiteFile, Prior, RuleFile]
     for model in models:
         dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
         found[f"{model.__name__}.schema.json"] = dialect | _versioned(model.model_json_schema())
@@ -95,7 +97,7 @@ def _channel(name: topics.Channel, channel: _Channel) -> Json:
         "description": channel.about,
         "parameters": {
             "site": {"description": "The site.", "default": "default"},
-            "name": {"description": "The device, receiver, bridge or worker."},
+            "name": {"description": "The device, receiver, bridge, worker or rule."},
         },
         "messages": {
             model: {

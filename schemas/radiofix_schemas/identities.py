@@ -12,6 +12,8 @@ from radiofix_schemas.spreadsheet import is_rounded
 APPLE = 0x004C
 EDDYSTONE_SERVICE = "0000feaa-0000-1000-8000-00805f9b34fb"
 
+_MANUFACTURER_RECORD, _SERVICE_RECORD = 0xFF, 0x16
+_EDDYSTONE_SHORT_UUID = b"\xaa\xfe"
 _IBEACON_DATA = struct.Struct(">2s16sHHb")  # type and length, UUID, major, minor, power
 _IBEACON_TYPE = b"\x02\x15"
 _EDDYSTONE_UID_TYPE = b"\x00"
@@ -26,6 +28,7 @@ _ESPRESENSE_ADDRESS = re.compile(r"[a-z]+:([0-9a-f]{12})")  # such as known: or 
 
 _ADDRESS = r"(?:[0-9a-f]{2}:){5}[0-9a-f]{2}"
 _SPELT_ADDRESS = re.compile(_ADDRESS)
+_PLAIN_ADDRESS = re.compile(rf"[0-9a-f]{{12}}|{_ADDRESS}", re.IGNORECASE | re.ASCII)
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _WELL_FORMED = re.compile(
     rf"{_ADDRESS}|irk-hash:[0-9a-f]{{24}}|eddystone:[0-9a-f]{{20}}-[0-9a-f]{{12}}"
@@ -68,6 +71,19 @@ def beacon_id(
     return None
 
 
+def advertised_id(records: bytes) -> str | None:
+    """The same from a raw advertisement: a run of records, each a length, a type and a value."""
+    manufacturer_data, service_data, at = {}, {}, 0
+    while at + 1 < len(records) and (length := records[at]):
+        kind, value = records[at + 1], records[at + 2 : at + 1 + length]
+        if kind == _MANUFACTURER_RECORD:
+            manufacturer_data[int.from_bytes(value[:2], "little")] = value[2:]
+        elif kind == _SERVICE_RECORD and value.startswith(_EDDYSTONE_SHORT_UUID):
+            service_data[EDDYSTONE_SERVICE] = value[2:]
+        at += 1 + length
+    return beacon_id(manufacturer_data, service_data)
+
+
 def device_id(text: str) -> str:
     """An id as a receiver or a person spells it, in the spelling that radiofix uses.
 
@@ -75,6 +91,8 @@ def device_id(text: str) -> str:
     """
     if _SPELT_ADDRESS.fullmatch(text):  # most of what receivers report
         return text
+    if _PLAIN_ADDRESS.fullmatch(text):  # most of what gateways do
+        return bytes.fromhex(text.replace(":", "")).hex(":")
     text = text.strip().lower()
     if _BARE_KEY.fullmatch(text):
         text = f"irk:{text}"

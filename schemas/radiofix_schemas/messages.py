@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from radiofix_schemas.groups import AnyKind
 from radiofix_schemas.identities import device_id
 from radiofix_schemas.names import Label, Name
 
@@ -11,7 +12,6 @@ STATE_SECONDS = 60.0  # workers republish a present device's state this often
 STATE_VALID_SECONDS = STATE_SECONDS + 15.0  # after which it no longer counts as present
 
 Presence = Literal["present", "stale", "unknown", "away"]
-DeviceKind = Literal["person", "thing"]
 EventType = Literal["entered", "left", "present", "stale", "away"]
 
 
@@ -118,12 +118,28 @@ class Event(_Part):
     reason: str = Field(description="Why, for a person to read")
 
 
+class Alert(_Part):
+    """A rule has fired or cleared. It may arrive more than once, always with the same id."""
+
+    v: Literal[1] = 1
+    id: str
+    alert: str = Field(description="Shared by its two messages; it is the id of the first")
+    rule: str
+    type: Literal["fired", "cleared"]
+    t: float = Field(description="When it happened, in Unix seconds")
+    device: str | None = Field(default=None, description="Null for a crowd")
+    floor: str | None = Field(default=None, description="As the rule has it")
+    zone: str | None = Field(default=None, description="As the rule has it")
+    count: int | None = Field(default=None, description="Of a crowd")
+    text: str = Field(description="What happened, for a person to read")
+
+
 class EnrolledDevice(_Part):
     """A device for receivers to track."""
 
     name: Name
     id: Annotated[str, AfterValidator(device_id)] = Field(description="As in `heard` frames")
-    kind: DeviceKind = "person"
+    kind: AnyKind = "person"
 
 
 class Enrolment(_Part):

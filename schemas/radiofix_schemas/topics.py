@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from radiofix_schemas.names import BadNameError, check_name
 
 ROOT = "radiofix"
+PHONES = "radiofix-phone"  # apart, since apps also send GPS positions, which only a bridge may read
 
 Channel = Literal[
     "scan",
@@ -18,6 +19,7 @@ Channel = Literal[
     "location",
     "state",
     "event",
+    "alert",
     "status/agent",
     "status/receiver",
     "status/bridge",
@@ -47,6 +49,11 @@ def topic(site: str, channel: Channel, name: str) -> str:
 def every(site: str, channel: Channel) -> str:
     """The filter that matches all names on a channel."""
     return f"{ROOT}/{check_name(site, 'site')}/{channel}/+"
+
+
+def phone_prefix(site: str, name: str) -> str:
+    """What the topics of a phone's app start with."""
+    return f"{PHONES}/{check_name(site, 'site')}/{check_name(name)}/"
 
 
 def parse(text: str) -> Topic:

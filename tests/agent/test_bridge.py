@@ -4,14 +4,15 @@ import json
 
 import pytest
 
-from radiofix_agent.bridge.formats import Liveness, Reading, translate
 from radiofix_agent.bridge.relay import Relay
+from radiofix_agent.bridge.report import Sighting
 from radiofix_broker.mqtt import Message
 from radiofix_schemas.frames import ScanFrame, decode
 from radiofix_schemas.identities import device_id
 from radiofix_schemas.messages import Status
 from tests.support.processes import SCRIPTS, Process
 from tests.support.receivers import espresense
+from tests.support.sources import read
 from tests.support.waiting import wait_until
 
 MAC = "02:00:00:bb:00:02"
@@ -41,29 +42,29 @@ def test_a_device_has_one_spelling(spelling, identity):
         (
             "espresense/devices/badge/hall",
             {"id": "badge", "mac": "020000bb0002", "rssi": -71.25, "rxAdj": 20},
-            Reading("hall", "badge", -51.25, MAC),
+            Sighting("hall", "badge", -51.25, MAC),
         ),
         (
             "espresense/devices/md:0499:26/hall",
             {"id": "md:0499:26", "mac": "020000bb0002", "rssi": -71},
-            Reading("hall", "md:0499:26", -71, MAC),
+            Sighting("hall", "md:0499:26", -71, MAC),
         ),
         (
             f"espresense/devices/irk:{SECRET}/hall",
             {"mac": "4200aabb0002", "rssi": -71},
-            Reading("hall", device_id(f"irk:{SECRET}"), -71),
+            Sighting("hall", device_id(f"irk:{SECRET}"), -71),
         ),
         *(("home/gw/BTtoMQTT/x", {"id": MAC, "rssi": rssi}, None) for rssi in (-127, 0, 127)),
         ("home/TheengsGateway/LWT", "online", None),
-        ("espresense/devices/020000bb0002/hall", {"rssi": -71}, Reading("hall", MAC, -71)),
+        ("espresense/devices/020000bb0002/hall", {"rssi": -71}, Sighting("hall", MAC, -71)),
         ("espresense/devices/badge/hall", {"id": "badge", "distance": 2}, None),
         ("espresense/devices/badge/hall", {"id": "badge", "rssi": 42}, None),
         ("espresense/rooms/hall/telemetry", {"id": "hall", "rssi": -50}, None),
-        ("espresense/rooms/hall/status", "offline", Liveness("hall", online=False)),
+        ("espresense/rooms/hall/status", "offline", ("hall", False)),
         (
             "home/gw/BTtoMQTT/020000BB0002",
             {"id": MAC.upper(), "rssi": -74},
-            Reading("gw", MAC, -74),
+            Sighting("gw", MAC, -74),
         ),
         (
             "home/gw/BTtoMQTT/020000BB0002",
@@ -74,16 +75,16 @@ def test_a_device_has_one_spelling(spelling, identity):
                 "major": 3,
                 "minor": 41,
             },
-            Reading("gw", BEACON, -74, MAC),
+            Sighting("gw", BEACON, -74, MAC),
         ),
         ("home/gw/BTtoMQTT/020000BB0002", {"id": MAC, "presence": "absent"}, None),
-        ("home/gw/LWT", "online", Liveness("gw", online=True)),
+        ("home/gw/LWT", "online", ("gw", True)),
     ],
 )
 def test_messages_are_understood(topic, payload, meaning):
-    text = payload if isinstance(payload, str) else json.dumps(payload)
-
-    assert translate(topic, text.encode()) == meaning
+    report = read(topic, payload)
+    wills = [sign[:2] for sign in report.signs if sign.has_will]
+    assert report.sightings + wills == ([meaning] if meaning else [])
 
 
 def test_sightings_become_a_frame_for_each_receiver():

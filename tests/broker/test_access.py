@@ -15,7 +15,7 @@ from tests.support.waiting import wait_until
 
 CHANNELS = ["scan", "heard", "merged", "survey", "ack", "fix", "location", "state", "event"]
 CHANNELS += [f"status/{kind}" for kind in ("agent", "receiver", "bridge", "worker")]
-CHANNELS += ["enrol", "home-assistant/room"]
+CHANNELS += ["enrol", "alert", "home-assistant/room"]
 STATUS = "status/agent status/receiver status/bridge status/worker"
 OUTSIDE = {
     "birth": "homeassistant/status",
@@ -23,6 +23,16 @@ OUTSIDE = {
     "annexe config": "homeassistant/sensor/radiofix_annexe/cart_room/config",
     "espresense": "espresense/devices/badge/hall",
     "theengs": "home/hall/BTtoMQTT/020000BB0002",
+    "minew": "/gw/020000aa0001/status",
+    "meraki": "meraki/v1/mr/N_1/02:00:00:AA:00:01/ble/C2:00:00:00:00:01/",
+    "mapped": "gateways/hall",
+}
+GATEWAYS = ("espresense", "theengs", "minew", "meraki", "mapped")
+PHONES = {
+    (site, name, kind): f"radiofix-phone/{site}/{name}/{kind}"
+    for site in ("hq", "annexe")
+    for name in ("phone", "plain-phone")
+    for kind in ("80211_beacon_message", "sensor-logger", "gnss_message")
 }
 
 
@@ -39,18 +49,22 @@ def outside(*names):
 
 
 SITE = anyones(" ".join(CHANNELS))
-TOPICS = SITE | {t.replace("/hq/", "/annexe/") for t in SITE} | set(OUTSIDE.values())
+TOPICS = (
+    SITE | {t.replace("/hq/", "/annexe/") for t in SITE} | {*OUTSIDE.values(), *PHONES.values()}
+)
 WRITES = {
     "device": own("device", "scan fix status/agent"),
     "surveyor": own("surveyor", "scan fix status/agent survey"),
     "receiver": own("receiver", "heard status/receiver"),
-    "gateway": outside("espresense", "theengs"),
-    "plain-gateway": outside("espresense", "theengs"),
-    "bridge": anyones("heard status/receiver status/bridge"),
-    "worker": anyones(f"location state event ack merged home-assistant/room {STATUS}")
+    "gateway": outside(*GATEWAYS),
+    "plain-gateway": outside(*GATEWAYS),
+    "phone": {topic for key, topic in PHONES.items() if key[:2] == ("hq", "phone")},
+    "plain-phone": {topic for key, topic in PHONES.items() if key[:2] == ("hq", "plain-phone")},
+    "bridge": anyones("heard status/receiver status/bridge scan status/agent"),
+    "worker": anyones(f"location state event alert ack merged home-assistant/room {STATUS}")
     | outside("config"),
     "viewer": set(),
-    "dashboard": set(),
+    "dashboard": anyones("heard status/receiver scan status/agent"),
     "home-assistant": outside("birth") | anyones("heard status/receiver enrol"),
 }
 READS = {
@@ -60,11 +74,14 @@ READS = {
     "receiver": anyones("status/worker"),
     "gateway": set(),
     "plain-gateway": set(),
-    "bridge": outside("espresense", "theengs"),
+    "phone": set(),
+    "plain-phone": set(),
+    "bridge": outside(*GATEWAYS)
+    | {topic for (site, _, kind), topic in PHONES.items() if site == "hq" and "gnss" not in kind},
     "worker": SITE | outside("birth", "config"),
-    "viewer": anyones(f"location state event {STATUS}"),
-    "dashboard": anyones(f"location state event scan merged heard {STATUS}"),
-    "home-assistant": anyones("home-assistant/room") | outside("birth", "config"),
+    "viewer": anyones(f"location state event alert {STATUS}"),
+    "dashboard": anyones(f"location state event alert scan merged heard {STATUS}"),
+    "home-assistant": anyones("home-assistant/room alert") | outside("birth", "config"),
 }
 
 
@@ -141,6 +158,7 @@ def test_the_plain_listener_admits_only_logins_that_can_only_publish(tmp_path):
             node.subscribe("end")
             assert node.flush(60)
             assert not node.latest
+        assert is_admitted(plain.pop("plain-phone"))
         for address in (server.plain_address, *plain.values()):
             with pytest.raises(RefusedError):
                 Probe(address).start()

@@ -20,6 +20,14 @@ from radiofix_store import open_store
 from tests.support.dashboard import serving
 
 OPEN_TO_VIEWERS = {
+    "alerts",
+    "groups",
+    "nearest",
+    "rules",
+    "rules/file",
+    "time-zone",
+    "usage.csv",
+    "usage/week",
     "device",
     "devices",
     "health",
@@ -50,7 +58,7 @@ def site_routes(dashboard):
         (method.upper(), re.sub(r"{\w+}", "x", path).removeprefix("/api/sites/x/"))
         for path, methods in paths.items()
         for method in methods
-        if path.startswith("/api/sites/")
+        if path.startswith("/api/sites/") and "/ingest/" not in path  # which takes tokens
     ]
 
 

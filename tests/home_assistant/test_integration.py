@@ -119,7 +119,7 @@ def test_a_phone_keeps_its_track_and_no_key_or_stranger_is_kept(mosquitto, tmp_p
         home.call("fill_in", {"id": device_id(f"irk:{KEY}"), "name": "phone"})
         home.expect(ROOM, "Kitchen")
         home.call(
-            "fill_in", {"next_step_id": "add"}, {"id": beacon, "name": "bag", "kind": "thing"}
+            "fill_in", {"next_step_id": "add"}, {"id": beacon, "name": "bag", "kind": "asset"}
         )
         home.expect("sensor.bag_room", "Stairs")
         assert home.state("binary_sensor.stairs_occupancy") == "off"

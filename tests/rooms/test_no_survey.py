@@ -13,6 +13,7 @@ from radiofix_estimator.tracking.locator import Locator
 from radiofix_estimator.training.fitting import fit
 from radiofix_estimator.training.receiver_rooms import with_receiver_rooms, without_receiver_rooms
 from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.groups import Description
 from radiofix_schemas.messages import EnrolledDevice
 from radiofix_site.enrolment import enrol, follow_source
 from radiofix_site.fitting import refit
@@ -127,17 +128,17 @@ def test_the_names_of_nodes_leave_a_surveyed_site_alone(store):
 
 
 def test_a_source_changes_only_the_devices_that_it_enrolled(store):
-    enrol(store, [("keys", TAG)], kind="thing")
+    enrol(store, [("keys", TAG)], {"keys": Description("asset")})
     assert follow_source(store, "home", [EnrolledDevice(name="keys", id=OTHER)]) == ["keys"]
     listed = [EnrolledDevice(name="other", id=TAG), EnrolledDevice(name="watch", id=OTHER)]
     follow_source(store, "home", listed)
     assert store.enrolment.names() == {TAG: "keys", OTHER: "watch"}
-    follow_source(store, "home", [EnrolledDevice(name="bag", id=OTHER, kind="thing")])
+    follow_source(store, "home", [EnrolledDevice(name="bag", id=OTHER, kind="asset")])
     assert store.enrolment.names() == {TAG: "keys", OTHER: "bag"}
-    assert store.device_facts.things() == {"keys", "bag"}
+    assert store.device_facts.assets() == {"keys", "bag"}
     enrol(store, [("bag", OTHER)])
     with pytest.raises(RadiofixError, match="change it there"):
-        enrol(store, [("bag", OTHER)], kind="person")
+        enrol(store, [("bag", OTHER)], {"bag": Description("person")})
     follow_source(store, "home", [])
     assert store.enrolment.names() == {TAG: "keys"}
     forget(store, "bag")
@@ -146,7 +147,7 @@ def test_a_source_changes_only_the_devices_that_it_enrolled(store):
 
 def test_espresense_nodes_give_rooms_by_their_names_until_one_is_set(mosquitto, redis):
     stack = Stack(mosquitto.url, redis.url)
-    run_radiofix("device", "add", "keys", TAG, "--kind", "thing", "--store", stack.store)
+    run_radiofix("device", "add", "keys", TAG, "--kind", "asset", "--store", stack.store)
     with Client(stack.broker) as client, RunningWorker(stack):
         relay = Relay("default", client.connection.publish)
 

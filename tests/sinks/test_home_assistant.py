@@ -120,7 +120,7 @@ def test_zones_that_are_gone_lose_their_sensors(mosquitto):
 
 def test_people_occupy_a_room_and_things_do_not(mosquitto):
     attributes = "radiofix/home/home-assistant/count/__Hall_occupancy"
-    with Probe(mosquitto.url, *EVERYTHING) as probe, integration(mosquitto, things={"keys"}):
+    with Probe(mosquitto.url, *EVERYTHING) as probe, integration(mosquitto, assets={"keys"}):
         probe.send("radiofix/home/state/keys", state(1, "Hall"), retain=True)
         expect(probe, home("OFF", "OFF", "Hall"))
         probe.send("radiofix/home/state/phone", state(1, "Hall", "phone"), retain=True)

@@ -112,3 +112,44 @@ def test_a_sheet_of_devices_can_be_chosen(device, tmp_path):
     with pytest.raises(RadiofixError, match="--sheet"):
         device("import", path)
     assert device("import", path, "--sheet", "new")[1] == {MAC: "car keys"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"name,id,kind,groups\npump,{MAC},asset,icu;pumps\nann,,person,nurses\n",
+        f'Tags\n\nName;MAC;Kind;Group\npump;{MAC};Asset;"Pumps, ICU"\nann;n/a;;Nurses\n',
+        f"name,id,kind,group\npump,{MAC},,pumps\npump,{MAC},thing,icu\nann,,,nurses\n",
+    ],
+)
+def test_kinds_and_groups_are_imported_and_listed(device, tmp_path, text):
+    (tmp_path / "tags.csv").write_text(text)
+    assert "only for devices that scan: ann" in device("import", tmp_path / "tags.csv")[0]
+    listed = f"name,id,kind,groups\nann,,person,nurses\npump,{MAC},asset,icu;pumps\n"
+    assert device("list")[0] == listed
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        (f"pump,{MAC},pump,", "line 2: a kind is person or asset"),
+        (f"pump,{MAC},asset,\npump,{OTHER},person,", "line 3: pump is both"),
+        (f"pump,{MAC},,Asset", "line 2: asset is a kind"),
+        (f"keys,{MAC},,\npump,,,", "line 3: a device needs both"),
+    ],
+)
+def test_a_wrong_kind_or_group_enrols_nothing(device, tmp_path, rows, cause):
+    (tmp_path / "tags.csv").write_text(f"name,id,kind,groups\n{rows}\n")
+    with pytest.raises(RadiofixError, match=cause):
+        device("import", tmp_path / "tags.csv")
+    assert device("list")[0] == "name,id\n"
+
+
+def test_a_kind_and_groups_stay_until_they_are_given_again(device):
+    device("add", "pump", MAC, "--kind", "asset", "--group", "Pumps", "--group", "icu")
+    device("add", "pump", OTHER)
+    assert device("list")[0].count(",asset,icu;pumps") == 2
+    assert "pump: asset, spare." in device("set", "pump", "--group", "spare")[0]
+    assert "pump: asset." in device("set", "pump", "--no-groups")[0]
+    device("remove", "pump")
+    assert "pump" not in device("list")[0]

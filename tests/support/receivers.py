@@ -1,8 +1,10 @@
 """Receivers' packets played as ESPresense messages, through a bridge and two workers."""
 
 import contextlib
+import functools
 import json
 import time
+from itertools import groupby
 from types import SimpleNamespace
 
 import numpy as np
@@ -15,6 +17,7 @@ from radiofix_schemas.messages import Location
 from radiofix_store import open_store
 from tests.support.mqtt import Probe
 from tests.support.processes import start_radiofix
+from tests.support.sources import Packet
 from tests.support.waiting import wait_until
 
 
@@ -53,6 +56,16 @@ def locations(probe):
     return [Location.model_validate_json(message.payload) for message in heard]
 
 
+def _address(receiver):
+    return receiver.removeprefix("rx-")
+
+
+@functools.cache
+def _tetam_model(data):
+    survey = pd.read_csv(data / "tetam/survey.csv.gz").rename(columns=_address)
+    return radiofix.fit(survey, kind="heard")
+
+
 class TetamWalks:
     """The real walks of a tag past 12 receivers, each moved to start at time 0."""
 
@@ -61,7 +74,8 @@ class TetamWalks:
         self.packets = self._read("packets/tetam-walks.csv.gz").sort_values("time")
         walks = self.packets.device.unique()
         self._ids = {walk: f"020000bb00{number:02x}" for number, walk in enumerate(walks)}
-        self._model = radiofix.fit(self._data / "tetam/survey.csv.gz", kind="heard")
+        self.packets["receiver"] = self.packets.receiver.map(_address)
+        self._model = _tetam_model(self._data)
         with open_store(store, "default") as opened:
             opened.models.push(self._model)
             opened.enrolment.add(
@@ -74,12 +88,23 @@ class TetamWalks:
         found = radiofix.locate(self._model, truth.drop(columns=["x", "y", "floor"]), "track")
         return np.hypot(found.x - truth.x, found.y - truth.y).mean()
 
-    def live_errors(self, probe):
-        """Play all walks at once in real time, and give each location's error in metres."""
+    def live_errors(self, probe, send=None, every=0.01):
+        """Play all walks at once in real time, and give each location's error in metres.
+
+        `send` takes the packets of `every` so many seconds. By default they go as ESPresense's.
+        """
+
+        def as_espresense(packets):
+            assert all(probe.publish(espresense(p.device, p.rssi, p.receiver)) for p in packets)
+
+        rows = list(self.packets.itertuples())
         started = time.time()
-        for packet in self.packets.itertuples():
-            time.sleep(max(0, started + packet.time - time.time()))
-            assert probe.publish(espresense(self._ids[packet.device], packet.rssi, packet.receiver))
+        for step, own in groupby(rows, lambda row: row.time // every):
+            time.sleep(max(0, started + (step + 1) * every - time.time()))
+            packets = [
+                Packet(r.receiver, self._ids[r.device], r.rssi, started + r.time) for r in own
+            ]
+            (send or as_espresense)(packets)
         time.sleep(2)  # for the last window to close
         errors = []
         for location in locations(probe):
@@ -89,6 +114,6 @@ class TetamWalks:
         return np.array(errors)
 
     def _read(self, name):
-        table = pd.read_csv(self._data / name)
+        table = pd.read_csv(self._data / name).rename(columns=_address)
         table["time"] -= table.groupby("device").time.transform("min")
         return table[table.time < self._seconds]

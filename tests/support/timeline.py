@@ -26,7 +26,7 @@ class Timeline:
         self.now = self.resumed = self.wall_step = 0.0
         self.down = set()  # receivers
         self.events, self.answers, self.states = [], [], defaultdict(list)
-        self.clashes = set()
+        self.clashes, self.feeds = set(), False
         locators = {kind: Locator(office_model(kind=kind)) for kind in ("scan", "heard")}
         self._snapshot, self._deadlines = SiteSnapshot(locators=locators), {}
         self.follow_settings()
@@ -94,7 +94,7 @@ class Timeline:
         return Moment(now, self.wall_step, resumed, False, *self._settings, self.down.issuperset)
 
     def _commit(self, write):
-        assert self._table.commit([write], NOON + self.now) == [True]
+        assert self._table.commit([write._replace(feed=self.feeds)], NOON + self.now) == [True]
         self._deadlines[write.device] = write.deadline
         if not write.state:
             del self._deadlines[write.device]

@@ -1,1 +1,1 @@
-"""Turns other projects' receivers into radiofix's."""
+"""Turns what other projects' receivers and phones' apps send into radiofix's frames."""

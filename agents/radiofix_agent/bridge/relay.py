@@ -1,98 +1,161 @@
-"""Gathers readings into each receiver's frames, and keeps its status. No I/O."""
+"""Gathers reports into receivers' and phones' frames, and keeps their statuses. No I/O."""
 
+import logging
 import math
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable
-from statistics import fmean
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 
-from radiofix_agent.bridge.formats import Liveness, Reading, room_of, translate
+from radiofix_agent.bridge.phones import WIFI_HOLDS_SECONDS, PhoneScans
+from radiofix_agent.bridge.report import Report, Sighting, Sign, Source
+from radiofix_agent.bridge.roster import Roster, Sender
+from radiofix_agent.bridge.routes import Routes
+from radiofix_agent.bridge.sources import SOURCES
 from radiofix_broker.client.capture import BRIDGED
-from radiofix_broker.client.statuses import OFFLINE, online, status_message
 from radiofix_broker.mqtt import Message
-from radiofix_schemas.frames import HeardFrame, encode
-from radiofix_schemas.topics import topic
+from radiofix_schemas.frames import ScanFrame, encode
+from radiofix_schemas.topics import Channel, topic
 
-MAX_RECEIVERS = 5_000
-SILENCE_SECONDS = 30.0  # after which one with no last will is offline; Theengs pauses for 5
+log = logging.getLogger(__name__)
+
+SILENCE_SECONDS = 30.0  # after which a receiver with no last will is offline; Theengs pauses for 5
 MAX_DEVICES_PER_FRAME = 200  # even with the longest ids, this is within a frame's size
+LIVE_SECONDS = 10.0  # an older sighting goes to history, at its own time
+WRONG_CLOCK_SECONDS = 7 * 86_400.0  # a time further back is no backlog
+BACKLOG_SECONDS = 30.0  # a gateway whose times stay old for longer has had its clock set
+
+
+@dataclass(slots=True)
+class _Heard:
+    """One receiver's sightings for one frame."""
+
+    levels: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    ages: list[float] = field(default_factory=list)
+
+    def add(self, sighting: Sighting, age: float) -> None:
+        self.ages.append(age)
+        self.levels[sighting.device].append(sighting.rssi)
+        if sighting.address:
+            self.levels[sighting.address].append(sighting.rssi)
 
 
 class Relay:
-    """Remembers receivers, and no device for longer than it takes to pass it on."""
+    """Remembers receivers and phones, and no other device for longer than it takes to pass on."""
 
     def __init__(
         self,
         site: str,
         publish: Callable[[Message], bool],
         clock: Callable[[], float] = time.monotonic,
+        mappings: Iterable[Source] = (),
     ) -> None:
         self.dropped = 0
         self._site, self._publish, self._clock = site, publish, clock
-        self._online: dict[str, bool] = {}
-        self._expires: dict[str, float] = {}  # when each is taken for dead, if it stays silent
-        self._rooms: dict[str, str | None] = {}
-        self._rssi: defaultdict[str, dict[str, list[float]]] = defaultdict(dict)
+        self._receivers = Roster(site, "status/receiver", SILENCE_SECONDS, publish)
+        self._phones = Roster(site, "status/agent", WIFI_HOLDS_SECONDS, publish)
+        self._live: dict[str, _Heard] = defaultdict(_Heard)
+        self._scans: dict[str, PhoneScans] = {}
+        self._logged: set[tuple[str, str]] = set()
         self._lock = threading.Lock()
+        self.routes = Routes(site, [*SOURCES.values(), *mappings])
 
     def take(self, message: Message) -> None:
-        """Take in a message from a receiver."""
-        update = translate(message.topic, message.payload)
-        with self._lock:
-            if update and update.receiver not in self._rooms and len(self._rooms) < MAX_RECEIVERS:
-                self._rooms[update.receiver] = room_of(message.topic)
-            match update:
-                case Liveness(receiver, is_online):
-                    if self._note(receiver, is_online=is_online):
-                        self._expires[receiver] = math.inf  # it has a last will
-                # A retained reading may be days old, and carries no time.
-                case Reading(receiver, device, rssi, address) if not message.retain:
-                    if self._note(receiver, is_online=True):
-                        due = self._clock() + SILENCE_SECONDS
-                        self._expires[receiver] = max(self._expires.get(receiver, due), due)
-                        for name in filter(None, (device, address)):
-                            self._rssi[receiver].setdefault(name, []).append(rssi)
+        """Take in a message from the receivers' broker."""
+        for source in self.routes.matching(message.topic) if message.payload else ():
+            report = source.report(message.topic.split("/"), message.payload)
+            if message.retain:  # it may be days old
+                report = Report(signs=[sign for sign in report.signs if sign.has_will])
+            self.add(source, report, time.time())
+            for cause in {(source.name, cause) for cause in report.skipped} - self._logged:
+                self._logged.add(cause)
+                log.warning("%s: skipping a message or a part of one, as %s", *cause)
 
-    def flush(self, now: float) -> None:
-        """Publish what each receiver has heard since the last flush."""
+    def add(self, source: Source, report: Report, wall: float) -> int:
+        """Take in a report that came at a Unix time. Return how many sightings were old."""
         with self._lock:
-            gathered, self._rssi = self._rssi, defaultdict(dict)
+            now = self._clock()
+            for sign in report.signs:
+                self.dropped += not self._receivers.note(sign.receiver, BRIDGED, now, sign)
+            for reading in report.readings:
+                if self._phones.note(reading.phone, source.name, now, Sign(reading.phone)):
+                    scans = self._scans.setdefault(reading.phone, PhoneScans())
+                    self._send("scan", reading.phone, scans.add(reading, now))
+            return self._add_sightings(source, report, now, wall)
+
+    def flush(self, wall: float) -> None:
+        """Publish what each receiver has heard since the last flush, and each finished scan."""
+        with self._lock:
+            gathered, self._live = self._live, defaultdict(_Heard)
+            for phone, scans in list(self._scans.items()):
+                self._send("scan", phone, scans.due(self._clock()))
+                if self._clock() - scans.heard_at > WIFI_HOLDS_SECONDS:
+                    del self._scans[phone]
         for receiver, heard in gathered.items():
-            means = [(device, round(fmean(levels), 2)) for device, levels in heard.items()]
-            for start in range(0, len(means), MAX_DEVICES_PER_FRAME):
-                rssi = dict(means[start : start + MAX_DEVICES_PER_FRAME])
-                frame = HeardFrame(t=now, rssi=rssi, age=0.0)
-                sent = self._publish(Message(topic(self._site, "heard", receiver), encode(frame)))
-                self.dropped += not sent
+            self._send("heard", receiver, _frames(heard, wall, live=True))
 
     def repeat_statuses(self) -> None:
-        """Repeat the receivers' heartbeats. Workers count them as down once this stops."""
+        """Repeat the heartbeats of those that are up, and tell of those that have fallen silent."""
         with self._lock:
-            for receiver in self._online:
-                self._online[receiver] &= self._clock() < self._expires[receiver]
-                self._publish_status(receiver)
+            for roster in (self._receivers, self._phones):
+                roster.repeat(self._clock())
 
-    def lose_receivers(self) -> None:
-        """Say that every receiver is out of reach, and forget them until they are heard from."""
+    def lose_senders(self) -> None:
+        """Say that every receiver and phone is out of reach."""
         with self._lock:
-            for receiver in list(self._online):
-                self._note(receiver, is_online=False)
-            self._online.clear()
-            self._expires.clear()
-            self._rooms.clear()
+            for roster in (self._receivers, self._phones):
+                roster.lose_all()
 
-    def _note(self, receiver: str, *, is_online: bool) -> bool:
-        """Publish a change of status. False if MAX_RECEIVERS leaves this one out."""
-        if receiver not in self._online and len(self._online) >= MAX_RECEIVERS:
-            self.dropped += 1
-            return False
-        if self._online.get(receiver) != is_online:
-            self._online[receiver] = is_online
-            self._publish_status(receiver)
-        return True
+    def _add_sightings(self, source: Source, report: Report, now: float, wall: float) -> int:
+        names = {one.receiver for one in report.sightings}
+        senders = {n: s for n in names if (s := self._receivers.note(n, BRIDGED, now))}
+        self.dropped += len(names) - len(senders)
+        if not senders:
+            return 0
+        times = [one.t for one in report.sightings if one.t is not None]
+        newest = max([*times, report.sent or 0.0])
+        if source.right_clock:
+            is_right = any(-LIVE_SECONDS < wall - t < WRONG_CLOCK_SECONDS for t in times)
+        else:
+            is_right = _is_backlog(next(iter(senders.values())), wall - newest, now)
+        present = wall if is_right else newest  # on the source's clock
+        old: dict[tuple[str, int], _Heard] = defaultdict(_Heard)
+        for one in report.sightings:
+            age = 0.0 if one.t is None else max(0.0, present - one.t)
+            if one.receiver not in senders or age > WRONG_CLOCK_SECONDS:
+                self.dropped += 1
+            elif age <= LIVE_SECONDS:
+                self._live[one.receiver].add(one, age)
+            else:
+                old[one.receiver, int(wall - age)].add(one, age)
+        for (receiver, _), heard in sorted(old.items()):
+            self._send("heard", receiver, _frames(heard, wall, live=False))
+        return sum(len(heard.ages) for heard in old.values())
 
-    def _publish_status(self, receiver: str) -> None:
-        room = self._rooms.get(receiver)
-        status = online(scanner=BRIDGED, room=room) if self._online[receiver] else OFFLINE
-        self._publish(status_message(topic(self._site, "status/receiver", receiver), status))
+    def _send(self, channel: Channel, name: str, frames: Iterable[ScanFrame]) -> None:
+        for frame in frames:
+            message = Message(topic(self._site, channel, name), encode(frame))
+            self.dropped += not self._publish(message)
+
+
+def _is_backlog(sender: Sender, lag: float, now: float) -> bool:
+    """A gateway's clock may show local time, or 1970. It is believed once it has been right."""
+    if abs(lag) <= LIVE_SECONDS:
+        sender.right_until = math.inf
+        return False
+    sender.right_until = min(sender.right_until, now + BACKLOG_SECONDS)
+    return now < sender.right_until and 0 < lag < WRONG_CLOCK_SECONDS
+
+
+def _frames(heard: _Heard, wall: float, *, live: bool) -> list[ScanFrame]:
+    """Ids are in their one spelling already, and checking a crowd of them again would be slow."""
+    age = sum(heard.ages) / len(heard.ages)
+    t, waited = round(wall - age, 3), 0.0 if live else round(age, 3)
+    means = [(device, round(sum(own) / len(own), 2)) for device, own in heard.levels.items()]
+    return [
+        ScanFrame.model_construct(
+            t=t, rssi=dict(means[at : at + MAX_DEVICES_PER_FRAME]), age=waited
+        )
+        for at in range(0, len(means), MAX_DEVICES_PER_FRAME)
+    ]

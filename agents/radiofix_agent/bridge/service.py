@@ -3,10 +3,11 @@
 import logging
 import threading
 import time
+from collections.abc import Sequence
 
 from radiofix_agent import VERSION
-from radiofix_agent.bridge.formats import FILTERS
 from radiofix_agent.bridge.relay import Relay
+from radiofix_agent.bridge.report import Source
 from radiofix_broker.background import repeating
 from radiofix_broker.client.statuses import HEARTBEAT_SECONDS, OFFLINE, online, status_message
 from radiofix_broker.mqtt import Broker, Connection, RefusedError
@@ -18,7 +19,12 @@ FLUSH_SECONDS = 0.1  # short beside a worker's window, yet a crowd costs few fra
 
 
 def run_bridge(
-    broker: Broker, site: str, stop: threading.Event, *, source: Broker | None = None
+    broker: Broker,
+    site: str,
+    stop: threading.Event,
+    *,
+    source: Broker | None = None,
+    mappings: Sequence[Source] = (),
 ) -> None:
     """Bridge until `stop` is set. The receivers use `source`, or else the site's own broker."""
     status_topic = topic(site, "status/bridge", broker.username or "bridge")
@@ -36,10 +42,10 @@ def run_bridge(
         on_refused=refusals.append,
         will=status_message(status_topic, OFFLINE),
     )
-    relay = Relay(site, outgoing.publish)
+    relay = Relay(site, outgoing.publish, mappings=mappings)
     incoming = Connection(source or broker, on_message=relay.take, on_refused=refusals.append)
-    for topic_filter in FILTERS:
-        incoming.subscribe(topic_filter)
+    for topic_filter, reader in relay.routes.filters.items():
+        incoming.subscribe(topic_filter, optional=reader.optional)
 
     with incoming.start(wait=True), outgoing.start(wait=True):
         log.info("bridging the receivers at %s to the site %s", incoming.broker, site)
@@ -49,9 +55,9 @@ def run_bridge(
                 relay.flush(time.time())
                 connected = incoming.connected
                 if was_connected and not connected:
-                    relay.lose_receivers()
+                    relay.lose_senders()
                 was_connected = connected
-        relay.lose_receivers()
+        relay.lose_senders()
         outgoing.publish(status_message(status_topic, OFFLINE))
     if refusals:
         raise RefusedError(refusals[0])

@@ -105,7 +105,7 @@ class Capture:
                 yield frame, receivers.down(self.required)
 
     def _silent(self) -> RadiofixError:
-        cause = "its agent runs"
+        cause = "its agent runs, or for a phone its app and a bridge"
         if self.kind == "heard":
             cause = "it is enrolled, a receiver hears it, and a worker and any bridge run"
         return RadiofixError(

@@ -19,7 +19,7 @@ from radiofix_schemas.errors import RadiofixError
 def run(app: typer.Typer) -> None:
     """Run a command. An error that the user can fix ends it with one message and status 1."""
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
-    for package in ("", "_agent", "_broker", "_dashboard", "_site", "_store", "_worker"):
+    for package in ("", "_agent", "_broker", "_dashboard", "_sinks", "_site", "_store", "_worker"):
         logging.getLogger(f"radiofix{package}").setLevel(logging.INFO)
     cast("io.TextIOWrapper", sys.stdout).reconfigure(encoding="utf-8")  # whatever the locale
     command = typer.main.get_command(app)

@@ -29,7 +29,9 @@ def dashboard(
     key_file: Annotated[Path | None, lan_option(metavar="FILE", help="The private key.")] = None,
 ) -> None:
     """Serve a site's live map, history, set-up and health, with their HTTP API."""
+    from radiofix_agent.bridge.inlet import Inlet
     from radiofix_dashboard.access import Access
+    from radiofix_dashboard.dashboard import Host
     from radiofix_dashboard.server import run
 
     address = link.address()
@@ -39,4 +41,5 @@ def dashboard(
     with where.open() as store, listen(host, http_port, "--http-port") as listener:
         url = access.urls[0] if access.public else f"http://{host}:{listener.getsockname()[1]}"
         typer.echo(f"Dashboard: {url}")
-        run(address, store, listener, stop=stop, access=access)
+        with Inlet(address, store.site_name) as inlet:
+            run(address, store, listener, Host(inlet, access), stop)

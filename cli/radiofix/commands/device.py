@@ -1,4 +1,4 @@
-"""`radiofix device`: choose which of the devices that receivers hear are tracked."""
+"""`radiofix device`: which of the devices that receivers hear are tracked, and what devices are."""
 
 import sys
 from pathlib import Path
@@ -11,14 +11,20 @@ from radiofix.options.store import SiteOptions
 from radiofix_broker.client.discovery import discover as discover_devices
 from radiofix_broker.commands import App, LinkOptions, stop_on_signal
 from radiofix_schemas.errors import RadiofixError
-from radiofix_schemas.messages import DeviceKind
+from radiofix_schemas.groups import Description, device_kind
 from radiofix_schemas.spreadsheet import write_csv
 from radiofix_site.enrolment import enrol, unenrol
+from radiofix_site.groups import describe, known_devices
 
-app = App(help="Enrol the tags and phones that receivers may track.")
+app = App(help="Enrol the tags and phones that receivers may track, and group devices.")
 
 NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="What it is tracked as.")]
 ExactOption = Annotated[bool, typer.Option("--exact", help="Take ids that look mistyped, too.")]
+KindOption = Annotated[str | None, typer.Option(metavar="person|asset", help="At first, person.")]
+GroupOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME", help="Its groups from now on; repeat it for more."),
+]
 
 
 @app.command()
@@ -48,25 +54,48 @@ def add(
         list[str], typer.Argument(metavar="ID...", help="From `discover`, or a MAC or irk: id.")
     ],
     where: SiteOptions,
-    kind: Annotated[
-        DeviceKind | None, typer.Option(help="A thing occupies no room. At first, person.")
-    ] = None,
+    kind: KindOption = None,
+    group: GroupOption = None,
     exact: ExactOption = False,
 ) -> None:
     """Track a device under a name."""
+    description = Description(device_kind(kind) if kind else None, group)
     with where.open() as store:
-        enrol(store, [(name, text) for text in ids], exact=exact, kind=kind)
+        enrol(store, [(name, text) for text in ids], {name: description}, exact=exact)
     typer.echo(f"Enrolled {name}.")
+
+
+@app.command("set")
+def set_(
+    name: NameArgument,
+    where: SiteOptions,
+    kind: KindOption = None,
+    group: GroupOption = None,
+    no_groups: Annotated[bool, typer.Option("--no-groups", help="Take it out of all.")] = False,
+) -> None:
+    """Set the kind or groups of any device, enrolled or one that scans."""
+    if not (kind or group or no_groups) or (group and no_groups):
+        raise RadiofixError("give --kind, or either --group or --no-groups")
+    description = Description(device_kind(kind) if kind else None, () if no_groups else group)
+    with where.open() as store:
+        is_new = name not in store.device_facts.all() and not store.tracks.get(name)
+        describe(store, {name: description})
+        typer.echo(f"{name}: {', '.join(store.device_facts.membership().groups_of(name))}.")
+    if is_new:
+        typer.echo("No device of that name has been located yet.", err=True)
 
 
 @app.command("import")
 def import_(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A table of name and id.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A table of name, id, kind and groups.")
+    ],
     where: SiteOptions,
     column: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="ROLE=NAME", help="The column that holds name or id. May be repeated."
+            metavar="ROLE=NAME",
+            help="The column that holds name, id, kind or groups. May be repeated.",
         ),
     ] = None,
     ignore: reading.IgnoreOption = None,
@@ -78,18 +107,23 @@ def import_(
     from radiofix_estimator.surveys import Hints, read_devices
 
     hints = Hints(reading.parse_columns(column), ignore or (), sheet=sheet, header=not no_header)
-    pairs = read_devices(file, hints, reading.tell, exact=exact)
+    listed = read_devices(file, hints, reading.tell, exact=exact)
     with where.open() as store:
-        enrol(store, pairs, exact=exact)
-    typer.echo(f"Devices enrolled: {len(dict(pairs))}.")
+        enrol(store, *listed, exact=exact)
+    typer.echo(f"Devices enrolled: {len(dict(listed.ids))}.")
 
 
 @app.command("list")
 def list_(where: SiteOptions) -> None:
-    """Print the enrolled devices, as the CSV that `import` reads."""
+    """Print the devices as the CSV that `import` reads, with kinds and groups if any has one."""
     with where.open() as store:
-        rows = sorted((name, identity) for identity, name in store.enrolment.names().items())
-    write_csv(sys.stdout, [("name", "id"), *rows])
+        rows = [
+            (name, identity, kind, ";".join(groups))
+            for name, ids, kind, groups in known_devices(store)
+            for identity in ids or [""]
+        ]
+    width = 4 if any(row[2:] != ("person", "") or not row[1] for row in rows) else 2
+    write_csv(sys.stdout, [row[:width] for row in [("name", "id", "kind", "groups"), *rows]])
 
 
 @app.command()

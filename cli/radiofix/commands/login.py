@@ -1,16 +1,20 @@
 """`radiofix login`."""
 
 import shlex
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from radiofix.options.store import DEFAULT_DATA_DIR, DataDirOption
 from radiofix_broker.commands import DEFAULT_SITE, App, SiteOption
-from radiofix_broker.hosting.mosquitto.roles import Role
+from radiofix_broker.hosting.mosquitto.roles import PHONE_ROLES, Role
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.names import check_name
+
+if TYPE_CHECKING:
+    from radiofix_broker.hosting.mosquitto.phones import PhoneSettings
 
 app = App(help="Issue and revoke logins for `up --lan` and `radiofix broker`.")
 
@@ -54,6 +58,8 @@ def add(
     """Issue logins. Writes a password file for each, and prints the command that uses it."""
     from radiofix_broker.hosting.mosquitto import certificates, logins
     from radiofix_broker.hosting.mosquitto.folder import broker_folder, write_private
+    from radiofix_broker.hosting.mosquitto.phones import phone_settings
+    from radiofix_broker.hosting.mosquitto.public_certificate import is_public
     from radiofix_broker.hosting.mosquitto.server import last_address
 
     folder, wanted = broker_folder(data_dir), _names(names, from_file)
@@ -66,22 +72,29 @@ def add(
         for name in wanted
     }
     files = {login: output / f"{login.username}.password" for login in new}
+    phones = [phone_settings(folder, *one) for one in new.items() if role in PHONE_ROLES]
+    ca_file = None if is_public(folder) or phones else output / CA_FILE
     output.mkdir(0o700, parents=True, exist_ok=True)
-    (output / CA_FILE).write_bytes(certificates.authority(folder).read_bytes())
+    if ca_file:
+        ca_file.write_bytes(certificates.authority(folder).read_bytes())
     for login, password in new.items():
         write_private(files[login], password.encode())
     logins.issue(folder, new)
     _apply(folder, f"Issued {_count(len(new))} in the role {role}.")
+    if phones:
+        _show_phones(phones, output)
+        return
     if role == Role.PLAIN_GATEWAY:
         typer.echo("Give each node the broker's --plain-port, and its login:", err=True)
         for login, file in files.items():
             typer.echo(f"user {login.username}, with the password in {file}")
         return
-    typer.echo(f"Move its password file and {CA_FILE} to where a login is used, and run:", err=True)
+    needed = f"its password file and {CA_FILE}" if ca_file else "its password file"
+    typer.echo(f"Move {needed} to where a login is used, and run:", err=True)
     address = last_address(folder)
     for login, file in files.items():
         options = ["--broker", address, "--username", login.username]
-        options += ["--password-file", file, "--ca-file", output / CA_FILE]
+        options += ["--password-file", file, *(["--ca-file", ca_file] if ca_file else [])]
         options += [word for each in sites or () for word in ("--site", each)]
         command = _COMMANDS.get(role, "").format(name=shlex.quote(login.name))
         typer.echo(f"{command} {shlex.join(map(str, options))}".strip())
@@ -115,6 +128,21 @@ def revoke(
     folder, unwanted = broker_folder(data_dir), _names(names, from_file)
     logins.revoke(folder, site, unwanted)
     _apply(folder, f"Revoked {_count(len(unwanted))}.")
+
+
+def _show_phones(phones: "list[PhoneSettings]", output: Path) -> None:
+    from radiofix_schemas.files import replacing
+
+    typer.echo("Scan a code in Network Survey's MQTT settings. The site needs a bridge.", err=True)
+    if len(phones) == 1 and sys.stdout.isatty():  # it holds the password, so not into a log
+        phones[0].qr_code().terminal(compact=True)
+    for phone in phones:
+        with replacing(picture := output / f"{phone.username}.png") as file:
+            phone.qr_code().save(file, kind="png", scale=8)
+        where = f"host {phone.host}, port {phone.port}, {'TLS' if phone.tls else 'no TLS'}"
+        typer.echo(f"{picture}; for Sensor Logger: {where}, topic {phone.prefix}sensor-logger")
+    if phones[0].warning:
+        typer.echo(phones[0].warning, err=True)
 
 
 def _names(given: list[str] | None, file: Path | None) -> list[str]:

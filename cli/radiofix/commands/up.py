@@ -9,6 +9,8 @@ import typer
 from radiofix.options import servers
 from radiofix.options.reading import ReadOptions
 from radiofix.options.store import SiteOptions
+from radiofix_agent.bridge.sources.mapping import read_mappings
+from radiofix_agent.commands.bridge import MappingOption
 from radiofix_broker.commands import stop_on_signal
 from radiofix_broker.commands.options import LoginOptions
 from radiofix_schemas.errors import RadiofixError
@@ -19,6 +21,7 @@ def up(
     login: LoginOptions,
     where: SiteOptions,
     reading: ReadOptions,
+    serving: servers.LanOptions,
     survey: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A survey to fit, if it is new or changed.")
     ] = None,
@@ -28,17 +31,15 @@ def up(
     mqtt_port: servers.MqttPortOption = None,
     http_port: servers.HttpPortOption = 8080,
     bridge: Annotated[
-        bool, typer.Option("--bridge", help="Use ESPresense and Theengs nodes as receivers.")
+        bool, typer.Option("--bridge", help="Take levels from gateways, access points and phones.")
     ] = False,
+    mapping: MappingOption = None,
     home_assistant: servers.HomeAssistantOption = None,
     history: servers.HistoryOption = None,
     history_days: servers.HistoryDaysOption = None,
     lan: Annotated[
         bool, servers.lan_option("--lan", help="Run Mosquitto with TLS and logins, on port 8883.")
     ] = False,
-    bind: servers.BindOption = None,
-    hostname: servers.HostnameOption = None,
-    plain_port: servers.PlainPortOption = None,
     broker: Annotated[
         str | None,
         typer.Option(metavar="URL", help="Use a broker that you have.", rich_help_panel="Broker"),
@@ -47,8 +48,9 @@ def up(
     """Run a whole site: broker, store, worker and dashboard. By default, for this machine only."""
     if broker and (lan or mqtt_port is not None):
         raise RadiofixError("with --broker or RADIOFIX_BROKER, leave out --lan and --mqtt-port")
-    if (bind or hostname or plain_port is not None) and not lan:
-        raise RadiofixError("--bind, --hostname and --plain-port go with --lan")
+    if not lan:
+        serving.refuse()
+    mappings = read_mappings(mapping) if mapping else []
     from radiofix.fitting import fit_survey_file
     from radiofix.hosting import brokers
     from radiofix.hosting.directions import directions
@@ -64,9 +66,8 @@ def up(
         if broker:
             mqtt = brokers.users_own(login.at(broker))
         elif lan:
-            mqtt = brokers.secured(
-                where.data_dir, where.site, mqtt_port, bind, hostname or (), plain_port
-            )
+            mqtt = brokers.secured(serving.broker(where.data_dir, mqtt_port), where.site)
+            brokers.check_mapped_topics(mappings)
         else:
             mqtt = brokers.embedded(mqtt_port)
         page = open_page(http_port, mqtt, store)
@@ -75,9 +76,11 @@ def up(
         stop = stop_on_signal()
         with Services(stop, store) as services:
             services.worker(mqtt.worker, where.url, settings, host=mqtt)
-            services.dashboard(mqtt.dashboard, page)
-            if bridge:
-                services.bridge(mqtt.bridge)
+            services.dashboard(
+                mqtt.dashboard, page, broker_folder=mqtt.lan.folder if mqtt.lan else None
+            )
+            if bridge or mappings:
+                services.bridge(mqtt.bridge, mappings)
             if not stop.is_set():
                 typer.echo(directions(mqtt, page, store, where.data_dir, login.password_file))
             stop.wait()

@@ -4,14 +4,15 @@ import logging
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
 
+from radiofix_agent.bridge.report import Source
 from radiofix_broker.commands.running import stopping_on_signal
 from radiofix_broker.hosting.embedded_process import EmbeddedProcess
 from radiofix_broker.mqtt import Broker, wait_for_broker
+from radiofix_schemas.errors import RadiofixError
 
 if TYPE_CHECKING:
     from radiofix_broker.hosting.mosquitto.server import SecuredBroker
@@ -51,22 +52,26 @@ def users_own(address: Broker) -> SiteBroker:
     return SiteBroker(nullcontext(), address, address, address, address)
 
 
-def secured(
-    data_dir: Path,
-    site: str,
-    port: int | None,
-    bind: str | None,
-    hostnames: Sequence[str],
-    plain_port: int | None,
-) -> SiteBroker:
+def secured(server: "SecuredBroker", site: str) -> SiteBroker:
     """Mosquitto, with a login for each service that lasts until the next start."""
     from radiofix_broker.hosting.mosquitto.logins import Login
     from radiofix_broker.hosting.mosquitto.roles import Role
-    from radiofix_broker.hosting.mosquitto.server import SecuredBroker
 
-    server = SecuredBroker(data_dir, port, bind, hostnames, plain_port)
     worker, dashboard, bridge = (
         server.admit(Login(site=site, name=f"up-{role}", role=role))
         for role in (Role.WORKER, Role.DASHBOARD, Role.BRIDGE)
     )
     return SiteBroker(server, server.address, worker, dashboard, bridge, lan=server)
+
+
+def check_mapped_topics(mappings: Sequence[Source]) -> None:
+    """Refuse a mapping whose topic the secured broker would deliver nothing on."""
+    from radiofix_broker.hosting.mosquitto.logins import role_rules
+
+    allowed = tuple(one[:-1] for one in role_rules()["bridge"]["read"] if one.endswith("/#"))
+    for source in mappings:
+        if not source.filters[0].startswith(allowed):
+            raise RadiofixError(
+                f"under --lan no gateway may publish on {source.filters[0]}: have it, and the"
+                f" mapping {source.name}, use a topic that starts with gateways/"
+            )

@@ -34,6 +34,7 @@ def directions(
     if broker.lan:
         steps = {
             "Add a device": f"radiofix login add NAME{here}",
+            "Add a phone": f"radiofix login add NAME --role phone{here}",
             "Add a viewer": f"radiofix login add NAME --role viewer{here}",
         }
         if broker.lan.plain_address:

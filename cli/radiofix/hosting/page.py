@@ -33,7 +33,7 @@ def open_page(port: int, broker: SiteBroker, store: Store) -> Page:
     """Beside Mosquitto, with its certificate, once there is a user who could log in."""
     if not (broker.lan and store.users.all()):
         return local_page(port)
-    listener, folder = listen(broker.lan.bind, port, "--http-port"), broker.lan.folder
+    listener = listen(broker.lan.bind, port, "--http-port")
     urls = tuple(f"https://{host}:{listener.getsockname()[1]}" for host in broker.lan.hosts)
-    access = Access(urls=urls, cert_file=folder / "server.crt", key_file=folder / "server.key")
+    access = Access(urls=urls, cert_file=broker.lan.cert_file, key_file=broker.lan.key_file)
     return Page(listener, access, urls[0])

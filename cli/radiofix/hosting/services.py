@@ -1,17 +1,20 @@
 """The worker, dashboard and bridge, each on a thread."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from pathlib import Path
 
 from radiofix.hosting.brokers import SiteBroker
 from radiofix.hosting.page import Page
+from radiofix_agent.bridge.inlet import Inlet
+from radiofix_agent.bridge.report import Source
 from radiofix_agent.bridge.service import run_bridge
 from radiofix_broker import Broker
 from radiofix_dashboard import server
-from radiofix_dashboard.dashboard import Truth
+from radiofix_dashboard.dashboard import Host, Truth
 from radiofix_store import Store
 from radiofix_worker import Worker
 
@@ -54,14 +57,21 @@ class Services(ExitStack):
         if host and worker.listening.is_set():
             self.callback(host.stop_lan)
 
-    def dashboard(self, broker: Broker, page: Page, truth: Truth | None = None) -> None:
+    def dashboard(
+        self,
+        broker: Broker,
+        page: Page,
+        truth: Truth | None = None,
+        broker_folder: Path | None = None,
+    ) -> None:
         """Serve the dashboard. Its socket is listening already, so nothing need wait for it."""
-        run = partial(server.run, broker, self._store, page.listener)
-        self.start(lambda leave: run(stop=leave, access=page.access, truth=truth))
+        inlet = self.enter_context(Inlet(broker, self._store.site_name))
+        host = Host(inlet, page.access, truth, broker_folder)
+        self.start(partial(server.run, broker, self._store, page.listener, host))
 
-    def bridge(self, broker: Broker) -> None:
-        """Pass on what ESPresense and Theengs receivers hear."""
-        self.start(partial(run_bridge, broker, self._store.site_name))
+    def bridge(self, broker: Broker, mappings: Sequence[Source] = ()) -> None:
+        """Pass on what gateways, access points and phones hear."""
+        self.start(partial(run_bridge, broker, self._store.site_name, mappings=mappings))
 
     @contextmanager
     def _in_background(self, run: Callable[[threading.Event], None]) -> Iterator[None]:

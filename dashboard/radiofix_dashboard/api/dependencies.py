@@ -50,3 +50,16 @@ async def known_site(site: str, dashboard: DashboardDep) -> None:
     """Refuse any site but the dashboard's own."""
     if site != dashboard.store.site_name:
         raise HTTPException(404, f"this dashboard serves the site {dashboard.store.site_name!r}")
+
+
+async def _body(request: Request) -> bytes:
+    return await request.body()
+
+
+# Read as a dependency, after the login is checked: FastAPI reads a declared body before it.
+Upload = Annotated[bytes, Depends(_body)]
+
+
+def takes(media_type: str, schema: dict[str, str]) -> dict[str, object]:
+    """How the API's description shows an upload."""
+    return {"requestBody": {"required": True, "content": {media_type: {"schema": schema}}}}

@@ -3,9 +3,9 @@
 import hashlib
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Header, HTTPException, Query, Response
 
-from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
+from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep, Upload, takes
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.limits import MAX_IMAGE_BYTES, MAX_SITE_BYTES
 from radiofix_schemas.names import Label
@@ -15,18 +15,6 @@ from radiofix_site import description
 router = APIRouter(prefix="/site", tags=["Site"])
 
 MAX_DESCRIPTION_BYTES = 20 * 1024 * 1024
-
-
-async def _body(request: Request) -> bytes:
-    return await request.body()
-
-
-# Read as a dependency, after the login is checked: FastAPI reads a declared body before it.
-Upload = Annotated[bytes, Depends(_body)]
-
-
-def _takes(media_type: str, schema: dict[str, str]) -> dict[str, object]:
-    return {"requestBody": {"required": True, "content": {media_type: {"schema": schema}}}}
 
 
 @router.get("")
@@ -42,7 +30,7 @@ def get_site(dashboard: DashboardDep, response: Response) -> Site:
     status_code=204,
     dependencies=EDITORS,
     max_body_size=MAX_DESCRIPTION_BYTES,
-    openapi_extra=_takes("application/json", {"$ref": "#/components/schemas/Site"}),
+    openapi_extra=takes("application/json", {"$ref": "#/components/schemas/Site"}),
 )
 def put_site(
     dashboard: DashboardDep, body: Upload, if_match: Annotated[str | None, Header()] = None
@@ -59,7 +47,7 @@ def put_site(
     status_code=204,
     dependencies=EDITORS,
     max_body_size=MAX_IMAGE_BYTES,
-    openapi_extra=_takes("image/*", {"type": "string", "format": "binary"}),
+    openapi_extra=takes("image/*", {"type": "string", "format": "binary"}),
 )
 def put_plan(
     dashboard: DashboardDep,
@@ -95,7 +83,7 @@ def export_site(dashboard: DashboardDep, response: Response) -> SiteFile:
     status_code=204,
     dependencies=EDITORS,
     max_body_size=MAX_SITE_BYTES,
-    openapi_extra=_takes("application/json", {"$ref": "#/components/schemas/SiteFile"}),
+    openapi_extra=takes("application/json", {"$ref": "#/components/schemas/SiteFile"}),
 )
 def import_site(dashboard: DashboardDep, body: Upload) -> None:
     """Replace the description and its images from an exported file."""

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from radiofix_broker.client.discovery import discover
 from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
+from radiofix_schemas.groups import AnyKind, Description
 from radiofix_schemas.names import Name
 from radiofix_site.enrolment import enrol, unenrol
 
@@ -22,6 +23,8 @@ class Enrolling(BaseModel):
     name: Name
     id: str = Field(description="A MAC address, or an iBeacon, Eddystone or `irk:` id")
     exact: bool = Field(default=False, description="Take an id that looks mistyped as it is")
+    kind: AnyKind | None = None
+    groups: list[str] | None = None
 
 
 class UnenrolledDevice(BaseModel):
@@ -44,7 +47,12 @@ def list_tags(dashboard: DashboardDep) -> dict[str, list[str]]:
 @router.post("", status_code=204)
 def enrol_tag(tag: Enrolling, dashboard: DashboardDep) -> None:
     """Track an address. An `irk:` secret is hashed before it is stored."""
-    enrol(dashboard.store, [(tag.name, tag.id)], exact=tag.exact)
+    enrol(
+        dashboard.store,
+        [(tag.name, tag.id)],
+        {tag.name: Description(tag.kind, tag.groups)},
+        exact=tag.exact,
+    )
 
 
 @router.post("/discover")

@@ -1,16 +1,19 @@
-"""A list of devices to enrol: a name and its ids in each row."""
+"""A list of devices to enrol: a name, its ids, its kind and its groups in each row."""
 
 from os import PathLike
+from typing import NamedTuple
 
 import numpy as np
 
 from radiofix_estimator.core import Texts
+from radiofix_estimator.core.text import list_names
 from radiofix_estimator.surveys import cell_text
 from radiofix_estimator.surveys.description import Log, describe_columns, tell
 from radiofix_estimator.surveys.header import NoHeaderError, read_table
 from radiofix_estimator.surveys.hints import Hints
 from radiofix_estimator.surveys.roles import claim_roles, named_columns
 from radiofix_estimator.surveys.table import Table
+from radiofix_schemas.groups import Description, device_kind, own_groups
 from radiofix_schemas.identities import check_device_id, device_id
 from radiofix_schemas.names import BadNameError, check_name, label
 
@@ -25,6 +28,8 @@ NAMES = {
     "uuid": ("uuid", "ibeaconuuid", "proximityuuid"),
     "major": ("major",),
     "minor": ("minor",),
+    "kind": ("kind", "devicekind"),
+    "groups": ("groups", "group", "devicegroup", "devicegroups"),
 }
 _IBEACON = ("uuid", "major", "minor")
 _NEEDED = (
@@ -33,14 +38,21 @@ _NEEDED = (
 )
 
 
+class DeviceList(NamedTuple):
+    """What a table says of its devices."""
+
+    ids: list[tuple[str, str]]  # each with its device's name first
+    descriptions: dict[str, Description]
+
+
 def read_devices(
     path: str | PathLike[str],
     hints: Hints | None = None,
     log: Log | None = None,
     *,
     exact: bool = False,
-) -> list[tuple[str, str]]:
-    """Pairs of a name and an id. Unless `exact`, an id that looks mistyped is refused."""
+) -> DeviceList:
+    """Unless `exact`, an id that looks mistyped is refused."""
     hints = hints or Hints()
     try:
         table = read_table(path, {name for names in NAMES.values() for name in names}, hints)
@@ -56,24 +68,47 @@ def read_devices(
     if "uuid" in roles:
         uuids, majors, minors = (table.texts(roles.get(role), label) for role in _IBEACON)
         ids.append(np.where(uuids == "", "", "ibeacon:" + uuids + "-" + majors + "-" + minors))
-    pairs = []
+    pairs, descriptions = [], _descriptions(table, roles, names)
     for row, name in enumerate(names):
         own = [column[row] for column in ids if column[row]]
-        if bool(name) != bool(own):
+        if bool(name) != bool(own) and not any(descriptions.get(name, ())):
             raise table.error(row, "a device needs both a name and an id")
         try:
             pairs += [(name, (device_id if exact else check_device_id)(text)) for text in own]
         except BadNameError as error:
             raise table.error(row, "; ".join(filter(None, [str(error), error.hint]))) from error
     tell(log, table, f"{len(pairs):,} ids", describe_columns(table, roles, []))
-    return pairs
+    if log and (without := sorted(descriptions.keys() - dict(pairs))):
+        log(f"With no id, and so only for devices that scan: {list_names(without, 5)}")
+    return DeviceList(pairs, descriptions)
+
+
+def _descriptions(table: Table, roles: dict[str, int], names: Texts) -> dict[str, Description]:
+    """A device's groups are those of all its rows."""
+    kinds, groups = (_cells(table, roles.get(role), "") for role in ("kind", "groups"))
+    found: dict[str, Description] = {}
+    for row, name in enumerate(names):
+        before = found.get(name, Description())
+        try:
+            kind = device_kind(kinds[row]) if kinds[row] else before.kind
+            own = own_groups([*(before.groups or ()), groups[row]]) if "groups" in roles else None
+        except BadNameError as error:
+            raise table.error(row, str(error)) from error
+        if before.kind not in (None, kind):
+            raise table.error(row, f"{name} is both a person and an asset")
+        if name:
+            found[name] = Description(kind, own)
+        elif kind or own:
+            raise table.error(row, "a device needs a name")
+    return found
 
 
 def _roles(table: Table, hints: Hints) -> dict[str, int]:
     roles = claim_roles(table, NAMES, hints)
     by_address = bool(roles.keys() & {"mac", "irk", "uuid"})
     if "id" in hints.columns:
-        roles = {role: at for role, at in roles.items() if role in {"name", *hints.columns}}
+        kept = {"name", "kind", "groups", *hints.columns}
+        roles = {role: at for role, at in roles.items() if role in kept}
     elif "id" in roles and by_address:
         if not np.isinf(table.word_values[table.codes[:, roles["id"]]]).any():
             del roles["id"]  # it numbers the rows
@@ -81,12 +116,12 @@ def _roles(table: Table, hints: Hints) -> dict[str, int]:
         taken = [*roles.values(), *named_columns(table, hints.ignore)]
         if (column := table.find("device", "tag", besides=taken)) is not None:
             roles["id"] = column
-    if "name" not in roles or not roles.keys() & {"id", "mac", "irk", "uuid"}:
+    if "name" not in roles or not roles.keys() & {"id", "mac", "irk", "uuid", "kind", "groups"}:
         raise table.error(None, _NEEDED)
     return roles
 
 
-def _cells(table: Table, column: int, prefix: str) -> Texts:
+def _cells(table: Table, column: int | None, prefix: str) -> Texts:
     def read(text: str) -> str:
         text = text.lower()
         return "" if text in cell_text.MISSING else prefix + text.removeprefix(prefix)

@@ -78,7 +78,7 @@ class EntityState:
 
     def _show_zone(self, zone: Zone) -> None:
         before = self._shown.pop(zone, None)
-        people = sorted(self._inside.get(zone, set()) - self._view.things)
+        people = sorted(self._inside.get(zone, set()) - self._view.assets)
         after = entities.zone_entity(
             self._site, zone, people, is_room=self._is_room.get(zone, False)
         )

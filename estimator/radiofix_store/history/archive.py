@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from radiofix_schemas.errors import RadiofixError
 from radiofix_store.history.blocks import Block, Kind
-from radiofix_store.history.records import HISTORY_VERSION, Stay, Total
+from radiofix_store.history.records import HISTORY_VERSION, Stay, Total, UsageBlock
 
 LOCK_SECONDS = 30.0  # that a transaction waits for another
 
@@ -29,6 +29,8 @@ class Notes(BaseModel):
     thinned_until: int = 0  # the hour before which points were thinned for want of space
     dropped_until: int = 0  # the hour before which they were dropped
     unsummed: set[int] = set()  # hours whose stays have changed since their totals were made
+    ungrouped: set[int] = set()  # hours whose usage is out of date
+    grouping: int | None = None  # the digest of the groups and time zone that the rest has
 
 
 class Archive(ABC):
@@ -76,8 +78,20 @@ class Archive(ABC):
         """Replace all the totals of an hour."""
 
     @abstractmethod
+    def summed_hours(self) -> list[int]:
+        """The hours that have totals."""
+
+    @abstractmethod
+    def usage(self, groups: Collection[str] | None, first: int, last: int) -> Iterator[UsageBlock]:
+        """The usage of some groups, or of all, from one day to another, by day."""
+
+    @abstractmethod
+    def put_usage(self, blocks: Sequence[UsageBlock]) -> None:
+        """Store usage in place of any of the same day and group. An empty block deletes."""
+
+    @abstractmethod
     def delete_before(self, time: float, totals_hour: int) -> None:
-        """Remove the whole blocks before a time, cut stays off there, and remove old totals."""
+        """Remove the whole blocks before a time, cut stays off there, and remove old sums."""
 
     @abstractmethod
     def erase(self, device: str) -> None:

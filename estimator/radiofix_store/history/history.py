@@ -9,17 +9,22 @@ from itertools import groupby
 from radiofix_schemas.limits import MAX_TIME
 from radiofix_schemas.messages import Event
 from radiofix_store.backend import SiteTables
-from radiofix_store.history import retention, version_1, writing
+from radiofix_store.devices import DeviceFacts
+from radiofix_store.history import retention, summing, version_1, writing
 from radiofix_store.history.archive import Archive, HistoryError
 from radiofix_store.history.records import (
+    DAY,
     HOUR,
+    LAST_HOUR,
     LONGEST_HOLD_SECONDS,
     Records,
     Stay,
     Total,
     TrackPoint,
+    UsageBlock,
     hour_of,
 )
+from radiofix_store.history.usage import Grouping
 from radiofix_store.settings import Settings
 from radiofix_store.tracks import Tracks
 
@@ -47,7 +52,7 @@ class History:
     ) -> None:
         self.journal = tables.journal
         self._site, self._tracks, self._chunks = site, tracks, tables.chunks
-        self._open_own, self._settings = own, settings
+        self._open_own, self._settings, self._facts = own, settings, DeviceFacts(tables.kv)
         self._archives: dict[str | None, Archive] = {}
         self._lock = threading.Lock()
 
@@ -106,9 +111,15 @@ class History:
         """The use of each room and zone in each hour that begins before `until`."""
         archive = self.catch_up()
         with archive.transaction() as held:
-            writing.sum_up_hours(held)
+            summing.sum_up_hours(held)
         totals = archive.totals(hour_of(since), hour_of(until))
         yield from (total for total in totals if total.hour * HOUR < until)
+
+    def usage(self, group: str, since: float, until: float) -> Iterator[UsageBlock]:
+        """A group's use of the rooms and zones, in each day of UTC that touches a range."""
+        archive = self.catch_up()
+        self._sum_up_usage(archive)
+        return archive.usage([group], int(since // DAY), int(until // DAY))
 
     def drain(self) -> Archive:
         """Move all that belongs in the archive there, at least once, and return it."""
@@ -139,23 +150,40 @@ class History:
         if not is_set and (days := archive.notes().days) is not None:
             self._settings.fill_in({"history-days": days})  # the store was wiped
             settings = self._settings.get()
+        self._sum_up_usage(archive)
         retention.expire(archive, now, settings.history_days, remember=is_set)
         limit = settings.history_mb
         return retention.make_room(archive, None if limit is None else int(limit * 2**20))
 
     def erase(self, device: str) -> None:
-        """Remove a device's history. Erase its state first, or that would add to it again."""
-        archive = self.drain()
+        """Remove a device's history, and the usage of any group that has only this device.
+
+        Erase its state first, or that would add to it again.
+        """
+        archive, facts = self.drain(), self._facts.all()
+        own = facts.pop(device).groups if device in facts else ()
+        alone = set(own).difference(*(other.groups for other in facts.values()))
         with archive.transaction() as held:
-            writing.sum_up_hours(held)
+            summing.sum_up_hours(held)
             held.erase(device)
-            held.put_notes(held.notes().model_copy(update={"erased_in": hour_of(time.time())}))
+            blocks = held.usage(alone, 0, LAST_HOUR // 24)
+            held.put_usage([block._replace(packed=b"") for block in blocks])
+            erased = {"erased_in": hour_of(time.time()), "grouping": None}
+            held.put_notes(held.notes().model_copy(update=erased))
         archive.scrub()
 
     def close(self) -> None:
         """Close the archives."""
         for archive in self._archives.values():
             archive.close()
+
+    def _sum_up_usage(self, archive: Archive) -> None:
+        """A day in each transaction, so that other writers get their turn."""
+        more = True
+        while more:
+            with archive.transaction() as held:
+                grouping = Grouping(self._facts.membership(), self._settings.get().zone_info)
+                more = summing.sum_up_usage(held, grouping)
 
     def _drain(self, url: str | None) -> Archive:
         own, archive = self.archive_at(None), self.archive_at(url)

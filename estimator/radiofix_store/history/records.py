@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import msgpack
 
+from radiofix_schemas.limits import MAX_TIME
 from radiofix_schemas.versions import upgrade
 from radiofix_store.packing import pack
 
 HISTORY_VERSION = 2  # of a journal entry, a block and an archive
 HOUR, DAY = 3_600, 86_400
+LAST_HOUR = int(MAX_TIME // HOUR)
 LONGEST_HOLD_SECONDS = 600.0  # a device at rest gets a new point this often
 
 ZoneKey = tuple[str | None, str]
@@ -67,6 +69,18 @@ class Total(NamedTuple):
     device_seconds: float
     peak: int  # the most devices at once
     visits: int  # stays that began
+
+
+Figures = tuple[float, float, int, int]
+"""The last four fields of a Total."""
+
+
+class UsageBlock(NamedTuple):
+    """One group's use of every room and zone in one day; see `usage`."""
+
+    day: int  # since the Unix epoch
+    group: str
+    packed: bytes = b""  # empty if there was none
 
 
 @dataclass(slots=True)

@@ -4,10 +4,10 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 
-from radiofix_store.history import writing
+from radiofix_store.history import summing
 from radiofix_store.history.archive import Archive
 from radiofix_store.history.blocks import Block
-from radiofix_store.history.records import DAY, HOUR, TrackPoint, hour_of
+from radiofix_store.history.records import DAY, HOUR, LAST_HOUR, TrackPoint, hour_of
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ def expire(archive: Archive, now: float, days: float, *, remember: bool) -> None
     """Remove what is older than `days`, once it is in the totals."""
     cutoff = now - days * DAY
     with archive.transaction() as held:
-        writing.sum_up_hours(held)
+        summing.sum_up_hours(held)
         before = held.notes()
         notes = before.model_copy(update={"days": days} if remember else {})
         due = abs(cutoff - notes.trimmed_until) >= EXPIRY_FRACTION * days * DAY
@@ -75,7 +75,7 @@ def _expire_events(archive: Archive, cutoff: float) -> None:
 
 
 def _hours(archive: Archive, first: int) -> Iterator[int]:
-    while block := next(archive.blocks("points", None, first, writing.LAST_HOUR), None):
+    while block := next(archive.blocks("points", None, first, LAST_HOUR), None):
         yield block.hour
         first = block.hour + 1
 

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from radiofix_schemas.versions import upgrade
 from radiofix_store.history.archive import Archive, HistoryError, Notes
 from radiofix_store.history.blocks import Block, Kind
-from radiofix_store.history.records import HISTORY_VERSION, HOUR, Stay, Total, hour_of
+from radiofix_store.history.records import HISTORY_VERSION, HOUR, Stay, Total, UsageBlock, hour_of
 from radiofix_store.history.sql_engines import open_engine
 from radiofix_store.history.sql_tables import (
     BLOCKS,
@@ -20,10 +20,11 @@ from radiofix_store.history.sql_tables import (
     SITES,
     STAYS,
     TOTALS,
+    USAGE,
 )
 from radiofix_store.history.writing import batched
 
-_PAGE_ROWS = 20_000
+_PAGE_ROWS, _PAGE_BLOCKS = 20_000, 200
 _NAMES_AT_ONCE = 5_000  # both databases limit a statement's parameters
 
 
@@ -92,11 +93,31 @@ class SqlArchive(Archive):
         self._delete_where(TOTALS, TOTALS.c.hour == hour)
         self._upsert(TOTALS, [_with_floor(total) for total in totals])
 
+    def summed_hours(self) -> list[int]:
+        hours = sa.select(TOTALS.c.hour).distinct().where(TOTALS.c.site == self._site)
+        return [row.hour for row in self._rows(hours)]
+
+    def usage(self, groups: Collection[str] | None, first: int, last: int) -> Iterator[UsageBlock]:
+        key = USAGE.c.day, USAGE.c.group
+        query = self._select(USAGE).where(USAGE.c.day <= last).order_by(*key).limit(_PAGE_BLOCKS)
+        query = query if groups is None else query.where(USAGE.c.group.in_(groups))
+        rows = self._rows(query.where(USAGE.c.day >= first))
+        while True:
+            yield from (UsageBlock(*row[1:]) for row in rows)
+            if len(rows) < _PAGE_BLOCKS:
+                return
+            rows = self._rows(query.where(sa.tuple_(*key) > tuple(rows[-1][1:3])))
+
+    def put_usage(self, blocks: Sequence[UsageBlock]) -> None:
+        self._delete(USAGE, [block._asdict() for block in blocks if not block.packed])
+        self._upsert(USAGE, [block._asdict() for block in blocks if block.packed], "packed")
+
     def delete_before(self, time: float, totals_hour: int) -> None:
         for table in BLOCKS.values():
             self._delete_where(table, table.c.hour < hour_of(time))
         self._delete_where(STAYS, STAYS.c.until < time)
         self._delete_where(TOTALS, TOTALS.c.hour < totals_hour)
+        self._delete_where(USAGE, USAGE.c.day < totals_hour // 24)
         if time % HOUR:  # it reads every stay, so it is left to the rounds that cut an hour
             begun = STAYS.c.site == self._site, STAYS.c.since < time
             with self._connected() as connection:
@@ -178,7 +199,7 @@ class SqlArchive(Archive):
                 yield self._connection
             return
         with self._translating_errors(), self._engine.pool.connect() as connection:
-            if not self._ready and not sa.inspect(connection).has_table(SITES.name):
+            if not self._ready and not sa.inspect(connection).has_table(USAGE.name):  # the newest
                 self._engine.lock(connection, "")
                 METADATA.create_all(connection)
                 connection.commit()

@@ -58,6 +58,14 @@ TOTALS = Table(
     Column("visits", Integer, nullable=False),
     sqlite_with_rowid=False,
 )
+USAGE = Table(
+    "radiofix_usage",
+    METADATA,
+    Column("site", Text, primary_key=True),
+    Column("day", Integer, primary_key=True),
+    Column("group", Text, primary_key=True),  # empty for all devices
+    Column("packed", LargeBinary, nullable=False),
+)
 
 # About what a row takes on disk with its indexes, in bytes; a block's own bytes are extra.
-ROW_BYTES = dict.fromkeys(BLOCKS.values(), 100) | {STAYS: 110, TOTALS: 50}
+ROW_BYTES = dict.fromkeys([*BLOCKS.values(), USAGE], 100) | {STAYS: 110, TOTALS: 50}

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from radiofix_store.history.records import HOUR, Span, Stay, Total, ZoneKey
+from radiofix_store.history.records import HOUR, Figures, Span, Stay, Total, ZoneKey
 
 
 def with_spans(stays: Iterable[Stay], spans: Iterable[Span]) -> list[Stay]:
@@ -40,12 +40,17 @@ def joined(stays: Iterable[Stay]) -> list[Stay]:
 
 def sum_up(stays: Iterable[Stay], hour: int) -> list[Total]:
     """The total of each room and zone that was used in an hour."""
-    start, end = hour * HOUR, (hour + 1) * HOUR
+    found = sum_between(stays, hour * HOUR, (hour + 1) * HOUR)
+    return [Total._make((hour, *zone, *figures)) for zone, figures in found.items()]
+
+
+def sum_between(stays: Iterable[Stay], start: float, end: float) -> dict[ZoneKey, Figures]:
+    """The same for any stretch of time."""
     by_zone: dict[ZoneKey, list[Stay]] = defaultdict(list)
     for stay in stays:
         if stay.since < end and (stay.until > start or stay.since >= start):
             by_zone[stay.floor, stay.zone].append(stay)
-    totals = []
+    totals = {}
     for zone, own in by_zone.items():
         # At one instant, leaving sorts before entering.
         steps = [(max(s.since, start), 1) for s in own] + [(min(s.until, end), -1) for s in own]
@@ -56,9 +61,7 @@ def sum_up(stays: Iterable[Stay], hour: int) -> list[Total]:
             inside, last = inside + step, time
             peak = max(peak, inside)
         visits = sum(stay.since >= start for stay in own)
-        totals.append(
-            Total(hour, *zone, round(occupied, 1), round(device_seconds, 1), peak, visits)
-        )
+        totals[zone] = round(occupied, 1), round(device_seconds, 1), peak, visits
     return totals
 
 

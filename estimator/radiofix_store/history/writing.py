@@ -9,16 +9,25 @@ from radiofix_schemas.limits import MAX_TIME
 from radiofix_schemas.messages import Event
 from radiofix_store.history.archive import Archive, Notes
 from radiofix_store.history.blocks import KINDS, Block, Kind
-from radiofix_store.history.records import HOUR, Records, Span, Stay, Total, hour_of
-from radiofix_store.history.stays import joined, sum_up, with_spans
+from radiofix_store.history.records import (
+    HOUR,
+    LAST_HOUR,
+    Records,
+    Span,
+    Stay,
+    Total,
+    UsageBlock,
+    hour_of,
+)
+from radiofix_store.history.stays import joined, with_spans
+from radiofix_store.history.summing import raise_totals, raise_usage, summed
 
-LAST_HOUR = hour_of(MAX_TIME)
 _BATCH_ROWS = 2_000
 
 Interval = TypeVar("Interval", Span, Stay)
 Item = TypeVar("Item")
 Rows = tuple[str, list[Any]]
-"""Some "points", "stays", "events" or "totals", in the form that a backup holds."""
+"""Some "points", "stays", "events", "totals", "usage" or "expired", as a backup holds them."""
 
 
 def apply(archive: Archive, records: Records) -> None:
@@ -33,19 +42,6 @@ def apply(archive: Archive, records: Records) -> None:
             archive.put_notes(notes)
 
 
-def sum_up_hours(archive: Archive) -> None:
-    """Bring the totals up to date with the stays."""
-    notes = archive.notes()
-    for hour in sorted(notes.unsummed):
-        if hour * HOUR >= notes.trimmed_until and hour > notes.erased_in:
-            archive.put_totals(hour, _summed(archive, hour))
-        else:  # some of its stays have expired, or may have been erased
-            _raise_totals(archive, hour, _summed(archive, hour))
-    if notes.unsummed:
-        notes.unsummed = set()
-        archive.put_notes(notes)
-
-
 def export(archive: Archive) -> Iterator[Rows]:
     """Everything, for `load`."""
     parts: dict[str, Iterable[Any]] = {
@@ -53,6 +49,8 @@ def export(archive: Archive) -> Iterator[Rows]:
         "stays": archive.stays(None, 0, MAX_TIME),
         "events": archive.blocks("events", None, 0, LAST_HOUR),
         "totals": archive.totals(0, LAST_HOUR),
+        "usage": archive.usage(None, 0, LAST_HOUR // 24),
+        "expired": [archive.notes().trimmed_until] if archive.size() else [],  # stays before it
     }
     return ((name, batch) for name, rows in parts.items() for batch in batched(rows, _BATCH_ROWS))
 
@@ -60,22 +58,28 @@ def export(archive: Archive) -> Iterator[Rows]:
 def load(archive: Archive, batches: Iterable[Rows]) -> None:
     """Add another archive's contents to this one's."""
     hours: set[int] = set()
+    notes = archive.notes()
     for name, rows in batches:
         if name in KINDS:
             _add_blocks(archive, name, [Block(*row) for row in rows])
         elif name == "stays":
             stays = [Stay(*row) for row in rows]
             hours |= _change_stays(archive, stays, lambda old, new: joined([*old, *new]))
+        elif name == "usage":
+            raise_usage(archive, map(UsageBlock._make, rows))
+        elif name == "expired":
+            notes.trimmed_until = max(notes.trimmed_until, *rows)
         else:
             for hour, totals in groupby(map(Total._make, rows), lambda total: total.hour):
-                _raise_totals(archive, hour, totals)
+                raise_totals(archive, hour, totals)
     for hour in sorted(hours):  # both may have had stays in it
-        _raise_totals(archive, hour, _summed(archive, hour))
+        raise_totals(archive, hour, summed(archive, hour))
+    archive.put_notes(notes.model_copy(update={"grouping": None}))
 
 
 def clear(archive: Archive) -> None:
     """Remove everything."""
-    archive.delete_before(MAX_TIME + HOUR, LAST_HOUR + 1)
+    archive.delete_before(MAX_TIME + HOUR, LAST_HOUR + 24)
     archive.put_notes(Notes())
 
 
@@ -139,17 +143,3 @@ def _change_stays(
         after = {stay for device in devices for stay in change(known[device], by_device[device])}
         archive.replace_stays(before - after, after - before)
     return hours
-
-
-def _summed(archive: Archive, hour: int) -> list[Total]:
-    # From a moment before, to tell the stays that began in the hour from those that went on.
-    return sum_up(archive.stays(None, hour * HOUR - 1, (hour + 1) * HOUR), hour)
-
-
-def _raise_totals(archive: Archive, hour: int, totals: Iterable[Total]) -> None:
-    """Keep the greater of each figure, where each side may know only a part of the hour."""
-    merged = {total[:3]: total for total in archive.totals(hour, hour)}
-    for total in totals:
-        figures = map(max, total[3:], merged.get(total[:3], total)[3:])
-        merged[total[:3]] = Total._make((*total[:3], *figures))
-    archive.put_totals(hour, list(merged.values()))

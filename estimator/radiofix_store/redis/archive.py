@@ -15,7 +15,7 @@ from radiofix_schemas.versions import upgrade
 from radiofix_store.backend import StoreError
 from radiofix_store.history.archive import LOCK_SECONDS, Archive, HistoryError, Notes
 from radiofix_store.history.blocks import KINDS, Block, Kind, Row, pack_rows, unpack_rows
-from radiofix_store.history.records import HISTORY_VERSION, HOUR, Stay, Total, hour_of
+from radiofix_store.history.records import HISTORY_VERSION, HOUR, Stay, Total, UsageBlock, hour_of
 from radiofix_store.history.stays import joined
 from radiofix_store.redis import scripts
 from radiofix_store.redis.client import Client
@@ -27,6 +27,7 @@ FULL_FRACTION = 0.8  # of maxmemory, above which every site gives way, to leave 
 MISTAKEN_FRACTION = 1.5
 _LEASE_SECONDS = 10.0
 _TOTALS = "totals"  # one hash, by hour; each other is `points/HOUR` and the like, by device
+_USAGE = "usage"  # as `usage/DAY`, by group
 
 
 class RedisArchive(Archive):
@@ -100,10 +101,25 @@ class RedisArchive(Archive):
         ordered = sorted(totals, key=lambda total: (total.floor or "", total.zone))
         self._put(_TOTALS, str(hour), pack_rows([total[1:] for total in ordered]))
 
+    def summed_hours(self) -> list[int]:
+        stored = [field.decode() for field in self._client.run("HKEYS", self._key(_TOTALS))]
+        return [int(field) for field in {*stored, *self._changes.get(_TOTALS, ())}]
+
+    def usage(self, groups: Collection[str] | None, first: int, last: int) -> Iterator[UsageBlock]:
+        for day in self._hours(_USAGE, first, last):
+            found = self._fetch(f"{_USAGE}/{day}", groups)
+            yield from (UsageBlock(day, *one) for one in found.items())
+
+    def put_usage(self, blocks: Sequence[UsageBlock]) -> None:
+        for day, group, packed in blocks:
+            self._put(f"{_USAGE}/{day}", group, packed)
+
     def delete_before(self, time: float, totals_hour: int) -> None:
         hour = hour_of(time)
-        for kind in (*KINDS, "stays"):
-            for table in (f"{kind}/{old}" for old in self._hours(kind, -1, hour - 1)):
+        for kind, kept in (
+            dict.fromkeys((*KINDS, "stays"), hour) | {_USAGE: totals_hour // 24}
+        ).items():
+            for table in (f"{kind}/{old}" for old in self._hours(kind, -1, kept - 1)):
                 self._dropped.add(table)
                 self._changes.pop(table, None)
         if time % HOUR:
@@ -112,14 +128,14 @@ class RedisArchive(Archive):
                 None,
                 lambda _, rows: [(*r[:2], max(r[2], time), r[3]) for r in rows if r[3] >= time],
             )
-        stored = [field.decode() for field in self._client.run("HKEYS", self._key(_TOTALS))]
-        for field in (*stored, *self._changes.get(_TOTALS, ())):
-            if int(field) < totals_hour:
-                self._put(_TOTALS, field, b"")
+        for summed in self.summed_hours():
+            if summed < totals_hour:
+                self._put(_TOTALS, str(summed), b"")
 
     def erase(self, device: str) -> None:
-        for table in self._tables() - {_TOTALS, "notes"}:
-            self._put(table, device, b"")
+        for table in self._tables():
+            if table.partition("/")[0] in (*KINDS, "stays"):
+                self._put(table, device, b"")
 
     def size(self) -> int:
         sizes = dict(self._client.fields(self._key("sizes")))

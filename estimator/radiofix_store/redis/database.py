@@ -20,9 +20,13 @@ class RedisDatabase(Database):
         self.name = self._client.name
 
     def tables(self, site: str) -> SiteTables:
-        parts = self._client, Keys(site)
+        client, keys = self._client, Keys(site)
         return SiteTables(
-            RedisKeyValues(*parts), RedisTracks(*parts), RedisJournal(*parts), RedisChunks(*parts)
+            RedisKeyValues(client, keys),
+            RedisTracks(client, keys),
+            RedisJournal(client, keys.journal),
+            RedisJournal(client, keys.feed),
+            RedisChunks(client, keys),
         )
 
     def archive(self, site: str) -> Archive:

@@ -1,12 +1,12 @@
 """A site's journal on Redis: a sorted set of entries in each bucket, by their devices' revs."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from radiofix_store.backend import Entry, Journal
 from radiofix_store.redis.client import Client
-from radiofix_store.redis.keys import BUCKETS, Keys
+from radiofix_store.redis.keys import BUCKETS
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class RedisJournal(Journal):
     """An entry's key is its bucket."""
 
     client: Client
-    keys: Keys
+    key: Callable[[int], str]  # of a bucket
 
     def count(self) -> int:
         return sum(self._counts())
@@ -26,7 +26,7 @@ class RedisJournal(Journal):
             if taken := min(count, limit):
                 wanted[bucket], limit = taken, limit - taken
         replies = self.client.run_all(
-            [("ZRANGE", self.keys.journal(bucket), 0, n - 1) for bucket, n in wanted.items()]
+            [("ZRANGE", self.key(bucket), 0, n - 1) for bucket, n in wanted.items()]
         )
         return [Entry(b, one) for b, reply in zip(wanted, replies, strict=True) for one in reply]
 
@@ -34,7 +34,7 @@ class RedisJournal(Journal):
         by_bucket = defaultdict(list)
         for bucket, packed in entries:
             by_bucket[bucket].append(packed)
-        self.client.run_all([("ZREM", self.keys.journal(b), *own) for b, own in by_bucket.items()])
+        self.client.run_all([("ZREM", self.key(b), *own) for b, own in by_bucket.items()])
 
     def _counts(self) -> list[int]:
-        return self.client.run_all([("ZCARD", self.keys.journal(b)) for b in range(BUCKETS)])
+        return self.client.run_all([("ZCARD", self.key(b)) for b in range(BUCKETS)])

@@ -40,6 +40,10 @@ class Keys:
         """A sorted set of history's entries that wait for the archive."""
         return self._buckets[bucket] + "journal"
 
+    def feed(self, bucket: int) -> str:
+        """A sorted set of the events that wait for the site's rules and webhooks."""
+        return self._buckets[bucket] + "feed"
+
     def backlog(self, bucket: int) -> str:
         """A sorted set of `device/scan` for the scans that wait for history, in byte order."""
         return self._buckets[bucket] + "backlog"

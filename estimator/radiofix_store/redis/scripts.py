@@ -7,12 +7,12 @@ from radiofix_store.backend import STAMP_BYTES
 
 _FIELD_BYTES = 100  # of Redis's own, for a field of a hash
 
-# KEYS: states, deadlines, outbox, journal, backlog.
+# KEYS: states, deadlines, outbox, journal, backlog, feed.
 # ARGV: when to resend the outbox, and the writes as msgpack.
 COMMIT = f"""
 local applied = {{}}
 for i, write in ipairs(cmsgpack.unpack(ARGV[2])) do
-  local device, expected, state, deadline, outbox, journal, rev, parked, taken = unpack(write)
+  local device, expected, state, deadline, outbox, journal, rev, parked, taken, fed = unpack(write)
   local stamp = (redis.call('HGET', KEYS[1], device) or ''):sub(1, {STAMP_BYTES})
   if stamp == expected then
     if state == '' then
@@ -23,6 +23,7 @@ for i, write in ipairs(cmsgpack.unpack(ARGV[2])) do
       redis.call('ZADD', KEYS[2], deadline, device)
     end
     for _, one in ipairs(outbox) do redis.call('ZADD', KEYS[3], ARGV[1], device .. '/' .. one) end
+    for _, one in ipairs(fed and outbox or {{}}) do redis.call('ZADD', KEYS[6], rev, one) end
     if journal ~= '' then redis.call('ZADD', KEYS[4], rev, journal) end
     for _, one in ipairs(parked) do redis.call('ZADD', KEYS[5], 0, device .. '/' .. one) end
     for _, one in ipairs(taken) do redis.call('ZREM', KEYS[5], device .. '/' .. one) end

@@ -24,7 +24,8 @@ class SqliteDatabase(Database):
         return SiteTables(
             SqliteKeyValues(*parts),
             SqliteTracks(*parts),
-            SqliteJournal(*parts),
+            SqliteJournal(*parts, "journal"),
+            SqliteJournal(*parts, "feed"),
             SqliteChunks(*parts),
         )
 

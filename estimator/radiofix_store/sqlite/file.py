@@ -23,6 +23,7 @@ CREATE INDEX IF NOT EXISTS tracks_due ON tracks (site, deadline);
 CREATE TABLE IF NOT EXISTS outbox (
     site TEXT, device TEXT, message BLOB, deadline REAL, PRIMARY KEY (site, device, message));
 CREATE TABLE IF NOT EXISTS journal (id INTEGER PRIMARY KEY AUTOINCREMENT, site TEXT, entry BLOB);
+CREATE TABLE IF NOT EXISTS feed (id INTEGER PRIMARY KEY AUTOINCREMENT, site TEXT, entry BLOB);
 CREATE TABLE IF NOT EXISTS backlog (
     site TEXT, device TEXT, scan BLOB, PRIMARY KEY (site, device, scan)) WITHOUT ROWID;
 """

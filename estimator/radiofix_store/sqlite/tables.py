@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from radiofix_store.backend import (
     LEASE_SECONDS,
@@ -102,6 +103,8 @@ class SqliteTracks(_OfSite, DeviceStateTable):
                 for message in write.outbox:
                     entry = (*who, message, now + LEASE_SECONDS)
                     sql.execute("REPLACE INTO outbox VALUES (?, ?, ?, ?)", entry)
+                fed = [(self.site, message) for message in write.outbox if write.feed]
+                sql.executemany("INSERT INTO feed VALUES (NULL, ?, ?)", fed)
         return applied
 
     def claim(self, now: float, limit: int) -> Claimed:
@@ -144,19 +147,24 @@ class SqliteTracks(_OfSite, DeviceStateTable):
             sql.execute("DELETE FROM backlog WHERE site = ? AND device = ?", (self.site, device))
 
 
+@dataclass(frozen=True)
 class SqliteJournal(_OfSite, Journal):
     """An entry's key is its row's id, which is never used again."""
 
+    table: Literal["journal", "feed"]
+
     def count(self) -> int:
-        return int(self.file.query("SELECT count(*) FROM journal WHERE site = ?", self.site)[0][0])
+        sql = "SELECT count(*) FROM {} WHERE site = ?"
+        return int(self.file.query(sql.format(self.table), self.site)[0][0])
 
     def oldest(self, limit: int) -> list[Entry]:
-        sql = "SELECT id, entry FROM journal WHERE site = ? ORDER BY id LIMIT ?"
-        return [Entry(*row) for row in self.file.query(sql, self.site, limit)]
+        sql = "SELECT id, entry FROM {} WHERE site = ? ORDER BY id LIMIT ?"
+        return [Entry(*row) for row in self.file.query(sql.format(self.table), self.site, limit)]
 
     def remove(self, entries: Sequence[Entry]) -> None:
+        delete = "DELETE FROM {} WHERE id = ?"
         with self.file.transaction() as sql:
-            sql.executemany("DELETE FROM journal WHERE id = ?", [(key,) for key, _ in entries])
+            sql.executemany(delete.format(self.table), [(key,) for key, _ in entries])
 
 
 class SqliteChunks(_OfSite, ChunkTable):

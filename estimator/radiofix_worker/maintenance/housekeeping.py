@@ -87,7 +87,7 @@ class Housekeeper:
         snapshot, now = self._pipeline.snapshots.current, self._site.clock.wall()
         tags = snapshot.locators.get("heard") if "scan" not in snapshot.locators else None
         deaf = bool(tags and self._pipeline.receivers.are_down(tags.model.transmitters, now))
-        return SiteView(snapshot.rooms, snapshot.zones, snapshot.things, deaf)
+        return SiteView(snapshot.rooms, snapshot.zones, snapshot.assets, deaf)
 
     def _reload(self) -> None:
         site, snapshots = self._site, self._pipeline.snapshots

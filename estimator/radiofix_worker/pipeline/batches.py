@@ -95,7 +95,10 @@ class BatchRunner:
 
         admitted = [each for each in batch if stored[each] or self._admits(each, batch, limit)]
         writes = isolating_faults(update, admitted, partial(self._failed, batch))
-        applied = table.commit([write for _, write in writes], moment.now)
+        fed = snapshot.feeds_events
+        applied = table.commit(
+            [w._replace(feed=fed) if w.outbox else w for _, w in writes], moment.now
+        )
         outcomes = [(each, done) for (each, _), done in zip(writes, applied, strict=True)]
         if conflicts := [each.device for each, done in outcomes if not done]:
             self._site.metrics.conflicts.labels(self._site.name).inc(len(conflicts))

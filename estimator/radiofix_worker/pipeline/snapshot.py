@@ -10,7 +10,8 @@ from radiofix_schemas.frames import Kind
 from radiofix_schemas.prior import Prior
 from radiofix_schemas.site import Site
 from radiofix_site.models import ActiveModels, warm_locator
-from radiofix_store import Store, settings
+from radiofix_store import Store, settings, webhooks
+from radiofix_store.alerts import RULES
 from radiofix_store.devices import ENROLLED, FACTS, PRIORS
 from radiofix_store.models import ACTIVE
 from radiofix_store.settings import SiteSettings
@@ -29,10 +30,11 @@ class SiteSnapshot:
     locators: Mapping[Kind, Locator] = field(default_factory=dict)
     enrolled: Mapping[str, str] = field(default_factory=dict)  # device by address
     enrolled_devices: frozenset[str] = frozenset()
-    things: frozenset[str] = frozenset()  # devices that are not people
+    assets: frozenset[str] = frozenset()  # devices that are not people
     priors: Mapping[str, Prior] = field(default_factory=dict)
     settings: SiteSettings = field(default_factory=SiteSettings)
     away_seconds: Mapping[str, float] = field(default_factory=dict)  # by device
+    feeds_events: bool = False  # a rule or a webhook needs them
 
     def model_ids(self) -> dict[str, str]:
         """The id of the model in use, by kind."""
@@ -84,13 +86,21 @@ class SnapshotLoader:
             models = (running | self._models.all()).items()
             locators = {kind: warm_locator(one, new.site, tracker) for kind, one in models}
             new = replace(new, locators=locators)
+        new = self._with_devices(new, changed)
+        for kind, model_id in new.model_ids().items() - self.current.model_ids().items():
+            log.info("site %s: using model %s (%s)", store.site_name, model_id, kind)
+        self.current, self.revisions = new, revisions
+
+    def _with_devices(self, new: SiteSnapshot, changed: set[str]) -> SiteSnapshot:
+        store = self._store
         if ENROLLED in changed:
             names = store.enrolment.names()
             new = replace(new, enrolled=names, enrolled_devices=frozenset(names.values()))
         if FACTS in changed:
-            new = replace(new, things=store.device_facts.things())
+            new = replace(new, assets=store.device_facts.assets())
+        if changed & {RULES, webhooks.TABLE}:
+            wanted = store.rules.all() or any(one.events for one in store.webhooks.all())
+            new = replace(new, feeds_events=bool(wanted))
         if PRIORS in changed:
             new = replace(new, priors=store.priors.all())
-        for kind, model_id in new.model_ids().items() - self.current.model_ids().items():
-            log.info("site %s: using model %s (%s)", store.site_name, model_id, kind)
-        self.current, self.revisions = new, revisions
+        return new

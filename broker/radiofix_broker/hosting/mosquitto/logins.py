@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 
 from radiofix_broker.commands import DEFAULT_SITE
 from radiofix_broker.hosting.mosquitto.folder import locked, write_private
-from radiofix_broker.hosting.mosquitto.roles import Role
+from radiofix_broker.hosting.mosquitto.roles import PLAIN_ROLES, Role
 from radiofix_schemas.errors import RadiofixError, first_fault
 from radiofix_schemas.names import Name, check_name
 from radiofix_schemas.topics import discovery_node
@@ -107,15 +107,20 @@ def _read(folder: Path) -> dict[str, _Issued]:
 
 def _write(folder: Path, issued: Collection[_Issued]) -> None:
     write_private(folder / "logins.json", _Record(logins=list(issued)).model_dump_json().encode())
-    plain = [login for login in issued if login.role == Role.PLAIN_GATEWAY]
+    plain = [login for login in issued if login.role in PLAIN_ROLES]
     for file, admitted in (("passwords", issued), ("plain-passwords", plain)):
         passwords = "".join(f"{login.username}:{login.password_hash}\n" for login in admitted)
         write_private(folder / file, passwords.encode())
     write_private(folder / "acl", _acl(issued).encode())
 
 
+def role_rules() -> dict[str, dict[str, list[str]]]:
+    """By role, the topics that it may read and write."""
+    return tomllib.loads(resources.files(__package__).joinpath("acl.toml").read_text("utf-8"))
+
+
 def _acl(issued: Iterable[Login]) -> str:
-    rules = tomllib.loads(resources.files(__package__).joinpath("acl.toml").read_text("utf-8"))
+    rules = role_rules()
     lines = ["# Written by `radiofix login`; changes here are lost."]
     for login in issued:
         lines += ["", f"user {login.username}"]

@@ -11,8 +11,14 @@ class Role(StrEnum):
     RECEIVER = "receiver"
     GATEWAY = "gateway"
     PLAIN_GATEWAY = "plain-gateway"
+    PHONE = "phone"
+    PLAIN_PHONE = "plain-phone"
     BRIDGE = "bridge"
     WORKER = "worker"
     VIEWER = "viewer"
     DASHBOARD = "dashboard"
     HOME_ASSISTANT = "home-assistant"
+
+
+PHONE_ROLES = (Role.PHONE, Role.PLAIN_PHONE)
+PLAIN_ROLES = (Role.PLAIN_GATEWAY, Role.PLAIN_PHONE)  # that the listener with no TLS admits

@@ -13,6 +13,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from importlib import resources
 from pathlib import Path
@@ -20,8 +21,9 @@ from typing import Self
 
 import psutil
 
-from radiofix_broker.hosting.mosquitto import certificates, logins
+from radiofix_broker.hosting.mosquitto import certificates, logins, public_certificate
 from radiofix_broker.hosting.mosquitto.folder import RELOAD_PIPE, broker_folder, write_private
+from radiofix_broker.hosting.mosquitto.public_certificate import PublicCertificate
 from radiofix_broker.hosting.ports import LOOPBACK, listen
 from radiofix_broker.mqtt import Broker, BrokerError
 
@@ -29,6 +31,7 @@ log = logging.getLogger(__name__)
 
 DEFAULT_PORT = 8883
 EVERY_ADDRESS = "0.0.0.0"  # noqa: S104
+_OWN_FILES = ("server.crt", "server.key")
 _STARTED = re.compile(r"mosquitto version \S+ running")
 _WORTH_LOGGING = re.compile(r"Error|not authorised|being dropped|oversize")
 _PR_SET_PDEATHSIG = 1
@@ -38,8 +41,8 @@ _APPARMOR_PROFILE = Path("/etc/apparmor.d/mosquitto")
 class SecuredBroker:
     """Mosquitto with TLS, logins and an ACL, while in a `with` block. It is restarted if it dies.
 
-    Its certificate lists `hostnames` and this machine's own names and addresses. `address` is
-    how other machines reach it. With a `plain_port`, gateways that have no TLS use `plain_address`.
+    Unless it has a `public` certificate, its own lists `hostnames` and this machine's names and
+    addresses. `address` is how other machines reach it, and `plain_address` those with no TLS.
     """
 
     def __init__(
@@ -49,21 +52,35 @@ class SecuredBroker:
         bind: str | None = None,
         hostnames: Sequence[str] = (),
         plain_port: int | None = None,
+        public: PublicCertificate | None = None,
     ) -> None:
         self._program, bind = _find_mosquitto(), bind or EVERY_ADDRESS
-        with listen(bind, DEFAULT_PORT if port is None else port, "--mqtt-port") as probe:
-            port = probe.getsockname()[1]
-            if plain_port is not None:
-                with listen(bind, plain_port, "--plain-port") as plain:
-                    plain_port = plain.getsockname()[1]
+        with ExitStack() as probes:  # all are held at once, so that free ports differ
+
+            def free(host: str, wanted: int, option: str) -> int:
+                return int(probes.enter_context(listen(host, wanted, option)).getsockname()[1])
+
+            port = free(bind, DEFAULT_PORT if port is None else port, "--mqtt-port")
+            plain_port = None if plain_port is None else free(bind, plain_port, "--plain-port")
+            own_port = free(LOOPBACK, 0, "") if public else None
+        own_hosts = list(dict.fromkeys([*hostnames, *_own_hosts(bind)]))
+        self.bind, self.hosts = bind, public.hosts(hostnames) if public else own_hosts
         self.folder = folder = broker_folder(data_dir)
-        hosts = list(dict.fromkeys([*hostnames, *_own_hosts(bind)]))
-        self.bind, self.hosts = bind, hosts
-        self.address = Broker(host=hosts[0], port=port, tls=True, ca_file=folder / "ca.crt")
-        self.plain_address = Broker(host=hosts[0], port=plain_port) if plain_port else None
-        certificates.certify_server(folder, hosts)
-        write_private(folder / "mosquitto.conf", _configuration(port, plain_port, bind).encode())
+        names = (public_certificate.CERTIFICATE, public_certificate.KEY) if public else _OWN_FILES
+        self.cert_file, self.key_file = (folder / name for name in names)
+        host, authority = self.hosts[0], folder / "ca.crt"
+        self.address = Broker(host=host, port=port, tls=True, ca_file=None if public else authority)
+        self.plain_address = Broker(host=host, port=plain_port) if plain_port else None
+        own_host = LOOPBACK if public or bind == EVERY_ADDRESS else bind
+        self._own_address = Broker(
+            host=own_host, port=own_port or port, tls=True, ca_file=authority
+        )
+        certificates.certify_server(folder, own_hosts)
+        public_certificate.install(folder, public)
+        configuration = _configuration(bind, port, plain_port, own_port)
+        write_private(folder / "mosquitto.conf", configuration.encode())
         write_private(folder / "url", str(self.address).encode())
+        write_private(folder / "plain-url", str(self.plain_address or "").encode())
         logins.issue(folder, {})  # writes the ACL afresh, with this release's rules
         self._failures: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         self._closing = threading.Event()
@@ -74,8 +91,7 @@ class SecuredBroker:
         """A new login for a part of this process. Call it before the `with` block."""
         password = logins.new_password()
         logins.issue(self.folder, {login: password})
-        host = LOOPBACK if self.bind == EVERY_ADDRESS else self.bind
-        return replace(self.address, host=host, username=login.username, password=password)
+        return replace(self._own_address, username=login.username, password=password)
 
     def __enter__(self) -> Self:
         self._supervisor.start()
@@ -146,6 +162,12 @@ def last_address(folder: Path) -> Broker:
     return Broker.from_url(path.read_text("utf-8") if path.exists() else default)
 
 
+def last_plain_address(folder: Path) -> Broker | None:
+    """Where it last listened with no TLS, if it did."""
+    url = (folder / "plain-url").read_text("utf-8") if (folder / "plain-url").exists() else ""
+    return Broker.from_url(url) if url else None
+
+
 def _find_mosquitto() -> str:
     folders = [*os.get_exec_path(), "/usr/sbin", "/usr/local/sbin", "/opt/homebrew/sbin"]
     if program := shutil.which("mosquitto", path=os.pathsep.join(folders)):
@@ -169,17 +191,21 @@ def _own_hosts(bind: str) -> list[str]:
     return [*first, LOOPBACK, "localhost", name, f"{name.partition('.')[0]}.local"]
 
 
-def _configuration(port: int, plain_port: int | None, bind: str) -> str:
-    files = resources.files(__package__)
-    text = files.joinpath("mosquitto.conf").read_text("utf-8")
+def _configuration(bind: str, port: int, plain_port: int | None, own_port: int | None) -> str:
+    def listener(file: str, where: str) -> str:
+        text = resources.files(__package__).joinpath(file).read_text("utf-8")
+        return re.sub(r"(?m)^listener \d+$", f"listener {where}", text)
+
     # Started by root, Mosquitto would become a user who cannot read the folder. For anyone else,
     # the `user` line has no effect.
-    text = text.replace(f"listener {DEFAULT_PORT}", f"user root\nlistener {port} {bind}")
+    text = "user root\n" + listener("mosquitto.conf", f"{port} {bind}")
+    if own_port:
+        text = text.replace(_OWN_FILES[0], public_certificate.CERTIFICATE)
+        text = text.replace(_OWN_FILES[1], public_certificate.KEY)
+        text += listener("own.conf", f"{own_port} {LOOPBACK}")
     if plain_port:
-        plain = files.joinpath("plain.conf").read_text("utf-8")
-        plain = plain.replace("listener 1883", f"listener {plain_port} {bind}")
-        return f"per_listener_settings true\n{text}{plain}"
-    return text
+        text += listener("plain.conf", f"{plain_port} {bind}")
+    return f"per_listener_settings true\n{text}" if own_port or plain_port else text
 
 
 def _confinement(folder: Path) -> str:

@@ -1,0 +1,179 @@
+"""What one message of any source says, and reading the fields that sources have in common."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
+
+from pydantic_core import from_json
+
+from radiofix_schemas.identities import advertised_id, device_id, is_device_id
+from radiofix_schemas.ingest import MAX_ENTRIES, MAX_MESSAGE_BYTES
+from radiofix_schemas.limits import MAX_LEVEL, MAX_TIME, MIN_LEVEL, NO_RSSI
+from radiofix_schemas.names import check_name
+
+FAULTS = (ValueError, TypeError, LookupError, AttributeError, OverflowError)
+"""What reading JSON of the wrong shape can raise."""
+
+
+class UnreadableError(ValueError):
+    """Its text quotes nothing from the message, which could be a stranger's address or a key."""
+
+
+class Sighting(NamedTuple):
+    """A receiver heard a device."""
+
+    receiver: str
+    device: str
+    rssi: float  # dBm
+    address: str | None = None  # if it has another id too, since it may be enrolled by either
+    t: float | None = None  # Unix seconds, by the source's clock
+
+
+class Sign(NamedTuple):
+    """A sign of life from a receiver that gives one even when no tag is near, or its last will."""
+
+    receiver: str
+    online: bool = True
+    has_will: bool = False  # so it is up until it is said not to be
+    room: str | None = None
+    problem: str | None = None
+
+
+class PhoneReading(NamedTuple):
+    """A phone heard a transmitter."""
+
+    phone: str
+    radio: Literal["wifi", "bluetooth"]
+    address: str
+    rssi: float  # dBm
+    t: float  # Unix seconds, by the phone's clock
+    beacon: str | None = None
+
+
+@dataclass(slots=True)
+class Report:
+    """Nothing else of a message is kept."""
+
+    sightings: list[Sighting] = field(default_factory=list)
+    signs: list[Sign] = field(default_factory=list)
+    readings: list[PhoneReading] = field(default_factory=list)
+    sent: float | None = None  # when the source says that it sent the message
+    skipped: Counter[str] = field(default_factory=Counter)  # entries, by cause
+
+    def each(self, entries: Iterable[Any], read: Callable[[Any], None]) -> None:
+        """Read a batch. One entry that cannot be read does not cost the others."""
+        if not isinstance(entries, list):
+            raise UnreadableError("it holds no list where one was expected")
+        if len(entries) > MAX_ENTRIES:
+            raise UnreadableError(f"it has more than {MAX_ENTRIES:,} entries")
+        for entry in entries:
+            try:
+                read(entry)
+            except FAULTS as error:
+                self.skipped[cause_of(error)] += 1
+
+    def see(
+        self, receiver: str, address: str, rssi: object, beacon: str | None, t: float | None = None
+    ) -> None:
+        """Add a sighting, unless its RSSI stands for none."""
+        if (level := dbm(rssi)) is None:
+            return
+        own = device_id(address)
+        other = beacon and beacon != own
+        # A phone's address changes, and must not be tied to the hash of its key.
+        tied = own if other and not (beacon or "").startswith("irk-hash:") else None
+        self.sightings.append(Sighting(receiver_name(receiver), beacon or own, level, tied, t))
+
+
+class Source(NamedTuple):
+    """One format. `read` takes a topic's levels, a payload, and the report to fill in."""
+
+    name: str
+    read: Callable[[Sequence[str], bytes, Report], None]
+    filters: tuple[str, ...] = ()  # `{site}` is filled in; none for one that comes only by HTTP
+    optional: bool = False  # it is no fault if the broker refuses them
+    right_clock: bool = False  # it is a server, whose times can be believed
+
+    def report(self, levels: Sequence[str], payload: bytes) -> Report:
+        """What a message says. It never raises."""
+        report = Report()
+        try:
+            if len(payload) > MAX_MESSAGE_BYTES:
+                report.skipped[f"it is over {MAX_MESSAGE_BYTES >> 20} MB"] += 1
+            else:
+                self.read(levels, payload, report)
+        except FAULTS as error:
+            report.skipped[cause_of(error)] += 1
+        return report
+
+
+def cause_of(error: Exception) -> str:
+    """Why something was skipped, in words that are safe to log."""
+    if isinstance(error, UnreadableError):
+        return str(error)
+    if isinstance(error, KeyError):
+        return f"it has no field {error.args[0]}"
+    return "a field has the wrong type or form"
+
+
+def json_of(payload: bytes) -> Any:  # noqa: ANN401
+    """A payload's JSON."""
+    try:
+        return from_json(payload, cache_strings="keys")
+    except ValueError:
+        raise UnreadableError("it is not JSON") from None
+
+
+def dbm(rssi: Any) -> float | None:  # noqa: ANN401
+    """An RSSI given as a number or as text. None for the values that stand for none."""
+    if rssi is None or (level := float(rssi)) in NO_RSSI:
+        return None
+    if not MIN_LEVEL <= level <= MAX_LEVEL or rssi is True:
+        raise UnreadableError(f"its RSSI is not in dBm, from {MIN_LEVEL:g} to {MAX_LEVEL:g}")
+    return level
+
+
+def unix_time(value: Any) -> float | None:  # noqa: ANN401
+    """From ISO text, in UTC unless it says otherwise, or Unix time in s, ms, µs or ns."""
+    try:
+        if isinstance(value, str) and ":" in value:
+            moment = datetime.fromisoformat(value)
+            number = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+        else:
+            number = float(value)
+    except FAULTS:
+        return None
+    return next((t for t in (number / 1_000**n for n in range(4)) if 0 <= t < MAX_TIME), None)
+
+
+def beacon_in(advertisement: object) -> str | None:
+    """The beacon that a raw advertisement in hex names, if any."""
+    try:
+        return (
+            advertised_id(bytes.fromhex(advertisement)) if isinstance(advertisement, str) else None
+        )
+    except ValueError:
+        return None
+
+
+def beacon_of_maker(data: object) -> str | None:
+    """The same from manufacturer data alone, which starts with the company's id."""
+    return beacon_in(f"{len(data) // 2 + 1:02x}ff{data}") if isinstance(data, str) else None
+
+
+def ibeacon(uuid: object, major: object, minor: object) -> str | None:
+    """The id of an iBeacon that a source has decoded, if it has."""
+    return None if None in (uuid, major, minor) else _ibeacon(f"ibeacon:{uuid}-{major}-{minor}")
+
+
+def _ibeacon(text: str) -> str | None:
+    return device_id(text) if len(text) < 64 and is_device_id(text) else None
+
+
+@lru_cache(maxsize=8_192)
+def receiver_name(text: str) -> str:
+    """As it is, but a MAC address in lower case with colons."""
+    return check_name(device_id(text) if len(text) <= 17 and is_device_id(text) else text)

@@ -1,0 +1,128 @@
+"""Any gateway that publishes JSON, as a file of mappings describes it."""
+
+import re
+import tomllib
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
+
+from radiofix_agent.bridge.report import (
+    Report,
+    Sign,
+    Source,
+    UnreadableError,
+    beacon_in,
+    json_of,
+    receiver_name,
+    unix_time,
+)
+from radiofix_schemas.errors import RadiofixError, first_fault
+
+_PLACEHOLDERS = ("{receiver}", "{device}")
+_WHOLE = "."  # as a path, the message itself
+
+
+class Mapping(BaseModel):
+    """Fields are paths with dots, looked for in an entry and then in its message."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    topic: str = Field(min_length=1)
+    entries: str | None = Field(default=None, alias="list")  # None if a message is one sighting
+    receiver: str | None = None
+    device: str | None = None
+    rssi: str = "rssi"
+    time: str | None = None
+    advertisement: str | None = None
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        plain = [level for level in self.levels if level not in (*_PLACEHOLDERS, "+")]
+        if re.search(r"[{}+#\0]", "/".join(plain).removesuffix("/#")):
+            raise ValueError("topic: {receiver}, {device} and + fill a whole level, and # the last")
+        if not self.receiver and "{receiver}" not in self.levels:
+            raise ValueError("name the receiver's field, or put {receiver} in the topic")
+        if not (self.device or self.entries or "{device}" in self.levels):
+            raise ValueError("name the device's field, or put {device} in the topic")
+        return self
+
+    @cached_property
+    def levels(self) -> list[str]:
+        """Of its topic."""
+        return self.topic.split("/")
+
+    def source(self, name: str) -> Source:
+        """As the bridge takes it."""
+        levels = ("+" if level in _PLACEHOLDERS else level for level in self.levels)
+        return Source(name, self._read, ("/".join(levels),))
+
+    def _read(self, levels: Sequence[str], payload: bytes, report: Report) -> None:
+        message, named = json_of(payload), dict(zip(self.levels, levels, strict=False))
+
+        def field(entry: object, path: str | None, *, needed: bool = False) -> Any:  # noqa: ANN401
+            found = _at(entry, path)
+            if (found := _at(message, path) if found is None else found) is None and needed:
+                raise UnreadableError(f"it has no field {path}")
+            return found
+
+        def read_entry(keyed: tuple[str | None, object]) -> None:
+            key, entry = keyed
+            rssi = field(entry, self.rssi, needed=True)
+            receiver = (
+                field(entry, self.receiver, needed=True) if self.receiver else named["{receiver}"]
+            )
+            device = (
+                field(entry, self.device, needed=True)
+                if self.device
+                else key or named.get("{device}")
+            )
+            if device is None:
+                raise UnreadableError("the mapping names no field for the device")
+            beacon, t = (
+                beacon_in(field(entry, self.advertisement)),
+                unix_time(field(entry, self.time)),
+            )
+            report.see(str(receiver), str(device), rssi, beacon, t)
+
+        entries = field(message, self.entries, needed=True) if self.entries else [message]
+        if isinstance(entries, dict):  # by device
+            report.each(list(entries.items()), read_entry)
+        elif isinstance(entries, list):
+            report.each([(None, entry) for entry in entries], read_entry)
+        else:
+            raise UnreadableError(f"{self.entries} is not a list")
+        sender = _at(message, self.receiver) if self.receiver else named["{receiver}"]
+        if not entries and sender:  # so this gateway reports even when it hears nothing
+            report.signs.append(Sign(receiver_name(str(sender))))
+
+
+def read_mappings(path: Path) -> list[Source]:
+    """A source for each table of a TOML file."""
+    try:
+        document = tomllib.loads(path.read_text("utf-8-sig"))
+        if "topic" in document:  # one mapping needs no heading
+            document = {path.stem: document}
+        mappings = TypeAdapter(dict[str, Mapping]).validate_python(document)
+    except ValidationError as error:
+        raise RadiofixError(f"{path}: {first_fault(error)}") from error
+    except ValueError as error:
+        raise RadiofixError(f"{path} is not TOML in UTF-8: {error}") from error
+    if not mappings:
+        raise RadiofixError(f"{path} holds no mapping")
+    if len({one.source("").filters for one in mappings.values()}) < len(mappings):
+        raise RadiofixError(f"{path}: two mappings have the same topic")
+    return [mapping.source(name) for name, mapping in mappings.items()]
+
+
+def _at(value: Any, path: str | None) -> Any:  # noqa: ANN401
+    if path in (None, _WHOLE):
+        return path and value
+    for step in (path or "").split("."):
+        if isinstance(value, list) and step.isdecimal() and int(step) < len(value):
+            value = value[int(step)]
+        else:
+            value = value.get(step) if isinstance(value, dict) else None
+    return value

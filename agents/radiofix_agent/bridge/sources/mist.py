@@ -1,0 +1,63 @@
+"""Juniper Mist's webhooks of raw RSSI, for Bluetooth and for Wi-Fi."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+from typing import Any
+
+from radiofix_agent.bridge.report import (
+    Report,
+    Sighting,
+    Source,
+    beacon_in,
+    ibeacon,
+    json_of,
+    unix_time,
+)
+
+_BLUETOOTH = ("asset-raw-rssi", "discovered-raw-rssi")
+_WIFI = ("wifi-conn-raw", "wifi-unconn-raw")
+
+
+def _read(_levels: Sequence[str], payload: bytes, report: Report) -> None:
+    message = json_of(payload)
+    by_beam: dict[str, Report] = defaultdict(Report)
+
+    def read_bluetooth(event: dict[str, Any]) -> None:
+        beacon = ibeacon(*map(event.get, ("ibeacon_uuid", "ibeacon_major", "ibeacon_minor")))
+        beacon = beacon or next(filter(None, _eddystones(event.get("service_packets"))), None)
+        access_point, t = event["device_id"][-12:], unix_time(event.get("timestamp"))
+        by_beam[str(event.get("beam"))].see(access_point, event["mac"], event["rssi"], beacon, t)
+
+    def read_wifi(event: dict[str, Any]) -> None:
+        for packet in event.get("packets") or ():
+            report.see(event["ap_id"], event["client_id"], packet["rssi"], None)
+
+    if message["topic"] in _BLUETOOTH:
+        report.each(message["events"], read_bluetooth)
+        report.sightings = _strongest([beam.sightings for beam in by_beam.values()])
+    elif message["topic"] in _WIFI:
+        report.each(message["events"], read_wifi)
+
+
+def _eddystones(packets: list[dict[str, Any]] | None) -> Iterator[str | None]:
+    for packet in packets or ():
+        uuid, data = str(packet.get("service_uuid")).lower(), packet.get("service_data") or ""
+        if uuid.removeprefix("0x").removeprefix("0000").startswith("feaa"):
+            yield beacon_in(f"{len(data) // 2 + 3:02x}16aafe{data}")
+
+
+def _strongest(beams: Sequence[Sequence[Sighting]]) -> list[Sighting]:
+    """An access point has directional antennas. In each second, that with the best mean counts."""
+    best: dict[tuple[object, ...], tuple[float, list[Sighting]]] = {}
+    for beam in beams:
+        by_second = defaultdict(list)
+        for one in beam:
+            by_second[one.receiver, one.device, one.t and int(one.t)].append(one)
+        for key, own in by_second.items():
+            if (mean := fmean(one.rssi for one in own)) > best.get(key, (-float("inf"),))[0]:
+                best[key] = mean, own
+    return [one for _, own in best.values() for one in own]
+
+
+SOURCE = Source("mist", _read, right_clock=True)

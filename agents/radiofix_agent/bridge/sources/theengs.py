@@ -1,0 +1,21 @@
+"""OpenMQTTGateway and Theengs Gateway, which share a format."""
+
+from collections.abc import Sequence
+
+from radiofix_agent.bridge.report import Report, Sign, Source, ibeacon, json_of, receiver_name
+
+_SHARED_WILL = "TheengsGateway"  # by default that of every Theengs gateway, whatever its name
+
+
+def _read(levels: Sequence[str], payload: bytes, report: Report) -> None:
+    gateway = receiver_name(levels[1])
+    if levels[2] == "LWT":
+        if gateway != _SHARED_WILL:
+            report.signs.append(Sign(gateway, payload.lower() == b"online", has_will=True))
+    elif "rssi" in (message := json_of(payload)):
+        beacon = ibeacon(*map(message.get, ("uuid", "major", "minor")))
+        report.see(gateway, message["id"], message["rssi"], beacon)
+        report.signs.append(Sign(gateway))
+
+
+SOURCE = Source("theengs", _read, ("home/+/BTtoMQTT/#", "home/+/LWT"))

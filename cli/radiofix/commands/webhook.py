@@ -1,0 +1,68 @@
+"""`radiofix webhook`: the URLs that a site's alerts are posted to."""
+
+from datetime import datetime
+from typing import Annotated
+from urllib.parse import urlsplit
+
+import typer
+from pydantic import ValidationError
+
+from radiofix.options.store import SiteOptions
+from radiofix_broker.commands import App
+from radiofix_schemas.errors import RadiofixError, first_fault
+from radiofix_schemas.webhooks import Endpoint
+from radiofix_site.alerts import webhooks
+
+app = App(help="Post alerts, and optionally events, to other systems.")
+
+NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="What to call it here.")]
+
+
+@app.command()
+def add(
+    name: NameArgument,
+    url: Annotated[str, typer.Argument(metavar="URL")],
+    where: SiteOptions,
+    events: Annotated[bool, typer.Option("--events", help="Post every event too.")] = False,
+) -> None:
+    """Add a webhook and print its secret, or change one, which keeps its secret."""
+    try:
+        endpoint = Endpoint(name=name, url=url, events=events)
+    except ValidationError as error:
+        raise RadiofixError(first_fault(error)) from None
+    with where.open() as store:
+        secret = webhooks.set_webhook(store, endpoint)
+    if secret:
+        typer.echo("The secret that signs its posts, shown only now:", err=True)
+    typer.echo(secret or f"Changed {name}.", err=not secret)
+
+
+@app.command("list")
+def list_(where: SiteOptions) -> None:
+    """Show each webhook's host, what waits for it, and its last error."""
+    with where.open(create=False) as store:
+        reports = webhooks.webhook_reports(store)
+    for one in reports:
+        what = "alerts and events" if one.events else "alerts"
+        typer.echo(f"{one.name}: {what} to {urlsplit(one.url).hostname}; {one.waiting:,} waiting")
+        for time, text in ((one.delivered, "last delivery"), (one.failed, f"error: {one.error}")):
+            if time:
+                typer.echo(f"  {datetime.fromtimestamp(time).astimezone():%F %T}  {text}")
+    if not reports:
+        typer.echo("There are no webhooks; see `radiofix webhook add --help`.", err=True)
+
+
+@app.command("test")
+def try_(name: NameArgument, where: SiteOptions) -> None:
+    """Have a worker post a test, and say how that went."""
+    with where.open(create=False) as store:
+        webhooks.try_webhook(store, name)
+    typer.echo(f"{name} took the test.")
+
+
+@app.command()
+def remove(name: NameArgument, where: SiteOptions) -> None:
+    """Remove a webhook, and all that waits for it."""
+    with where.open(create=False) as store:
+        webhooks.remove_webhook(store, name)
+    typer.echo(f"Removed {name}.")

@@ -1,0 +1,62 @@
+"""Devices' kinds and groups, and finding the nearest of a group."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel
+
+from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
+from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.groups import AnyKind, Description, DeviceKind, Group
+from radiofix_schemas.messages import Estimate
+from radiofix_schemas.names import Label, Metres, Name
+from radiofix_site.groups import describe, known_devices
+from radiofix_site.nearest import Nearby, nearest, place_named
+
+router = APIRouter(tags=["Groups"])
+
+
+class Described(BaseModel):
+    """What a device is. One that is not listed is a person's, and in no group."""
+
+    kind: DeviceKind
+    groups: list[str]
+
+
+class Describing(BaseModel):
+    """What is null stays as it is."""
+
+    name: Name
+    kind: AnyKind | None = None
+    groups: list[str] | None = None
+
+
+@router.get("/groups")
+def list_groups(dashboard: DashboardDep) -> dict[str, Described]:
+    """By device."""
+    known = known_devices(dashboard.store)
+    return {one.name: Described(kind=one.kind, groups=list(one.groups)) for one in known}
+
+
+@router.put("/groups", status_code=204, dependencies=EDITORS)
+def set_groups(device: Describing, dashboard: DashboardDep) -> None:
+    """Set a device's kind and groups."""
+    describe(dashboard.store, {device.name: Description(device.kind, device.groups)})
+
+
+@router.get("/nearest")
+def list_nearest(
+    dashboard: DashboardDep,
+    group: Annotated[Group | None, Query(description="Or a kind. By default, all")] = None,
+    to: Annotated[str | None, Query(description="A device, room or zone")] = None,
+    x: Metres | None = None,
+    y: Metres | None = None,
+    floor: Label | None = None,
+    limit: Annotated[int, Query(ge=1)] = 20,
+) -> list[Nearby]:
+    """A group's devices, by distance from what is named `to`, or from a point."""
+    if (to is None) == (x is None or y is None):
+        raise RadiofixError("give either to, or x and y")
+    store, point = dashboard.store, Estimate(x=x, y=y, floor=floor)
+    origin = point if to is None else place_named(store, dashboard.models, to, floor)
+    return nearest(store, group, origin)[:limit]

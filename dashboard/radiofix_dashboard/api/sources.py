@@ -1,0 +1,113 @@
+"""Letting phones and other systems in: their logins and tokens."""
+
+from pathlib import Path
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from radiofix_broker.hosting.mosquitto import logins
+from radiofix_broker.hosting.mosquitto.folder import ask_to_reload
+from radiofix_broker.hosting.mosquitto.phones import PhoneSettings, phone_settings
+from radiofix_broker.hosting.mosquitto.roles import PHONE_ROLES, Role
+from radiofix_broker.hosting.mosquitto.server import last_plain_address
+from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
+from radiofix_dashboard.dashboard import Dashboard
+from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.ingest import USE_OF_TOKEN, HttpSource
+from radiofix_schemas.names import Name
+
+router = APIRouter(prefix="/sources", tags=["Sources"], dependencies=EDITORS)
+
+
+class Sources(BaseModel):
+    """Who may send levels."""
+
+    phones: list[str] | None = Field(description="Null unless the broker is that of `up --lan`")
+    plain: bool = Field(description="Whether that broker has a listener with no TLS")
+    tokens: dict[str, HttpSource]
+
+
+class NewPhone(BaseModel):
+    """It is tracked under this name."""
+
+    name: Name
+    plain: bool = Field(default=False, description="Use the listener with no TLS")
+
+
+class IssuedPhone(PhoneSettings):
+    """What to enter in the app. It is shown only once."""
+
+    qr: list[str] = Field(description="The rows of the QR code, with 1 for dark")
+
+
+class NewToken(BaseModel):
+    """A phone is tracked under this name."""
+
+    name: Name
+    source: HttpSource
+
+
+class IssuedToken(BaseModel):
+    """It is shown only once."""
+
+    token: str
+    use: str
+
+
+@router.get("")
+def list_sources(dashboard: DashboardDep) -> Sources:
+    """The phones that have logins, and the tokens."""
+    folder = dashboard.broker_folder
+    return Sources(
+        phones=_phones(dashboard) if folder else None,
+        plain=bool(folder and last_plain_address(folder)),
+        tokens={name: token.source for name, token in dashboard.tokens.all().items()},
+    )
+
+
+@router.post("/phones")
+def add_phone(phone: NewPhone, dashboard: DashboardDep) -> IssuedPhone:
+    """Issue a phone's login on the broker."""
+    folder, site = _folder(dashboard), dashboard.store.site_name
+    login = logins.Login(
+        site=site, name=phone.name, role=Role.PLAIN_PHONE if phone.plain else Role.PHONE
+    )
+    logins.check_new(folder, site, [phone.name])
+    settings = phone_settings(folder, login, logins.new_password())
+    logins.issue(folder, {login: settings.password})
+    ask_to_reload(folder)
+    rows = ["".join(map(str, row)) for row in settings.qr_code().matrix]
+    return IssuedPhone(**dict(settings), qr=rows)
+
+
+@router.delete("/phones", status_code=204)
+def revoke_phone(name: str, dashboard: DashboardDep) -> None:
+    """Revoke a phone's login, which disconnects it. No other login can be revoked here."""
+    if name not in _phones(dashboard):
+        raise RadiofixError(f"no phone is named {name!r}")
+    logins.revoke(_folder(dashboard), dashboard.store.site_name, [name])
+    ask_to_reload(_folder(dashboard))
+
+
+@router.post("/tokens")
+def issue_token(wanted: NewToken, dashboard: DashboardDep) -> IssuedToken:
+    """Issue a token for `POST ingest/<source>`."""
+    token = dashboard.tokens.issue(wanted.name, wanted.source)
+    return IssuedToken(token=token, use=USE_OF_TOKEN[wanted.source])
+
+
+@router.delete("/tokens", status_code=204)
+def revoke_token(name: str, dashboard: DashboardDep) -> None:
+    """Revoke a token."""
+    dashboard.tokens.revoke(name)
+
+
+def _folder(dashboard: Dashboard) -> Path:
+    if not dashboard.broker_folder:
+        raise RadiofixError("this dashboard does not run the broker: use `radiofix login` there")
+    return dashboard.broker_folder
+
+
+def _phones(dashboard: Dashboard) -> list[str]:
+    site, issued = dashboard.store.site_name, logins.logins(_folder(dashboard))
+    return sorted(one.name for one in issued if one.site == site and one.role in PHONE_ROLES)

@@ -1,0 +1,106 @@
+"""How much rooms and zones are used, and the time zone in which that is counted."""
+
+from datetime import date, datetime, timedelta
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Query
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, Field
+
+from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
+from radiofix_schemas.groups import Group
+from radiofix_schemas.limits import MAX_TIME
+from radiofix_site import usage
+from radiofix_site.places import places
+from radiofix_site.settings import change_settings
+
+router = APIRouter(tags=["Usage"])
+
+Time = Annotated[float, Query(ge=0, le=MAX_TIME)]
+
+
+class ZoneWeek(BaseModel):
+    """One room or zone."""
+
+    floor: str | None
+    name: str
+    hours: list[tuple[int, float, float, int, int]] = Field(
+        description="Those with any use: an index into `starts`, seconds in use, device-seconds,"
+        " peak and visits"
+    )
+
+
+class Week(BaseModel):
+    """From a Monday to a Sunday in the site's time zone."""
+
+    monday: date
+    since: float
+    until: float
+    starts: list[str] = Field(description="Of its hours, as local ISO text")
+    zones: list[ZoneWeek] = Field(description="Those that were not used too")
+    time_zone: str | None = Field(description="Null if it is not set, and so UTC")
+    recording: bool = Field(description="False while the setting history-days is 0")
+
+
+@router.get("/usage/week")
+def get_week(
+    dashboard: DashboardDep,
+    day: Annotated[date | None, Query(ge=date(2000, 1, 1), le=date(2999, 1, 1))] = None,
+    group: Group | None = None,
+) -> Week:
+    """The week that holds a day, or else this one, by the hour."""
+    store, settings = dashboard.store, dashboard.store.site_settings.get()
+    day = day or datetime.now(settings.zone_info).date()
+    monday = datetime.combine(
+        day - timedelta(day.weekday()), datetime.min.time(), settings.zone_info
+    )
+    since, until = monday.timestamp(), (monday + timedelta(7)).timestamp()
+    report = usage.usage(store, since, until, "hour", group)
+    starts = usage.hour_starts(since, until, settings.zone_info)
+    zones = {
+        key: ZoneWeek(floor=key[0], name=key[1], hours=[])
+        for key in places(store, dashboard.models)
+    }
+    index = {start.timestamp(): n for n, start in enumerate(starts)}
+    for start, (floor, name), in_use, device_seconds, peak, visits in report.rows():
+        zone = zones.setdefault((floor, name), ZoneWeek(floor=floor, name=name, hours=[]))
+        zone.hours.append((index[start.timestamp()], in_use, device_seconds, peak, visits))
+    return Week(
+        monday=monday.date(),
+        since=since,
+        until=until,
+        starts=[start.isoformat() for start in starts],
+        zones=list(zones.values()),
+        time_zone=settings.time_zone,
+        recording=settings.history_days > 0,
+    )
+
+
+@router.get("/usage.csv", response_class=StreamingResponse)
+def export_usage(
+    dashboard: DashboardDep,
+    since: Time = 0.0,
+    until: Time = MAX_TIME,
+    by: usage.Period = "day",
+    group: Annotated[list[Group] | None, Query()] = None,
+) -> StreamingResponse:
+    """What `radiofix usage` writes."""
+    reports = usage.of_groups(dashboard.store, since, until, by, group or ())
+    first = next((f"-{one.starts[one.period[0]]:%F}" for one in reports if len(one.period)), "")
+    return StreamingResponse(
+        usage.as_csv(reports),
+        media_type="text/csv",
+        headers={"Content-Disposition": f'attachment; filename="usage-by-{by}{first}.csv"'},
+    )
+
+
+@router.get("/time-zone")
+def get_time_zone(dashboard: DashboardDep) -> str | None:
+    """The site's time zone; null if it is not set."""
+    return dashboard.store.site_settings.get().time_zone
+
+
+@router.put("/time-zone", status_code=204, dependencies=EDITORS)
+def set_time_zone(name: Annotated[str, Body(embed=True)], dashboard: DashboardDep) -> None:
+    """Set it, by a name such as Europe/Berlin."""
+    change_settings(dashboard.store, {"time-zone": name})

@@ -1,0 +1,1 @@
+"""Rules, the alerts that they raise, and the webhooks that those go to."""

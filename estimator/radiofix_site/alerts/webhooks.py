@@ -1,0 +1,132 @@
+"""Setting webhooks up, and queueing what is to be posted to them."""
+
+import hashlib
+import json
+import secrets
+import time
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from pydantic import BaseModel, Field
+
+from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.messages import Alert, Event
+from radiofix_schemas.webhooks import MAX_WEBHOOKS, Endpoint, Webhook
+from radiofix_store import Store
+from radiofix_store.backend import TableKey
+from radiofix_store.queues import Post
+from radiofix_store.webhooks import Lane, Outcome
+
+MAX_WAITING = 100_000  # alerts, and as many events, for one webhook
+TEST_SECONDS = 25.0  # for a worker to take over, and for the endpoint's time-out
+
+
+class WebhookReport(Endpoint, frozen=True):
+    """A webhook without its secret, and how its deliveries go."""
+
+    waiting: int
+    delivered: float | None = Field(description="When it last took a post")
+    failed: float | None = Field(description="When an attempt last failed")
+    error: str | None = Field(description="Why")
+
+    @property
+    def failing(self) -> bool:
+        """Whether posts wait, and the latest attempt failed."""
+        return self.waiting > 0 and (self.failed or 0.0) > (self.delivered or 0.0)
+
+
+class _Test(BaseModel):
+    id: str = Field(default_factory=lambda: secrets.token_hex(8))
+    t: float = Field(default_factory=time.time)
+    text: str = "This is a test of the webhook."
+
+
+def set_webhook(store: Store, endpoint: Endpoint) -> str | None:
+    """Add or change a webhook. Return the secret of a new one; one that exists keeps its own."""
+    if old := store.webhooks.get(endpoint.name):
+        store.webhooks.put(old.model_copy(update=dict(endpoint)))
+        return None
+    if len(store.webhooks.all()) >= MAX_WEBHOOKS:
+        raise RadiofixError(f"a site can have at most {MAX_WEBHOOKS} webhooks")
+    store.webhooks.put(new := Webhook(**dict(endpoint)))
+    return new.secret
+
+
+def remove_webhook(store: Store, name: str) -> None:
+    """Remove it with all that waits for it."""
+    _check_exists(store, name)
+    store.webhooks.remove(name)
+    store.alerts.interrupt()  # or a round that is under way could queue more
+    store.webhooks.clear(name)
+
+
+def webhook_reports(store: Store) -> list[WebhookReport]:
+    """By name."""
+    reports, kept = [], store.webhooks
+    for one in kept.all():
+        delivery, error = kept.outcome(one.name, "delivery"), kept.outcome(one.name, "error")
+        reports.append(
+            WebhookReport(
+                **dict(one),
+                waiting=kept.queue(one.name, "alerts").count()
+                + kept.queue(one.name, "events").count(),
+                delivered=delivery.t if delivery else None,
+                failed=error.t if error else None,
+                error=error.error if error else None,
+            )
+        )
+    return reports
+
+
+def try_webhook(store: Store, name: str) -> None:
+    """Have a worker post a test, as it would an alert. Raise the error if that fails."""
+    _check_exists(store, name)
+    queue, post = store.webhooks.queue(name, "tests"), _post(store, "test", None, _Test())
+    store.kv.write(cells := queue.cells([post]), durable=False)
+    give_up = time.monotonic() + TEST_SECONDS
+    while not (outcome := store.webhooks.outcome(name, "test")) or outcome.post != post.id:
+        if time.monotonic() > give_up:
+            queue.remove(key for _, key in cells)
+            raise RadiofixError("no worker has sent the test; check that one is running")
+        time.sleep(0.1)
+    if outcome.error:
+        raise RadiofixError(f"the test failed: {outcome.error}")
+
+
+def queued(
+    store: Store, alerts: Sequence[Alert], events: Sequence[Event]
+) -> dict[TableKey, bytes | None]:
+    """What to write so that these are posted. A queue that is full takes no more, and says so."""
+    cells: dict[TableKey, bytes | None] = {}
+    for webhook in store.webhooks.all() if alerts or events else ():
+        wanted = events if webhook.events else ()
+        lanes: dict[Lane, Sequence[Alert | Event]] = {"alerts": alerts, "events": wanted}
+        for lane, messages in lanes.items():
+            queue, kind = store.webhooks.queue(webhook.name, lane), lane.removesuffix("s")
+            if messages and queue.count() >= MAX_WAITING:
+                cause = f"{MAX_WAITING:,} {lane} wait, so newer ones were dropped"
+                store.webhooks.note(
+                    webhook.name, "error", Outcome(t=time.time(), post="", error=cause)
+                )
+            else:
+                cells |= queue.cells(
+                    _post(store, f"{kind}.{m.type}", m.device, m) for m in messages
+                )
+    return cells
+
+
+def _post(store: Store, kind: str, device: str | None, message: Alert | Event | _Test) -> Post:
+    """An event's id holds a device's name, which a header could not."""
+    digest = hashlib.sha256(f"{store.site_name}/{message.id}".encode()).hexdigest()
+    body = {
+        "type": kind,
+        "timestamp": datetime.fromtimestamp(message.t, UTC).isoformat(timespec="milliseconds"),
+        "site": store.site_name,
+        "data": message.model_dump(),
+    }
+    return Post(f"msg_{digest[:32]}", device, json.dumps(body, separators=(",", ":")).encode())
+
+
+def _check_exists(store: Store, name: str) -> None:
+    if not store.webhooks.get(name):
+        raise RadiofixError(f"there is no webhook {name!r}", hint="see `radiofix webhook list`")

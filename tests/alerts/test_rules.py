@@ -1,0 +1,223 @@
+"""Rules in virtual time, on devices that go through the worker's own steps."""
+
+import json
+
+import pytest
+
+from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.groups import Description
+from radiofix_schemas.rules import Rule, RuleFile
+from radiofix_schemas.webhooks import Endpoint
+from radiofix_site.alerts.evaluation import evaluate
+from radiofix_site.alerts.rules import doubts, save_rules
+from radiofix_site.alerts.webhooks import set_webhook
+from radiofix_site.enrolment import enrol, unenrol
+from radiofix_site.forget import forget
+from radiofix_site.groups import describe
+from radiofix_site.models import ActiveModels
+from radiofix_store import open_store
+from tests.support.stored import NOON
+from tests.support.timeline import Timeline
+
+
+class Site(Timeline):
+    """NOON is 12:00 UTC on a Thursday."""
+
+    def __init__(self, store):
+        super().__init__(store)
+        self.feeds = True
+        describe(store, {"pump": Description("asset", ["pumps"])})
+
+    def rule(self, **fields):
+        save_rules(self.store, [Rule(name="r", **fields)])
+        return self.told()
+
+    def be(self, room, device="pump", seconds=5):
+        for _ in range(0, seconds, 5):
+            self.fix(room, device=device, floor="1")
+            self.wait(5)
+
+    def told(self):
+        """Do a round, and give the text of each new alert, with + or - for fired or cleared."""
+        evaluate(self.store, NOON + self.now, self.wall_step, NOON + self.resumed - 1_000)
+        outbox = self.store.alerts.outbox
+        self.alerts = [json.loads(outbox.get(key).body) for key in outbox.waiting()]
+        outbox.remove(outbox.waiting())
+        return [("+" if one["type"] == "fired" else "-") + one["text"] for one in self.alerts]
+
+
+@pytest.fixture
+def site(tmp_path):
+    with open_store(f"sqlite:///{tmp_path}/store.db") as store:
+        yield Site(store)
+
+
+def test_leaving_fires_once_and_clears_on_return(site):
+    site.be("Ward 3")
+    site.be("Ward 3", "ann")
+    assert site.rule(when="leaves", group="Pumps", zone="ward 3") == []
+    site.be("Hall")
+    site.be("Hall", "ann")
+    assert site.told() == ["+pump has left ward 3"]
+    (fired,) = site.alerts
+    site.be("Lift")
+    assert site.told() == []
+    site.be("Ward 3")
+    assert site.told() == ["-pump is back in ward 3"]
+    assert site.alerts[0]["alert"] == fired["id"] != site.alerts[0]["id"]
+    site.wait(600)
+    assert site.told() == ["+pump is no longer heard in ward 3"]
+
+
+def test_visits_between_two_rounds_are_all_told_at_their_own_times(site):
+    site.rule(when="inside", group="person", zone="Plant")
+    for room in ("Plant", "Hall", "Plant", "Hall"):
+        site.be(room, "visitor")
+    assert site.told() == ["+visitor is in Plant", "-visitor has left Plant"] * 2
+    assert [round(one["t"] - NOON) for one in site.alerts] == [0, 5, 10, 15]
+
+
+def test_a_stay_counts_from_before_the_rule_and_only_while_it_is_heard(site):
+    site.be("Corridor", seconds=40)
+    assert site.rule(when="inside", zone="Corridor", minutes=1) == []
+    site.be("Corridor", seconds=25)
+    assert site.told() == ["+pump has been in Corridor for 1 min"]
+    site.be("Hall")
+    site.be("Corridor", seconds=55)
+    assert site.told() == ["-pump has left Corridor"]
+    site.wait(20)
+    assert site.told() == []
+    site.wait(600)
+    assert site.told() == []
+
+
+def test_a_short_absence_is_forgiven(site):
+    site.be("Ward")
+    site.rule(when="leaves", zone="Ward", floor="1", minutes=1)
+    site.be("Hall", seconds=50)
+    site.be("Ward")
+    assert site.told() == []
+    site.be("Hall", seconds=70)
+    site.be("Ward")
+    assert site.told() == ["+pump has been out of Ward for 1 min", "-pump is back in Ward"]
+
+
+def test_a_crowd_is_of_one_group(site):
+    site.rule(when="crowd", group="person", zone="Lab", more_than=2)
+    for device in ("pump", "a", "b"):
+        site.fix("Lab", device=device)
+    assert site.told() == []
+    for device, room in (("c", "Lab"), ("d", "Lab"), ("a", "Hall"), ("b", "Hall")):
+        site.wait(1)
+        site.fix(room, device=device)
+    assert site.told() == ["+Lab holds 3, more than 2", "-Lab is down to 2"]
+
+
+def test_silence_outlasts_a_devices_state_and_covers_a_tag_that_was_never_heard(site):
+    site.store.site_settings.change({"history-days": 0})
+    site.follow_settings()
+    enrol(site.store, [("new", "02:00:00:bb:00:01")], {"new": Description(None, ["pumps"])})
+    site.be("Ward")
+    site.rule(when="silent", group="pumps", minutes=120)
+    site.wait(600)
+    assert site.told() == []
+    site.wait(6_700)
+    assert not site.store.tracks.get("pump")
+    assert sorted(site.told()) == [f"+{d} has been silent for 2 hours" for d in ("new", "pump")]
+    site.be("Ward")
+    unenrol(site.store, "new")
+    assert sorted(site.told()) == ["-new is no longer watched", "-pump is heard again"]
+
+
+def test_neither_an_outage_nor_a_step_of_the_clock_is_a_devices_silence(site):
+    site.be("Ward")
+    site.rule(when="silent", minutes=60)
+    site.wall_step = 86_400
+    assert site.told() == []
+    site.now += 7_200
+    site.resumed = site.now + 1_000
+    assert site.told() == []
+    site.be("Ward", seconds=400)
+    assert site.told() == []
+
+
+def test_hours_are_local_and_may_run_over_midnight(site):
+    night = {"days": ["Thursday"], "start": "22:00", "end": "6:00"}
+    with pytest.raises(RadiofixError, match="no time zone"):
+        site.rule(when="inside", zone="Plant", hours=night)
+    site.store.site_settings.change({"time-zone": "Europe/Berlin"})
+    site.rule(when="inside", zone="Plant", hours=night)
+    for hour, fires in ((21.9, False), (22.1, True), (29.9, True), (30.1, False), (46.5, False)):
+        site.now = (hour - 13) * 3_600
+        site.be("Plant")
+        site.be("Hall")
+        assert bool(site.told()) == fires, hour
+
+
+def test_a_crash_before_the_feed_is_emptied_and_a_second_worker_repeat_nothing(site, monkeypatch):
+    site.rule(when="inside", zone="Plant")
+    site.be("Plant")
+    site.be("Hall")
+    stale = site.store.alerts.memory()
+    with monkeypatch.context() as crash:
+        crash.setattr(type(site.store.alerts.feed), "remove", lambda *_: None)
+        assert len(site.told()) == 2
+    with monkeypatch.context() as slow:
+        slow.setattr(site.store.alerts, "memory", lambda: stale)
+        assert site.told() == []
+    assert site.told() == []
+    assert not site.store.alerts.feed.count()
+
+
+def test_changing_or_removing_a_rule_clears_its_alerts(site):
+    site.be("Plant")
+    assert site.rule(when="inside", zone="Plant") == ["+pump is in Plant"]
+    assert site.rule(when="inside", zone="Plant") == []
+    again = site.rule(when="inside", zone="Plant", group="asset")
+    assert again == ["-the rule was changed", "+pump is in Plant"]
+    save_rules(site.store, [], remove=["r"])
+    assert site.told() == ["-the rule was removed"]
+    site.store.alerts.expire(NOON + 60)
+    assert site.store.alerts.all() == []
+
+
+def test_a_forgotten_device_leaves_no_trace_in_alerts_or_queues(site, tmp_path):
+    set_webhook(site.store, Endpoint(name="w", url="http://127.0.0.1/", events=True))
+    site.be("Plant", "annabel")
+    save_rules(site.store, [Rule(name="r", when="inside", zone="Plant")])
+    evaluate(site.store, NOON + 5, 0, 0)
+    site.be("Hall", "annabel")
+    assert b"annabel" in b"".join(path.read_bytes() for path in tmp_path.iterdir())
+    forget(site.store, "annabel")
+    assert site.told() == []
+    assert b"annabel" not in b"".join(path.read_bytes() for path in tmp_path.iterdir())
+
+
+def test_a_rule_that_cannot_fire_says_why(site):
+    silent = {"when": "silent", "minutes": 5}
+    rules = {"a": {"when": "inside", "zone": "Wrad"}, "b": silent | {"group": "pmups"}}
+    rules |= {"c": silent | {"device": "nobody"}, "d": silent | {"group": "pumps"}}
+    save_rules(site.store, [Rule(name=name, **fields) for name, fields in rules.items()])
+    assert doubts(site.store, ActiveModels(site.store)) == {
+        "a": "the site has no room or zone 'Wrad'",
+        "b": "no device is in the group 'pmups'",
+        "c": "no device is named 'nobody'",
+    }
+
+
+@pytest.mark.parametrize(
+    ("rules", "cause"),
+    [
+        (None, "rules: "),
+        ([{"name": "a/b", "when": "inside", "zone": "x"}], "break an MQTT topic"),
+        ([{"name": "a", "when": "inside"}], "name the room or zone"),
+        ([{"name": "a", "when": "crowd", "zone": "x"}], "needs more_than"),
+        ([{"name": "a", "when": "silent"}], "at least 1"),
+        ([{"name": "a", "when": "inside", "zone": "x", "for": 5}], "rules.0.for: Extra"),
+        ([{"name": "a", "when": "inside", "zone": "x", "hours": {"end": "25:00"}}], "to 24:00"),
+        ([{"name": "a", "when": "inside", "zone": "x"}] * 2, "2 rules are named"),
+    ],
+)
+def test_a_wrong_file_is_refused(rules, cause):
+    with pytest.raises(RadiofixError, match=cause):
+        RuleFile.parse(json.dumps({"rules": rules}).encode(), "rules.json")
