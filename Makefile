@@ -2,6 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+PAGE := dashboard/radiofix_dashboard/page
 CHECKED_JS = $(shell grep -rl "^// @ts-check" dashboard --include="*.js")
 
 HA := .home-assistant
@@ -21,7 +22,8 @@ lint: .venv/installed-dev node_modules/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	npx --no -- biome lint --error-on-warnings $(CHECKED_JS)
-	npx --no -- tsc --noEmit --allowJs --strict --target es2022 --module es2022 $(CHECKED_JS)
+	npx --no -- tsc --noEmit --allowJs --strict --target es2022 --lib es2024,dom,dom.iterable \
+		--module es2022 --moduleResolution bundler $(PAGE)/js/types.d.ts $(CHECKED_JS)
 
 # Installs Home Assistant for the tests, and checks the integration's types against it.
 home-assistant: $(HA)/installed

@@ -19,20 +19,25 @@ from radiofix_dashboard.api import (
     ingest,
     jobs,
     models,
+    radios,
     session,
+    settings,
     site,
     sources,
     stream,
     survey,
+    survey_files,
     tags,
     usage,
 )
 from radiofix_dashboard.api.dependencies import known_site, viewer
 from radiofix_dashboard.dashboard import Dashboard
 from radiofix_dashboard.guard import Guard
+from radiofix_dashboard.refusals import in_words
 from radiofix_dashboard.sessions import TooManyAttemptsError
-from radiofix_schemas.errors import RadiofixError, first_fault
+from radiofix_schemas.errors import RadiofixError
 from radiofix_site.enrolment import NotEnrolledError
+from radiofix_site.plan_pictures import SeveralPagesError
 from radiofix_store import StoreError
 from radiofix_store.devices import EnrolmentConflictError
 
@@ -70,7 +75,8 @@ def create_app(dashboard: Dashboard) -> FastAPI:
         prefix="/api/sites/{site}", dependencies=[Depends(viewer), Depends(known_site)]
     )
     reading = (devices, groups, stream, history, usage, alerts, health)
-    for part in (*reading, site, tags, sources, survey, models, jobs):
+    setting_up = (site, radios, tags, sources, survey, survey_files, models, jobs, settings)
+    for part in (*reading, *setting_up):
         of_site.include_router(part.router)
     app.include_router(session.router)
     app.include_router(ingest.router)
@@ -81,16 +87,11 @@ def create_app(dashboard: Dashboard) -> FastAPI:
 
 def _explain(_request: Request, error: Exception) -> JSONResponse:
     match error:
-        case ValidationError():
-            status, detail = 422, first_fault(error)
-        case RequestValidationError():
-            fault = error.errors()[0]
-            cause = fault["msg"].removeprefix("Value error, ")
-            field = fault["loc"][-1]
-            status, detail = 422, cause if field == "body" else f"{field}: {cause}"
+        case ValidationError() | RequestValidationError():
+            status, detail = 422, in_words(error.errors()[0])
         case NotEnrolledError():
             status, detail = 404, str(error)
-        case EnrolmentConflictError():
+        case EnrolmentConflictError() | SeveralPagesError():
             status, detail = 409, str(error)
         case TooManyAttemptsError():
             status, detail = 429, str(error)

@@ -10,6 +10,7 @@ from radiofix_broker import Broker
 from radiofix_dashboard.access import Access
 from radiofix_dashboard.feed import Feed
 from radiofix_dashboard.sessions import Sessions
+from radiofix_dashboard.walking import Walk
 from radiofix_schemas.ingest import Ingest
 from radiofix_schemas.messages import Estimate
 from radiofix_site.jobs import Jobs
@@ -42,4 +43,6 @@ class Dashboard:
         self.feed = Feed(broker, store)
         self.sessions = Sessions(store)
         self.jobs = Jobs()
+        self.walks: dict[str, Walk] = {}
+        """By their jobs' ids."""
         self.models = ActiveModels(store)

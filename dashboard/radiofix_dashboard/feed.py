@@ -15,11 +15,13 @@ from radiofix_broker.background import repeating
 from radiofix_broker.client.live_cache import MAX_EVENTS, LiveCache
 from radiofix_broker.client.statuses import Statuses
 from radiofix_broker.mqtt import Connection, Message
+from radiofix_dashboard.roll import note_parts
 from radiofix_schemas import topics
 from radiofix_schemas.liveness import RUNNING, condition
-from radiofix_store import HistoryError, Store, StoreError
+from radiofix_store import HistoryError, Store, StoreError, settings
 from radiofix_store.alerts import ACKNOWLEDGED, ALERTS, RULES
 from radiofix_store.devices import ENROLLED, FACTS
+from radiofix_store.health import FORGOTTEN, RECEIVERS
 from radiofix_store.models import ACTIVE
 from radiofix_store.site import DESCRIPTION, IMAGES
 from radiofix_store.surveys import SCANS
@@ -28,6 +30,7 @@ log = logging.getLogger(__name__)
 
 CHECK_SECONDS = 1.0
 SWEEP_SECONDS = 30.0
+NOTE_SECONDS = 10.0
 RECALL_SECONDS = 300  # of stored events, to start the feed with
 _TABLES = {
     "site": DESCRIPTION,
@@ -39,6 +42,8 @@ _TABLES = {
     "alerts": ALERTS,
     "acknowledged": ACKNOWLEDGED,
     "rules": RULES,
+    "forgotten": FORGOTTEN,
+    "settings": settings.TABLE,
 }
 
 
@@ -59,7 +64,7 @@ class Feed:
     def __init__(self, broker: Broker, store: Store) -> None:
         self.cache, self.statuses, self.health = LiveCache(), Statuses(), BackendHealth()
         self._broker, self._store = broker, store
-        self._caught_up, self._swept = False, 0.0
+        self._caught_up, self._swept, self._noted = False, 0.0, 0.0
 
     @contextmanager
     def running(self) -> Iterator[Self]:
@@ -79,6 +84,8 @@ class Feed:
                 with repeating(lambda: self._check(subscriber), CHECK_SECONDS):
                     yield self
             finally:
+                with suppress(StoreError):
+                    note_parts(self._store, self.statuses, time.time())
                 subscriber.close()
                 follower.join()
 
@@ -101,21 +108,27 @@ class Feed:
         try:
             stored = self._store.revisions()
             health.revisions = {part: stored.get(of, b"").hex() for part, of in _TABLES.items()}
+            health.revisions["receivers"] = str(self._store.kv.count(RECEIVERS))
             if connected and not self._caught_up:
                 self._catch_up(now)
             self._caught_up = connected
-            if abs(now - self._swept) >= SWEEP_SECONDS:
-                self._sweep(now)
+            forgot = health.revisions["forgotten"] != self.health.revisions.get("forgotten")
+            if forgot or abs(now - self._swept) >= SWEEP_SECONDS:
+                self._sweep(now, everyone=forgot and bool(self.health.revisions))
+            if abs(now - self._noted) >= NOTE_SECONDS:
+                self._noted = now
+                note_parts(self._store, self.statuses, now)
         except StoreError as error:
             health.store = False
             if self.health.store:
                 log.warning("%s", error)
         self.health = health
 
-    def _sweep(self, now: float) -> None:
+    def _sweep(self, now: float, *, everyone: bool) -> None:
         """Drop devices that were erased from the store without a message on the broker."""
         self._swept = now
-        quiet = {name for name, presence in self.cache.devices().items() if presence != "present"}
+        devices = self.cache.devices().items()
+        quiet = {name for name, presence in devices if everyone or presence != "present"}
         if quiet:
             for device in quiet.difference(name for name, _ in self._store.tracks.all()):
                 self.cache.apply(Forgotten(device=device), now)

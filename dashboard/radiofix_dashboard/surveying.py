@@ -61,9 +61,7 @@ def record(
     """
     visit, done = VisitRecorder(kind_of(store, stop.device), stop.floor, stop.room), 0.0
     settle = TAG_SETTLE_SECONDS * (visit.kind == "heard") if stop.settle is None else stop.settle
-    since = time.time() - RETIRED_SECONDS
-    in_use = {name for name, reported in store.health.receivers().items() if reported > since}
-    capture = Capture(stop.device, visit.kind, settle, 0, in_use.__contains__, count=stop.scans)
+    capture = Capture(stop.device, visit.kind, settle, 0, is_in_use(store), count=stop.scans)
     if enough:
         capture = replace(capture, count=None, stage=lambda: ("Move about the room", done))
     with closing(capture.scans(broker, store.site_name, progress)) as scans:
@@ -71,7 +69,18 @@ def record(
             visit.add(scan, (stop.x, stop.y))
             if enough and (done := enough(*scan)) >= 1:
                 break
+    return save(store, stop.device, visit, progress)
+
+
+def is_in_use(store: Store) -> Callable[[str], bool]:
+    """Whether a receiver is one to wait for."""
+    since = time.time() - RETIRED_SECONDS
+    return {name for name, at in store.health.receivers().items() if at > since}.__contains__
+
+
+def save(store: Store, device: str, visit: VisitRecorder, progress: Progress) -> Recorded:
+    """Store a visit, unless it has been cancelled."""
     progress("Saving", 1.0)
-    store.surveys.add((stop.device, frame) for frame in visit.frames)
+    store.surveys.add((device, frame) for frame in visit.frames)
     heard = {name for frame in visit.frames for name in frame.rssi}
-    return Recorded(visit=visit.id, device=stop.device, scans=len(visit.frames), heard=len(heard))
+    return Recorded(visit=visit.id, device=device, scans=len(visit.frames), heard=len(heard))

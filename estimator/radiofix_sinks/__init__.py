@@ -8,6 +8,6 @@ SINKS: dict[str, type[Sink]] = {"home-assistant": HomeAssistant}
 
 
 def retained_topics(site: str, device: str) -> list[str]:
-    """Every topic on which workers and their sinks retain something about a device."""
+    """Every topic on which something is retained about a device."""
     of_sinks = (each for sink in SINKS.values() for each in sink.retained_topics(site, device))
-    return [topic(site, "state", device), *of_sinks]
+    return [topic(site, "status/agent", device), topic(site, "state", device), *of_sinks]

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 
-from radiofix_estimator.core.site_checks import check_site
+from radiofix_estimator.core.site_checks import check_image, check_site
 from radiofix_schemas.geometry import Point
 from radiofix_schemas.prior import Prior
 from radiofix_schemas.site import Floor, Plan, Site, SiteFile
@@ -27,13 +27,22 @@ def save_site(
 
 def import_site(store: Store, file: SiteFile) -> None:
     """Replace the description with a file's, which must share a floor with the active models."""
+    file.check_complete()
     save_site(store, file.site, file.images)
 
 
 def set_plan(
-    store: Store, floor: str, image: bytes, scale: float, origin: Point, rotation: float
+    store: Store,
+    floor: str,
+    image: bytes,
+    origin: Point,
+    rotation: float,
+    *,
+    scale: float | None = None,
+    width: float = 1.0,
 ) -> None:
-    """Give a floor, which may be new, its plan."""
+    """Give a floor, which may be new, its plan: at a `scale`, or else so many metres in `width`."""
+    scale = width / check_image(image) if scale is None else scale
     key = hashlib.sha256(image).hexdigest()[:16]
     plan = Plan(image=key, scale=scale, origin=origin, rotation=rotation)
     before = store.site.get()

@@ -22,6 +22,7 @@ def forget(store: Store, device: str) -> int:
     anonymised = store.surveys.anonymise(device)
     store.site_settings.change({PER_DEVICE: None}, device)
     store.health.note_clashes({device: None})
+    store.health.note_parts({("agent", device): None})
     for kind in KINDS:
         store.relearning[kind].forget()
     store.tracks.table.erase(device)
@@ -30,6 +31,7 @@ def forget(store: Store, device: str) -> int:
     try:
         store.history.erase(device)
         store.device_facts.put({device: None})  # last, since history needs its groups
+        store.health.note_forgotten({device: None})  # its revision has dashboards look again
     except HistoryError as error:
         raise HistoryError(f"its history was not erased: {error}. Run this again") from error
     finally:

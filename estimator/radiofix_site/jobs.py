@@ -4,7 +4,7 @@ import logging
 import secrets
 import threading
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field, SerializeAsAny
 
@@ -22,6 +22,8 @@ class Job(BaseModel):
 
     id: str
     subject: str = Field(description="Only one job at a time has the same subject")
+    task: str = Field(description="What sort of work it is")
+    about: dict[str, Any] = Field(description="What was asked for, such as a device and a place")
     state: Literal["running", "done", "failed", "cancelled"] = "running"
     stage: str = "Starting"
     share: float = Field(default=0.0, description="Of the stage that is done, from 0 to 1")
@@ -45,9 +47,11 @@ class Jobs:
         self._jobs: dict[str, Job] = {}
         self._lock = threading.Lock()
 
-    def start(self, subject: str, work: Callable[[Progress], BaseModel]) -> Job:
+    def start(
+        self, task: str, subject: str, work: Callable[[Progress], BaseModel], **about: object
+    ) -> Job:
         """Run `work` on a thread of its own. Its Progress raises once the job is cancelled."""
-        job = Job(id=secrets.token_hex(8), subject=subject)
+        job = Job(id=secrets.token_hex(8), subject=subject, task=task, about=about)
         with self._lock:
             running = [other.subject for other in self._jobs.values() if other.state == "running"]
             if subject in running:
@@ -66,6 +70,19 @@ class Jobs:
         with self._lock:
             for job in self._jobs.values():
                 job.cancel()
+
+    def latest(self) -> list[Job]:
+        """Those that run, and the last of each task that has ended; the oldest first."""
+        with self._lock:
+            jobs = list(self._jobs.values())
+        ended = {job.task: job.id for job in jobs if job.state != "running"}
+        return [job for job in jobs if job.state == "running" or ended.get(job.task) == job.id]
+
+    def forget(self, device: str) -> None:
+        """Cancel and drop the jobs that name a device."""
+        with self._lock:
+            for job in [job for job in self._jobs.values() if job.about.get("device") == device]:
+                self._jobs.pop(job.id).cancel()
 
     def get(self, job_id: str) -> Job | None:
         """A job, unless it ended long ago."""

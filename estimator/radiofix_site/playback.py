@@ -1,8 +1,9 @@
 """Stored tracks made ready to play back: smoothed, thinned, and summed into dwell times."""
 
 import math
+import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, islice
 from operator import attrgetter
 
@@ -10,18 +11,21 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from radiofix_estimator.core.fixes import ScanFix
+from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.site import Site
-from radiofix_store import TrackPoint
+from radiofix_site.models import ActiveModels
+from radiofix_store import Store, TrackPoint
+from radiofix_store.history.records import DAY, Stay, ZoneKey
 
 MAX_READ = 2_000_000  # points, which take some seconds; a longer stretch is cut short
 MAX_KEPT = 40_000  # with more, each device keeps one point in every so many seconds
 WIDEST_SPACING = 3_600.0  # seconds; if that still leaves too many points, the playback is cut
-LONGEST_STEP = 120.0  # seconds between two steps of a device that is present
+LOOK_AHEAD_SECONDS = 1_800.0  # for the next point of a device, which may scan as seldom as this
 UNBROKEN_SECONDS = 10.0  # a point this soon after another follows it, as at the end of a backlog
 CELLS_ACROSS = 150  # of the dwell heat map
 MIN_CELL = 0.5  # metres
 
-PlaybackPoint = tuple[float, float | None, float | None, str | None, str | None, float | None]
+PlaybackPoint = tuple[float, float | None, float | None, str | None, str | None, float | None, bool]
 
 
 class Dwell(BaseModel):
@@ -31,18 +35,76 @@ class Dwell(BaseModel):
     squares: list[tuple[float, float, str | None, float]] = Field(
         description="x, y, floor and seconds"
     )
-    rooms: list[tuple[str | None, str, float]] = Field(description="Floor, room and seconds")
 
 
 class Playback(BaseModel):
     """A stretch of history."""
 
     cut_at: float | None = Field(description="Where it ends, if all of it was too many points")
-    longest_step: float = Field(description="Seconds between two steps beyond which it was away")
     tracks: dict[str, list[PlaybackPoint]] = Field(
-        description="By device: time, x, y, floor, room and radius95"
+        description="By device: time, x, y, floor, room, radius95, and whether it has been present"
+        " since the step before"
     )
     dwell: Dwell
+    rooms: list[tuple[str | None, str, float, float]] = Field(
+        default=[], description="Floor, room or zone, seconds in use, and device-seconds"
+    )
+    kept_since: float | None = Field(
+        default=None, description="Older history has expired; null while none is kept at all"
+    )
+
+
+def stored_playback(
+    store: Store, models: ActiveModels, device: str | None, since: float, until: float
+) -> Playback:
+    """A stretch of a site's history, for one device or for all."""
+    if since > until:
+        raise RadiofixError("the period ends before it begins")
+    active, tags = models.all(), set(store.enrolment.names().values())
+
+    def learnt(name: str) -> dict[str, float]:
+        model = active.get("heard" if name in tags else "scan")
+        return model.tracking if model else {}
+
+    played = play_back(store.history.points(device, since, until), learnt, store.site.get())
+    if played.tracks and not played.cut_at:
+        end = min(until, time.time())
+        for name in _staying(store, device, played.tracks.keys(), until):
+            last = played.tracks[name][-1]
+            played.tracks[name].append((max(end, last[0]), *last[1:6], True))
+    played.rooms = time_by_room(store.history.stays(device, since, played.cut_at or until))
+    days = store.site_settings.get().history_days
+    played.kept_since = time.time() - days * DAY if days else None
+    return played
+
+
+def _staying(store: Store, device: str | None, devices: Collection[str], until: float) -> set[str]:
+    """Those that were still present at `until`: by their next point, or else as they are now."""
+    follows: dict[str, bool] = {}
+    for point in store.history.points(device, until + 0.001, until + LOOK_AHEAD_SECONDS):
+        if point.device in devices:
+            follows.setdefault(point.device, point.follows)
+        if len(follows) == len(devices):
+            break
+    for name, state in store.tracks.some([name for name in devices if name not in follows]):
+        follows[name] = state.presence.status == "present" and state.trail.last <= until
+    return {name for name, stays in follows.items() if stays}
+
+
+def time_by_room(stays: Iterable[Stay]) -> list[tuple[str | None, str, float, float]]:
+    """From stays in the order of their ends. Time in use is the length of their union."""
+    unions: dict[ZoneKey, list[tuple[float, float]]] = defaultdict(list)
+    device_seconds: dict[ZoneKey, float] = defaultdict(float)
+    for _, floor, zone, since, until in stays:
+        union, start = unions[floor, zone], since
+        while union and union[-1][1] >= start:
+            start = min(start, union.pop()[0])
+        union.append((start, until))
+        device_seconds[floor, zone] += until - since
+    return [
+        (*key, round(sum(b - a for a, b in union), 1), round(device_seconds[key], 1))
+        for key, union in unions.items()
+    ]
 
 
 def play_back(
@@ -50,8 +112,7 @@ def play_back(
 ) -> Playback:
     """`learnt` gives the tracking parameters of the model that locates a device."""
     dwell = _DwellSums()
-    kept, spacing = _thinned(map(dwell.add, islice(points, MAX_READ)))
-    longest_step = LONGEST_STEP + 2 * spacing
+    kept = _thinned(map(dwell.add, islice(points, MAX_READ)))
     unread = next(points, None)
     kept.sort(key=attrgetter("device"))
     by_model: dict[tuple[tuple[str, float], ...], list[TrackPoint]] = defaultdict(list)
@@ -60,20 +121,16 @@ def play_back(
     tracks: dict[str, list[PlaybackPoint]] = defaultdict(list)
     for settings, group in by_model.items():
         for point, step in zip(group, _smoothed(group, dict(settings), site), strict=True):
-            own_steps = tracks[point.device]
-            while point.follows and own_steps and step[0] - own_steps[-1][0] > longest_step:
-                own_steps.append((own_steps[-1][0] + longest_step - 1, *own_steps[-1][1:]))
-            own_steps.append(step)
+            tracks[point.device].append(step)
     return Playback(
         cut_at=unread.time if unread else None,
-        longest_step=longest_step,
         tracks=tracks,
         dwell=dwell.total(),
     )
 
 
-def _thinned(points: Iterator[TrackPoint]) -> tuple[list[TrackPoint], float]:
-    """The points with a position or room, downsampled in time, and their spacing in seconds."""
+def _thinned(points: Iterator[TrackPoint]) -> list[TrackPoint]:
+    """The points with a position or room, downsampled in time."""
     spacing = 2.0**-10
     kept: dict[tuple[str, float], TrackPoint] = {}
     for point in points:
@@ -86,7 +143,7 @@ def _thinned(points: Iterator[TrackPoint]) -> tuple[list[TrackPoint], float]:
             dense, kept = kept, {}
             for each in dense.values():
                 _keep(kept, each, spacing)
-    return list(kept.values()), spacing
+    return list(kept.values())
 
 
 def _keep(kept: dict[tuple[str, float], TrackPoint], point: TrackPoint, spacing: float) -> None:
@@ -105,7 +162,9 @@ def _smoothed(
     """
     from radiofix_estimator.tracking import smooth_history
 
-    steps: list[PlaybackPoint] = [(p.time, p.x, p.y, p.floor, p.room, p.radius95) for p in points]
+    steps: list[PlaybackPoint] = [
+        (p.time, p.x, p.y, p.floor, p.room, p.radius95, p.follows) for p in points
+    ]
     fixes: dict[int, ScanFix] = {}
     first: list[bool] = []
     for row, p in enumerate(points):
@@ -125,7 +184,15 @@ def _smoothed(
     smoothed = smooth_history(list(fixes.values()), gap, np.array(first), learnt, site)
     for row, (x, y, radius, *_) in zip(fixes, smoothed, strict=True):
         if (p := points[row]).scan_x is not None:
-            steps[row] = p.time, round(x, 2), round(y, 2), p.floor, p.room, round(radius, 2)
+            steps[row] = (
+                p.time,
+                round(x, 2),
+                round(y, 2),
+                p.floor,
+                p.room,
+                round(radius, 2),
+                p.follows,
+            )
     return steps
 
 
@@ -135,7 +202,6 @@ class _DwellSums:
     def __init__(self) -> None:
         self._last: dict[str, TrackPoint] = {}
         self._cells: dict[tuple[int, int, str | None], float] = defaultdict(float)
-        self._rooms: dict[tuple[str | None, str], float] = defaultdict(float)
 
     def add(self, point: TrackPoint) -> TrackPoint:
         last, self._last[point.device] = self._last.get(point.device), point
@@ -143,8 +209,7 @@ class _DwellSums:
             if last.x is not None and last.y is not None:
                 cell = round(last.x / MIN_CELL), round(last.y / MIN_CELL), last.floor
                 self._cells[cell] += point.time - last.time
-            if last.room is not None:
-                self._rooms[last.floor, last.room] += point.time - last.time
+            return point._replace(follows=True)
         return point
 
     def total(self) -> Dwell:
@@ -159,5 +224,4 @@ class _DwellSums:
         return Dwell(
             size=size,
             squares=[(*square, round(seconds, 1)) for square, seconds in squares.items()],
-            rooms=[(*room, round(seconds, 1)) for room, seconds in self._rooms.items()],
         )

@@ -1,14 +1,23 @@
 """What workers note about the radios of a site. None of it needs to survive a crash."""
 
+import json
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from radiofix_store.backend import KeyValueStore
 
-RECEIVERS, CLASHES = "receivers", "clashes"
+RECEIVERS, CLASHES, PARTS, FORGOTTEN = "receivers", "clashes", "parts", "forgotten"
+
+
+class LastSeen(NamedTuple):
+    """When an agent, receiver or bridge was last known to be up, or went down."""
+
+    t: float  # Unix seconds
+    online: bool
 
 
 class Health:
-    """When each receiver last reported, and which names two agents share."""
+    """When each part last reported, which names two agents share, and what is to be cleared."""
 
     def __init__(self, kv: KeyValueStore) -> None:
         self._kv = kv
@@ -28,6 +37,26 @@ class Health:
     def clashes(self) -> dict[str, float]:
         """When each name was last used by two agents at once."""
         return {name: float(time) for name, time in self._kv.items(CLASHES)}
+
+    def note_parts(self, parts: Mapping[tuple[str, str], LastSeen | None]) -> None:
+        """Note these by their kind and name, or forget them with None."""
+        cells = {
+            (PARTS, "/".join(k)): json.dumps(v).encode() if v else None for k, v in parts.items()
+        }
+        self._kv.write(cells, durable=False)
+
+    def parts(self) -> dict[tuple[str, str], LastSeen]:
+        """By kind and name."""
+        stored = ((key.partition("/"), json.loads(text)) for key, text in self._kv.items(PARTS))
+        return {(kind, name): LastSeen(*seen) for (kind, _, name), seen in stored}
+
+    def note_forgotten(self, devices: Mapping[str, float | None]) -> None:
+        """Ask workers to clear these devices' retained messages. None says that it is done."""
+        self._note(FORGOTTEN, devices)
+
+    def forgotten(self) -> list[str]:
+        """The devices whose retained messages are still to be cleared."""
+        return [name for name, _ in self._kv.items(FORGOTTEN)]
 
     def _note(self, table: str, times: Mapping[str, float | None]) -> None:
         cells = {(table, n): None if t is None else repr(t).encode() for n, t in times.items()}

@@ -100,12 +100,17 @@ class Models:
         self._change(lambda order: _activated(order, facts), self._refusals(facts))
         return facts
 
-    def rollback(self, kind: Kind | None = None) -> ModelFacts:
-        """Go back to the model that was active before; by default, of the kind changed last."""
+    def rollback(self, kind: Kind | None = None, active: str | None = None) -> ModelFacts:
+        """Go back to the model that was active before; by default, of the kind changed last.
+
+        With `active`, refuse unless that model is still the active one.
+        """
         while True:
             order = _parse(before := self._kv.get(*_ORDER))
             chosen = kind or (order[-1][0] if order else "scan")
             own = [entry for entry in order if entry[0] == chosen]
+            if own and active not in (None, own[-1][1]):
+                raise StoreError("another model has been activated meanwhile, and it stays")
             if len(own) < 2:
                 raise StoreError("there is no earlier model to go back to", hint=_SEE_LIST)
             facts = self.find(own[-2][1])

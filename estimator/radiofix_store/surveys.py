@@ -42,6 +42,7 @@ class Visit(NamedTuple):
     scans: int
     first: SurveyFrame
     last: SurveyFrame
+    path: list[tuple[float, float]]  # its distinct positions
 
 
 class Surveys:
@@ -88,7 +89,7 @@ class Surveys:
         for scan in self.scans():
             groups[scan.visit, scan.device].append(scan.frame)
         return [
-            Visit(visit, device, frames[0].kind, len(frames), frames[0], frames[-1])
+            Visit(visit, device, frames[0].kind, len(frames), frames[0], frames[-1], _path(frames))
             for (visit, device), frames in groups.items()
         ]
 
@@ -119,6 +120,10 @@ def anonymous(frames: Sequence[SurveyFrame]) -> list[Surveyed]:
         blank = {"id": f"{origin}{number:07}", "visit": visits[frame.visit or frame.id], "t": clock}
         scans.append(Surveyed(alias, frame.model_copy(update=blank)))
     return scans
+
+
+def _path(frames: Sequence[SurveyFrame]) -> list[tuple[float, float]]:
+    return [*dict.fromkeys((f.x, f.y) for f in frames if f.x is not None and f.y is not None)]
 
 
 def _cell(device: str, frame: SurveyFrame) -> TableKey:

@@ -53,6 +53,9 @@ class Transmitter(_Part):
     id: Annotated[str, Field(max_length=MAX_ID_LENGTH), AfterValidator(spell_id)]
     x: Metres
     y: Metres
+    name: Label | None = Field(
+        default=None, description="For people to know it by", exclude_if=lambda name: not name
+    )
 
 
 class Floor(_Part):
@@ -104,8 +107,15 @@ class Site(_Part):
                 document = upgrade(document, version, VERSION, MIGRATIONS, source)
             return cls.model_validate(document)
         except ValueError as error:
-            cause = first_fault(error) if isinstance(error, ValidationError) else error
+            cause = (
+                first_fault(error) if isinstance(error, ValidationError) else f"not JSON: {error}"
+            )
             raise RadiofixError(f"{source}: {cause}") from error
+
+    def check_complete(self) -> None:
+        """Refuse JSON that does not say what the floors are, as it would empty a site."""
+        if "floors" not in self.model_fields_set:
+            raise RadiofixError('this is not a site: it has no "floors"')
 
     def check_floors(self, surveyed: Collection[str]) -> None:
         """Refuse a description that has none of a survey's floors, since it would never apply."""

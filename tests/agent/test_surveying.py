@@ -10,8 +10,8 @@ from radiofix_agent.commands.survey import _placed
 from radiofix_agent.radio import Scan
 from radiofix_agent.surveying import prompts
 from radiofix_agent.surveying.table import SurveyFile
-from radiofix_agent.surveying.walks import Point, along_walk
 from radiofix_broker.client.visit import VisitRecorder
+from radiofix_broker.client.walks import Point, along_walk
 from radiofix_estimator.surveys import read_scans, read_survey
 from radiofix_schemas.errors import RadiofixError
 from tests.support.processes import SCRIPTS, run_radiofix

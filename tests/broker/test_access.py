@@ -64,7 +64,7 @@ WRITES = {
     "worker": anyones(f"location state event alert ack merged home-assistant/room {STATUS}")
     | outside("config"),
     "viewer": set(),
-    "dashboard": anyones("heard status/receiver scan status/agent"),
+    "dashboard": anyones("heard status/receiver status/bridge scan status/agent"),
     "home-assistant": outside("birth") | anyones("heard status/receiver enrol"),
 }
 READS = {

@@ -7,6 +7,7 @@ import time
 import numpy as np
 import pytest
 from PIL import Image
+from playwright.sync_api import expect
 
 from radiofix.hosting.page import Page
 from radiofix.simulation import office
@@ -16,8 +17,16 @@ from radiofix_dashboard.access import Access
 from radiofix_dashboard.users import Users
 from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.frames import ScanFrame, encode
-from tests.support.dashboard import serving
+from tests.support.dashboard import chromium, serving
 from tests.support.mqtt import Probe
+from tests.support.page import PATIENCE
+
+
+@pytest.fixture(scope="module")
+def browser():
+    expect.set_options(timeout=PATIENCE)
+    with chromium() as started:
+        yield started
 
 
 @pytest.fixture

@@ -25,7 +25,6 @@ OPEN_TO_VIEWERS = {
     "nearest",
     "rules",
     "rules/file",
-    "time-zone",
     "usage.csv",
     "usage/week",
     "device",

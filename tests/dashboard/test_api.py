@@ -28,10 +28,12 @@ def test_a_plan_is_checked_and_survives_export_and_import(served, plan):
     vast = io.BytesIO()
     Image.new("1", (8_000, 8_000)).save(vast, "PNG")
     for content, cause in (
-        (b"<svg onload='x()'/>", "PNG, JPEG or WebP"),
+        (b"GIF89a", "PNG, JPEG or WebP"),
+        (b"<svg><g></svg>", "damaged"),
+        (b"%PDF-1.7 and no more", "damaged"),
         (plan[:-100], "damaged"),
         (vast.getvalue(), "million pixels"),
-        (plan + bytes(MAX_IMAGE_BYTES), "Too Large"),
+        (plan + bytes(MAX_IMAGE_BYTES), "at most 10 MB"),
     ):
         assert cause in api.put("site/plan", params=place, content=content).text
     assert api.put("site/plan", params=place | {"scale": "nan"}, content=plan).status_code == 422
@@ -40,7 +42,7 @@ def test_a_plan_is_checked_and_survives_export_and_import(served, plan):
 
     api.put("site/plan", params=place, content=plan).raise_for_status()
     exported = api.get("site/file").content
-    api.put("site", json={}).raise_for_status()
+    api.put("site", json={"floors": []}).raise_for_status()
     api.put("site/file", content=b"\xef\xbb\xbf" + exported).raise_for_status()
     (floor,) = api.get("site").json()["floors"]
     assert (floor["name"], floor["plan"]["scale"]) == ("B/1", 0.05)
@@ -200,7 +202,7 @@ def test_playback_is_smoother_than_the_scans_and_counts_no_time_away():
     played = playback.play_back(iter(points), lambda _: {}, Site())
     assert np.std([step[1] for step in played.tracks["a"]]) < 1.5
     assert all(step[1] > 45 for step in played.tracks["b"])
-    assert played.dwell.rooms == [("1", "Lab", 99 + 49 + 10)]
+    assert [step[0] for step in played.tracks["a"] if not step[6]] == [0, 1_000]
     assert sum(seconds for *_, seconds in played.dwell.squares) == 99 + 49 + 10
     assert played.cut_at is None
 
@@ -212,4 +214,3 @@ def test_a_long_playback_is_thinned_and_says_where_it_was_cut(monkeypatch):
     played = playback.play_back(points, lambda _: {}, Site())
     assert played.cut_at == 200_000
     assert len(played.tracks["a"]) <= playback.MAX_KEPT
-    assert [seconds for *_, seconds in played.dwell.rooms] == pytest.approx([15e4, 5e4], rel=0.01)

@@ -11,79 +11,17 @@ from radiofix.hosting.page import local_page
 from radiofix_schemas.frames import FixFrame, encode
 from radiofix_site.relearning import relearn_site
 from tests.support.changing import IDS, renamed, sample_into, surveyed, walks, without
-from tests.support.dashboard import chromium, serving
+from tests.support.dashboard import serving
 from tests.support.mqtt import Probe
+from tests.support.page import FIND, PHONE, Office, answer, go, opened, press
 from tests.support.servers import free_port
 from tests.support.waiting import wait_until
 
-PATIENCE = 90_000  # milliseconds
-PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
 PANTRY = {
     "name": "Pantry",
     "geometry": {"type": "Polygon", "coordinates": [[(24, 0), (32, 0), (32, 7), (24, 7), (24, 0)]]},
 }
 ROOMS = "import('./js/site.js').then(({site}) => site.floors[0].rooms.map(({name}) => name))"
-
-# The box, in page pixels, around the pixels of a canvas that pass one of these tests.
-FIND = """([layer, what]) => {
-    const passes = {
-        plan: (r, g, b) => r - b > 60 && g - b > 60,
-        marker: (r, g, b, a) => a === 255 && b > 200 && r < 60,
-    }[what];
-    const canvas = document.querySelectorAll("canvas")[layer];
-    const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
-    copy.drawImage(canvas, 0, 0);
-    const { data, width } = copy.getImageData(0, 0, canvas.width, canvas.height);
-    const { left, top } = canvas.getBoundingClientRect();
-    const box = [Infinity, Infinity, -Infinity, -Infinity];
-    for (let at = 0; at < data.length; at += 4) {
-        if (!passes(data[at], data[at + 1], data[at + 2], data[at + 3])) continue;
-        const [x, y] = [left + ((at / 4) % width), top + Math.floor(at / 4 / width)];
-        [box[0], box[1]] = [Math.min(box[0], x), Math.min(box[1], y)];
-        [box[2], box[3]] = [Math.max(box[2], x), Math.max(box[3], y)];
-    }
-    return box[0] < Infinity ? box : null;
-}"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    expect.set_options(timeout=PATIENCE)
-    with chromium() as started:
-        yield started
-
-
-@contextlib.contextmanager
-def opened(browser, url, *, offline_at_times=False, **options):
-    errors = []
-    with browser.new_context(ignore_https_errors=True, **options) as context:
-        page = context.new_page()
-        page.set_default_timeout(PATIENCE)
-        page.on("pageerror", lambda error: errors.append(error.stack))
-        page.on("console", lambda said: said.type == "error" and errors.append(said.text))
-        page.on(
-            "request",
-            lambda asked: asked.url.startswith(url.partition("#")[0]) or errors.append(asked.url),
-        )
-        page.goto(url)
-        try:
-            yield page
-        finally:
-            assert [e for e in errors if not (offline_at_times and "net::ERR_" in e)] == []
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def go(page, *links):
-    for name in links:
-        page.get_by_role("link", name=name, exact=True).click()
-
-
-def answer(page, text):
-    page.locator("dialog input").first.fill(text)
-    page.keyboard.press("Enter")
 
 
 def forget(page, broker, device):
@@ -95,24 +33,6 @@ def forget(page, broker, device):
 
     with Probe(broker) as probe:
         wait_until(is_gone, f"{device} to leave the page")
-
-
-class Office:
-    """The 32 by 16 m that the plan shows, wherever the page has drawn it."""
-
-    def __init__(self, page):
-        self.page = page
-        self.left, _, right, self.bottom = wait_until(
-            lambda: page.evaluate(FIND, [0, "plan"]), "the plan"
-        )
-        self.zoom = (right - self.left) / 32
-
-    def tap(self, x, y):
-        self.page.mouse.click(self.left + x * self.zoom, self.bottom - y * self.zoom)
-
-    def marker_x(self):
-        box = self.page.evaluate(FIND, [1, "marker"])
-        return ((box[0] + box[2]) / 2 - self.left) / self.zoom if box else float("nan")
 
 
 def test_from_an_empty_site_to_a_moving_marker(browser, working, carry, plan):
@@ -149,7 +69,7 @@ def test_from_an_empty_site_to_a_moving_marker(browser, working, carry, plan):
             office.tap(*spot)
             expect(page.get_by_text(f"from {number} visit")).to_be_visible()
         last = working.store.surveys.visits()[-1].first
-        assert (last.x, last.y, last.room) == pytest.approx((28, 13, "East"), abs=0.5)
+        assert (last.x, last.y, last.room) == pytest.approx((28, 13, None), abs=0.5)
 
         go(page, "Model")
         press(page, "Fit")
@@ -204,7 +124,7 @@ def test_a_home_is_set_up_from_a_phone_with_room_names_alone(browser, working, c
         expect(page.get_by_text("from 3 visits")).to_be_visible()
         go(page, "Model")
         press(page, "Refit and compare")
-        expect(page.get_by_text(re.compile("is no worse|may be worse"))).to_be_visible()
+        expect(page.locator(".note", has_text=re.compile("is no worse|may be worse"))).to_be_visible()
         if (anyway := page.get_by_role("button", name="Activate anyway")).count():
             anyway.click()
         expect(page.get_by_text("It is active")).to_be_visible()
@@ -233,8 +153,7 @@ def test_a_site_is_edited_by_touch_and_keys_and_moved_as_a_file(browser, served,
         page.route("**/site", lambda route: route.abort(), times=1)
         answer(page, "Dock")
         expect(page.get_by_text("cannot be reached")).to_be_visible()
-        press(page, "Finish")
-        answer(page, "Dock")
+        press(page, "Save")
         press(page, "Rename Dock")
         answer(page, "Bay")
         expect(page.get_by_role("button", name="Remove Bay")).to_be_visible()
@@ -246,12 +165,12 @@ def test_a_site_is_edited_by_touch_and_keys_and_moved_as_a_file(browser, served,
         wait_until(lambda: floor().plan.origin[0] < -15, "the origin to move to the middle")
         assert floor().zones[0].geometry.coordinates[0][0] == pytest.approx((0, 0), abs=3)
 
-        go(page, "Tags")
+        go(page, "Devices")
         press(page, "Type an address")
         page.get_by_label("Address").fill("02-00-00-BB-00-01")
         answer(page, "..")
         expect(page.get_by_text("02:00:00:bb:00:01")).to_be_visible()
-        press(page, "Remove ..")
+        press(page, "Stop tracking ..")
         press(page, "Stop tracking")
         wait_until(lambda: not served.store.enrolment.names(), "the tag to go")
 
@@ -263,7 +182,7 @@ def test_a_site_is_edited_by_touch_and_keys_and_moved_as_a_file(browser, served,
         with page.expect_download() as download:
             go(page, "Export")
         exported, before = download.value.path(), served.store.site.export()
-        served.api.put("site", json={})
+        served.api.put("site", json={"floors": []})
         expect(page.get_by_text("This floor is blank")).to_be_visible()
         with page.expect_file_chooser() as chooser:
             press(page, "Import")
@@ -340,7 +259,9 @@ def test_a_viewer_logs_in_and_is_offered_no_set_up(browser, secured):
         page.get_by_label("Password").fill("lobby's password")
         press(page, "Log in")
         expect(page.get_by_text("Nothing to show here yet")).to_be_visible()
-        expect(page.get_by_role("link")).to_have_text(["Live", "History", "Health"])
+        expect(page.get_by_role("link")).to_have_text(
+            ["Live", "History", "Health", "Alerts", "Usage"]
+        )
         press(page, "Log out lobby")
         expect(page.get_by_label("Password")).to_be_visible()
 

@@ -126,7 +126,7 @@ def test_one_device_has_a_bounded_part_of_the_sample_and_forget_empties_it(store
     salt = recent.salt()
     recent.add([Sampled("flood", str(n), {A: -50.0}) for n in range(5_000)], salt)
     assert (recent.count(), len({group for group, _ in recent.all()})) == (SLOTS, 1)
-    recent.add([Sampled(f"d{n % 200}", str(n), {A: -50.0}) for n in range(50_000)], salt)
+    recent.add([Sampled(f"d{n}", str(n), {A: -50.0}) for n in range(50_000)], salt)
     assert recent.count() == GROUPS * SLOTS
     forget(store, "flood")
     recent.add([Sampled("flood", "on its way", {A: -50.0})], salt)

@@ -69,4 +69,4 @@ def test_a_point_with_no_single_scan_fix_stays_as_it_was_published():
     points = stored([5] * 10)
     points[4] = TrackPoint("a", 4, 4, -9.0, 9.0, "1", "Hall", 2.0, None, None, None, None)
     steps = play_back(iter(points), lambda _: {}, WALL).tracks["a"]
-    assert steps[4] == (4, -9.0, 9.0, "1", "Hall", 2.0)
+    assert steps[4] == (4, -9.0, 9.0, "1", "Hall", 2.0, True)

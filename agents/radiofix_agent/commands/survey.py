@@ -23,10 +23,10 @@ from radiofix_agent.surveying import prompts
 from radiofix_agent.surveying.spool import Spool, default_folder
 from radiofix_agent.surveying.table import SurveyFile
 from radiofix_agent.surveying.uplink import Uplink
-from radiofix_agent.surveying.walks import Point, along_walk, parse_point
 from radiofix_broker.client.capture import TAG_SETTLE_SECONDS, Capture
 from radiofix_broker.client.clock import steady_clock
 from radiofix_broker.client.visit import VisitRecorder
+from radiofix_broker.client.walks import Point, along_walk, parse_point
 from radiofix_broker.commands import LinkOptions, stop_on_signal
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import SurveyFrame

@@ -12,8 +12,8 @@ from statistics import fmean
 import typer
 
 from radiofix_agent.radio import Scan
-from radiofix_agent.surveying.walks import Point
 from radiofix_broker.client.visit import VisitRecorder
+from radiofix_broker.client.walks import Point
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.progress import Progress
 

@@ -59,6 +59,11 @@ class Statuses:
                 latest[key] = Heartbeat(name, status, sent)
         return True
 
+    def remove(self, channel: topics.Channel, key: str) -> None:
+        """Forget a sender, until it reports again."""
+        with self._lock:
+            self._latest[channel].pop(key, None)
+
     def of(self, channel: topics.Channel) -> dict[str, Heartbeat]:
         """The heartbeats on a channel, by name. A receiver's name is spelt as in a model."""
         with self._lock:

@@ -8,7 +8,6 @@ from radiofix.options.store import KnownHistoryOption, SiteOptions
 from radiofix_broker.commands import LinkOptions
 from radiofix_broker.mqtt import BrokerError, clear_retained
 from radiofix_schemas.names import check_name
-from radiofix_schemas.topics import topic
 from radiofix_sinks import retained_topics
 from radiofix_site.forget import forget as forget_device
 
@@ -29,9 +28,7 @@ def forget(
     if anonymised:
         typer.echo(f"Its {anonymised} survey scans stay, without its name or their dates.")
     try:
-        clear_retained(
-            address, [topic(site, "status/agent", device), *retained_topics(site, device)]
-        )
+        clear_retained(address, retained_topics(site, device))
     except BrokerError as error:
         raise BrokerError(
             f"its retained messages were not cleared: {error}. Run this again with the site's"

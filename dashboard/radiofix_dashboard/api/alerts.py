@@ -42,9 +42,10 @@ class Secret(BaseModel):
 
 
 @router.get("/alerts")
-def list_alerts(dashboard: DashboardDep) -> list[RaisedAlert]:
-    """Those that are open, and those that have cleared within history-days; the newest first."""
-    return [RaisedAlert(**one._asdict()) for one in dashboard.store.alerts.all()]
+def list_alerts(dashboard: DashboardDep, *, cleared: bool = True) -> list[RaisedAlert]:
+    """Those that are open, and those that have `cleared` within history-days; the newest first."""
+    raised = dashboard.store.alerts.all()
+    return [RaisedAlert(**one._asdict()) for one in raised if cleared or not one.cleared]
 
 
 @router.post("/alerts/{alert}/acknowledge", status_code=204, dependencies=EDITORS)

@@ -6,8 +6,10 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException
 from pydantic import Field
 
-from radiofix_dashboard.api.dependencies import DashboardDep
+from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
 from radiofix_schemas.messages import Location, Presence, Zone
+from radiofix_schemas.names import Name
+from radiofix_site.forget import forget
 from radiofix_store import DeviceState
 
 router = APIRouter(tags=["Live"])
@@ -18,7 +20,7 @@ class Device(Location):
 
     presence: Presence
     seen: float = Field(description="When a worker received its last scan")
-    zones: list[Zone]
+    zones: list[Zone] = Field(description="None while its scans fit nowhere in the survey")
 
 
 class DeviceDetail(Device):
@@ -51,6 +53,15 @@ def get_device(name: str, dashboard: DashboardDep) -> DeviceDetail:
     return DeviceDetail(**dict(found), places=track_places(stored.track or b""))
 
 
+@router.delete("/device", status_code=204, dependencies=EDITORS)
+def forget_device(name: Name, dashboard: DashboardDep) -> None:
+    """Erase a device as `radiofix forget` does. A worker then clears its retained messages."""
+    dashboard.jobs.forget(name)
+    dashboard.feed.statuses.remove("status/agent", name)
+    forget(dashboard.store, name)
+    dashboard.store.health.note_forgotten({name: time.time()})
+
+
 def _device(name: str, stored: DeviceState, now: float, resumed: float) -> Device | None:
     location, state = stored.last_location(), stored.published_state(name, now, resumed)
     if location is None:
@@ -59,5 +70,5 @@ def _device(name: str, stored: DeviceState, now: float, resumed: float) -> Devic
         **dict(location),
         presence=state.presence if state else "away",
         seen=stored.ordering.last_received_at + stored.wall_offset,
-        zones=state.zones if state else [],
+        zones=state.zones if state and not location.outside else [],
     )

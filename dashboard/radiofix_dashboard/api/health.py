@@ -1,15 +1,18 @@
 """Whether the site's parts and its model are in order."""
 
 import time
+from typing import Literal
 
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from radiofix_dashboard.api.dependencies import DashboardDep
+from radiofix_broker.mqtt import clear_retained
+from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
 from radiofix_schemas.frames import Kind
 from radiofix_schemas.liveness import Condition, condition
 from radiofix_schemas.messages import Status
-from radiofix_schemas.topics import STATUS_CHANNELS
+from radiofix_schemas.names import Name, transmitter_id
+from radiofix_schemas.topics import STATUS_CHANNELS, topic
 from radiofix_site.concerns import concerns
 from radiofix_site.transmitters import transmitter_report
 from radiofix_store import ModelFacts
@@ -23,7 +26,7 @@ class Part(Status):
     kind: str
     name: str
     condition: Condition
-    reported: float | None = Field(description="When its status came, in Unix seconds")
+    reported: float | None = Field(description="When it last reported or went offline")
 
 
 class Health(BaseModel):
@@ -50,16 +53,34 @@ class Transmitters(BaseModel):
 def get_health(dashboard: DashboardDep) -> Health:
     """What each part last reported."""
     now, store = time.time(), dashboard.store
-    parts = []
+    parts, seen = [], store.health.parts()
     for channel in STATUS_CHANNELS:
         kind, heartbeats = channel.removeprefix("status/"), dashboard.feed.statuses.of(channel)
         reports = store.health.receivers() if kind == "receiver" else {}
-        for key in sorted({*heartbeats, *reports}):
+        last = {name: one.t for (own, name), one in seen.items() if own == kind}
+        for key in sorted({*heartbeats, *reports, *last}):
+            name, status, at = heartbeats.get(key) or (key, Status(online=key in reports), None)
             state = condition(heartbeats.get(key), now, reports.get(key, 0.0))
-            name, status, at = heartbeats.get(key) or (key, Status(online=True), reports[key])
+            state = "offline" if state == "silent" and not status.online else state
+            at = max(filter(None, (at, reports.get(key), last.get(key))), default=None)
             parts.append(Part(kind=kind, name=name, condition=state, reported=at, **dict(status)))
     serving = [store.models.find(model.id) for model in dashboard.models.all().values()]
     return Health(parts=parts, models=serving, concerns=[one.text for one in concerns(store)])
+
+
+@router.delete("/part", status_code=204, dependencies=EDITORS)
+def retire_part(
+    kind: Literal["agent", "receiver", "bridge"], name: Name, dashboard: DashboardDep
+) -> None:
+    """Take one that is gone for good off the list. A receiver loses its room."""
+    store, key = dashboard.store, transmitter_id(name) if kind == "receiver" else name
+    channel = next(one for one in STATUS_CHANNELS if one.endswith(kind))
+    clear_retained(dashboard.broker, [topic(store.site_name, channel, name)])
+    dashboard.feed.statuses.remove(channel, key)
+    store.health.note_parts({(kind, key): None})
+    if kind == "receiver":
+        store.health.note_receivers({key: None})
+        store.receiver_rooms.reset(key)
 
 
 @router.get("/transmitters")

@@ -1,7 +1,9 @@
 """Where devices have been."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass
+from datetime import UTC, datetime
 from itertools import islice
 from typing import Annotated, Literal
 
@@ -11,7 +13,7 @@ from fastapi.responses import StreamingResponse
 from radiofix_dashboard.api.dependencies import DashboardDep
 from radiofix_schemas.limits import MAX_TIME
 from radiofix_site import exports
-from radiofix_site.playback import Playback, play_back
+from radiofix_site.playback import Playback, stored_playback
 
 router = APIRouter(prefix="/history", tags=["History"])
 
@@ -34,14 +36,7 @@ Range = Annotated[_Range, Depends()]
 @router.get("/playback")
 def get_playback(dashboard: DashboardDep, wanted: Range) -> Playback:
     """The smoothed tracks of one device or of all, and where they spent their time."""
-    store, models = dashboard.store, dashboard.models.all()
-    tags = set(store.enrolment.names().values())
-
-    def learnt(device: str) -> dict[str, float]:
-        model = models.get("heard" if device in tags else "scan")
-        return model.tracking if model else {}
-
-    return play_back(store.history.points(*astuple(wanted)), learnt, store.site.get())
+    return stored_playback(dashboard.store, dashboard.models, *astuple(wanted))
 
 
 @router.get("/{what}.{form}", response_class=StreamingResponse)
@@ -56,8 +51,18 @@ def export_history(
     return StreamingResponse(
         _joined(lines),
         media_type=_MEDIA_TYPES[form],
-        headers={"Content-Disposition": f'attachment; filename="{what}.{form}"'},
+        headers={
+            "Content-Disposition": f'attachment; filename="{_file_name(what, wanted)}.{form}"'
+        },
     )
+
+
+def _file_name(what: str, wanted: _Range) -> str:
+    """Such as `tracks-cart-7-20260301T0900Z-20260301T1000Z`."""
+    times = (time for time in (wanted.since, wanted.until) if 0 < time < MAX_TIME)
+    stamps = (f"{datetime.fromtimestamp(time, UTC):%Y%m%dT%H%MZ}" for time in times)
+    device = re.sub(r"[^\w-]+", "_", wanted.device or "", flags=re.ASCII)
+    return "-".join(filter(None, [what, device, *stamps]))
 
 
 def _joined(lines: Iterator[str]) -> Iterator[str]:

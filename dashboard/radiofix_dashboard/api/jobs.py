@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, HTTPException
 from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
 from radiofix_site.jobs import Job
 
-router = APIRouter(prefix="/jobs/{job_id}", tags=["Jobs"], dependencies=EDITORS)
+router = APIRouter(prefix="/jobs", tags=["Jobs"], dependencies=EDITORS)
 
 
 async def _job(job_id: str, dashboard: DashboardDep) -> Job:
@@ -18,12 +18,18 @@ async def _job(job_id: str, dashboard: DashboardDep) -> Job:
 
 
 @router.get("")
+async def list_jobs(dashboard: DashboardDep) -> list[Job]:
+    """Those that run, whoever started them, and the last of each task that has ended."""
+    return dashboard.jobs.latest()
+
+
+@router.get("/{job_id}")
 async def get_job(job: Annotated[Job, Depends(_job)]) -> Job:
     """A job's progress, and in the end its result or error."""
     return job
 
 
-@router.delete("", status_code=204)
+@router.delete("/{job_id}", status_code=204)
 async def cancel_job(job: Annotated[Job, Depends(_job)]) -> None:
     """Stop a job at its next step, keeping nothing of it."""
     job.cancel()

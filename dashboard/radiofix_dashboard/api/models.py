@@ -1,11 +1,13 @@
 """Fitting, comparing, activating and rolling back models."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
+from radiofix_dashboard.dashboard import Dashboard
 from radiofix_schemas.frames import Kind
 from radiofix_schemas.progress import Progress
 from radiofix_site.jobs import Job
@@ -13,6 +15,8 @@ from radiofix_store import ModelFacts
 from radiofix_store.models import KINDS
 
 router = APIRouter(prefix="/models", tags=["Models"], dependencies=EDITORS)
+
+FIT = "a fit"
 
 
 class StoredModels(BaseModel):
@@ -51,22 +55,30 @@ def start_refit(dashboard: DashboardDep, kind: Kind = "scan") -> Job:
 
     The job's result compares the two.
     """
+    return start_fit(dashboard, [kind])
+
+
+def start_fit(dashboard: Dashboard, kinds: Sequence[Kind], *, force: bool = False) -> Job:
+    """Fit each kind in turn. The result is that of the last."""
 
     def work(progress: Progress) -> Comparison:
         from radiofix_site.fitting import refit
 
-        model, found, active, notes = refit(dashboard.store, kind, progress=progress)
+        fits = [refit(dashboard.store, one, force=force, progress=progress) for one in kinds]
+        model, found, active, notes = fits[-1]
         outcome = {"model": model.id, "active": active, "worse": bool(found.objections)}
         texts = {"verdict": found.verdict, "basis": " ".join([found.basis, *notes])}
         return Comparison.model_validate(asdict(found) | outcome | texts)
 
-    return dashboard.jobs.start("a fit", work)
+    return dashboard.jobs.start("fit", FIT, work, kind=kinds[-1])
 
 
 @router.post("/rollback")
-def roll_back(dashboard: DashboardDep, kind: Kind = "scan") -> ModelFacts:
-    """Go back to the model that was active before."""
-    return dashboard.store.models.rollback(kind)
+def roll_back(
+    dashboard: DashboardDep, kind: Kind = "scan", active: str | None = None
+) -> ModelFacts:
+    """Go back to the model that was active before; with `active`, only from that model."""
+    return dashboard.store.models.rollback(kind, active)
 
 
 @router.post("/{model_id}/activate")

@@ -3,18 +3,40 @@
 import hashlib
 from typing import Annotated
 
-from fastapi import APIRouter, Header, HTTPException, Query, Response
+from fastapi import APIRouter, Depends, Header, HTTPException, Query, Response
+from pydantic import BaseModel, Field
 
 from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep, Upload, takes
+from radiofix_dashboard.api.models import FIT, start_fit
 from radiofix_schemas.errors import RadiofixError
-from radiofix_schemas.limits import MAX_IMAGE_BYTES, MAX_SITE_BYTES
+from radiofix_schemas.limits import MAX_SITE_BYTES
 from radiofix_schemas.names import Label
 from radiofix_schemas.site import Site, SiteFile, image_type
 from radiofix_site import description
+from radiofix_site.plan_pictures import MAX_DRAWING_BYTES, picture_of
+from radiofix_site.renaming import rename_area, rename_floor
 
 router = APIRouter(prefix="/site", tags=["Site"])
 
 MAX_DESCRIPTION_BYTES = 20 * 1024 * 1024
+
+
+class Renaming(BaseModel):
+    """Of a floor, or of one of its drawn rooms or zones."""
+
+    floor: Label
+    area: Label | None = None
+    to: Label | None = Field(description="Null removes the room or zone")
+
+
+def _unchanged(dashboard: DashboardDep, if_match: Annotated[str | None, Header()] = None) -> Site:
+    site = dashboard.store.site.get()
+    if if_match and if_match.removeprefix("W/") != _etag(site):
+        raise HTTPException(412, "someone else has just changed the site; try again")
+    return site
+
+
+Unchanged = Annotated[Site, Depends(_unchanged)]
 
 
 @router.get("")
@@ -32,34 +54,62 @@ def get_site(dashboard: DashboardDep, response: Response) -> Site:
     max_body_size=MAX_DESCRIPTION_BYTES,
     openapi_extra=takes("application/json", {"$ref": "#/components/schemas/Site"}),
 )
-def put_site(
-    dashboard: DashboardDep, body: Upload, if_match: Annotated[str | None, Header()] = None
-) -> None:
+def put_site(dashboard: DashboardDep, body: Upload, before: Unchanged, response: Response) -> None:
     """Replace the description. With If-Match, refuse if someone else has changed it since."""
-    before = dashboard.store.site.get()
-    if if_match and if_match.removeprefix("W/") != _etag(before):
-        raise HTTPException(412, "someone else has just changed the site; try again")
-    description.save_site(dashboard.store, Site.model_validate_json(body), {}, replacing=before)
+    site = Site.model_validate_json(body)
+    site.check_complete()
+    description.save_site(dashboard.store, site, {}, replacing=before)
+    response.headers["ETag"] = _etag(site)
+
+
+@router.post("/rename", status_code=204, dependencies=EDITORS)
+def rename(
+    change: Renaming, dashboard: DashboardDep, before: Unchanged, response: Response
+) -> None:
+    """Change a name in the description, survey, rules and priors. History keeps the old one.
+
+    If an active model has the name, a fit is started, whose model is activated.
+    """
+    store = dashboard.store
+    if any(job.subject == FIT and job.state == "running" for job in dashboard.jobs.latest()):
+        raise RadiofixError("a fit is under way, which would keep the old name; wait for it to end")
+    if change.area is not None:
+        outdated = rename_area(store, before, change.floor, change.area, change.to)
+    elif change.to is not None:
+        outdated = rename_floor(store, before, change.floor, change.to)
+    else:
+        raise RadiofixError("give the floor's new name")
+    response.headers["ETag"] = _etag(store.site.get())
+    if outdated:
+        start_fit(dashboard, sorted(outdated), force=True)
 
 
 @router.put(
     "/plan",
     status_code=204,
     dependencies=EDITORS,
-    max_body_size=MAX_IMAGE_BYTES,
+    max_body_size=MAX_DRAWING_BYTES,
     openapi_extra=takes("image/*", {"type": "string", "format": "binary"}),
 )
 def put_plan(
     dashboard: DashboardDep,
     image: Upload,
     floor: Label,
-    scale: Annotated[float, Query(description="Metres per pixel")],
+    scale: Annotated[float | None, Query(description="Metres per pixel")] = None,
+    width: Annotated[float | None, Query(gt=0, description="Metres, in place of a scale")] = None,
     x: float = 0.0,
     y: float = 0.0,
     rotation: float = 0.0,
+    page: Annotated[int | None, Query(ge=1, description="Of a PDF with several")] = None,
 ) -> None:
-    """Give a floor, which may be new, a PNG, JPEG or WebP plan with its bottom left at x and y."""
-    description.set_plan(dashboard.store, floor, image, scale, (x, y), rotation)
+    """Give a floor, which may be new, a plan with its bottom left at x and y.
+
+    A PNG, JPEG or WebP is kept as it is. A PDF or SVG is drawn, 4,096 pixels long.
+    """
+    if (scale is None) == (width is None):
+        raise RadiofixError("give either the plan's scale or its width")
+    picture, place = picture_of(image, page), ((x, y), rotation)
+    description.set_plan(dashboard.store, floor, picture, *place, scale=scale, width=width or 1)
 
 
 @router.get("/images/{key}", response_class=Response)

@@ -6,16 +6,22 @@ from typing import Any
 from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel, Field
 
+from radiofix_broker.client.capture import BRIDGED
 from radiofix_dashboard import guided
 from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
+from radiofix_dashboard.dashboard import Dashboard
 from radiofix_dashboard.surveyed import SurveyedFloor, surveyed_floors
-from radiofix_dashboard.surveying import Stop, record
+from radiofix_dashboard.surveying import Stop, kind_of, record
+from radiofix_dashboard.walking import Turn, Walk, WalkStart
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind, SurveyFrame
 from radiofix_schemas.progress import Progress
 from radiofix_site.jobs import Job
+from radiofix_site.survey_advice import Advice, advise
 
 router = APIRouter(prefix="/survey", tags=["Survey"])
+
+COVERAGE_METRES = 2.0
 
 
 class Visit(BaseModel):
@@ -30,6 +36,7 @@ class Visit(BaseModel):
     y: float | None
     floor: str | None
     room: str | None
+    path: list[tuple[float, float]] = Field(description="Its distinct positions, in order")
 
 
 class Areas(BaseModel):
@@ -50,9 +57,8 @@ def get_outline(dashboard: DashboardDep) -> list[SurveyedFloor]:
 @router.get("/visits", dependencies=EDITORS)
 def list_visits(dashboard: DashboardDep) -> list[Visit]:
     """Every visit, the oldest first."""
-    return [
-        Visit(**dict(visit.first) | visit._asdict()) for visit in dashboard.store.surveys.visits()
-    ]
+    visits = dashboard.store.surveys.visits()
+    return [Visit(**dict(visit.first) | visit._asdict()) for visit in visits]
 
 
 @router.post("/visits", status_code=202, dependencies=EDITORS)
@@ -60,7 +66,36 @@ def start_visit(stop: Stop, dashboard: DashboardDep) -> Job:
     """Store a device's next scans at a place. The job's result says how many."""
     SurveyFrame(id="-", t=0.0, rssi={}, **dict(stop))  # refuses half a place at once
     work = partial(record, dashboard.broker, dashboard.store, stop)
-    return dashboard.jobs.start(f"a survey with {stop.device}", work)
+    return dashboard.jobs.start("stop", _subject(stop.device), work, **dict(stop))
+
+
+@router.post("/walks", status_code=202, dependencies=EDITORS)
+def start_walk(start: WalkStart, dashboard: DashboardDep) -> Job:
+    """Begin a walk at a point. Mark each turn, and then finish it."""
+    statuses = (one.status for one in dashboard.feed.statuses.of("status/receiver").values())
+    smoothing = any(status.scanner == BRIDGED and status.room for status in statuses)
+    if smoothing and kind_of(dashboard.store, start.device) == "heard":
+        raise RadiofixError("ESPresense's smoothed RSSI trails a walker by many metres: use stops")
+    walk = Walk(start)
+    work = partial(walk.record, dashboard.broker, dashboard.store)
+    job = dashboard.jobs.start(
+        "walk", _subject(start.device), work, **dict(start), path=walk.points
+    )
+    dashboard.walks = {k: v for k, v in dashboard.walks.items() if _is_running(dashboard, k)}
+    dashboard.walks[job.id] = walk
+    return job
+
+
+@router.post("/walks/{job_id}/turns", status_code=204, dependencies=EDITORS)
+def mark_turn(job_id: str, turn: Turn, dashboard: DashboardDep) -> None:
+    """Say that the walker is at this point now."""
+    _walk(dashboard, job_id).mark(turn)
+
+
+@router.post("/walks/{job_id}/finish", status_code=204, dependencies=EDITORS)
+def finish_walk(job_id: str, dashboard: DashboardDep) -> None:
+    """Store the scans up to the last turn. The job's result says how many."""
+    _walk(dashboard, job_id).finish.set()
 
 
 @router.delete("/visits", status_code=204, dependencies=EDITORS)
@@ -80,17 +115,24 @@ def list_rooms(device: str, dashboard: DashboardDep) -> list[guided.Room]:
 def start_room(visit: guided.RoomVisit, dashboard: DashboardDep) -> Job:
     """Record a room until it has enough, and fit. The job's result names the confused rooms."""
     work = partial(guided.survey_room, dashboard.broker, dashboard.store, visit)
-    return dashboard.jobs.start(f"a survey with {visit.device}", work)
+    return dashboard.jobs.start("room", _subject(visit.device), work, **dict(visit))
 
 
 @router.get("/coverage", dependencies=EDITORS)
 def get_coverage(dashboard: DashboardDep, kind: Kind = "scan") -> Areas:
-    """How densely each area is surveyed."""
+    """How many scans each square of 2 m has or, with no coordinates, each room."""
     from radiofix_estimator.evaluation import areas
     from radiofix_estimator.surveys import from_frames
 
     stored = dashboard.store.surveys.scans(kind)
-    return Areas(areas=[area._asdict() for area in areas(from_frames(stored))] if stored else [])
+    found = areas(from_frames(stored), size=COVERAGE_METRES) if stored else []
+    return Areas(areas=[area._asdict() for area in found])
+
+
+@router.get("/advice", dependencies=EDITORS)
+def get_advice(dashboard: DashboardDep, kind: Kind = "scan", floor: str | None = None) -> Advice:
+    """Where the model is unsure of a floor, and where to survey next."""
+    return advise(dashboard.store, dashboard.models, kind, floor)
 
 
 @router.post("/weak-spots", status_code=202, dependencies=EDITORS)
@@ -110,4 +152,20 @@ def find_weak_spots(dashboard: DashboardDep, kind: Kind = "scan") -> Job:
         layout = stored_layout(dashboard.store, survey, model, lambda _: None)  # a fit says why
         return Areas(areas=[area._asdict() for area in weak_spots(survey, model, layout)])
 
-    return dashboard.jobs.start("a search for weak spots", work)
+    about = {"kind": kind, "model": dashboard.store.models.active(kind)}
+    return dashboard.jobs.start("weak-spots", "a search for weak spots", work, **about)
+
+
+def _subject(device: str) -> str:
+    return f"a survey with {device}"
+
+
+def _is_running(dashboard: Dashboard, job_id: str) -> bool:
+    job = dashboard.jobs.get(job_id)
+    return job is not None and job.state == "running"
+
+
+def _walk(dashboard: Dashboard, job_id: str) -> Walk:
+    if job_id not in dashboard.walks or not _is_running(dashboard, job_id):
+        raise HTTPException(404, "this walk has ended")
+    return dashboard.walks[job_id]

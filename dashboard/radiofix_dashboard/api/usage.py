@@ -1,18 +1,17 @@
-"""How much rooms and zones are used, and the time zone in which that is counted."""
+"""How much rooms and zones are used."""
 
 from datetime import date, datetime, timedelta
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Query
+from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
-from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
+from radiofix_dashboard.api.dependencies import DashboardDep
 from radiofix_schemas.groups import Group
 from radiofix_schemas.limits import MAX_TIME
 from radiofix_site import usage
 from radiofix_site.places import places
-from radiofix_site.settings import change_settings
 
 router = APIRouter(tags=["Usage"])
 
@@ -92,15 +91,3 @@ def export_usage(
         media_type="text/csv",
         headers={"Content-Disposition": f'attachment; filename="usage-by-{by}{first}.csv"'},
     )
-
-
-@router.get("/time-zone")
-def get_time_zone(dashboard: DashboardDep) -> str | None:
-    """The site's time zone; null if it is not set."""
-    return dashboard.store.site_settings.get().time_zone
-
-
-@router.put("/time-zone", status_code=204, dependencies=EDITORS)
-def set_time_zone(name: Annotated[str, Body(embed=True)], dashboard: DashboardDep) -> None:
-    """Set it, by a name such as Europe/Berlin."""
-    change_settings(dashboard.store, {"time-zone": name})

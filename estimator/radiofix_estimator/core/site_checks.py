@@ -10,6 +10,7 @@ from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.site import Site, image_type
 
 MAX_PIXELS = 50_000_000  # a browser holds four bytes for each
+_ORIENTATION = 0x0112  # EXIF's tag
 
 
 def check_site(site: Site, images: Mapping[str, bytes], floors: Collection[str]) -> None:
@@ -17,11 +18,11 @@ def check_site(site: Site, images: Mapping[str, bytes], floors: Collection[str])
     site.check_floors(floors)
     _check_outlines(site)
     for key in sorted(site.image_keys() & images.keys()):
-        _check_image(images[key])
+        check_image(images[key])
 
 
-def _check_image(image: bytes) -> None:
-    """Refuse what is not a whole PNG, JPEG or WebP file of a size that a browser can show."""
+def check_image(image: bytes) -> int:
+    """Its width in pixels, if it is a whole PNG, JPEG or WebP file that a browser can show."""
     from PIL import Image
 
     too_large = f"a plan may have at most {MAX_PIXELS // 10**6} million pixels; save it smaller"
@@ -37,6 +38,8 @@ def _check_image(image: bytes) -> None:
             if opened.width * opened.height > MAX_PIXELS:
                 raise RadiofixError(too_large)
             opened.load()
+            turned = opened.getexif().get(_ORIENTATION, 1) > 4  # browsers show a photo upright
+            return opened.height if turned else opened.width
     except Image.DecompressionBombError:
         raise RadiofixError(too_large) from None
     except (OSError, SyntaxError, ValueError):

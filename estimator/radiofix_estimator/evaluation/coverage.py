@@ -33,13 +33,15 @@ class AreaStats(NamedTuple):
     need: float | None  # for more surveying: 1 in the neediest area
 
 
-def areas(survey: Scans, scored: pd.DataFrame | None = None) -> list[AreaStats]:
-    """The areas that were surveyed or tested, the neediest first.
+def areas(
+    survey: Scans, scored: pd.DataFrame | None = None, size: float | None = None
+) -> list[AreaStats]:
+    """The areas that were surveyed or tested, the neediest first. By default `size` suits the site.
 
     Need is the error on held-out scans over √(1 + places surveyed there), since one more place
     does most where errors are large and the survey is thin.
     """
-    size = _cell_size(survey) if survey.has_xy.any() else None
+    size = (size or _cell_size(survey)) if survey.has_xy.any() else None
     scans = label_table(survey).fillna({"floor": ""})
     scans = scans.assign(heard=survey.counts, place=survey.xy @ [1, 1j])
     table = scans.groupby(_cells(scans, size)).agg(

@@ -4,8 +4,9 @@ import logging
 from collections import deque
 from contextlib import ExitStack
 
+from radiofix_broker.mqtt import Message
 from radiofix_schemas import topics
-from radiofix_sinks import SINKS
+from radiofix_sinks import SINKS, retained_topics
 from radiofix_sinks.base import Sink, SiteView
 from radiofix_sinks.history import HistorySink
 from radiofix_site.enrolment import follow_source
@@ -48,6 +49,7 @@ class Housekeeper:
             pipeline.sampler.store(pipeline.snapshots.current)
             self._rooms.run()
             self._enrol()
+            self._clear_forgotten()
 
     def review_all(self) -> None:
         """Have the state of every device checked against the last outage, and published."""
@@ -82,6 +84,16 @@ class Housekeeper:
             if refused and site.metrics.may_log(site.name, "enrol"):
                 text = "site %s: %s cannot enrol %s, as another device has the name or the id"
                 log.warning(text, site.name, source, ", ".join(refused))
+
+    def _clear_forgotten(self) -> None:
+        """For the dashboard, whose login may not."""
+        site = self._site
+        for device in site.store.health.forgotten():
+            empty = [
+                Message(one, b"", 1, retain=True) for one in retained_topics(site.name, device)
+            ]
+            if all(map(site.connection.publish, empty)):
+                site.store.health.note_forgotten({device: None})
 
     def _view(self) -> SiteView:
         snapshot, now = self._pipeline.snapshots.current, self._site.clock.wall()

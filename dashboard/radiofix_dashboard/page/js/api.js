@@ -1,46 +1,70 @@
+// @ts-check
 // Calls to the server.
 
-const POLL_MILLISECONDS = 300;
+/**
+ * Who is logged in, and the site's name.
+ * @type {{site: string, user: string | null, role: "viewer" | "editor" | null}}
+ */
+export const session = { site: "", user: null, role: null };
 
-/** Who is logged in, and the site's name. */
-export const session = { site: null, user: null, role: null };
+export const isEditor = () => session.role === "editor";
 
 /** A failure with a message for the person at the page. */
-export class Refusal extends Error {}
-
-class Unreachable extends Refusal {}
-
-/** A site's route. Query values that are null are left out. Relative, as a proxy may add a prefix. */
-export function url(path, query = {}) {
-  const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null));
-  const route = path.startsWith("/")
-    ? `.${path}`
-    : `./api/sites/${encodeURIComponent(session.site)}/${path}`;
-  return given.size ? `${route}?${given}` : route;
+export class Refusal extends Error {
+  /** The server's, if it answered. */
+  status = 0;
 }
 
+/** @typedef {{query?: Query, json?: unknown, file?: Blob, headers?: Fields}} Options */
+
+/**
+ * A site's route. Query values that are null are left out. Relative, as a proxy may add a prefix.
+ * @param {string} path @param {Query} [query]
+ */
+export function url(path, query = {}) {
+  const site = `./api/sites/${encodeURIComponent(session.site)}/`;
+  return withQuery(path.startsWith("/") ? `.${path}` : site + path, query);
+}
+
+/** @param {string} path @param {Query} query */
+export function withQuery(path, query) {
+  const given = Object.entries(query).filter(([, value]) => value != null);
+  const text = String(new URLSearchParams(given.map(([name, value]) => [name, String(value)])));
+  return text ? `${path}?${text}` : path;
+}
+
+/** @param {string} method @param {string} path @param {Options} [options] */
 export async function request(method, path, { query, json, file, headers } = {}) {
   const response = await fetch(url(path, query), {
     method,
-    headers: { ...(json && { "Content-Type": "application/json" }), ...headers },
+    headers: json ? { "Content-Type": "application/json", ...headers } : headers,
     body: json ? JSON.stringify(json) : file,
-  }).catch(() => {
-    throw new Unreachable("the dashboard cannot be reached");
-  });
+  }).catch(unreachable);
   if (response.ok) return response;
   if (response.status === 401 && session.role) location.reload();
   const { detail } = await response.json().catch(() => ({}));
-  throw new Refusal(detail ?? `the server answered ${response.status} ${response.statusText}`);
+  const cause = detail ?? `the server answered ${response.status} ${response.statusText}`;
+  throw Object.assign(new Refusal(cause), { status: response.status });
 }
 
+/** @returns {never} */
+function unreachable() {
+  throw new Refusal("the dashboard cannot be reached");
+}
+
+/** @param {string} method @param {string} path @param {Options} [options] */
 export async function call(method, path, options) {
   const response = await request(method, path, options);
-  return response.status === 204 ? null : response.json();
+  return response.status === 204 ? null : response.json().catch(unreachable);
 }
 
+/** @param {string} path @param {Query} [query] */
 export const get = (path, query) => call("GET", path, { query });
 
-/** For a refresh that will be tried again: a refusal is null, as the banner already says why. */
+/**
+ * For a refresh that will be tried again: a refusal is null, as the banner already says why.
+ * @template T @param {Promise<T>} promise
+ */
 export function quietly(promise) {
   return promise.catch((error) => {
     if (error instanceof Refusal) return null;
@@ -48,18 +72,11 @@ export function quietly(promise) {
   });
 }
 
-/** Start a job and report its progress. Resolves to its result, or to null if it is cancelled. */
-export async function runJob(path, options, onProgress) {
-  let job = await call("POST", path, options);
-  while (job.state === "running") {
-    onProgress(job);
-    await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
-    try {
-      job = await get(`jobs/${job.id}`);
-    } catch (error) {
-      if (!(error instanceof Unreachable)) throw error; // a phone may lose Wi-Fi for a moment
-    }
-  }
-  if (job.error) throw new Refusal(job.error);
-  return job.result;
+/**
+ * A server hangs up on a file that is too large, which a browser takes for a lost connection.
+ * @param {File} file @param {number} megabytes
+ */
+export function checkSize(file, megabytes) {
+  if (file.size > megabytes * 2 ** 20)
+    throw new Refusal(`${file.name} is over the limit of ${megabytes} MB`);
 }

@@ -1,11 +1,15 @@
+// @ts-check
 // Whether what the page shows is up to date, and if not, why.
 
-import { h } from "./dom.js";
 import { clock } from "./format.js";
 import { icon } from "./icons.js";
 import { pill } from "./parts.js";
 import { live } from "./stream.js";
+import { h } from "./ui.js";
 
+/** @typedef {{tone: string, label: string, title: string, text: Child}} Trouble */
+
+/** @returns {Trouble | null} */
 export function trouble() {
   const { status, outlook, lastFrame } = live;
   if (status === "lost") {
@@ -41,11 +45,13 @@ export function trouble() {
   return null;
 }
 
+/** @param {Trouble | null} problem */
 export function statusPill(problem) {
   if (problem) return pill(problem.label, problem.tone);
   return live.status === "live" ? pill("Live", "good") : pill("Connecting");
 }
 
+/** @param {Trouble | null} problem */
 export const banner = (problem) =>
   problem &&
   h(

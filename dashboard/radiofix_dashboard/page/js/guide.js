@@ -1,57 +1,49 @@
 // @ts-check
 // The guided survey, made for a phone: pick a device, and tap the room that you are in.
 
-import { get, quietly } from "./api.js";
-import { h, render } from "./dom.js";
-import { byName, count } from "./format.js";
+import { count } from "./format.js";
+import { useLoaded } from "./hooks.js";
 import { icon } from "./icons.js";
-import { empty, form, lines, link, section, select } from "./parts.js";
+import {
+  asChoices,
+  empty,
+  form,
+  lines,
+  link,
+  nameField,
+  pending,
+  section,
+  select,
+} from "./parts.js";
 import { href } from "./route.js";
-import { Task } from "./setup/task.js";
-import { onRevision } from "./stream.js";
+import { progress, useJobs } from "./setup/jobs.js";
+import { useSurveyor } from "./setup/surveyor.js";
+import { h } from "./ui.js";
 
-/**
- * @typedef {{name: string, floor: string | null, scans: number}} Room
- * @typedef {{room: string, scans: number, notes: string[]}} Surveyed
- * @typedef {{kind: string, name: string, online: boolean}} Part
- */
+const ADVICE = "Carry it as you usually do. Walk to each corner, and sit where you sit.";
 
-/** @param {AbortSignal} signal */
-export function guideView(signal) {
-  const card = h("section.card", { "aria-label": "Survey" });
-  const task = new Task(draw);
-  /** @type {string[] | null} */
-  let devices = null;
-  /** @type {Room[]} */
-  let rooms = [];
-  /** @type {Surveyed | null} */
-  let last = null;
-  let [device, current] = [localStorage.surveyor ?? "", ""];
+/** @typedef {{name: string, floor: string | null, scans: number}} Room */
 
-  async function load() {
-    const [tags, health] = await Promise.all([quietly(get("tags")), quietly(get("health"))]);
-    /** @type {Part[]} */
-    const parts = health?.parts ?? [];
-    const agents = parts.filter((part) => part.kind === "agent" && part.online);
-    devices = [...new Set([...Object.keys(tags ?? {}), ...agents.map(({ name }) => name)])];
-    devices.sort(byName);
-    if (!task.running && !devices.includes(device)) device = devices[0] ?? "";
-    rooms = (device && (await quietly(get("survey/rooms", { device })))) || [];
-    draw();
-  }
-
-  /** @param {string} chosen */
-  function pick(chosen) {
-    localStorage.surveyor = device = chosen;
-    return load();
-  }
+export function Guide() {
+  const tags = useLoaded("tags", {}, { revisions: ["tags"] });
+  const { device: kept, names, choose, loaded } = useSurveyor(tags.data ?? {});
+  const jobs = useJobs();
+  const running = jobs.running.filter(({ task }) => task === "room");
+  const device =
+    names.includes(kept) || running.some(({ about }) => about.device === kept) ? kept : names[0];
+  /** @type {Loaded<Room[]>} */
+  const { data: rooms = [] } = useLoaded(
+    device ? "survey/rooms" : null,
+    { device },
+    { revisions: ["models", "survey", "site"] },
+  );
+  const own = running.find(({ about }) => about.device === device);
+  const last = jobs.last("room");
 
   /** @param {string} room */
-  async function survey(room) {
-    [current, last] = [room, null];
-    last = await task.run("survey/rooms", { json: { device, room } });
-    if (last) navigator.vibrate?.(300);
-    await load();
+  function survey(room) {
+    choose(device);
+    return jobs.start("survey/rooms", { json: { device, room } });
   }
 
   /** @param {Room} room */
@@ -68,56 +60,39 @@ export function guideView(signal) {
       lines(name, scans ? count(scans, "scan") : "Not surveyed"),
     );
 
-  /** @param {Surveyed} surveyed */
-  const outcome = ({ room, scans, notes }) =>
-    section(
-      `${room} has enough`,
-      h("p", { role: "status" }, `${count(scans, "scan")} stored. Go on to the next room.`),
-      notes.map((note) => h("p.note.warn", note)),
-      notes.length === 0 && h("p.muted", "No rooms are confused."),
-    );
-
-  /** @param {string[]} names */
-  const choices = (names) => [
-    section(
-      "The device that you carry",
-      select(
-        names.map((name) => [name, name]),
-        device,
-        pick,
-        { "aria-label": "Device" },
+  function content() {
+    if (own) return section(own.about.room, h("p.muted", ADVICE), progress(own));
+    if (!tags.data || !loaded.data) return pending(tags.data ? loaded : tags);
+    if (!device) {
+      const enrol = link("Enrol a tag", href("setup/devices"), "tag");
+      return empty("tag", "No device yet", "Add one in Home Assistant, or here.", enrol);
+    }
+    return [
+      last?.result && last.about.device === device && outcome(last.result),
+      section(
+        "The device that you carry",
+        select(asChoices(names), device, choose, { "aria-label": "Device" }),
+        running.map((job) => progress(job, true)),
       ),
-    ),
-    section(
-      "Tap the room that you are in",
-      h(".tiles", rooms.map(tile)),
-      form(
-        (/** @type {{room: string}} */ { room }) => survey(room),
-        h(
-          ".row",
-          h("input", {
-            name: "room",
-            "aria-label": "Another room",
-            placeholder: "Another room",
-            required: true,
-            maxlength: 64,
-          }),
-          h("button.button", "Start"),
+      section(
+        "Tap the room that you are in",
+        h(".tiles", rooms.map(tile)),
+        form(
+          ({ room }) => survey(room),
+          h(".row.level", nameField("Another room", "room"), h("button.button", "Start")),
         ),
       ),
-    ),
-  ];
-
-  function draw() {
-    const advice = "Carry it as you usually do. Walk to each corner, and sit where you sit.";
-    const enrol = link("Enrol a tag", href("setup/tags"), "tag");
-    if (task.running) render(card, section(current, h("p.muted", advice), task.progress()));
-    else if (devices?.length) render(card, last && outcome(last), choices(devices));
-    else if (devices)
-      render(card, empty("tag", "No device yet", "Add one in Home Assistant, or here.", enrol));
+    ];
   }
 
-  onRevision(["tags", "models"], signal, load);
-  load();
-  return h(".view.guide", card);
+  return h(".view.guide", h("section.card", { "aria-label": "Survey" }, content()));
 }
+
+/** @param {{room: string, scans: number, notes: string[]}} surveyed */
+const outcome = ({ room, scans, notes }) =>
+  section(
+    `${room} has enough`,
+    h("p", { role: "status" }, `${count(scans, "scan")} stored. Go on to the next room.`),
+    notes.map((note) => h("p.note.warn", note)),
+    notes.length === 0 && h("p.muted", "No rooms are confused."),
+  );

@@ -1,29 +1,27 @@
-import { call } from "./api.js";
-import { h } from "./dom.js";
-import { field, form } from "./parts.js";
+// @ts-check
+// Logging in and out.
 
+import { call } from "./api.js";
+import { field, form, nameField } from "./parts.js";
+import { h } from "./ui.js";
+
+/** @param {string | false} [siteName] */
 export const brand = (siteName) =>
   h(
     ".brand",
     h("img", { src: "icon.svg", alt: "" }),
     h("h1", "radiofix"),
-    siteName && h("span.clip", siteName),
+    siteName && h("span.clip", { title: siteName }, siteName),
   );
 
-export function showLogin(app) {
-  const logIn = async (json) => {
-    await call("POST", "/api/session", { json });
-    location.reload();
-  };
+export function Login() {
   const fields = form(
-    logIn,
+    async (json) => {
+      await call("POST", "/api/session", { json });
+      location.reload();
+    },
     brand(),
-    field("Name", {
-      name: "user",
-      required: true,
-      autocomplete: "username",
-      autocapitalize: "none",
-    }),
+    nameField("Name", "user", { autocomplete: "username", autofocus: true }),
     field("Password", {
       name: "password",
       type: "password",
@@ -33,8 +31,7 @@ export function showLogin(app) {
     h("button.button.primary", "Log in"),
     h("small", "Whoever runs this site makes logins with ", h("code", "radiofix user add"), "."),
   );
-  app.replaceChildren(h("main.login", h(".card", fields)));
-  fields.user.focus();
+  return h("main.login", h(".card", fields));
 }
 
 export async function logOut() {

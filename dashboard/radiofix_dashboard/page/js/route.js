@@ -1,22 +1,38 @@
-// The address after the #, such as `#/live?device=cart-1`.
+// @ts-check
+// The address after the #, such as `#/live?floor=2&device=cart-1`. It holds whatever is chosen.
+
+import { withQuery } from "./api.js";
+
+/** Dispatches "change". */
+export const address = new EventTarget();
+const announce = () => address.dispatchEvent(new Event("change"));
+addEventListener("hashchange", announce);
 
 export function route() {
-  const { pathname, searchParams } = new URL(`page://host/${location.hash.replace(/^#\/*/, "")}`);
+  const { pathname, searchParams } = new URL(`http://host/${location.hash.replace(/^#\/*/, "")}`);
   const [view, part] = pathname.slice(1).split("/");
-  return { view, part, query: Object.fromEntries(searchParams) };
+  /** @type {Record<string, string | undefined>} */
+  const query = Object.fromEntries(searchParams);
+  return { view: view || "live", part, query };
 }
 
-export function href(path, query = {}) {
-  const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null));
-  return `#/${path}${given.size ? `?${given}` : ""}`;
-}
+/**
+ * The floor carries over from view to view.
+ * @param {string} path @param {Query} [query]
+ */
+export const href = (path, query) =>
+  withQuery(`#/${path}`, { floor: route().query.floor, ...query });
 
-/** Note a choice in the address, so that a reload or a bookmark keeps it. */
-export function remember(changes) {
+/**
+ * Change some choices. With `push`, Back undoes that.
+ * @param {Query} changes
+ */
+export function navigate(changes, { push = false } = {}) {
   const { view, part, query } = route();
-  history.replaceState(
-    null,
-    "",
-    href([view || "live", part].filter(Boolean).join("/"), { ...query, ...changes }),
-  );
+  const next = href(part ? `${view}/${part}` : view, { ...query, ...changes });
+  if (next === location.hash) return;
+  history[push ? "pushState" : "replaceState"](null, "", next);
+  announce();
 }
+
+export const onWall = () => route().view === "live" && "wall" in route().query;

@@ -1,125 +1,122 @@
+// @ts-check
 // The frame around the views: navigation, the connection's state, and keys.
+//
+// It is drawn again whenever the address, the site or the theme changes, and the view with it.
 
-import { quietly, session } from "./api.js";
+import { Alerts } from "./alerts/view.js";
+import { isEditor, quietly, session } from "./api.js";
 import { banner, statusPill, trouble } from "./connection.js";
 import { ask } from "./dialogs.js";
-import { h, onKeys, render } from "./dom.js";
-import { guideView } from "./guide.js";
-import { healthView } from "./health/view.js";
-import { historyView } from "./history/view.js";
+import { Guide } from "./guide.js";
+import { HealthView } from "./health/view.js";
+import { HistoryView } from "./history/view.js";
+import { useKeys, useListener, useLoaded, useRevision, useUpdate } from "./hooks.js";
 import { icon } from "./icons.js";
-import { liveView } from "./live/view.js";
+import { LiveView } from "./live/view.js";
 import { brand, logOut } from "./login.js";
+import { viewport } from "./map/viewport.js";
 import { iconButton } from "./parts.js";
-import { href, remember, route } from "./route.js";
-import { setupView } from "./setup/view.js";
+import { address, href, navigate, onWall, route } from "./route.js";
+import { Setup } from "./setup/view.js";
 import { loadSite, site } from "./site.js";
-import { follow, live, onRevision } from "./stream.js";
+import { live } from "./stream.js";
 import { isDark, theme, toggleTheme } from "./theme.js";
+import { h, useLayoutEffect } from "./ui.js";
+import { Usage } from "./usage/view.js";
 
-// A view takes a signal that aborts when it is left, and returns its element.
 const VIEWS = [
-  { name: "live", title: "Live", glyph: "pin", make: liveView },
-  { name: "history", title: "History", glyph: "clock", make: historyView },
-  { name: "setup", title: "Set up", glyph: "sliders", make: setupView, role: "editor" },
-  { name: "health", title: "Health", glyph: "pulse", make: healthView },
-  { name: "guide", title: "Guide", glyph: "rooms", make: guideView, role: "editor" },
+  { name: "live", title: "Live", glyph: "pin", View: LiveView },
+  { name: "history", title: "History", glyph: "clock", View: HistoryView },
+  { name: "setup", title: "Set up", glyph: "sliders", View: Setup, editors: true },
+  { name: "health", title: "Health", glyph: "pulse", View: HealthView },
+  { name: "guide", title: "Guide", glyph: "rooms", View: Guide, editors: true },
+  { name: "alerts", title: "Alerts", glyph: "bell", View: Alerts },
+  { name: "usage", title: "Usage", glyph: "chart", View: Usage },
 ];
 
 const KEYS = [
-  ["1 to 5", "Switch view"],
+  ["1 to 7", "Switch view"],
   ["/", "Search devices"],
   ["[ and ]", "Change floor"],
   ["Arrows", "Pan the focused map"],
   ["+ − 0", "Zoom in, out, and to fit"],
   ["Enter", "Tap the middle of the focused map"],
   ["Esc", "Let go of a device or a tool"],
+  ["Ctrl Z", "Undo, in Set up"],
   ["T", "Light or dark"],
   ["W", "Wall screen"],
 ];
 
-export function showShell(app) {
-  const views = VIEWS.filter(({ role }) => !role || role === session.role);
-  const [top, alerts, main] = [h("header.top"), h("div", { role: "alert" }), h("main")];
-  const shell = h(".shell", top, alerts, main);
-  const onWall = () => "wall" in route().query;
-  let shown = null;
-  let leave = null;
+const views = () => VIEWS.filter(({ editors }) => !editors || isEditor());
+const currentView = () => views().find(({ name }) => name === route().view) ?? VIEWS[0];
 
-  const wanted = () => views.find(({ name }) => name === route().view) ?? views[0];
+export function Shell() {
+  const update = useUpdate();
+  useListener(address, "change", update);
+  useListener(site, "change", update);
+  useListener(theme, "change", update);
+  useLayoutEffect(keepSiteLoaded, [useRevision(["site", "plans", "models"])]);
+  const { name, title, View } = currentView();
+  useLayoutEffect(() => {
+    document.title = `${title} · radiofix`;
+    viewport.fit();
+  }, [name]);
+  useLayoutEffect(() => void document.documentElement.classList.toggle("wall", onWall()));
+  const switches = views().map((view, at) => [at + 1, () => location.assign(href(view.name))]);
+  useKeys({ ...Object.fromEntries(switches), t: toggleTheme, w: toggleWall, "?": showKeys });
+  return h(".shell", h(Top, {}), h("main", { key: name }, site.floors.length > 0 && h(View, {})));
+}
 
-  function drawTop() {
-    const problem = trouble();
-    const tab = ({ name, title, glyph }) =>
-      h(
-        "a",
-        { href: href(name), "aria-current": name === wanted().name ? "page" : null },
-        icon(glyph),
-        title,
-      );
-    render(
-      top,
+function Top() {
+  const update = useUpdate();
+  useListener(live, "status", update);
+  useListener(live, "frame", update);
+  /** @type {Loaded<Raised[]>} */
+  const open = useLoaded("alerts", { cleared: false }, { revisions: ["alerts", "acknowledged"] });
+  const unseen = open.data?.filter(({ acknowledged }) => !acknowledged).length ?? 0;
+  const problem = trouble();
+  const tabs = views().map(({ name, title, glyph }) =>
+    h(
+      "a",
+      { href: href(name), "aria-current": name === currentView().name ? "page" : null },
+      icon(glyph),
+      title,
+      name === "alerts" && unseen > 0 && h("span.badge", unseen),
+    ),
+  );
+  return [
+    h(
+      "header.top",
       brand(session.site !== "default" && session.site),
-      h("nav", { "aria-label": "Views" }, views.map(tab)),
+      h("nav", { "aria-label": "Views" }, tabs),
       h(".grow"),
       statusPill(problem),
       iconButton("keys", "Keyboard shortcuts", showKeys, { class: "not-on-phone not-on-wall" }),
-      iconButton(onWall() ? "cross" : "screen", "Wall screen", toggleWall, {
-        class: "not-on-phone",
-        "aria-pressed": onWall(),
-      }),
+      onWall()
+        ? iconButton("cross", "Leave the wall screen", toggleWall)
+        : iconButton("screen", "Wall screen", toggleWall, { class: "not-on-phone" }),
       iconButton(
         isDark() ? "sun" : "moon",
-        isDark() ? "Use the light theme" : "Use the dark theme",
+        `Use the ${isDark() ? "light" : "dark"} theme`,
         toggleTheme,
       ),
       session.user &&
         iconButton("leave", `Log out ${session.user}`, logOut, { class: "not-on-wall" }),
-    );
-    render(alerts, banner(problem));
-    shell.classList.toggle("cut-off", Boolean(problem) && live.devices.size > 0);
-    document.documentElement.classList.toggle("wall", onWall());
-  }
+    ),
+    h("div", { role: "alert", class: problem && live.devices.size && "cut-off" }, banner(problem)),
+  ];
+}
 
-  function drawView() {
-    drawTop();
-    if (!site.description || shown === wanted()) return;
-    leave?.abort();
-    [shown, leave] = [wanted(), new AbortController()];
-    document.title = `${shown.title} · radiofix`;
-    main.replaceChildren(shown.make(leave.signal));
-    main.scrollTop = 0;
-  }
-
-  function toggleWall() {
-    if (wanted() === views[0]) remember({ wall: onWall() ? null : "" });
-    else location.hash = href("live", { wall: "" });
-    drawTop();
-  }
-
-  const switches = views.map(({ name }, index) => [index + 1, () => (location.hash = href(name))]);
-  onKeys(document.body, undefined, {
-    ...Object.fromEntries(switches),
-    t: toggleTheme,
-    w: toggleWall,
-    "?": showKeys,
-  });
-  addEventListener("hashchange", drawView);
-  site.addEventListener("change", drawView);
-  theme.addEventListener("change", drawTop);
-  live.addEventListener("status", drawTop);
-  live.addEventListener("frame", drawTop);
-  keepSiteLoaded();
-  app.replaceChildren(shell);
-  drawTop();
-  follow();
+function toggleWall() {
+  if (route().view !== "live") location.assign(href("live", { wall: "" }));
+  else navigate({ wall: onWall() ? null : "", q: null, zone: null });
 }
 
 function keepSiteLoaded() {
-  const load = async () => {
-    if ((await quietly(loadSite())) === null) live.addEventListener("frame", load, { once: true });
-  };
-  onRevision(["site", "plans", "models"], undefined, load);
+  if (!live.outlook) return;
+  quietly(loadSite()).then((failed) => {
+    if (failed === null) live.addEventListener("frame", keepSiteLoaded, { once: true });
+  });
 }
 
 function showKeys() {

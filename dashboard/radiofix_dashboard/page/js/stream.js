@@ -1,3 +1,4 @@
+// @ts-check
 // The site's live state, kept up to date from the server's stream.
 
 import { get, quietly, url } from "./api.js";
@@ -10,18 +11,22 @@ const RETRY_SECONDS = 2;
 /** Dispatches "frame" with each frame as its detail, and "status" when it connects or is cut off. */
 export const live = Object.assign(new EventTarget(), {
   status: "connecting", // or "live" or "lost"
+  /** @type {Map<string, Device>} */
   devices: new Map(),
-  events: [], // the newest first
+  /** @type {DeviceEvent[]} The newest first. */
+  events: [],
+  /** @type {Outlook | null} */
   outlook: null,
   simulated: false,
-  lastFrame: null,
+  lastFrame: 0,
   /** The server's time, since a wall screen's own clock may be wrong. */
   now: () => Date.now() / 1000 + skew,
 });
 
 let skew = 0;
+/** @type {EventSource | null} */
 let source = null;
-let timer = null;
+let timer = 0;
 
 /** A hidden tab closes the stream: browsers allow only six connections to a server. */
 export function follow() {
@@ -54,6 +59,10 @@ async function lose() {
   if (session && !session.role) location.reload();
 }
 
+/**
+ * @param {{now: number, whole: boolean, devices: Device[], events: DeviceEvent[], outlook: Outlook,
+ *   truth: Record<string, Device["truth"]> | null}} frame
+ */
 function take(frame) {
   clearTimeout(timer);
   timer = setTimeout(lose, SILENCE_SECONDS * 1000);
@@ -73,20 +82,9 @@ function take(frame) {
   live.dispatchEvent(new CustomEvent("frame", { detail: frame }));
 }
 
+/** @param {string} status */
 function setStatus(status) {
   if (status === live.status) return;
   live.status = status;
   live.dispatchEvent(new Event("status"));
-}
-
-/** Call `onChange` whenever one of these parts of the site changes in the store. */
-export function onRevision(parts, signal, onChange) {
-  const current = () => live.outlook && parts.map((part) => live.outlook.revisions[part]).join();
-  let known = current();
-  const check = () => {
-    if (known === current()) return;
-    known = current();
-    onChange();
-  };
-  live.addEventListener("frame", check, { signal });
 }

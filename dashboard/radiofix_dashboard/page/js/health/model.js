@@ -1,14 +1,16 @@
+// @ts-check
 // The active models.
 
-import { session } from "../api.js";
-import { h } from "../dom.js";
+import { isEditor } from "../api.js";
 import { count, FIGURES, KINDS, moment } from "../format.js";
 import { empty, facts, link } from "../parts.js";
 import { href } from "../route.js";
+import { h } from "../ui.js";
 
+/** @param {ModelFacts[]} models */
 export function modelFacts(models) {
   if (!models.length) {
-    const action = session.role === "editor" && link("Set up this site", href("setup"));
+    const action = isEditor() && link("Set up this site", href("setup"));
     return empty(
       "model",
       "No model yet",
@@ -16,15 +18,16 @@ export function modelFacts(models) {
       action,
     );
   }
+  /** @param {ModelFacts} model */
   const one = ({ id, kind, pushed, summary: { survey, expected } }) =>
     h(
       ".padded.stack",
       h("p.muted", `${KINDS[kind]} · `, h("span.mono", id), ` · ${moment(pushed)}`),
       facts([
-        ...FIGURES.map(({ name, label, show }) => [
-          label,
-          expected?.[name] == null ? null : show(expected[name]),
-        ]),
+        ...FIGURES.map(({ name, label, show }) => {
+          const value = expected?.[name];
+          return /** @type {[string, Child]} */ ([label, value == null ? null : show(value)]);
+        }),
         ["Survey", count(survey.scans, "scan")],
         ["Places", survey.places.toLocaleString()],
       ]),

@@ -1,16 +1,19 @@
+// @ts-check
 // The lists of workers, agents, receivers and bridges.
 
-import { h } from "../dom.js";
-import { ago, byName, count, duration, joined } from "../format.js";
-import { empty, pill } from "../parts.js";
+import { call, isEditor } from "../api.js";
+import { confirmed } from "../dialogs.js";
+import { ago, byName, count, duration, joined, moment } from "../format.js";
+import { empty, iconButton, lines, paged, pill } from "../parts.js";
+import { radioName } from "../site.js";
 import { live } from "../stream.js";
+import { h } from "../ui.js";
 
-const MAX_LISTED = 100;
 const CONDITIONS = {
   working: { label: "Working", tone: "good", rank: 2 },
   faulty: { label: "Problem", tone: "bad", rank: 0 },
   silent: { label: "Silent", tone: "warn", rank: 0 },
-  offline: { label: "Offline", rank: 1 },
+  offline: { label: "Offline", tone: "warn", rank: 1 },
 };
 
 export const GROUPS = [
@@ -22,7 +25,7 @@ export const GROUPS = [
   {
     title: "Agents",
     kinds: ["agent"],
-    advice: () => ["Devices that run ", h("code", "radiofix agent"), " report here."],
+    advice: () => ["Phones, and devices that run ", h("code", "radiofix agent"), ", report here."],
   },
   {
     title: "Receivers",
@@ -30,44 +33,63 @@ export const GROUPS = [
     advice: () => [
       "Fixed receivers hear tags. ",
       h("code", "radiofix bridge"),
-      " takes in ESPresense and Theengs nodes.",
+      " takes in nodes, gateways and access points.",
     ],
   },
 ];
 
-/** A laptop or a spare worker may be off for good reason; a fixed receiver should never be. */
+/**
+ * A worker that has stopped is none: each start has a new name.
+ * @param {Part} part
+ */
 export const needsAttention = ({ kind, condition }) =>
-  CONDITIONS[condition].rank === 0 ||
-  (condition === "offline" && ["receiver", "bridge"].includes(kind));
+  condition !== "working" && !(kind === "worker" && condition === "offline");
 
-export function partList(parts, { title, advice }) {
-  if (!parts.length) return empty("signal", `No ${title.toLowerCase()}`, advice());
+/** @param {Part[]} parts @param {typeof GROUPS[0]} group @param {() => unknown} reload */
+export function partList(parts, { title, advice }, reload) {
   const worstFirst = parts.toSorted(
     (a, b) => CONDITIONS[a.condition].rank - CONDITIONS[b.condition].rank || byName(a.name, b.name),
   );
-  const more = parts.length - MAX_LISTED;
-  return h(
-    "ul",
-    worstFirst.slice(0, MAX_LISTED).map(row),
-    more > 0 && h("li.item.muted", `${more.toLocaleString()} more`),
+  return (
+    paged("ul", worstFirst, (part) => row(part, reload)) ||
+    empty("signal", `No ${title.toLowerCase()}`, advice())
   );
 }
 
-function row(part) {
-  const { label, tone = needsAttention(part) && "bad" } = CONDITIONS[part.condition];
+/** @param {Part} part @param {() => unknown} reload */
+function row(part, reload) {
+  const { kind, name, condition, reported } = part;
+  const { label, tone } = CONDITIONS[condition];
+  const isDown = condition === "offline" || condition === "silent";
+  const elapsed = reported ? Math.max(0, live.now() - reported) : 0;
   const details = joined(
     part.problem,
-    part.kind === "bridge" && "bridge",
+    kind === "bridge" && "bridge",
     part.scanner,
-    part.scan_age != null && `last scan ${duration(part.scan_age)} old`,
+    part.scan_age != null && `last known scan ${duration(part.scan_age + elapsed)} ago`,
     part.answered != null && `${count(part.answered, "scan")} answered`,
-    part.dropped > 0 && `${part.dropped.toLocaleString()} dropped`,
-    part.reported && `reported ${ago(live.now() - part.reported)}`,
+    part.dropped && `${part.dropped.toLocaleString()} dropped`,
+    reported && (isDown ? `${condition} since ${moment(reported)}` : `reported ${ago(elapsed)}`),
   );
+  const loses = kind === "receiver" ? "It loses its room, and surveys no longer wait for it. " : "";
+  const retire = () =>
+    confirmed(
+      `Take ${name} off the list?`,
+      "Take off",
+      `${loses}It comes back if it reports again.`,
+      async () => {
+        await call("DELETE", "health/part", { query: { kind, name } });
+        await reload();
+      },
+    );
   return h(
     "li.item",
-    { key: `${part.kind}/${part.name}` },
-    h("span.lines", h("b.clip", part.name), h("small", details)),
-    pill(label, tone),
+    { key: `${kind}/${name}` },
+    lines(h("b", kind === "receiver" ? radioName(name) : name), details),
+    pill(label, (condition === "working" || needsAttention(part)) && tone),
+    isEditor() &&
+      isDown &&
+      kind !== "worker" &&
+      iconButton("trash", `Take ${name} off the list`, retire),
   );
 }

@@ -1,12 +1,12 @@
 // @ts-check
 // How the transmitters have changed since the survey, and what has been done about it.
 
-import { h } from "../dom.js";
 import { count } from "../format.js";
-import { empty, pill } from "../parts.js";
+import { empty, paged, pill } from "../parts.js";
+import { radioName } from "../site.js";
+import { h } from "../ui.js";
 
 /**
- * @typedef {{transmitter: string, what: string, evidence: string}} Change
  * @typedef {object} Report
  * @property {"scan" | "heard"} kind
  * @property {number} known
@@ -17,7 +17,6 @@ import { empty, pill } from "../parts.js";
  * @property {string | null} caveat
  */
 
-const MAX_LISTED = 100;
 const USUAL_CHURN = 0.02; // of the transmitters; in a mall, some neighbours' always come and go
 
 /** @param {Report[]} reports */
@@ -57,9 +56,8 @@ export function transmitterConcerns(reports) {
   ];
 }
 
-/** @param {Report[] | null} reports */
+/** @param {Report[]} reports */
 export function transmitterChanges(reports) {
-  if (!reports) return empty("signal", "Checking…");
   if (!reports.length)
     return empty("signal", "Nothing to compare with", "This takes an active model.");
   return reports.map((report) => h("div", ofOneModel(report)));
@@ -78,13 +76,7 @@ function ofOneModel({ kind, known, sampled, changes, repaired, needs_survey: are
     return caveat
       ? empty("clock", "Not fully checked", caveat)
       : empty("check", "As the survey found them", compared);
-  const more = rows.length - MAX_LISTED;
-  return h(
-    "ul",
-    h("li.item.muted", caveat ?? compared),
-    rows.slice(0, MAX_LISTED).map((made) => made()),
-    more > 0 && h("li.item.muted", `And ${more.toLocaleString()} more.`),
-  );
+  return [h("p.item.muted", caveat ?? compared), paged("ul", rows, (made) => made())];
 }
 
 /** @param {Change} change */
@@ -93,19 +85,19 @@ const repairedPill = ({ what }) =>
 
 /**
  * @param {Change} change
- * @param {HTMLElement} state
+ * @param {Child} state
  */
 const changeRow = ({ transmitter, what, evidence }, state) =>
   row(
-    h("span.mono.clip", transmitter),
+    h("span.mono", radioName(transmitter)),
     `${what[0].toUpperCase()}${what.slice(1)}: ${evidence}`,
     state,
   );
 
 /**
- * @param {HTMLElement} title
+ * @param {Child} title
  * @param {string | null} detail
- * @param {HTMLElement} state
+ * @param {Child} state
  */
 const row = (title, detail, state) =>
   h("li.item", h("span.lines", title, detail && h("small", detail)), state);

@@ -1,18 +1,33 @@
+// @ts-check
 // Choosing a stretch of history, the time spent in each room, and exports.
 
 import { url } from "../api.js";
-import { h } from "../dom.js";
-import { byName, duration, joined, moment } from "../format.js";
-import { field, iconButton, link, meter, section, segments, select } from "../parts.js";
+import { byName, duration, hours, joined, moment } from "../format.js";
+import {
+  asChoices,
+  field,
+  iconButton,
+  labelled,
+  link,
+  meter,
+  paged,
+  section,
+  segments,
+  select,
+} from "../parts.js";
+import { navigate, route } from "../route.js";
 import { whichFloor } from "../site.js";
 import { live } from "../stream.js";
-import { nthSeries } from "../theme.js";
+import { h } from "../ui.js";
 
-const MAX_ROOMS = 12;
+const GOLDEN_ANGLE = 137.5; // degrees of hue from one room to the next, so that none comes again
+const [EARLIEST, LATEST] = ["2000-01-01T00:00", "2999-12-31T23:59"];
+/** @type {Choice<string | undefined>[]} */
 const MODES = [
-  ["playback", "Playback"],
+  [undefined, "Playback"],
   ["dwell", "Dwell heat map"],
 ];
+/** @type {Choice<number | null>[]} */
 const SPANS = [
   [900, "Last 15 minutes"],
   [3600, "Last hour"],
@@ -22,41 +37,47 @@ const SPANS = [
   [null, "Between two times"],
 ];
 
-/** `choice` is {device, span, since, until, mode}, and `change` takes new values for it. */
-export function chooser(choice, playback, change) {
-  const names = new Set([
-    ...live.devices.keys(),
-    ...(playback?.tracks.keys() ?? []),
-    choice.device,
-  ]);
-  const devices = [...names]
-    .filter(Boolean)
-    .sort(byName)
-    .map((name) => [name, name]);
-  const time = (label, end) =>
-    field(label, {
-      type: "datetime-local",
-      value: localTime(choice[end]),
-      onchange: ({ target }) => target.value && change({ [end]: Date.parse(target.value) / 1000 }),
+/** @typedef {{since: number, until: number, span: number | null}} Period */
+/** @typedef {{floor: FloorName, room: string, inUse: number, deviceTime: number, tone: string}} Room */
+
+/**
+ * The address has `since` and `until` in Unix seconds, or else the `span` up to now.
+ * @param {number} now @returns {Period}
+ */
+export function periodOf(now) {
+  const { query } = route();
+  const [since, until, asked] = [query.since, query.until, query.span].map(Number);
+  if (since >= 0 && until >= 0) return { since, until, span: null };
+  const span = SPANS.some(([value]) => value === asked) ? asked : 900;
+  return { since: now - span, until: now, span };
+}
+
+/** @param {Period} period @param {Playback | undefined} playback @param {() => void} refresh */
+export function chooser(period, playback, refresh) {
+  const { device, mode } = route().query;
+  const names = [...live.devices.keys(), ...Object.keys(playback?.tracks ?? {}), device ?? ""];
+  /** @type {Choice<string | undefined>[]} */
+  const devices = asChoices([...new Set(names)].filter(Boolean).sort(byName));
+  /** @param {number | null} span */
+  const chooseSpan = (span) =>
+    navigate({
+      span,
+      since: span ? null : Math.floor(period.since / 60) * 60,
+      until: span ? null : Math.ceil(period.until / 60) * 60,
     });
   return h(
     ".section.stack",
-    segments("Show", MODES, choice.mode, (mode) => change({ mode })),
-    h(
-      "label.field",
+    segments("Show", MODES, mode, (one) => navigate({ mode: one })),
+    labelled(
       "Device",
-      select([[null, "All devices"], ...devices], choice.device, (device) => change({ device })),
+      select([[undefined, "All devices"], ...devices], device, (one) => navigate({ device: one })),
     ),
     h(
-      "label.field",
-      "Period",
-      h(
-        ".row",
-        select(SPANS, choice.span, (span) => change({ span })),
-        iconButton("again", "Load the latest", () => change({})),
-      ),
+      ".row.level",
+      labelled("Period", select(SPANS, period.span, chooseSpan)),
+      iconButton("again", "Load the latest", refresh),
     ),
-    !choice.span && [time("From", "since"), time("Until", "until")],
+    !period.span && [timeField("From", "since", period), timeField("Until", "until", period)],
     playback?.cut_at &&
       h(
         "p.note.warn",
@@ -65,45 +86,71 @@ export function chooser(choice, playback, change) {
   );
 }
 
-/** Rooms as {floor, room, seconds, tone}, the longest stay first. */
-export function rankRooms(dwell) {
-  const longest = dwell.rooms.toSorted((a, b) => b[2] - a[2]);
-  return longest.map(([floor, room, seconds], rank) => ({
-    floor,
-    room,
-    seconds,
-    tone: `var(--${nthSeries(rank)})`,
-  }));
+/**
+ * What is half typed stays in the field, and out of the address.
+ * @param {string} label @param {"since" | "until"} end @param {Period} period
+ */
+function timeField(label, end, period) {
+  const offset = new Date(period[end] * 1000).getTimezoneOffset() * 60;
+  const value = new Date((period[end] - offset) * 1000).toJSON()?.slice(0, 16) ?? "";
+  return field(label, {
+    type: "datetime-local",
+    min: EARLIEST,
+    max: LATEST,
+    required: true,
+    ref: (/** @type {HTMLInputElement | null} */ input) => {
+      if (input && input !== document.activeElement) input.value = value;
+    },
+    onchange: ({ currentTarget: input }) =>
+      input.validity.valid && navigate({ [end]: Date.parse(input.value) / 1000 }),
+  });
 }
 
-export function timeByRoom(rooms, coloured) {
-  const row = ({ floor, room, seconds, tone }) =>
+/**
+ * The most used first.
+ * @param {Playback} playback @returns {Room[]}
+ */
+export const rankRooms = (playback) =>
+  playback.rooms
+    .toSorted((a, b) => b[2] - a[2])
+    .map(([floor, room, inUse, deviceTime], rank) => {
+      const tone = `oklch(${[0.58, 0.7, 0.64][rank % 3]} 0.15 ${260 + rank * GOLDEN_ANGLE})`;
+      return { floor, room, inUse, deviceTime, tone };
+    });
+
+/** @param {Room[]} rooms @param {boolean} ofOne */
+export function timeByRoom(rooms, ofOne) {
+  /** @param {Room} room */
+  const row = ({ floor, room, inUse, deviceTime, tone }) =>
     meter(
       joined(room, whichFloor(floor)),
-      duration(seconds),
-      seconds / rooms[0].seconds,
-      coloured && tone,
+      ofOne
+        ? duration(inUse)
+        : [`In use for ${duration(inUse)}`, h("small", `${hours(deviceTime)} device-hours`)],
+      inUse / (rooms[0].inUse || 1),
+      ofOne ? tone : null,
     );
-  return (
-    rooms.length > 0 && section("Time by room", h("ul.stack", rooms.slice(0, MAX_ROOMS).map(row)))
-  );
+  return rooms.length > 0 && section("Time by room", paged("ul.stack", rooms, row, { step: 12 }));
 }
 
-export function exports({ device, since, until }) {
-  const file = (label, name) =>
-    link(label, url(`history/${name}`, { device, since, until }), "download", { download: name });
-  return section(
-    "Export this period",
+/** @param {string | undefined} device @param {Period} period */
+export function exports(device, { since, until }) {
+  /** @param {string} what */
+  const row = (what) =>
     h(
-      ".row.wrap",
-      file("Tracks as CSV", "tracks.csv"),
-      file("GeoJSON", "tracks.geojson"),
-      file("Events as CSV", "events.csv"),
-    ),
-  );
-}
-
-function localTime(time) {
-  const offset = new Date(time * 1000).getTimezoneOffset() * 60;
-  return new Date((time - offset) * 1000).toISOString().slice(0, 16);
+      ".row",
+      h("span.grow", what),
+      ["CSV", "GeoJSON"].map((form) =>
+        link(
+          form,
+          url(`history/${what}.${form}`.toLowerCase(), { device, since, until }),
+          "download",
+          {
+            download: "",
+            "aria-label": `${what} as ${form}`,
+          },
+        ),
+      ),
+    );
+  return section("Export this period", ["Tracks", "Events", "Stays"].map(row));
 }

@@ -1,8 +1,14 @@
-// Reading a played-back track. A step is [time, x, y, floor, room, radius95].
+// @ts-check
+// Reading a played-back track.
 
 import { between } from "../map/geometry.js";
 
-/** The index of the last step at or before a time, or -1. */
+const LINGER_SECONDS = 2; // after its last scan, so that a single one can be seen
+
+/**
+ * The index of the last step at or before a time, or -1.
+ * @param {Step[]} steps @param {number} time
+ */
 function indexAt(steps, time) {
   let [low, high] = [0, steps.length];
   while (low < high) {
@@ -13,29 +19,44 @@ function indexAt(steps, time) {
   return low - 1;
 }
 
-/** Where a device was at a time, and its way there; null if it was away. */
-export function placeAt(steps, time, longestStep, trailSeconds) {
+/** @param {Step} step */
+export const pointOf = ([, x, y]) => [x ?? 0, y ?? 0];
+
+/**
+ * Whether a line can be drawn from one step to the next.
+ * @param {Step | undefined} from @param {Step | undefined} to
+ */
+export const joins = (from, to) =>
+  from?.[1] != null && to?.[1] != null && to[6] && from[3] === to[3];
+
+/**
+ * Where a device was at a time, and its way there; null if it was away.
+ * @param {Step[]} steps @param {number} time @param {number} trailSeconds
+ */
+export function placeAt(steps, time, trailSeconds) {
   const index = indexAt(steps, time);
-  if (index < 0 || time - steps[index][0] > longestStep) return null;
-  const [start, x, y, floor, room, radius] = steps[index];
+  const [step, next] = [steps[index], steps[index + 1]];
+  if (!step || (!next?.[6] && time - step[0] > LINGER_SECONDS)) return null;
+  const [start, x, y, floor, room, radius] = step;
   if (x == null) return { x, y, floor, room, radius, trail: [] };
-  const joins = (a, b) =>
-    a?.[1] != null && b?.[1] != null && a[3] === b[3] && b[0] - a[0] <= longestStep;
-  const next = joins(steps[index], steps[index + 1]) && steps[index + 1];
-  const at = next ? between([x, y], next.slice(1, 3), (time - start) / (next[0] - start)) : [x, y];
+  const share = joins(step, next) ? (time - start) / (next[0] - start) : 0;
+  const at = between(pointOf(step), pointOf(next ?? step), share);
   let first = index;
   while (joins(steps[first - 1], steps[first]) && time - steps[first][0] < trailSeconds) first--;
-  const trail = steps.slice(first, index + 1).map((step) => step.slice(1, 3));
+  const trail = steps.slice(first, index + 1).map(pointOf);
   return { x: at[0], y: at[1], floor, room, radius, trail };
 }
 
-/** A track cut where it changes in `same` or has a gap. */
-export function stretches(steps, longestStep, same) {
+/**
+ * A track, cut wherever two steps are not `together`.
+ * @param {Step[]} steps @param {(from: Step, to: Step) => boolean} together
+ */
+export function stretches(steps, together) {
+  /** @type {Step[][]} */
   const found = [];
-  steps.forEach((step, index) => {
-    const before = steps[index - 1];
-    if (before && same(before, step) && step[0] - before[0] <= longestStep) found.at(-1).push(step);
+  for (const [index, step] of steps.entries()) {
+    if (index && together(steps[index - 1], step)) found[found.length - 1].push(step);
     else found.push([step]);
-  });
+  }
   return found;
 }

@@ -1,96 +1,107 @@
+// @ts-check
 // The clock of a playback, and its controls.
 
-import { h, render } from "../dom.js";
 import { clock, day } from "../format.js";
+import { useEvery, useUpdate } from "../hooks.js";
 import { icon } from "../icons.js";
+import { viewport } from "../map/viewport.js";
 import { select } from "../parts.js";
+import { h } from "../ui.js";
 
+/** @type {Choice<number>[]} */
 const SPEEDS = [1, 4, 15, 60, 600].map((speed) => [speed, `${speed}×`]);
+const DRAW_SECONDS = 0.1;
 
-export class Transport {
-  element = h(".transport");
-  start = 0;
-  end = 0;
-  time = 0;
+/** @typedef {{from: number, to: number, tone: string, label: string}} Band */
+
+export class PlaybackClock {
   speed = 4;
-  #playedAt = null; // when the time last moved, while it plays
-  #band = h(".stays");
-  #controls;
-  #onChange;
+  /** @type {number | null} When the time last moved, while it plays. */
+  #playedAt = null;
 
-  constructor(onChange) {
-    this.#onChange = onChange;
-    this.#controls = { head: h(".row"), slider: h("div"), ends: h("small.ends"), speed: h("div") };
-    const { head, slider, ends, speed } = this.#controls;
-    this.element.append(head, h(".timeline", slider, this.#band, ends), speed);
+  /** @param {number} start @param {number} end */
+  constructor(start, end) {
+    this.start = start;
+    this.end = end;
+    this.time = end;
   }
 
   get playing() {
     return this.#playedAt !== null;
   }
 
-  /** `stays` are {from, to, tone, label}, to show along the slider. */
-  load(start, end, stays) {
-    Object.assign(this, { start, end });
-    const share = (time) => (time - start) / (end - start || 1);
-    const stay = ({ from, to, tone, label }) =>
-      h("div", { title: label, vars: { from: share(from), to: share(to), tone } });
-    this.#band.replaceChildren(...stays.map(stay));
-    this.#band.hidden = !stays.length;
-    this.#playedAt = null;
-    this.#seek(end);
-  }
-
   /** Move the time on, if it is playing. */
   tick() {
-    if (!this.playing) return;
+    if (this.#playedAt === null) return;
     const now = performance.now();
     this.time = Math.min(this.end, this.time + ((now - this.#playedAt) / 1000) * this.speed);
     this.#playedAt = this.time < this.end ? now : null;
-    this.#draw();
   }
 
-  #toggle() {
+  toggle() {
     this.#playedAt = this.playing ? null : performance.now();
-    this.#seek(this.playing && this.time >= this.end ? this.start : this.time);
+    if (this.playing && this.time >= this.end) this.time = this.start;
   }
+}
 
-  #seek(time) {
-    this.time = time;
-    this.#draw();
-    this.#onChange();
+/**
+ * `stays` are shown along the slider.
+ * @param {{timer: PlaybackClock, stays: Child}} props
+ */
+export function Transport({ timer, stays }) {
+  const update = useUpdate();
+  const { start, end, time, playing } = timer;
+  useEvery(playing ? DRAW_SECONDS : null, update);
+  /** @param {Partial<PlaybackClock>} changes */
+  function change(changes) {
+    Object.assign(timer, changes);
+    viewport.animate();
+    update();
   }
-
-  #draw() {
-    const { head, slider, ends, speed } = this.#controls;
-    const label = this.playing ? "Pause" : "Play";
-    render(
-      head,
+  function toggle() {
+    timer.toggle();
+    change({});
+  }
+  const label = playing ? "Pause" : "Play";
+  const ends = [start, end].map((at) =>
+    h("span", day(start) === day(end) ? clock(at) : `${day(at)} ${clock(at)}`),
+  );
+  return h(
+    ".transport",
+    h(
+      ".row",
       h(
         "button.button.primary.play",
-        { "aria-label": label, onclick: () => this.#toggle() },
+        { "aria-label": label, onclick: toggle },
         icon(label.toLowerCase()),
       ),
-      h(".moment", h("b", clock(this.time)), h("small", day(this.time))),
-    );
-    const range = {
-      type: "range",
-      min: 0,
-      max: Math.ceil(this.end - this.start),
-      value: Math.ceil(this.time - this.start),
-    };
-    const oninput = (event) =>
-      this.#seek(Math.min(this.end, this.start + event.target.valueAsNumber));
-    render(
-      slider,
-      h("input", { ...range, "aria-label": "Time", "aria-valuetext": clock(this.time), oninput }),
-    );
-    const end = (time) =>
-      h("span", day(this.start) === day(this.end) ? clock(time) : `${day(time)} ${clock(time)}`);
-    render(ends, end(this.start), end(this.end));
-    render(
-      speed,
-      select(SPEEDS, this.speed, (chosen) => (this.speed = chosen), { "aria-label": "Speed" }),
-    );
-  }
+      h(".moment", h("b", clock(time)), h("small", day(time))),
+    ),
+    h(
+      ".timeline",
+      h("input", {
+        type: "range",
+        min: 0,
+        max: Math.ceil(end - start),
+        value: Math.ceil(time - start),
+        "aria-label": "Time",
+        "aria-valuetext": clock(time),
+        oninput: (event) =>
+          change({ time: Math.min(end, start + event.currentTarget.valueAsNumber) }),
+      }),
+      stays,
+      h("small.ends", ends),
+    ),
+    select(SPEEDS, timer.speed, (speed) => change({ speed }), { "aria-label": "Speed" }),
+  );
+}
+
+/** @param {Band[]} bands @param {PlaybackClock} timer */
+export function stayBands(bands, { start, end }) {
+  /** @param {number} time */
+  const share = (time) => (time - start) / (end - start || 1);
+  const drawn = bands.map(({ from, to, tone, label }) =>
+    h("div", { title: label, vars: { from: share(from), to: share(to), tone } }),
+  );
+  return bands.length > 0 && h(".stays", drawn);
 }

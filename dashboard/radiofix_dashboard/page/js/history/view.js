@@ -1,161 +1,149 @@
+// @ts-check
 // History: smoothed tracks played back, or where the time was spent.
 
-import { get } from "../api.js";
-import { h, render } from "../dom.js";
-import { boxOf } from "../map/geometry.js";
+import { moment } from "../format.js";
+import { useLoaded } from "../hooks.js";
 import { heatLegend, heatMap } from "../map/heat.js";
 import { FloorMap } from "../map/map.js";
 import { drawMarkers, markerAt } from "../map/markers.js";
 import { spots } from "../map/schematic.js";
-import { remember, route } from "../route.js";
-import { floorOf } from "../site.js";
+import { viewport } from "../map/viewport.js";
+import { pending } from "../parts.js";
+import { navigate, route } from "../route.js";
+import { currentFloor, floorOf, showFloor } from "../site.js";
 import { live } from "../stream.js";
-import { series, theme } from "../theme.js";
-import { chooser, exports, rankRooms, timeByRoom } from "./panel.js";
-import { placeAt, stretches } from "./tracks.js";
-import { Transport } from "./transport.js";
+import { isDark, series } from "../theme.js";
+import { h, useMemo, useRef, useState } from "../ui.js";
+import { chooser, exports, periodOf, rankRooms, timeByRoom } from "./panel.js";
+import { joins, placeAt, pointOf, stretches } from "./tracks.js";
+import { PlaybackClock, stayBands, Transport } from "./transport.js";
 
 const TRAIL_SECONDS = 45;
 const DWELL_BLUR = 1.2; // squares
 const DWELL_GAMMA = 0.55; // or a desk would outshine every path
 
-export function historyView(signal) {
-  const choice = {
-    device: route().query.device ?? null,
-    span: 900,
-    since: 0,
-    until: 0,
-    mode: "playback",
-  };
-  const panel = h(".scroll");
-  const transport = new Transport(() => map.animate());
-  let [playback, rooms, heat, paths, markers] = [null, [], null, [], []];
-  let followed; // the chosen device's floor; the map changes floor when it does
-  let loads = 0;
+export function HistoryView() {
+  const [floor, { device, mode, span }] = [currentFloor(), route().query];
+  const [asked, askAgain] = useState({});
+  const period = periodOf(useMemo(live.now, [asked, span, device]));
+  const { since, until } = period;
+  /** @type {Loaded<Playback>} */
+  const loaded = useLoaded(
+    since <= until ? "history/playback" : null,
+    { device, since, until },
+    { revisions: ["forgotten", "settings"] },
+  );
+  const playback = loaded.data;
+  const { tracks, rooms, timer, stays } = useMemo(() => prepare(playback, device), [playback]);
+  const { heat, paths } = useMemo(
+    () => onFloor(playback, device, floor),
+    [playback, floor, isDark()],
+  );
+  const followed = useRef(/** @type {FloorName | undefined} */ (undefined));
+  const isDwell = mode === "dwell";
 
-  const here = (floor) => floorOf(floor) === map.floor;
-  const tracks = () => [...(playback?.tracks ?? [])];
+  /** @returns {Marker[]} */
+  function markers() {
+    const places = tracks.flatMap(([name, steps]) => {
+      const place = placeAt(steps, timer.time, TRAIL_SECONDS);
+      return place ? [{ device: name, ...place }] : [];
+    });
+    if (device && places.length && places[0].floor !== followed.current) {
+      if (followed.current !== undefined || route().query.floor == null) showFloor(places[0].floor);
+      followed.current = places[0].floor;
+    }
+    const here = places.filter((place) => floorOf(place.floor) === floor);
+    const at = spots(floor, here);
+    return here.flatMap(({ device: name, radius, trail }) => {
+      const marker = { name, tone: series(name), radius, trail, chosen: name === device };
+      return at.has(name) ? [{ ...marker, at: at.get(name) }] : [];
+    });
+  }
 
-  const map = new FloorMap(signal, {
+  /** @type {MapView} */
+  const map = {
     draw(painter) {
-      if (choice.mode === "dwell") return void (heat && painter.image(heat.image, heat));
-      transport.tick();
-      markers = markersAt(transport.time);
-      if (choice.device)
-        painter.shape(paths, { stroke: series(choice.device), alpha: 0.25, width: 1.5 });
-      drawMarkers(painter, markers);
-      return transport.playing;
+      if (isDwell) return void (heat && painter.image(heat.image, heat));
+      timer.tick();
+      const all = markers();
+      if (device) painter.shape(paths, { stroke: series(device), alpha: 0.25, width: 1.5 });
+      drawMarkers(painter, all);
+      if (device && all.length) viewport.follow(all[0].at);
+      return timer.playing;
     },
     tap(point) {
-      const marker = choice.mode === "playback" && markerAt(map.camera, markers, point);
-      if (marker && marker.name !== choice.device) change({ device: marker.name });
+      const marker = !isDwell && markerAt(viewport.camera, markers(), point);
+      if (marker) navigate({ device: marker.name }, { push: true });
     },
     shade({ name }) {
-      const stay =
-        choice.mode === "dwell" &&
-        !heat &&
-        rooms.find(({ floor, room }) => room === name && here(floor));
-      return stay ? stay.seconds / rooms[0].seconds : 0;
+      const own = rooms.find((one) => one.room === name && floorOf(one.floor) === floor);
+      return isDwell && !heat && own ? own.inUse / (rooms[0].inUse || 1) : 0;
     },
-    extent: () => playback && boxOf(playback.dwell.squares),
-    legend: () => choice.mode === "dwell" && heat && heatLegend("Less time", "More"),
-    overlay: () =>
-      !tracks().length && h("p.hint", playback ? "Nothing was located in this period" : "Loading…"),
-    onFloor: prepareFloor,
-  });
-
-  function markersAt(time) {
-    const places = tracks().flatMap(([device, steps]) => {
-      const place = placeAt(steps, time, playback.longest_step, TRAIL_SECONDS);
-      return place ? [{ device, ...place }] : [];
-    });
-    if (choice.device && places.length && places[0].floor !== followed)
-      map.showFloor((followed = places[0].floor));
-    const onFloor = places.filter(({ floor }) => here(floor));
-    const at = spots(map.floor, onFloor);
-    return onFloor
-      .filter(({ device }) => at.has(device))
-      .map(({ device, radius, trail }) => ({
-        name: device,
-        at: at.get(device),
-        tone: series(device),
-        radius,
-        trail,
-        chosen: device === choice.device,
-      }));
-  }
-
-  function prepareFloor() {
-    if (!playback) return;
-    const { squares, size } = playback.dwell;
-    const points = squares
-      .filter(([, , floor]) => here(floor))
-      .map(([x, y, , seconds]) => [x, y, seconds]);
-    heat = heatMap(points, DWELL_BLUR * size, DWELL_GAMMA);
-    const placed = (playback.tracks.get(choice.device) ?? []).filter(([, x]) => x != null);
-    paths = stretches(placed, playback.longest_step, (a, b) => a[3] === b[3])
-      .filter(([first]) => here(first[3]))
-      .map((steps) => steps.map((step) => step.slice(1, 3)));
-  }
-
-  /** The chosen device's rooms, in the colours of "Time by room". */
-  function stays() {
-    const visits = stretches(
-      playback.tracks.get(choice.device) ?? [],
-      playback.longest_step,
-      (a, b) => a[3] === b[3] && a[4] === b[4],
-    );
-    return visits.flatMap((steps, index) => {
-      const [last, next] = [steps.at(-1)[0], visits[index + 1]?.[0][0]];
-      const to = next - last <= playback.longest_step ? next : last;
-      const stay = rooms.find(({ floor, room }) => floor === steps[0][3] && room === steps[0][4]);
-      return stay ? [{ from: steps[0][0], to, tone: stay.tone, label: stay.room }] : [];
-    });
-  }
-
-  async function load() {
-    const attempt = ++loads;
-    if (choice.span) Object.assign(choice, { since: live.now() - choice.span, until: live.now() });
-    [playback, rooms, heat, paths, followed] = [null, [], null, [], undefined];
-    draw();
-    const answer = await get("history/playback", {
-      device: choice.device,
-      since: choice.since,
-      until: choice.until,
-    });
-    if (attempt !== loads || signal.aborted) return;
-    playback = { ...answer, tracks: new Map(Object.entries(answer.tracks)) };
-    rooms = rankRooms(answer.dwell);
-    const times = tracks()
-      .flatMap(([, steps]) => [steps[0][0], steps.at(-1)[0]])
-      .sort((a, b) => a - b);
-    if (times.length) transport.load(times[0], times.at(-1), stays());
-    prepareFloor();
-    draw();
-  }
-
-  function change(changes) {
-    Object.assign(choice, changes);
-    remember({ device: choice.device });
-    return "mode" in changes ? draw() : load();
-  }
-
-  function draw() {
-    transport.element.hidden = choice.mode !== "playback" || !tracks().length;
-    render(
-      panel,
-      chooser(choice, playback, change),
-      timeByRoom(rooms, Boolean(choice.device)),
-      exports(choice),
-    );
-    map.refresh();
-  }
-
-  theme.addEventListener("change", prepareFloor, { signal });
-  load();
+    extent: floor.box ? [] : playback?.dwell.squares.map(([x, y]) => [x, y]),
+    ground: isDwell ? rooms : playback,
+    legend: isDwell && heat && heatLegend("Less time", "More"),
+    overlay: !tracks.length && whyEmpty(loaded, period),
+  };
+  const refresh = () => (period.span ? askAgain({}) : loaded.reload());
   return h(
     ".view.beside",
-    h(".card", map.element, transport.element),
-    h("section.card", { "aria-label": "History" }, panel),
+    h(".card", h(FloorMap, map), !isDwell && tracks.length > 0 && h(Transport, { timer, stays })),
+    h(
+      "section.card",
+      { "aria-label": "History" },
+      h(
+        ".scroll",
+        chooser(period, playback, refresh),
+        playback?.kept_since != null &&
+          since < playback.kept_since &&
+          playback.kept_since < until &&
+          h("p.section.muted", `History is kept only since ${moment(playback.kept_since)}.`),
+        timeByRoom(rooms, Boolean(device)),
+        since <= until && exports(device, period),
+      ),
+    ),
   );
+}
+
+/** @param {Loaded<Playback>} loaded @param {import("./panel.js").Period} period */
+function whyEmpty(loaded, { since, until }) {
+  if (since > until) return h("p.hint", "From is after Until");
+  if (!loaded.data) return h(".over-map", pending(loaded));
+  const kept = loaded.data.kept_since;
+  if (kept == null) return h("p.hint", "History is off: the setting history-days is 0");
+  if (until < kept) return h("p.hint", `History is kept only since ${moment(kept)}`);
+  return h(
+    "p.hint",
+    since > live.now() ? "This period is still to come" : "Nothing was located in this period",
+  );
+}
+
+/** @param {Playback | undefined} playback @param {string | undefined} device */
+function prepare(playback, device) {
+  const tracks = Object.entries(playback?.tracks ?? {});
+  const rooms = playback ? rankRooms(playback) : [];
+  const times = tracks.flatMap(([, steps]) => [steps[0][0], steps[steps.length - 1][0]]);
+  times.sort((a, b) => a - b);
+  const timer = new PlaybackClock(times[0] ?? 0, times.at(-1) ?? 0);
+  const own = (device && tracks[0]?.[1]) || [];
+  const visits = stretches(own, (a, b) => b[6] && a[3] === b[3] && a[4] === b[4]);
+  const bands = visits.flatMap((steps, index) => {
+    const [[from, , , floor, name], next] = [steps[0], visits[index + 1]?.[0]];
+    const to = (next?.[6] ? next : steps[steps.length - 1])[0];
+    const room = rooms.find((one) => one.room === name && floorOf(one.floor) === floorOf(floor));
+    return room ? [{ from, to, tone: room.tone, label: room.room }] : [];
+  });
+  return { tracks, rooms, timer, stays: stayBands(bands, timer) };
+}
+
+/** @param {Playback | undefined} playback @param {string | undefined} device @param {Floor} floor */
+function onFloor(playback, device, floor) {
+  if (!playback) return { heat: null, paths: [] };
+  const { squares, size } = playback.dwell;
+  const here = squares.filter(([, , name]) => floorOf(name) === floor);
+  const points = here.map(([x, y, , seconds]) => [x, y, seconds]);
+  const paths = stretches((device && Object.values(playback.tracks)[0]) || [], joins)
+    .filter(([[, x, , name]]) => x != null && floorOf(name) === floor)
+    .map((steps) => steps.map(pointOf));
+  return { heat: heatMap(points, DWELL_BLUR * size, DWELL_GAMMA), paths };
 }

@@ -1,74 +1,88 @@
+// @ts-check
 // The chosen device: its facts, and where else it may be.
 
-import { h } from "../dom.js";
+import { isEditor } from "../api.js";
 import { ago, coordinates, floorLabel, joined, metres, percent } from "../format.js";
 import { heatMap } from "../map/heat.js";
-import { facts, iconButton, link, meter } from "../parts.js";
+import { button, facts, iconButton, link, meter } from "../parts.js";
 import { href } from "../route.js";
+import { forgetDevice } from "../setup/devices.js";
 import { floorOf, whichFloor } from "../site.js";
 import { live } from "../stream.js";
+import { h } from "../ui.js";
 import { avatar, presencePill, whereabouts } from "./devices.js";
+import { groupsOf, zonesOf } from "./search.js";
 import { errorOf } from "./truth.js";
 
 const BLUR = 0.22; // of the radius; enough to join a track's weighted places into a cloud
 const LEAST_BLUR = 0.35; // metres
 
-/** `detail` is the server's answer for a device that is present, once it has come. */
-export function deviceDetail(device, detail, close) {
-  const chances = (title, entries) =>
-    entries.length > 0 &&
-    h(
-      ".section.stack",
-      h("h3", title),
-      h(
-        "ul.stack",
-        entries.map(([label, p]) => meter(label, percent(p), p)),
-      ),
-    );
+/**
+ * @typedef {object} Detail The server's answer for a device that is present.
+ * @property {{floor: FloorName, room: string, p: number}[]} rooms
+ * @property {{floor: FloorName, p: number}[]} floors
+ * @property {[number, number, FloorName, number][]} places
+ * @property {number} radius95
+ * @property {number | null} speed
+ * @property {number | null} lat
+ * @property {number | null} lon
+ */
+
+/** @param {Device} device @param {Detail | undefined} detail @param {Groups} groups @param {() => void} close */
+export function deviceDetail(device, detail, groups, close) {
   const { rooms = [], floors = [], speed, lat, lon } = detail ?? {};
-  return [
+  const zones = zonesOf(device).filter(({ name }) => name !== device.room);
+  const place = whereabouts(device);
+  return h(
+    ".scroll.detail",
     h(
       ".section.stack",
       h(
         ".row",
         avatar(device),
-        h("h2.grow.clip", device.device),
+        h("h2.grow", device.device),
         presencePill(device),
         iconButton("cross", "Back to all devices", close),
       ),
-      (device.room || device.outside) && h("p", whereabouts(device)),
+      place && h("p", device.presence === "away" && !device.outside && "Last at ", place),
       facts([
         ["Last located", ago(live.now() - device.seen)],
         ["95% within", metres(device.radius95)],
         ["Position", coordinates(device)],
         ["Speed", speed == null ? null : `${speed.toFixed(1)} m/s`],
         ["From the truth", metres(errorOf(device))],
-        ["Latitude, longitude", lat == null ? null : `${lat.toFixed(6)}, ${lon.toFixed(6)}`],
-        [
-          "Zones",
-          device.zones
-            .map(({ name }) => name)
-            .filter((name) => name !== device.room)
-            .join(", ") || null,
-        ],
+        ["Latitude, longitude", lat == null ? null : `${lat.toFixed(6)}, ${lon?.toFixed(6)}`],
+        ["Zones", zones.map(({ name }) => name).join(", ") || null],
+        ["Kind and groups", groupsOf(groups, device.device).join(", ")],
       ]),
     ),
     chances(
       "Likeliest rooms",
-      rooms.map(({ floor, room, p }) => [joined(room, whichFloor(floor)), p]),
+      rooms.map(({ floor, room, p }) => meter(joined(room, whichFloor(floor)), percent(p), p)),
     ),
     chances(
       "Likeliest floors",
-      floors.filter(({ floor }) => whichFloor(floor)).map(({ floor, p }) => [floorLabel(floor), p]),
+      floors
+        .filter(({ floor }) => whichFloor(floor))
+        .map(({ floor, p }) => meter(joined(floorLabel(floor)), percent(p), p)),
     ),
     h(
       ".section.stack.not-on-wall",
       link("Show its history", href("history", { device: device.device }), "clock"),
+      isEditor() &&
+        button("Forget this device", () => forgetDevice(device.device), { glyph: "trash" }),
     ),
-  ];
+  );
 }
 
-/** The part of a device's posterior that lies on a floor, as a heat map. */
+/** @param {string} title @param {Child[]} meters */
+const chances = (title, meters) =>
+  meters.length > 0 && h(".section.stack", h("h3", title), h("ul.stack", meters));
+
+/**
+ * The part of a device's posterior that lies on a floor, as a heat map.
+ * @param {Detail} detail @param {Floor} floor
+ */
 export function posterior(detail, floor) {
   const here = detail.places.filter(([, , name]) => floorOf(name) === floor);
   const points = here.map(([x, y, , weight]) => [x, y, weight]);

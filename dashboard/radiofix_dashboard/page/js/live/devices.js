@@ -1,89 +1,120 @@
+// @ts-check
 // The totals, and the searchable list of devices.
 
-import { h } from "../dom.js";
-import { ago, byName, coordinates, joined, metres } from "../format.js";
-import { empty, lines, pill } from "../parts.js";
-import { whichFloor } from "../site.js";
+import { ago, byName, coordinates, count, joined, metres, sentence } from "../format.js";
+import { useKeys, useLoaded } from "../hooks.js";
+import { empty, iconButton, lines, paged, pending, pill, searchBox } from "../parts.js";
+import { navigate, onWall, route } from "../route.js";
+import { currentFloor, floorOf, whichFloor } from "../site.js";
 import { live } from "../stream.js";
 import { series } from "../theme.js";
+import { h, useRef } from "../ui.js";
+import { matching, nearestQuery, standing, zonesOf } from "./search.js";
 
-const MAX_LISTED = 100;
-const PRESENCE = {
-  present: { label: "Present", tone: "good", rank: 0 },
-  stale: { label: "Stale", tone: "warn", rank: 0 }, // listed among the present, so rows keep still
-  unknown: { label: "Unknown", tone: "warn", rank: 0 }, // nothing could hear it for a while
-  away: { label: "Away", rank: 1 },
-};
+const NEAREST_SECONDS = 2;
+const TONES = { present: "good", stale: "warn", unknown: "warn", outside: "warn", away: undefined };
+const ALWAYS_COUNTED = ["present", "stale", "away"];
+
+/** @typedef {Device & {distance: number | null, floors_apart: number, same_room: boolean}} Nearby */
 
 export function totals() {
-  const groups = Map.groupBy(live.devices.values(), (device) => device.presence);
-  const total = ([presence, { label, tone }]) =>
-    h(
-      "div",
-      h("dt", h("span.dot", { class: tone }), label),
-      h("dd", (groups.get(presence)?.length ?? 0).toLocaleString()),
-    );
-  const shown = ([presence]) => presence !== "unknown" || groups.has(presence);
-  return Object.entries(PRESENCE).filter(shown).map(total);
+  /** @type {Map<string, Device[]>} */
+  const groups = Map.groupBy(live.devices.values(), standing);
+  const shown = Object.entries(TONES).filter(([s]) => ALWAYS_COUNTED.includes(s) || groups.has(s));
+  return h(
+    "dl.totals",
+    shown.map(([state, tone]) =>
+      h(
+        "div",
+        h("dt", h("span.dot", { class: tone }), sentence(state)),
+        h("dd", (groups.get(state)?.length ?? 0).toLocaleString()),
+      ),
+    ),
+  );
 }
 
+/** @param {Device} device */
 export function avatar(device) {
-  const tone = device.presence === "present" ? series(device.device) : "muted";
+  const tone = standing(device) === "present" ? series(device.device) : "muted";
   return h("span.avatar", { vars: { tone: `var(--${tone})` } }, h("span.dot"));
 }
 
-export const presencePill = ({ presence }) =>
-  pill(PRESENCE[presence].label, PRESENCE[presence].tone);
+/** @param {Device} device */
+export const presencePill = (device) => pill(sentence(standing(device)), TONES[standing(device)]);
 
+/** @param {Device} device */
 export function whereabouts(device) {
   if (device.outside) return "Outside the surveyed area";
   return joined(device.room ?? coordinates(device), whichFloor(device.floor));
 }
 
-export function deviceList(search, choose) {
-  if (!live.devices.size) {
-    const advice = [
-      "Run ",
-      h("code", "radiofix agent"),
-      " on a device, or enrol a tag. It appears once the site has a model.",
-    ];
-    return empty("signal", "No devices yet", advice);
+/** @param {{groups: Groups, choose: (name: string | null) => void, hidden: boolean}} props */
+export function DeviceList({ groups, choose, hidden }) {
+  const input = useRef(/** @type {HTMLElement | null} */ (null));
+  const { q: search = "", zone } = onWall() ? {} : route().query;
+  const near = nearestQuery(search, groups);
+  /** @type {Loaded<Nearby[]>} */
+  const nearest = useLoaded(near && "nearest", near ?? {}, { every: NEAREST_SECONDS });
+  useKeys({
+    "/"() {
+      choose(null);
+      queueMicrotask(() => input.current?.focus());
+    },
+  });
+  const listed = () => (near ? (nearest.data ?? []) : filtered(search, groups, zone));
+  /** @param {KeyboardEvent} event */
+  const onkeydown = ({ key }) => key === "Enter" && listed()[0] && choose(listed()[0].device);
+
+  function results() {
+    if (!live.devices.size) {
+      const advice = " on a device, or enrol a tag. It appears once the site has a model.";
+      return empty("signal", "No devices yet", ["Run ", h("code", "radiofix agent"), advice]);
+    }
+    if (near && nearest.error) return empty("search", sentence(nearest.error));
+    if (near && !nearest.data) return pending(nearest);
+    const advice = "Search by name, group, room, floor or presence, or try “pumps near Ward 3”.";
+    return (
+      paged("ul", listed(), (device) => row(device, choose), { step: 100, label: "Devices" }) ||
+      (zone ? empty("rooms", `Nobody is in ${zone}`) : empty("search", "No device matches", advice))
+    );
   }
-  const found = [...live.devices.values()].filter(matching(search));
-  if (!found.length)
-    return empty("search", "No device matches", "Search by name, room, zone, floor or presence.");
-  found.sort(
-    (a, b) => PRESENCE[a.presence].rank - PRESENCE[b.presence].rank || byName(a.device, b.device),
-  );
-  const more = found.length - MAX_LISTED;
+
+  const typed = (/** @type {string} */ text) => navigate({ q: text || null, zone: null });
   return h(
-    "ul",
-    { "aria-label": "Devices" },
-    found.slice(0, MAX_LISTED).map((device) => row(device, choose)),
-    more > 0 && h("li.item.muted", `${more.toLocaleString()} more. Search to narrow the list.`),
+    ".devices",
+    { hidden },
+    !onWall() && searchBox("Search devices", search, typed, { ref: input, onkeydown }),
+    zone &&
+      h(
+        "p.note.row.filter",
+        h("b.grow", `In ${joined(zone, whichFloor(currentFloor().name))}`),
+        iconButton("cross", "Show all devices", () => navigate({ zone: null })),
+      ),
+    h(".scroll", !hidden && results()),
   );
 }
 
-function matching(search) {
-  const words = search.toLowerCase().split(/\s+/).filter(Boolean);
-  return (device) => {
-    if (!words.length) return true;
-    const zones = device.zones.map((zone) => zone.name);
-    const text = joined(
-      device.device,
-      whereabouts(device),
-      device.presence,
-      ...zones,
-    ).toLowerCase();
-    return words.every((word) => text.includes(word));
-  };
+/**
+ * Those that are away come last. The others keep their order, so that rows keep still.
+ * @param {string} search @param {Groups} groups @param {string | undefined} zone
+ */
+function filtered(search, groups, zone) {
+  const floor = currentFloor();
+  /** @param {Device} device */
+  const isInZone = (device) =>
+    !zone || zonesOf(device).some((one) => one.name === zone && floorOf(one.floor) === floor);
+  /** @param {Device} device */
+  const rank = ({ presence }) => Number(presence === "away");
+  return [...live.devices.values()]
+    .filter(isInZone)
+    .filter(matching(search, groups))
+    .sort((a, b) => rank(a) - rank(b) || byName(a.device, b.device));
 }
 
+/** @param {Device | Nearby} device @param {(name: string) => void} choose */
 function row(device, choose) {
-  const present = device.presence === "present";
-  const place = present
-    ? whereabouts(device)
-    : joined(whereabouts(device), ago(live.now() - device.seen));
+  const present = standing(device) === "present";
+  const radius = device.radius95 != null && `± ${metres(device.radius95)}`;
   return h(
     "li",
     { key: device.device },
@@ -91,10 +122,17 @@ function row(device, choose) {
       "button.item",
       { onclick: () => choose(device.device) },
       avatar(device),
-      lines(h("b", device.device), place),
+      lines(
+        h("b", device.device),
+        joined(whereabouts(device), !present && ago(live.now() - device.seen)),
+      ),
       present
-        ? h("small", device.radius95 != null && `± ${metres(device.radius95)}`)
+        ? h("small.figure", "distance" in device ? howFar(device) : radius)
         : presencePill(device),
     ),
   );
 }
+
+/** @param {Nearby} device */
+const howFar = ({ distance, floors_apart: floors, same_room: here }) =>
+  joined(metres(distance) ?? (here && "Same room"), floors > 0 && `${count(floors, "floor")} away`);

@@ -1,12 +1,13 @@
+// @ts-check
 // The feed of zone and presence changes.
 
-import { h } from "../dom.js";
 import { clock, duration } from "../format.js";
 import { icon } from "../icons.js";
-import { empty } from "../parts.js";
+import { empty, paged } from "../parts.js";
 import { live } from "../stream.js";
+import { h } from "../ui.js";
 
-const MAX_LISTED = 50;
+/** @type {Record<string, {glyph: string, tone?: string, say: (event: DeviceEvent) => string}>} */
 const TYPES = {
   entered: { glyph: "enter", tone: "good", say: ({ zone }) => `entered ${zone}` },
   left: {
@@ -18,11 +19,15 @@ const TYPES = {
   away: { glyph: "moon", say: () => "is away" },
 };
 
-/** The events of all devices, or of the chosen one. */
+/**
+ * The recent events of all devices, or of the chosen one.
+ * @param {string | undefined} chosen @param {(name: string) => void} choose
+ */
 export function eventList(chosen, choose) {
   const events = live.events.filter(({ device }) => chosen == null || device === chosen);
   if (!events.length)
     return empty("clock", "No recent events", "Arrivals, departures and room changes appear here.");
+  /** @param {DeviceEvent} event */
   const row = (event) => {
     const { glyph, tone, say } = TYPES[event.type];
     return h(
@@ -32,10 +37,10 @@ export function eventList(chosen, choose) {
         "button.item",
         { class: tone, title: event.reason, onclick: () => choose(event.device) },
         icon(glyph),
-        h("span.grow.clip", h("b", event.device), " ", say(event)),
+        h("span.grow", h("b", event.device), " ", say(event)),
         h("time", clock(event.t)),
       ),
     );
   };
-  return h("ul.events", events.slice(0, MAX_LISTED).map(row));
+  return paged("ul.events", events, row);
 }

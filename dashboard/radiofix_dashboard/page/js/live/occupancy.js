@@ -1,37 +1,50 @@
+// @ts-check
 // How many devices are in each room and zone.
 
-import { h } from "../dom.js";
-import { byName, joined } from "../format.js";
-import { empty, lines } from "../parts.js";
-import { floorOf, site, whichFloor } from "../site.js";
+import { byName } from "../format.js";
+import { card, empty, lines, paged, segments } from "../parts.js";
+import { navigate, route } from "../route.js";
+import { currentFloor, floorOf, site, whichFloor, zoneNames } from "../site.js";
 import { live } from "../stream.js";
+import { h } from "../ui.js";
+import { zonesOf } from "./search.js";
 
-const MAX_LISTED = 60;
+/** @typedef {ZoneName & {key: string, count: number}} Occupied */
 
-export const zoneKey = (floor, name) => JSON.stringify([floorOf(floor)?.name ?? floor, name]);
+/** @type {Choice<string | undefined>[]} */
+const FILTERS = [
+  [undefined, "All"],
+  ["in-use", "In use"],
+];
 
-/** Every known room and zone as {floor, name, count}, by `zoneKey`. */
+/** @param {FloorName} floor @param {string} name */
+export const zoneKey = (floor, name) => `${floorOf(floor)?.name ?? floor}\n${name}`;
+
+/** Every known room and zone, by `zoneKey`, in an order that no count changes. */
 export function countOccupancy() {
+  /** @type {Map<string, Occupied>} */
   const zones = new Map();
-  const entry = (floor, name) => {
+  /** @param {FloorName} floor @param {string} name */
+  function entry(floor, name) {
     const key = zoneKey(floor, name);
-    if (!zones.has(key)) zones.set(key, { key, floor, name, count: 0 });
-    return zones.get(key);
-  };
-  for (const floor of site.floors) {
-    for (const name of [...floor.roomNames, ...floor.zones.map((zone) => zone.name)])
-      entry(floor.name, name);
+    const zone = zones.get(key) ?? { key, floor, name, count: 0 };
+    zones.set(key, zone);
+    return zone;
   }
-  for (const device of live.devices.values()) {
-    for (const { floor, name } of device.zones) entry(floor, name).count += 1;
-  }
-  return zones;
+  for (const floor of site.floors)
+    for (const name of zoneNames(floor).sort(byName)) entry(floor.name, name);
+  const known = zones.size;
+  for (const device of live.devices.values())
+    for (const { floor, name } of zonesOf(device)) entry(floor, name).count += 1;
+  const others = [...zones].slice(known).sort(([a], [b]) => byName(a, b));
+  return new Map([...[...zones].slice(0, known), ...others]);
 }
 
-export function occupancyList(zones, show) {
-  if (!zones.size)
-    return empty("rooms", "No rooms or zones", "Draw them in Set up, or name rooms in the survey.");
-  const fullest = [...zones.values()].sort((a, b) => b.count - a.count || byName(a.name, b.name));
+/** @param {Map<string, Occupied>} zones @param {(zone: ZoneName | null) => void} show */
+export function occupancyCard(zones, show) {
+  const { rooms, zone: chosen } = route().query;
+  const chosenKey = chosen && zoneKey(currentFloor().name, chosen);
+  /** @param {Occupied} zone */
   const tile = (zone) =>
     h(
       "li",
@@ -40,12 +53,18 @@ export function occupancyList(zones, show) {
         "button",
         {
           class: zone.count > 0 && "occupied",
-          title: joined(zone.name, whichFloor(zone.floor)),
-          onclick: () => show(zone),
+          "aria-pressed": zone.key === chosenKey,
+          onclick: () => show(zone.key === chosenKey ? null : zone),
         },
         lines(zone.name, whichFloor(zone.floor)),
         h("b", zone.count),
       ),
     );
-  return h("ul.occupancy.padded", fullest.slice(0, MAX_LISTED).map(tile));
+  const listed = [...zones.values()].filter((zone) => !rooms || zone.count);
+  const none = zones.size
+    ? empty("rooms", "No room is in use")
+    : empty("rooms", "No rooms or zones", "Draw them in Set up, or name rooms in the survey.");
+  return card("Occupancy", paged("ul.occupancy.padded", listed, tile, { step: 600 }) || none, {
+    tools: zones.size > 0 && segments("Rooms", FILTERS, rooms, (one) => navigate({ rooms: one })),
+  });
 }

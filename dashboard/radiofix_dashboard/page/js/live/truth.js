@@ -1,24 +1,33 @@
+// @ts-check
 // A simulation's true positions, beside the estimates.
 
-import { h } from "../dom.js";
-import { metres } from "../format.js";
+import { metres, sum } from "../format.js";
 import { icon } from "../icons.js";
 import { distance } from "../map/geometry.js";
+import { h } from "../ui.js";
 
 const RECENT = 360; // errors in the running mean: a minute of six devices
 const SIZE = 5.5; // pixels
+/** @type {number[]} */
 const errors = [];
 
-/** How far a device's estimate is from the truth, in metres, where that is known. */
+/**
+ * How far a device's estimate is from the truth, in metres, where that is known.
+ * @param {Device} device
+ */
 export const errorOf = ({ truth, x, y }) =>
-  truth && x != null ? distance([truth.x, truth.y], [x, y]) : null;
+  truth && x != null && y != null ? distance([truth.x, truth.y], [x, y]) : null;
 
+/** @param {Device[]} devices */
 export function noteErrors(devices) {
   errors.push(...devices.map(errorOf).filter((error) => error != null));
   errors.splice(0, errors.length - RECENT);
 }
 
-/** `motion` glides between true places, in step with the markers' own glide. */
+/**
+ * `motion` glides between true places, in step with the markers' own glide.
+ * @param {Painter} painter @param {import("./motion.js").Motion} motion @param {Marker[]} markers
+ */
 export function drawTruth(painter, motion, markers) {
   const size = (SIZE * painter.unit) / painter.camera.zoom;
   for (const { name, at, tone } of markers) {
@@ -41,7 +50,7 @@ export const truthLegend = () =>
   h("span", h("span.dot", { vars: { tone: "var(--muted)" } }), "Estimate", icon("truth"), "Truth");
 
 export function truthNote() {
-  const mean = errors.reduce((sum, error) => sum + error, 0) / errors.length;
+  const mean = sum(errors) / errors.length;
   const measured = errors.length > 0 && [
     " Estimates have lately been ",
     h("b", metres(mean)),

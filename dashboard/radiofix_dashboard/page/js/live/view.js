@@ -1,187 +1,158 @@
+// @ts-check
 // Live: the map, the devices, occupancy and events.
 
-import { get, quietly, session } from "../api.js";
-import { every, h, onKeys, render } from "../dom.js";
+import { isEditor } from "../api.js";
 import { count } from "../format.js";
-import { icon } from "../icons.js";
-import { boxOf } from "../map/geometry.js";
+import { useEvery, useKeys, useListener, useLoaded, useUpdate } from "../hooks.js";
 import { heatLegend } from "../map/heat.js";
 import { FloorMap } from "../map/map.js";
 import { drawMarkers, markerAt } from "../map/markers.js";
-import { empty, link } from "../parts.js";
-import { href, remember, route } from "../route.js";
-import { floorOf, site } from "../site.js";
+import { viewport } from "../map/viewport.js";
+import { card, empty, link } from "../parts.js";
+import { href, navigate, route } from "../route.js";
+import { currentFloor, floorOf, showFloor } from "../site.js";
 import { live } from "../stream.js";
+import { isDark } from "../theme.js";
+import { h, useLayoutEffect, useMemo, useRef } from "../ui.js";
 import { deviceDetail, posterior } from "./detail.js";
-import { deviceList, totals } from "./devices.js";
+import { DeviceList, totals } from "./devices.js";
 import { eventList } from "./events.js";
 import { isShown, Motion } from "./motion.js";
-import { countOccupancy, occupancyList, zoneKey } from "./occupancy.js";
+import { countOccupancy, occupancyCard, zoneKey } from "./occupancy.js";
+import { isOn } from "./search.js";
 import { drawTruth, noteErrors, truthLegend, truthNote } from "./truth.js";
 
 const OCCUPIED_SHADE = 0.16;
 
-export function liveView(signal) {
-  const [motion, trueMotion] = [new Motion(), new Motion()];
-  const [counts, list, details, note, zoneList, events] = [
-    "dl.totals",
-    ".scroll",
-    ".scroll",
-    "div",
-    ".scroll",
-    ".scroll",
-  ].map((each) => h(each));
-  const search = h("input", {
-    type: "search",
-    placeholder: "Search devices and rooms",
-    "aria-label": "Search devices",
-    oninput: drawPanels,
+/** The map moves with each frame, and the panels are drawn once a second. */
+export function LiveView() {
+  const update = useUpdate();
+  const [floor, { device: chosen }] = [currentFloor(), route().query];
+  const device = chosen == null ? undefined : live.devices.get(chosen);
+  const side = useRef(/** @type {Element | null} */ (null));
+  const { motion, trueMotion } = useMotion();
+  /** @type {Loaded<Groups>} */
+  const { data: groups = {} } = useLoaded("groups", {}, { revisions: ["groups", "tags"] });
+  const isLocated = device?.presence === "present" && live.status === "live";
+  const { data: detail } = useLoaded(isLocated ? "device" : null, { name: chosen }, { every: 1 });
+  const heat = useMemo(() => detail && posterior(detail, floor), [detail, floor, isDark()]);
+  useEvery(1, update);
+  useListener(live, "frame", ({ detail: frame }) => {
+    if (!frame.whole) return;
+    if (device && !live.devices.has(device.device)) navigate({ device: null });
+    update();
   });
-  const browser = h(".devices", h("label.search.not-on-wall", icon("search"), search), list);
-  let chosen = route().query.device ?? null;
-  let [detail, heat] = [null, null];
-  let followed; // the chosen device's floor; the map changes floor when it does
-  let occupancy = countOccupancy();
-  let shaded = "";
+  useKeys({ Escape: () => choose(null) });
 
+  /** @param {string | null} name */
+  function choose(name) {
+    const hadFocus = side.current?.contains(document.activeElement);
+    const own = name == null ? undefined : floorOf(live.devices.get(name)?.floor);
+    const elsewhere = own && own !== floor && { floor: own.name, zone: null };
+    navigate({ device: name, ...elsewhere }, { push: true });
+    queueMicrotask(() => {
+      const next = side.current?.querySelector(name ? ".detail button" : ".devices .scroll button");
+      if (hadFocus && next instanceof HTMLElement && !document.activeElement?.checkVisibility())
+        next.focus({ preventScroll: true });
+      const at = name && motion.position(name, performance.now());
+      if (at) viewport.reveal(at);
+      if (name) document.querySelector(".map")?.scrollIntoView({ block: "nearest" });
+    });
+  }
+
+  /** @param {ZoneName | null} zone */
+  function showZone(zone) {
+    navigate({ zone: zone?.name, q: null, device: null }, { push: true });
+    if (zone) showFloor(zone.floor);
+    side.current?.scrollIntoView({ block: "nearest" });
+  }
+
+  /** @returns {Marker[]} */
   const markers = () => motion.markers(performance.now(), chosen);
-  const shown = () => [...live.devices.values()].filter(isShown);
-  const shownOn = (floor) => shown().filter((device) => floorOf(device.floor) === floor);
-  const isLocated = () => live.devices.get(chosen)?.presence === "present";
-
-  const map = new FloorMap(signal, {
+  const [devices, occupancy] = [[...live.devices.values()], countOccupancy()];
+  const unplaced = devices.filter((one) => isOn(one, floor) && !motion.position(one.device, 0));
+  /** @type {MapView} */
+  const map = {
     draw(painter) {
       const all = markers();
       if (heat) painter.image(heat.image, heat);
       if (live.simulated) drawTruth(painter, trueMotion, all);
       drawMarkers(painter, all);
+      const followed = all.find((marker) => marker.chosen);
+      if (followed) viewport.follow(followed.at);
       return motion.isMoving(performance.now());
     },
-    tap: (point) => choose(markerAt(map.camera, markers(), point)?.name ?? null),
-    shade: ({ name }) => (occupancy.get(zoneKey(map.floor.name, name))?.count ? OCCUPIED_SHADE : 0),
-    extent: () => boxOf(markers().map(({ at }) => at)),
-    badge: (floor) => h("small", shownOn(floor).length),
-    legend: () => [
+    tap: (point) => choose(markerAt(viewport.camera, markers(), point)?.name ?? null),
+    shade: ({ name }) => (occupancy.get(zoneKey(floor.name, name))?.count ? OCCUPIED_SHADE : 0),
+    extent: floor.box ? [] : markers().map(({ at }) => at),
+    ground:
+      [...occupancy.values()].map((zone) => +!zone.count).join("") + (floor.box ? "" : motion.size),
+    badge: (one) => h("small", devices.filter((each) => isOn(each, one)).length),
+    legend: [
       live.simulated && truthLegend(),
       heat && heatLegend("Less likely", "More"),
-      unplacedNote(shownOn(map.floor).length - motion.size),
+      unplaced.length > 0 &&
+        h("span", `${count(unplaced.length, "device")} in rooms that are not drawn yet`),
     ],
-    overlay: () => !map.floor.box && !markers().length && nothingToShow(),
-    onFloor() {
-      heat = null;
-      move();
-    },
-  });
-
-  function move() {
-    const device = live.devices.get(chosen);
-    if (device && device.floor !== followed) map.showFloor((followed = device.floor));
-    const [devices, now] = [shown(), performance.now()];
-    if (!map.hasChosenFloor && devices.length) map.showFloor(busiestFloor(devices));
-    const truths = devices.flatMap(({ device, truth }) => (truth ? [{ device, ...truth }] : []));
-    motion.aim(map.floor, devices, now);
-    trueMotion.aim(map.floor, truths, now);
-    map.animate();
-  }
-
-  function choose(name) {
-    [chosen, detail, heat, followed] = [name, null, null, undefined];
-    remember({ device: name });
-    const focused =
-      browser.contains(document.activeElement) || details.contains(document.activeElement);
-    move();
-    const marker = markers().find((each) => each.chosen);
-    if (marker) map.reveal(marker.at);
-    drawPanels();
-    if (focused) (name ? details : list).querySelector("button")?.focus({ preventScroll: true });
-    if (name) map.element.scrollIntoView({ block: "nearest" });
-    loadDetail();
-  }
-
-  function showZone({ floor, name }) {
-    search.value = search.value === name ? "" : name;
-    choose(null);
-    map.showFloor(floor);
-  }
-
-  async function loadDetail() {
-    if (!isLocated() || live.status !== "live") return;
-    const answer = await quietly(get("device", { name: chosen }));
-    if (answer?.device !== chosen || !isLocated()) return;
-    [detail, heat] = [answer, posterior(answer, map.floor)];
-    map.animate();
-    drawPanels();
-  }
-
-  function drawPanels() {
-    const device = live.devices.get(chosen);
-    occupancy = countOccupancy();
-    [browser.hidden, details.hidden] = [Boolean(device), !device];
-    render(counts, totals());
-    if (device)
-      render(
-        details,
-        deviceDetail(device, detail, () => choose(null)),
-      );
-    else render(list, deviceList(search.value, choose));
-    render(note, live.simulated && truthNote());
-    render(zoneList, occupancyList(occupancy, showZone));
-    render(events, eventList(device?.device, choose));
-    const occupied =
-      [...occupancy.values()].map((zone) => zone.count > 0).join() +
-      (map.floor.box ? "" : live.devices.size);
-    if (occupied === shaded) map.drawControls();
-    else map.refresh();
-    shaded = occupied;
-  }
-
-  function onFrame({ detail: frame }) {
-    if (frame.whole && chosen && !live.devices.has(chosen)) choose(null);
-    if (!isLocated()) [detail, heat] = [null, null];
-    noteErrors(frame.devices);
-    move();
-    if (frame.whole) drawPanels();
-  }
-
-  function startSearch() {
-    choose(null);
-    search.focus();
-  }
-
-  live.addEventListener("frame", onFrame, { signal });
-  addEventListener("hashchange", () => choose(route().query.device ?? null), { signal });
-  site.addEventListener("change", move, { signal });
-  every(1, signal, drawPanels);
-  every(1, signal, loadDetail);
-  onKeys(document.body, signal, { "/": startSearch, Escape: () => choose(null) });
-  move();
-  drawPanels();
-
+    overlay: !floor.box && !motion.size && nothingToShow(),
+  };
   return h(
     ".view.live",
-    h(".card.live-map", map.element),
-    h("section.card.live-side", { "aria-label": "Devices" }, counts, browser, details, note),
-    h("section.card", h("header", h("h2", "Occupancy")), zoneList),
-    h("section.card", h("header", h("h2", "Activity")), events),
+    h(".card.live-map", h(FloorMap, map)),
+    h(
+      "section.card.live-side",
+      { "aria-label": "Devices", ref: side },
+      totals(),
+      h(DeviceList, { groups, choose, hidden: Boolean(device) }),
+      device && deviceDetail(device, detail, groups, () => choose(null)),
+      live.simulated && truthNote(),
+    ),
+    occupancyCard(occupancy, showZone),
+    card("Activity", eventList(device?.device, choose)),
   );
 }
 
-function busiestFloor(devices) {
-  const floors = [...Map.groupBy(devices, (device) => device.floor)];
-  return floors.sort((a, b) => b[1].length - a[1].length)[0][0];
+/** Aims the markers of the current floor, and changes floor when the chosen device does. */
+function useMotion() {
+  const own = useMemo(() => ({ motion: new Motion(), trueMotion: new Motion() }), []);
+  const last = useRef(/** @type {Device | undefined} */ (undefined));
+
+  function aim() {
+    const { device: chosen } = route().query;
+    const devices = [...live.devices.values()].filter((d) => isShown(d) || d.device === chosen);
+    const truths = devices.flatMap(({ device, truth }) => (truth ? [{ device, ...truth }] : []));
+    own.motion.aim(currentFloor(), devices, performance.now());
+    own.trueMotion.aim(currentFloor(), truths, performance.now());
+    viewport.animate();
+  }
+
+  function pickFloor() {
+    const { device: chosen, floor } = route().query;
+    const [before, device] = [last.current, chosen == null ? undefined : live.devices.get(chosen)];
+    last.current = device;
+    const moved = before?.device === chosen && before?.floor !== device?.floor;
+    if (device && (moved || floor == null)) showFloor(device.floor);
+    else if (floor == null) {
+      const floors = [...Map.groupBy([...live.devices.values()].filter(isShown), (d) => d.floor)];
+      if (floors.length) showFloor(floors.sort((a, b) => b[1].length - a[1].length)[0][0]);
+    }
+  }
+
+  useListener(live, "frame", ({ detail: frame }) => {
+    noteErrors(frame.devices);
+    pickFloor();
+    aim();
+  });
+  useLayoutEffect(pickFloor, []);
+  aim();
+  return own;
 }
 
-const unplacedNote = (number) =>
-  number > 0 && h("span", `${count(number, "device")} in rooms that are not drawn yet`);
-
 function nothingToShow() {
-  const action =
-    session.role === "editor" &&
-    link("Set up this site", href("setup"), null, { class: "primary" });
   return empty(
     "map",
     "Nothing to show here yet",
     "Add a floor plan, survey a few places and fit a model. Devices then appear on this map.",
-    action,
+    isEditor() && link("Set up this site", href("setup"), null, { class: "primary" }),
   );
 }

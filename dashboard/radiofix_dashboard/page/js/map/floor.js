@@ -1,14 +1,20 @@
+// @ts-check
 // The static layer of the map: the grid, the plan, rooms, zones and walls.
 
+import { shortened } from "../format.js";
 import { isDark } from "../theme.js";
 import { planCorners } from "./geometry.js";
 
 const GRID_PIXELS = 64;
+const FEWEST_LETTERS = 5;
 
-/** `shade(area)` is how strongly to tint a room or zone, from 0 to 1. */
+/**
+ * `shade` is how strongly to tint a room or zone, from 0 to 1.
+ * @param {Painter} painter @param {Floor} floor @param {(area: Area) => number} shade
+ */
 export function drawFloor(painter, floor, shade) {
   if (!floor.schematic) drawGrid(painter);
-  if (floor.image) drawPlan(painter, floor);
+  if (floor.plan && floor.image) drawPlan(painter, floor.plan, floor.image);
   else painter.shape(floor.ground, { fill: "map-floor", stroke: "map-edge", width: 1.5 });
   for (const room of floor.rooms) {
     painter.shape(
@@ -35,6 +41,7 @@ export function drawFloor(painter, floor, shade) {
   for (const zone of floor.zones) drawName(painter, zone, "map-zone", true);
 }
 
+/** @param {Painter} painter */
 function drawGrid(painter) {
   const { camera } = painter;
   const step = camera.roundLength(GRID_PIXELS);
@@ -56,8 +63,11 @@ function drawGrid(painter) {
   painter.shape(lines, { stroke: "map-grid" });
 }
 
-/** Paled, so that devices stand out. The dark theme inverts its lightness and keeps its hues. */
-function drawPlan(painter, { plan, image }) {
+/**
+ * Paled, so that devices stand out. The dark theme inverts its lightness and keeps its hues.
+ * @param {Painter} painter @param {Plan} plan @param {HTMLImageElement} image
+ */
+function drawPlan(painter, plan, image) {
   const corners = planCorners(plan, image);
   const sheet = [[...corners, corners[0]]];
   painter.shape(sheet, { fill: "map-floor" });
@@ -71,12 +81,36 @@ function drawPlan(painter, { plan, image }) {
   painter.shape(sheet, { stroke: "line" });
 }
 
+/** @param {Painter} painter @param {Area} area @param {string} ink @param {boolean} atTop */
 function drawName(painter, area, ink, atTop) {
-  const { zoom } = painter.camera;
-  const [width, height] = [area.span * zoom, area.box.height * zoom];
-  const size = [atTop ? 13 : 12.5, 10].find((each) => painter.measure(area.name, each) < width - 6);
-  if (!size || height < 16) return;
-  const [x, y] = painter.camera.toScreen(area.middle);
-  const top = painter.camera.toScreen([area.box.left, area.box.top])[1] + 16 * painter.unit;
-  painter.write(area.name, [x, atTop ? Math.min(top, y) : y], ink);
+  const { camera } = painter;
+  const [width, height] = [area.span * camera.zoom - 6, area.box.height * camera.zoom];
+  if (height < 16 || width < 20) return;
+  const size = painter.measure(area.name, 12.5) < width ? 12.5 : 10;
+  const lineHeight = 1.25 * size * painter.unit;
+  const letters = Math.floor((area.name.length * width) / painter.measure(area.name, size));
+  const lines = fitted(area.name, letters, Math.floor(height / lineHeight / (atTop ? 2 : 1)));
+  const [x, y] = camera.toScreen(area.middle);
+  const centred = y - ((lines.length - 1) * lineHeight) / 2;
+  const top = camera.toScreen([area.box.left, area.box.top])[1] + 16 * painter.unit;
+  const first = atTop ? Math.min(top, centred) : centred;
+  for (const [index, line] of lines.entries())
+    painter.write(line, [x, first + index * lineHeight], ink);
+}
+
+/**
+ * A name in lines of about so many letters: wrapped at its spaces, or else shortened.
+ * @param {string} name @param {number} letters @param {number} most
+ */
+function fitted(name, letters, most) {
+  if (name.length <= letters) return [name];
+  if (letters < FEWEST_LETTERS) return [];
+  const lines = [""];
+  for (const word of name.split(" ")) {
+    const longer = `${lines.at(-1)} ${word}`.trim();
+    if (longer.length <= letters || longer === word || lines.length >= most)
+      lines[lines.length - 1] = longer;
+    else lines.push(word);
+  }
+  return lines.map((line) => shortened(line, letters));
 }

@@ -1,7 +1,8 @@
+// @ts-check
 // Heat maps of weighted points.
 
-import { h } from "../dom.js";
 import { isDark } from "../theme.js";
+import { h } from "../ui.js";
 import { boxOf } from "./geometry.js";
 
 const MAX_PIXELS = 320; // along the longer side
@@ -25,7 +26,10 @@ const RAMPS = {
 };
 const ramp = () => RAMPS[isDark() ? "dark" : "light"];
 
-/** Points are [x, y, weight], each spread by `sigma` metres. `gamma` below 1 lifts faint parts. */
+/**
+ * Points are [x, y, weight], each spread by `sigma` metres. `gamma` below 1 lifts faint parts.
+ * @param {number[][]} points @param {number} sigma @param {number} gamma
+ */
 export function heatMap(points, sigma, gamma) {
   const box = boxOf(points);
   if (!box) return null;
@@ -50,6 +54,7 @@ export function heatMap(points, sigma, gamma) {
   return { image: paint(density, width, height, gamma), origin, scale };
 }
 
+/** @param {Float32Array} density @param {number} width @param {number} height @param {number} gamma */
 function paint(density, width, height, gamma) {
   const peak = density.reduce((most, value) => Math.max(most, value), Number.MIN_VALUE);
   const colours = ramp();
@@ -65,10 +70,11 @@ function paint(density, width, height, gamma) {
     );
   });
   const image = new OffscreenCanvas(width, height);
-  image.getContext("2d").putImageData(pixels, 0, 0);
+  image.getContext("2d")?.putImageData(pixels, 0, 0);
   return image;
 }
 
+/** @param {string} low @param {string} high */
 export function heatLegend(low, high) {
   const stops = ramp().map(
     ([red, green, blue, alpha]) => `rgb(${red} ${green} ${blue} / ${alpha / 255})`,

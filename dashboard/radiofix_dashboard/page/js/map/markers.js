@@ -1,5 +1,7 @@
-// Devices on the map. A marker is {name, at, tone, radius, trail, faint, chosen}.
+// @ts-check
+// Devices on the map.
 
+import { shortened } from "../format.js";
 import { distance } from "./geometry.js";
 
 // Square pixels of map that each marker in view needs. With less, only the chosen one has these.
@@ -7,12 +9,15 @@ const ROOM_FOR = { radius: 14_000, name: 7_000, dot: 2_000 };
 const REACH = 22; // pixels from a marker that still count as a tap on it
 const LONGEST_NAME = 24;
 
+/** @param {Painter} painter @param {Marker[]} markers */
 export function drawMarkers(painter, markers) {
   const inView = markers.filter(({ at }) => painter.camera.sees(painter.camera.toScreen(at)));
   const chosen = markers.filter((marker) => marker.chosen);
   const others = inView.filter((marker) => !marker.chosen);
   const room = (painter.camera.width * painter.camera.height) / inView.length;
+  /** @param {keyof ROOM_FOR} what */
   const having = (what) => (room > ROOM_FOR[what] ? [...chosen, ...others] : chosen);
+  /** @param {Marker} marker */
   const emphasis = (marker) => (chosen.length && !marker.chosen ? 0.35 : 1);
   for (const marker of having("radius")) drawRadius(painter, marker, emphasis(marker));
   for (const marker of having("name")) drawTrail(painter, marker, emphasis(marker));
@@ -28,19 +33,27 @@ export function drawMarkers(painter, markers) {
   for (const marker of having("name")) drawName(painter, marker, taken);
 }
 
-/** The marker at a tap, if there is one. */
+/**
+ * The marker at a tap, if there is one.
+ * @template {{at: Point}} T @param {{zoom: number}} camera @param {T[]} markers @param {Point} point
+ * @returns {T | undefined}
+ */
 export function markerAt(camera, markers, point) {
   const near = markers.filter((marker) => distance(marker.at, point) * camera.zoom < REACH);
   return near.sort((a, b) => distance(a.at, point) - distance(b.at, point))[0];
 }
 
+/** @param {Painter} painter @param {Marker} marker @param {number} emphasis */
 function drawRadius(painter, { at, radius, tone, faint }, emphasis) {
   if (!radius || faint) return;
   const style = { fill: tone, fillAlpha: 0.06 * emphasis, stroke: tone, alpha: 0.4 * emphasis };
   painter.circles([at], radius * painter.camera.zoom, style);
 }
 
-/** The trail thins and fades toward its old end, in a few segments. */
+/**
+ * The trail thins and fades toward its old end, in a few segments.
+ * @param {Painter} painter @param {Marker} marker @param {number} emphasis
+ */
 function drawTrail(painter, { at, trail, tone }, emphasis) {
   const points = [...trail, at];
   const stretch = Math.ceil(points.length / 6);
@@ -57,10 +70,12 @@ function drawTrail(painter, { at, trail, tone }, emphasis) {
   painter.context.lineCap = "round";
 }
 
+/** @param {Painter} painter @param {Marker} marker */
 function drawSpeck(painter, { at, faint }) {
   painter.circles([at], 3 * painter.unit, { fill: faint ? "muted" : "accent", alpha: 0.7 });
 }
 
+/** @param {Painter} painter @param {Marker} marker @param {number} size */
 function drawDot(painter, { at, tone, faint }, size) {
   const style = faint
     ? { fill: "surface", stroke: "muted", width: 2 }
@@ -68,11 +83,16 @@ function drawDot(painter, { at, tone, faint }, size) {
   painter.circles([at], size * painter.unit, style);
 }
 
-/** Above the dot, or else below it, or else left out. */
+/**
+ * Above the dot, or else below it, or else left out. A long name keeps both of its ends.
+ * @param {Painter} painter @param {Marker} marker
+ * @param {{x: number, y: number, width: number, height: number}[]} taken
+ */
 function drawName(painter, { name, at, tone, faint, chosen }, taken) {
-  const text = name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME - 1)}…` : name;
+  const text = chosen ? name : shortened(name, LONGEST_NAME);
   const [width, height] = [painter.measure(text, 11.5, 600) + 14 * painter.unit, 20 * painter.unit];
   const [x, dot] = painter.camera.toScreen(at);
+  /** @param {number} y */
   const isFree = (y) =>
     taken.every(
       (other) =>

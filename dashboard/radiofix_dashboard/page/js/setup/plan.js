@@ -1,132 +1,116 @@
-// Floors and their plans: upload, scale, origin and rotation.
+// @ts-check
+// A floor's plan: upload, scale, origin and rotation.
 
-import { call, Refusal } from "../api.js";
+import { call, checkSize, Refusal } from "../api.js";
 import { ask, confirmed, toast } from "../dialogs.js";
-import { h } from "../dom.js";
-import { floorLabel } from "../format.js";
+import { floorLabel, sentence } from "../format.js";
 import { distance, planMatrix, transform } from "../map/geometry.js";
-import { button, field, fileButton, form, iconButton, section } from "../parts.js";
-import { editFloor, editSite, loadSite, nameFor, site } from "../site.js";
+import { viewport } from "../map/viewport.js";
+import { button, checkbox, fileButton, form, iconButton, numberField, section } from "../parts.js";
+import { currentFloor, floorOf, loadSite, nameFor } from "../site.js";
+import { h, useState } from "../ui.js";
+import { Desk } from "./desk.js";
+import { editFloor } from "./edits.js";
+import { floorsSection } from "./floors.js";
+import { toMillimetre } from "./snap.js";
+import { useTool } from "./tool.js";
 
-const MAX_MEGABYTES = 10;
+const MAX_MEGABYTES = 50;
 const GUESSED_WIDTH = 30; // metres, until the scale is set
-const IMAGES = "image/png,image/jpeg,image/webp";
+const FILES = "image/png,image/jpeg,image/webp,image/svg+xml,application/pdf,.svg,.pdf";
+const SEVERAL_PAGES = 409;
 
-export function planStep(desk) {
-  const { map } = desk;
+/** @param {{work: Work}} props */
+export function PlanStep({ work }) {
+  const [floor, tool] = [currentFloor(), useTool()];
+  const [uploading, setUploading] = useState(false);
+  const stops = work.visits
+    .filter((one) => floorOf(one.floor) === floor)
+    .flatMap(({ path }) => path);
+  const isSurveyed = stops.length > 0 || Boolean(floor.surveyed?.rings.length);
 
+  /** @param {File} file */
   async function upload(file) {
-    if (file.size > MAX_MEGABYTES * 2 ** 20)
-      throw new Refusal(`a plan may have at most ${MAX_MEGABYTES} MB; save it smaller`);
-    const { width } = await createImageBitmap(file).catch(() => {
-      throw new Refusal("a plan must be a PNG, JPEG or WebP image of at most 50 million pixels");
-    });
-    const { floor } = map;
-    const box = floor.schematic ? null : floor.box;
-    const [x, y] = floor.plan?.origin ?? (box ? [box.left, box.bottom] : [0, 0]);
-    const metres = floor.image ? floor.plan.scale * floor.image.width : box?.width || GUESSED_WIDTH;
-    const query = {
-      floor: nameFor(floor),
-      scale: metres / width,
-      x,
-      y,
-      rotation: floor.plan?.rotation,
-    };
-    await call("PUT", "site/plan", { query, file });
+    checkSize(file, MAX_MEGABYTES);
+    setUploading(true);
+    const sent = await sendPlan(floor, file).finally(() => setUploading(false));
+    if (!sent) return;
     await loadSite();
-    map.fit();
+    viewport.fit();
     if (!floor.plan) startScale();
   }
 
-  /** Drawings go with the plan, until a survey has fixed the floor's coordinates. */
-  async function place(changes) {
-    const surveyed =
-      map.floor.surveyed?.rings.length || desk.visitsHere().some(({ x }) => x != null);
-    await editFloor(map.floor, (floor) => {
-      const before = planMatrix(floor.plan);
-      Object.assign(floor.plan, changes);
-      if (!surveyed) moveDrawings(floor, planMatrix(floor.plan).multiply(before.inverse()));
-    });
-    map.fit();
+  /**
+   * Drawings go with the plan, until a survey has fixed the floor's coordinates. Then it asks.
+   * @param {(plan: Plan) => Partial<Plan>} change
+   */
+  async function place(change) {
+    /** @param {boolean} withDrawings */
+    const save = (withDrawings) =>
+      editFloor(floorOf(nameFor(floor)) ?? floor, (own) => {
+        if (!own.plan) throw new Refusal("someone else has removed this plan");
+        const before = planMatrix(own.plan);
+        Object.assign(own.plan, change(own.plan));
+        if (withDrawings) moveDrawings(own, planMatrix(own.plan).multiply(before.inverse()));
+      }).then(() => viewport.fit());
+    if (!isSurveyed) return save(true).then(() => true);
+    const warning = [
+      h(
+        "p.muted",
+        "This floor is surveyed, and its survey stays where it is. Go on only to line the picture up with it.",
+      ),
+      checkbox("Move what is drawn with the picture", { name: "drawings" }),
+    ];
+    return ask("Move the plan under the survey?", "Move it", warning, ({ drawings }) =>
+      save(Boolean(drawings)),
+    );
   }
 
   function startScale() {
-    const onDone = async ([from, to]) => {
-      const input = field("Distance in metres", {
-        name: "metres",
-        type: "number",
-        min: 0.01,
-        step: "any",
-        required: true,
-      });
-      const answer = await ask("How far apart are these two points?", "Set scale", input);
-      if (!answer) return;
-      await place({ scale: (map.floor.plan.scale * answer.metres) / distance(from, to) });
-      toast("The scale is set");
-    };
     const hints = [
       "To set the scale, tap one end of a distance that you know",
       "Now tap the other end",
     ];
-    desk.startTool({ hints, taps: 2, onDone });
+    /** @param {Point[]} ends */
+    async function onDone([from, to]) {
+      let factor = 0;
+      const input = numberField("Distance in metres", "metres", "", { min: 0.01 });
+      await ask("How far apart are these two points?", "Set scale", input, ({ metres }) => {
+        factor = +metres / distance(from, to);
+      });
+      if (factor && (await place((plan) => about(plan, factor, 0)))) toast("The scale is set");
+    }
+    tool.start({ hints, taps: 2, onDone });
   }
 
   function startOrigin() {
+    /** @param {Point[]} points */
     const onDone = ([[x, y]]) =>
-      place({ origin: [map.floor.plan.origin[0] - x, map.floor.plan.origin[1] - y] });
-    desk.startTool({ hints: ["Tap the point that is to be 0, 0"], taps: 1, onDone });
+      place(({ origin }) => ({ origin: [origin[0] - x, origin[1] - y] }));
+    tool.start({ hints: ["Tap the point that is to be 0, 0"], taps: 1, onDone });
   }
 
-  async function addFloor() {
-    const answer = await ask(
-      "Add a floor",
-      "Add",
-      field("Name, as surveys spell it", {
-        name: "name",
-        required: true,
-        maxlength: 64,
-        placeholder: "2",
-      }),
+  const removePlan = () =>
+    confirmed(
+      "Remove this plan?",
+      "Remove",
+      "Rooms, zones and the survey are kept. This cannot be undone.",
+      () => editFloor(floor, (own) => Object.assign(own, { plan: null })),
     );
-    if (!answer) return;
-    await editSite(({ floors }) => floors.push({ name: answer.name }));
-    map.showFloor(site.description.floors.at(-1).name);
-  }
 
-  async function removeFloor() {
-    const { name } = map.floor;
-    if (
-      await confirmed(
-        `Remove ${floorLabel(name)}?`,
-        "Remove",
-        "Its plan, rooms, zones, walls and transmitters' positions are deleted. Its survey is kept.",
-      )
-    ) {
-      await editSite(
-        (description) =>
-          (description.floors = description.floors.filter((floor) => floor.name !== name)),
-      );
-    }
-  }
-
-  async function removePlan() {
-    if (await confirmed("Remove this plan?", "Remove", "Rooms, zones and the survey are kept.")) {
-      await editFloor(map.floor, (floor) => (floor.plan = null));
-    }
-  }
-
-  function placement({ plan, image }) {
-    const number = (label, name, value, more) =>
-      field(label, {
-        name,
-        type: "number",
-        step: "any",
-        required: true,
-        value: +value.toFixed(3),
-        ...more,
-      });
-    const save = ({ width, rotation, x, y }) =>
-      place({ scale: width / image.width, rotation: +rotation, origin: [+x, +y] });
+  /** @param {Plan} plan @param {HTMLImageElement} image */
+  function placement(plan, image) {
+    const [width, rotation, x, y] = toMillimetre([
+      plan.scale * image.width,
+      plan.rotation,
+      ...plan.origin,
+    ]);
+    /** @param {Fields} typed */
+    const apply = (typed) =>
+      place((own) => ({
+        ...about(own, +typed.width / width, +typed.rotation - rotation),
+        ...((+typed.x !== x || +typed.y !== y) && { origin: [+typed.x, +typed.y] }),
+      }));
     return section(
       "Scale and position",
       h(
@@ -135,77 +119,98 @@ export function planStep(desk) {
         button("Set origin", startOrigin, { glyph: "pin", class: "grow" }),
       ),
       form(
-        save,
+        apply,
         h(
           ".row",
-          number("Width in metres", "width", plan.scale * image.width, { min: 0.01 }),
-          number("Turned anticlockwise, °", "rotation", plan.rotation),
+          numberField("Width in metres", "width", width, { min: 0.01 }),
+          numberField("Turned anticlockwise, °", "rotation", rotation),
         ),
-        h(
-          ".row",
-          number("Bottom left x", "x", plan.origin[0]),
-          number("Bottom left y", "y", plan.origin[1]),
-        ),
+        h(".row", numberField("Bottom left x", "x", x), numberField("Bottom left y", "y", y)),
         h("button.button", "Apply"),
       ),
       h(
         "small",
-        "Set these before you survey. Afterwards they move only the picture, to line it up with the survey.",
+        "The red axes show the origin, which stays put when the scale changes. Set both before you survey.",
       ),
     );
   }
 
-  return {
-    done: () => site.floors.some((floor) => floor.plan),
+  /** @type {MapView} */
+  const map = {
     draw(painter) {
-      painter.shape(map.floor.plan ? (map.floor.surveyed?.rings ?? []) : [], {
-        stroke: "good",
-        width: 1.5,
-        dash: [4, 4],
-      });
-    },
-    panel() {
-      const { floor } = map;
-      return [
-        section(
-          floor.name == null ? "Floor plan" : `Plan of ${floorLabel(floor.name)}`,
-          !floor.plan &&
-            h(
-              "p.muted",
-              `Upload a PNG, JPEG or WebP picture of the floor, of up to ${MAX_MEGABYTES} MB. With no plan you can still survey by room name.`,
-            ),
-          h(
-            ".row",
-            fileButton(floor.plan ? "Replace plan" : "Upload a plan", IMAGES, upload, {
-              class: floor.plan ? "grow" : "primary grow",
-            }),
-            floor.plan && iconButton("trash", "Remove plan", removePlan),
-          ),
-        ),
-        floor.image && placement(floor),
-        section(
-          "Floors",
-          h(
-            "p.muted",
-            "Give every floor the same origin, such as a stairwell, so that they line up.",
-          ),
-          h(
-            ".row",
-            button("Add a floor", addFloor, { glyph: "plus" }),
-            floor.described && button("Remove this floor", removeFloor),
-          ),
-        ),
-      ];
+      if (!floor.plan) return;
+      painter.shape(floor.surveyed?.rings ?? [], { stroke: "good", width: 1.5, dash: [4, 4] });
+      painter.circles(stops, 2, { fill: "good" });
     },
   };
+  return h(
+    Desk,
+    {
+      work,
+      map,
+      tool,
+      onFile: upload,
+      toolbar: uploading && h("p.grow", { role: "status" }, "Reading the plan…"),
+    },
+    section(
+      floor.name == null ? "Floor plan" : `Plan of ${floorLabel(floor.name)}`,
+      !floor.plan &&
+        h(
+          "p.muted",
+          "Upload or drop a PDF, SVG, PNG, JPEG or WebP of the floor. With no plan you can still survey by room name.",
+        ),
+      h(
+        ".row",
+        fileButton(floor.plan ? "Replace plan" : "Upload a plan", FILES, upload, {
+          class: floor.plan ? "grow" : "primary grow",
+          disabled: uploading,
+        }),
+        floor.plan && iconButton("trash", "Remove plan", removePlan),
+      ),
+    ),
+    floor.plan && floor.image && placement(floor.plan, floor.image),
+    floorsSection(work),
+  );
 }
 
-function moveDrawings({ rooms, zones, walls, walkable, transmitters = [] }, matrix) {
-  const move = (points) =>
-    points.map((point) => transform(matrix, point).map((metres) => +metres.toFixed(3)));
-  for (const polygon of [...[...rooms, ...zones].map((area) => area.geometry), ...walkable]) {
-    polygon.coordinates = polygon.coordinates.map(move);
+/**
+ * It takes the place of the old plan, or else covers what is there. False if it was called off.
+ * @param {Floor} floor @param {File} file
+ */
+async function sendPlan(floor, file) {
+  const box = floor.schematic ? null : floor.box;
+  const [x, y] = floor.plan?.origin ?? (box ? [box.left, box.bottom] : [0, 0]);
+  const width =
+    floor.plan && floor.image ? floor.plan.scale * floor.image.width : box?.width || GUESSED_WIDTH;
+  const query = { floor: nameFor(floor), width, x, y, rotation: floor.plan?.rotation };
+  try {
+    await call("PUT", "site/plan", { query, file });
+    return true;
+  } catch (error) {
+    if (!(error instanceof Refusal) || error.status !== SEVERAL_PAGES) throw error;
+    const input = numberField("The page with this floor", "page", 1, { min: 1, step: 1 });
+    return ask(sentence(error.message), "Use it", input, ({ page }) =>
+      call("PUT", "site/plan", { query: { ...query, page }, file }),
+    );
   }
+}
+
+/**
+ * A plan scaled and turned about the site's origin, which so keeps its place on the picture.
+ * @param {Plan} plan @param {number} factor @param {number} degrees
+ */
+const about = (plan, factor, degrees) => ({
+  scale: plan.scale * factor,
+  rotation: plan.rotation + degrees,
+  origin: transform(new DOMMatrix().rotate(degrees).scale(factor), plan.origin),
+});
+
+/** @param {DescribedFloor} floor @param {DOMMatrix} matrix */
+function moveDrawings({ rooms, zones, walls, walkable, transmitters = [] }, matrix) {
+  /** @param {Point[]} points */
+  const move = (points) => points.map((point) => toMillimetre(transform(matrix, point)));
+  for (const polygon of [...[...rooms, ...zones].map((area) => area.geometry), ...walkable])
+    polygon.coordinates = polygon.coordinates.map(move);
   for (const wall of walls) wall.coordinates = move(wall.coordinates);
   for (const each of transmitters) [[each.x, each.y]] = move([[each.x, each.y]]);
 }

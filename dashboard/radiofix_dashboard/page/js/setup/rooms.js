@@ -1,11 +1,27 @@
-// Drawing rooms, zones and walls.
+// @ts-check
+// Drawing and editing rooms, zones and walls.
 
 import { Refusal } from "../api.js";
 import { ask, confirmed } from "../dialogs.js";
-import { h } from "../dom.js";
-import { count } from "../format.js";
-import { button, field, iconButton, section } from "../parts.js";
-import { editFloor, site } from "../site.js";
+import { byName, metres, sum } from "../format.js";
+import { distance } from "../map/geometry.js";
+import {
+  button,
+  form,
+  iconButton,
+  lines,
+  nameField,
+  numberField,
+  paged,
+  section,
+  suggestions,
+} from "../parts.js";
+import { currentFloor, nameFor } from "../site.js";
+import { h } from "../ui.js";
+import { Desk } from "./desk.js";
+import { editFloor, rename } from "./edits.js";
+import { indexIn, useShapes } from "./shapes.js";
+import { useTool } from "./tool.js";
 
 const OUTLINE_HINTS = [
   "Tap a corner",
@@ -13,158 +29,167 @@ const OUTLINE_HINTS = [
   "Tap the next corner, or Finish for a rectangle",
   "Tap the next corner, or the first one to close",
 ];
+const WALL_HINTS = ["Tap where the wall starts", "Tap along the wall, and Finish at each door"];
 
-export function roomsStep(desk) {
-  const { map } = desk;
-  const corners = () =>
-    [
-      ...[...map.floor.rooms, ...map.floor.zones].flatMap((area) => area.rings),
-      ...map.floor.walls,
-    ].flat();
+/** @typedef {import("./shapes.js").Shape} Shape */
 
-  function askName(title, value) {
-    const taken = drawnNames(map.floor).filter((name) => name !== value);
-    const oninput = ({ target }) =>
-      target.setCustomValidity(
-        taken.includes(target.value.trim())
-          ? "This floor already has a room or zone of that name."
-          : "",
-      );
-    const surveyed = map.floor.roomNames.filter((name) => !taken.includes(name));
-    return ask(
-      title,
-      "Save",
-      field("Name", {
-        name: "name",
-        value,
-        required: true,
-        maxlength: 64,
+/** @param {Shape} shape */
+const labelOf = ({ list, key, index }) => (list === "walls" ? `Wall ${index + 1}` : key);
+
+/** @param {{work: Work}} props */
+export function RoomsStep({ work }) {
+  const [floor, tool] = [currentFloor(), useTool()];
+  const editing = useShapes(floor);
+  const { shapes, shape, corner } = editing;
+
+  /** @param {string} title @param {string} value @param {(name: string) => unknown} save */
+  function askName(title, value, save) {
+    const taken = shapes.map(({ key }) => key).filter((key) => key !== value);
+    const input = [
+      nameField("Name", "name", {
+        defaultValue: value,
         list: "surveyed-rooms",
-        autocomplete: "off",
-        oninput,
+        autocapitalize: "sentences",
       }),
-      h(
-        "datalist",
-        { id: "surveyed-rooms" },
-        surveyed.map((name) => h("option", { value: name })),
+      suggestions(
+        "surveyed-rooms",
+        floor.roomNames.filter((name) => !taken.includes(name)),
       ),
-    );
-  }
-
-  function startArea(noun) {
-    const onDone = async (points) => {
-      const answer = await askName(`Name this ${noun}`);
-      const geometry = { type: "Polygon", coordinates: [ring(points)] };
-      if (answer)
-        await editFloor(map.floor, (floor) =>
-          floor[`${noun}s`].push({ name: answer.name, geometry }),
-        );
-    };
-    start({ hints: OUTLINE_HINTS, closed: true, onDone });
-  }
-
-  function startWall() {
-    const onDone = (coordinates) =>
-      editFloor(map.floor, (floor) => floor.walls.push({ type: "LineString", coordinates }));
-    start({
-      hints: ["Tap where the wall starts", "Tap along the wall, and Finish at each door"],
-      onDone,
+    ];
+    return ask(title, "Save", input, ({ name }) => {
+      if (taken.includes(name.trim()))
+        throw new Refusal("this floor already has a room or zone of that name");
+      return save(name);
     });
   }
 
-  function start(tool) {
-    if (map.floor.schematic)
+  /** @param {import("./tool.js").Purpose} purpose */
+  function start(purpose) {
+    if (floor.schematic)
       throw new Refusal("these rooms have no coordinates; upload a plan to draw them on");
-    desk.startTool({ ...tool, corners: corners() });
+    editing.choose(null);
+    tool.start({ ...purpose, lines: shapes.flatMap((one) => one.lines) });
   }
 
-  async function rename(list, { name }) {
-    const answer = await askName(`Rename ${name}`, name);
-    if (answer)
-      await editFloor(
-        map.floor,
-        (floor) => (floor[list].find((area) => area.name === name).name = answer.name),
-      );
+  /** @param {"rooms" | "zones"} list */
+  const startArea = (list) =>
+    start({
+      hints: OUTLINE_HINTS,
+      closed: true,
+      onDone: (points) =>
+        askName(`Name this ${list.slice(0, -1)}`, "", (name) =>
+          editFloor(floor, (own) =>
+            own[list].push({ name, geometry: { type: "Polygon", coordinates: [ring(points)] } }),
+          ),
+        ),
+    });
+
+  const startWall = () =>
+    start({
+      hints: WALL_HINTS,
+      onDone: (coordinates) =>
+        editFloor(floor, ({ walls }) => walls.push({ type: "LineString", coordinates })),
+    });
+
+  /** @param {string} area @param {string | null} to */
+  const renameArea = (area, to) => rename({ floor: nameFor(floor), area, to }).then(work.reload);
+
+  /** @param {Shape} one */
+  function remove(one) {
+    if (one.list === "walls")
+      return editFloor(floor, (own) => own.walls.splice(indexIn(own, one), 1));
+    const surveyed = work.visits.some(({ room }) => room === one.key);
+    const text = surveyed
+      ? "Survey scans keep their positions, lose this name, and are fitted again. Any that have no position keep the room."
+      : "Its outline is deleted.";
+    return confirmed(`Remove ${one.key}?`, "Remove", text, () => renameArea(one.key, null));
   }
 
-  async function remove(list, { name }) {
-    if (
-      await confirmed(`Remove ${name}?`, "Remove", "Its outline is deleted. Survey scans are kept.")
-    ) {
-      await editFloor(
-        map.floor,
-        (floor) => (floor[list] = floor[list].filter((area) => area.name !== name)),
-      );
-    }
+  /** @param {Shape} one */
+  function row(one) {
+    const [label, [line]] = [labelOf(one), one.lines];
+    const length =
+      one.list === "walls" && metres(sum(line.slice(1).map((to, at) => distance(line[at], to))));
+    const onclick = () => editing.choose(one === shape ? null : one);
+    return h(
+      "li.item",
+      { key: `${one.index}/${one.key}`, class: one === shape && "chosen" },
+      h("button.grow.pick", { onclick, "aria-pressed": one === shape }, lines(label, length)),
+      one.list !== "walls" &&
+        iconButton("edit", `Rename ${label}`, () =>
+          askName(`Rename ${label}`, label, (to) => renameArea(label, to)),
+        ),
+      iconButton("trash", `Remove ${label}`, () => remove(one)),
+    );
   }
 
-  function areas(list) {
-    const drawn = map.floor.described?.[list] ?? [];
-    const row = (area) =>
+  /** @param {Shape["list"]} list */
+  function listOf(list) {
+    const own = shapes.filter((one) => one.list === list);
+    return paged(
+      "ul.boxed",
+      own.sort((a, b) => byName(labelOf(a), labelOf(b))),
+      row,
+      { step: 12 },
+    );
+  }
+
+  const toolbar = shape && [
+    h(
+      "p.grow",
+      { role: "status" },
+      `${labelOf(shape)}: drag a corner, or a dot on an edge to add one`,
+    ),
+    corner
+      ? button("Remove corner", editing.removeCorner, { disabled: !editing.canRemove })
+      : button("Delete", () => remove(shape), { glyph: "trash" }),
+  ];
+  return h(
+    Desk,
+    { work, tool, map: editing.map, toolbar },
+    corner &&
+      section(
+        "The chosen corner",
+        form(
+          ({ x, y }) => editing.moveCorner([+x, +y]),
+          h(
+            ".row.level",
+            numberField("x", "x", corner[0]),
+            numberField("y", "y", corner[1]),
+            h("button.button", "Move"),
+          ),
+        ),
+      ),
+    section(
+      "Rooms",
       h(
-        "li.item",
-        { key: area.name },
-        h("span.grow.clip", area.name),
-        iconButton("edit", `Rename ${area.name}`, () => rename(list, area)),
-        iconButton("trash", `Remove ${area.name}`, () => remove(list, area)),
-      );
-    return drawn.length > 0 && h("ul.boxed", drawn.map(row));
-  }
-
-  return {
-    done: () => site.floors.some((floor) => floor.roomNames.length),
-    panel() {
-      const { walls } = map.floor;
-      return [
-        section(
-          "Rooms",
-          h(
-            "p.muted",
-            "A device is in one room at a time. An outline overrides the room names in the survey.",
-          ),
-          button("Draw a room", () => startArea("room"), { glyph: "plus", class: "primary" }),
-          areas("rooms"),
-        ),
-        section(
-          "Zones",
-          h("p.muted", "A zone may overlap anything, and has its own events and count."),
-          button("Draw a zone", () => startArea("zone"), { glyph: "plus" }),
-          areas("zones"),
-        ),
-        section(
-          "Walls",
-          h(
-            "p.muted",
-            `Walls keep tracks from cutting through them; leave a gap at each door. This floor has ${count(walls.length, "wall")}.`,
-          ),
-          h(
-            ".row",
-            button("Draw a wall", startWall, { glyph: "plus", class: "grow" }),
-            button("Remove the last", () => editFloor(map.floor, (floor) => floor.walls.pop()), {
-              glyph: "undo",
-              disabled: !walls.length,
-            }),
-          ),
-        ),
-      ];
-    },
-  };
+        "p.muted",
+        "A device is in one room at a time. An outline overrides the survey's room names. Tap one on the map to edit it.",
+      ),
+      button("Draw a room", () => startArea("rooms"), { glyph: "plus", class: "primary" }),
+      listOf("rooms"),
+    ),
+    section(
+      "Zones",
+      h("p.muted", "A zone may overlap anything, and has its own events and count."),
+      button("Draw a zone", () => startArea("zones"), { glyph: "plus" }),
+      listOf("zones"),
+    ),
+    section(
+      "Walls",
+      h("p.muted", "Walls keep tracks from cutting through them; leave a gap at each door."),
+      button("Draw a wall", startWall, { glyph: "plus" }),
+      listOf("walls"),
+    ),
+  );
 }
 
-const drawnNames = ({ described }) =>
-  described ? [...described.rooms, ...described.zones].map((area) => area.name) : [];
-
-/** Two points are opposite corners of a rectangle. */
+/**
+ * Two points are opposite corners of a rectangle.
+ * @param {Point[]} points
+ */
 function ring(points) {
   const [[x1, y1], [x2, y2]] = points;
-  const corners =
-    points.length > 2
-      ? points
-      : [
-          [x1, y1],
-          [x2, y1],
-          [x2, y2],
-          [x1, y2],
-        ];
+  const corners = points.length > 2 ? points : [points[0], [x2, y1], points[1], [x1, y2]];
   return [...corners, corners[0]];
 }

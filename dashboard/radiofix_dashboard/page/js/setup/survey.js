@@ -1,198 +1,215 @@
-// Surveying: pick a device, and tap where it stands.
+// @ts-check
+// Surveying: pick a device, and tap where it stands, or each turn of a walk.
 
-import { call, get, quietly, Refusal } from "../api.js";
-import { confirmed, toast } from "../dialogs.js";
-import { h } from "../dom.js";
-import { ago, byName, coordinates, count, joined } from "../format.js";
-import { clamp, contains } from "../map/geometry.js";
-import { field, form, iconButton, lines, section, select } from "../parts.js";
-import { nameFor, whichFloor } from "../site.js";
-import { live } from "../stream.js";
-import { drawAreas } from "./areas.js";
-import { Task } from "./task.js";
+import { call, Refusal } from "../api.js";
+import { confirmed } from "../dialogs.js";
+import { coordinates, count, joined, moment, sum } from "../format.js";
+import { contains } from "../map/geometry.js";
+import { viewport } from "../map/viewport.js";
+import {
+  button,
+  field,
+  form,
+  iconButton,
+  labelled,
+  lines,
+  nameField,
+  paged,
+  section,
+  segments,
+  select,
+  suggestions,
+} from "../parts.js";
+import { navigate, route } from "../route.js";
+import { currentFloor, floorOf, nameFor, showFloor, whichFloor } from "../site.js";
+import { h, useState } from "../ui.js";
+import { Desk } from "./desk.js";
+import { progress } from "./jobs.js";
+import { useSurveyFile } from "./survey-file.js";
+import { drawUnderWay, drawVisits, useLayers } from "./survey-layers.js";
+import { useSurveyor } from "./surveyor.js";
 
-const MAX_LISTED = 20;
-const MAX_SUGGESTED = 200;
+/** @type {Choice<number>[]} */
 const SCANS = [3, 5, 10, 20, 40].map((scans) => [scans, String(scans)]);
+/** @type {Choice<string | undefined>[]} */
+const MODES = [
+  [undefined, "Stand at stops"],
+  ["walk", "Walk"],
+];
+const ADVICE = {
+  stop: "Stand still with it, and tap that place on the map. Cover every room, a few steps apart.",
+  walk: "Tap where you start, walk straight at a steady pace, and tap each turn as you reach it. After a pause, tap the same place again.",
+  room: "Stand in a room with it, and name the room. Do each room a few times, in different spots.",
+};
 
-export function surveyStep(desk) {
-  const { map } = desk;
-  const task = new Task(desk.draw);
-  let device = localStorage.surveyor ?? "";
-  let scans = 5;
-  let [agents, coverage, standing] = [[], [], null];
+/** @param {Visit} visit */
+const keyOf = ({ device, id }) => `${device}/${id}`;
 
-  const kind = () => (Object.hasOwn(desk.tags, device) ? "heard" : "scan");
-  const isMapped = () => map.floor.box && !map.floor.schematic;
+/** @param {{work: Work}} props */
+export function SurveyStep({ work }) {
+  const floor = currentFloor();
+  const { device: typed, names, kind, choose } = useSurveyor(work.tags);
+  const [scans, setScans] = useState(5);
+  const [chosenKey, setChosenKey] = useState("");
+  const here = work.visits.filter((visit) => floorOf(visit.floor) === floor);
+  const [device, label] = [typed.trim(), surveyLabel(floor, here)];
+  const layers = useLayers(floor, label, kind);
+  const file = useSurveyFile(work, label);
+  const own = work.jobs.running.find(({ about }) => about.device === device);
+  const isMapped = Boolean(floor.box) && !floor.schematic;
+  const way = !isMapped ? "room" : route().query.mode === "walk" ? "walk" : "stop";
 
-  async function record(place) {
+  /** @param {string} path @param {object} place */
+  async function record(path, place) {
     if (!device) throw new Refusal("first choose the device that you carry");
-    if (task.running) throw new Refusal("wait for this place to finish, or cancel it");
-    const floor = surveyLabel(map.floor, desk.visitsHere());
-    standing = place.x == null ? null : [place.x, place.y];
-    const result = await task.run("survey/visits", {
-      json: { device: device.trim(), scans, floor, ...place },
-    });
-    if (!result) return;
-    toast(
-      `Saved ${count(result.scans, "scan")} with ${count(result.heard, kind() === "scan" ? "transmitter" : "receiver")}`,
-    );
-    navigator.vibrate?.(150);
-    await desk.reload();
+    if (own) throw new Refusal("wait for this place to finish, or cancel it");
+    await work.jobs.start(path, { json: { device, floor: label, ...place } });
   }
 
-  async function remove({ id, device: by, scans: size }) {
-    if (
-      !(await confirmed(
+  /**
+   * A drawn room's name is not stored with a position, so it can be renamed or redrawn freely.
+   * @param {Point} point
+   */
+  async function tap(point) {
+    const room = floor.rooms.findLast(({ rings }) => contains(rings, point))?.name;
+    const [x, y] = point.map((metres) => +metres.toFixed(2));
+    if (way === "room") return room && record("survey/visits", { room, scans });
+    if (own?.task === "walk") {
+      if (floorOf(own.about.floor) !== floor)
+        throw new Refusal("finish this walk before you change floor");
+      await call("POST", `survey/walks/${own.id}/turns`, { json: { x, y } });
+      return work.jobs.reload();
+    }
+    if (way === "walk") return record("survey/walks", { x, y });
+    const isDrawn = floor.described?.rooms.some(({ name }) => name === room);
+    return record("survey/visits", { x, y, room: isDrawn ? null : room, scans });
+  }
+
+  /** @param {Visit} visit */
+  function visitRow(visit) {
+    const [key, [start]] = [keyOf(visit), visit.path];
+    const drawn =
+      start && floorOf(visit.floor)?.rooms.findLast(({ rings }) => contains(rings, start));
+    const place = joined(
+      visit.path.length > 1 && "Walk",
+      visit.room ?? drawn?.name,
+      coordinates(visit),
+      whichFloor(visit.floor),
+    );
+    function onclick() {
+      setChosenKey(key === chosenKey ? "" : key);
+      showFloor(visit.floor);
+      if (start) viewport.reveal(start);
+      document.querySelector(".map")?.scrollIntoView({ block: "nearest" });
+    }
+    const remove = () =>
+      confirmed(
         "Remove this visit?",
         "Remove",
-        `Its ${count(size, "scan")} cannot be brought back.`,
-      ))
-    )
-      return;
-    await call("DELETE", "survey/visits", { query: { visit: id, device: by } });
-    await desk.reload();
-  }
-
-  function pick({ target }) {
-    const before = kind();
-    localStorage.surveyor = device = target.value;
-    if (kind() !== before) load();
-    desk.draw();
-  }
-
-  async function load() {
-    const [health, covered] = await Promise.all([
-      quietly(get("health")),
-      quietly(get("survey/coverage", { kind: kind() })),
-    ]);
-    agents = (health?.parts ?? [])
-      .filter((part) => part.kind === "agent" && part.online)
-      .map(({ name }) => name);
-    coverage = covered?.areas ?? [];
-    desk.draw();
-  }
-
-  const options = (id, names) =>
-    h(
-      "datalist",
-      { id },
-      names.slice(0, MAX_SUGGESTED).map((value) => h("option", { value })),
-    );
-
-  function visitRow(visit) {
-    const place = joined(visit.room ?? coordinates(visit), whichFloor(visit.floor));
+        `${place}. Its ${count(visit.scans, "scan")} cannot be brought back.`,
+        async () => {
+          await call("DELETE", "survey/visits", {
+            query: { visit: visit.id, device: visit.device },
+          });
+          await work.reload();
+        },
+      );
     const detail = joined(
       count(visit.scans, "scan"),
       visit.device,
-      visit.t > 1e9 && ago(live.now() - visit.t),
+      visit.t > 1e9 && moment(visit.t),
     );
     return h(
       "li.item",
-      { key: `${visit.device}/${visit.id}` },
-      lines(place, detail),
-      iconButton("trash", `Remove the visit to ${place}`, () => remove(visit)),
+      { key, class: key === chosenKey && "chosen" },
+      h("button.grow.pick", { onclick, "aria-pressed": key === chosenKey }, lines(place, detail)),
+      iconButton("trash", `Remove the visit to ${place}`, remove),
     );
   }
 
-  return {
-    load,
-    done: () => desk.visits.length > 0,
-    progress: () => task.running && task.progress(),
-    hint: () =>
-      device && map.floor.box && `Tap ${isMapped() ? "where" : "the room where"} ${device} stands`,
-    tap([x, y]) {
-      const room = map.floor.rooms.findLast(({ rings }) => contains(rings, [x, y]))?.name;
-      const roomsOnly =
-        map.floor.schematic || (map.floor.surveyed && !map.floor.surveyed.rings.length && room);
-      if (roomsOnly) return room && record({ room });
-      return isMapped() && record({ x: +x.toFixed(2), y: +y.toFixed(2), room });
-    },
+  if (file.active) return h(Desk, { work, map: file.map, onFile: file.open }, file.panel);
+  /** @type {MapView} */
+  const map = {
+    tap,
+    placing: Boolean(device),
+    legend: layers.legend,
     draw(painter) {
-      const most = coverage.reduce((top, area) => Math.max(top, area.scans), 1);
-      drawAreas(painter, map.floor, coverage, (area) => ({
-        tone: "good",
-        strength: (0.3 * area.scans) / most,
-        label: area.x == null && count(area.scans, "scan"),
-      }));
-      const stops = desk.visitsHere().filter((visit) => visit.x != null && visit.kind === kind());
-      painter.circles(
-        stops.map(({ x, y }) => [x, y]),
-        clamp(0.2 * painter.camera.zoom, 1.5, 3.5),
-        { fill: "good" },
-      );
-      if (!task.running || !standing) return false;
-      const pulse = (performance.now() / 1200) % 1;
-      painter.circles([standing], 8 + 22 * pulse, { fill: "accent", alpha: 0.4 * (1 - pulse) });
-      painter.circles([standing], 7, { fill: "accent", stroke: "surface", width: 2.5 });
-      return true;
-    },
-    legend: () => coverage.length > 0 && h("span", h("span.dot.good"), "Greener has more scans"),
-    panel() {
-      const names = new Set([...agents, ...Object.keys(desk.tags), ...live.devices.keys()]);
-      const total = desk.visits.reduce((sum, visit) => sum + visit.scans, 0);
-      return [
-        section(
-          "Survey",
-          h(
-            ".row",
-            field("Device that you carry", {
-              value: device,
-              list: "surveyors",
-              placeholder: "Choose or type",
-              autocomplete: "off",
-              autocapitalize: "none",
-              oninput: pick,
-            }),
-            h(
-              "label.field",
-              "Scans at each place",
-              select(SCANS, scans, (chosen) => (scans = chosen)),
-            ),
-            options("surveyors", [...names].sort(byName)),
-          ),
-          h(
-            "p.muted",
-            isMapped()
-              ? "Stand still with it, and tap that place on the map. Cover every room, a few steps apart."
-              : "Stand in a room with it, and name the room. Do each room a few times, in different spots.",
-          ),
-        ),
-        section(
-          "By room name",
-          form(
-            ({ room }) => record({ room }),
-            h(
-              ".row",
-              h("input", {
-                name: "room",
-                "aria-label": "Room",
-                placeholder: "The room's name",
-                required: true,
-                maxlength: 64,
-                list: "rooms",
-                autocomplete: "off",
-              }),
-              h("button.button", { disabled: task.running }, "Record"),
-            ),
-            options("rooms", map.floor.roomNames),
-          ),
-        ),
-        total > 0 &&
-          section(
-            "Stored",
-            h(
-              "p.muted",
-              `${count(total, "scan")} from ${count(desk.visits.length, "visit")}. The latest:`,
-            ),
-            h("ul.boxed", desk.visits.slice(-MAX_LISTED).reverse().map(visitRow)),
-          ),
-      ];
+      layers.draw(painter);
+      const chosen = here.find((visit) => keyOf(visit) === chosenKey);
+      if (!floor.schematic)
+        drawVisits(
+          painter,
+          here.filter((one) => one.kind === kind || one === chosen),
+          chosen,
+        );
+      return drawUnderWay(painter, floor, work.jobs.running);
     },
   };
+  const hint = {
+    stop: `Tap where ${device} stands`,
+    walk: `Tap where ${device} sets off`,
+    room: `Tap the room where ${device} stands`,
+  }[way];
+  const finish = () => call("POST", `survey/walks/${own?.id}/finish`);
+  const toolbar = own
+    ? [
+        progress(own),
+        own.task === "walk" &&
+          button("Finish", finish, { class: "primary", disabled: own.about.path.length < 2 }),
+      ]
+    : Boolean(device && floor.box) && h("p.grow", { role: "status" }, hint);
+  const total = sum(work.visits.map((visit) => visit.scans));
+  return h(
+    Desk,
+    { work, map, toolbar, shown: own, onFile: file.open },
+    section(
+      "Survey",
+      h(
+        ".row",
+        field("Device that you carry", {
+          value: typed,
+          list: "surveyors",
+          placeholder: "Choose or type",
+          autocomplete: "off",
+          autocapitalize: "none",
+          oninput: (event) => choose(event.currentTarget.value),
+        }),
+        way !== "walk" && labelled("Scans at each place", select(SCANS, scans, setScans)),
+        suggestions("surveyors", names),
+      ),
+      isMapped && segments("How", MODES, route().query.mode, (mode) => navigate({ mode })),
+      h("p.muted", ADVICE[way]),
+      layers.panel,
+    ),
+    section(
+      "By room name",
+      form(
+        ({ room }) => record("survey/visits", { room, scans }),
+        h(
+          ".row.level",
+          nameField("Room", "room", { list: "rooms", autocapitalize: "sentences" }),
+          h("button.button", { disabled: Boolean(own) }, "Record"),
+        ),
+        suggestions("rooms", floor.roomNames),
+      ),
+    ),
+    file.panel,
+    total > 0 &&
+      section(
+        "Stored",
+        h(
+          "p.muted",
+          `${count(total, "scan")} from ${count(work.visits.length, "visit")}, the latest first. Choose one to see it on the map.`,
+        ),
+        paged("ul.boxed", work.visits.toReversed(), visitRow, { step: 20, label: "Visits" }),
+      ),
+  );
 }
 
-/** What the survey calls a floor so far, which may be nothing. */
+/**
+ * What the survey calls a floor so far, which may be nothing.
+ * @param {Floor} floor @param {Visit[]} visits
+ */
 function surveyLabel(floor, [visit]) {
   if (floor.surveyed) return floor.surveyed.name;
   return visit ? visit.floor : nameFor(floor);

@@ -3,11 +3,13 @@
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from radiofix_agent.radio import Scan
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.limits import MAX_COORDINATE
+
+Scan = TypeVar("Scan", bound=tuple[float, object])
+"""A time, and what was heard."""
 
 
 class Point(NamedTuple):
@@ -39,14 +41,18 @@ def along_walk(
     for scan in scans:
         unplaced.append(scan)
         reached = marks[: len(points)]
-        while unplaced and reached and unplaced[0].t < reached[-1]:
+        while unplaced and reached and unplaced[0][0] < reached[-1]:
             oldest = unplaced.popleft()
-            if end := bisect_right(reached, oldest.t):
-                fraction = (oldest.t - reached[end - 1]) / (reached[end] - reached[end - 1])
-                yield oldest, _between(points[end - 1], points[end], fraction)
+            if point := point_at(oldest[0], points, reached):
+                yield oldest, point
         if len(reached) == len(points):
             return
 
 
-def _between(start: Point, end: Point, fraction: float) -> Point:
-    return Point(*(round(a + fraction * (b - a), 3) for a, b in zip(start, end, strict=True)))
+def point_at(t: float, points: Sequence[Point], marks: Sequence[float]) -> Point | None:
+    """Where the walker was at a time; None before the first mark and from the last."""
+    if not 0 < (end := bisect_right(marks, t)) < len(marks):
+        return None
+    fraction = (t - marks[end - 1]) / (marks[end] - marks[end - 1])
+    leg = zip(points[end - 1], points[end], strict=True)
+    return Point(*(round(a + fraction * (b - a), 3) for a, b in leg))

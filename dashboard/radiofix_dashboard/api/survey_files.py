@@ -1,0 +1,45 @@
+"""Adding a file to the stored survey."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query
+from pydantic import BaseModel
+
+from radiofix_dashboard import survey_files
+from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep, Upload, takes
+from radiofix_dashboard.survey_files import Preview, Reading
+from radiofix_site.surveys import import_survey
+
+router = APIRouter(prefix="/survey/file", tags=["Survey"], dependencies=EDITORS)
+
+MAX_FILE_BYTES = 100 * 1024 * 1024
+_FILE = takes("application/octet-stream", {"type": "string", "format": "binary"})
+
+
+class Imported(BaseModel):
+    """Scans that were there already are not doubled."""
+
+    scans: int
+    new: int
+
+
+def _reading(
+    reading: Annotated[str, Query(description="How to read it, as JSON")] = "{}",
+) -> Reading:
+    return Reading.model_validate_json(reading)
+
+
+How = Annotated[Reading, Depends(_reading)]
+
+
+@router.post("/preview", max_body_size=MAX_FILE_BYTES, openapi_extra=_FILE)
+def preview_file(file: Upload, reading: How) -> Preview:
+    """Say what a CSV or xlsx file is understood to hold, and where its scans lie."""
+    return survey_files.preview(file, reading)
+
+
+@router.post("", max_body_size=MAX_FILE_BYTES, openapi_extra=_FILE)
+def import_file(file: Upload, reading: How, dashboard: DashboardDep) -> Imported:
+    """Store a file's scans."""
+    survey = survey_files.read(file, reading)
+    return Imported(scans=len(survey), new=import_survey(dashboard.store, survey, reading.kind))

@@ -1,0 +1,88 @@
+// @ts-check
+// Saving changes to the site's description, and undoing them.
+
+import { Refusal, request } from "../api.js";
+import { floorLabel } from "../format.js";
+import { loadSite, nameFor, site } from "../site.js";
+
+const MAX_UNDOS = 100;
+
+/** @type {{after: string, undo: () => Promise<unknown>}[]} Each holds while the site is as it left it. */
+const undos = [];
+/** @type {Promise<unknown>} */
+let turn = Promise.resolve();
+
+/**
+ * Edits go one at a time, so that each starts from the result of the last.
+ * @param {() => Promise<unknown>} work
+ */
+function inTurn(work) {
+  const own = turn.then(work).finally(loadSite);
+  turn = own.catch(() => {});
+  return own;
+}
+
+/** @param {string} method @param {string} path @param {unknown} json */
+async function send(method, path, json) {
+  const response = await request(method, path, { json, headers: { "If-Match": site.etag } });
+  return response.headers.get("ETag") ?? "";
+}
+
+/** @param {string} after @param {() => Promise<unknown>} undo */
+function remember(after, undo) {
+  if (after !== site.etag && undos.push({ after, undo }) > MAX_UNDOS) undos.shift();
+}
+
+export const canUndo = () => undos.at(-1)?.after === site.etag;
+
+export const undo = () =>
+  inTurn(async () => {
+    if (!canUndo()) return;
+    await undos[undos.length - 1].undo();
+    undos.pop();
+  });
+
+/**
+ * Save what `edit` does to a copy of the description. A plan that it removes is gone for good.
+ * @param {(description: Description) => unknown} edit
+ */
+export const editSite = (edit) =>
+  inTurn(async () => {
+    const [before, json] = [site.description, structuredClone(site.description)];
+    edit(json);
+    const after = await send("PUT", "site", json);
+    const [had, has] = [before, json].map(({ floors }) => floors.filter(({ plan }) => plan).length);
+    if (has >= had) remember(after, () => send("PUT", "site", before));
+  });
+
+/**
+ * A floor in a description, to which it is added if only the survey knew of it.
+ * @param {Description} description @param {Floor} floor
+ */
+export function floorIn({ floors }, floor) {
+  const name = nameFor(floor);
+  const found = floors.find((each) => each.name === name);
+  if (found) return found;
+  if (floor.described) throw new Refusal(`someone else has removed or renamed ${floorLabel(name)}`);
+  floors.push({ name, rooms: [], zones: [], walls: [], walkable: [] });
+  return floors[floors.length - 1];
+}
+
+/** @param {Floor} floor @param {(described: DescribedFloor) => unknown} edit */
+export const editFloor = (floor, edit) => editSite((all) => edit(floorIn(all, floor)));
+
+/**
+ * Rename a floor, or with an `area` rename or remove that, in the survey and the rules too.
+ * @param {{floor: string, area?: string, to: string | null}} change
+ */
+export const rename = ({ floor, area, to }) =>
+  inTurn(async () => {
+    const before = site.description;
+    const after = await send("POST", "site/rename", { floor, area, to });
+    const back = area ? { floor, area: to, to: area } : { floor: to, to: floor };
+    const matched = !area && site.floors.some(({ name }) => name === to); // the survey had it before
+    const byDrawing = to == null || matched;
+    remember(after, () =>
+      byDrawing ? send("PUT", "site", before) : send("POST", "site/rename", back),
+    );
+  });

@@ -1,0 +1,206 @@
+// @ts-check
+// Placing and naming receivers and access points.
+
+import { call, Refusal } from "../api.js";
+import { ask } from "../dialogs.js";
+import { coordinates, joined, matches } from "../format.js";
+import { useLoaded } from "../hooks.js";
+import { markerAt } from "../map/markers.js";
+import { viewport } from "../map/viewport.js";
+import {
+  button,
+  iconButton,
+  lines,
+  nameField,
+  paged,
+  searchBox,
+  section,
+  suggestions,
+} from "../parts.js";
+import { currentFloor, site, whichFloor } from "../site.js";
+import { h, useRef, useState } from "../ui.js";
+import { Desk } from "./desk.js";
+import { editFloor, editSite, floorIn } from "./edits.js";
+import { toMillimetre } from "./snap.js";
+import { Tokens } from "./tokens.js";
+import { useTool } from "./tool.js";
+
+const MOST_LABELLED = 80; // in view
+
+/**
+ * @typedef {object} Radio
+ * @property {string} id
+ * @property {"receiver" | "transmitter"} role
+ * @property {string | null} room
+ * @property {[number, number | null, number | null, FloorName] | null} loudest
+ */
+
+/** @param {{work: Work}} props */
+export function RadiosStep({ work }) {
+  const [floor, tool] = [currentFloor(), useTool()];
+  const [search, setSearch] = useState("");
+  /** @type {Loaded<Radio[]>} */
+  const known = useLoaded("radios", {}, { revisions: ["models", "survey", "receivers"] });
+  const dragged = useRef(/** @type {{id: string, at: Point} | null} */ (null));
+  const radios = new Map(known.data?.map((radio) => [radio.id, radio]));
+  const here = floor.described?.transmitters ?? [];
+  const placed = new Set(
+    site.description.floors.flatMap((one) => one.transmitters?.map(({ id }) => id) ?? []),
+  );
+  const markers = () =>
+    here.map((one) => ({
+      ...one,
+      at: dragged.current?.id === one.id ? dragged.current.at : [one.x, one.y],
+    }));
+
+  /** @param {string} id @param {Partial<Placed>} changes */
+  const put = (id, changes) =>
+    editFloor(floor, (own) => {
+      const old = own.transmitters?.find((one) => one.id === id);
+      if (old) Object.assign(old, changes);
+      else if (changes.x == null) throw new Refusal("someone else has just removed it");
+      else own.transmitters = [...(own.transmitters ?? []), { id, x: 0, y: 0, ...changes }];
+    });
+
+  /** @param {string} id @param {string} [name] */
+  function place(id, name) {
+    if (floor.schematic) throw new Refusal("this floor has no coordinates; upload a plan first");
+    const hints = [`Tap where ${name || id} is`];
+    tool.start({ hints, taps: 1, onDone: ([[x, y]]) => put(id, { x, y, name: name || null }) });
+  }
+
+  const nameInput = (/** @type {string} */ value) =>
+    nameField("Name", "name", {
+      defaultValue: value,
+      required: false,
+      placeholder: "Over the reception",
+    });
+
+  const addByAddress = () =>
+    ask(
+      "Place a receiver or access point",
+      "Place",
+      [nameField("Its address or id", "id", { maxlength: 128 }), nameInput("")],
+      ({ id, name }) => place(id.trim(), name.trim()),
+    );
+
+  /** @param {string} id */
+  function edit(id) {
+    const [radio, own] = [radios.get(id), here.find((one) => one.id === id)];
+    const fields = [
+      own && nameInput(own.name ?? ""),
+      radio?.role === "receiver" && [
+        nameField("Its room", "room", {
+          defaultValue: radio.room ?? "",
+          required: false,
+          list: "rooms",
+        }),
+        suggestions("rooms", floor.roomNames),
+        h("small", "Receivers' rooms give tags a room with no survey."),
+      ],
+    ];
+    return ask(id, "Save", fields, async ({ name, room }) => {
+      if (own) await put(id, { name: name.trim() || null });
+      if (room != null && room !== (radio?.room ?? ""))
+        await call("PUT", "radios/room", { json: { id, room: room.trim() || null } });
+      await known.reload();
+    });
+  }
+
+  /** @param {string} id */
+  const remove = (id) =>
+    editSite((description) => {
+      const own = floorIn(description, floor);
+      own.transmitters = own.transmitters?.filter((one) => one.id !== id);
+    });
+
+  /** @param {Placed} one */
+  const placedRow = (one) =>
+    h(
+      "li.item",
+      { key: one.id },
+      lines(
+        one.name ?? one.id,
+        joined(one.name && one.id, coordinates(one), radios.get(one.id)?.room),
+      ),
+      iconButton("pin", `Move ${one.name ?? one.id}`, () => place(one.id, one.name ?? "")),
+      iconButton("edit", `Edit ${one.name ?? one.id}`, () => edit(one.id)),
+      iconButton("trash", `Remove ${one.name ?? one.id}`, () => remove(one.id)),
+    );
+
+  /** @param {Radio} radio */
+  function unplacedRow({ id, role, room, loudest }) {
+    const [rssi, x = null, y = null, at = null] = loudest ?? [];
+    const heard =
+      rssi != null &&
+      `${Math.round(rssi)} dBm${x == null ? "" : ` at ${joined(coordinates({ x, y }), whichFloor(at))}`}`;
+    return h(
+      "li.item",
+      { key: id },
+      lines(h("span.mono", id), joined(role === "receiver" && "Receiver", room, heard)),
+      role === "receiver" && iconButton("edit", `Edit ${id}`, () => edit(id)),
+      button("Place", () => place(id), { "aria-label": `Place ${id}` }),
+    );
+  }
+
+  /** @type {MapView} */
+  const map = {
+    tap(point) {
+      const hit = markerAt(viewport.camera, markers(), point);
+      return hit && edit(hit.id);
+    },
+    grab(point) {
+      const hit = markerAt(viewport.camera, markers(), point);
+      /** @param {Point | null} at */
+      function show(at) {
+        dragged.current = hit && at ? { id: hit.id, at: toMillimetre(at) } : null;
+        viewport.animate();
+      }
+      function drop() {
+        const [x, y] = dragged.current?.at ?? [];
+        return hit && put(hit.id, { x, y }).finally(() => show(null));
+      }
+      return hit ? { move: show, drop, cancel: () => show(null) } : null;
+    },
+    draw(painter) {
+      const { camera } = painter;
+      const inView = markers().filter(({ at }) => camera.sees(camera.toScreen(at)));
+      painter.circles(
+        inView.map(({ at }) => at),
+        7,
+        { fill: "map-zone", stroke: "surface", width: 2.5 },
+      );
+      painter.measure("", 11.5, 600);
+      for (const { id, name, at } of inView.length > MOST_LABELLED ? [] : inView) {
+        const [x, y] = camera.toScreen(at);
+        painter.write(name ?? id, [x, y - 17], "ink", "map");
+      }
+    },
+  };
+  const unplaced = [...radios.values()].filter(({ id }) => !placed.has(id));
+  return h(
+    Desk,
+    { work, tool, map },
+    section(
+      "Receivers and access points",
+      h(
+        "p.muted",
+        "This is optional. Known positions help the next fit where the survey is thin. Drag one to move it.",
+      ),
+      paged("ul.boxed", here, placedRow, { step: 12, label: "Placed" }),
+      button("Place one by its address", addByAddress, { glyph: "plus" }),
+    ),
+    unplaced.length > 0 &&
+      section(
+        "Not placed yet",
+        searchBox("Search by address", search, setSearch),
+        paged(
+          "ul.boxed",
+          unplaced.filter(({ id }) => matches(search, id)),
+          unplacedRow,
+          { step: 8 },
+        ),
+      ),
+    h(Tokens, {}),
+  );
+}

@@ -1,0 +1,26 @@
+"""The agents, receivers and bridges that have reported, which the broker forgets at a restart."""
+
+from radiofix_broker.client.statuses import Statuses
+from radiofix_schemas.topics import STATUS_CHANNELS
+from radiofix_store import Store
+from radiofix_store.health import LastSeen
+
+NOTE_SECONDS = 60.0  # for one that stays online
+KEPT_SECONDS = 30 * 86_400.0
+
+
+def note_parts(store: Store, statuses: Statuses, now: float) -> None:
+    """Store when each was last known to be up. Not workers, as each start has a new name."""
+    known = store.health.parts()
+    changes: dict[tuple[str, str], LastSeen | None] = {
+        part: None for part, seen in known.items() if now - seen.t > KEPT_SECONDS
+    }
+    for channel in STATUS_CHANNELS[1:]:
+        for key, (_, status, time) in statuses.of(channel).items():
+            before = known.get(part := (channel.removeprefix("status/"), key))
+            if time and (
+                not before or before.online != status.online or time - before.t > NOTE_SECONDS
+            ):
+                changes[part] = LastSeen(time, status.online)
+    if changes:
+        store.health.note_parts(changes)

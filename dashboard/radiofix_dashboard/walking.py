@@ -1,0 +1,75 @@
+"""Surveying by walking: the page marks each turn, and scans are placed along the legs between."""
+
+import threading
+import time
+from contextlib import closing
+
+from pydantic import BaseModel, ConfigDict
+
+from radiofix_broker import Broker
+from radiofix_broker.client.capture import Capture
+from radiofix_broker.client.visit import VisitRecorder
+from radiofix_broker.client.walks import Point, point_at
+from radiofix_dashboard.surveying import Recorded, is_in_use, kind_of, save
+from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.names import Label, Metres, Name
+from radiofix_schemas.progress import Progress
+from radiofix_store import Store
+
+LONGEST_LEG_SECONDS = 300.0  # after which it ends by itself, at its last turn
+MAX_TURNS = 2_000
+
+
+class Turn(BaseModel):
+    """Where the walker is at this moment."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    x: Metres
+    y: Metres
+
+
+class WalkStart(Turn):
+    """A device that sets off."""
+
+    device: Name
+    floor: Label | None = None
+
+
+class Walk:
+    """Its turns are timed by the server, as its scans are, so no phone's clock matters."""
+
+    def __init__(self, start: WalkStart) -> None:
+        self.start, self.points = start, [Point(start.x, start.y)]
+        self.finish = threading.Event()
+        self._marks = [time.monotonic()]
+
+    def mark(self, turn: Turn) -> None:
+        """Say that the walker has reached a point."""
+        if len(self.points) >= MAX_TURNS:
+            raise RadiofixError(f"a walk has at most {MAX_TURNS:,} turns; finish this one")
+        self.points.append(Point(turn.x, turn.y))
+        self._marks.append(time.monotonic())
+
+    def record(self, broker: Broker, store: Store, progress: Progress) -> Recorded:
+        """Store the scans from the first mark to the last, once it is finished."""
+        device, kind = self.start.device, kind_of(store, self.start.device)
+        capture = Capture(device, kind, 0.0, 0.0, is_in_use(store), self.finish, stage=self._stage)
+        scans = []
+        with closing(capture.scans(broker, store.site_name, progress)) as arriving:
+            for scan in arriving:
+                scans.append((time.monotonic(), scan))
+                if time.monotonic() - self._marks[-1] > LONGEST_LEG_SECONDS:
+                    break
+        visit = VisitRecorder(kind, self.start.floor, None)
+        for arrived, scan in scans:
+            if point := point_at(arrived, self.points, self._marks):
+                visit.add(scan, point)
+        if not visit.frames:
+            raise RadiofixError(
+                "no scan came between the first tap and the last, so none is stored"
+            )
+        return save(store, device, visit, progress)
+
+    def _stage(self) -> tuple[str, float]:
+        return "Walk at a steady pace, and tap each turn", 0.0
