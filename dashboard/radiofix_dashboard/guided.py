@@ -27,6 +27,7 @@ class RoomVisit(BaseModel):
 
     device: Name
     room: Label
+    floor: Label | None = Field(default=None, description="If several floors have such a room")
     seconds: float = Field(default=SECONDS, ge=1, le=600, description="The least that it takes")
     settle: float | None = Field(default=None, ge=0, le=60, description="As for a visit")
 
@@ -74,9 +75,10 @@ def rooms(store: Store, models: ActiveModels, device: str) -> list[Room]:
             scans[visit.first.floor, visit.first.room] += visit.scans
     model = models.get(kind)
     scans.update({(floor or None, name): 0 for floor, name in (model.rooms if model else ())})
-    named = {room_key(name) for _, name in scans}
+    named = {(floor, room_key(name)) for floor, name in scans}
     for floor in store.site.get().floors:
-        drawn = (room.name for room in floor.rooms if room_key(room.name) not in named)
+        taken = {key for at, key in named if at in (None, floor.name)}
+        drawn = (room.name for room in floor.rooms if room_key(room.name) not in taken)
         scans.update({(floor.name, name): 0 for name in drawn})
     found = [Room(name=name, floor=floor, scans=n) for (floor, name), n in scans.items() if name]
     return sorted(found, key=lambda room: (room.floor or "", room.name.casefold()))
@@ -92,15 +94,15 @@ def survey_room(broker: Broker, store: Store, visit: RoomVisit, progress: Progre
             "this site is surveyed by position, which a room's name alone would not add to",
             hint="survey on the map, or with `radiofix survey --at X,Y`",
         )
-    known = rooms(store, models, visit.device)
+    known = [one for one in rooms(store, models, visit.device) if visit.floor in (None, one.floor)]
     same = [room for room in known if room_key(room.name) == room_key(visit.room)]
     if len(same) > 1:
         raise RadiofixError(
             f"several rooms are called {visit.room}",
-            hint="survey it on the map, or with `radiofix survey --room NAME --floor NAME`",
+            hint="choose it in the guide, or use `radiofix survey --room NAME --floor NAME`",
         )
     floors = {room.floor for room in known}
-    floor = floors.pop() if len(floors) == 1 else None
+    floor = floors.pop() if len(floors) == 1 else visit.floor
     floor, name = (same[0].floor, same[0].name) if same else (floor, visit.room)
     stop = Stop(device=visit.device, floor=floor, room=name, settle=visit.settle)
     recorded = record(broker, store, stop, progress, Enough(visit.seconds))

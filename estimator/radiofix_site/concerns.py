@@ -25,7 +25,7 @@ def concerns(store: Store) -> Iterator[Concern]:
     yield from _of_history(store)
     for one in webhook_reports(store):
         if one.failing:
-            text = f"{one.waiting:,} posts wait for the webhook {one.name}: {one.error}"
+            text = f"the webhook {one.name} fails, with {one.waiting:,} waiting: {one.error}"
             yield Concern(fault=True, text=text)
     if left := left_database(store):
         yield Concern(fault=True, text=left)

@@ -1,6 +1,10 @@
 """The error that every part raises for a person to read."""
 
+import re
+
 from pydantic import ValidationError
+
+_OUR_OWN = "Value error, "
 
 
 class RadiofixError(Exception):
@@ -18,5 +22,12 @@ def first_fault(error: ValidationError) -> str:
     """One line on the first thing wrong with a document, such as `floors.0.name: ...`."""
     fault = error.errors(include_url=False, include_input=False)[0]
     where = ".".join(str(part) for part in fault["loc"])
-    what = fault["msg"].removeprefix("Value error, ")
+    what = plainly(fault["msg"])
     return f"{where[:200]}: {what}" if where else what
+
+
+def plainly(message: str) -> str:
+    """One of pydantic's messages, less the words about parsing."""
+    if message.startswith(_OUR_OWN):
+        return message.removeprefix(_OUR_OWN)
+    return re.sub(r",? (unable to parse|after validation).*", "", message)

@@ -89,7 +89,7 @@ class Rule(_Part):
         return same and (self.floor is None or self.floor.casefold() == (floor or "").casefold())
 
     def __str__(self) -> str:
-        who = self.device or (f"any {self.group}" if self.group else "any device")
+        who = self.device or (f"any device of {self.group}" if self.group else "any device")
         where = f"{self.zone} on floor {self.floor}" if self.floor else self.zone
         what = {
             "leaves": f"{who} leaves {where}",

@@ -7,15 +7,6 @@ from radiofix_agent import radio
 from radiofix_agent.commands.options import RadioOptions
 from radiofix_agent.scanners import tools as tool_runner
 from tests.support.mqtt import Probe
-from tests.support.radios import Tools
-
-
-@pytest.fixture
-def tools(tmp_path):
-    """Stand-in tools. Pass `tools.env` to a command, which then also spools in a fresh folder."""
-    made = Tools(tmp_path / "bin")
-    made.env["XDG_STATE_HOME"] = tmp_path / "state"
-    return made
 
 
 @pytest.fixture

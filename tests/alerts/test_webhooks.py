@@ -49,7 +49,7 @@ def test_posts_are_signed_and_retried_in_order_under_one_id(store):
         raise_alerts(store, "1", "2", events=[event])
         wait_until(lambda: len(server.posts) > 25)
         (concern,) = concerns(store)
-        assert concern.text == "3 posts wait for the webhook w: it answered 503 Service Unavailable"
+        assert concern.text.startswith("the webhook w fails, with 3 waiting: it answered 503")
         server.answer = lambda _: 200
         wait_until(lambda: not webhooks.webhook_reports(store)[0].waiting)
     bodies = [standardwebhooks.Webhook(secret).verify(p.body, p.headers) for p in server.taken]

@@ -3,6 +3,7 @@ import io
 import ssl
 import threading
 import time
+from functools import partial
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from radiofix_dashboard.access import Access
 from radiofix_dashboard.users import Users
 from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.frames import ScanFrame, encode
+from tests.support import hospital
 from tests.support.dashboard import chromium, serving
 from tests.support.mqtt import Probe
 from tests.support.page import PATIENCE
@@ -45,6 +47,14 @@ def working(embedded, store_url):
     """A dashboard with a worker beside it."""
     with serving(embedded.url, store_url, worker=True) as dashboard:
         yield dashboard
+
+
+@pytest.fixture
+def put(working):
+    """Makes the site a hospital, and puts a device in one of its rooms."""
+    working.store.site.put(hospital.site())
+    with Probe(working.broker) as probe:
+        yield partial(hospital.put, probe)
 
 
 @pytest.fixture

@@ -214,3 +214,21 @@ def test_a_long_playback_is_thinned_and_says_where_it_was_cut(monkeypatch):
     played = playback.play_back(points, lambda _: {}, Site())
     assert played.cut_at == 200_000
     assert len(played.tracks["a"]) <= playback.MAX_KEPT
+
+
+@pytest.mark.parametrize(
+    ("path", "sent", "said"),
+    [
+        ("survey/visits", {"device": "a", "x": "far", "y": 1}, "x must be a valid number"),
+        ("survey/visits", {"room": "Hall"}, "device is missing"),
+        ("rules", {"name": "a", "when": "inside"}, "name the room or zone"),
+    ],
+)
+def test_a_refusal_is_in_plain_words(served, path, sent, said):
+    assert served.api.post(path, json=sent).json() == {"detail": said}
+
+
+def test_the_history_database_is_neither_shown_with_its_password_nor_changed(served):
+    served.store.site_settings.change({"history": "postgresql://ann:s3cret@127.0.0.1:1/db"})
+    assert "s3cret" not in served.api.get("settings").raise_for_status().text
+    assert "only with" in served.api.patch("settings", json={"history": None}).text

@@ -124,7 +124,9 @@ def test_a_home_is_set_up_from_a_phone_with_room_names_alone(browser, working, c
         expect(page.get_by_text("from 3 visits")).to_be_visible()
         go(page, "Model")
         press(page, "Refit and compare")
-        expect(page.locator(".note", has_text=re.compile("is no worse|may be worse"))).to_be_visible()
+        expect(
+            page.locator(".note", has_text=re.compile("is no worse|may be worse"))
+        ).to_be_visible()
         if (anyway := page.get_by_role("button", name="Activate anyway")).count():
             anyway.click()
         expect(page.get_by_text("It is active")).to_be_visible()

@@ -9,6 +9,7 @@ import pytest
 
 from tests.support import processes, servers
 from tests.support.postgres import Postgres
+from tests.support.radios import Tools
 
 SHARED = Path(__file__).resolve().parents[3] / "shared"
 
@@ -85,6 +86,14 @@ def stack(broker, request, tmp_path):
     if isinstance(broker, servers.Embedded):
         return Stack(broker.url, f"sqlite:///{tmp_path / 'store.db'}")
     return Stack(broker.url, request.getfixturevalue("redis").url)
+
+
+@pytest.fixture
+def tools(tmp_path):
+    """Stand-in tools. Pass `tools.env` to a command, which then also spools in a fresh folder."""
+    made = Tools(tmp_path / "bin")
+    made.env["XDG_STATE_HOME"] = tmp_path / "state"
+    return made
 
 
 @pytest.fixture

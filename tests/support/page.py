@@ -2,10 +2,22 @@
 
 import contextlib
 
+from playwright.sync_api import expect
+
 from tests.support.waiting import wait_until
 
-PATIENCE = 15_000  # milliseconds
+PATIENCE = 10_000  # milliseconds
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
+
+PIXELS = """async (point) => {
+    const { viewport } = await import("./js/map/viewport.js");
+    const canvas = document.querySelector("canvas");
+    canvas.scrollIntoView({ block: "nearest" });
+    for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
+    const { left, top } = canvas.getBoundingClientRect();
+    const [x, y] = viewport.camera.toScreen(point);
+    return [left + x, top + y];
+}"""
 
 # The box, in page pixels, around the pixels of a canvas that pass one of these tests.
 FIND = """([layer, what]) => {
@@ -46,7 +58,8 @@ def opened(browser, url, *, offline_at_times=False, refused_at_times=False, **op
             yield page
         finally:
             excused = ["net::ERR_"] * offline_at_times + ["status of 4"] * refused_at_times
-            assert [e for e in errors if not any(excuse in e for excuse in excused)] == []
+            left = [e for e in errors if not any(excuse in e for excuse in excused)]
+            assert not left, left
 
 
 def press(page, name):
@@ -61,6 +74,40 @@ def go(page, *links):
 def answer(page, text):
     page.locator("dialog input").first.fill(text)
     page.keyboard.press("Enter")
+
+
+def upload(page, button, name, content):
+    with page.expect_file_chooser() as chooser:
+        press(page, button)
+    chooser.value.set_files({"name": name, "mimeType": "text/plain", "buffer": content})
+
+
+def sees(page, text):
+    expect(page.get_by_text(text).first).to_be_visible()
+
+
+def listed(page):
+    """The names in Live's list of devices."""
+    return page.get_by_role("list", name="Devices").locator("b")
+
+
+class Map:
+    """Taps and drags in metres, wherever the page has put them."""
+
+    def __init__(self, page):
+        self.page = page
+
+    def pixels(self, x, y):
+        return self.page.evaluate(PIXELS, [x, y])
+
+    def tap(self, x, y):
+        self.page.mouse.click(*self.pixels(x, y))
+
+    def drag(self, start, end):
+        self.page.mouse.move(*self.pixels(*start))
+        self.page.mouse.down()
+        self.page.mouse.move(*self.pixels(*end), steps=4)
+        self.page.mouse.up()
 
 
 class Office:

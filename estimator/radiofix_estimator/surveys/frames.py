@@ -90,9 +90,9 @@ def _content_ids(stored: Iterable[StoredScan]) -> list[str]:
 def _visits(survey: Scans, ids: list[str]) -> list[str]:
     """Each visit is named after its first scan."""
     group, visits = groups(survey), [""] * len(survey)
-    latest: dict[tuple[str, int], tuple[str, float]] = {}
+    latest: dict[tuple[str, str, int], tuple[str, float]] = {}
     for row in survey.time.argsort(kind="stable").tolist():
-        key, time = (survey.device[row], group[row]), survey.time[row]
+        key, time = (survey.device[row], survey.floor[row], group[row]), survey.time[row]
         if key not in latest or time - latest[key][1] > VISIT_GAP:
             latest[key] = ids[row][:_VISIT_DIGITS], time
         visits[row] = latest[key][0]

@@ -1,7 +1,7 @@
 // @ts-check
 // The guided survey, made for a phone: pick a device, and tap the room that you are in.
 
-import { count } from "./format.js";
+import { byName, count, joined } from "./format.js";
 import { useLoaded } from "./hooks.js";
 import { icon } from "./icons.js";
 import {
@@ -18,11 +18,15 @@ import {
 import { href } from "./route.js";
 import { progress, useJobs } from "./setup/jobs.js";
 import { useSurveyor } from "./setup/surveyor.js";
+import { whichFloor } from "./site.js";
 import { h } from "./ui.js";
 
 const ADVICE = "Carry it as you usually do. Walk to each corner, and sit where you sit.";
 
 /** @typedef {{name: string, floor: string | null, scans: number}} Room */
+
+/** @param {Room} a @param {Room} b */
+const byPlace = (a, b) => byName(a.floor ?? "", b.floor ?? "") || byName(a.name, b.name);
 
 export function Guide() {
   const tags = useLoaded("tags", {}, { revisions: ["tags"] });
@@ -40,10 +44,10 @@ export function Guide() {
   const own = running.find(({ about }) => about.device === device);
   const last = jobs.last("room");
 
-  /** @param {string} room */
-  function survey(room) {
+  /** @param {string} room @param {FloorName} [floor] */
+  function survey(room, floor) {
     choose(device);
-    return jobs.start("survey/rooms", { json: { device, room } });
+    return jobs.start("survey/rooms", { json: { device, room, floor } });
   }
 
   /** @param {Room} room */
@@ -54,10 +58,10 @@ export function Guide() {
         type: "button",
         key: `${floor}/${name}`,
         class: scans && "done",
-        onclick: () => survey(name),
+        onclick: () => survey(name, floor),
       },
       icon(scans ? "check" : "pin"),
-      lines(name, scans ? count(scans, "scan") : "Not surveyed"),
+      lines(name, joined(whichFloor(floor), scans ? count(scans, "scan") : "Not surveyed")),
     );
 
   function content() {
@@ -76,7 +80,7 @@ export function Guide() {
       ),
       section(
         "Tap the room that you are in",
-        h(".tiles", rooms.map(tile)),
+        h(".tiles", rooms.toSorted(byPlace).map(tile)),
         form(
           ({ room }) => survey(room),
           h(".row.level", nameField("Another room", "room"), h("button.button", "Start")),

@@ -154,7 +154,8 @@ export function form(onSubmit, ...children) {
 function Paged({ items, row, list, step, label }) {
   const [limit, setLimit] = useState(step);
   const left = items.length - limit;
-  const more = `Show ${left > limit ? `more of the other ${left.toLocaleString()}` : `the other ${left}`}`;
+  const more =
+    left > limit ? `Show more (${left.toLocaleString()} left)` : `Show the other ${left}`;
   return h(
     list,
     { "aria-label": label },

@@ -69,7 +69,8 @@ export function showFloor(name) {
  * A floor's label, where there are several to tell apart.
  * @param {FloorName} name
  */
-export const whichFloor = (name) => (site.floors.length > 1 ? floorLabel(name) : null);
+export const whichFloor = (name) =>
+  site.floors.length > 1 || !floorOf(name) ? floorLabel(name) : null;
 
 /** @param {Floor} floor */
 export const zoneNames = (floor) => [...floor.roomNames, ...floor.zones.map(({ name }) => name)];

@@ -63,7 +63,12 @@ export function DeviceList({ groups, choose, hidden }) {
   });
   const listed = () => (near ? (nearest.data ?? []) : filtered(search, groups, zone));
   /** @param {KeyboardEvent} event */
-  const onkeydown = ({ key }) => key === "Enter" && listed()[0] && choose(listed()[0].device);
+  function onkeydown(event) {
+    const [first] = listed();
+    if (event.key !== "Enter" || !first) return;
+    event.preventDefault(); // or it would press the button that takes the focus
+    choose(first.device);
+  }
 
   function results() {
     if (!live.devices.size) {

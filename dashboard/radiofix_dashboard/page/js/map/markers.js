@@ -2,7 +2,7 @@
 // Devices on the map.
 
 import { shortened } from "../format.js";
-import { distance } from "./geometry.js";
+import { clamp, distance } from "./geometry.js";
 
 // Square pixels of map that each marker in view needs. With less, only the chosen one has these.
 const ROOM_FOR = { radius: 14_000, name: 7_000, dot: 2_000 };
@@ -89,9 +89,12 @@ function drawDot(painter, { at, tone, faint }, size) {
  * @param {{x: number, y: number, width: number, height: number}[]} taken
  */
 function drawName(painter, { name, at, tone, faint, chosen }, taken) {
-  const text = chosen ? name : shortened(name, LONGEST_NAME);
+  const fits = chosen && painter.measure(name, 11.5, 600) < 0.9 * painter.camera.width;
+  const text = fits ? name : shortened(name, LONGEST_NAME);
   const [width, height] = [painter.measure(text, 11.5, 600) + 14 * painter.unit, 20 * painter.unit];
-  const [x, dot] = painter.camera.toScreen(at);
+  const [across, dot] = painter.camera.toScreen(at);
+  const inView = painter.camera.sees([across, dot]);
+  const x = inView ? clamp(across, width / 2, painter.camera.width - width / 2) : across;
   /** @param {number} y */
   const isFree = (y) =>
     taken.every(
