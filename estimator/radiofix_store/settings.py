@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, WrapValidator
 
-from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.errors import RadiofixError, plainly
 from radiofix_schemas.limits import MAX_LEVEL, MIN_LEVEL
 from radiofix_schemas.names import check_name
 from radiofix_store.backend import KeyValueStore
@@ -119,7 +119,7 @@ def parse(name: str, value: object) -> Any:  # noqa: ANN401
     try:
         return getattr(SiteSettings.model_validate({NAMES[name]: value}), NAMES[name])
     except ValidationError as error:  # the value is not quoted: it may hold a password
-        cause = error.errors()[0]["msg"].removeprefix("Value error, ").replace("Input", "it")
+        cause = plainly(error.errors()[0]["msg"]).replace("Input", "it")
         raise SettingError(f"{name}: {cause}") from None
 
 

@@ -1,4 +1,4 @@
-"""Played-back tracks obey the site as live ones do."""
+"""Played-back tracks obey the site, and presence, as live ones do."""
 
 import numpy as np
 import pytest
@@ -6,10 +6,19 @@ import shapely
 
 from radiofix_schemas.geometry import LineString, Polygon
 from radiofix_schemas.site import Floor, Site
-from radiofix_site.playback import play_back
-from radiofix_store import TrackPoint
+from radiofix_site.models import ActiveModels
+from radiofix_site.playback import play_back, stored_playback
+from radiofix_store import TrackPoint, open_store
+from tests.support.stored import NOON
+from tests.support.timeline import Timeline
 
 WALL = Site(floors=[Floor(name="1", walls=[LineString(coordinates=[(0, -50), (0, 50)])])])
+
+
+@pytest.fixture
+def site(tmp_path):
+    with open_store(f"sqlite:///{tmp_path / 'store.db'}") as store:
+        yield Timeline(store)
 
 
 def stored(xs, floor="1", device="a", noise=1.0):
@@ -70,3 +79,21 @@ def test_a_point_with_no_single_scan_fix_stays_as_it_was_published():
     points[4] = TrackPoint("a", 4, 4, -9.0, 9.0, "1", "Hall", 2.0, None, None, None, None)
     steps = play_back(iter(points), lambda _: {}, WALL).tracks["a"]
     assert steps[4] == (4, -9.0, 9.0, "1", "Hall", 2.0, True)
+
+
+def test_a_slow_scanner_stays_and_one_that_went_away_ends_at_its_last_scan(site):
+    store = site.store
+    for number in range(25):
+        site.fix("Lab", x=number, y=0)
+        last = site.now
+        site.wait(150)
+    site.wait(3_600)
+    assert site.presence("cart") == "away"
+    site.fix("Lab", x=0, y=0)
+    found = stored_playback(store, ActiveModels(store), None, NOON, NOON + last + 1_800)
+    ((_, room, in_use, _),) = found.rooms
+    assert (room, in_use) == ("Lab", pytest.approx(last, abs=150))
+    times, *_, follows = zip(*found.tracks["cart"], strict=True)
+    assert all(follows[2:])
+    assert times[-1] == pytest.approx(NOON + last)
+    assert sum(square[-1] for square in found.dwell.squares) == pytest.approx(in_use, abs=150)
