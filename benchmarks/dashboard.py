@@ -1,4 +1,4 @@
-"""The dashboard with 2,000 moving devices: alone, with stalled browsers, and in Chromium.
+"""The dashboard with 2,000 moving devices and 500 rooms: alone, with stalled browsers, and in Chromium.
 
 Simulated walkers' locations, states and events go straight to Mosquitto, once a second each, so
 that no worker competes for the cores. A stalled browser asks for the stream and never reads.
@@ -24,12 +24,15 @@ from radiofix_broker import Broker, Event, Location, State
 from radiofix_broker.mqtt import Connection, Message
 from radiofix_schemas import topics
 from radiofix_schemas.messages import Status, Zone
+from radiofix_schemas.site import Site
 from radiofix_store import open_store
 from tests.support.dashboard import chromium
+from tests.support.hospital import area
 from tests.support.processes import start_radiofix
 from tests.support.servers import HOST, Mosquitto, free_port
 
 DEVICES = 2_000
+ROOMS = 500
 STALLED = 20
 SECONDS = 20
 STREAM = "/api/sites/default/stream"
@@ -52,7 +55,7 @@ def main() -> None:
     with Mosquitto() as broker, tempfile.TemporaryDirectory() as folder, _walking(broker.url):
         store = f"sqlite:///{folder}/store.db"
         with open_store(store) as opened:
-            opened.site.put(office().building.site)
+            opened.site.put(_site())
         options = "--broker", broker.url, "--store", store, "--http-port", port
         with start_radiofix("dashboard", *options) as dashboard:
             url, server = dashboard.wait_for(r"http://\S+")[0], psutil.Process(dashboard.pid)
@@ -64,6 +67,17 @@ def main() -> None:
                 for turn in range(1, 7):
                     _read(f"and {STALLED} stalled, to {turn * SECONDS} s", url, server)
             _browse(url)
+
+
+def _site() -> Site:
+    """The office's two floors of 32 by 16 m, cut up into small rooms."""
+    corners = [(x * 1.28, y * 1.6) for x in range(ROOMS // 20) for y in range(10)]
+    rooms = [area(_room(x + 0.1, y + 0.1), x, y, x + 1.28, y + 1.6) for x, y in corners]
+    return Site(floors=[{"name": name, "rooms": rooms} for name in "12"])
+
+
+def _room(x: float, y: float) -> str:
+    return f"Room {int(x / 1.28)}.{int(y / 1.6)}"
 
 
 def _read(case: str, url: str, server: psutil.Process) -> None:
@@ -95,7 +109,7 @@ def _browse(url: str) -> None:
         meter = page.context.new_cdp_session(page)
         meter.send("Performance.enable", {"timeDomain": "threadTicks"})
         page.goto(url)
-        page.get_by_text("more. Search to narrow").wait_for()
+        page.get_by_text("Show more").wait_for()
         before = _page_cpu(meter)
         gaps = np.array(page.evaluate(FRAMES, SECONDS))
         share = (_page_cpu(meter) - before) / SECONDS
@@ -110,6 +124,10 @@ def _browse(url: str) -> None:
             page.get_by_label("Devices", exact=True).get_by_text(f"walker-{number}").wait_for()
             searches.append(time.monotonic() - start)
         print(f"A search shows its device in {np.median(searches) * 1_000:.0f} ms at the median")
+        start = time.monotonic()
+        page.get_by_role("region", name="Occupancy").get_by_text("Room 24.9").last.click()
+        page.get_by_text("Nobody is in Room 24.9").wait_for()
+        print(f"The last room's tile answers in {(time.monotonic() - start) * 1_000:.0f} ms")
 
 
 def _page_cpu(meter: CDPSession) -> float:
@@ -146,6 +164,7 @@ def _walk(url: str, stop: Flag) -> None:
                 time.time(),
                 walkers[rev % DEVICES].advance(1),
             )
+            at = at._replace(room=_room(at.x // 4 * 4, at.y // 4 * 4))  # or all would change room
             common = {"device": name, "rev": rev, "t": now}
             x, y = rng.normal(at[:2], 0.3).round(2).tolist()  # so that those at rest move too
             place = at._asdict() | common | {"x": x, "y": y, "radius95": 3.0}

@@ -45,4 +45,6 @@ class Dashboard:
         self.jobs = Jobs()
         self.walks: dict[str, Walk] = {}
         """By their jobs' ids."""
+        self.last_import: dict[str, set[tuple[str, str]]] = {}
+        """By its id, the devices and ids of the scans that the last survey file added."""
         self.models = ActiveModels(store)

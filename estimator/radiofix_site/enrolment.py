@@ -57,7 +57,7 @@ def follow_source(store: Store, source: str, listed: Iterable[EnrolledDevice]) -
             refused.append(name)
             continue
         old = facts.get(name, Facts())
-        new = Facts(kind=device.kind, groups=old.groups, source=source)
+        new = Facts(kind=device.kind, groups=old.groups, former=old.former, source=source)
         if is_new or (name in own and old != new):
             store.device_facts.put({name: new})
         if is_new:
@@ -67,8 +67,10 @@ def follow_source(store: Store, source: str, listed: Iterable[EnrolledDevice]) -
 
 
 def unenrol(store: Store, name: str) -> None:
-    """Stop tracking a tag. Its history stays."""
-    if not store.enrolment.remove(name):
+    """Stop tracking a tag, or a name that was only given a kind or groups. History stays."""
+    known = store.device_facts.all()
+    facts = known.get(name, Facts())
+    only_named = name in known and not facts.removed and not store.tracks.get(name)
+    if not (store.enrolment.remove(name) or only_named):
         raise NotEnrolledError(f"{name!r} is not enrolled", hint="see `radiofix device list`")
-    facts = store.device_facts.all().get(name, Facts())
     store.device_facts.put({name: facts.model_copy(update={"removed": True})})

@@ -3,8 +3,11 @@
 import logging
 import time
 
+from radiofix_schemas.messages import Alert
+from radiofix_site.alerts.webhooks import queued
 from radiofix_site.concerns import left_database
 from radiofix_store import HistoryError, Store
+from radiofix_store.alerts import posts_of
 from radiofix_store.models import KINDS
 from radiofix_store.settings import PER_DEVICE
 
@@ -26,8 +29,7 @@ def forget(store: Store, device: str) -> int:
     for kind in KINDS:
         store.relearning[kind].forget()
     store.tracks.table.erase(device)
-    store.alerts.erase(device)
-    store.webhooks.erase(device)
+    _erase_alerts(store, device)
     try:
         store.history.erase(device)
         store.device_facts.put({device: None})  # last, since history needs its groups
@@ -43,3 +45,28 @@ def forget(store: Store, device: str) -> int:
     if left := left_database(store):
         log.warning("%s", left)
     return anonymised
+
+
+def _erase_alerts(store: Store, device: str) -> None:
+    """Those that are open clear, with no name, or a pager would keep them open for ever."""
+    store.alerts.interrupt(without=device)
+    lanes = [store.webhooks.queue(one.name, "alerts") for one in store.webhooks.all()]
+    unsent = {
+        key.rpartition("/")[2] for one in (store.alerts.outbox, *lanes) for key in one.waiting()
+    }
+    cleared = [
+        Alert(
+            id=f"{one.fired.id}-cleared",
+            alert=one.fired.id,
+            rule=one.fired.rule,
+            type="cleared",
+            t=round(time.time(), 3),
+            text="its device was forgotten",
+        )
+        for one in store.alerts.all()
+        if one.fired.device == device and (not one.cleared or one.cleared.id in unsent)
+    ]
+    if cleared:
+        store.kv.write(store.alerts.outbox.cells(posts_of(cleared)) | queued(store, cleared, ()))
+    store.alerts.erase(device)
+    store.webhooks.erase(device)

@@ -29,7 +29,8 @@ def described(store: Store, descriptions: Mapping[str, Description]) -> dict[str
         if source and kind not in (None, old.kind):
             raise RadiofixError(f"{name} was enrolled by {source}, so change it there")
         own = old.groups if groups is None else own_groups(groups)
-        facts[name] = Facts(kind=kind or old.kind, groups=own, source=source)
+        former = tuple(sorted({*old.former, *old.groups} - {*own}))
+        facts[name] = Facts(kind=kind or old.kind, groups=own, former=former, source=source)
     return facts
 
 

@@ -46,10 +46,11 @@ def nearest(store: Store, group: str | None, origin: Estimate) -> list[Nearby]:
     now, membership = time.time(), store.device_facts.membership()
     membership.check(group)
     resumed, asker = store.service_time.resumed(now), getattr(origin, "device", None)
+    removed = {device for device, facts in membership.facts.items() if facts.removed}
     members = (
         stored.published_state(device, now, resumed)
         for device, stored in store.tracks.all()
-        if device != asker and membership.includes(group, device)
+        if device != asker and device not in removed and membership.includes(group, device)
     )
     floors = [floor.name for floor in store.site.get().floors]
     found = [_measured(state, origin, floors) for state in members if state]

@@ -48,6 +48,10 @@ def rename_area(store: Store, before: Site, floor: str, old: str, new: str | Non
     for part in ("rooms", "zones"):
         renamed = (area | {"name": new} if area["name"] == old else area for area in own[part])
         own[part] = [area for area in renamed if area["name"]]
+    frames = (scan.frame for scan in store.surveys.scans())
+    surveyed = {name_key(f.room or "") for f in frames if f.floor is None or _same(f.floor, floor)}
+    if new and name_key(old) != name_key(new) and {name_key(old), name_key(new)} <= surveyed:
+        raise RadiofixError(f"the survey has a room named {new!r} already")
     namesakes = sum(area.name == old for f in before.floors for area in (*f.rooms, *f.zones))
 
     def relabel(at: str | None, room: str | None) -> Labels:
@@ -59,6 +63,27 @@ def rename_area(store: Store, before: Site, floor: str, old: str, new: str | Non
         if new and namesakes == 1 and room_key(room or "") == room_key(old):
             store.receiver_rooms.put(receiver, new)
     return kinds
+
+
+def keep_survey_on_its_floor(store: Store, before: Site, after: Site) -> set[Kind]:
+    """A survey that names no floor is of the first, so name it before another takes that place."""
+    old, new = ([floor.name for floor in site.floors] for site in (before, after))
+    firsts = {*old[:1], *new[:1]}
+    if len(firsts) < 2 or not (firsts <= {*old} or firsts <= {*new}):
+        return set()
+    unnamed = [scan for scan in store.surveys.scans() if scan.frame.floor is None]
+    kinds = {scan.frame.kind for scan in unnamed}
+    models = ActiveModels(store).all().items()
+    outdated = {kind for kind, model in models if "" in model.provenance.floor}
+    if outdated - kinds:
+        raise RadiofixError(
+            f"the active model names no floor, so it would move from floor {old[0]} to {new[0]}:"
+            " import its survey and fit it first"
+        )
+    store.surveys.add(
+        (one.device, one.frame.model_copy(update={"floor": old[0]})) for one in unnamed
+    )
+    return kinds & {kind for kind, _ in models}
 
 
 def _apply(

@@ -23,8 +23,8 @@ def stored_scans(store: Store, kind: Kind | None) -> list[Surveyed]:
     return scans
 
 
-def import_survey(store: Store, survey: "Scans", kind: Kind) -> int:
-    """Store those of a survey's scans that are not stored yet, and say how many they were."""
+def import_survey(store: Store, survey: "Scans", kind: Kind) -> set[tuple[str, str]]:
+    """Store those of a survey's scans that are not stored yet. Return their devices and ids."""
     from radiofix_estimator.surveys import to_frames
     from radiofix_site.forgotten import forgotten_devices, without_names
 
@@ -32,4 +32,4 @@ def import_survey(store: Store, survey: "Scans", kind: Kind) -> int:
     new = to_frames(survey, kind, stored)
     new = without_names(new, forgotten_devices(new, stored), stored)
     store.surveys.add(new)
-    return len(new)
+    return {(device, frame.id) for device, frame in new}

@@ -71,6 +71,11 @@ class Raised(NamedTuple):
     acknowledged: Acknowledgement | None
 
 
+def posts_of(alerts: Iterable[Alert]) -> list[Post]:
+    """As the outbox holds them."""
+    return [Post(one.id, one.device, one.model_dump_json().encode()) for one in alerts]
+
+
 class Alerts:
     """Messages are stored by their ids."""
 
@@ -92,7 +97,7 @@ class Alerts:
         more: Mapping[TableKey, bytes | None] | None = None,
     ) -> bool:
         """Store all of this at once, unless the memory has changed since it was read."""
-        posts = [Post(one.id, one.device, one.model_dump_json().encode()) for one in alerts]
+        posts = posts_of(alerts)
         changes = self.outbox.cells(posts) | {(ALERTS, post.id): post.body for post in posts}
         changes |= more or {}
         after = memory.model_dump_json().encode()

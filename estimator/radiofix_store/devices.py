@@ -56,6 +56,7 @@ class Facts(BaseModel, frozen=True):
     v: Literal[1] = 1
     kind: AnyKind = "person"
     groups: tuple[str, ...] = ()
+    former: tuple[str, ...] = ()  # groups that it has left, whose usage may still tell of it
     source: str | None = None  # that enrolled it, and may remove it; None for an operator
     removed: bool = False  # it is no longer tracked, but its past stays still count as these say
 
@@ -76,8 +77,9 @@ class Membership:
         return group is None or group in self.groups_of(device)
 
     def check(self, group: str | None) -> None:
-        """Refuse a group that has no members."""
-        if group not in (None, *(known := self.names())):
+        """Refuse a group that has no members, and never had."""
+        former = (name for one in self.facts.values() for name in one.former)
+        if group not in (None, *(known := self.names()), *former):
             raise RadiofixError(
                 f"no device is in the group {group!r}; there are {', '.join(known)}"
             )

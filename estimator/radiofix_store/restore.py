@@ -53,7 +53,7 @@ def restore_backup(
         store.history.archive_at(history).notes()  # it must be in reach
         store.site_settings.change({"history": history})
     archive = store.history.drain()
-    before = _cells(store)
+    before, hooks = _cells(store), store.webhooks.all()
     after = _settled(contents, before, archive, replace=replace)
     changes = {
         cell: after.get(cell) for cell in before | after if before.get(cell) != after.get(cell)
@@ -72,6 +72,9 @@ def restore_backup(
         if written and _cells(store) != before:
             store.kv.write({cell: before.get(cell) for cell in changes})
         raise
+    for gone in (one.name for one in hooks if not store.webhooks.get(one.name)):
+        store.alerts.interrupt()  # or a round that is under way could queue more
+        store.webhooks.clear(gone)
     try:
         _resume_tracks(store, contents.states)
     except StoreError as error:

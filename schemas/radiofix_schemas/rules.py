@@ -16,10 +16,14 @@ MAX_MINUTES = 366 * 1_440
 
 Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 DAYS: tuple[Day, ...] = get_args(Day)
+_DAY_NAMES = "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"
 
 
 def _day(text: object) -> str:
-    return str(text).strip().lower()[:3]
+    day = str(text).strip().lower()
+    if len(day) < 3 or not any(name.startswith(day) for name in _DAY_NAMES):
+        raise ValueError('name each day by itself, as in ["mon", "tue"]')
+    return day[:3]
 
 
 def _time_of_day(text: object) -> str:
@@ -124,6 +128,8 @@ class RuleFile(_Part):
             raise RadiofixError(
                 f"{source} is over the limit of {MAX_FILE_BYTES >> 20} MB for rules"
             )
+        if data.lstrip().startswith(b"["):
+            raise RadiofixError(f'{source} is a bare list; write it as {{"rules": [...]}}')
         try:
             return cls.model_validate_json(data.decode("utf-8-sig"))
         except ValidationError as error:

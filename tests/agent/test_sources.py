@@ -209,6 +209,16 @@ def test_network_surveys_records_become_scans_with_no_names_or_gps(bench):
     assert bench.status("status/agent/ann")["scanner"] == "network-survey"
 
 
+def test_a_forgotten_phone_is_no_longer_spoken_for(bench):
+    bench.take(sources.network_survey(PHONE, {AP: -50}, NOON))
+    (status,) = (one for one in bench.sent if "status/agent" in one.topic)
+    bench.relay.note_status(status._replace(payload=b""))
+    bench.sent.clear()
+    bench.relay.repeat_statuses()
+    bench.relay.lose_senders()
+    assert bench.sent == []
+
+
 @pytest.mark.parametrize("maker", [MAKER, MAKER[4:]])
 def test_network_survey_knows_a_beacon_on_any_android(maker):
     data = {"sourceAddress": TAG, "signalStrength": -70, "deviceTime": iso(NOON), "companyId": "4c"}
@@ -277,6 +287,15 @@ def test_a_mapping_reads_another_gateway(mappings, text, topic, payload):
 def test_a_wrong_mapping_is_refused(mappings, text, cause):
     with pytest.raises(RadiofixError, match=cause):
         mappings(text)
+
+
+def test_a_gateway_s_own_fields_are_not_taken_for_a_tag_s(mappings):
+    text = 'topic = "g"\nlist = "tags"\nreceiver = "$.mac"\ndevice = "mac"\ntime = "when"'
+    tags = [{"mac": TAG, "rssi": -70}, {"mac": TAG, "rssi": None}, {"rssi": -60}]
+    report = read("g", {"mac": AP, "rssi": -40, "tags": tags}, *mappings(text))
+    assert (report.sightings, report.unread) == ([Sighting(AP, TAG, -70)], {"when"})
+    with pytest.raises(RadiofixError, match=r"as \$\.mac"):
+        mappings(text.replace("$.", ""))
 
 
 def test_a_bridge_takes_every_kind_of_gateway_at_once(broker, listen, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.groups import Description
-from radiofix_schemas.rules import Rule, RuleFile
+from radiofix_schemas.rules import Hours, Rule, RuleFile
 from radiofix_schemas.webhooks import Endpoint
 from radiofix_site.alerts.evaluation import evaluate
 from radiofix_site.alerts.rules import doubts, save_rules
@@ -16,6 +16,8 @@ from radiofix_site.forget import forget
 from radiofix_site.groups import describe
 from radiofix_site.models import ActiveModels
 from radiofix_store import open_store
+from radiofix_store.backup import write_backup
+from radiofix_store.restore import restore_backup
 from tests.support.stored import NOON
 from tests.support.timeline import Timeline
 
@@ -189,8 +191,27 @@ def test_a_forgotten_device_leaves_no_trace_in_alerts_or_queues(site, tmp_path):
     site.be("Hall", "annabel")
     assert b"annabel" in b"".join(path.read_bytes() for path in tmp_path.iterdir())
     forget(site.store, "annabel")
-    assert site.told() == []
+    assert site.told() == ["-its device was forgotten"]
+    assert site.store.webhooks.queue("w", "alerts").count() == 1
     assert b"annabel" not in b"".join(path.read_bytes() for path in tmp_path.iterdir())
+
+
+def test_a_restore_leaves_no_queue_of_a_webhook_that_it_removes(site, tmp_path):
+    write_backup(site.store, tmp_path / "site.backup")
+    set_webhook(site.store, Endpoint(name="w", url="http://127.0.0.1/"))
+    site.be("Plant", "annabel")
+    save_rules(site.store, [Rule(name="r", when="inside", zone="Plant")])
+    site.told()
+    assert (queue := site.store.webhooks.queue("w", "alerts")).count() == 1
+    restore_backup(site.store, tmp_path / "site.backup", replace=True)
+    assert queue.count() == 0
+
+
+@pytest.mark.parametrize("day", ["mon-fri", "sat, sun", "t"])
+def test_a_day_is_never_guessed(day):
+    assert Hours(days=["Tuesday", "THURS"]).days == ("tue", "thu")
+    with pytest.raises(ValueError, match="name each day by itself"):
+        Hours(days=[day])
 
 
 def test_a_rule_that_cannot_fire_says_why(site):

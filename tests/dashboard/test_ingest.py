@@ -59,9 +59,11 @@ def test_old_sightings_keep_their_times_and_bad_ones_are_named(served, frames):
         Packet("hall", TAG, -62, "yesterday"),
         Packet("a/b", TAG, -63, now),
         Packet("hall", TAG, 63, now),
+        (ancient := Packet("hall", TAG, -64, now - 9 * 86_400)),
     ]
     receipt = post(served, sources.sightings(batch), token).json()
-    assert (receipt["taken"], receipt["old"], len(receipt["skipped"])) == (2, 1, 3)
+    assert (receipt["taken"], receipt["old"], len(receipt["skipped"])) == (2, 1, 4)
+    assert "over 7 days ago" in post(served, sources.sightings([ancient]), token).text
     (_, old), (_, live) = frames(2)
     assert (old.t, old.age, live.age) == pytest.approx((now - 90, 90, 0), abs=5)
 

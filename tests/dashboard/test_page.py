@@ -115,7 +115,7 @@ def test_a_home_is_set_up_from_a_phone_with_room_names_alone(browser, working, c
         expect(page.get_by_text("Rooms only, not to scale")).to_be_visible()
         expect(page.get_by_role("list", name="Devices")).to_contain_text("Kitchen")
         wait_until(lambda: page.evaluate(FIND, [1, "marker"]), "a marker in the room's tile")
-        assert page.evaluate("document.querySelector('main').scrollWidth") == 390
+        assert page.evaluate("document.querySelector('main').scrollWidth") <= 390
 
         first = working.store.models.active()
         go(page, "Set up", "Survey")

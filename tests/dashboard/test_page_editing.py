@@ -58,6 +58,11 @@ def test_corners_are_dragged_snapped_added_removed_and_undone(browser, served):
 
         plan.tap(10, 14)
         press(page, "Delete")
+        expect(page.get_by_text("Wall 3")).to_be_hidden()
+        press(page, "Draw a wall")
+        plan.tap(3, 3)
+        page.keyboard.press("Control+z")
+        sees(page, "Tap where the wall starts")
         wait_until(lambda: [wall.coordinates[0][0] for wall in floor(served).walls] == [0, 16])
 
 
@@ -87,6 +92,10 @@ def test_the_origin_stays_and_a_survey_is_not_misaligned_unasked(browser, served
         press(page, "Apply")
         sees(page, "Move the plan under the survey?")
         press(page, "Cancel")
+        upload(page, "Replace plan", "other.png", plan)
+        sees(page, "Replace this plan?")
+        press(page, "Cancel")
+        expect(page.get_by_role("button", name="Undo")).to_be_hidden()
         assert floor(served).plan == placed
 
 
@@ -130,6 +139,9 @@ def test_a_pdf_s_page_becomes_a_floor_that_is_ordered_and_matched(browser, serve
         sees(page, "Plan of Floor 2")
         assert names() == ["Cellar", "2"]
         assert floor(served, 1).plan
+        press(page, "Undo")
+        sees(page, "Plan of Ground")
+    assert {frame.floor for _, frame in served.store.surveys.scans()} == {"1", "2"}
 
 
 def test_a_radio_is_placed_named_and_dragged(browser, served, model):

@@ -80,6 +80,7 @@ def test_a_forgotten_device_leaves_an_open_history(browser, working, put):
     with opened(browser, f"{working.url}/#/history", refused_at_times=True) as page:
         devices = page.get_by_role("combobox", name="Device").locator("option")
         expect(devices).to_have_text(["All devices", "ann", "bob"])
+        page.get_by_role("combobox", name="Device").select_option(label="ann")
         forget(working.store, "ann")
         expect(devices).to_have_text(["All devices", "bob"])
 

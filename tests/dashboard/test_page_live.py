@@ -138,5 +138,8 @@ def test_a_group_is_listed_by_distance(browser, working, put):
         expect(listed(page)).to_have_text(["above", "far", "near"])
     found = working.api.get("nearest", params={"group": "pumps", "to": "ann", "limit": 1}).json()
     assert [(one["device"], one["distance"]) for one in found] == [("near", 4)]
+    working.api.put("groups", json={"name": "far", "kind": "asset", "groups": ["free"]})
+    working.api.put("groups", json={"name": "far", "kind": "asset", "groups": []})
+    assert working.api.get("nearest", params={"group": "free", "to": "ann"}).json() == []
     assert "beds" in working.api.get("nearest", params={"group": "beds", "to": "ann"}).text
     assert "Mars" in working.api.get("nearest", params={"group": "pumps", "to": "Mars"}).text

@@ -86,6 +86,10 @@ def test_a_walk_places_scans_along_its_legs(browser, planned, carry):
         sees(page, "Walk at a steady pace")
         with page.expect_response("**/turns"):
             Map(page).tap(22, 12)
+        renamed = planned.api.post("site/rename", json={"floor": "1", "to": "Ground"})
+        assert "a survey with phone is under way" in renamed.text
+        press(page, "Cancel")
+        page.locator("dialog", has_text="Discard this walk?").get_by_text("Cancel").click()
         press(page, "Finish")
         sees(page, "Walk · ")
         sees(page, "Suggested next stop")
@@ -146,6 +150,9 @@ def test_every_visit_can_be_reached_and_coverage_is_only_where_it_was(browser, p
 
 
 def test_a_file_is_previewed_explained_and_imported(browser, planned):
+    def floors():
+        return {frame.floor for _, frame in planned.store.surveys.scans()}
+
     rows = [(x, 3, -40 - x, -80 + x) for x in range(2, 42, 4)]
     unclear = "\n".join(";".join(map(str, row)) for row in [("u", "v", "ap1", "ap2"), *rows])
     book, saved = Workbook(), io.BytesIO()
@@ -167,4 +174,15 @@ def test_a_file_is_previewed_explained_and_imported(browser, planned):
         upload(page, "Choose a survey file", "survey.xlsx", saved.getvalue())
         press(page, "Import")
         sees(page, "10 were there already")
-    assert {frame.floor for _, frame in planned.store.surveys.scans()} == {"1"}
+        assert floors() == {"1"}
+
+        upload(page, "Choose a survey file", "up.csv", b"x,y,floor,ap1\n1,1,2,-50\n2,2,2,-60")
+        page.get_by_label("The file's floor 2 is").select_option(label="Floor 2, as it is")
+        page.get_by_label("It is a survey of").select_option(label="Tags")
+        press(page, "Import")
+        sees(page, "Stored 2 scans")
+        assert floors() == {"1", "2"}
+        press(page, "Take back the last import")
+        press(page, "Take back")
+        sees(page, "10 scans from")
+        assert floors() == {"1"}

@@ -99,9 +99,9 @@ def test_a_device_that_an_earlier_version_forgot_stays_so(store):
 def test_importing_a_file_again_does_not_bring_a_forgotten_device_back(store):
     import_survey(store, survey_of(*FIRST), "scan")
     store.surveys.anonymise("alice")
-    assert import_survey(store, survey_of(*FIRST), "scan") == 0
-    assert import_survey(store, survey_of(*FIRST, "alice", "carol"), "scan") == 2
-    assert import_survey(store, survey_of(*FIRST, "alice", "carol"), "scan") == 0
+    assert len(import_survey(store, survey_of(*FIRST), "scan")) == 0
+    assert len(import_survey(store, survey_of(*FIRST, "alice", "carol"), "scan")) == 2
+    assert len(import_survey(store, survey_of(*FIRST, "alice", "carol"), "scan")) == 0
     assert devices(store) == ["bob"] * 10 + ["carol"] + ["forgotten"] * 11
 
 

@@ -102,7 +102,10 @@ def test_a_removed_tag_keeps_its_kind_and_a_forgotten_one_takes_its_own_group_al
     unenrol(autumn, "pump")
     assert sum(row[3] for row in report(autumn, groups=["asset"])) == 26.5
     autumn.history.trim(LATER)
+    describe(autumn, {"ann": Description(None, [])})
+    assert report(autumn, groups=["staff"])
     forget(autumn, "ann")
+    assert not list(autumn.history.drain().usage(["staff"], 0, 10**5))
     with pytest.raises(RadiofixError, match="no device is in the group 'staff'"):
         report(autumn, groups=["staff"])
     assert report(autumn) == DAYS

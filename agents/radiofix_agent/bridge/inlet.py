@@ -10,10 +10,10 @@ from radiofix_agent.bridge.service import FLUSH_SECONDS
 from radiofix_agent.bridge.sources import SOURCES
 from radiofix_broker.background import repeating
 from radiofix_broker.client.statuses import HEARTBEAT_SECONDS
-from radiofix_broker.mqtt import Broker, BrokerError, Connection
+from radiofix_broker.mqtt import Broker, BrokerError, Connection, Message
 from radiofix_broker.mqtt.connection import MAX_WAITING
 from radiofix_schemas.ingest import HttpSource, Receipt
-from radiofix_schemas.topics import phone_prefix
+from radiofix_schemas.topics import every, phone_prefix
 
 
 class Inlet(AbstractContextManager["Inlet"]):
@@ -47,7 +47,10 @@ class Inlet(AbstractContextManager["Inlet"]):
     def _connected(self) -> tuple[Connection, Relay]:
         with self._starting:
             if not self._link:
-                connection = Connection(self._broker, on_refused=self._refused)
+                connection = Connection(
+                    self._broker, on_message=self._note, on_refused=self._refused
+                )
+                connection.subscribe(every(self._site, "status/agent"), optional=True)
                 relay, enter = Relay(self._site, connection.publish), self._running.enter_context
                 enter(connection.start(wait=True))
                 self._running.callback(relay.lose_senders)
@@ -55,6 +58,10 @@ class Inlet(AbstractContextManager["Inlet"]):
                 enter(repeating(lambda: relay.flush(time.time()), FLUSH_SECONDS))
                 self._link = connection, relay
             return self._link
+
+    def _note(self, status: Message) -> None:
+        if self._link:
+            self._link[1].note_status(status)
 
     def _refused(self, cause: str) -> None:
         self._refusal, self._refused_at = cause, time.monotonic()

@@ -74,6 +74,8 @@ class Relay:
 
     def add(self, source: Source, report: Report, wall: float) -> int:
         """Take in a report that came at a Unix time. Return how many sightings were old."""
+        if source.right_clock:
+            report.skip_before(wall - WRONG_CLOCK_SECONDS, "its time is over 7 days ago")
         with self._lock:
             now = self._clock()
             for sign in report.signs:
@@ -101,6 +103,13 @@ class Relay:
             for roster in (self._receivers, self._phones):
                 roster.repeat(self._clock())
 
+    def note_status(self, message: Message) -> None:
+        """Stop speaking for a phone whose status has been cleared, as `forget` does."""
+        if not message.payload:
+            with self._lock:
+                for by_phone in (self._phones.senders, self._scans):
+                    by_phone.pop(message.topic.rpartition("/")[2], None)
+
     def lose_senders(self) -> None:
         """Say that every receiver and phone is out of reach."""
         with self._lock:
@@ -116,7 +125,7 @@ class Relay:
         times = [one.t for one in report.sightings if one.t is not None]
         newest = max([*times, report.sent or 0.0])
         if source.right_clock:
-            is_right = any(-LIVE_SECONDS < wall - t < WRONG_CLOCK_SECONDS for t in times)
+            is_right = any(t < wall + LIVE_SECONDS for t in times)
         else:
             is_right = _is_backlog(next(iter(senders.values())), wall - newest, now)
         present = wall if is_right else newest  # on the source's clock

@@ -62,6 +62,7 @@ class Report:
     readings: list[PhoneReading] = field(default_factory=list)
     sent: float | None = None  # when the source says that it sent the message
     skipped: Counter[str] = field(default_factory=Counter)  # entries, by cause
+    unread: set[str] = field(default_factory=set)  # a mapping's optional fields that gave nothing
 
     def each(self, entries: Iterable[Any], read: Callable[[Any], None]) -> None:
         """Read a batch. One entry that cannot be read does not cost the others."""
@@ -74,6 +75,12 @@ class Report:
                 read(entry)
             except FAULTS as error:
                 self.skipped[cause_of(error)] += 1
+
+    def skip_before(self, time: float, cause: str) -> None:
+        """Leave out the sightings that are older."""
+        kept = [one for one in self.sightings if one.t is None or one.t >= time]
+        self.skipped += Counter({cause: len(self.sightings) - len(kept)})
+        self.sightings = kept
 
     def see(
         self, receiver: str, address: str, rssi: object, beacon: str | None, t: float | None = None
@@ -176,4 +183,7 @@ def _ibeacon(text: str) -> str | None:
 @lru_cache(maxsize=8_192)
 def receiver_name(text: str) -> str:
     """As it is, but a MAC address in lower case with colons."""
-    return check_name(device_id(text) if len(text) <= 17 and is_device_id(text) else text)
+    try:
+        return check_name(device_id(text) if len(text) <= 17 and is_device_id(text) else text)
+    except FAULTS:
+        raise UnreadableError("its receiver is not a short text without /, + or #") from None

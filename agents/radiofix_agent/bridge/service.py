@@ -11,7 +11,7 @@ from radiofix_agent.bridge.report import Source
 from radiofix_broker.background import repeating
 from radiofix_broker.client.statuses import HEARTBEAT_SECONDS, OFFLINE, online, status_message
 from radiofix_broker.mqtt import Broker, Connection, RefusedError
-from radiofix_schemas.topics import topic
+from radiofix_schemas.topics import every, topic
 
 log = logging.getLogger(__name__)
 
@@ -39,10 +39,12 @@ def run_bridge(
     outgoing = Connection(
         broker,
         on_connect=beat,
+        on_message=lambda status: relay.note_status(status),  # noqa: PLW0108 (it is made next)
         on_refused=refusals.append,
         will=status_message(status_topic, OFFLINE),
     )
     relay = Relay(site, outgoing.publish, mappings=mappings)
+    outgoing.subscribe(every(site, "status/agent"), optional=True)
     incoming = Connection(source or broker, on_message=relay.take, on_refused=refusals.append)
     for topic_filter, reader in relay.routes.filters.items():
         incoming.subscribe(topic_filter, optional=reader.optional)

@@ -28,6 +28,8 @@ def mapping(
     report = source.report(topic.split("/"), payload)
     for cause, count in report.skipped.items():
         typer.echo(f"Skipped {count}, as {cause}.", err=True)
+    for path in sorted(report.unread):
+        typer.echo(f"The field {path} is missing or cannot be read, so it is not used.", err=True)
     if not report.sightings:
         raise RadiofixError(f"the mapping {source.name} finds no sighting in {sample}")
     rows = [

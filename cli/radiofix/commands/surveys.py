@@ -90,7 +90,7 @@ def import_file(
     """Add a survey file to the stored scans. Scans that are there already are not doubled."""
     survey = reading.survey(file)
     with where.open() as store:
-        new = import_survey(store, survey, kind)
+        new = len(import_survey(store, survey, kind))
     typer.echo(
         f"Stored {new:,} scans; {len(survey) - new:,} were there already. "
         "`radiofix surveys refit` makes a model of them."

@@ -15,7 +15,7 @@ _FORMS = "2h ago as 2h (s, m, h, d), ISO text (local unless it has an offset) or
 
 def moment(text: str, time_zone: tzinfo | None = None) -> float:
     """Unix seconds. A date with no offset is in `time_zone`, or else in this machine's."""
-    if match := re.fullmatch(r"(\d+(?:\.\d+)?)([smhd]?)", text):
+    if match := re.fullmatch(r"(?!20\d{6}$)(\d+(?:\.\d+)?)([smhd]?)", text):  # 20261201 is a date
         number = float(match[1])
         if number <= MAX_TIME:
             return time.time() - number * _UNITS[match[2]] if match[2] else number

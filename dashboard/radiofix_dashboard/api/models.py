@@ -16,8 +16,6 @@ from radiofix_store.models import KINDS
 
 router = APIRouter(prefix="/models", tags=["Models"], dependencies=EDITORS)
 
-FIT = "a fit"
-
 
 class StoredModels(BaseModel):
     """A site's models."""
@@ -70,7 +68,7 @@ def start_fit(dashboard: Dashboard, kinds: Sequence[Kind], *, force: bool = Fals
         texts = {"verdict": found.verdict, "basis": " ".join([found.basis, *notes])}
         return Comparison.model_validate(asdict(found) | outcome | texts)
 
-    return dashboard.jobs.start("fit", FIT, work, kind=kinds[-1])
+    return dashboard.jobs.start("fit", "a fit", work, kind=kinds[-1], renaming=force)
 
 
 @router.post("/rollback")

@@ -7,14 +7,14 @@ from fastapi import APIRouter, Depends, Header, HTTPException, Query, Response
 from pydantic import BaseModel, Field
 
 from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep, Upload, takes
-from radiofix_dashboard.api.models import FIT, start_fit
+from radiofix_dashboard.api.models import start_fit
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.limits import MAX_SITE_BYTES
 from radiofix_schemas.names import Label
 from radiofix_schemas.site import Site, SiteFile, image_type
 from radiofix_site import description
 from radiofix_site.plan_pictures import MAX_DRAWING_BYTES, picture_of
-from radiofix_site.renaming import rename_area, rename_floor
+from radiofix_site.renaming import keep_survey_on_its_floor, rename_area, rename_floor
 
 router = APIRouter(prefix="/site", tags=["Site"])
 
@@ -58,6 +58,9 @@ def put_site(dashboard: DashboardDep, body: Upload, before: Unchanged, response:
     """Replace the description. With If-Match, refuse if someone else has changed it since."""
     site = Site.model_validate_json(body)
     site.check_complete()
+    outdated = keep_survey_on_its_floor(dashboard.store, before, site)
+    if outdated:
+        start_fit(dashboard, sorted(outdated), force=True)
     description.save_site(dashboard.store, site, {}, replacing=before)
     response.headers["ETag"] = _etag(site)
 
@@ -71,8 +74,9 @@ def rename(
     If an active model has the name, a fit is started, whose model is activated.
     """
     store = dashboard.store
-    if any(job.subject == FIT and job.state == "running" for job in dashboard.jobs.latest()):
-        raise RadiofixError("a fit is under way, which would keep the old name; wait for it to end")
+    for job in dashboard.jobs.latest():
+        if job.state == "running" and job.task != "weak-spots":
+            raise RadiofixError(f"{job.subject} is under way, and would keep the old name; wait")
     if change.area is not None:
         outdated = rename_area(store, before, change.floor, change.area, change.to)
     elif change.to is not None:

@@ -1,8 +1,9 @@
 """Adding a file to the stored survey."""
 
+import secrets
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query
+from fastapi import APIRouter, Depends, HTTPException, Query
 from pydantic import BaseModel
 
 from radiofix_dashboard import survey_files
@@ -19,6 +20,7 @@ _FILE = takes("application/octet-stream", {"type": "string", "format": "binary"}
 class Imported(BaseModel):
     """Scans that were there already are not doubled."""
 
+    id: str
     scans: int
     new: int
 
@@ -42,4 +44,16 @@ def preview_file(file: Upload, reading: How) -> Preview:
 def import_file(file: Upload, reading: How, dashboard: DashboardDep) -> Imported:
     """Store a file's scans."""
     survey = survey_files.read(file, reading)
-    return Imported(scans=len(survey), new=import_survey(dashboard.store, survey, reading.kind))
+    own, new = secrets.token_hex(8), import_survey(dashboard.store, survey, reading.kind)
+    dashboard.last_import = {own: new}
+    return Imported(id=own, scans=len(survey), new=len(new))
+
+
+@router.delete("/{import_id}", status_code=204)
+def take_back(import_id: str, dashboard: DashboardDep) -> None:
+    """Delete the scans that the last file added."""
+    if (added := dashboard.last_import.get(import_id)) is None:
+        raise HTTPException(404, "only the last import can be taken back; remove its visits")
+    surveys = dashboard.store.surveys
+    surveys.add((), replacing=[s for s in surveys.scans() if (s.device, s.frame.id) in added])
+    dashboard.last_import = {}

@@ -55,5 +55,6 @@ def _check_outlines(site: Site) -> None:
             if not shape.is_valid:
                 raise RadiofixError(
                     f"the outline of {name} on floor {floor.name} crosses itself or encloses"
-                    f" nothing; draw it again ({shapely.is_valid_reason(shape)})"
+                    " nothing; draw it again",
+                    hint=shapely.is_valid_reason(shape),
                 )

@@ -9,7 +9,7 @@ from itertools import groupby
 from radiofix_schemas.limits import MAX_TIME
 from radiofix_schemas.messages import Event
 from radiofix_store.backend import SiteTables
-from radiofix_store.devices import DeviceFacts
+from radiofix_store.devices import DeviceFacts, Facts
 from radiofix_store.history import retention, summing, version_1, writing
 from radiofix_store.history.archive import Archive, HistoryError
 from radiofix_store.history.records import (
@@ -156,13 +156,13 @@ class History:
         return retention.make_room(archive, None if limit is None else int(limit * 2**20))
 
     def erase(self, device: str) -> None:
-        """Remove a device's history, and the usage of any group that has only this device.
+        """Remove a device's history, and the usage of any group of its that no other is in.
 
         Erase its state first, or that would add to it again.
         """
         archive, facts = self.drain(), self._facts.all()
-        own = facts.pop(device).groups if device in facts else ()
-        alone = set(own).difference(*(other.groups for other in facts.values()))
+        own = facts.pop(device, Facts())
+        alone = {*own.groups, *own.former}.difference(*(other.groups for other in facts.values()))
         with archive.transaction() as held:
             summing.sum_up_hours(held)
             held.erase(device)

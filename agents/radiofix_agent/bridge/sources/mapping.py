@@ -23,10 +23,11 @@ from radiofix_schemas.errors import RadiofixError, first_fault
 
 _PLACEHOLDERS = ("{receiver}", "{device}")
 _WHOLE = "."  # as a path, the message itself
+_OUTER = "$."  # starts a path in the message, and not in one of its entries
 
 
 class Mapping(BaseModel):
-    """Fields are paths with dots, looked for in an entry and then in its message."""
+    """Fields are paths with dots. See docs/sources.md for where they are looked for."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -47,6 +48,8 @@ class Mapping(BaseModel):
             raise ValueError("name the receiver's field, or put {receiver} in the topic")
         if not (self.device or self.entries or "{device}" in self.levels):
             raise ValueError("name the device's field, or put {device} in the topic")
+        if self.device and self.device == self.receiver:
+            raise ValueError(f"write the one that is outside the list as {_OUTER}{self.device}")
         return self
 
     @cached_property
@@ -63,8 +66,11 @@ class Mapping(BaseModel):
         message, named = json_of(payload), dict(zip(self.levels, levels, strict=False))
 
         def field(entry: object, path: str | None, *, needed: bool = False) -> Any:  # noqa: ANN401
-            found = _at(entry, path)
-            if (found := _at(message, path) if found is None else found) is None and needed:
+            found = None if (path or "").startswith(_OUTER) else _at(entry, path)
+            # A gateway's message may give its own address and RSSI under the same names.
+            if found is None and (path not in (self.rssi, self.device) or _OUTER in (path or "")):
+                found = _at(message, path)
+            if found is None and needed:
                 raise UnreadableError(f"it has no field {path}")
             return found
 
@@ -81,11 +87,10 @@ class Mapping(BaseModel):
             )
             if device is None:
                 raise UnreadableError("the mapping names no field for the device")
-            beacon, t = (
-                beacon_in(field(entry, self.advertisement)),
-                unix_time(field(entry, self.time)),
-            )
-            report.see(str(receiver), str(device), rssi, beacon, t)
+            advertised, t = field(entry, self.advertisement), unix_time(field(entry, self.time))
+            optional = (self.advertisement, advertised), (self.time, t)
+            report.unread.update(path for path, value in optional if path and value is None)
+            report.see(str(receiver), str(device), rssi, beacon_in(advertised), t)
 
         entries = field(message, self.entries, needed=True) if self.entries else [message]
         if isinstance(entries, dict):  # by device
@@ -120,7 +125,7 @@ def read_mappings(path: Path) -> list[Source]:
 def _at(value: Any, path: str | None) -> Any:  # noqa: ANN401
     if path in (None, _WHOLE):
         return path and value
-    for step in (path or "").split("."):
+    for step in (path or "").removeprefix(_OUTER).split("."):
         if isinstance(value, list) and step.isdecimal() and int(step) < len(value):
             value = value[int(step)]
         else:

@@ -66,6 +66,9 @@ export const coordinates = ({ x, y }) =>
  */
 export const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 
+/** @param {string} a @param {string} b */
+export const sameName = (a, b) => folded(a.trim()) === folded(b.trim());
+
 /**
  * Whether each word of a search is somewhere in a text.
  * @param {string} search @param {string} text

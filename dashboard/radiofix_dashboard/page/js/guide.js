@@ -1,13 +1,14 @@
 // @ts-check
 // The guided survey, made for a phone: pick a device, and tap the room that you are in.
 
-import { byName, count, joined } from "./format.js";
+import { byName, count, floorLabel, joined } from "./format.js";
 import { useLoaded } from "./hooks.js";
 import { icon } from "./icons.js";
 import {
   asChoices,
   empty,
   form,
+  labelled,
   lines,
   link,
   nameField,
@@ -18,7 +19,7 @@ import {
 import { href } from "./route.js";
 import { progress, useJobs } from "./setup/jobs.js";
 import { useSurveyor } from "./setup/surveyor.js";
-import { whichFloor } from "./site.js";
+import { site, whichFloor } from "./site.js";
 import { h } from "./ui.js";
 
 const ADVICE = "Carry it as you usually do. Walk to each corner, and sit where you sit.";
@@ -27,6 +28,12 @@ const ADVICE = "Carry it as you usually do. Walk to each corner, and sit where y
 
 /** @param {Room} a @param {Room} b */
 const byPlace = (a, b) => byName(a.floor ?? "", b.floor ?? "") || byName(a.name, b.name);
+
+function floorField() {
+  const names = site.floors.flatMap(({ name }) => name ?? []);
+  const options = names.map((value) => h("option", { value }, floorLabel(value)));
+  return names.length > 1 && labelled("Floor", h("select", { name: "floor" }, options));
+}
 
 export function Guide() {
   const tags = useLoaded("tags", {}, { revisions: ["tags"] });
@@ -82,8 +89,13 @@ export function Guide() {
         "Tap the room that you are in",
         h(".tiles", rooms.toSorted(byPlace).map(tile)),
         form(
-          ({ room }) => survey(room),
-          h(".row.level", nameField("Another room", "room"), h("button.button", "Start")),
+          ({ room, floor }) => survey(room, floor),
+          h(
+            ".row.level",
+            nameField("Another room", "room"),
+            floorField(),
+            h("button.button", "Start"),
+          ),
         ),
       ),
     ];

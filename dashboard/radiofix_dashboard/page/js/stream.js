@@ -2,6 +2,7 @@
 // The site's live state, kept up to date from the server's stream.
 
 import { get, quietly, url } from "./api.js";
+import { navigate, route } from "./route.js";
 import { series } from "./theme.js";
 
 const MAX_EVENTS = 200;
@@ -67,6 +68,7 @@ function take(frame) {
   clearTimeout(timer);
   timer = setTimeout(lose, SILENCE_SECONDS * 1000);
   skew = frame.now - Date.now() / 1000;
+  const before = live.devices;
   if (frame.whole) Object.assign(live, { devices: new Map(), events: [] });
   for (const device of frame.devices) {
     live.devices.set(device.device, Object.assign(device, { truth: frame.truth?.[device.device] }));
@@ -78,6 +80,8 @@ function take(frame) {
     simulated: Boolean(frame.truth),
     lastFrame: frame.now,
   });
+  const { device: chosen = "" } = route().query;
+  if (before.has(chosen) && !live.devices.has(chosen)) navigate({ device: null }); // it is forgotten
   setStatus("live");
   live.dispatchEvent(new CustomEvent("frame", { detail: frame }));
 }

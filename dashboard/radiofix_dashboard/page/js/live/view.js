@@ -37,11 +37,7 @@ export function LiveView() {
   const { data: detail } = useLoaded(isLocated ? "device" : null, { name: chosen }, { every: 1 });
   const heat = useMemo(() => detail && posterior(detail, floor), [detail, floor, isDark()]);
   useEvery(1, update);
-  useListener(live, "frame", ({ detail: frame }) => {
-    if (!frame.whole) return;
-    if (device && !live.devices.has(device.device)) navigate({ device: null });
-    update();
-  });
+  useListener(live, "frame", ({ detail: frame }) => frame.whole && update());
   useKeys({ Escape: () => choose(null) });
 
   /** @param {string | null} name */

@@ -5,8 +5,8 @@ import { useKeys } from "../hooks.js";
 import { FloorMap } from "../map/map.js";
 import { empty, iconButton } from "../parts.js";
 import { currentFloor } from "../site.js";
-import { h } from "../ui.js";
-import { canUndo, undo } from "./edits.js";
+import { h, useLayoutEffect } from "../ui.js";
+import { canUndo, forgetUndos, undo } from "./edits.js";
 import { progress } from "./jobs.js";
 
 const AXIS_PIXELS = 30;
@@ -25,7 +25,9 @@ const AXIS_PIXELS = 30;
 /** @param {Step} step */
 export function Desk({ work, map = {}, tool, toolbar, shown, onFile, children }) {
   const [floor, active] = [currentFloor(), tool?.active];
-  useKeys({ "Ctrl+z": undo });
+  useKeys({ "Ctrl+z": active?.undoPoint ?? undo });
+  // Undo is for what this step shows, and must not move a plan from under a later survey.
+  useLayoutEffect(forgetUndos, [work.visits.length]);
   /** @type {MapView} */
   const view = {
     overlay:

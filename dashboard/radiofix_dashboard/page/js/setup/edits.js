@@ -3,7 +3,8 @@
 
 import { Refusal, request } from "../api.js";
 import { floorLabel } from "../format.js";
-import { loadSite, nameFor, site } from "../site.js";
+import { navigate, route } from "../route.js";
+import { currentFloor, floorOf, loadSite, nameFor, site } from "../site.js";
 
 const MAX_UNDOS = 100;
 
@@ -38,9 +39,14 @@ export const canUndo = () => undos.at(-1)?.after === site.etag;
 export const undo = () =>
   inTurn(async () => {
     if (!canUndo()) return;
+    const at = site.floors.indexOf(currentFloor());
     await undos[undos.length - 1].undo();
     undos.pop();
+    await loadSite();
+    if (!floorOf(route().query.floor)) navigate({ floor: site.floors[at]?.name });
   });
+
+export const forgetUndos = () => void undos.splice(0);
 
 /**
  * Save what `edit` does to a copy of the description. A plan that it removes is gone for good.
@@ -73,14 +79,14 @@ export const editFloor = (floor, edit) => editSite((all) => edit(floorIn(all, fl
 
 /**
  * Rename a floor, or with an `area` rename or remove that, in the survey and the rules too.
- * @param {{floor: string, area?: string, to: string | null}} change
+ * It is `matched` if the survey has the new name already, which an undo must leave it.
+ * @param {{floor: string, area?: string, to: string | null, matched: boolean}} change
  */
-export const rename = ({ floor, area, to }) =>
+export const rename = ({ floor, area, to, matched }) =>
   inTurn(async () => {
     const before = site.description;
     const after = await send("POST", "site/rename", { floor, area, to });
     const back = area ? { floor, area: to, to: area } : { floor: to, to: floor };
-    const matched = !area && site.floors.some(({ name }) => name === to); // the survey had it before
     const byDrawing = to == null || matched;
     remember(after, () =>
       byDrawing ? send("PUT", "site", before) : send("POST", "site/rename", back),

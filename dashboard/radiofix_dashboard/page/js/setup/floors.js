@@ -2,7 +2,7 @@
 // Adding, renaming, ordering and removing floors, and matching them with a survey's.
 
 import { ask, confirmed, toast } from "../dialogs.js";
-import { floorLabel } from "../format.js";
+import { floorLabel, sameName } from "../format.js";
 import {
   asChoices,
   button,
@@ -32,7 +32,7 @@ export function floorsSection(work) {
   /** @param {string} floor @param {string} to */
   async function renameTo(floor, to) {
     const at = drawn.indexOf(floor);
-    await rename({ floor, to });
+    await rename({ floor, to, matched: [...surveyed].some((name) => name && sameName(name, to)) });
     if (floor === current.name) navigate({ floor: site.description.floors[at]?.name ?? to });
     await work.reload();
   }

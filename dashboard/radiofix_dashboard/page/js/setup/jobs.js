@@ -2,7 +2,7 @@
 // The server's jobs. They outlive a reload, and every editor sees them.
 
 import { call } from "../api.js";
-import { toast } from "../dialogs.js";
+import { confirmed, toast } from "../dialogs.js";
 import { count, sentence } from "../format.js";
 import { useEvery, useLoaded } from "../hooks.js";
 import { bar, button } from "../parts.js";
@@ -47,11 +47,16 @@ function announce({ task, error, result }) {
 }
 
 /** @param {Job} job @param {boolean} [named] Say whose it is. */
-export function progress({ id, subject, stage, share }, named = false) {
+export function progress({ id, task, about, subject, stage, share }, named = false) {
+  const cancel = () => call("DELETE", `jobs/${id}`);
+  const discard = () =>
+    confirmed("Discard this walk?", "Discard", "None of its scans is stored.", cancel);
   return h(
     ".row.grow",
     { key: id, role: "status" },
     h(".meter.grow", h("b", named && `${sentence(subject)}: `, `${stage}…`), bar(share)),
-    button("Cancel", () => call("DELETE", `jobs/${id}`)),
+    // Until a renaming's fit ends, the model has the old name.
+    !about.renaming &&
+      button("Cancel", task === "walk" && about.path.length > 1 ? discard : cancel),
   );
 }

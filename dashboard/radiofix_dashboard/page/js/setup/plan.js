@@ -32,6 +32,9 @@ export function PlanStep({ work }) {
   /** @param {File} file */
   async function upload(file) {
     checkSize(file, MAX_MEGABYTES);
+    const warning = `${file.name} takes its place at the same width. The survey and all that is drawn stay where they are. This cannot be undone.`;
+    if (floor.plan && !(await confirmed("Replace this plan?", "Replace", warning, () => {})))
+      return;
     setUploading(true);
     const sent = await sendPlan(floor, file).finally(() => setUploading(false));
     if (!sent) return;

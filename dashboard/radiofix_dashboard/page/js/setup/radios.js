@@ -20,7 +20,7 @@ import {
 import { currentFloor, site, whichFloor } from "../site.js";
 import { h, useRef, useState } from "../ui.js";
 import { Desk } from "./desk.js";
-import { editFloor, editSite, floorIn } from "./edits.js";
+import { editSite, floorIn } from "./edits.js";
 import { toMillimetre } from "./snap.js";
 import { Tokens } from "./tokens.js";
 import { useTool } from "./tool.js";
@@ -55,7 +55,10 @@ export function RadiosStep({ work }) {
 
   /** @param {string} id @param {Partial<Placed>} changes */
   const put = (id, changes) =>
-    editFloor(floor, (own) => {
+    editSite((description) => {
+      const own = floorIn(description, floor);
+      for (const other of description.floors.filter((one) => one !== own))
+        other.transmitters = other.transmitters?.filter((one) => one.id !== id);
       const old = own.transmitters?.find((one) => one.id === id);
       if (old) Object.assign(old, changes);
       else if (changes.x == null) throw new Refusal("someone else has just removed it");
@@ -81,7 +84,7 @@ export function RadiosStep({ work }) {
       "Place a receiver or access point",
       "Place",
       [nameField("Its address or id", "id", { maxlength: 128 }), nameInput("")],
-      ({ id, name }) => place(id.trim(), name.trim()),
+      ({ id, name }) => place(id.trim().toLowerCase(), name.trim()),
     );
 
   /** @param {string} id */

@@ -3,7 +3,7 @@
 
 import { Refusal } from "../api.js";
 import { ask, confirmed } from "../dialogs.js";
-import { byName, metres, sum } from "../format.js";
+import { byName, metres, sameName, sum } from "../format.js";
 import { distance } from "../map/geometry.js";
 import {
   button,
@@ -16,7 +16,7 @@ import {
   section,
   suggestions,
 } from "../parts.js";
-import { currentFloor, nameFor } from "../site.js";
+import { currentFloor, floorOf, nameFor, site } from "../site.js";
 import { h } from "../ui.js";
 import { Desk } from "./desk.js";
 import { editFloor, rename } from "./edits.js";
@@ -55,6 +55,11 @@ export function RoomsStep({ work }) {
         "surveyed-rooms",
         floor.roomNames.filter((name) => !taken.includes(name)),
       ),
+      site.floors.some((other) => other !== floor && other.roomNames.includes(value)) &&
+        h(
+          "small",
+          `Another floor has a ${value} too. A rule that names no floor stays with that one.`,
+        ),
     ];
     return ask(title, "Save", input, ({ name }) => {
       if (taken.includes(name.trim()))
@@ -92,7 +97,15 @@ export function RoomsStep({ work }) {
     });
 
   /** @param {string} area @param {string | null} to */
-  const renameArea = (area, to) => rename({ floor: nameFor(floor), area, to }).then(work.reload);
+  async function renameArea(area, to) {
+    const visited = work.visits
+      .filter((one) => floorOf(one.floor) === floor)
+      .map((one) => one.room);
+    const others = [...floor.roomNames, ...visited].filter((name) => name && !sameName(name, area));
+    const matched = others.some((name) => name && to && sameName(name, to));
+    await rename({ floor: nameFor(floor), area, to, matched });
+    await work.reload();
+  }
 
   /** @param {Shape} one */
   function remove(one) {

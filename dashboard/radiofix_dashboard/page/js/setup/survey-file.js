@@ -2,8 +2,9 @@
 // Importing a survey file: what was understood, where it lies on the plan, and how to read it.
 
 import { call, checkSize } from "../api.js";
-import { toast } from "../dialogs.js";
+import { confirmed, toast } from "../dialogs.js";
 import { count, floorLabel, KINDS, percent, sentence } from "../format.js";
+import { contains, planCorners } from "../map/geometry.js";
 import { viewport } from "../map/viewport.js";
 import {
   asChoices,
@@ -64,7 +65,7 @@ const OPTIONS = {
 
 /**
  * @typedef {{error: string | null, columns: string[], notes: string[], floors: string[], places: [number, number, string][]}} Preview
- * @typedef {{file: File, reading: Record<string, any>, floors: Fields, preview?: Preview, busy: boolean}} Draft
+ * @typedef {{file: File, reading: Record<string, any>, floors: Record<string, string | undefined>, preview?: Preview, busy: boolean}} Draft
  */
 
 /**
@@ -73,7 +74,20 @@ const OPTIONS = {
  */
 export function useSurveyFile(work, label) {
   const [draft, setDraft] = useState(/** @type {Draft | null} */ (null));
+  const [imported, setImported] = useState(/** @type {{id: string, name: string} | null} */ (null));
   const latest = useRef(0);
+
+  const takeBack = () =>
+    confirmed(
+      `Take back ${imported?.name}?`,
+      "Take back",
+      "The scans that it added are deleted.",
+      async () => {
+        await call("DELETE", `survey/file/${imported?.id}`);
+        setImported(null);
+        await work.reload();
+      },
+    );
 
   /** @param {Draft} next */
   async function read(next) {
@@ -119,7 +133,12 @@ export function useSurveyFile(work, label) {
     return {
       active: false,
       open,
-      panel: section("From a file", advice, fileButton("Choose a survey file", FILES, open)),
+      panel: section(
+        "From a file",
+        advice,
+        fileButton("Choose a survey file", FILES, open),
+        imported && button("Take back the last import", takeBack, { glyph: "undo" }),
+      ),
     };
   }
   const { file, reading, floors, preview, busy } = draft;
@@ -129,11 +148,8 @@ export function useSurveyFile(work, label) {
       floorOf(floors[at] ?? (at || null)) === floor || (!site.floors[0].name && !floor.box),
   );
   const points = places.map(([x, y]) => [x, y]);
-  const box = floor.plan && floor.box;
-  const off = box
-    ? points.filter(([x, y]) => x < box.left || x > box.right || y < box.bottom || y > box.top)
-        .length
-    : 0;
+  const sheet = floor.plan && floor.image && planCorners(floor.plan, floor.image);
+  const off = sheet ? points.filter((point) => !contains([[...sheet, sheet[0]]], point)).length : 0;
   /** @param {object} changes */
   const change = (changes) => read({ ...draft, reading: { ...reading, ...changes } });
 
@@ -144,6 +160,7 @@ export function useSurveyFile(work, label) {
     toast(
       `Stored ${count(stored.new, "scan")}${doubles ? `; ${doubles.toLocaleString()} were there already` : ""}`,
     );
+    setImported(stored.new ? { id: stored.id, name: file.name } : null);
     close();
     await work.reload();
   }
@@ -153,8 +170,7 @@ export function useSurveyFile(work, label) {
     const known = site.floors.flatMap((one) => (one.name && one.name !== name ? [one.name] : []));
     /** @param {string | undefined} to */
     function match(to) {
-      const { [name]: _, ...others } = floors;
-      setDraft(draft && { ...draft, floors: to ? { ...others, [name]: to } : others });
+      setDraft(draft && { ...draft, floors: { ...floors, [name]: to } });
       showFloor(to ?? name);
     }
     /** @type {Choice<string | undefined>[]} */

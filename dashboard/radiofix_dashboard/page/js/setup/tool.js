@@ -54,6 +54,7 @@ export function useTool() {
     },
     /** What it adds to the map and its toolbar, while it is in use. */
     active: drawing && {
+      undoPoint,
       /** Tapping an end again finishes. @param {Point} point */
       tap(point) {
         const { points, closed, taps } = drawing;

@@ -1,10 +1,11 @@
 // @ts-check
 // A week of some rooms' use: its totals, and its heat map.
 
-import { hours, percent, sum } from "../format.js";
+import { hours, sum } from "../format.js";
 import { h } from "../ui.js";
 
 const DAY = new Intl.DateTimeFormat([], { weekday: "short", day: "numeric", timeZone: "UTC" });
+const SHARE = new Intl.NumberFormat([], { style: "percent", maximumSignificantDigits: 2 });
 const LABELLED = 3; // every so many hours
 
 /**
@@ -55,7 +56,9 @@ export function heatTable({ starts }, zones, figure) {
   const most = Math.max(...values.values());
   /** @param {number} value */
   const show = (value) =>
-    isShare ? `${percent(value)} in use` : `${figure.show(value)} ${figure.label.toLowerCase()}`;
+    isShare
+      ? `${SHARE.format(value)} in use`
+      : `${figure.show(value)} ${figure.label.toLowerCase()}`;
   const times = Array.from({ length: 24 }, (_, hour) => String(hour).padStart(2, "0"));
   const rows = [...new Set(starts.map((start) => start.slice(0, 10)))].map((date) => {
     const day = DAY.format(new Date(date));
