@@ -1,4 +1,4 @@
-"""The dashboard with 2,000 moving devices and 500 rooms: alone, with stalled browsers, and in Chromium.
+"""The dashboard with 2,000 devices in 500 rooms: alone, with stalled browsers, and in Chromium.
 
 Simulated walkers' locations, states and events go straight to Mosquitto, once a second each, so
 that no worker competes for the cores. A stalled browser asks for the stream and never reads.
@@ -109,7 +109,7 @@ def _browse(url: str) -> None:
         meter = page.context.new_cdp_session(page)
         meter.send("Performance.enable", {"timeDomain": "threadTicks"})
         page.goto(url)
-        page.get_by_text("Show more").wait_for()
+        page.get_by_text("Show more").first.wait_for()
         before = _page_cpu(meter)
         gaps = np.array(page.evaluate(FRAMES, SECONDS))
         share = (_page_cpu(meter) - before) / SECONDS

@@ -1,9 +1,9 @@
 """A wall screen's memory over a simulated day, in Chromium.
 
-The page is the real one, on a site of 70 rooms. Its stream is replaced by one that gives a frame for
-each second of a day, as fast as the page takes them, and its clock and timers run along. Each of 30
-devices moves every 2 s, and changes room every minute. Every ten minutes one is forgotten, and a new
-one comes. The map is drawn once in a simulated minute.
+The page is the real one, on a site of 70 rooms. Its stream is replaced by one that gives a frame
+for each second of a day, as fast as the page takes them, and its clock and timers run along. Each
+of 30 devices moves every 2 s, and changes room every minute. Every ten minutes one is forgotten,
+and a new one comes. The map is drawn once in a simulated minute.
 """
 
 import tempfile
@@ -34,8 +34,8 @@ function frame() {
         const at = (n + Math.floor((second + 2 * n) / 60)) % 34;
         const [x, y] = [at % 7, Math.floor(at / 7)].map((cell) => 4 * (cell + Math.random()));
         const [floor, room] = ["6", `Room ${at + 1}`];
-        const rest = { presence: "present", seen: now, radius95: 2, zones: [{ floor, name: room }] };
-        devices.push({ device, x, y, floor, room, ...rest });
+        const rest = { presence: "present", seen: now, zones: [{ floor, name: room }] };
+        devices.push({ device, x, y, floor, room, radius95: 2, ...rest });
         if ((second + 2 * n) % 60 < 2)
             events.push({ id: `${n}/${second}`, device, type: "entered", zone: room, t: now });
     }
@@ -82,7 +82,7 @@ def main() -> None:
                 heap = held["JSHeapUsedSize"] / 2**20
                 first = first or heap
                 print(
-                    f"hour {hour:2}: {heap:.2f} MB of heap ({heap / first:.2f} of the first hour's),"
+                    f"hour {hour:2}: {heap:.2f} MB of heap ({heap / first:.2f} of hour 1's),"
                     f" {held['Nodes']:.0f} nodes, {held['JSEventListeners']:.0f} listeners"
                 )
 

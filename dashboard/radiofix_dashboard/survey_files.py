@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel, Field
 
+from radiofix_dashboard.survey_preview import Preview
 from radiofix_estimator.core import Scans
 from radiofix_estimator.surveys import Hints, read_survey
 from radiofix_estimator.surveys.files import load
@@ -42,16 +43,6 @@ class Reading(BaseModel):
         markers = () if self.not_heard is None else [self.not_heard]
         forms = self.rssi, self.decimal, self.time_format
         return Hints(self.columns, self.ignore, markers, self.sheet, not self.no_header, *forms)
-
-
-class Preview(BaseModel):
-    """What was understood, or why the file cannot be read yet."""
-
-    error: str | None = None
-    columns: list[str] = Field(default=[], description="To choose from")
-    notes: list[str] = Field(default=[], description="The first counts what it holds")
-    floors: list[str] = Field(default=[], description="As the file has them")
-    places: list[tuple[float, float, str]] = Field(default=[], description="x, y and that floor")
 
 
 def preview(content: bytes, reading: Reading) -> Preview:

@@ -10,7 +10,6 @@ from scipy.spatial import KDTree
 
 from radiofix_estimator.core import Floats, Scans
 from radiofix_estimator.model import Model
-from radiofix_estimator.surveys import from_frames
 from radiofix_schemas.frames import Kind
 from radiofix_schemas.site import Floor
 from radiofix_site.models import ActiveModels
@@ -38,6 +37,8 @@ class Advice(BaseModel):
 
 def advise(store: Store, models: ActiveModels, kind: Kind, floor: str | None) -> Advice:
     """`floor` is the survey's label, which for a survey with no floors is None."""
+    from radiofix_estimator.surveys import from_frames
+
     stored = [scan for scan in store.surveys.scans(kind) if scan.frame.floor == floor]
     placed = [scan for scan in stored if scan.frame.x is not None]
     if not placed:

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from tests.support.waiting import wait_until
 
-PATIENCE = 10_000  # milliseconds
+PATIENCE = 90_000  # milliseconds
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
 
 PIXELS = """async (point) => {

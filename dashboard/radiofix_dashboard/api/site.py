@@ -14,7 +14,6 @@ from radiofix_schemas.names import Label
 from radiofix_schemas.site import Site, SiteFile, image_type
 from radiofix_site import description
 from radiofix_site.plan_pictures import MAX_DRAWING_BYTES, picture_of
-from radiofix_site.renaming import keep_survey_on_its_floor, rename_area, rename_floor
 
 router = APIRouter(prefix="/site", tags=["Site"])
 
@@ -56,6 +55,8 @@ def get_site(dashboard: DashboardDep, response: Response) -> Site:
 )
 def put_site(dashboard: DashboardDep, body: Upload, before: Unchanged, response: Response) -> None:
     """Replace the description. With If-Match, refuse if someone else has changed it since."""
+    from radiofix_site.renaming import keep_survey_on_its_floor
+
     site = Site.model_validate_json(body)
     site.check_complete()
     outdated = keep_survey_on_its_floor(dashboard.store, before, site)
@@ -73,6 +74,8 @@ def rename(
 
     If an active model has the name, a fit is started, whose model is activated.
     """
+    from radiofix_site.renaming import rename_area, rename_floor
+
     store = dashboard.store
     for job in dashboard.jobs.latest():
         if job.state == "running" and job.task != "weak-spots":

@@ -3,12 +3,11 @@
 import secrets
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, HTTPException, Query
+from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel
 
-from radiofix_dashboard import survey_files
 from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep, Upload, takes
-from radiofix_dashboard.survey_files import Preview, Reading
+from radiofix_dashboard.survey_preview import Preview
 from radiofix_site.surveys import import_survey
 
 router = APIRouter(prefix="/survey/file", tags=["Survey"], dependencies=EDITORS)
@@ -25,26 +24,25 @@ class Imported(BaseModel):
     new: int
 
 
-def _reading(
-    reading: Annotated[str, Query(description="How to read it, as JSON")] = "{}",
-) -> Reading:
-    return Reading.model_validate_json(reading)
-
-
-How = Annotated[Reading, Depends(_reading)]
+How = Annotated[str, Query(description="How to read it, as JSON")]
 
 
 @router.post("/preview", max_body_size=MAX_FILE_BYTES, openapi_extra=_FILE)
-def preview_file(file: Upload, reading: How) -> Preview:
+def preview_file(file: Upload, reading: How = "{}") -> Preview:
     """Say what a CSV or xlsx file is understood to hold, and where its scans lie."""
-    return survey_files.preview(file, reading)
+    from radiofix_dashboard.survey_files import Reading, preview
+
+    return preview(file, Reading.model_validate_json(reading))
 
 
 @router.post("", max_body_size=MAX_FILE_BYTES, openapi_extra=_FILE)
-def import_file(file: Upload, reading: How, dashboard: DashboardDep) -> Imported:
+def import_file(file: Upload, dashboard: DashboardDep, reading: How = "{}") -> Imported:
     """Store a file's scans."""
-    survey = survey_files.read(file, reading)
-    own, new = secrets.token_hex(8), import_survey(dashboard.store, survey, reading.kind)
+    from radiofix_dashboard.survey_files import Reading, read
+
+    how = Reading.model_validate_json(reading)
+    survey = read(file, how)
+    own, new = secrets.token_hex(8), import_survey(dashboard.store, survey, how.kind)
     dashboard.last_import = {own: new}
     return Imported(id=own, scans=len(survey), new=len(new))
 
