@@ -6,7 +6,7 @@ import { isDark } from "../theme.js";
 import { planCorners } from "./geometry.js";
 
 const GRID_PIXELS = 64;
-const FEWEST_LETTERS = 7; // of a shortened line
+const FEWEST_LETTERS = 4;
 
 /**
  * `shade` is how strongly to tint a room or zone, from 0 to 1.
@@ -104,6 +104,7 @@ function drawName(painter, area, ink, atTop) {
  */
 function fitted(name, letters, most) {
   if (name.length <= letters) return [name];
+  if (letters < FEWEST_LETTERS) return [];
   const lines = [""];
   for (const word of name.split(" ")) {
     const longer = `${lines.at(-1)} ${word}`.trim();
@@ -111,6 +112,5 @@ function fitted(name, letters, most) {
       lines[lines.length - 1] = longer;
     else lines.push(word);
   }
-  if (letters < FEWEST_LETTERS && lines.some((line) => line.length > letters)) return [];
   return lines.map((line) => shortened(line, letters));
 }
