@@ -12,9 +12,9 @@ HA := .home-assistant
 demo: .venv/installed
 	$(BIN)/radiofix demo
 
-# Three even on two cores, since many tests mostly wait for a server.
+# Four even on two cores, since many tests mostly wait for a server.
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 3 --dist worksteal
+	$(BIN)/pytest --numprocesses 4 --dist worksteal
 
 lint: .venv/installed-dev node_modules/installed
 	$(BIN)/ruff check .
