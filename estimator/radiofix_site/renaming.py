@@ -1,6 +1,6 @@
 """Renaming a floor or a room, and removing a room, wherever the site has that name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from pydantic import BaseModel
@@ -12,6 +12,7 @@ from radiofix_schemas.names import room_key
 from radiofix_schemas.site import Site
 from radiofix_site.models import ActiveModels
 from radiofix_store import Store
+from radiofix_store.surveys import Surveyed
 
 Labels = tuple[str | None, str | None]
 """A floor and a room."""
@@ -25,15 +26,14 @@ def rename_floor(store: Store, before: Site, old: str, new: str) -> set[Kind]:
     """
     if new != old and any(floor.name == new for floor in before.floors):
         raise RadiofixError(f"there is a floor named {new!r} already")
-    surveyed = {name_key(scan.frame.floor or "") for scan in store.surveys.scans()}
-    if name_key(old) != name_key(new) and {name_key(old), name_key(new)} <= surveyed:
-        raise RadiofixError(f"the survey has a floor named {new!r} already")
+    stored = store.surveys.scans()
+    _refuse_to_merge("floor", old, new, (scan.frame.floor for scan in stored))
     floors = [f.model_copy(update={"name": new}) if f.name == old else f for f in before.floors]
 
     def relabel(floor: str | None, room: str | None) -> Labels:
         return new if _same(floor, old) else floor, room
 
-    return _apply(store, before, Site(floors=floors, earth=before.earth), relabel)
+    return _apply(store, stored, before, Site(floors=floors, earth=before.earth), relabel)
 
 
 def rename_area(store: Store, before: Site, floor: str, old: str, new: str | None) -> set[Kind]:
@@ -48,17 +48,17 @@ def rename_area(store: Store, before: Site, floor: str, old: str, new: str | Non
     for part in ("rooms", "zones"):
         renamed = (area | {"name": new} if area["name"] == old else area for area in own[part])
         own[part] = [area for area in renamed if area["name"]]
-    frames = (scan.frame for scan in store.surveys.scans())
-    surveyed = {name_key(f.room or "") for f in frames if f.floor is None or _same(f.floor, floor)}
-    if new and name_key(old) != name_key(new) and {name_key(old), name_key(new)} <= surveyed:
-        raise RadiofixError(f"the survey has a room named {new!r} already")
+    stored = store.surveys.scans()
+    if new:
+        rooms = (f.room for _, f in stored if f.floor is None or _same(f.floor, floor))
+        _refuse_to_merge("room", old, new, rooms)
     namesakes = sum(area.name == old for f in before.floors for area in (*f.rooms, *f.zones))
 
     def relabel(at: str | None, room: str | None) -> Labels:
         here = _same(at, floor) or (at is None and namesakes == 1)
         return at, new if here and _same(room, old) else room
 
-    kinds = _apply(store, before, Site.model_validate(document), relabel)
+    kinds = _apply(store, stored, before, Site.model_validate(document), relabel)
     for receiver, (room, _) in store.receiver_rooms.all().items():
         if new and namesakes == 1 and room_key(room or "") == room_key(old):
             store.receiver_rooms.put(receiver, new)
@@ -86,8 +86,18 @@ def keep_survey_on_its_floor(store: Store, before: Site, after: Site) -> set[Kin
     return kinds & {kind for kind, _ in models}
 
 
+def _refuse_to_merge(what: str, old: str, new: str, surveyed: Iterable[str | None]) -> None:
+    both = {name_key(old), name_key(new)}
+    if len(both) == 2 and both <= {name_key(name or "") for name in surveyed}:
+        raise RadiofixError(f"the survey has a {what} named {new!r} already")
+
+
 def _apply(
-    store: Store, before: Site, after: Site, relabel: Callable[[str | None, str | None], Labels]
+    store: Store,
+    stored: Sequence[Surveyed],
+    before: Site,
+    after: Site,
+    relabel: Callable[[str | None, str | None], Labels],
 ) -> set[Kind]:
     def changed(part: Part, field: str = "room", *, needs_room: bool = True) -> Part:
         room = getattr(part, field, None)
@@ -95,7 +105,6 @@ def _apply(
         names = {"floor": floor} | ({field: new} if room and (new or not needs_room) else {})
         return part.model_copy(update=names)
 
-    stored = store.surveys.scans()
     pairs = [(one, changed(one.frame, needs_room=one.frame.x is None)) for one in stored]
     pairs = [(one, frame) for one, frame in pairs if frame != one.frame]
     outdated = _outdated(store, relabel, {frame.kind for _, frame in pairs})
