@@ -20,16 +20,23 @@ from PIL import Image
 
 import radiofix
 from radiofix_dashboard.users import Users
+from radiofix_estimator.relearning.refitting import Refit
+from radiofix_estimator.relearning.relearn import relearn
+from radiofix_estimator.relearning.replacing import with_replacements
 from radiofix_estimator.surveys import to_frames
 from radiofix_estimator.tracking.locator import Locator
+from radiofix_estimator.training.receiver_rooms import with_receiver_rooms
 from radiofix_schemas.earth import Earth
 from radiofix_schemas.prior import Prior
 from radiofix_schemas.site import Plan, SiteFile, read_site_file
 from radiofix_store import open_store
 from radiofix_store.backup import write_backup
-from tests.support import servers
+from radiofix_store.restore import restore_backup
+from tests.formats import busy_site
+from tests.support import changing, servers
 from tests.support.fixtures import Stack
 from tests.support.live import OFFICE, Client, RunningWorker, office_scan
+from tests.support.postgres import Postgres
 from tests.support.stored import NOON
 from tests.support.tracks import follow, walks
 
@@ -147,19 +154,33 @@ def write(folder):
         (folder / f"tracks/{tracker.partition(':')[0]}.track").write_bytes(track)
         expected["tracks"][tracker] = continued(folder, tracker, track)[0]
     with servers.Redis() as redis, tempfile.TemporaryDirectory() as scratch:
-        sqlite = Path(scratch, "store.db")
-        for name, url in (("sqlite", f"sqlite:///{sqlite}"), ("redis", redis.url)):
-            with open_store(url) as store:
+        for name, url in (("sqlite", f"sqlite:///{scratch}/store.db"), ("redis", redis.url)):
+            with open_store(url) as store, open_store(url, busy_site.NAME) as busy:
                 _fill(store, url, folder, survey)
-                expected[name] = {"contents": contents(store)}
+                token = busy_site.fill(busy, url, *changing.surveyed())
+                expected[name] = {
+                    "contents": contents(store),
+                    "busy": busy_site.contents(busy),
+                    "unfinished": busy_site.unfinished(busy),
+                    "token": token,
+                }
                 if name == "redis":
                     (folder / "redis.msgpack").write_bytes(dump_redis(redis.client()))
                 else:
                     write_backup(store, folder / "site.backup")
-                    with contextlib.closing(sqlite3.connect(sqlite)) as database:
-                        database.execute("VACUUM INTO ?", [str(folder / "store.db")])
+                    write_backup(busy, folder / "busy.backup")
+                    for file in Path(scratch).glob("*.db"):
+                        with contextlib.closing(sqlite3.connect(file)) as database:
+                            database.execute("VACUUM INTO ?", [str(folder / file.name)])
+                expected[name]["posted"] = busy_site.carry_on(busy, url)
             with servers.Mosquitto() as broker:
                 expected[name]["next"] = next_answers(Stack(broker.url, url))
+        url = f"sqlite:///{scratch}/restored.db"
+        with Postgres() as postgres, open_store(url, busy_site.NAME) as busy:
+            busy.site_settings.change({"history": postgres.url})
+            restore_backup(busy, folder / "busy.backup", replace=True)
+            assert busy_site.history(busy).items() <= expected["sqlite"]["busy"].items()
+            (folder / "history.sql").write_text(busy_site.dump_postgres(postgres.url))
     (folder / "expected.json").write_text(json.dumps(expected, separators=(",", ":")) + "\n")
 
 
@@ -195,6 +216,34 @@ def _models(survey, rng):
         positions = Path(scratch, "transmitters.csv")
         positions.write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
         yield "propagation-unsurveyed", radiofix.fit(positions, "propagation")
+        yield "auto-unsurveyed", radiofix.fit(positions)
+    rooms = {one.id: f"Room {number}" for number, one in enumerate(OFFICE.transmitters[:9])}
+    yield "auto-receivers", with_receiver_rooms(None, rooms)
+    two = survey.take(np.isin(survey.room, sorted({*survey.room} - {""})[:2]))
+    two = radiofix.fit(replace(two, xy=two.xy * np.nan), kind="heard")
+    yield "auto-receivers-surveyed", with_receiver_rooms(two, rooms)
+    yield from _relearnt()
+
+
+def _relearnt():
+    """With every sort of repair; and refitted with later survey scans."""
+    ids = changing.IDS
+
+    def today(scans):
+        names = {ids[1]: "new", ids[4]: ids[7], ids[7]: ids[4], ids[2]: "declared"}
+        scans = changing.louder(changing.without(scans, ids[13:14]), ids[10], 9)
+        return changing.renamed(scans, names)
+
+    model, survey = changing.surveyed(without=tuple(ids[::3]))
+    model = with_replacements(model, [(ids[2], "declared")])
+    model = relearn(model, today(changing.walks()), survey).update
+    yield "auto-repaired", model
+    refit = Refit(model, changing.together(survey, today(changing.walks(seed=4, devices=1))))
+    yield "auto-refitted", refit.repaired(radiofix.fit(refit.survey))
+    # People also walk on a floor that was not surveyed.
+    survey = changing.surveyed()[1]
+    model = radiofix.fit(survey := survey.take(survey.floor == "1"))
+    yield "auto-one-floor", relearn(model, changing.walks(), survey).update or model
 
 
 def _fill(store, url, folder, survey):

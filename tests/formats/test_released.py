@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import psycopg
 import pytest
 
 import radiofix
@@ -12,15 +13,19 @@ from radiofix_dashboard.users import Users
 from radiofix_estimator.core.fixes import Fix
 from radiofix_estimator.methods import METHODS
 from radiofix_schemas.site import read_site_file
+from radiofix_site.tokens import Tokens
 from radiofix_store import open_store
 from radiofix_store.restore import restore_backup
-from tests.formats import specimens
+from tests.formats import busy_site, specimens
 from tests.support.fixtures import Stack
 
 RELEASED = sorted(Path(__file__).with_name("released").iterdir())
 MODELS = sorted(path for release in RELEASED for path in release.glob("models/*.model"))
 PLACE = slice(2, 4)  # the floor and room of a fix
 each_release = pytest.mark.parametrize("release", RELEASED, ids=lambda path: path.name)
+each_with_a_busy_site = pytest.mark.parametrize(
+    "release", [one for one in RELEASED if (one / "busy.backup").exists()], ids=lambda p: p.name
+)
 
 
 def expected(release):
@@ -71,11 +76,22 @@ def assert_nearly_same(found, then):
         assert len(strays) <= 1
 
 
+def assert_same_contents(store, then):
+    """Devices' points of the same time come in any order."""
+    found, then = (
+        each | {"points": sorted(each["points"], key=lambda point: (point[1], point[0]))}
+        for each in (specimens.contents(store), then)
+    )
+    assert found == then
+
+
 @pytest.fixture(params=["sqlite", "redis"])
 def stored(request, release, tmp_path):
     """The URL of a copy of each stored specimen, and what is expected of it."""
     if request.param == "sqlite":
-        url = f"sqlite:///{shutil.copy(release / 'store.db', tmp_path)}"
+        for file in release.glob("*.db"):
+            shutil.copy(file, tmp_path)
+        url = f"sqlite:///{tmp_path / 'store.db'}"
     else:
         redis = request.getfixturevalue("redis")
         specimens.load_redis(redis.client(), (release / "redis.msgpack").read_bytes())
@@ -94,7 +110,7 @@ def test_a_model_keeps_its_id_summary_and_answers(path):
     assert (model.id, model.to_bytes()) == (then["id"], path.read_bytes())
     assert json.loads(json.dumps(model.summary)) == then["summary"]
     found, single = specimens.answers(model, release), then["answers"]["single"]
-    if model.method == "auto":
+    if model.method == "auto" and release.name == "1bd8ec1":
         assert_nearly_same(found, then["answers"])
         return
     assert found["single"] == close_to(single)
@@ -124,7 +140,7 @@ def test_a_site_file_loses_nothing(release):
 def test_a_store_opens_whole(stored):
     url, then = stored
     with open_store(url) as store:
-        assert specimens.contents(store) == then["contents"]
+        assert_same_contents(store, then["contents"])
         assert Users(store).verify("admin", specimens.PASSWORD)
 
 
@@ -142,4 +158,31 @@ def test_a_backup_restores_whole(release, target, tmp_path, request):
         sqlite if target == "sqlite" else request.getfixturevalue("redis").url
     ) as store:
         restore_backup(store, release / "site.backup")
-        assert specimens.contents(store) == expected(release)["sqlite"]["contents"]
+        assert_same_contents(store, expected(release)["sqlite"]["contents"])
+
+
+@each_with_a_busy_site
+def test_rules_webhooks_tokens_and_usage_open_whole_and_carry_on(stored):
+    url, then = stored
+    with open_store(url, busy_site.NAME) as store:
+        assert busy_site.contents(store) == then["busy"]
+        assert busy_site.unfinished(store) == then["unfinished"]
+        assert Tokens(store).holder("sightings", then["token"]) == "gateway"
+        assert busy_site.carry_on(store, url) == then["posted"]
+
+
+@each_with_a_busy_site
+def test_their_backup_restores_whole(release, tmp_path):
+    with open_store(f"sqlite:///{tmp_path / 'store.db'}", busy_site.NAME) as store:
+        restore_backup(store, release / "busy.backup")
+        assert busy_site.contents(store) == expected(release)["sqlite"]["busy"]
+
+
+@each_with_a_busy_site
+def test_history_in_postgresql_opens_whole(release, postgres, tmp_path):
+    with psycopg.connect(postgres.url) as connection:
+        connection.execute((release / "history.sql").read_text())
+    url = f"sqlite:///{shutil.copy(release / 'store.db', tmp_path)}"
+    with open_store(url, busy_site.NAME) as store:
+        store.site_settings.change({"history": postgres.url})
+        assert busy_site.history(store).items() <= expected(release)["sqlite"]["busy"].items()
