@@ -32,6 +32,7 @@ from radiofix_estimator.tracking.walls import Walls
 from radiofix_estimator.training.fitting import fit
 
 POCKET = 15.0  # dB
+OF_TAGS = ("hall", "house", "flat", "tetam")  # the sites whose scans are of fixed receivers
 CLEAR_SECONDS, CLEAR_HITS = 30.0, 0.7  # a stay this long, with this share of scans right, is clear
 MIN_STAYED = 600.0  # seconds of long stays, without which one flap would be many an hour
 FLAP_COST = 0.002  # of hit rate, for one flap an hour
@@ -85,7 +86,7 @@ def measure(model: Model, test: Scans, *, quick: bool = False) -> Figures:
 
 
 def _rooms_only(model: Model, test: Scans, located: Located) -> Texts:
-    """The rooms that `Locator` tracks, without its other filters, which take most of its time."""
+    """The rooms that `filter_rooms` tracks alone. The rest of `Locator` takes most of its time."""
     params, areas = Parameters.read(model.tracking), AreaIndex(model.rooms, {})
     output, posterior = OutputFilter(areas, Walls({}, params), params), located.posterior
     by_scan = areas.totals(posterior.places, posterior.weight, params.negligible)
@@ -154,7 +155,10 @@ def choose(
 
 def main() -> None:
     """Print a line for each recording."""
-    models = [(fit(recording.survey), recording) for recording in recordings()]
+    models = [
+        (fit(one.survey, kind="heard" if one.site in OF_TAGS else "scan"), one)
+        for one in recordings()
+    ]
     gains = {}
     if "--choose" in sys.argv:
         usual = merits(models, {})

@@ -1,12 +1,13 @@
 """Updates a batch of beliefs with one located scan each: position, then floor, then areas."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from radiofix_estimator.core.arrays import Bools, Floats, Ints
 from radiofix_estimator.core.posterior import Located
+from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.tracking.areas import AreaId, AreaIndex
 from radiofix_estimator.tracking.floors_and_rooms import (
     ByArea,
@@ -17,6 +18,7 @@ from radiofix_estimator.tracking.floors_and_rooms import (
     ranked,
     split,
 )
+from radiofix_estimator.tracking.reception import Reception
 from radiofix_estimator.tracking.track import Belief
 from radiofix_estimator.tracking.trackers.base import (
     Estimate,
@@ -37,6 +39,7 @@ class BeliefUpdater:
 
     tracker: Tracker
     areas: AreaIndex
+    reception: Reception | None = None
 
     def step(
         self,
@@ -45,11 +48,12 @@ class BeliefUpdater:
         rows: Ints,
         gaps: Floats,
         ages: Floats,
-        heard: Ints,
+        heard: Scans,
+        offline: Collection[str] = (),
     ) -> list[Belief]:
         """The beliefs after these `rows` of scans, one for each device, which all gave a fix.
 
-        `ages` is the seconds for which each had been cached, and `heard` its number of readings.
+        `ages` is the seconds for which each had been cached. `heard` is all that were located.
         """
         if not before:
             return []
@@ -68,7 +72,8 @@ class BeliefUpdater:
         weight /= weight.sum(axis=1, keepdims=True)
         packed = _pack_places(offsets, weight * (places.floor == floors.argmax(axis=1)[:, None]))
         by_area, by_floor = self.areas.totals(places, weight, params.negligible), floors.tolist()
-        seconds, counts, after = gaps.tolist(), heard.tolist(), []
+        seconds, counts, after, levels = gaps.tolist(), heard.counts[rows].tolist(), [], None
+        blind = self.reception.blind_rooms(offline) if self.reception else ()
         for row, numbers in enumerate(estimate.rows(continued)):
             old, state, kalman_gain = before[row], states[row], numbers[-1]
             rooms, zones = split(self._still_named(old.areas), self.areas.zones)
@@ -77,13 +82,18 @@ class BeliefUpdater:
                 gain = max(kalman_gain, params.min_gain) if rooms else 1.0
                 filtered = blend(rooms, in_rooms, gain, params)
             else:
-                filtered = filter_rooms(rooms, in_rooms, seconds[row], counts[row], params)
+                if self.reception:
+                    filtered, levels = self.reception.step(
+                        rooms, in_rooms, heard.readings(rows[row]), blind, old.levels, seconds[row]
+                    )
+                else:
+                    filtered = filter_rooms(rooms, in_rooms, seconds[row], counts[row], params)
                 gain = kalman_gain = disagreement(rooms, filtered)
             areas = (
                 filtered | blend(zones, in_zones, gain, params) if zones or in_zones else filtered
             )
             floor = ranked(dict(zip(places.floors, by_floor[row], strict=True)), params)
-            stored = self.tracker.name, state, state and packed[row]
+            stored = self.tracker.name, state, state and packed[row], levels
             after.append(Belief(*numbers[:-1], kalman_gain, floor, areas, *stored))
         return after
 

@@ -1,13 +1,14 @@
 """The one step from scans to fixes, shared by the worker and the offline commands."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
 
+from radiofix_estimator.core.arrays import Bools
 from radiofix_estimator.core.cached_readings import SIGNATURE_SLOTS, CachedReadings, minhash
 from radiofix_estimator.core.fixes import Fix, ScanFix
 from radiofix_estimator.core.posterior import Located
@@ -20,6 +21,7 @@ from radiofix_estimator.tracking.areas import AreaIndex, floors_by_label
 from radiofix_estimator.tracking.belief_update import BeliefUpdater
 from radiofix_estimator.tracking.output import OutputFilter
 from radiofix_estimator.tracking.parameters import Parameters
+from radiofix_estimator.tracking.reception import Reception
 from radiofix_estimator.tracking.smoothing import rts_smooth
 from radiofix_estimator.tracking.track import Belief, Output, Track, decode, encode
 from radiofix_estimator.tracking.trackers import make_tracker
@@ -31,6 +33,8 @@ Mode = Literal["single", "track", "smooth"]
 """Each scan alone, with its device's earlier scans, or with its later ones too."""
 
 _NO_FIX = {outside: Fix(outside=outside) for outside in (False, True)}
+# With a floor that is not None, OutputFilter starts a track from its belief and not from its scan.
+_FROM_BELIEF = Output(floor="")
 
 
 class Locator:
@@ -40,7 +44,9 @@ class Locator:
         floors = floors_by_label(site, labelled=bool(model.floors))
         self.model, self._params = model, Parameters.read(model.tracking)
         self._areas, self._walls = AreaIndex(model.rooms, floors), Walls(floors, self._params)
-        self._updater = BeliefUpdater(make_tracker(tracker, self._params), self._areas)
+        self._reception = Reception.of(model, self._params)
+        position = make_tracker(tracker, self._params)
+        self._updater = BeliefUpdater(position, self._areas, self._reception)
         self._output = OutputFilter(self._areas, self._walls, self._params)
 
     @classmethod
@@ -70,6 +76,8 @@ class Locator:
         gap = np.maximum(gaps, 0) + np.array([track.idle for track in before])
         for row in np.flatnonzero(~located.fixed).tolist():
             after[row] = tracks[row] and encode(before[row]._replace(idle=float(gap[row])))
+            if tracks[row] and self._keeps_room(scans.counts[row], gap[row]):
+                fixes[row] = self._output.fix(*before[row][:2], ScanFix(), outside=False)
 
         rows = np.flatnonzero(located.fixed)
         before, gap, signatures = [before[row] for row in rows], gap[rows], minhash(scans)[rows]
@@ -77,12 +85,13 @@ class Locator:
         ages = np.array([track.age for track in before])
         cached = CachedReadings.between(last.reshape(-1, SIGNATURE_SLOTS), signatures, ages, gap)
         beliefs = [track.belief for track in before]
-        beliefs = self._updater.step(beliefs, located, rows, gap, cached.age, scans.counts[rows])
+        beliefs = self._updater.step(beliefs, located, rows, gap, cached.age, scans, offline)
         numbers = np.column_stack([gap, *cached]).tolist()
         for row, track, belief, signature, (seconds, repeated, age) in zip(
             rows.tolist(), before, beliefs, signatures, numbers, strict=True
         ):
-            output = self._output.step(belief, track.output, alone[row], seconds, repeated)
+            shown = _FROM_BELIEF if belief.levels and track.output.floor is None else track.output
+            output = self._output.step(belief, shown, alone[row], seconds, repeated)
             fixes[row] = self._output.fix(belief, output, alone[row], outside=fixes[row].outside)
             after[row] = encode(Track(belief, output, signature.tobytes(), age))
         return fixes, after
@@ -102,28 +111,37 @@ class Locator:
         fixes = [_NO_FIX[outside] for outside in located.outside.tolist()]
         order = TrackOrder.of(scans, located.fixed, tracked=mode != "single")
         repeated, age = CachedReadings.along(minhash(scans), order)
+        updater = replace(self._updater, reception=None) if mode == "single" else self._updater
         beliefs: dict[int, Belief] = {}  # by row; a track's earlier scans come first
         for rows in order.batches():
             progress("Locating", len(beliefs) / len(order.rows))
             before = [beliefs.get(row, Belief()) for row in order.previous[rows].tolist()]
-            gap, heard = order.gap[rows], scans.counts[rows]
-            after = self._updater.step(before, located, rows, gap, age[rows], heard)
+            after = updater.step(before, located, rows, order.gap[rows], age[rows], scans, offline)
             beliefs.update(zip(rows.tolist(), after, strict=True))
         outputs: dict[int, Output] = {}
         starts: dict[int, Output] = {}
         if mode == "smooth":
             floors = len(located.posterior.places.floors)
             rts_smooth(beliefs, order, self._params, floors, self._areas.zones)
-            # A floor that is not None makes OutputFilter start from the smoothed belief.
-            starts = dict.fromkeys(order.previous.tolist(), Output(floor=""))
+            starts = dict.fromkeys(order.previous.tolist(), _FROM_BELIEF)
         for row, belief in beliefs.items():
-            last = outputs.get(int(order.previous[row])) or starts.get(row) or Output()
+            first = _FROM_BELIEF if belief.levels else starts.get(row, Output())
+            last = outputs.get(int(order.previous[row]), first)
             if mode == "smooth":  # steady already: a growing margin would only delay room changes
                 last = last._replace(dwell=0.0)
             output = self._output.step(belief, last, alone[row], order.gap[row], repeated[row])
             fixes[row] = self._output.fix(belief, output, alone[row], outside=fixes[row].outside)
             outputs[row] = output
+        if updater.reception:
+            for row, before_row, idle in _unfixed(scans, located.fixed):
+                if self._keeps_room(scans.counts[row], idle):
+                    kept = beliefs[before_row], outputs[before_row]
+                    fixes[row] = self._output.fix(*kept, ScanFix(), outside=False)
         return fixes
+
+    def _keeps_room(self, readings: int, idle: float) -> bool:
+        """Whether a tag stays in its room through a scan with no fix, `idle` seconds after one."""
+        return bool(self._reception) and not readings and idle <= self._params.max_unheard
 
     def _locate_alone(
         self, scans: Scans, offline: Collection[str], priors: Priors
@@ -149,3 +167,12 @@ class Locator:
         ]
         posterior = replace(located.posterior, best=best)
         return replace(located, posterior=posterior, radius95=radii), alone
+
+
+def _unfixed(scans: Scans, fixed: Bools) -> Iterator[tuple[int, int, float]]:
+    """Each row with no fix, the last in its track that has one, and the seconds between them."""
+    order, last = TrackOrder.of(scans, np.ones_like(fixed)), None
+    for row in order.rows.tolist():
+        last = row if fixed[row] else None if order.previous[row] < 0 else last
+        if last is not None and last != row:
+            yield row, last, scans.time[row] - scans.time[last]

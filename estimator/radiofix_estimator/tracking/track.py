@@ -26,6 +26,13 @@ VERSION = 2
 _HEADER_BYTES = 5
 
 
+class Levels(NamedTuple):
+    """How well a tag is usually heard. It is stored as an array."""
+
+    excess: float | None = None  # dB over what is expected, at the receivers of the rooms it is in
+    means: Mapping[str, float] = {}  # dBm by receiver, since it entered its room
+
+
 class Belief(NamedTuple):
     """The filters' estimate for a device. Its numbers are NaN where there are no coordinates."""
 
@@ -41,6 +48,7 @@ class Belief(NamedTuple):
     tracker: Stored[str, "t"] = ""  # the name of the tracker that wrote `state`
     state: Stored[bytes, "s"] = b""  # one record of that tracker's `layout`
     places: Stored[bytes, "p"] = b""  # float16 rows: x and y relative to this position, and weight
+    levels: Stored[Levels | None, "l"] = None  # only of a tag, with no coordinates
 
 
 class Output(NamedTuple):
@@ -91,7 +99,7 @@ def encode(track: Track) -> bytes:
         kept = kept * 3 // 4
         floors = dict(islice(belief.floors.items(), kept))
         areas = dict(islice(belief.areas.items(), kept))
-        belief = belief._replace(floors=floors, areas=areas, places=b"")
+        belief = belief._replace(floors=floors, areas=areas, places=b"", levels=None)
         output = output._replace(zones=output.zones[:kept])
 
 

@@ -1,0 +1,128 @@
+"""Whether a tag is heard well enough to be in a room. docs/rooms.md gives the rules.
+
+The room model matches a scan at any RSSI offset, so it always names a room: next door if the
+right one's receiver is down, and the nearest if the tag is in none. This checks the RSSI itself.
+"""
+
+import heapq
+import math
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from operator import itemgetter
+from typing import Self
+
+import numpy as np
+
+from radiofix_estimator.methods.auto import Auto
+from radiofix_estimator.methods.auto.database import FingerprintDatabase
+from radiofix_estimator.model import Model
+from radiofix_estimator.tracking.areas import AreaId
+from radiofix_estimator.tracking.floors_and_rooms import ByArea, filter_rooms
+from radiofix_estimator.tracking.parameters import Parameters
+from radiofix_estimator.tracking.track import Levels
+
+Readings = Mapping[str, float]
+
+_UNHEARD = -100.0  # dBm that stand for a receiver's silence
+_FAINT = -85.0  # dBm; a receiver that starts to hear a tag is taken to have heard it so before
+_INSIDE = -80.0  # dBm; a receiver that hears no room this well on average is in none of them
+_KEPT_RECEIVERS = 6  # the loudest, whose mean RSSI a track holds
+
+
+@dataclass(frozen=True)
+class Reception:
+    """The room filter for tags. It adds the state "in no room", which is the room named ""."""
+
+    own: Mapping[AreaId, frozenset[str]]  # of each room that has any, the receivers in it
+    expected: Mapping[AreaId, float]  # dBm at the receiver that hears each room best
+    receivers: frozenset[str]
+    params: Parameters
+
+    @classmethod
+    def of(cls, model: Model, params: Parameters) -> Self | None:
+        """For a model of tags that has rooms and no coordinates."""
+        database = model.fitted.database if isinstance(model.fitted, Auto) else None
+        if model.kind != "heard" or database is None or isinstance(database, FingerprintDatabase):
+            return None
+        heard, rssi = database.predict_rssi(database.places)
+        rssi, rooms = np.where(heard > 1 / 2, rssi, _UNHEARD), database.places.rooms
+        own: dict[AreaId, frozenset[str]] = defaultdict(frozenset)
+        for receiver, by_room in zip(model.transmitters, rssi.T, strict=True):
+            if by_room.max() >= _INSIDE and receiver not in model.absent:
+                own[rooms[by_room.argmax()]] |= {receiver}
+        # A survey may be made beside a receiver, and a guess is: the far corner must count too.
+        expected = np.minimum(rssi.max(axis=1), params.room_rssi).tolist()
+        by_room = dict(zip(rooms, expected, strict=True))
+        return cls(dict(own), by_room, frozenset(model.transmitters), params)
+
+    def blind_rooms(self, offline: Collection[str]) -> list[AreaId]:
+        """Those whose own receivers are all offline."""
+        return [room for room, own in self.own.items() if all(one in offline for one in own)]
+
+    def step(
+        self,
+        old: ByArea,
+        scan: ByArea,
+        readings: Readings,
+        blind: Collection[AreaId],
+        levels: Levels | None,
+        gap: float,
+    ) -> tuple[dict[AreaId, float], Levels]:
+        """`filter_rooms`, with the `scan`'s probabilities weighed by how well the tag is heard."""
+        rssi = {name: value for name, value in readings.items() if name in self.receivers}
+        levels, current = levels or Levels(), next(iter(old), None)
+        if not (rssi and scan):
+            return filter_rooms(old, scan, gap, len(readings), self.params), levels
+        blind = {room for room in blind if self.own[room].isdisjoint(rssi)}
+        seen = {room: p for room, p in scan.items() if room not in blind}
+        best, fit = max(seen or scan, key=scan.__getitem__), 0.0
+        if seen:
+            fit = self._fit(best, rssi, levels, degraded=bool(blind), kept=current in blind)
+        if seen and best not in self.own:  # it is always faint, so only the survey can tell
+            fit *= seen[best] / (seen[best] + sum(scan.get(room, 0.0) for room in blind))
+        weights = {room: fit * p / seen[best] for room, p in seen.items()}
+        nowhere = (current or best)[0], ""
+        weights[nowhere] = 1 - fit
+        if current in blind:
+            weights |= {current: 1 - fit, nowhere: (1 - fit) / 2}
+        rooms = filter_rooms(old, weights, gap, len(readings), self.params)
+        room = next(iter(rooms))
+        if room[1]:
+            levels = self._learnt(levels, room, rssi, gap, entered=room != current)
+        return rooms, levels
+
+    def _fit(
+        self, room: AreaId, rssi: Readings, levels: Levels, *, degraded: bool, kept: bool
+    ) -> float:
+        """The probability that a tag so loud is in a room: a logistic of its least margin in dB.
+
+        It is `degraded` while any room is blind, and `kept` while the tag is in such a room.
+        """
+        p, expected = self.params, self.expected.get(room, self.params.room_rssi)
+        (nearest, loudest), *others = heapq.nlargest(2, rssi.items(), key=itemgetter(1))
+        excess, weak = loudest - expected, levels.excess or 0.0
+        # A pocket weakens all receivers alike, so one still leads. From outside, none does.
+        lead = min(loudest - (others[0][1] if others else _UNHEARD), p.max_lead)
+        margin = excess + lead + max(p.faint_margin, p.lone_margin - weak)
+        if len(self.receivers) == 1:
+            margin = excess + p.lone_margin
+        if degraded and room in self.own:  # the one that is down might lead by more
+            margin = min(margin, excess + lead / 2 + p.blind_margin - min(weak, 0.0))
+        if kept:
+            before = levels.means.get(nearest, _UNHEARD)
+            margin = min(margin, loudest - min(before, p.room_rssi) - p.rise)
+        return (1 + math.tanh(margin / p.margin_scale / 2)) / 2
+
+    def _learnt(
+        self, levels: Levels, room: AreaId, rssi: Readings, gap: float, *, entered: bool
+    ) -> Levels:
+        """With a scan that was made in a room. Both are moving averages."""
+        gain, own = min(gap / self.params.level_time, 1 / 2), self.own.get(room, frozenset())
+        means, excess = dict(rssi if entered else levels.means), levels.excess
+        for name, value in rssi.items():
+            before = means.get(name, value if name in own else min(value, _FAINT))
+            means[name] = before + gain * (value - before)
+        if inside := [rssi[name] - self.expected[room] for name in own if name in rssi]:
+            excess = max(inside) if excess is None else excess + gain * (max(inside) - excess)
+        return Levels(excess, dict(heapq.nlargest(_KEPT_RECEIVERS, means.items(), itemgetter(1))))
