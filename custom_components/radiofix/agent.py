@@ -20,7 +20,7 @@ MAX_NAME_LENGTH = 64
 
 
 class Agent:
-    """Nothing is queued while the broker is away, and nothing is sent of any other device."""
+    """Nothing is queued while the broker is away, and of other devices only a count is sent."""
 
     def __init__(self, hass: HomeAssistant, site: str, devices: Callable[[], list[Device]]) -> None:
         self._hass, self._site, self._devices = hass, site, devices
@@ -51,9 +51,9 @@ class Agent:
             self._heartbeat_at = self._polled + HEARTBEAT_SECONDS
             await self._publish_statuses(rooms)
             await self.enrol()
-        for name, rssi in heard.items():
-            if rssi:
-                frame = {"v": 1, "t": time.time(), "age": 0.0, "rssi": rssi}
+        for name, (rssi, others) in heard.items():
+            if rssi or others:  # their number tells a quiet room from a deaf proxy
+                frame = {"v": 1, "t": time.time(), "age": 0.0, "rssi": rssi, "others": others}
                 await self._publish(f"heard/{name}", msgpack.packb(frame))
 
     async def enrol(self) -> None:

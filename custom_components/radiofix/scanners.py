@@ -13,16 +13,21 @@ _LEVELS = range(-126, 0)  # dBm; 127, 0 and -127 stand for none
 
 def heard_since(
     scanner: BaseHaScanner, since: float, identifier: Identifier, wanted: Collection[str]
-) -> dict[str, int]:
-    """The RSSI of each wanted id. A scanner keeps its last packets for minutes, even restarted."""
-    heard = {}
+) -> tuple[dict[str, int], int]:
+    """The RSSI of each wanted id, and the number of other devices.
+
+    A scanner keeps its last packets for minutes, even restarted.
+    """
+    heard, others = dict[str, int](), 0
     for address, time in scanner.discovered_device_timestamps.items():
         if time > since and (found := scanner.get_discovered_device_advertisement_data(address)):
             advert = found[1]
-            for one in identifier.ids(address, advert.manufacturer_data, advert.service_data):
-                if one in wanted and advert.rssi in _LEVELS:
-                    heard[one] = advert.rssi
-    return heard
+            ids = identifier.ids(address, advert.manufacturer_data, advert.service_data)
+            own = [one for one in ids if one in wanted]
+            others += not own
+            if advert.rssi in _LEVELS:
+                heard |= dict.fromkeys(own, advert.rssi)
+    return heard, others
 
 
 def area_of(hass: HomeAssistant, scanner: BaseHaScanner) -> str | None:

@@ -59,6 +59,9 @@ class PresenceState(
     is_tag: bool = False  # that scan was merged from receivers' reports
     blind_until: float = 0.0  # the last time since that scan at which nothing could have heard it
     usual_interval: float = 0.0  # before the last long silence, which a backlog may yet explain
+    sleep: float = 0.0  # seconds of the silences between its short wakes; 0 if it has none
+    last_silence: float = 0.0  # seconds of the last long one,
+    woke_at: float = 0.0  # and when that ended
 
     @property
     def unknown(self) -> bool:
@@ -79,6 +82,8 @@ class ReceiverWindow(Struct, rename={"last_t": "t", "held_rssi": "held", "before
     repeats: dict[str, tuple[float, int]] = field(default_factory=dict)
     # The receivers that heard it before it last fell silent.
     before_pause: Sequence[str] = field(default_factory=list)
+    # Those of its usual receivers for which the open window waits, as it follows a silence.
+    awaited: Sequence[str] = field(default_factory=list)
 
 
 class Backlog(Struct):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from radiofix_store.backend import KeyValueStore
 
 RECEIVERS, CLASHES, PARTS, FORGOTTEN = "receivers", "clashes", "parts", "forgotten"
+DELIVERIES = "deliveries"
 
 
 class LastSeen(NamedTuple):
@@ -16,15 +17,39 @@ class LastSeen(NamedTuple):
     online: bool
 
 
+class Delivery(NamedTuple):
+    """A receiver's readings a second, of all devices and of strangers, at its last live frame."""
+
+    t: float = 0.0  # of that frame, in Unix seconds
+    recent: float = 0.0
+    usual: float = 0.0
+    recent_strangers: float = 0.0
+    usual_strangers: float = 0.0
+    age: float = 0.0  # seconds for which it has been watched
+    lull: float = 0.0  # seconds of its longest recent silence that was no fault
+    varied: float = 0.0  # when some device's RSSI last changed, in Unix seconds
+
+
 class Health:
     """When each part last reported, which names two agents share, and what is to be cleared."""
 
     def __init__(self, kv: KeyValueStore) -> None:
         self._kv = kv
 
-    def note_receivers(self, reported: Mapping[str, float | None]) -> None:
-        """Note when receivers reported, in Unix seconds, or forget them with None."""
-        self._note(RECEIVERS, reported)
+    def note_receivers(
+        self, reported: Mapping[str, float | None], deliveries: Mapping[str, Delivery] | None = None
+    ) -> None:
+        """Note when receivers reported, in Unix seconds, and how much. None forgets one."""
+        cells = _cells(RECEIVERS, reported)
+        cells |= {
+            (DELIVERIES, n): json.dumps(one).encode() for n, one in (deliveries or {}).items()
+        }
+        cells |= {(DELIVERIES, name): None for name, time in reported.items() if time is None}
+        self._kv.write(cells, durable=False)
+
+    def deliveries(self) -> dict[str, Delivery]:
+        """By receiver."""
+        return {name: Delivery(*json.loads(text)) for name, text in self._kv.items(DELIVERIES)}
 
     def receivers(self) -> dict[str, float]:
         """When each receiver last reported."""
@@ -59,5 +84,8 @@ class Health:
         return [name for name, _ in self._kv.items(FORGOTTEN)]
 
     def _note(self, table: str, times: Mapping[str, float | None]) -> None:
-        cells = {(table, n): None if t is None else repr(t).encode() for n, t in times.items()}
-        self._kv.write(cells, durable=False)
+        self._kv.write(_cells(table, times), durable=False)
+
+
+def _cells(table: str, times: Mapping[str, float | None]) -> dict[tuple[str, str], bytes | None]:
+    return {(table, n): None if t is None else repr(t).encode() for n, t in times.items()}

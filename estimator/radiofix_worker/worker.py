@@ -336,5 +336,6 @@ class Worker:
         refusal = self._connection.problem
         problem = self._breaker.problem or (str(refusal) if refusal else None)
         for name, site in self._sites.items():
-            facts = self.metrics, site.pipeline.snapshots.current.model_ids(), problem
-            self._connection.publish(status.online(name, self.name, self._clocks.wall(), *facts))
+            models, deaf = site.pipeline.snapshots.current.model_ids(), self._receivers[name].deaf
+            own = name, self.name, self._clocks.wall(), self.metrics
+            self._connection.publish(status.online(*own, models=models, deaf=deaf, problem=problem))

@@ -80,6 +80,9 @@ class HeardFrame(ScanFrame):
     rssi: Annotated[_RawRssi, AfterValidator(_spell_ids)] = Field(
         description="RSSI in dBm by device"
     )
+    others: int | None = Field(
+        default=None, ge=0, le=100_000, description="How many more it heard, and leaves out"
+    )
 
 
 class _Placed(Frame):

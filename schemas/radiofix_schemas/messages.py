@@ -168,3 +168,6 @@ class Status(_Part):
         default=None, description="Workers: scans answered since it started"
     )
     models: dict[str, str] | None = Field(default=None, description="Workers: model id by kind")
+    deaf: list[str] | None = Field(
+        default=None, description="Workers: receivers that deliver far less than is usual for them"
+    )

@@ -29,15 +29,17 @@ STATE = DeviceState(
     wall_offset=-60.0,
     ordering=Ordering(1.0, 2, "boot", ["before"], 0.5, 3, (1, 2.0, 3, 4.0, 1.5), 5.0),
     clock=SenderClock(1.0, (3.0, 4.0, 5.0), 6.0),
-    presence=PresenceState("stale", 6.0, 7.0, "1", "Lab", ZONES, 9.0, True, 6.5, 2.0),
-    window=replace(WINDOW, repeats={"lab": (4.0, 2)}, before_pause=["hall"]),
+    presence=PresenceState(
+        "stale", 6.0, 7.0, "1", "Lab", ZONES, 9.0, True, 6.5, 2.0, 3.0, 4.0, 5.0
+    ),
+    window=replace(WINDOW, repeats={"lab": (4.0, 2)}, before_pause=["hall"], awaited=["lab"]),
     trail=TRAIL,
     backlog=Backlog(1.0, [2.0], (3.0, 4.0), (5.0, 6.0), 7.0, b"old", ["hall"], TRAIL, WINDOW),
 )
 CONVERTED = DeviceState(
     *(7, b"track", b"location", b"fix"),
     ordering=replace(STATE.ordering, boot_at=0.0, late_run=None),
-    presence=replace(STATE.presence, blind_until=0.0, usual_interval=0.0),
+    presence=PresenceState("stale", 6.0, 7.0, "1", "Lab", ZONES, 9.0, True),
     window=WINDOW,
     trail=Trail(last=6.0, zones=ZONES, span_since=6.0),
 )
@@ -85,11 +87,12 @@ def test_the_keys_change_only_with_the_version():
     assert stored["v"] == 3
     assert {key: " ".join(part) for key, part in stored.items() if isinstance(part, dict)} == {
         "ordering": "t checksum boot boots boot_at seq late_run received_at",
-        "presence": "status fix_at interval floor room zones republish_at tag blind usual",
+        "presence": "status fix_at interval floor room zones republish_at tag blind usual"
+        " sleep last_silence woke_at",
         "clock": "offset lag_run lag",
         "trail": "last point follows t zones since gaps",
         "backlog": "due newest void last interval track receivers trail window",
-        "window": "reports closes_at t held repeats before",
+        "window": "reports closes_at t held repeats before awaited",
     }
     keys = "rev track location last_fix wall_offset v ordering presence clock trail backlog window"
     assert stored.keys() == set(keys.split())

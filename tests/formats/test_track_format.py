@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from radiofix_estimator.tracking import make_tracker
-from radiofix_estimator.tracking.track import Belief, Output, Track, decode, encode
+from radiofix_estimator.tracking.track import Belief, Levels, Output, Track, decode, encode
 from radiofix_estimator.tracking.trackers import TRACKERS
 from tests.formats import specimens
 
@@ -27,6 +27,7 @@ TRACK = Track(
         tracker="mean",
         state=b"state",
         places=b"places",
+        levels=Levels(-3.0, {"hall": -60.0}),
     ),
     Output(
         x=7.0,
@@ -56,6 +57,7 @@ DOCUMENT = {
     "t": "mean",
     "s": b"state",
     "p": b"places",
+    "l": (-3.0, {"hall": -60.0}),
     "X": 7.0,
     "Y": 8.0,
     "E": 9.0,
@@ -126,7 +128,7 @@ def test_version_1_keeps_every_value_and_gains_the_name_of_its_tracker(name):
     data = released(name)
     belief, output, *rest = msgpack.unpackb(data[5:], use_list=False, strict_map_key=False)
     track = decode(data)
-    assert track == ((*belief[:9], name, *belief[9:]), (*output, 0.0), *rest)
+    assert track == ((*belief[:9], name, *belief[9:], None), (*output, 0.0), *rest)
     assert decode(encode(track)) == track
 
 

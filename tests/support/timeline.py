@@ -21,13 +21,14 @@ from tests.support.stored import NOON
 class Timeline:
     """Times are seconds from NOON. `wait` does whatever falls due on the way."""
 
-    def __init__(self, store):
+    def __init__(self, store, heard=None):
         self.store, self._table = store, store.tracks.table
         self.now = self.resumed = self.wall_step = 0.0
         self.down = set()  # receivers
         self.events, self.answers, self.states = [], [], defaultdict(list)
         self.clashes, self.feeds = set(), False
-        locators = {kind: Locator(office_model(kind=kind)) for kind in ("scan", "heard")}
+        models = [heard] if heard else [office_model(kind=kind) for kind in ("scan", "heard")]
+        locators = {model.kind: Locator(model) for model in models}
         self._snapshot, self._deadlines = SiteSnapshot(locators=locators), {}
         self.follow_settings()
 
@@ -56,7 +57,7 @@ class Timeline:
 
     def run(self, device, inputs):
         update = DeviceUpdate(device, self._table.read([device])[0], inputs, self._moment())
-        locate_and_track([update], self._snapshot, self.down)
+        locate_and_track([update], self._snapshot, self._offline())
         self._commit(update.finish(crowded=False, enrolled=False))
         self.events += [json.loads(event) for event in update.events]
         self.answers += [json.loads(answer) for _, answer in update.answers]
@@ -88,6 +89,9 @@ class Timeline:
 
     def _t(self, made):
         return NOON + (self.now + self.wall_step if made is None else made)
+
+    def _offline(self):
+        return self.down
 
     def _moment(self):
         now, resumed = NOON + self.now, NOON + self.resumed

@@ -14,7 +14,7 @@ from radiofix_broker.mqtt import Broker, Message
 from radiofix_schemas import topics
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import FrameError, Kind, ScanFrame, decode
-from radiofix_schemas.liveness import Heartbeat, condition
+from radiofix_schemas.liveness import Heartbeat, condition, deaf_receivers
 from radiofix_schemas.progress import Progress
 
 TAG_SETTLE_SECONDS = 15.0  # ESPresense smooths each RSSI over this long
@@ -90,9 +90,11 @@ class Capture:
         """At each scan or tick: any fresh scan, and the required receivers that are down."""
         receivers, backlog, checked_at = _Receivers(), _BacklogFilter(), -math.inf
         filters = [topics.topic(site, "scan" if self.kind == "scan" else "merged", self.device)]
+        workers = topics.every(site, "status/worker")
         if self.kind == "heard":
             filters[:0] = topics.every(site, "status/receiver"), topics.every(site, "status/bridge")
-        with listening(broker, *filters) as messages:
+            filters.insert(0, workers)
+        with listening(broker, *filters, optional=[workers]) as messages:
             while not self.stop.is_set():
                 message, now, frame = next(messages), time.monotonic(), None
                 if message and message.topic == filters[-1]:
@@ -130,7 +132,9 @@ class _Receivers:
 
     def down(self, required: Callable[[str], bool]) -> list[str]:
         heartbeats = self._statuses.of("status/receiver").items()
-        return sorted(one.name for key, one in heartbeats if not self._up(one) and required(key))
+        deaf = deaf_receivers(self._statuses.of("status/worker").values(), self._clock())
+        down = ((key, one) for key, one in heartbeats if key in deaf or not self._up(one))
+        return sorted(one.name for key, one in down if required(key))
 
     def _up(self, heartbeat: Heartbeat) -> bool:
         """No status names its bridge, so after any dies, each must be heard from again."""

@@ -2,7 +2,7 @@
 
 import contextlib
 import queue
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from radiofix_broker.mqtt import Broker, Connection, Message
 from radiofix_schemas.frames import ScanFrame
@@ -18,8 +18,13 @@ def is_live(frame: ScanFrame) -> bool:
 
 
 @contextlib.contextmanager
-def listening(broker: Broker, *topic_filters: str) -> Iterator[Iterator[Message | None]]:
-    """An endless stream of the messages, with None after each TICK_SECONDS of silence."""
+def listening(
+    broker: Broker, *topic_filters: str, optional: Collection[str] = ()
+) -> Iterator[Iterator[Message | None]]:
+    """An endless stream of the messages, with None after each TICK_SECONDS of silence.
+
+    The broker may refuse those of the filters that are `optional`.
+    """
     arrived: queue.Queue[Message] = queue.Queue(MAX_WAITING)
 
     def keep(message: Message) -> None:
@@ -35,6 +40,6 @@ def listening(broker: Broker, *topic_filters: str) -> Iterator[Iterator[Message 
 
     connection = Connection(broker, on_message=keep)
     for topic_filter in topic_filters:
-        connection.subscribe(topic_filter)
+        connection.subscribe(topic_filter, optional=topic_filter in optional)
     with connection:
         yield messages()

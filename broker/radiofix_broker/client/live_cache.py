@@ -123,7 +123,8 @@ class LiveCache:
 
 def _has_fix(location: Location) -> bool:
     fresh = not location.late and location.age is None
-    return fresh and (location.x is not None or location.room is not None)
+    room = location.room or (location.scan and location.scan.room)  # a tag can be in no room
+    return fresh and (location.x is not None or bool(room))
 
 
 def _with_location(marker: Marker, location: Location, now: float) -> Marker:

@@ -12,7 +12,7 @@ from radiofix_broker.client.statuses import Statuses
 from radiofix_broker.mqtt import Connection, Message, clear_retained
 from radiofix_schemas import topics
 from radiofix_schemas.frames import ScanFrame, encode
-from radiofix_schemas.liveness import RUNNING, condition
+from radiofix_schemas.liveness import RUNNING, condition, deaf_receivers
 from radiofix_schemas.messages import Status
 from radiofix_sinks import retained_topics
 from radiofix_site.models import ActiveModels
@@ -47,9 +47,11 @@ class BrokerCheck:
             if models:  # one that was just pushed shows only in each worker's next status
                 _wait(lambda: all(one.models == models for one in self._workers().values()))
             yield from check_workers(self._workers(), models, time.time())
+            deaf = deaf_receivers(self._statuses.of("status/worker").values(), time.time())
             for channel in ("status/bridge", "status/receiver", "status/agent"):
                 role, heartbeats = channel.removeprefix("status/"), self._statuses.of(channel)
-                yield from check_senders(role, heartbeats.values(), time.time())
+                own = deaf if role == "receiver" else ()
+                yield from check_senders(role, heartbeats.values(), time.time(), own)
             if any("scan" in (one.models or ()) for one in self._workers().values()):
                 yield self._round_trip(active.store if active else None)
 

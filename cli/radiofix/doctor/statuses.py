@@ -1,14 +1,19 @@
 """Checks on what workers, agents, receivers and bridges say of themselves."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from radiofix.doctor.finding import Finding, fault, note, ok, some
 from radiofix_schemas.frames import Kind
 from radiofix_schemas.liveness import Heartbeat, condition
 from radiofix_schemas.messages import Status
+from radiofix_schemas.names import transmitter_id
 
-_PROBLEMS = {"offline": "offline", "silent": "no recent heartbeat, or a clock that is behind"}
+_PROBLEMS = {
+    "offline": "offline",
+    "silent": "no recent heartbeat, or a clock that is behind",
+    "deaf": "deaf, reporting far less than usual or nothing: check the power, or restart",
+}
 MAX_CLOCK_LEAD = 5.0  # seconds; history's times are those of whichever worker has the scan
 
 
@@ -37,11 +42,19 @@ def check_workers(
             yield note(f"worker {name} has dropped {status.dropped:,} frames: its log says why")
 
 
-def check_senders(role: str, heartbeats: Iterable[Heartbeat], now: float) -> Iterator[Finding]:
+def check_senders(
+    role: str, heartbeats: Iterable[Heartbeat], now: float, deaf: Collection[str] = ()
+) -> Iterator[Finding]:
     """Agents, receivers or bridges, grouped by their problem. No receiver at all is a fault."""
     by_problem = defaultdict(list)
+    unlisted = {*deaf}  # a receiver need send no status
     for each in heartbeats:
-        by_problem[_PROBLEMS.get(condition(each, now), each.status.problem)].append(each.name)
+        key = transmitter_id(each.name) if deaf else each.name
+        unlisted.discard(key)
+        found = condition(each, now, deaf=key in deaf)
+        by_problem[_PROBLEMS.get(found, each.status.problem)].append(each.name)
+    if unlisted:
+        by_problem[_PROBLEMS["deaf"]] += sorted(unlisted)
     for problem, names in by_problem.items():
         who = f"{role}{'s' * (len(names) > 1)} {some(names)}"
         yield note(f"{who}: {problem}") if problem else ok(f"{who}: online")

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from radiofix_broker.mqtt import clear_retained
 from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
 from radiofix_schemas.frames import Kind
-from radiofix_schemas.liveness import Condition, condition
+from radiofix_schemas.liveness import Condition, condition, deaf_receivers
 from radiofix_schemas.messages import Status
 from radiofix_schemas.names import Name, transmitter_id
 from radiofix_schemas.topics import STATUS_CHANNELS, topic
@@ -54,15 +54,18 @@ def get_health(dashboard: DashboardDep) -> Health:
     """What each part last reported."""
     now, store = time.time(), dashboard.store
     parts, seen = [], store.health.parts()
+    deaf = deaf_receivers(dashboard.feed.statuses.of("status/worker").values(), now)
     for channel in STATUS_CHANNELS:
         kind, heartbeats = channel.removeprefix("status/"), dashboard.feed.statuses.of(channel)
         reports = store.health.receivers() if kind == "receiver" else {}
         last = {name: one.t for (own, name), one in seen.items() if own == kind}
         for key in sorted({*heartbeats, *reports, *last}):
             name, status, at = heartbeats.get(key) or (key, Status(online=key in reports), None)
-            state = condition(heartbeats.get(key), now, reports.get(key, 0.0))
+            is_deaf = kind == "receiver" and key in deaf
+            state = condition(heartbeats.get(key), now, reports.get(key, 0.0), deaf=is_deaf)
             state = "offline" if state == "silent" and not status.online else state
             at = max(filter(None, (at, reports.get(key), last.get(key))), default=None)
+            at = reports.get(key) if state == "deaf" else at  # its status goes on being renewed
             parts.append(Part(kind=kind, name=name, condition=state, reported=at, **dict(status)))
     serving = [store.models.find(model.id) for model in dashboard.models.all().values()]
     return Health(parts=parts, models=serving, concerns=[one.text for one in concerns(store)])

@@ -73,7 +73,7 @@ class BeliefUpdater:
         packed = _pack_places(offsets, weight * (places.floor == floors.argmax(axis=1)[:, None]))
         by_area, by_floor = self.areas.totals(places, weight, params.negligible), floors.tolist()
         seconds, counts, after, levels = gaps.tolist(), heard.counts[rows].tolist(), [], None
-        blind = self.reception.blind_rooms(offline) if self.reception else ()
+        outage = self.reception and self.reception.outage(offline)
         for row, numbers in enumerate(estimate.rows(continued)):
             old, state, kalman_gain = before[row], states[row], numbers[-1]
             rooms, zones = split(self._still_named(old.areas), self.areas.zones)
@@ -82,9 +82,9 @@ class BeliefUpdater:
                 gain = max(kalman_gain, params.min_gain) if rooms else 1.0
                 filtered = blend(rooms, in_rooms, gain, params)
             else:
-                if self.reception:
+                if self.reception and outage:
                     filtered, levels = self.reception.step(
-                        rooms, in_rooms, heard.readings(rows[row]), blind, old.levels, seconds[row]
+                        rooms, in_rooms, heard.readings(rows[row]), outage, old.levels, seconds[row]
                     )
                 else:
                     filtered = filter_rooms(rooms, in_rooms, seconds[row], counts[row], params)

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from operator import itemgetter
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -28,6 +28,13 @@ _UNHEARD = -100.0  # dBm that stand for a receiver's silence
 _FAINT = -85.0  # dBm; a receiver that starts to hear a tag is taken to have heard it so before
 _INSIDE = -80.0  # dBm; a receiver that hears no room this well on average is in none of them
 _KEPT_RECEIVERS = 6  # the loudest, whose mean RSSI a track holds
+
+
+class Outage(NamedTuple):
+    """The receivers that work, and the rooms that have none of them."""
+
+    blind: Collection[AreaId]  # rooms whose own receivers are all offline
+    working: frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -56,16 +63,17 @@ class Reception:
         by_room = dict(zip(rooms, expected, strict=True))
         return cls(dict(own), by_room, frozenset(model.transmitters), params)
 
-    def blind_rooms(self, offline: Collection[str]) -> list[AreaId]:
-        """Those whose own receivers are all offline."""
-        return [room for room, own in self.own.items() if all(one in offline for one in own)]
+    def outage(self, offline: Collection[str]) -> Outage:
+        """What follows for a batch of scans from these receivers being offline."""
+        working = self.receivers.difference(offline)
+        return Outage([room for room, own in self.own.items() if own.isdisjoint(working)], working)
 
     def step(
         self,
         old: ByArea,
         scan: ByArea,
         readings: Readings,
-        blind: Collection[AreaId],
+        outage: Outage,
         levels: Levels | None,
         gap: float,
     ) -> tuple[dict[AreaId, float], Levels]:
@@ -74,11 +82,11 @@ class Reception:
         levels, current = levels or Levels(), next(iter(old), None)
         if not (rssi and scan):
             return filter_rooms(old, scan, gap, len(readings), self.params), levels
-        blind = {room for room in blind if self.own[room].isdisjoint(rssi)}
+        blind = {room for room in outage.blind if self.own[room].isdisjoint(rssi)}
         seen = {room: p for room, p in scan.items() if room not in blind}
         best, fit = max(seen or scan, key=scan.__getitem__), 0.0
         if seen:
-            fit = self._fit(best, rssi, levels, degraded=bool(blind), kept=current in blind)
+            fit = self._fit(best, rssi, levels, Outage(blind, outage.working), current)
         if seen and best not in self.own:  # it is always faint, so only the survey can tell
             fit *= seen[best] / (seen[best] + sum(scan.get(room, 0.0) for room in blind))
         weights = {room: fit * p / seen[best] for room, p in seen.items()}
@@ -93,23 +101,21 @@ class Reception:
         return rooms, levels
 
     def _fit(
-        self, room: AreaId, rssi: Readings, levels: Levels, *, degraded: bool, kept: bool
+        self, room: AreaId, rssi: Readings, levels: Levels, outage: Outage, current: AreaId | None
     ) -> float:
-        """The probability that a tag so loud is in a room: a logistic of its least margin in dB.
-
-        It is `degraded` while any room is blind, and `kept` while the tag is in such a room.
-        """
+        """The probability that a tag so loud is in a room: a logistic of its least margin in dB."""
         p, expected = self.params, self.expected.get(room, self.params.room_rssi)
         (nearest, loudest), *others = heapq.nlargest(2, rssi.items(), key=itemgetter(1))
-        excess, weak = loudest - expected, levels.excess or 0.0
+        excess, weak = loudest - expected, levels.excess
         # A pocket weakens all receivers alike, so one still leads. From outside, none does.
-        lead = min(loudest - (others[0][1] if others else _UNHEARD), p.max_lead)
+        alone = not others and outage.working <= {nearest}
+        lead = 0.0 if alone else min(loudest - (others[0][1] if others else _UNHEARD), p.max_lead)
         margin = excess + lead + max(p.faint_margin, p.lone_margin - weak)
-        if len(self.receivers) == 1:
+        if alone:
             margin = excess + p.lone_margin
-        if degraded and room in self.own:  # the one that is down might lead by more
+        if outage.blind and room in self.own:  # the one that is down might lead by more
             margin = min(margin, excess + lead / 2 + p.blind_margin - min(weak, 0.0))
-        if kept:
+        if current in outage.blind:
             before = levels.means.get(nearest, _UNHEARD)
             margin = min(margin, loudest - min(before, p.room_rssi) - p.rise)
         return (1 + math.tanh(margin / p.margin_scale / 2)) / 2
@@ -124,5 +130,5 @@ class Reception:
             before = means.get(name, value if name in own else min(value, _FAINT))
             means[name] = before + gain * (value - before)
         if inside := [rssi[name] - self.expected[room] for name in own if name in rssi]:
-            excess = max(inside) if excess is None else excess + gain * (max(inside) - excess)
+            excess += gain * (max(inside) - excess)
         return Levels(excess, dict(heapq.nlargest(_KEPT_RECEIVERS, means.items(), itemgetter(1))))

@@ -29,7 +29,7 @@ _HEADER_BYTES = 5
 class Levels(NamedTuple):
     """How well a tag is usually heard. It is stored as an array."""
 
-    excess: float | None = None  # dB over what is expected, at the receivers of the rooms it is in
+    excess: float = 0.0  # dB over what is expected, at the receivers of the rooms it is in
     means: Mapping[str, float] = {}  # dBm by receiver, since it entered its room
 
 

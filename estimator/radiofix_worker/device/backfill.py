@@ -53,9 +53,7 @@ class Backfill:
     def answer(self, step: Step, fix: Fix, model: str | None, earth: Earth | None) -> None:  # noqa: ARG002
         time, whole, backlog = step.received, self.state.trail, self._backlog
         gap = whole.gap_at(time)
-        if not (
-            whole.lacks(time) and is_in_site(judged(step, fix, self._moment.settings.faint_dbm))
-        ):
+        if not (whole.lacks(time) and is_in_site(judged(step, fix, self._moment))):
             return
         if backlog.trail and not (gap and gap.start == backlog.trail.last):
             self._close_gap()
@@ -111,14 +109,15 @@ class Backfill:
             report = Heard(receiver, rssi, scan.time, scan.time)
             if windows.is_over(backlog.window, report):
                 self._close_window()
-            windows.add(backlog.window, report)
+            windows.add(backlog.window, report, scan.time - backlog.window.last_t)
         elif not (backlog.last and backlog.last[1] == scan.t and scan.time - backlog.last[0] < 1):
             self._add_step(Step(scan.kind, scan.content, scan.t, 0.0, scan.time))
 
     def _close_window(self) -> None:
         window = self._backlog.window
         waited = window.closes_at - window.last_t if window.last_t else 0.0
-        rssi, time, _, frozen = windows.close(window, max(0.0, waited))
+        # What workers know of receivers now says nothing of that time.
+        step = windows.close(window, window.closes_at, max(0.0, waited), Moment(window.closes_at))
         # A receiver that has sent nothing may keep no backlog, so its silence is no evidence.
         # Without most of them, a gap is truer than a guess.
         senders, expected = (
@@ -126,8 +125,8 @@ class Backfill:
             windows.expected_receivers(self.state.window),
         )
         if 2 * len(senders & expected) >= len(expected):
-            silent = self._receivers - senders
-            self._add_step(Step("heard", rssi, time, 0.0, time, ignored=frozen | silent))
+            ignored = step.ignored | (self._receivers - senders)
+            self._add_step(Step("heard", step.content, step.t, 0.0, step.t, ignored=ignored))
 
     def _add_step(self, step: Step) -> None:
         """A step's `received` is the Unix time at which it was made."""
@@ -136,9 +135,8 @@ class Backfill:
         self.steps.append(step)
 
     def _pace(self) -> Pace:
-        place = self.state.presence
-        interval = max(place.interval, self._backlog.interval)
-        return presence.pace(interval, self._moment.away_after(self.device), is_tag=place.is_tag)
+        away_after = self._moment.away_after(self.device)
+        return presence.pace(self.state.presence, away_after, self._backlog.interval)
 
     def _close_gap(self) -> None:
         """Join the backlog's end to the fix that follows it."""

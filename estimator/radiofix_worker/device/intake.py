@@ -57,7 +57,8 @@ class Intake:
             return
         if windows.is_over(self._state.window, report):
             self._close_window(report.received)
-        windows.add(self._state.window, report)
+        idle = report.received - self._state.ordering.last_received_at
+        windows.add(self._state.window, report, idle)
 
     def _await_receivers(self, sender: str) -> None:
         if backlog := self._state.backlog:
@@ -68,11 +69,9 @@ class Intake:
 
     def _close_window(self, now: float) -> None:
         order = self._state.ordering
-        rssi, t, gap, frozen = windows.close(
-            self._state.window, max(0.0, now - order.last_received_at)
-        )
+        waited = max(0.0, now - order.last_received_at)
+        self.steps.append(windows.close(self._state.window, now, waited, self._moment))
         order.last_received_at = max(order.last_received_at, now)
-        self.steps.append(Step("heard", rssi, t, gap, now, ignored=frozen))
 
     def _take_frame(self, each: Scanned | SharedFix) -> None:
         frame, state, kind = each.frame, self._state, _kind(each)
@@ -183,8 +182,7 @@ class Intake:
             self._state.backlog.void = (since, until)
 
     def _away(self) -> float:
-        place, away = self._state.presence, self._moment.away_after(self._device)
-        return presence.pace(place.interval, away, is_tag=False).away
+        return presence.pace(self._state.presence, self._moment.away_after(self._device)).away
 
 
 def _kind(each: Scanned | SharedFix) -> Kind | None:

@@ -20,6 +20,13 @@ RETURN_GROWTH = 4.0
 STALE = {False: (3.0, 10.0), True: (1.5, 60.0)}
 AWAY = {False: (8.0, 30.0), True: (3.0, 180.0)}
 GAP = (1.75, 5.0)
+# A device sleeps if it is heard only briefly between two long silences. An absence is no sleep,
+# since whoever comes back stays a while.
+SHORTEST_SLEEP = 0.75  # of the least time to away; a shorter one need not be learnt
+LONGEST_WAKE_SECONDS, WAKE_FRACTION = 90.0, 1 / 3  # of the silence that follows
+AWAKE_SECONDS = 1_800.0  # with no such silence for this long, it sleeps no longer
+SLEEP_GROWTH = 1.25  # over the last silence, so that an absence between two wakes teaches little
+STALE_SLEEPS, AWAY_SLEEPS = 1.25, 2.25  # so one wake may go unheard
 
 
 class Change(NamedTuple):
@@ -82,15 +89,17 @@ def next_time_out(state: PresenceState, away_after: float | None) -> float:
     """
     if state.status == "away":
         return math.inf
-    seconds = away_after or _after(state.interval, AWAY[state.is_tag])
+    seconds = away_after or _away(state, state.interval)
     if state.status == "present" and not state.unknown:
-        seconds = min(seconds, _after(state.interval, STALE[state.is_tag]))
+        stale = max(_after(state.interval, STALE[state.is_tag]), STALE_SLEEPS * state.sleep)
+        seconds = min(seconds, stale)
     return max(state.last_fix_at, state.blind_until) + seconds
 
 
-def pace(interval: float, away_after: float | None, *, is_tag: bool) -> Pace:
+def pace(state: PresenceState, away_after: float | None, least_interval: float = 0.0) -> Pace:
     """What silences mean for a device. `away_after` is the time-out that was set for it, if any."""
-    return Pace(_after(interval, GAP), away_after or _after(interval, AWAY[is_tag]))
+    interval = max(state.interval, least_interval)
+    return Pace(_after(interval, GAP), away_after or _away(state, interval))
 
 
 def learn_interval(state: PresenceState, silence: float) -> None:
@@ -105,9 +114,30 @@ def learn_interval(state: PresenceState, silence: float) -> None:
         state.interval = max(silence, decayed)
 
 
+def learn_sleep(state: PresenceState, silence: float, received: float) -> None:
+    """Update how long a device sleeps. The interval cannot say: each scan of a wake shortens it."""
+    awake = state.last_fix_at - state.woke_at
+    if silence < SHORTEST_SLEEP * AWAY[state.is_tag][1] or not state.last_fix_at:
+        if state.sleep and awake > AWAKE_SECONDS:
+            state.sleep = 0.0
+        return
+    brief = awake <= min(LONGEST_WAKE_SECONDS, WAKE_FRACTION * silence)
+    if silence > LONGEST_INTERVAL_SECONDS:
+        silence = 0.0  # it was away
+    elif brief and state.last_silence:
+        slept = min(silence, SLEEP_GROWTH * max(state.last_silence, state.sleep))
+        state.sleep = max(slept, INTERVAL_MEMORY * state.sleep + (1 - INTERVAL_MEMORY) * slept)
+    state.last_silence, state.woke_at = silence, received
+
+
 def unlearn_outage(state: PresenceState) -> None:
     """A backlog has shown that the device went on scanning through its last long silence."""
     state.interval = min(state.interval, state.usual_interval or state.interval)
+    state.sleep = state.last_silence = 0.0
+
+
+def _away(state: PresenceState, interval: float) -> float:
+    return max(_after(interval, AWAY[state.is_tag]), AWAY_SLEEPS * state.sleep)
 
 
 def _after(interval: float, limit: tuple[float, float]) -> float:

@@ -1,5 +1,6 @@
 """What live scans and those of a backlog have in common on their way to a fix."""
 
+import math
 from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple, Protocol
 
@@ -28,6 +29,8 @@ class Step(Struct):
     lag: float = 0.0  # seconds from when it was made until it was received
     old: bool = False  # it is from a backlog
     ignored: frozenset[str] = frozenset()  # receivers whose RSSI or silence is no evidence
+    missing: frozenset[str] = frozenset()  # those of them that heard it well, and then stopped
+    partial: bool = False  # a tag's first, which most receivers have had no turn to report
 
 
 class Moment(NamedTuple):
@@ -40,6 +43,8 @@ class Moment(NamedTuple):
     settings: SiteSettings = SiteSettings()
     away_seconds: Mapping[str, float] = {}  # of the devices that have their own
     are_down: Callable[[Collection[str]], bool] = lambda _: False  # all of these receivers
+    silence: Callable[[str], float] = lambda _: 0.0  # seconds since a receiver's last frame
+    steady_for: Callable[[str], float] = lambda _: math.inf  # since any RSSI changed at a receiver
     may_park: bool = True  # the store has room for backlogs
 
     def away_after(self, device: str) -> float | None:
@@ -69,18 +74,22 @@ class Tracked(Protocol):
         """Take a step that is late."""
 
 
-def judged(step: Step, fix: Fix, faint_dbm: float) -> Fix:
-    """The fix, marked as outside if it rests only on frozen values or a few faint receivers."""
+def judged(step: Step, fix: Fix, moment: Moment) -> Fix:
+    """The fix, marked as outside if it rests only on frozen values or a few faint receivers.
+
+    Faint ones are enough while a receiver that heard the tag well is down.
+    """
     if step.kind == "heard" and isinstance(step.content, dict):
         rssi = [value for name, value in step.content.items() if name not in step.ignored]
-        if len(rssi) <= FAINT_RECEIVERS and all(value <= faint_dbm for value in rssi):
+        faint = len(rssi) <= FAINT_RECEIVERS and all(v <= moment.settings.faint_dbm for v in rssi)
+        if faint and not (rssi and any(moment.are_down([name]) for name in step.missing)):
             return fix._replace(outside=True)
     return fix
 
 
 def is_in_site(fix: Fix) -> bool:
-    """Whether a fix counts for presence and history."""
-    return not fix.outside and (fix.x is not None or fix.room is not None)
+    """Whether a fix counts for presence and history. A tag that is in no room is in the site."""
+    return not fix.outside and (fix.x is not None or bool(fix.room or fix.scan.room))
 
 
 def point_of(device: str, time: float, t: float, fix: Fix) -> TrackPoint:

@@ -49,10 +49,12 @@ class DeviceUpdate:
         return [(floor, name) for floor, name, _ in self.state.presence.zones]
 
     def answer(self, step: Step, fix: Fix, model: str | None, earth: Earth | None) -> None:
-        state, fix = self.state, judged(step, fix, self._moment.settings.faint_dbm)
+        state, fix = self.state, judged(step, fix, self._moment)
         age = round(step.lag, 1) if step.old else None
         location = locations.located(self.device, step.t, self._next_rev(), fix, model, earth, age)
         self.answers.append((step, location))
+        if step.partial and fix.room is None and fix.x is None:
+            self.track = None  # so that the first whole scan decides at once
         placed = is_in_site(fix)
         self.unfixed += not placed
         if state.backlog:
@@ -120,9 +122,9 @@ class DeviceUpdate:
         # A silence is the device's own only if nothing kept its scans from us.
         own = place.last_fix_at >= moment.resumed and not place.blind_until and not state.backlog
         if own and not (moment.settling and place.interval):
-            presence.learn_interval(
-                place, (received - place.last_fix_at) / (1 + self.intake.skipped)
-            )
+            silence = (received - place.last_fix_at) / (1 + self.intake.skipped)
+            presence.learn_interval(place, silence)
+            presence.learn_sleep(place, silence, received)
         for change in presence.note_fix(place, fix, received, shared=step.kind is None):
             self._emit(change)
 
@@ -135,7 +137,7 @@ class DeviceUpdate:
             trail = self.state.trail = Trail()
         elif behind >= 0:
             time = round(trail.last + max(SLEW_RATE * min(elapsed, 86_400), 0.001), 3)
-        pace = presence.pace(place.interval, self._away_after, is_tag=place.is_tag)
+        pace = presence.pace(place, self._away_after)
         zones = [zone[:2] for zone in fix.zones]
         trail.add(point_of(self.device, time, step.t, fix), zones, pace, self._records)
 

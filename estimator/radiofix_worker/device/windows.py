@@ -1,11 +1,12 @@
 """Merging receivers' reports of a device into one scan for each window of time."""
 
+import math
 from collections.abc import Collection, Mapping
 from statistics import median
-from typing import NamedTuple
 
 from radiofix_schemas.limits import MAX_TRANSMITTERS
 from radiofix_store.device_state import ReceiverWindow
+from radiofix_worker.device.steps import Moment, Step
 from radiofix_worker.ingest.decode import Heard
 
 WINDOW_SECONDS = 1.0
@@ -17,21 +18,17 @@ FIRST_INTERVAL_SECONDS = 2.5  # assumed of a receiver until its second report
 # Its usual interval is the longest of late, since Theengs reports often between its pauses.
 INTERVAL_DECAY = 0.9  # with each report; a pause is still allowed for after seven
 LONGEST_INTERVAL_SECONDS = 6.0  # a longer silence is the device's absence
-FORGET_RECEIVER_SECONDS = 60.0
+FORGET_RECEIVER_SECONDS = 75.0  # OpenMQTTGateway reports about once a minute
+# A tag that leaves a receiver fades first. If one stops while it leads the rest by this many dB,
+# its silence is no evidence for this long or, if it reports slowly, until it is forgotten.
+LEAD, MISSED_SECONDS = 6.0, 30.0
+# Nor while it sends nothing at all, if its RSSI was above this and at most this far behind.
+WELL_HEARD_DBM, LAG = -85.0, 10.0
 # If receivers' clocks advance this much more than the workers', the workers' gap is used.
 MAX_SKEW_SECONDS = 60.0
 # An RSSI that stays exactly the same for this long is frozen. On real recordings of a still tag
 # the longest run is 14 s. If several receivers all repeat theirs, it takes longer.
 FROZEN_SECONDS, FROZEN_WINDOWS, ALL_FROZEN_SECONDS = 45.0, 4, 600.0
-
-
-class MergedScan(NamedTuple):
-    """A closed window."""
-
-    rssi: dict[str, float]  # by receiver
-    t: float
-    gap: float  # seconds since the window before
-    frozen: frozenset[str]  # receivers
 
 
 def is_over(window: ReceiverWindow, report: Heard) -> bool:
@@ -41,7 +38,8 @@ def is_over(window: ReceiverWindow, report: Heard) -> bool:
     receiver's own clock has run through it, as when a recording is played fast.
     """
     own = window.reports.get(report.receiver)
-    outrun = own is not None and report.t - own[2] >= WINDOW_SECONDS
+    length = LONGEST_INTERVAL_SECONDS if window.awaited else WINDOW_SECONDS
+    outrun = own is not None and report.t - own[2] >= length
     return outrun or is_due(window, report.received)
 
 
@@ -50,50 +48,60 @@ def is_due(window: ReceiverWindow, now: float) -> bool:
     return bool(window.reports) and now >= window.closes_at
 
 
-def add(window: ReceiverWindow, report: Heard) -> None:
-    """Put a report in the open window, or open one."""
+def add(window: ReceiverWindow, report: Heard, idle: float) -> None:
+    """Put a report in the open window, or open one `idle` seconds after the last closed.
+
+    After a silence it waits for the usual receivers, or the first to report would decide alone.
+    """
     if not window.reports:
-        window.closes_at = report.received + WINDOW_SECONDS
+        usual = window.held_rssi.items() if idle > LONGEST_INTERVAL_SECONDS else ()
+        holds = {r: hold for r, (_, age, gap) in usual if age <= (hold := _hold(gap)) < age + idle}
+        wait = min(max([WINDOW_SECONDS, *holds.values()]), LONGEST_INTERVAL_SECONDS)
+        window.awaited, window.closes_at = list(holds), report.received + wait
+    if report.receiver in window.awaited:
+        window.awaited = [name for name in window.awaited if name != report.receiver]
+        if not window.awaited:
+            window.closes_at = min(window.closes_at, report.received + WINDOW_SECONDS)
     if len(window.reports) < MAX_TRANSMITTERS:
         total, count, first, _ = window.reports.get(report.receiver, (0.0, 0, report.t, 0.0))
         window.reports[report.receiver] = (total + report.rssi, count + 1, first, report.t)
 
 
-def close(window: ReceiverWindow, waited: float) -> MergedScan:
+def close(window: ReceiverWindow, now: float, waited: float, moment: Moment) -> Step:
     """Each receiver's mean RSSI in the open window, or else the RSSI that is still held.
 
     `waited` is the seconds since the device's last step, by the workers' clocks.
     """
     t = median((first + last) / 2 for _, _, first, last in window.reports.values())
     gap = t - window.last_t if 0 < t - window.last_t < waited + MAX_SKEW_SECONDS else waited
-    held = {
-        receiver: (rssi, age + gap, interval)
-        for receiver, (rssi, age, interval) in window.held_rssi.items()
-        if age + gap < FORGET_RECEIVER_SECONDS
-    }
+    held = {r: (rssi, age + gap, usual) for r, (rssi, age, usual) in window.held_rssi.items()}
+    paused = gap > LONGEST_HOLD_SECONDS and bool(held)
     if gap > LONGEST_HOLD_SECONDS:
         window.before_pause = last_receivers(window)
-    if len(window.reports) == 1:  # a lone receiver may repeat itself however seldom
-        held |= {
-            r: (rssi, age + gap, 0.0)
-            for r, (rssi, age, _) in window.held_rssi.items()
-            if r in window.reports and r not in held
-        }
-    repeats = {receiver: run for receiver, run in window.repeats.items() if receiver in held}
+    repeats = dict(window.repeats)
     for receiver, (total, count, _, _) in window.reports.items():
         before, age, interval = held.get(receiver, (None, 0.0, 0.0))
+        if age >= FORGET_RECEIVER_SECONDS and len(window.reports) > 1:
+            before, age, interval = None, 0.0, 0.0  # only a lone one repeats itself however seldom
         seconds, windows = repeats.pop(receiver, (0.0, 0))
         if before == round(total / count, 2):
             repeats[receiver] = (seconds + age, windows + 1)
         usual = max(INTERVAL_DECAY * interval, min(age, LONGEST_INTERVAL_SECONDS))
         held[receiver] = (round(total / count, 2), 0.0, usual)
-    window.reports, window.held_rssi, window.last_t, window.repeats = {}, held, t, repeats
-    merged = {
-        receiver: rssi
-        for receiver, (rssi, age, interval) in held.items()
-        if age <= min(LONGEST_HOLD_SECONDS, HOLD_INTERVALS * (interval or FIRST_INTERVAL_SECONDS))
-    }
-    return MergedScan(merged, round(t, 3), gap, _frozen(repeats, merged))
+    merged = {r: rssi for r, (rssi, age, interval) in held.items() if age <= _hold(interval)}
+    missing = _missing(held, merged, moment)
+    # Those that fell silent while another has repeated itself are kept, for `_frozen`.
+    run = max((repeats[r][0] for r in merged if r in repeats), default=0.0)
+    kept = max(FORGET_RECEIVER_SECONDS, run + LONGEST_HOLD_SECONDS)
+    window.held_rssi = {r: one for r, one in held.items() if one[1] < kept or r in missing}
+    window.repeats = {r: one for r, one in repeats.items() if r in window.held_rssi}
+    window.reports, window.awaited, window.last_t = {}, [], t
+    # Until some receiver has reported a new tag twice, others may have yet to report it once.
+    partial = not paused and not any(interval for _, _, interval in held.values())
+    ignored = _frozen(window, merged, moment) | missing
+    return Step(
+        "heard", merged, round(t, 3), gap, now, ignored=ignored, missing=missing, partial=partial
+    )
 
 
 def last_receivers(window: ReceiverWindow) -> list[str]:
@@ -106,13 +114,38 @@ def expected_receivers(window: ReceiverWindow) -> set[str]:
     return {*last_receivers(window), *window.before_pause}
 
 
-def _frozen(repeats: Mapping[str, tuple[float, int]], merged: Collection[str]) -> frozenset[str]:
-    runs = {
-        name: run[0] for name, run in repeats.items() if name in merged and run[1] >= FROZEN_WINDOWS
-    }
+def _hold(interval: float) -> float:
+    return min(LONGEST_HOLD_SECONDS, HOLD_INTERVALS * (interval or FIRST_INTERVAL_SECONDS))
+
+
+def _missing(
+    held: Mapping[str, tuple[float, float, float]], merged: Mapping[str, float], moment: Moment
+) -> frozenset[str]:
+    """Receivers that stopped while they heard the tag well, and have not shown that they work."""
+    loudest, missing = max(merged.values()), set()
+    for name, (rssi, age, interval) in held.items():
+        if name not in merged:
+            leads = rssi > loudest + LEAD
+            slow = interval >= LONGEST_INTERVAL_SECONDS
+            well_heard = leads or rssi >= max(WELL_HEARD_DBM, loudest - LAG)
+            if (leads and age < (FORGET_RECEIVER_SECONDS if slow else MISSED_SECONDS)) or (
+                well_heard and moment.silence(name) > age - 2 * WINDOW_SECONDS
+            ):
+                missing.add(name)
+    return frozenset(missing)
+
+
+def _frozen(window: ReceiverWindow, merged: Collection[str], moment: Moment) -> frozenset[str]:
+    """Receivers whose RSSI of the tag has stayed exactly the same for too long."""
+    repeats = window.repeats.items()
+    runs = {name: run[0] for name, run in repeats if name in merged and run[1] >= FROZEN_WINDOWS}
+    alone = len(runs) == len(merged)
+    # A still tag can be that steady at receivers that work, unless others have ceased to hear it.
+    if alone and all(moment.steady_for(name) < FROZEN_SECONDS for name in runs):
+        ceased = (rssi for name, (rssi, _, _) in window.held_rssi.items() if name not in merged)
+        if max(ceased, default=-math.inf) < WELL_HEARD_DBM:
+            return frozenset()
     # Runs that began together are judged together, although their receivers report in turns.
-    together = (
-        len(merged) > 1 and len(runs) == len(merged) and min(runs.values()) > FROZEN_SECONDS / 2
-    )
+    together = alone and len(merged) > 1 and min(runs.values()) > FROZEN_SECONDS / 2
     longest = ALL_FROZEN_SECONDS if together else FROZEN_SECONDS
     return frozenset(name for name, seconds in runs.items() if seconds >= longest)

@@ -70,11 +70,13 @@ def decode_by_device(
             else:
                 frame, receiver = decode(HeardFrame, payload), transmitter_id(name)
                 known = list(filter(enrolled.__contains__, frame.rssi))
-                receivers.note_report(
-                    receiver, received + wall_offset, strangers=len(known) < max(1, len(frame.rssi))
-                )
+                wall = received + wall_offset
+                strangers = bool(frame.others) or len(known) < max(1, len(frame.rssi))
+                receivers.note_report(receiver, wall, strangers=strangers)
                 lag = receivers.lag(receiver, frame, received, wall_offset)
                 rival = not lag and receivers.is_rival(receiver, frame, received)
+                if not (lag or rival):
+                    receivers.note_delivery(receiver, frame, known, received, wall)
                 for address in () if rival else known:
                     report = Heard(receiver, frame.rssi[address], frame.t, received, lag)
                     batch[enrolled[address]].append(report)

@@ -1,15 +1,19 @@
-"""Which receivers are offline, since their silence says nothing about where a device is."""
+"""Which receivers are down, since their silence says nothing about where a device is."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from radiofix_broker.client.statuses import Statuses
-from radiofix_schemas.frames import ScanFrame
+from radiofix_schemas.frames import HeardFrame, ScanFrame
 from radiofix_schemas.limits import MAX_TRANSMITTERS
-from radiofix_schemas.liveness import condition
+from radiofix_schemas.liveness import REPORT_TIMEOUT_SECONDS, condition
 from radiofix_store import Store
 from radiofix_store.device_state import SenderClock
+from radiofix_store.health import Delivery
+from radiofix_worker.ingest import deliveries
 from radiofix_worker.ingest import lag as lags
+from radiofix_worker.ingest.deliveries import Tally, Variation
 from radiofix_worker.ingest.enrolments import Enrolments
 from radiofix_worker.ingest.lag import MAX_BOOTS, STRAGGLER_SECONDS
 
@@ -17,6 +21,8 @@ MAX_RECEIVERS = 5 * MAX_TRANSMITTERS
 FORGET_SECONDS = 7 * 86_400.0
 FUTURE_SECONDS = 30.0  # a report further ahead is from before a step of the clock
 RIVAL_SECONDS = 30.0  # of silence, after which another agent of the same name takes over
+# A deaf receiver explains a tag's silence for this long. Its strangers may have left with the tag.
+DEAF_EXCUSE_SECONDS = 1_800.0
 
 
 @dataclass(slots=True)
@@ -30,6 +36,7 @@ class _Sender:
     boots: list[str | int] = field(default_factory=list)  # the one that is followed comes last
     booted_at: float = 0.0
     heard_at: float = 0.0
+    variation: Variation = field(default_factory=Variation)
 
 
 class Receivers:
@@ -40,6 +47,12 @@ class Receivers:
         self.enrolments = Enrolments()
         self.clashes: set[str] = set()
         """Names that two agents use, for housekeeping to report."""
+        self.deaf: frozenset[str] = frozenset()
+        """Those that say nothing is wrong, and deliver far less than is usual for them."""
+        self._overdue: set[str] = set()  # not yet deaf, but their silence is no evidence
+        self._tallies: dict[str, Tally] = {}
+        self._deliveries: dict[str, Delivery] = {}
+        self._since: dict[str, float] = {}  # before which each could not have been heard from
         self._unshared: dict[str, float] = {}
         self._reported: dict[str, float] = {}
         self._talkative: set[str] = set()  # those that report whether or not a tag is near
@@ -51,6 +64,25 @@ class Receivers:
             self._unshared[receiver] = wall
         if strangers and len(self._talkative) < MAX_RECEIVERS:
             self._talkative.add(receiver)
+
+    def note_delivery(
+        self,
+        receiver: str,
+        frame: HeardFrame,
+        enrolled: Collection[str],
+        received: float,
+        wall: float,
+    ) -> None:
+        """Count a live frame, in which these addresses are `enrolled`."""
+        sender = self._sender(receiver, frame, received)
+        if len(self._tallies) < MAX_RECEIVERS:
+            tally, others = self._tallies.setdefault(receiver, Tally()), frame.others or 0
+            # A bridge gives a tag twice, by its id and by its address: that is no stranger.
+            own = {frame.rssi[address] for address in enrolled}
+            tally.strangers += others + sum(value not in own for value in frame.rssi.values())
+            tally.t, tally.readings = wall, tally.readings + others + len(frame.rssi)
+            if sender.variation.shows_in(frame.rssi):
+                tally.varied = wall
 
     def lag(self, receiver: str, frame: ScanFrame, received: float, wall_offset: float) -> float:
         """For how many seconds a frame has waited if it is from a backlog, and else 0."""
@@ -89,9 +121,14 @@ class Receivers:
             self._senders[receiver] = _Sender(frame.t, received, frame.t)
         return self._senders[receiver]
 
-    def sync(self, store: Store, now: float) -> None:
-        """Store this worker's report times, and read those of the others."""
+    def sync(self, store: Store, now: float, resumed: float = 0.0) -> None:
+        """Store what this worker has had, read what others have, and find who is deaf.
+
+        `resumed` is when the workers' last outage ended. Of two workers that write at the same
+        instant, one's tally is lost, which hardly changes a rate.
+        """
         unshared, self._unshared = self._unshared, {}
+        tallies, self._tallies = self._tallies, {}
         known = store.health.receivers()
         has_space = len(known) < MAX_RECEIVERS
         changes: dict[str, float | None] = {
@@ -100,17 +137,61 @@ class Receivers:
             if not -FUTURE_SECONDS < now - time < FORGET_SECONDS
         }
         changes |= {name: t for name, t in unshared.copy().items() if has_space or name in known}
+        rates = {n: one for n, one in store.health.deliveries().items() if changes.get(n, 1)}
+        since = {name: max(time, resumed) for name, time in self._since.items()}
+        news = {
+            name: deliveries.added(
+                rates.get(name), one, since.get(name, now), deaf=name in self.deaf
+            )
+            for name, one in tallies.copy().items()
+            if one.t and changes.get(name)
+        }
         if changes:
-            store.health.note_receivers(changes)
-        self._reported = known | unshared
+            store.health.note_receivers(changes, news)
+        self._reported, self._deliveries = known | unshared, rates | news
+        self._judge(now, since)
+
+    def _judge(self, now: float, since: dict[str, float]) -> None:
+        """Only silence in which a receiver claimed to be working counts against it."""
+        heartbeats, rates = self.statuses.of("status/receiver"), self._deliveries.copy()
+        # One that has never delivered is expected to do as the quietest of its sort does.
+        known = sorted(rates.keys() & heartbeats, key=lambda name: -rates[name].usual_strangers)
+        quietest = {heartbeats[name].status.scanner: rates[name] for name in known}
+        for name in heartbeats.keys() - rates:
+            if like := quietest.get(heartbeats[name].status.scanner):
+                rates[name] = deliveries.as_usual(like, 0.0)
+        up = [
+            name
+            for name in {*rates, *heartbeats}
+            if name not in heartbeats
+            or condition(heartbeats[name], now, self._reported.get(name, 0.0)) == "working"
+        ]
+        since = {name: min(since.get(name, now), now) for name in up}
+        judged = {n: rates[n] for n in up if n in rates and deliveries.is_judged(rates[n])}
+        deaf = deliveries.deaf_among(judged, now, since, self.deaf)
+        self.deaf, self._since = deaf or frozenset(), {} if deaf is None else since
+        self._overdue = {name for name, one in rates.items() if deliveries.is_overdue(one, now)}
+
+    def silence(self, receiver: str, now: float) -> float:
+        """Seconds since its last frame."""
+        return now - max(self._reported.get(receiver, 0.0), self._unshared.get(receiver, 0.0))
+
+    def steady_for(self, receiver: str, now: float) -> float:
+        """Seconds since any device's RSSI changed at it."""
+        delivery = self._deliveries.get(receiver)
+        return now - delivery.varied if delivery else math.inf
 
     def offline(self, receivers: Collection[str], now: float) -> frozenset[str]:
         """Those that are not known to be working."""
+        return self._stopped(receivers, now) | self._overdue.intersection(receivers)
+
+    def _stopped(self, receivers: Collection[str], now: float) -> frozenset[str]:
         heartbeats, reported = self.statuses.of("status/receiver"), self._reported | self._unshared
         return frozenset(
             name
             for name in receivers
-            if condition(heartbeats.get(name), now, reported.get(name, 0.0)) != "working"
+            if name in self.deaf
+            or condition(heartbeats.get(name), now, reported.get(name, 0.0)) != "working"
         )
 
     def are_down(self, receivers: Collection[str], now: float) -> bool:
@@ -120,4 +201,8 @@ class Receivers:
         """
         heartbeats = self.statuses.of("status/receiver")
         telling = all(name in heartbeats or name in self._talkative for name in receivers)
-        return telling and 0 < len(receivers) == len(self.offline(receivers, now))
+        unsure = any(
+            not REPORT_TIMEOUT_SECONDS < self.silence(name, now) < DEAF_EXCUSE_SECONDS
+            for name in self.deaf.intersection(receivers)
+        )
+        return telling and not unsure and 0 < len(receivers) == len(self._stopped(receivers, now))

@@ -45,7 +45,7 @@ class Housekeeper:
             self._count()
         if clock.now() >= self._sample_at:
             self._sample_at = clock.now() + SAMPLE_SECONDS
-            pipeline.receivers.sync(store, clock.wall())
+            pipeline.receivers.sync(store, clock.wall(), clock.resumed + clock.wall_offset())
             pipeline.sampler.store(pipeline.snapshots.current)
             self._rooms.run()
             self._enrol()

@@ -1,5 +1,6 @@
 """A worker's retained status on one site."""
 
+from collections.abc import Collection
 from importlib import metadata
 
 from radiofix_broker.client import statuses
@@ -20,7 +21,14 @@ def offline(site: str, name: str) -> Message:
 
 
 def online(
-    site: str, name: str, now: float, metrics: Metrics, models: dict[str, str], problem: str | None
+    site: str,
+    name: str,
+    now: float,
+    metrics: Metrics,
+    *,
+    models: dict[str, str],
+    deaf: Collection[str],
+    problem: str | None,
 ) -> Message:
     """The heartbeat."""
     status = statuses.online(
@@ -31,5 +39,6 @@ def online(
         answered=metrics.total("answered", site=site),
         dropped=metrics.total("dropped", site=site),
         models=models,
+        deaf=sorted(deaf) or None,
     )
     return statuses.status_message(topic(site, "status/worker", name), status, EXPIRY_SECONDS)

@@ -40,7 +40,7 @@ class BatchRunner:
     def moment(self, snapshot: SiteSnapshot) -> Moment:
         """The circumstances of a batch that is run now."""
         clock = self._site.clock
-        wall_offset = clock.wall_offset()
+        wall_offset, wall = clock.wall_offset(), clock.wall()
         return Moment(
             clock.now(),
             wall_offset,
@@ -48,7 +48,9 @@ class BatchRunner:
             clock.in_grace_period,
             snapshot.settings,
             snapshot.away_seconds,
-            partial(self._receivers.are_down, now=clock.wall()),
+            partial(self._receivers.are_down, now=wall),
+            partial(self._receivers.silence, now=wall),
+            partial(self._receivers.steady_for, now=wall),
             may_park=self.parked < MAX_PARKED,
         )
 

@@ -24,7 +24,11 @@ def locate_and_track(
                     fix = snapshot.shared_fix_zones.fix(step.content, device.zones())
                     device.answer(step, fix, None, snapshot.site.earth)
                 elif step.kind and step.kind in snapshot.locators:
-                    located.setdefault((step.kind, step.ignored), []).append((device, step))
+                    ignored = step.ignored
+                    if step.partial:
+                        everyone = snapshot.locators[step.kind].model.transmitters
+                        ignored |= {name for name in everyone if name not in step.content}
+                    located.setdefault((step.kind, ignored), []).append((device, step))
                     busy.append((device, steps))
                     break
         for (kind, ignored), pairs in located.items():

@@ -223,7 +223,7 @@ interface Work {
 interface Part {
   kind: "worker" | "agent" | "receiver" | "bridge";
   name: string;
-  condition: "working" | "faulty" | "silent" | "offline";
+  condition: "working" | "faulty" | "deaf" | "silent" | "offline";
   online: boolean;
   reported: number | null;
   problem: string | null;

@@ -12,6 +12,7 @@ import { h } from "../ui.js";
 const CONDITIONS = {
   working: { label: "Working", tone: "good", rank: 2 },
   faulty: { label: "Problem", tone: "bad", rank: 0 },
+  deaf: { label: "Deaf", tone: "bad", rank: 0 },
   silent: { label: "Silent", tone: "warn", rank: 0 },
   offline: { label: "Offline", tone: "warn", rank: 1 },
 };
@@ -64,6 +65,7 @@ function row(part, reload) {
   const elapsed = reported ? Math.max(0, live.now() - reported) : 0;
   const details = joined(
     part.problem,
+    condition === "deaf" && "reports far less than usual: check its power, or restart it",
     kind === "bridge" && "bridge",
     part.scanner,
     part.scan_age != null && `last known scan ${duration(part.scan_age + elapsed)} ago`,
@@ -88,7 +90,7 @@ function row(part, reload) {
     lines(h("b", kind === "receiver" ? radioName(name) : name), details),
     pill(label, (condition === "working" || needsAttention(part)) && tone),
     isEditor() &&
-      isDown &&
+      (isDown || condition === "deaf") &&
       kind !== "worker" &&
       iconButton("trash", `Take ${name} off the list`, retire),
   );

@@ -45,7 +45,8 @@ export const presencePill = (device) => pill(sentence(standing(device)), TONES[s
 /** @param {Device} device */
 export function whereabouts(device) {
   if (device.outside) return "Outside the surveyed area";
-  return joined(device.room ?? coordinates(device), whichFloor(device.floor));
+  const nowhere = device.presence === "present" ? "In no room" : null;
+  return joined(device.room ?? coordinates(device) ?? nowhere, whichFloor(device.floor));
 }
 
 /** @param {{groups: Groups, choose: (name: string | null) => void, hidden: boolean}} props */
