@@ -336,6 +336,7 @@ class Worker:
         refusal = self._connection.problem
         problem = self._breaker.problem or (str(refusal) if refusal else None)
         for name, site in self._sites.items():
-            models, deaf = site.pipeline.snapshots.current.model_ids(), self._receivers[name].deaf
+            models = site.pipeline.snapshots.current.model_ids()
+            deaf = self._receivers[name].deliveries.deaf
             own = name, self.name, self._clocks.wall(), self.metrics
             self._connection.publish(status.online(*own, models=models, deaf=deaf, problem=problem))

@@ -5,6 +5,7 @@ import json
 import random
 import time
 
+import msgpack
 import pandas as pd
 import pytest
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
@@ -133,6 +134,10 @@ def test_a_phone_keeps_its_track_and_no_key_or_stranger_is_kept(mosquitto, tmp_p
             enough = count("location/phone") + 4
             wait_until(lambda enough=enough: count("location/phone") >= enough)
         assert count("event/phone") == events
+        frames = [
+            msgpack.unpackb(one.payload) for one in list(probe.heard) if "/heard/" in one.topic
+        ]
+        assert any(frame["others"] for frame in frames)
         home.call("fill_in", {"next_step_id": "remove"}, {"devices": ["bag"]})
         wait_until(lambda: "bag" not in probe.latest["radiofix/default/enrol/home-assistant"])
         assert complaints(home) == []

@@ -9,16 +9,21 @@ from radiofix.doctor.statuses import check_senders, check_workers
 from radiofix.doctor.store import check_store
 from radiofix.hosting.services import Services
 from radiofix_broker import Broker, Subscriber
+from radiofix_broker.client import capture
 from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.liveness import Heartbeat
 from radiofix_schemas.messages import Status
+from radiofix_schemas.progress import no_progress
 from radiofix_schemas.site import Floor, Site
 from radiofix_site.models import ActiveModels
 from radiofix_store import open_store
+from radiofix_store.health import Delivery
 from tests.support.dashboard import serving
+from tests.support.live import Client, RunningWorker
 from tests.support.processes import run_radiofix
 from tests.support.servers import Redis, free_port
 from tests.support.stored import move
+from tests.support.waiting import wait_until
 
 
 @pytest.fixture(scope="module")
@@ -122,6 +127,37 @@ def test_no_receiver_at_all_is_a_fault():
 
     assert "every receiver is down" in found(False, False)
     assert not found(True, False) + found()
+
+
+def test_doctor_health_and_surveys_name_a_receiver_that_is_deaf(stack, monkeypatch):
+    broker, nodes = Broker.from_url(stack.broker), ("den", "hall", "loft")
+    with serving(*stack) as served, Client(stack.broker) as client:
+        usual = Delivery(time.time(), 0.2, 0.2, 0.2, 0.2, age=3_600)
+        served.store.health.note_receivers(
+            dict.fromkeys(nodes, usual.t), dict.fromkeys(nodes, usual)
+        )
+        for node in nodes:
+            client.send("status/receiver", node, b'{"online": true}', retain=True)
+
+        def conditions():
+            worker.skip(25)
+            for node in nodes[1:]:
+                client.send("heard", node, {"t": time.time(), "age": 0, "rssi": {}, "others": 5})
+            time.sleep(0.3)
+            worker.publish_status()
+            parts = served.api.get("health").json()["parts"]
+            return {one["name"]: one["condition"] for one in parts if one["kind"] == "receiver"}
+
+        with RunningWorker(stack) as worker:
+            wait_until(
+                lambda: conditions() == {"den": "deaf", "hall": "working", "loft": "working"}
+            )
+            said = [text for _, text in BrokerCheck(broker, "default").run(None)]
+            monkeypatch.setattr(capture, "RECEIVER_TIMEOUT_SECONDS", 0.2)
+            with pytest.raises(capture.ReceiversDownError, match=r"still down: den\."):
+                next(capture.Capture("keys", "heard", 0).scans(broker, "default", no_progress))
+    assert "receivers hall, loft: online" in said
+    assert any(text.startswith("receiver den: deaf") for text in said)
 
 
 def test_doctor_and_health_say_that_history_was_thinned(embedded, tmp_path):

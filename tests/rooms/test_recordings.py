@@ -11,7 +11,7 @@ from radiofix_estimator.training.fitting import fit
 
 @pytest.mark.parametrize(
     ("name", "usual", "in_pocket"),
-    [("hall-6", 0.70, 0.66), ("house", 0.97, 0.95), ("house-3", 0.92, 0.68)],
+    [("hall-6", 0.70, 0.66), ("house", 0.97, 0.95), ("house-3", 0.92, 0.76)],
 )
 def test_real_rooms_are_tracked_steadily_and_promptly_even_from_a_pocket(
     shared, name, usual, in_pocket
@@ -24,7 +24,9 @@ def test_real_rooms_are_tracked_steadily_and_promptly_even_from_a_pocket(
     assert found.missed == 0
     assert found.flaps <= 7
     assert found.delay90 < 30
-    assert measure(model, weak, quick=True).tracked >= in_pocket
+    pocket = measure(model, weak, quick=name != "house-3")  # where many scans are empty
+    assert pocket.tracked >= in_pocket
+    assert pocket.flaps <= 20
     assert model.locate(weak).outside.mean() < 0.01
     some = test.take(np.arange(600))
     assert measure(model, some, quick=True).tracked == measure(model, some).tracked

@@ -56,6 +56,9 @@ class RunningWorker(Worker):
     def skip(self, seconds):
         self.offset += seconds
 
+    def publish_status(self):
+        self._status_at = 0.0
+
     def dropped(self, reason):
         return self.metrics.total("dropped", reason=reason)
 

@@ -45,7 +45,7 @@ class Nodes(Timeline):
 
     @property
     def deaf(self):
-        return set().union(*(worker.deaf for worker in self.workers))
+        return set().union(*(worker.deliveries.deaf for worker in self.workers))
 
     def play(self, seconds):
         for second in range(self._second, self._second + seconds):
@@ -94,6 +94,7 @@ class Nodes(Timeline):
         return self.workers[0].offline(self.names, NOON + self.now)
 
     def _moment(self):
-        asked = ("are_down", "silence", "steady_for")
-        answers = {n: partial(getattr(self.workers[0], n), now=NOON + self.now) for n in asked}
+        worker = self.workers[0]
+        asked = worker.are_down, worker.silence, worker.deliveries.steady_for
+        answers = {one.__name__: partial(one, now=NOON + self.now) for one in asked}
         return super()._moment()._replace(**answers)

@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 
 from radiofix_estimator.core import Scans
+from radiofix_estimator.tracking.locator import Locator
 from radiofix_estimator.training.fitting import fit
 from radiofix_estimator.training.receiver_rooms import with_receiver_rooms
 from radiofix_sinks.home_assistant.entities import device_entities
 from radiofix_store import open_store
 from tests.support.nodes import Nodes
+from tests.support.stored import NOON
 
 # By room, the mean RSSI at each room's node.
 LEVELS = {
@@ -79,7 +81,7 @@ def test_a_deaf_node_is_named_and_its_tag_keeps_its_room(site, strangers, named)
     nodes.delivered["den"] = 0
     nodes.play(150)
     assert set(nodes.rooms["tag"][15:]) == {"den"}
-    assert [worker.deaf for worker in nodes.workers] == [named, named]
+    assert [worker.deliveries.deaf for worker in nodes.workers] == [named, named]
     nodes.delivered["den"] = 1
     nodes.play(25)
     assert not nodes.deaf
@@ -261,3 +263,26 @@ def test_a_value_that_is_left_behind_when_other_nodes_lose_a_tag_is_still_frozen
     nodes = site(tags={"tag": lambda second: heard("den", second) if second < 30 else {"den": -52}})
     nodes.play(290)
     assert nodes.presence("tag") == "away"
+
+
+def test_a_step_back_of_the_clock_makes_no_node_deaf(site):
+    nodes = site()
+    nodes.play(60)
+    ahead = nodes.store.health.deliveries()["den"]._replace(t=NOON + 400)
+    nodes.store.health.note_receivers({}, {"den": ahead})
+    nodes.play(500)
+    assert not nodes.deaf
+
+
+@pytest.mark.parametrize("mode", ["track", "smooth"])
+def test_a_recording_is_tracked_as_it_is_live_and_empty_scans_keep_a_room_for_a_minute(mode):
+    places = ["den"] * 10 + ["street"] * 20 + ["garden"] * 30 + ["loft"] * 10
+    readings = [heard(place, second) for second, place in enumerate(places)]
+    locator, live, tracks = Locator(house()), [], [None]
+    for rssi in readings:
+        (fix,), tracks = locator.step([rssi], [5.0], tracks)
+        live.append(fix.room)
+    fixes = locator.locate(Scans.from_readings(readings, time=5.0 * np.arange(70)), mode)
+    rooms = [fix.room for fix in fixes]
+    assert (rooms[:30], rooms[55], rooms[-1]) == (["den"] * 22 + [None] * 8, None, "loft")
+    assert mode == "smooth" or rooms == live

@@ -56,6 +56,7 @@ class Parameters:
     max_lead: Stored[float, "max_lead"] = 20.0  # over the second; more says no more
     lone_margin: Stored[float, "lone_margin"] = 12.0  # for one receiver, or under a tag's usual
     blind_margin: Stored[float, "blind_margin"] = 2.0  # while some room's receivers are down
+    min_rival: Stored[float, "min_rival"] = 0.05  # if that room's odds to the best reach this
     rise: Stored[float, "rise"] = 6.0  # at another receiver, that takes a tag from such a room
     margin_scale: Stored[float, "margin_scale"] = 3.0  # of the logistic; a reading is no surer
     level_time: Stored[float, "level_time"] = 120.0  # seconds over which its RSSI is averaged

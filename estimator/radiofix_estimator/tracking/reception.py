@@ -86,7 +86,9 @@ class Reception:
         seen = {room: p for room, p in scan.items() if room not in blind}
         best, fit = max(seen or scan, key=scan.__getitem__), 0.0
         if seen:
-            fit = self._fit(best, rssi, levels, Outage(blind, outage.working), current)
+            least = self.params.min_rival * seen[best]
+            rivals = {room for room in blind if room == current or scan.get(room, 0.0) >= least}
+            fit = self._fit(best, rssi, levels, Outage(rivals, outage.working), current)
         if seen and best not in self.own:  # it is always faint, so only the survey can tell
             fit *= seen[best] / (seen[best] + sum(scan.get(room, 0.0) for room in blind))
         weights = {room: fit * p / seen[best] for room, p in seen.items()}

@@ -1,11 +1,10 @@
 """Merging receivers' reports of a device into one scan for each window of time."""
 
-import math
-from collections.abc import Collection, Mapping
 from statistics import median
 
 from radiofix_schemas.limits import MAX_TRANSMITTERS
 from radiofix_store.device_state import ReceiverWindow
+from radiofix_worker.device import evidence
 from radiofix_worker.device.steps import Moment, Step
 from radiofix_worker.ingest.decode import Heard
 
@@ -18,17 +17,9 @@ FIRST_INTERVAL_SECONDS = 2.5  # assumed of a receiver until its second report
 # Its usual interval is the longest of late, since Theengs reports often between its pauses.
 INTERVAL_DECAY = 0.9  # with each report; a pause is still allowed for after seven
 LONGEST_INTERVAL_SECONDS = 6.0  # a longer silence is the device's absence
-FORGET_RECEIVER_SECONDS = 75.0  # OpenMQTTGateway reports about once a minute
-# A tag that leaves a receiver fades first. If one stops while it leads the rest by this many dB,
-# its silence is no evidence for this long or, if it reports slowly, until it is forgotten.
-LEAD, MISSED_SECONDS = 6.0, 30.0
-# Nor while it sends nothing at all, if its RSSI was above this and at most this far behind.
-WELL_HEARD_DBM, LAG = -85.0, 10.0
+FORGET_RECEIVER_SECONDS = evidence.SLOW_MISSED_SECONDS
 # If receivers' clocks advance this much more than the workers', the workers' gap is used.
 MAX_SKEW_SECONDS = 60.0
-# An RSSI that stays exactly the same for this long is frozen. On real recordings of a still tag
-# the longest run is 14 s. If several receivers all repeat theirs, it takes longer.
-FROZEN_SECONDS, FROZEN_WINDOWS, ALL_FROZEN_SECONDS = 45.0, 4, 600.0
 
 
 def is_over(window: ReceiverWindow, report: Heard) -> bool:
@@ -89,8 +80,8 @@ def close(window: ReceiverWindow, now: float, waited: float, moment: Moment) -> 
         usual = max(INTERVAL_DECAY * interval, min(age, LONGEST_INTERVAL_SECONDS))
         held[receiver] = (round(total / count, 2), 0.0, usual)
     merged = {r: rssi for r, (rssi, age, interval) in held.items() if age <= _hold(interval)}
-    missing = _missing(held, merged, moment)
-    # Those that fell silent while another has repeated itself are kept, for `_frozen`.
+    missing = evidence.missing(held, merged, moment)
+    # Those that fell silent while another has repeated itself are kept, for `evidence.frozen`.
     run = max((repeats[r][0] for r in merged if r in repeats), default=0.0)
     kept = max(FORGET_RECEIVER_SECONDS, run + LONGEST_HOLD_SECONDS)
     window.held_rssi = {r: one for r, one in held.items() if one[1] < kept or r in missing}
@@ -98,7 +89,7 @@ def close(window: ReceiverWindow, now: float, waited: float, moment: Moment) -> 
     window.reports, window.awaited, window.last_t = {}, [], t
     # Until some receiver has reported a new tag twice, others may have yet to report it once.
     partial = not paused and not any(interval for _, _, interval in held.values())
-    ignored = _frozen(window, merged, moment) | missing
+    ignored = evidence.frozen(window, merged, moment) | missing
     return Step(
         "heard", merged, round(t, 3), gap, now, ignored=ignored, missing=missing, partial=partial
     )
@@ -116,36 +107,3 @@ def expected_receivers(window: ReceiverWindow) -> set[str]:
 
 def _hold(interval: float) -> float:
     return min(LONGEST_HOLD_SECONDS, HOLD_INTERVALS * (interval or FIRST_INTERVAL_SECONDS))
-
-
-def _missing(
-    held: Mapping[str, tuple[float, float, float]], merged: Mapping[str, float], moment: Moment
-) -> frozenset[str]:
-    """Receivers that stopped while they heard the tag well, and have not shown that they work."""
-    loudest, missing = max(merged.values()), set()
-    for name, (rssi, age, interval) in held.items():
-        if name not in merged:
-            leads = rssi > loudest + LEAD
-            slow = interval >= LONGEST_INTERVAL_SECONDS
-            well_heard = leads or rssi >= max(WELL_HEARD_DBM, loudest - LAG)
-            if (leads and age < (FORGET_RECEIVER_SECONDS if slow else MISSED_SECONDS)) or (
-                well_heard and moment.silence(name) > age - 2 * WINDOW_SECONDS
-            ):
-                missing.add(name)
-    return frozenset(missing)
-
-
-def _frozen(window: ReceiverWindow, merged: Collection[str], moment: Moment) -> frozenset[str]:
-    """Receivers whose RSSI of the tag has stayed exactly the same for too long."""
-    repeats = window.repeats.items()
-    runs = {name: run[0] for name, run in repeats if name in merged and run[1] >= FROZEN_WINDOWS}
-    alone = len(runs) == len(merged)
-    # A still tag can be that steady at receivers that work, unless others have ceased to hear it.
-    if alone and all(moment.steady_for(name) < FROZEN_SECONDS for name in runs):
-        ceased = (rssi for name, (rssi, _, _) in window.held_rssi.items() if name not in merged)
-        if max(ceased, default=-math.inf) < WELL_HEARD_DBM:
-            return frozenset()
-    # Runs that began together are judged together, although their receivers report in turns.
-    together = alone and len(merged) > 1 and min(runs.values()) > FROZEN_SECONDS / 2
-    longest = ALL_FROZEN_SECONDS if together else FROZEN_SECONDS
-    return frozenset(name for name, seconds in runs.items() if seconds >= longest)

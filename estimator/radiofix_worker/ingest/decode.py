@@ -76,7 +76,7 @@ def decode_by_device(
                 lag = receivers.lag(receiver, frame, received, wall_offset)
                 rival = not lag and receivers.is_rival(receiver, frame, received)
                 if not (lag or rival):
-                    receivers.note_delivery(receiver, frame, known, received, wall)
+                    receivers.deliveries.count(receiver, frame, known, wall)
                 for address in () if rival else known:
                     report = Heard(receiver, frame.rssi[address], frame.t, received, lag)
                     batch[enrolled[address]].append(report)

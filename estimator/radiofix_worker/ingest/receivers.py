@@ -1,19 +1,16 @@
 """Which receivers are down, since their silence says nothing about where a device is."""
 
-import math
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from radiofix_broker.client.statuses import Statuses
-from radiofix_schemas.frames import HeardFrame, ScanFrame
+from radiofix_schemas.frames import ScanFrame
 from radiofix_schemas.limits import MAX_TRANSMITTERS
 from radiofix_schemas.liveness import REPORT_TIMEOUT_SECONDS, condition
 from radiofix_store import Store
 from radiofix_store.device_state import SenderClock
-from radiofix_store.health import Delivery
-from radiofix_worker.ingest import deliveries
 from radiofix_worker.ingest import lag as lags
-from radiofix_worker.ingest.deliveries import Tally, Variation
+from radiofix_worker.ingest.deliveries import Deliveries
 from radiofix_worker.ingest.enrolments import Enrolments
 from radiofix_worker.ingest.lag import MAX_BOOTS, STRAGGLER_SECONDS
 
@@ -36,7 +33,6 @@ class _Sender:
     boots: list[str | int] = field(default_factory=list)  # the one that is followed comes last
     booted_at: float = 0.0
     heard_at: float = 0.0
-    variation: Variation = field(default_factory=Variation)
 
 
 class Receivers:
@@ -47,12 +43,7 @@ class Receivers:
         self.enrolments = Enrolments()
         self.clashes: set[str] = set()
         """Names that two agents use, for housekeeping to report."""
-        self.deaf: frozenset[str] = frozenset()
-        """Those that say nothing is wrong, and deliver far less than is usual for them."""
-        self._overdue: set[str] = set()  # not yet deaf, but their silence is no evidence
-        self._tallies: dict[str, Tally] = {}
-        self._deliveries: dict[str, Delivery] = {}
-        self._since: dict[str, float] = {}  # before which each could not have been heard from
+        self.deliveries = Deliveries(MAX_RECEIVERS)
         self._unshared: dict[str, float] = {}
         self._reported: dict[str, float] = {}
         self._talkative: set[str] = set()  # those that report whether or not a tag is near
@@ -64,25 +55,6 @@ class Receivers:
             self._unshared[receiver] = wall
         if strangers and len(self._talkative) < MAX_RECEIVERS:
             self._talkative.add(receiver)
-
-    def note_delivery(
-        self,
-        receiver: str,
-        frame: HeardFrame,
-        enrolled: Collection[str],
-        received: float,
-        wall: float,
-    ) -> None:
-        """Count a live frame, in which these addresses are `enrolled`."""
-        sender = self._sender(receiver, frame, received)
-        if len(self._tallies) < MAX_RECEIVERS:
-            tally, others = self._tallies.setdefault(receiver, Tally()), frame.others or 0
-            # A bridge gives a tag twice, by its id and by its address: that is no stranger.
-            own = {frame.rssi[address] for address in enrolled}
-            tally.strangers += others + sum(value not in own for value in frame.rssi.values())
-            tally.t, tally.readings = wall, tally.readings + others + len(frame.rssi)
-            if sender.variation.shows_in(frame.rssi):
-                tally.varied = wall
 
     def lag(self, receiver: str, frame: ScanFrame, received: float, wall_offset: float) -> float:
         """For how many seconds a frame has waited if it is from a backlog, and else 0."""
@@ -128,7 +100,6 @@ class Receivers:
         instant, one's tally is lost, which hardly changes a rate.
         """
         unshared, self._unshared = self._unshared, {}
-        tallies, self._tallies = self._tallies, {}
         known = store.health.receivers()
         has_space = len(known) < MAX_RECEIVERS
         changes: dict[str, float | None] = {
@@ -137,60 +108,35 @@ class Receivers:
             if not -FUTURE_SECONDS < now - time < FORGET_SECONDS
         }
         changes |= {name: t for name, t in unshared.copy().items() if has_space or name in known}
-        rates = {n: one for n, one in store.health.deliveries().items() if changes.get(n, 1)}
-        since = {name: max(time, resumed) for name, time in self._since.items()}
-        news = {
-            name: deliveries.added(
-                rates.get(name), one, since.get(name, now), deaf=name in self.deaf
-            )
-            for name, one in tallies.copy().items()
-            if one.t and changes.get(name)
-        }
-        if changes:
+        heartbeats, self._reported = self.statuses.of("status/receiver"), known | unshared
+        stored = store.health.deliveries()
+        kept = {name for name, time in (known | changes).items() if time is not None}
+        rates = {n: d for n, d in stored.items() if n in kept and d.t < now + FUTURE_SECONDS}
+        news = self.deliveries.add_tallies(rates, kept, now, resumed)
+        if changes or news:
             store.health.note_receivers(changes, news)
-        self._reported, self._deliveries = known | unshared, rates | news
-        self._judge(now, since)
-
-    def _judge(self, now: float, since: dict[str, float]) -> None:
-        """Only silence in which a receiver claimed to be working counts against it."""
-        heartbeats, rates = self.statuses.of("status/receiver"), self._deliveries.copy()
-        # One that has never delivered is expected to do as the quietest of its sort does.
-        known = sorted(rates.keys() & heartbeats, key=lambda name: -rates[name].usual_strangers)
-        quietest = {heartbeats[name].status.scanner: rates[name] for name in known}
-        for name in heartbeats.keys() - rates:
-            if like := quietest.get(heartbeats[name].status.scanner):
-                rates[name] = deliveries.as_usual(like, 0.0)
-        up = [
+        stopped = {
             name
-            for name in {*rates, *heartbeats}
-            if name not in heartbeats
-            or condition(heartbeats[name], now, self._reported.get(name, 0.0)) == "working"
-        ]
-        since = {name: min(since.get(name, now), now) for name in up}
-        judged = {n: rates[n] for n in up if n in rates and deliveries.is_judged(rates[n])}
-        deaf = deliveries.deaf_among(judged, now, since, self.deaf)
-        self.deaf, self._since = deaf or frozenset(), {} if deaf is None else since
-        self._overdue = {name for name, one in rates.items() if deliveries.is_overdue(one, now)}
+            for name, one in heartbeats.items()
+            if condition(one, now, self._reported.get(name, 0.0)) != "working"
+        }
+        sorts = {name: one.status.scanner for name, one in heartbeats.items()}
+        self.deliveries.judge(rates | news, sorts, stopped, now)
 
     def silence(self, receiver: str, now: float) -> float:
         """Seconds since its last frame."""
         return now - max(self._reported.get(receiver, 0.0), self._unshared.get(receiver, 0.0))
 
-    def steady_for(self, receiver: str, now: float) -> float:
-        """Seconds since any device's RSSI changed at it."""
-        delivery = self._deliveries.get(receiver)
-        return now - delivery.varied if delivery else math.inf
-
     def offline(self, receivers: Collection[str], now: float) -> frozenset[str]:
         """Those that are not known to be working."""
-        return self._stopped(receivers, now) | self._overdue.intersection(receivers)
+        return self._stopped(receivers, now) | self.deliveries.overdue.intersection(receivers)
 
     def _stopped(self, receivers: Collection[str], now: float) -> frozenset[str]:
         heartbeats, reported = self.statuses.of("status/receiver"), self._reported | self._unshared
         return frozenset(
             name
             for name in receivers
-            if name in self.deaf
+            if name in self.deliveries.deaf
             or condition(heartbeats.get(name), now, reported.get(name, 0.0)) != "working"
         )
 
@@ -203,6 +149,6 @@ class Receivers:
         telling = all(name in heartbeats or name in self._talkative for name in receivers)
         unsure = any(
             not REPORT_TIMEOUT_SECONDS < self.silence(name, now) < DEAF_EXCUSE_SECONDS
-            for name in self.deaf.intersection(receivers)
+            for name in self.deliveries.deaf.intersection(receivers)
         )
         return telling and not unsure and 0 < len(receivers) == len(self._stopped(receivers, now))

@@ -50,7 +50,7 @@ class BatchRunner:
             snapshot.away_seconds,
             partial(self._receivers.are_down, now=wall),
             partial(self._receivers.silence, now=wall),
-            partial(self._receivers.steady_for, now=wall),
+            partial(self._receivers.deliveries.steady_for, now=wall),
             may_park=self.parked < MAX_PARKED,
         )
 
