@@ -130,12 +130,11 @@ def play_back(
 
 
 def _thinned(points: Iterator[TrackPoint]) -> list[TrackPoint]:
-    """The points with a position or room, downsampled in time."""
+    """The points, downsampled in time. That of a tag in no room has no place at all."""
     spacing = 2.0**-10
     kept: dict[tuple[str, float], TrackPoint] = {}
     for point in points:
-        if point.x is not None or point.room is not None:
-            _keep(kept, point, spacing)
+        _keep(kept, point, spacing)
         if len(kept) > MAX_KEPT:
             if spacing > WIDEST_SPACING:
                 break

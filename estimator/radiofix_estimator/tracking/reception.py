@@ -27,6 +27,7 @@ Readings = Mapping[str, float]
 _UNHEARD = -100.0  # dBm that stand for a receiver's silence
 _FAINT = -85.0  # dBm; a receiver that starts to hear a tag is taken to have heard it so before
 _INSIDE = -80.0  # dBm; a receiver that hears no room this well on average is in none of them
+_LONGEST_GAP = 10.0  # seconds for which one scan can count in an average
 _KEPT_RECEIVERS = 6  # the loudest, whose mean RSSI a track holds
 
 
@@ -98,7 +99,7 @@ class Reception:
             weights |= {current: 1 - fit, nowhere: (1 - fit) / 2}
         rooms = filter_rooms(old, weights, gap, len(readings), self.params)
         room = next(iter(rooms))
-        if room[1]:
+        if room[1] and (fit > 1 / 2 or room in blind):
             levels = self._learnt(levels, room, rssi, gap, entered=room != current)
         return rooms, levels
 
@@ -126,7 +127,7 @@ class Reception:
         self, levels: Levels, room: AreaId, rssi: Readings, gap: float, *, entered: bool
     ) -> Levels:
         """With a scan that was made in a room. Both are moving averages."""
-        gain, own = min(gap / self.params.level_time, 1 / 2), self.own.get(room, frozenset())
+        gain, own = min(gap, _LONGEST_GAP) / self.params.level_time, self.own.get(room, frozenset())
         means, excess = dict(rssi if entered else levels.means), levels.excess
         for name, value in rssi.items():
             before = means.get(name, value if name in own else min(value, _FAINT))
