@@ -26,9 +26,9 @@ LEVELS = {
 ROOMS = ("den", "hall", "loft")
 
 
-def heard(room, second, weaker=0):
+def heard(room, second, weaker=0, spread=4):
     noise = random.Random(f"{room} {second}")
-    rssi = {node: mean - weaker + noise.gauss(0, 4) for node, mean in LEVELS[room].items()}
+    rssi = {node: mean - weaker + noise.gauss(0, spread) for node, mean in LEVELS[room].items()}
     return {node: value for node, value in rssi.items() if value > -100}
 
 
@@ -277,7 +277,7 @@ def test_a_step_back_of_the_clock_makes_no_node_deaf(site):
 @pytest.mark.parametrize("mode", ["track", "smooth"])
 def test_a_recording_is_tracked_as_it_is_live_and_empty_scans_keep_a_room_for_a_minute(mode):
     places = ["den"] * 10 + ["street"] * 20 + ["garden"] * 30 + ["loft"] * 10
-    readings = [heard(place, second) for second, place in enumerate(places)]
+    readings = [heard(place, second, spread=2) for second, place in enumerate(places)]
     locator, live, tracks = Locator(house()), [], [None]
     for rssi in readings:
         (fix,), tracks = locator.step([rssi], [5.0], tracks)

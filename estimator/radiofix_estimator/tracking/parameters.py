@@ -52,9 +52,11 @@ class Parameters:
     room_evidence: Stored[float, "room_evidence"] = 10.0  # readings × gap that make a scan count 1
     # How well a tag must be heard to be in one of those rooms, in dB: see docs/rooms.md.
     room_rssi: Stored[float, "room_rssi"] = -68.0  # dBm, the most that is expected in a room
-    faint_margin: Stored[float, "faint_margin"] = 16.0  # under that, less the loudest's lead
+    faint_margin: Stored[float, "faint_margin"] = 8.0  # under that, if no receiver leads
+    usual_margin: Stored[float, "usual_margin"] = 4.0  # or under what is usual for a weak tag
+    lead_weight: Stored[float, "lead_weight"] = 3.0  # more, for each dB by which the loudest leads
     max_lead: Stored[float, "max_lead"] = 20.0  # over the second; more says no more
-    lone_margin: Stored[float, "lone_margin"] = 12.0  # for one receiver, or under a tag's usual
+    lone_margin: Stored[float, "lone_margin"] = 12.0  # where only one receiver works
     blind_margin: Stored[float, "blind_margin"] = 2.0  # while some room's receivers are down
     min_rival: Stored[float, "min_rival"] = 0.05  # if that room's odds to the best reach this
     rise: Stored[float, "rise"] = 6.0  # at another receiver, that takes a tag from such a room

@@ -113,7 +113,7 @@ class Reception:
         # A pocket weakens all receivers alike, so one still leads. From outside, none does.
         alone = not others and outage.working <= {nearest}
         lead = 0.0 if alone else min(loudest - (others[0][1] if others else _UNHEARD), p.max_lead)
-        margin = excess + lead + max(p.faint_margin, p.lone_margin - weak)
+        margin = excess + p.lead_weight * lead + max(p.faint_margin, p.usual_margin - weak)
         if alone:
             margin = excess + p.lone_margin
         if outage.blind and room in self.own:  # the one that is down might lead by more
