@@ -70,7 +70,7 @@ WRITES = {
 READS = {
     "device": own("device", "location state event"),
     "surveyor": own("surveyor", "location state event ack")
-    | anyones("heard merged status/receiver status/bridge"),
+    | anyones("heard merged status/receiver status/bridge status/worker"),
     "receiver": anyones("status/worker"),
     "gateway": set(),
     "plain-gateway": set(),

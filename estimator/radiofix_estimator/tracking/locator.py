@@ -21,7 +21,7 @@ from radiofix_estimator.tracking.areas import AreaIndex, floors_by_label
 from radiofix_estimator.tracking.belief_update import BeliefUpdater
 from radiofix_estimator.tracking.output import OutputFilter
 from radiofix_estimator.tracking.parameters import Parameters
-from radiofix_estimator.tracking.reception import Reception
+from radiofix_estimator.tracking.reception import MAX_UNHEARD, Reception
 from radiofix_estimator.tracking.smoothing import rts_smooth
 from radiofix_estimator.tracking.track import Belief, Output, Track, decode, encode
 from radiofix_estimator.tracking.trackers import make_tracker
@@ -141,7 +141,7 @@ class Locator:
 
     def _keeps_room(self, readings: int, idle: float) -> bool:
         """Whether a tag stays in its room through a scan with no fix, `idle` seconds after one."""
-        return bool(self._reception) and not readings and idle <= self._params.max_unheard
+        return bool(self._reception) and not readings and idle <= MAX_UNHEARD
 
     def _locate_alone(
         self, scans: Scans, offline: Collection[str], priors: Priors

@@ -50,19 +50,6 @@ class Parameters:
     room_stay: Stored[float, "room_stay"] = 200.0  # expected between moves to any one other room
     room_error: Stored[float, "room_error"] = 0.02  # even a sure scan may name the wrong room
     room_evidence: Stored[float, "room_evidence"] = 10.0  # readings × gap that make a scan count 1
-    # How well a tag must be heard to be in one of those rooms, in dB: see docs/rooms.md.
-    room_rssi: Stored[float, "room_rssi"] = -68.0  # dBm, the most that is expected in a room
-    faint_margin: Stored[float, "faint_margin"] = 8.0  # under that, if no receiver leads
-    usual_margin: Stored[float, "usual_margin"] = 4.0  # or under what is usual for a weak tag
-    lead_weight: Stored[float, "lead_weight"] = 3.0  # more, for each dB by which the loudest leads
-    max_lead: Stored[float, "max_lead"] = 20.0  # over the second; more says no more
-    lone_margin: Stored[float, "lone_margin"] = 12.0  # where only one receiver works
-    blind_margin: Stored[float, "blind_margin"] = 2.0  # while some room's receivers are down
-    min_rival: Stored[float, "min_rival"] = 0.05  # if that room's odds to the best reach this
-    rise: Stored[float, "rise"] = 6.0  # at another receiver, that takes a tag from such a room
-    margin_scale: Stored[float, "margin_scale"] = 3.0  # of the logistic; a reading is no surer
-    level_time: Stored[float, "level_time"] = 120.0  # seconds over which its RSSI is averaged
-    max_unheard: Stored[float, "max_unheard"] = 60.0  # seconds for which empty scans keep its room
     # Hysteresis. A margin is the probability by which a rival must exceed the current choice.
     min_margin: Stored[float, "min_margin"] = 0.15  # of a room just entered: a walker moves on
     max_margin: Stored[float, "max_margin"] = 0.55  # of a settled room, which must not flicker

@@ -24,6 +24,18 @@ from radiofix_estimator.tracking.track import Levels
 
 Readings = Mapping[str, float]
 
+MAX_UNHEARD = 60.0  # seconds for which a tag keeps its room through scans that hold nothing
+_ROOM_RSSI = -68.0  # dBm, the most that is expected at a room's own receiver
+# By how many dB the loudest reading may fall short of what is expected:
+_FAINT_MARGIN = 8.0  # if it does not lead the second,
+_USUAL_MARGIN = 4.0  # or this much more than is usual for a weak tag,
+_LEAD_WEIGHT, _MAX_LEAD = 3.0, 20.0  # and this much more for each dB of its lead, up to a cap;
+_LONE_MARGIN = 12.0  # where only one receiver works;
+_BLIND_MARGIN = 2.0  # while a rival room's receivers are down.
+_MIN_RIVAL = 0.05  # a room's odds against the likeliest, from which it is a rival
+_RISE = 6.0  # dB at another receiver that take a tag out of a room whose own are down
+_MARGIN_SCALE = 3.0  # dB, of the logistic: one reading is no surer
+_LEVEL_TIME = 120.0  # seconds over which a tag's RSSI is averaged
 _UNHEARD = -100.0  # dBm that stand for a receiver's silence
 _FAINT = -85.0  # dBm; a receiver that starts to hear a tag is taken to have heard it so before
 _INSIDE = -80.0  # dBm; a receiver that hears no room this well on average is in none of them
@@ -32,7 +44,7 @@ _KEPT_RECEIVERS = 6  # the loudest, whose mean RSSI a track holds
 
 
 class Outage(NamedTuple):
-    """The receivers that work, and the rooms that have none of them."""
+    """Which rooms have lost their receivers, and which receivers work."""
 
     blind: Collection[AreaId]  # rooms whose own receivers are all offline
     working: frozenset[str]
@@ -60,7 +72,7 @@ class Reception:
             if by_room.max() >= _INSIDE and receiver not in model.absent:
                 own[rooms[by_room.argmax()]] |= {receiver}
         # A survey may be made beside a receiver, and a guess is: the far corner must count too.
-        expected = np.minimum(rssi.max(axis=1), params.room_rssi).tolist()
+        expected = np.minimum(rssi.max(axis=1), _ROOM_RSSI).tolist()
         by_room = dict(zip(rooms, expected, strict=True))
         return cls(dict(own), by_room, frozenset(model.transmitters), params)
 
@@ -87,7 +99,7 @@ class Reception:
         seen = {room: p for room, p in scan.items() if room not in blind}
         best, fit = max(seen or scan, key=scan.__getitem__), 0.0
         if seen:
-            least = self.params.min_rival * seen[best]
+            least = _MIN_RIVAL * seen[best]
             rivals = {room for room in blind if room == current or scan.get(room, 0.0) >= least}
             fit = self._fit(best, rssi, levels, Outage(rivals, outage.working), current)
         if seen and best not in self.own:  # it is always faint, so only the survey can tell
@@ -95,7 +107,7 @@ class Reception:
         weights = {room: fit * p / seen[best] for room, p in seen.items()}
         nowhere = (current or best)[0], ""
         weights[nowhere] = 1 - fit
-        if current in blind:
+        if current in blind:  # nothing says that it has left, so that is taken to be less likely
             weights |= {current: 1 - fit, nowhere: (1 - fit) / 2}
         rooms = filter_rooms(old, weights, gap, len(readings), self.params)
         room = next(iter(rooms))
@@ -107,27 +119,27 @@ class Reception:
         self, room: AreaId, rssi: Readings, levels: Levels, outage: Outage, current: AreaId | None
     ) -> float:
         """The probability that a tag so loud is in a room: a logistic of its least margin in dB."""
-        p, expected = self.params, self.expected.get(room, self.params.room_rssi)
+        expected = self.expected.get(room, _ROOM_RSSI)
         (nearest, loudest), *others = heapq.nlargest(2, rssi.items(), key=itemgetter(1))
         excess, weak = loudest - expected, levels.excess
-        # A pocket weakens all receivers alike, so one still leads. From outside, none does.
         alone = not others and outage.working <= {nearest}
-        lead = 0.0 if alone else min(loudest - (others[0][1] if others else _UNHEARD), p.max_lead)
-        margin = excess + p.lead_weight * lead + max(p.faint_margin, p.usual_margin - weak)
+        # A pocket weakens all receivers alike, so one still leads. From outside, none does.
+        lead = 0.0 if alone else min(loudest - (others[0][1] if others else _UNHEARD), _MAX_LEAD)
+        margin = excess + _LEAD_WEIGHT * lead + max(_FAINT_MARGIN, _USUAL_MARGIN - weak)
         if alone:
-            margin = excess + p.lone_margin
+            margin = excess + _LONE_MARGIN
         if outage.blind and room in self.own:  # the one that is down might lead by more
-            margin = min(margin, excess + lead / 2 + p.blind_margin - min(weak, 0.0))
+            margin = min(margin, excess + lead / 2 + _BLIND_MARGIN - min(weak, 0.0))
         if current in outage.blind:
             before = levels.means.get(nearest, _UNHEARD)
-            margin = min(margin, loudest - min(before, p.room_rssi) - p.rise)
-        return (1 + math.tanh(margin / p.margin_scale / 2)) / 2
+            margin = min(margin, loudest - min(before, _ROOM_RSSI) - _RISE)
+        return (1 + math.tanh(margin / _MARGIN_SCALE / 2)) / 2
 
     def _learnt(
         self, levels: Levels, room: AreaId, rssi: Readings, gap: float, *, entered: bool
     ) -> Levels:
         """With a scan that was made in a room. Both are moving averages."""
-        gain, own = min(gap, _LONGEST_GAP) / self.params.level_time, self.own.get(room, frozenset())
+        gain, own = min(gap, _LONGEST_GAP) / _LEVEL_TIME, self.own.get(room, frozenset())
         means, excess = dict(rssi if entered else levels.means), levels.excess
         for name, value in rssi.items():
             before = means.get(name, value if name in own else min(value, _FAINT))
