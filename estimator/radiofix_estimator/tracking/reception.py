@@ -32,6 +32,7 @@ _USUAL_MARGIN = 4.0  # or this much more than is usual for a weak tag,
 _LEAD_WEIGHT, _MAX_LEAD = 3.0, 20.0  # and this much more for each dB of its lead, up to a cap;
 _LONE_MARGIN = 12.0  # where only one receiver works;
 _BLIND_MARGIN = 2.0  # while a rival room's receivers are down.
+_BLIND_LEAD_WEIGHT = {False: 0.25, True: 0.5}  # then, to enter a room and to stay in it
 _MIN_RIVAL = 0.05  # a room's odds against the likeliest, from which it is a rival
 _RISE = 6.0  # dB at another receiver that take a tag out of a room whose own are down
 _MARGIN_SCALE = 3.0  # dB, of the logistic: one reading is no surer
@@ -129,7 +130,8 @@ class Reception:
         if alone:
             margin = excess + _LONE_MARGIN
         if outage.blind and room in self.own:  # the one that is down might lead by more
-            margin = min(margin, excess + lead / 2 + _BLIND_MARGIN - min(weak, 0.0))
+            lead *= _BLIND_LEAD_WEIGHT[room == current]
+            margin = min(margin, excess + lead + _BLIND_MARGIN - min(weak, 0.0))
         if current in outage.blind:
             before = levels.means.get(nearest, _UNHEARD)
             margin = min(margin, loudest - min(before, _ROOM_RSSI) - _RISE)
