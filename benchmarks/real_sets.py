@@ -16,8 +16,9 @@ SITES = {  # sets made in one building are left out together
     "dsi": ["dsi1"],
     "library": ["lib1", "library-month-14"],
     "tut-a": ["tut1", "tut3", "tut6"],
-    "tut-b": ["tut2"],
+    "tut-b": ["tut2", "tut7"],
     "tut-c": ["tut5"],
+    "sod": ["sod-hcxy"],
     "uji": ["uji1"],
     "flat": ["flat"],
     "mall": ["mall", "mall-d", "mall-e", "mall-h"],
@@ -58,11 +59,11 @@ def cases(name: str) -> list[Case]:
     return [whole, with_gaps(whole), thinned(whole)] if name in CUT else [whole]
 
 
-def with_gaps(case: Case) -> Case:
+def with_gaps(case: Case, seed: int = 0) -> Case:
     """Discs are cut from the survey, about test scans. Only the scans inside them are scored."""
     both = coordinates(Places.join([Places.of(case.survey), Places.of(case.test)]))
     inside, count = np.zeros(len(both), np.bool_), len(case.survey)
-    for centre in np.random.default_rng(0).permutation(both[count:]):
+    for centre in np.random.default_rng(seed).permutation(both[count:]):
         inside |= np.linalg.norm(both - centre, axis=1) < GAP_RADIUS * case.reference
         if max(inside[:count].mean(), inside[count:].mean()) >= GAP_FRACTION:
             break
@@ -74,6 +75,8 @@ def thinned(case: Case) -> Case:
     """One place in ten is kept, each the furthest from those before it."""
     places, of_scan = Places.of(case.survey).distinct()
     points, kept = coordinates(places), [0]
+    nearest = np.full(len(points), np.inf)
     while len(kept) < max(MIN_PLACES, len(places) // THINNING):
-        kept.append(np.linalg.norm(points[:, None] - points[kept], axis=2).min(axis=1).argmax())
+        nearest = np.minimum(nearest, np.linalg.norm(points - points[kept[-1]], axis=1))
+        kept.append(nearest.argmax())
     return replace(case, kind="thin", survey=case.survey.take(np.isin(of_scan, kept)))

@@ -78,6 +78,10 @@ class Likelihood:
     tempering_exponent: float = 0.6  # residuals are correlated, so the sum is divided by n to this
     offset_pseudo_count: float = 1.5  # the offset's zero-mean prior is worth this / n readings
     offset_threshold: float = 3.3  # standard errors; a smaller offset is shrunk, as it may be noise
+    # A pocket or a poor antenna lowers every reading, but little raises them all. A scan that is
+    # far louder than a cell's map more likely comes from nearer the transmitters.
+    loud_offset: float = 10.0  # dB, the scale of Student's t on an offset above zero
+    loud_weight: float = 2.5  # (its degrees of freedom + 1) / 2
 
 
 @dataclass(frozen=True)
@@ -103,20 +107,27 @@ class Fusion:
     min_weight: float = 0.02  # of the largest weight, so the regression alone rules out no cell
     close_match: float = 0.24  # a distance under this is a near copy of a surveyed scan
     few_radios: float = 4.5  # (this / n)² is added to that distance: few match by chance
-    variance_doubt: float = 1.3  # the log radius grows by this times the map's variance at the fix
-    distance_doubt: float = 0.6  # and by this times the distance to the nearest fingerprint
+    variance_doubt: float = 0.2  # the log radius grows by this times the map's variance at the fix
+    distance_doubt: float = 1.35  # and by this times the distance to the nearest fingerprint
+    scatter_doubt: float = 0.125  # and by this for each dB that readings scatter about the map
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """How held-out scans set the radius. It serves every method."""
+    """How held-out scans set the radius. `benchmarks.radius` checks these with sites left out."""
 
     noise: float = 3.0  # dB added to each held-out reading, and to each scan as its offset
     loss: float = 0.2  # the fraction of their weaker readings that is dropped
     offset: float = 0.2  # of the median spread, added to each: a sharp posterior can still be wrong
-    margin: float = 1.18  # on the slope, since use differs from the survey by more at some sites
-    usual_slope: float = 1.45  # of `auto`, over sites
-    trusted_spots: float = 40.0  # a survey of this many counts as much as that slope does
+    margin: float = 1.18  # on a conformal slope, since use differs from the survey
+    # For `auto`, whose spread and doubt mean about the same at every site.
+    error_slope: float = 1.37  # on the mean held-out error
+    spread_slope: float = 0.35  # the spread is that of the candidates alone, so it says little
+    beyond: float = 2.26  # metres added to that error: however small a site, people step off it
+    spacing_power: float = 0.57  # a place that is held out leaves a gap as wide as the spacing
+    conformal_power: float = 0.33  # on the site's own conformal slope, which tells of long tails
+    extent_power: float = 0.11  # on the site's length in mean errors: there is more room to err
+    unsurveyed_doubt: float = 0.64  # the log radius grows by this where added cells fit best
 
 
 @dataclass(frozen=True)
@@ -171,18 +182,33 @@ class Relearning:
     # The sample.
     place_side: float = 3.0  # metres; fading is about independent between squares of this side
     scans_per_place: float = 5.0  # that count in full for one device; more share their fading
-    held_out: float = 0.25  # of the places, kept to check an update on
+    held_out: float = 0.2  # of the places, kept to check an update on
     # A reading, predicted from the scan's other transmitters.
     folds: int = 4  # of the transmitters; each is left out of the fixes that judge it
     noise: float = 4.0  # dB, the scale of a residual where the scan's place is certain
     degrees_of_freedom: float = 8.0  # of Student's t, so that no one reading decides
     min_rate: float = 0.01  # of hearing a transmitter where its map says it cannot be heard
     vanished_rate: float = 0.04  # of the usual rate, for one that has vanished
+    # The rival of every change: nothing has changed, and scans come from elsewhere.
+    tolerance: float = 6.0  # dB, σ of the Gaussian by which a reading agrees with a map
+    min_fit: float = 0.5  # of a scan's readings; about 0.75 on the survey, and 0.3 a floor away
+    max_elsewhere: float = 1 / 3  # of the scans; with more, too many slip through that test
+    some_elsewhere: float = 0.15  # from which they are reported; else up to a tenth fit badly
+    ample_scans: int = 150  # fewer come from one corner, or one moment
+    min_room_fit: float = 0.3  # likewise with no coordinates, where a map has one RSSI for a room
+    veto: float = 0.6  # of an id's witnesses; if so many confirm its map, it has not moved
+    present: float = 0.1  # and if so many do, it has not vanished: other devices may be deaf to it
+    undo: float = 0.7  # likewise, to undo a repair; above the veto, for hysteresis
+    max_worse: float = 0.3  # places that fit worse after a change, for each that fits better
+    # With few transmitters a swap is much like a mirror image, so it must be plain.
+    few_min_rise: float = 0.06  # in the mean fit
+    few_min_fit: float = 0.6  # and the mean fit after it
+    max_unshifted: float = 0.3  # of the places that hear an id, that may speak against a new gain
     # Matching ids to maps.
-    rounds: int = 5  # each locates the scans with what the one before found
+    rounds: int = 8  # each locates the scans with what the one before found
     candidates: int = 12  # maps scored for each id; an access point can have half as many names
     change_cost: float = 2.0  # of giving an id another map, so that ties leave it alone
-    margin: float = 0.2  # and this for each reading, to leave the survey's; no map is exact
+    margin: float = 0.8  # and this for each reading, to leave the survey's; no map is exact
     gain_share: float = 0.6  # of the mean residual, that is put down to a change of power
     moved_margin: float = 0.8  # for each reading, by which an id's own map must beat the one it has
     added_margin: float = 0.5  # likewise one that it might be given
@@ -194,9 +220,14 @@ class Relearning:
     max_z: float = 3.0  # enough for a lone change, however many transmitters there are
     new_map_z: float = 1.5  # that an id's readings follow the place, for it to be given a new map
     check_z: float = 0.5  # of all the matches together, on held-out scans; each has passed already
-    anchor_z: float = (
-        1.0  # new maps must help to predict the unchanged ones, and no match harm them
-    )
+    # Fixes must improve, so that the readings of unchanged transmitters are predicted better.
+    referee_noise: float = 5.0  # dB, the scale of their residuals
+    referee_z: float = 2.0  # asked of each sort of change
+    min_effect: float = 0.01  # nats for each of those readings; less is not worth the risk
+    min_fill_effect: float = 0.015  # of replacements, at the lower end of its confidence interval
+    plain_effect: float = 0.1  # with so much, half that z will do: few places cannot give more
+    few_replaced: float = 0.12  # of the readings; so few successors need only do no harm
+    new_map_referee_z: float = 1.0  # of new maps, on the held-out places alone
 
 
 @dataclass(frozen=True)

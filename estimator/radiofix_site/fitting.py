@@ -6,10 +6,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.core.text import list_names
 from radiofix_estimator.evaluation.comparison import Comparison, compare
 from radiofix_estimator.model import Model
 from radiofix_estimator.model.summary import given_method
 from radiofix_estimator.relearning.refitting import Refit
+from radiofix_estimator.relearning.undoing import overruled
 from radiofix_estimator.surveys.frames import StoredScan, are_among, from_frames, to_frames
 from radiofix_estimator.training.fitting import fit
 from radiofix_estimator.training.receiver_rooms import is_of_rooms, without_receiver_rooms
@@ -30,7 +32,7 @@ class Fitted(NamedTuple):
     model: Model
     comparison: Comparison  # with the model that was active
     active: bool
-    notes: list[str]  # on the site's positions that could not be used
+    notes: list[str]  # on positions that could not be used, and repairs that were dropped
 
 
 def refit(
@@ -96,6 +98,9 @@ def _fit(
     inherited = given_method(active) if active and surveyed else "auto"
     notes: list[str] = []
     layout = stored_layout(store, survey, active, notes.append)
+    if active and active.repairs.surveyed and (fewer_repairs := overruled(active, survey)):
+        notes.append(f"Later survey scans overrule the repair of {_undone(fewer_repairs)}.")
+        active = fewer_repairs
     repaired = Refit(active, survey) if active and active.repairs.surveyed else None
     if active and repaired and active.provenance.fraction_among(repaired.survey):
         survey, layout = repaired.survey, repaired.layout(layout)
@@ -124,6 +129,10 @@ def _fit(
     live = force or not comparison.objections
     store.models.push(model, activate=live)
     return Fitted(model, comparison, live, notes)
+
+
+def _undone(model: Model) -> str:
+    return list_names([one["transmitter"] for one in model.summary["update"]["changes"]], 5)
 
 
 def _digest(survey: Scans, version: int = 2) -> str:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Literal, NamedTuple, get_args
 
-What = Literal["replaced", "moved", "shifted", "vanished", "returned", "appeared"]
+What = Literal["replaced", "moved", "shifted", "vanished", "returned", "appeared", "undone"]
 
 
 class Change(NamedTuple):

@@ -43,7 +43,7 @@ def under(prefix, keys):
     return {f"{prefix}/{key}" for key in (keys.split() if isinstance(keys, str) else keys)}
 
 
-# Version 4. To change any of these, raise the version and add a migration.
+# Version 5. To change any of these, raise the version and add a migration.
 PLACES = "xy floor room floors rooms"
 POSTERIOR = under(
     "posterior",
@@ -56,16 +56,18 @@ FINGERPRINTS = {"fingerprints/unheard_rssi"} | under(
 LIKELIHOOD = under(
     "database/radio_map/likelihood",
     "noise uncertainty degrees_of_freedom detection_weight min_probability tempering_exponent"
-    " offset_pseudo_count offset_threshold",
+    " offset_pseudo_count offset_threshold loud_offset loud_weight",
 )
 SORENSEN = under("database/regression", "features/min_rssi features/exponent decay ridge")
 CANDIDATES = under("database", "spacing block_count candidate_count offset_dead_zone")
 FUSION = under(
     "fusion",
     "temperature regression_exponent bandwidth min_weight close_match few_radios"
-    " variance_doubt distance_doubt",
+    " variance_doubt distance_doubt scatter_doubt",
 )
-RADIUS = under("radius", "slope intercept usual_doubt min_heard max_widening min_radius")
+RADIUS = under(
+    "radius", "slope intercept usual_doubt min_heard max_widening min_radius unsurveyed_doubt"
+)
 COMMON = (
     {"format", "v", "kind", "method", "transmitters", "floors", "rooms"}
     | {"locates_empty_scans", "tracking"}
@@ -173,18 +175,18 @@ def halved(value):
 
 
 @pytest.mark.parametrize("method", [*METHODS, "auto-rooms"])
-def test_the_keys_are_those_of_version_4(method):
+def test_the_keys_are_those_of_version_5(method):
     document = document_of(fitted(method))
-    assert (document["format"], document["v"]) == ("radiofix model", 4)
+    assert (document["format"], document["v"]) == ("radiofix model", 5)
     given = {"summary/given"} if method in SETTINGS else set()
     assert keys_of(document) == COMMON | given | under("estimator", ESTIMATORS[method])
 
 
 @pytest.mark.parametrize("path", sorted(RELEASED.iterdir()), ids=lambda path: path.stem)
-def test_version_1_answers_the_same_once_written_as_version_4(path):
+def test_version_1_answers_the_same_once_written_as_version_5(path):
     old = Model.load(path)
     new = Model.from_bytes(replace(old).to_bytes())
-    assert (document_of(old)["v"], document_of(new)["v"]) == (1, 4)
+    assert (document_of(old)["v"], document_of(new)["v"]) == (1, 5)
     assert answers(new) == answers(old)
     assert new.tracking == old.tracking
 

@@ -143,7 +143,7 @@ def test_a_learnt_map_gives_way_to_that_of_a_predecessor_who_leaves(model, recen
     assert outcome.update.transmitters == tuple(new.get(name, name) for name in IDS)
 
 
-@pytest.mark.parametrize("names", [{"lounge": "esp-7"}, {"attic": "pantry", "pantry": "attic"}])
+@pytest.mark.parametrize("names", [{"lounge": "esp-7"}, {"nook": "pantry", "pantry": "nook"}])
 def test_receivers_of_a_model_of_rooms_are_repaired_too(names):
     model = fit(house(0), kind="heard")
     recent = by(np.resize(["keys", "watch", "dog"], 600), renamed(house(1), names))

@@ -113,5 +113,5 @@ def test_an_update_is_refused_if_it_fits_held_out_scans_or_the_survey_worse(mode
     # Maps of transmitters that are heard in the wrong places, and that the survey lacks.
     wrong = renamed(scans, dict(zip(IDS, ghosts, strict=True)))
     haunted = with_new_maps(model, replace(wrong, levels=wrong.levels + 40))
-    lenient = replace(checks, rule=replace(rule, anchor_z=-np.inf))
+    lenient = replace(checks, rule=replace(rule, new_map_referee_z=-np.inf, min_effect=-np.inf))
     assert "on the survey" in lenient.of_new_maps(model, haunted)

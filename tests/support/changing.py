@@ -22,6 +22,14 @@ def surveyed(without=()):
     return fit(survey), survey
 
 
+@functools.cache
+def one_floor():
+    """Likewise of its first floor alone."""
+    survey = surveyed()[1]
+    survey = survey.take(survey.floor == "1")
+    return fit(survey), survey
+
+
 def walks(radio=OFFICE, seed=1, devices=6, each=100):
     """Scans with their true places, 10 s apart."""
     rng = np.random.default_rng(seed)

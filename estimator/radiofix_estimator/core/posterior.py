@@ -36,6 +36,7 @@ class Posterior:
     best: Places  # (scans,): the likeliest floor, and on it the point and the likeliest room
     spread: Floats  # (scans,) metres: root mean square distance from `best`, before calibration
     doubt: Floats  # (scans,): the radius is multiplied by exp(doubt), less its usual value
+    unsurveyed: Floats  # (scans,): the likelihood's share in places that the survey missed
 
     @classmethod
     def of(
@@ -59,13 +60,13 @@ class Posterior:
         best, spread = _summarise(places, weight, point, parameters)
         if shape[1] > parameters.max_places:
             places, weight = _resample(places, weight, parameters.max_places)
-        return cls(places, weight, best, spread, np.zeros(len(weight)))
+        return cls(places, weight, best, spread, *np.zeros((2, len(weight))))
 
     @classmethod
     def at(cls, points: Places, spread: Floats | float = 0.0) -> Self:
         """One place for each scan, from a method that gives no more."""
         zeros = np.zeros(len(points))
-        return cls(points[:, None], np.ones((len(points), 1)), points, zeros + spread, zeros)
+        return cls(points[:, None], np.ones((len(points), 1)), points, zeros + spread, zeros, zeros)
 
     @classmethod
     def join(cls, parts: Sequence[Self], codes: Places) -> Self:
@@ -82,6 +83,7 @@ class Posterior:
             Places.join([part.best for part in parts], codes),
             np.concatenate([part.spread for part in parts]),
             np.concatenate([part.doubt for part in parts]),
+            np.concatenate([part.unsurveyed for part in parts]),
         )
 
     def __len__(self) -> int:
@@ -95,6 +97,7 @@ class Posterior:
             self.best[rows],
             self.spread[rows],
             self.doubt[rows],
+            self.unsurveyed[rows],
         )
 
     def floor_chances(self) -> Floats:

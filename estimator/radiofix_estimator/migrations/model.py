@@ -85,6 +85,19 @@ def _from_3(old: Document) -> Document:
     }
 
 
+def _from_4(old: Document) -> Document:
+    """Version 5 has a prior against loud scans, and two more terms in the radius."""
+    estimator = old["estimator"]
+    if "radio_map" in (database := estimator.get("database", {})):
+        likelihood = database["radio_map"]["likelihood"] | {"loud_offset": 10.0, "loud_weight": 0.0}
+        radio_map = database["radio_map"] | {"likelihood": likelihood}
+        estimator = estimator | {"database": database | {"radio_map": radio_map}}
+    if "fusion" in estimator:
+        estimator = estimator | {"fusion": estimator["fusion"] | {"scatter_doubt": 0.0}}
+    radius = old["radius"] | {"unsurveyed_doubt": 0.0}
+    return old | {"v": 5, "estimator": estimator, "radius": radius}
+
+
 def _auto_2(old: Document, transmitters: int) -> Document:
     """Its map becomes one block of surveyed cells, with each transmitter a radio of its own."""
     database = old["database"]
@@ -205,4 +218,4 @@ _ESTIMATORS_1: dict[str, Callable[[Document], Document]] = {
     "propagation": _propagation_1,
 }
 
-MIGRATIONS: Migrations = {1: _from_1, 2: _from_2, 3: _from_3}
+MIGRATIONS: Migrations = {1: _from_1, 2: _from_2, 3: _from_3, 4: _from_4}

@@ -19,7 +19,7 @@ from radiofix_estimator.radio_map.blocks import Blocks
 from radiofix_estimator.radio_map.likelihood import RadioMap
 from radiofix_estimator.radio_map.radios import Radios
 
-FORMAT, VERSION = "radiofix model", 4
+FORMAT, VERSION = "radiofix model", 5
 
 # Each word is `key=attribute`, or just the key while the attribute has the same name.
 MODEL_KEYS = """kind method estimator=fitted transmitters floors rooms summary radius outside
@@ -29,7 +29,7 @@ KEYS: dict[type, str] = {
     Scans: "transmitters starts columns rssi=levels xy floor room time device",
     PosteriorParameters: """max_places max_distance median_steps median_smoothing median_resolution
         other_floors spread_temperature""",
-    Radius: "slope intercept usual_doubt min_heard max_widening min_radius",
+    Radius: "slope intercept usual_doubt min_heard max_widening min_radius unsurveyed_doubt",
     OutsideTest: "mean_heard threshold likely_probability rssi_tolerance enough min_agreement",
     Provenance: "digests xy floor room",
     Repairs: "surveyed gain vanished former declared translations",
@@ -37,12 +37,12 @@ KEYS: dict[type, str] = {
     FingerprintDatabase: """cells=places log_prior spacing radios radio_map regression
         block_count candidate_count offset_dead_zone""",
     Fusion: """temperature regression_exponent bandwidth min_weight close_match
-        few_radios variance_doubt distance_doubt""",
+        few_radios variance_doubt distance_doubt scatter_doubt""",
     Radios: "of_transmitter learnt learnt_weight",
     RadioMap: "blocks detection_probability rssi faint_rssi variance likelihood",
     Blocks: "pairs radios count size",
     Likelihood: """noise uncertainty degrees_of_freedom detection_weight min_probability
-        tempering_exponent offset_pseudo_count offset_threshold""",
+        tempering_exponent offset_pseudo_count offset_threshold loud_offset loud_weight""",
     KernelRegression: "features fingerprints decay ridge",
     Features: "min_rssi exponent",
     RoomModel: "rooms=places fingerprints parameters=params",

@@ -14,6 +14,8 @@ from radiofix_estimator.core.arrays import cached_by_mask
 from radiofix_estimator.core.sparse import sum_by_scan
 from radiofix_estimator.radio_map.blocks import Blocks
 
+_MAX_RESIDUAL = 20.0  # dB; beyond it, a transmitter has moved or is another one
+
 
 class Readings(NamedTuple):
     """Scans over a map's radios, in the units of its likelihood."""
@@ -80,9 +82,22 @@ class RadioMap:
         terms[scan.columns] += heard.weight[:, None] * own + shared / heard.n
         return terms.T / self.tempering(heard), offset[0] * self.likelihood.noise
 
+    def scatter(self, heard: Readings, entries: Ints) -> Floats:
+        """(scans,) dB: the standard deviation of the residuals at one entry for each reading."""
+        residuals, count = heard.rssi - self.level.take(entries), heard.n[:, 0]
+        residuals -= (heard.by_scan @ residuals / count)[heard.scans.rows]
+        squares = np.minimum((self.likelihood.noise * residuals) ** 2, _MAX_RESIDUAL**2)
+        return np.asarray(np.sqrt(heard.by_scan @ squares / count))
+
     def tempering(self, heard: Readings) -> Floats:
         """(scans, 1): the divisor of a log likelihood."""
         return heard.n**self.likelihood.tempering_exponent
+
+    def log_loudness(self, mean_residual: Floats) -> Floats:
+        """The prior against a scan that is louder than the map. It is not tempered."""
+        model = self.likelihood
+        louder = np.maximum(mean_residual, 0) * (model.noise / model.loud_offset)
+        return np.asarray(-model.loud_weight * np.log1p(louder**2))
 
     def log_detection(self, probability: Floats) -> Floats:
         """The term for hearing a radio at all."""
@@ -122,6 +137,7 @@ class RadioMap:
         terms = self._detection.take(entries)
         terms -= self._student_t(residuals)
         shared = -offset_prior * self._student_t(offset**2) - count / 2 * np.log(variance)
+        shared += self.log_loudness(total / count) * self.tempering(heard)
         return terms, shared, offset, total / count
 
     def _student_t(self, squares: Floats) -> Floats:

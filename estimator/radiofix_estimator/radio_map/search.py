@@ -62,7 +62,8 @@ class Search:
         scores += 2 * products - squares
         scores /= 2 * variance
         scores += constants - (count + 1) * normaliser
-        return np.asarray(scores / self.radio_map.tempering(heard))
+        loudness = self.radio_map.log_loudness((own - means) / count)
+        return np.asarray(scores / self.radio_map.tempering(heard) + loudness)
 
     def _constants(self, probability: Floats, level: Floats, variance: Floats) -> Floats:
         """The part of a reading's term that does not depend on its RSSI."""

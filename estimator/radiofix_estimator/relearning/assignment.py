@@ -57,6 +57,16 @@ class Assignment:
         """The ids that the other gives another map, or that have vanished in only one."""
         return np.asarray((self.maps != other.maps) | (self.vanished != other.vanished))
 
+    def unlike(self, other: "Assignment") -> Bools:
+        """Those that it `differs` in, and those that it gives another gain."""
+        return np.asarray(self.differs(other) | (self.gain != other.gain))
+
+    def as_given(self) -> Self:
+        """With no repair but those that a person declared."""
+        maps, declared = self.given, np.isin(self.ids, self.model.repairs.declared)
+        maps[np.isin(maps, maps[declared]) & ~declared] = NO_MAP
+        return replace(self, maps=maps, gain=0 * self.gain, vanished=np.zeros_like(self.vanished))
+
     def trades(self, other: "Assignment") -> Ints:
         """A number for each id, shared with the id whose map the other assignment gives it."""
         holder = np.full(len(self.model.transmitters) + 1, -1)

@@ -16,6 +16,7 @@ _ASPECT = dict.fromkeys(["replaced", "moved", "appeared"], "map") | {
     "vanished": "presence",
     "returned": "presence",
     "shifted": "gain",
+    "undone": "map",
 }
 
 
@@ -26,7 +27,7 @@ def between(
     model, ids = before.model, np.arange(len(before.ids))
     expected = evidence.expected_of(before.maps, before.maps != NO_MAP).sum(axis=0)
     support = _support(evidence)
-    for i in ids[before.differs(after) | (before.gain != after.gain)].tolist():
+    for i in ids[before.unlike(after)].tolist():
         name, column, heard = before.ids[i], after.maps[i], evidence.heard[i]
         if column == NO_MAP:
             succeeded = before.maps[i] in after.maps[~before.anchors]
@@ -73,7 +74,11 @@ def with_reasons(model: Model, changes: Sequence[Change], basis: str) -> Model:
         "presence": {*model.transmitters} - model.absent,
         "gain": {*model.transmitters} - {*model.repairs.gain},
     }
-    standing = [one for (name, aspect), one in latest.items() if name not in undone[aspect]]
+    standing = [
+        one
+        for (name, aspect), one in latest.items()
+        if name not in undone[aspect] and one.what != "undone"
+    ]
     entries = {
         "update": {"changes": [one._asdict() for one in changes], "basis": basis},
         "repairs": [one._asdict() for one in standing],

@@ -1,13 +1,12 @@
 """What an update must pass: scans that it did not learn from, and the survey."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from radiofix_estimator.constants import Calibration, Relearning
-from radiofix_estimator.core import Bools, Ints, Scans
+from radiofix_estimator.core import Ints, Scans
 from radiofix_estimator.core.scans import Labels
 from radiofix_estimator.evaluation.comparison import ERROR_MARGIN, declines
 from radiofix_estimator.evaluation.trial import score_model
@@ -17,19 +16,13 @@ from radiofix_estimator.relearning.assignment import NO_MAP, Assignment
 from radiofix_estimator.relearning.coverage import surveyed_places
 from radiofix_estimator.relearning.evidence import Evidence
 from radiofix_estimator.relearning.prediction import Predicted, predict
+from radiofix_estimator.relearning.referees import Referees
 from radiofix_estimator.relearning.sample import Sample
 from radiofix_estimator.relearning.significance import z_score
 from radiofix_estimator.training.held_out import degrade
 
 _SURVEY_SCANS = 600  # that an update is tried on
 _NO_BETTER = "held-out scans are explained no better"
-
-
-class _Scores(NamedTuple):
-    """How much better an update predicts each reading from the rest of its scan, as z-scores."""
-
-    overall: float
-    unchanged: float  # of the surveyed transmitters that it leaves alone; they tell if fixes gain
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,38 +37,27 @@ class Checks:
 
     def of_matches(self, before: Model, after: Model) -> str | None:
         """For other ids or gains on the same maps."""
-        z = _on_held_out(self.held_out, self.fold, before, after, self.rule)
-        if z.overall < self.rule.check_z or z.unchanged < -self.rule.anchor_z:
+        old, new = self._assignments(before, after)
+        was, now = (_evidence(self.held_out, self.fold, each, self.rule) for each in (old, new))
+        scores = [
+            evidence.only(now.predicted.placed).of(assignment, assignment.gain, was.unmapped)
+            for evidence, assignment in ((was, old), (now, new))
+        ]
+        gained = csr_array((scores[1] - scores[0]).sum(axis=1)[:, None])
+        if z_score(self.held_out, gained)[0] < self.rule.check_z:
             return _NO_BETTER
         return _on_survey(self.survey, before, after, self.random)
 
     def of_new_maps(self, before: Model, after: Model) -> str | None:
         """Any new map explains its own readings, so only those of the others count."""
-        z = _on_held_out(self.held_out, self.fold, before, after, self.rule)
-        if z.unchanged < self.rule.anchor_z:
+        old, new = self._assignments(before, after)
+        effect = Referees(self.held_out, old.anchors, self.fold, self.rule).effect(old, new)
+        if effect.z < self.rule.new_map_referee_z or effect.size < self.rule.min_effect:
             return _NO_BETTER
         return _on_survey(self.survey, before, after, self.random)
 
-
-def _on_held_out(
-    sample: Sample, fold: Ints, before: Model, after: Model, rule: Relearning
-) -> _Scores:
-    """Compare two models on scans that neither has learnt from."""
-    old, new = (Assignment.of(model, sample.scans.transmitters) for model in (before, after))
-    was, now = (_evidence(sample, fold, each, rule) for each in (old, new))
-    unchanged: Bools = old.anchors & ~old.differs(new) & (old.gain == new.gain)
-
-    def z(placed: Bools, ids: Bools) -> float:
-        scores = (
-            evidence.only(placed).of(assignment, assignment.gain, was.unmapped)
-            for evidence, assignment in ((now, new), (was, old))
-        )
-        return float(z_score(sample, csr_array((next(scores) - next(scores)) @ ids[:, None]))[0])
-
-    return _Scores(
-        z(now.predicted.placed, np.ones_like(unchanged)),
-        z(now.predicted.placed & was.predicted.placed, unchanged),
-    )
+    def _assignments(self, *models: Model) -> list[Assignment]:
+        return [Assignment.of(model, self.held_out.scans.transmitters) for model in models]
 
 
 def _on_survey(

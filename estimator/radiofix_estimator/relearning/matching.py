@@ -17,15 +17,17 @@ from radiofix_estimator.relearning.prediction import Predicted, moments
 from radiofix_estimator.relearning.sample import Sample
 from radiofix_estimator.relearning.significance import discoveries, grouping, without_veto, z_score
 from radiofix_estimator.relearning.swaps import with_swap
+from radiofix_estimator.relearning.witnesses import Witnesses
 
 _MIN_READINGS = 4  # of an id, for a gain to be tried
 _GONE = 0.25  # of the readings expected, at most, from an id whose map is free
 _SETTLED = 0.02  # of the readings; a round that changes the ids of no more is the last
+_BARRED = 1e6  # nats, the cost of a change that is ruled out
 _IDS_AT_ONCE = 512  # that are compared with every map
 
 
 def match(
-    sample: Sample, before: Assignment, fold: Ints, rule: Relearning
+    sample: Sample, before: Assignment, witnesses: Witnesses, fold: Ints, rule: Relearning
 ) -> tuple[Assignment, Evidence]:
     """The assignment that the sample bears out, and the evidence that it was judged by."""
     before = with_swap(sample, before, rule)
@@ -36,7 +38,7 @@ def match(
         options = np.column_stack([before.maps, _candidates(sample, proposed, rule.candidates)])
         predicted = Predicted.of(sample.scans, proposed, proposed.anchors, fold, options)
         evidence = Evidence(sample, options, predicted, rule)
-        last, matching = proposed, _Round(surveyed, evidence)
+        last, matching = proposed, _Round(surveyed, witnesses, evidence)
         proposed = matching.proposal
         unsettled = proposed.differs(last) | (abs(proposed.gain - last.gain) > 1)
         if evidence.heard @ unsettled <= _SETTLED * evidence.heard.sum():
@@ -44,7 +46,7 @@ def match(
         sample = Sample.of(sample.scans, proposed, rule)
     found = matching.confirmed()
     if (left := learnt & (found.maps == NO_MAP)).any():
-        own = _Round(before, evidence).confirmed()
+        own = _Round(before, witnesses, evidence).confirmed()
         found = found.where(left, own.where(own.anchors, before))
     return found, evidence
 
@@ -71,6 +73,7 @@ class _Round:
     """An id's first option is the map that it had `before`, if it had one."""
 
     before: Assignment
+    witnesses: Witnesses
     evidence: Evidence
 
     @cached_property
@@ -136,6 +139,10 @@ class _Round:
         tried = np.flatnonzero((evidence.heard > 0) & (after.maps != NO_MAP))
         z = z_score(evidence.sample, gained)[tried]
         shifted = tried[discoveries(z, len(tried), evidence.rule)]
+        # A change of power shows everywhere. One in a part of the site is that part's own.
+        by_place = grouping(evidence.sample.place) @ gained
+        against, seen = (by_place < 0).sum(axis=0), (by_place != 0).sum(axis=0)
+        shifted = shifted[(against <= evidence.rule.max_unshifted * seen)[shifted]]
         gain[shifted] = after.gain[shifted]
         return gain
 
@@ -166,6 +173,8 @@ class _Round:
         settled = (as_it_was == 0) & (before.maps == before.given)
         merits -= rule.change_cost + (rule.margin * evidence.heard * settled)[:, None]
         merits[:, -1] -= 0.01  # one that is never heard has vanished, unless its map is wanted
+        merits[self.witnesses.confirm(rule.veto), 1:] = -_BARRED
+        merits[self.witnesses.confirm(rule.present), -2] = -_BARRED
         merits[ids, as_it_was] = 0
         return merits[:, :-2], merits[:, -2], merits[:, -1]
 

@@ -31,7 +31,8 @@ def nearby(sample: Sample, rssi: Floats) -> tuple[Floats, Floats]:
     own = np.arange(len(numbers))[:, None]
     metres = np.where(others == own, np.inf, metres + 1)
     closeness = np.nan_to_num(np.minimum(metres.min(axis=1, keepdims=True), 1e3) / metres) ** 2
-    near = csr_array((closeness.ravel(), others.ravel(), nearest * np.arange(len(numbers) + 1)))
+    starts = nearest * np.arange(len(numbers) + 1)
+    near = csr_array((closeness.ravel(), others.ravel(), starts), (len(numbers),) * 2)
     near = csr_array(near @ by_place)
     at = place[scans.rows], scans.columns
     heard, total = ((near @ to_matrix(scans, values))[at] for values in (None, rssi))

@@ -35,9 +35,14 @@ class Moments(NamedTuple):
     variance: Floats  # of that, from the uncertainty of the place
 
 
+def has_maps(method: str) -> bool:
+    """Whether a method's models can be relearnt."""
+    return method_class(method).predict_rssi is not Method.predict_rssi
+
+
 def check_has_maps(method: str) -> None:
     """Raise NoMapError for a method whose models cannot be relearnt."""
-    if method_class(method).predict_rssi is Method.predict_rssi:
+    if not has_maps(method):
         raise NoMapError(
             f"{method} keeps no radio map to compare scans with. Fit with the method auto"
         )
@@ -75,6 +80,28 @@ def folds(scans: Scans, rule: Relearning, random: np.random.Generator) -> Ints:
     return np.asarray(rank[radio] % count)
 
 
+class LeftOut(NamedTuple):
+    """A run of scans, each located without the ids of one fold."""
+
+    fold: int
+    rows: slice
+    at: Moments
+    offset: Floats  # (rows,), as from `device_terms`
+    scale: Floats
+    placed: Bools  # (rows,): enough was heard of the other folds
+
+
+def left_out(scans: Scans, assignment: Assignment, by: Bools, fold: Ints) -> Iterator[LeftOut]:
+    """For each fold in turn. `by` are the ids to locate by."""
+    for number in range(fold.max() + 1):
+        known, posterior, online = assignment.locate(scans, by & (fold != number))
+        for rows, at in moments(assignment.model, posterior):
+            own = known.take(rows)
+            yield LeftOut(
+                number, rows, at, *device_terms(own, at, online), own.counts >= _MIN_HEARD
+            )
+
+
 @dataclass(frozen=True, eq=False)
 class Predicted:
     """Cross-validation over transmitters: no reading helps to place the scan that judges it."""
@@ -96,28 +123,27 @@ class Predicted:
         shape = len(scans.levels), options.shape[1]
         rssi, placed = scans.levels.copy(), np.zeros((fold.max() + 1, len(scans)), np.bool_)
         residual, variance, rate = np.zeros((3, *shape), np.float32)
-        expected = []
-        for number in range(fold.max() + 1):
-            known, posterior, online = assignment.locate(scans, by & (fold != number))
-            placed[number], rates = known.counts >= _MIN_HEARD, []
-            for rows, at in moments(assignment.model, posterior):
-                offset, scale = _device(known.take(rows), at, online)
-                own = np.arange(scans.starts[rows.start], scans.starts[rows.stop])
-                own = own[fold[scans.columns[own]] == number]
-                row = scans.rows[own] - rows.start
-                rssi[own] -= offset[row]
-                heard, pairs = (
-                    scale[:, None] * at.probability,
-                    (row[:, None], options[scans.columns[own]]),
-                )
-                residual[own], variance[own] = rssi[own, None] - at.rssi[pairs], at.variance[pairs]
-                rate[own] = heard[pairs]
-                rates.append(csr_array(np.where(heard > 0.01, heard, 0), dtype=np.float32))
-            expected.append(csr_array(vstack(rates)))
+        rates: list[list[csr_array]] = [[] for _ in placed]
+        for number, rows, at, offset, scale, enough in left_out(scans, assignment, by, fold):
+            own = np.arange(scans.starts[rows.start], scans.starts[rows.stop])
+            own = own[fold[scans.columns[own]] == number]
+            row, placed[number, rows] = scans.rows[own] - rows.start, enough
+            rssi[own] -= offset[row]
+            heard = scale[:, None] * at.probability
+            pairs = row[:, None], options[scans.columns[own]]
+            residual[own], variance[own] = rssi[own, None] - at.rssi[pairs], at.variance[pairs]
+            rate[own] = heard[pairs]
+            rates[number].append(csr_array(np.where(heard > 0.01, heard, 0), dtype=np.float32))
+        expected = [csr_array(vstack(each)) for each in rates]
         return cls(rssi, residual, variance, rate, fold, placed, expected)
 
 
-def _device(known: Scans, at: Moments, online: Bools) -> tuple[Floats, Floats]:
+def agreement(residual: Floats, rule: Relearning) -> Floats:
+    """From 1 for a reading that is just as predicted, down to 0."""
+    return np.asarray(np.exp(-0.5 * (residual / rule.tolerance) ** 2))
+
+
+def device_terms(known: Scans, at: Moments, online: Bools) -> tuple[Floats, Floats]:
     """Each scan's RSSI offset, and how much more it heard than predicted."""
     pairs = known.rows, known.columns
     likely = at.probability[pairs]

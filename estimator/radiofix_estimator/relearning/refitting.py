@@ -16,6 +16,9 @@ from radiofix_estimator.model.repairs import NOBODY, Repairs, Translation
 from radiofix_estimator.relearning.changes import repairs_of
 from radiofix_estimator.relearning.new_maps import without_unused_maps
 
+MOVED = " (moved)"
+"""Ends the survey's name for the new map of an id that has left its first."""
+
 
 class Refit:
     """Of a repaired model, to the site's survey as it is now."""
@@ -33,8 +36,7 @@ class Refit:
         names = {now: first for now, first in today.items() if now not in (first, NOBODY)}
         gain = {name: gain for name, gain in repairs.gain.items() if name in today}
         digests = digests_of(survey)
-        seen = [*active.provenance.digests, *(d for one in repairs.translations for d in one[0])]
-        latest = np.setdiff1d(digests, np.array(seen, np.int64)).tolist(), names | self._moved, gain
+        latest = np.setdiff1d(digests, seen_digests(active)).tolist(), names | self._moved, gain
         self._translations = tuple(
             one for one in (*repairs.translations, latest) if np.isin(one[0], digests).any()
         )
@@ -78,8 +80,14 @@ class Refit:
         return replace(model, transmitters=names, repairs=repairs, summary=summary)
 
 
+def seen_digests(model: Model) -> Ints:
+    """Of the survey scans that a model was fitted to, as they are stored."""
+    translated = (digest for one in model.repairs.translations for digest in one[0])
+    return np.array([*model.provenance.digests, *translated], np.int64)
+
+
 def _unused(name: str, taken: set[str]) -> str:
-    return _unused(moved, taken) if (moved := f"{name} (moved)") in taken else moved
+    return _unused(moved, taken) if (moved := name + MOVED) in taken else moved
 
 
 def _translated(survey: Scans, digests: Ints, translations: Sequence[Translation]) -> Scans:

@@ -9,14 +9,19 @@ from threadpoolctl import threadpool_limits
 from radiofix_estimator.constants import MIN_RECENT_SCANS, Relearning
 from radiofix_estimator.core import Bools, Scans
 from radiofix_estimator.model import Model
+from radiofix_estimator.model.summary import given_positions
 from radiofix_estimator.relearning import new_maps
 from radiofix_estimator.relearning.assignment import NO_MAP, Assignment
 from radiofix_estimator.relearning.changes import between, newcomers, with_reasons
 from radiofix_estimator.relearning.checks import Checks
-from radiofix_estimator.relearning.coverage import needing_survey
+from radiofix_estimator.relearning.coverage import needing_survey, unsurveyed
+from radiofix_estimator.relearning.elsewhere import off_survey
 from radiofix_estimator.relearning.matching import match
 from radiofix_estimator.relearning.prediction import check_has_maps, folds
+from radiofix_estimator.relearning.referees import proven
 from radiofix_estimator.relearning.sample import MIN_READINGS, Sample, thinned
+from radiofix_estimator.relearning.undoing import contradicted
+from radiofix_estimator.relearning.witnesses import Witnesses
 from radiofix_schemas.changes import Change, in_order
 
 _MIN_PLACES = 4
@@ -29,6 +34,15 @@ _NOTHING_KNOWN = (
 )
 _UNSURVEYED = "The model is relearnt only once each of its rooms has been surveyed."
 _FEW_PLACES = "Recent scans come from too few places to be sure."
+_ALL_ELSEWHERE = "Too few recent scans were made where the survey was to tell what has changed."
+_PLACED = (
+    "A transmitter whose position was given is not moved unasked. Correct its position, or name a"
+    " swap with `radiofix transmitter replace`."
+)
+_UNPROVEN = (
+    "Some new transmitters sound like ones that have gone, but their maps would not improve the"
+    " fixes. If they are replacements, name them with `radiofix transmitter replace`."
+)
 ONE_DEVICE = "One device alone cannot change the model, since it may be wrong."
 _REFUSED = "An update that was rolled back is not made again until you run `radiofix relearn`."
 
@@ -61,34 +75,53 @@ def relearn(
     check_has_maps(model.method)
     if model.unsurveyed_rooms:
         return Outcome(caveat=_UNSURVEYED)
-    random = np.random.default_rng(seed)
-    outcome = _outcome(model, recent, survey, frozenset(refused), rule or Relearning(), random)
-    return replace(outcome, needs_survey=needing_survey(outcome.update or model))
+    with threadpool_limits(1):  # as in a fit
+        outcome = _outcome(
+            model, recent, survey, refused, rule or Relearning(), np.random.default_rng(seed)
+        )
+    areas = [*outcome.needs_survey, *needing_survey(outcome.update or model)]
+    return replace(outcome, needs_survey=areas)
 
 
 def _outcome(
     model: Model,
     recent: Scans,
     survey: Scans | None,
-    refused: frozenset[str],
+    refused: Collection[str],
     rule: Relearning,
     random: np.random.Generator,
 ) -> Outcome:
-    scans = recent.take(model.known(recent).counts > 0)
+    scans = recent.take(recent.select({*model.transmitters, *model.surveyed}).counts > 0)
     if len(scans) < MIN_RECENT_SCANS <= len(recent) - len(scans):
         return Outcome(caveat=_NOTHING_KNOWN)
     if len(scans) < MIN_RECENT_SCANS:
         return Outcome(caveat=f"It takes {MIN_RECENT_SCANS} scans to tell; there are {len(scans)}.")
     scans = thinned(scans, random)
+    if not _of_one_device(scans) and (undone := contradicted(model, scans, refused, rule)):
+        return Outcome(undone, [Change(**one) for one in undone.summary["update"]["changes"]])
     heard = np.bincount(scans.columns, minlength=len(scans.transmitters)) >= MIN_READINGS
     others = set(np.array(scans.transmitters, object)[heard]) - model.summary["dropped"].keys()
     before = Assignment.of(model, others)
-    with threadpool_limits(1):  # as in a fit
-        sample = Sample.of(scans.select(before.ids), before, rule)
-        if sample.square.max() + 1 < _MIN_PLACES:
-            return Outcome(caveat=_FEW_PLACES)
-        sample = sample.take(sample.square.argsort(kind="stable"))  # runs then share their cells
-        return _Attempt(before, sample, survey, rule, random).outcome(refused)
+    scans = scans.select(before.ids)
+    elsewhere = off_survey(scans, before, rule)
+    sample = Sample.of(scans, before, rule)
+    on_survey = sample.take(~elsewhere)
+    if len(on_survey.scans) < MIN_RECENT_SCANS:
+        outcome = Outcome(caveat=_ALL_ELSEWHERE)
+    elif len(np.unique(on_survey.square)) < _MIN_PLACES:
+        outcome = Outcome(caveat=_FEW_PLACES)
+    else:
+        # With no survey, every scan is from somewhere that was not surveyed.
+        fraction = float(elsewhere.mean()) if len(model.provenance.digests) else 1.0
+        attempt = _Attempt(before, on_survey.scans, fraction, survey, rule, random)
+        outcome = attempt.outcome(refused)
+        if elsewhere.any() and attempt.found.unlike(before).any():
+            elsewhere = off_survey(scans, attempt.found, rule)
+    return replace(outcome, needs_survey=unsurveyed(sample, elsewhere, rule))
+
+
+def _of_one_device(scans: Scans) -> bool:
+    return len(devices := set(scans.device)) == 1 and devices != {""}
 
 
 class _Attempt:
@@ -97,25 +130,33 @@ class _Attempt:
     def __init__(
         self,
         before: Assignment,
-        sample: Sample,
+        scans: Scans,
+        elsewhere: float,
         survey: Scans | None,
         rule: Relearning,
         random: np.random.Generator,
     ) -> None:
+        """`elsewhere` is the fraction of the scans that was left out, as made off the survey."""
+        sample = Sample.of(scans, before, rule)
+        sample = sample.take(sample.square.argsort(kind="stable"))  # runs then share their cells
         hotspots = new_maps.travelling(sample) & ~before.anchors
         sample = replace(sample, scans=sample.scans.keep(~hotspots[sample.scans.columns]))
         held_out, fold = sample.held_out(rule.held_out, random), folds(sample.scans, rule, random)
-        self._before, self._rule = before, rule
-        self._found, self._evidence = match(sample.take(~held_out), before, fold, rule)
-        held = Sample.of(sample.scans, self._found, rule).take(held_out)
+        self._before, self._rule, self._elsewhere = before, rule, elsewhere
+        witnesses = Witnesses.of(sample, before, fold, rule)
+        matched, self._evidence = match(sample.take(~held_out), before, witnesses, fold, rule)
+        self.found = proven(sample, before, matched, fold, elsewhere, rule)
+        self._unproven = (matched.anchors & ~self.found.anchors & ~before.anchors).any()
+        held = Sample.of(sample.scans, self.found, rule).take(held_out)
         self._checks = Checks(held, fold, survey, rule, random)
 
-    def outcome(self, refused: frozenset[str]) -> Outcome:
-        before, found, evidence = self._before, self._found, self._evidence
+    def outcome(self, refused: Collection[str]) -> Outcome:
+        before, found, evidence = self._before, self.found, self._evidence
         if evidence.sample.places < _MIN_PLACES:
             return Outcome(caveat=_FEW_PLACES)
         mappable = new_maps.mappable(evidence, self._rule)
-        changed = before.differs(found) | (before.gain != found.gain)
+        mappable &= self._elsewhere <= self._rule.some_elsewhere
+        changed = before.unlike(found)
         barred, caveat = self._barred(changed | (mappable & (found.maps == NO_MAP)), refused)
         taken = before.where(~barred, found)
         if (changed & ~barred).any() and (
@@ -136,29 +177,32 @@ class _Attempt:
         unused &= evidence.heard >= _COMMON * evidence.sample.weight.sum()
         left = *between(taken, found, evidence), *newcomers(unused, evidence)
         unrepaired = in_order(one for one in left if one.transmitter not in fresh)
+        caveat = caveat or (_UNPROVEN if self._unproven else None)
         if not repaired:
             return Outcome(None, [], unrepaired, caveat, held_back=caveat == _REFUSED)
         basis = (
             f"Learnt from {len(evidence.sample.scans):,} recent scans. It explains"
-            f" {len(self._checks.held_out.scans):,} others better, and does no worse on the survey."
+            f" {len(self._checks.held_out.scans):,} others better"
+            f"{', and does no worse on the survey' if len(model.provenance.digests) else ''}."
         )
         repaired = in_order(repaired)
         return Outcome(with_reasons(model, repaired, basis), repaired, unrepaired, caveat)
 
-    def _barred(self, wanted: Bools, refused: frozenset[str]) -> tuple[Bools, str | None]:
+    def _barred(self, wanted: Bools, refused: Collection[str]) -> tuple[Bools, str | None]:
         """Which of the ids that would change may not, and why."""
-        devices, every = set(self._evidence.sample.scans.device), np.ones_like(wanted)
-        if wanted.any() and len(devices) == 1 and devices != {""}:
+        before, every = self._before, np.ones_like(wanted)
+        if wanted.any() and _of_one_device(self._evidence.sample.scans):
             return every, ONE_DEVICE
-        trade = self._before.trades(self._found)
-        barred = np.isin(trade, trade[[name in refused for name in self._before.ids]])
-        maps = self._before.maps
-        readings = self._evidence.heard + self._evidence.expected_of(maps, maps != NO_MAP).sum(
-            axis=0
-        )
+        trade, maps = before.trades(self.found), before.maps
+        barred = np.isin(trade, trade[[name in refused for name in before.ids]])
+        expected = self._evidence.expected_of(maps, maps != NO_MAP).sum(axis=0)
+        readings = self._evidence.heard + expected
         if readings @ (wanted & ~barred) < _STRAGGLERS * (readings @ (wanted & barred)):
             return every, _REFUSED
-        return barred, _REFUSED if (barred & wanted).any() else None
+        placed = np.isin(before.ids, [*given_positions(before.model)]) & (self._evidence.heard > 0)
+        pinned = np.isin(trade, trade[placed & before.anchors & (maps != self.found.maps)])
+        caveat = _REFUSED if (barred & wanted).any() else _PLACED if pinned.any() else None
+        return barred | pinned, caveat
 
     def _extended(self, taken: Assignment, ids: Bools) -> tuple[Model, Bools]:
         """The assignment's model, with maps for these ids if fixes gain by that; and for which."""

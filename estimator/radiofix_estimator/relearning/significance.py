@@ -8,9 +8,7 @@ from radiofix_estimator.constants import Relearning
 from radiofix_estimator.core import Bools, Floats, Ints
 from radiofix_estimator.relearning.sample import Sample
 
-_OUTVOTED = (
-    4  # with so many devices, the most contrary is left out too: it may be the one that lies
-)
+OUTVOTED = 4  # with so many devices, the most contrary is left out too: it may be one that lies
 
 
 def grouping(group: Ints) -> csr_array:
@@ -21,7 +19,7 @@ def grouping(group: Ints) -> csr_array:
 
 def without_veto(by_device: Floats) -> Floats:
     """The sum of evidence that is (devices, ...claims), without the device most against each."""
-    against = by_device.min(axis=0).clip(max=0) * (len(by_device) >= _OUTVOTED)
+    against = by_device.min(axis=0).clip(max=0) * (len(by_device) >= OUTVOTED)
     return np.asarray(by_device.sum(axis=0) - against)
 
 
@@ -49,4 +47,4 @@ def _counted(by_device: Floats) -> Bools:
     """Which devices count towards each claim, of evidence that is (devices, ...claims)."""
     device = np.arange(len(by_device)).reshape(-1, *[1] * (by_device.ndim - 1))
     kept = (device != by_device.argmax(axis=0)) | (len(by_device) == 1)
-    return np.asarray(kept & ((device != by_device.argmin(axis=0)) | (len(by_device) < _OUTVOTED)))
+    return np.asarray(kept & ((device != by_device.argmin(axis=0)) | (len(by_device) < OUTVOTED)))

@@ -1,22 +1,23 @@
 """Cross-validation with errors like those of use: other spots, another device, another day."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from radiofix_estimator.constants import Calibration
-from radiofix_estimator.core import Bools, Floats, Places, Posterior, Scans
+from radiofix_estimator.constants import Calibration, Gridding
+from radiofix_estimator.core import Bools, Places, Posterior, Scans
 from radiofix_estimator.core.folds import nonempty_folds
 from radiofix_estimator.core.layout import Layout
 from radiofix_estimator.core.posterior import Located
 from radiofix_estimator.methods.base import Method, Settings, batched_posterior
-from radiofix_estimator.model.calibration import Radius
+from radiofix_estimator.model.calibration import Radius, SurveyScale
 from radiofix_estimator.model.summary import expected_accuracy
+from radiofix_estimator.radio_map.cells import Cells, spacing
 from radiofix_schemas.progress import Progress
 
 _MIN_EXTENT = 0.5  # metres; in a smaller survey no held-out scan can err, so none checks a radius
-_SPOT = 2.0  # metres; the scans in a square of this side share their errors
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,11 +54,18 @@ class HeldOut:
         return cls(survey.take(tested[order]), *joined)
 
     def radius(self, method: type[Method], rule: Calibration) -> Radius:
-        """Calibrated on the degraded scans. Those of a few spots say little, and overstate."""
-        places = Places.of(self.scans)
-        spots = len(replace(places, xy=np.round(places.xy / _SPOT)).distinct()[0])
-        trust = spots / (spots + rule.trusted_spots) if method.spread_transfers else 1.0
-        return Radius.calibrate(self.degraded, self._errors, self.scans.counts, trust, rule)
+        """Calibrated on the degraded scans that have coordinates."""
+        error, recorded = (
+            np.linalg.norm(each.best.xy - self.scans.xy, axis=1)
+            for each in (self.degraded, self.as_recorded)
+        )
+        rows = np.flatnonzero(np.isfinite(self.degraded.spread + error + recorded))
+        if not len(rows):
+            return Radius()
+        tested = self.degraded.take(rows), error[rows], self.scans.counts
+        if not method.spread_transfers:
+            return Radius.conformal(*tested, rule)
+        return Radius.transferred(*tested, SurveyScale(recorded[rows].mean(), *self._size), rule)
 
     def expected(self, radius: Radius) -> dict[str, Any]:
         """The accuracy of the degraded scans. Rooms in use lie between theirs and the others'."""
@@ -74,9 +82,11 @@ class HeldOut:
         fixed: Bools = np.ones(len(self.scans), np.bool_)
         return Located(posterior, fixed, radius(posterior, self.scans.counts), ~fixed)
 
-    @property
-    def _errors(self) -> Floats:
-        return np.asarray(np.linalg.norm(self.degraded.best.xy - self.scans.xy, axis=1))
+    @cached_property
+    def _size(self) -> tuple[float, float]:
+        """The survey's spacing and extent."""
+        mapped = self.scans.take(self.scans.has_xy)
+        return spacing(Cells.gather(mapped, Gridding.side).places), np.ptp(mapped.xy, axis=0).max()
 
 
 def degrade(scans: Scans, random: np.random.Generator, rule: Calibration) -> Scans:

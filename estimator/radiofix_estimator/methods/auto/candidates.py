@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import softmax
 
 from radiofix_estimator.constants import Fusion
 from radiofix_estimator.core import Floats, Ints, Places, Posterior, Priors
@@ -17,11 +18,13 @@ class Candidates:
     """The k likeliest cells for each scan, with the evidence for each, as (scans, k)."""
 
     places: Places
-    log_likelihood: Floats  # by the radio map, with the cell's own prior
+    log_likelihood: Floats  # by the radio map
+    log_prior: Floats  # the cell's own; 0 for a surveyed one
     weight: Floats  # by the kernel regression
     distance: Floats  # Sørensen, from the scan to the cell's fingerprint
     variance: Floats  # of the radio map
-    heard: Ints  # (scans,) radios
+    scatter: Floats  # (scans,) dB, of the readings about the map in the likeliest cell
+    heard: Ints  # (scans,) transmitters, with each name of a radio
     spacing: float  # metres between neighbouring surveyed cells
 
     def posterior(
@@ -34,10 +37,11 @@ class Candidates:
         """With doubt for a scan that fits its best cell badly, or lies where the map is vague."""
         log_weight = self._log_posterior(fusion)
         posterior = Posterior.of(self.places, log_weight, priors, point, parameters)
-        weight = np.exp(log_weight - log_weight.max(axis=1, keepdims=True))
-        variance = np.vecdot(weight, self.variance) / weight.sum(axis=1)
+        variance = np.vecdot(softmax(log_weight, axis=1), self.variance)
         doubt = fusion.variance_doubt * variance + fusion.distance_doubt * self.distance.min(axis=1)
-        return replace(posterior, doubt=doubt)
+        doubt += fusion.scatter_doubt * self.scatter
+        unsurveyed = np.vecdot(softmax(self.log_likelihood, axis=1), self.log_prior < 0)
+        return replace(posterior, doubt=doubt, unsurveyed=unsurveyed)
 
     def _log_posterior(self, fusion: Fusion) -> Floats:
         """Up to a constant. A scan that all but repeats a fingerprint is trusted to be there."""
@@ -47,7 +51,7 @@ class Candidates:
         weight = self._blurred(fusion.bandwidth * novelty**2)
         weight /= weight.max(axis=1, keepdims=True) + 1e-12
         regression = fusion.regression_exponent / novelty * np.log(weight + fusion.min_weight)
-        return np.asarray((self.log_likelihood + regression) / fusion.temperature)
+        return np.asarray((self.log_likelihood + self.log_prior + regression) / fusion.temperature)
 
     def _blurred(self, bandwidth: Floats) -> Floats:
         """The regression's weights, each spread by a Gaussian of (scans, 1) spacings."""

@@ -69,21 +69,22 @@ class FingerprintDatabase:
 
     def candidates(self, scans: Scans, offline: Bools, priors: Priors = None) -> Candidates:
         """Pick cells by the approximate likelihood and the priors, and score those in full."""
+        counts = scans.counts
         (scans, names), offline = self.radios.merge(scans), self.radios.all_of(offline)
         heard, blocks = self.radio_map.readings(scans, names, offline), self.radio_map.blocks
         own = {row: self._device_prior(p) for row, p in enumerate(priors or ()) if p is not None}
         cells = self._search.cells(heard, own)
         entries = blocks.entries(scans, cells)
         score, residual = self.radio_map.log_likelihood(heard, cells, entries)
-        score += self.log_prior[cells]
-        rssi = scans.levels - self._rssi_offset(score, residual)[scans.rows]
+        prior = self.log_prior[cells]
+        rssi = scans.levels - self._rssi_offset(score + prior, residual)[scans.rows]
         features = self.regression.features(rssi) * names
         totals = self._totals(~offline)
         weight, distance = self.regression.weights(scans, offline, features, entries, totals[cells])
         variance = self.radio_map.variance[cells].astype(np.float32)
-        return Candidates(
-            self.places[cells], score, weight, distance, variance, scans.counts, self.spacing
-        )
+        best = entries[np.arange(len(entries)), score.argmax(axis=1)[scans.rows]]
+        evidence = score, prior, weight, distance, variance, self.radio_map.scatter(heard, best)
+        return Candidates(self.places[cells], *evidence, counts, self.spacing)
 
     def predict_rssi(self, places: Places) -> Prediction:
         """What should be heard in the cell nearest to each of a row of places."""
