@@ -110,7 +110,7 @@ def main() -> None:
             figures = (one.error <= radii).mean(), radii.mean() / one.error.mean()
             rows.append((one.name, one.kind, *figures))
     table = pd.DataFrame(rows, columns=["set", "kind", "holds", "width"])
-    table = table.groupby(["set", "kind"]).mean().unstack()
+    table = table.pivot_table(index="set", columns="kind")
     print(pd.concat([table, table.agg(["mean", "min", "max"])]).round(3).to_string())
 
 

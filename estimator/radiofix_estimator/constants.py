@@ -82,6 +82,7 @@ class Likelihood:
     # far louder than a cell's map more likely comes from nearer the transmitters.
     loud_offset: float = 10.0  # dB, the scale of Student's t on an offset above zero
     loud_weight: float = 2.5  # (its degrees of freedom + 1) / 2
+    max_residual: float = 20.0  # dB that count in a scan's scatter; beyond, a radio has moved
 
 
 @dataclass(frozen=True)
@@ -108,8 +109,8 @@ class Fusion:
     close_match: float = 0.24  # a distance under this is a near copy of a surveyed scan
     few_radios: float = 4.5  # (this / n)² is added to that distance: few match by chance
     variance_doubt: float = 0.2  # the log radius grows by this times the map's variance at the fix
-    distance_doubt: float = 1.35  # and by this times the distance to the nearest fingerprint
-    scatter_doubt: float = 0.125  # and by this for each dB that readings scatter about the map
+    distance_doubt: float = 1.57  # and by this times the distance to the nearest fingerprint
+    scatter_doubt: float = 0.11  # and by this for each dB that readings scatter about the map
 
 
 @dataclass(frozen=True)
@@ -121,13 +122,13 @@ class Calibration:
     offset: float = 0.2  # of the median spread, added to each: a sharp posterior can still be wrong
     margin: float = 1.18  # on a conformal slope, since use differs from the survey
     # For `auto`, whose spread and doubt mean about the same at every site.
-    error_slope: float = 1.37  # on the mean held-out error
+    error_slope: float = 1.53  # on the mean held-out error
     spread_slope: float = 0.35  # the spread is that of the candidates alone, so it says little
-    beyond: float = 2.26  # metres added to that error: however small a site, people step off it
-    spacing_power: float = 0.57  # a place that is held out leaves a gap as wide as the spacing
+    beyond: float = 1.65  # metres added to that error: however small a site, people step off it
+    spacing_power: float = 0.63  # a place that is held out leaves a gap as wide as the spacing
     conformal_power: float = 0.33  # on the site's own conformal slope, which tells of long tails
-    extent_power: float = 0.11  # on the site's length in mean errors: there is more room to err
-    unsurveyed_doubt: float = 0.64  # the log radius grows by this where added cells fit best
+    extent_power: float = 0.06  # on the site's length in mean errors: there is more room to err
+    unsurveyed_doubt: float = 0.53  # the log radius grows by this where added cells fit best
 
 
 @dataclass(frozen=True)

@@ -57,11 +57,16 @@ LATE_SCAN, NEXT_SCAN = (
 )
 
 
+def unheld(model):
+    """Without holding a resting device still, which no release up to 52bc400 did."""
+    return replace(model, tracking=model.tracking | {"room_hold": 0.0})
+
+
 def answers(model, folder):
     """What a model makes of the specimen scans, by mode."""
     scans = radiofix.read_scans(folder / "scans.csv")
     return {
-        mode: json.loads(radiofix.locate(model, scans, mode).to_json(orient="values"))
+        mode: json.loads(radiofix.locate(unheld(model), scans, mode).to_json(orient="values"))
         for mode in MODES
     }
 
@@ -70,7 +75,7 @@ def continued(folder, tracker, track=None):
     """The first half of a walk from a new track, or the second half from a stored one."""
     scans = radiofix.read_scans(folder / "scans.csv")
     model = radiofix.Model.load(folder / "models/auto.model")
-    locator = Locator(model, read_site_file(folder / "site.json").site, tracker)
+    locator = Locator(unheld(model), read_site_file(folder / "site.json").site, tracker)
     rows = range(STEPS, 2 * STEPS) if track else range(STEPS)
     fixes, track = follow(locator, [scans.readings(row) for row in rows], track=track)
     return json.loads(json.dumps(fixes)), track

@@ -56,7 +56,7 @@ FINGERPRINTS = {"fingerprints/unheard_rssi"} | under(
 LIKELIHOOD = under(
     "database/radio_map/likelihood",
     "noise uncertainty degrees_of_freedom detection_weight min_probability tempering_exponent"
-    " offset_pseudo_count offset_threshold loud_offset loud_weight",
+    " offset_pseudo_count offset_threshold loud_offset loud_weight max_residual",
 )
 SORENSEN = under("database/regression", "features/min_rssi features/exponent decay ridge")
 CANDIDATES = under("database", "spacing block_count candidate_count offset_dead_zone")
@@ -291,7 +291,7 @@ def test_new_constants_in_the_code_change_new_models_and_no_saved_one(method, mo
 @pytest.mark.parametrize(
     ("path", "value", "cause"),
     [
-        ("v", 5, "format 5, from a newer radiofix; upgrade"),
+        ("v", 6, "format 6, from a newer radiofix; upgrade"),
         ("v", 0, "damaged"),
         ("v", "2", "damaged"),
         ("estimator/posterior/median_steps", 10**9, "damaged"),

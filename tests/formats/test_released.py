@@ -42,13 +42,18 @@ def close_to(value, tolerance=0.011):
 
 
 def assert_same_track(found, then, alone, tolerance=0.011):
-    """All is as it was, but that the room filter may be two scans sooner or later."""
+    """All is as it was, but for the room: that of a position may then have contradicted it.
+
+    With no position, the room filter may be two scans sooner or later.
+    """
     assert len(found) == len(then)
     for row, (new, old) in enumerate(zip(found, then, strict=True)):
         same = PLACE.start if new[0] is None else PLACE.start + 1  # else the room decides the floor
         assert new[:same] + new[PLACE.stop :] == close_to(old[:same] + old[PLACE.stop :], tolerance)
         near = slice(max(row - 2, 0), row + 3)
-        assert new[PLACE] in [each[PLACE] for each in then[near]] + alone[near]
+        assert (
+            new[0] is not None or new[PLACE] in [each[PLACE] for each in then[near]] + alone[near]
+        )
 
 
 def assert_nearly_same(found, then):
@@ -127,7 +132,7 @@ def test_a_track_carries_on(release, tracker):
     alone = [fix[Fix._fields.index("scan")][PLACE] for fix in then]
     numbers = slice(Fix._fields.index("heading"))  # the converted model moves them a little
     assert_same_track([f[numbers] for f in fixes], [f[numbers] for f in then], alone, tolerance=1.0)
-    assert fixes[0][: PLACE.stop] == close_to(then[0][: PLACE.stop], 0.05)
+    assert fixes[0][: PLACE.start + 1] == close_to(then[0][: PLACE.start + 1], 0.05)
 
 
 @each_release

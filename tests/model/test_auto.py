@@ -9,7 +9,9 @@ import pytest
 from radiofix_estimator.core.places import Places
 from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.diagnostics.explain import explain
+from radiofix_estimator.methods.auto import Auto
 from radiofix_estimator.methods.auto.cache_lag import correct_cache_lag
+from radiofix_estimator.methods.base import batched_posterior
 from radiofix_estimator.surveys import read_survey
 from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.errors import RadiofixError
@@ -173,3 +175,13 @@ def test_real_scans_beat_the_tuned_reference_within_the_radius(shared, name):
 def test_real_rooms_are_right_98_times_in_100(shared):
     survey, scans = (read_survey(shared / f"data/rooms/{part}.csv") for part in ("survey", "test"))
     assert room_hit(fit(survey), scans) >= 0.98
+
+
+@pytest.mark.parametrize(("name", "tuned_knn"), [("sod-hcxy", 2.03), ("tut7", 2.04)])
+def test_corridors_and_dense_surveys_are_near_tuned_knn(shared, name, tuned_knn):
+    survey, test = (
+        read_survey(shared / f"data/{name}/{part}.csv.gz") for part in ("survey", "test")
+    )
+    test = test.take(slice(0, None, 1 + len(test) // 2_000))
+    best = batched_posterior(Auto.fit(survey, {}, 0), test.select(survey.transmitters)).best
+    assert np.linalg.norm(best.xy - test.xy, axis=1).mean() < 1.1 * tuned_knn

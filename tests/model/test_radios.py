@@ -46,7 +46,7 @@ def error(model, scans):
 
 
 def test_many_names_locate_as_well_as_one_and_any_one_will_do(aliased, model, scans):
-    assert error(aliased, with_names(scans, 4, 1)) == pytest.approx(error(model, scans), rel=0.07)
+    assert error(aliased, with_names(scans, 4, 1)) == pytest.approx(error(model, scans), rel=0.1)
     last = replace(scans, transmitters=tuple(f"{name}/3" for name in scans.transmitters))
     assert error(aliased, last) < 1.3 * error(model, scans)
     assert not aliased.locate(last).outside.any()

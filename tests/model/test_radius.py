@@ -27,7 +27,7 @@ def test_a_calibrated_radius_holds_on_new_errors_and_follows_the_spread():
     random = np.random.default_rng(0)
     spread = random.uniform(0.5, 5, (2, 4000))
     error, heard = 3 * random.rayleigh(spread), np.full(4000, 20)
-    radius = Radius.calibrate(at_spreads(spread[0]), error[0], heard, 1, Calibration(margin=1))
+    radius = Radius.conformal(at_spreads(spread[0]), error[0], heard, Calibration(margin=1))
     assert 0.94 < (error[1] <= radius(at_spreads(spread[1]), heard)).mean() < 0.96
     sharp, vague, short = radius(at_spreads(np.array([1, 5, 1])), np.array([20, 20, 5]))
     assert vague > 2 * sharp
@@ -64,3 +64,17 @@ def test_it_grows_for_a_scan_that_fits_badly(model, scans):
     noisy = replace(scans, levels=scans.levels + noise)
     assert model.locate(noisy).radius95.mean() > 1.25 * model.locate(scans).radius95.mean()
     assert holds_and_width(model, noisy)[0] > 0.85
+
+
+@pytest.mark.parametrize("method", ["knn:k=3", "kernel:sigma=2"])
+def test_it_is_useful_for_a_method_whose_neighbours_are_all_one_point(radio, scans, method):
+    survey = radio.survey(np.random.default_rng(0), spacing=3.0, repeats=8)
+    holds, width = holds_and_width(fit(survey, method), scans)
+    assert (holds > 0.92, width < 4) == (True, True)
+
+
+def test_it_holds_in_a_wing_that_the_survey_missed(survey, scans):
+    model = fit(survey.take(survey.xy[:, 0] < 24))
+    inside, beyond = (scans.take(rows) for rows in (scans.xy[:, 0] < 22, scans.xy[:, 0] > 26))
+    assert holds_and_width(model, beyond)[0] > 0.85
+    assert holds_and_width(model, inside)[1] < 3.8

@@ -4,7 +4,11 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from radiofix_estimator.migrations.tracker_parameters import from_version_1, from_version_2
+from radiofix_estimator.migrations.tracker_parameters import (
+    from_version_1,
+    from_version_2,
+    from_version_4,
+)
 from radiofix_estimator.tracking import default_parameters
 from radiofix_estimator.tracking.locator import Locator
 from radiofix_estimator.tracking.parameters import Parameters
@@ -24,7 +28,7 @@ def test_a_missing_key_takes_its_default_and_an_unknown_one_is_ignored():
 
 
 def test_a_version_1_model_gets_every_key_and_keeps_what_it_learnt():
-    assert from_version_2(from_version_1({})).keys() == default_parameters().keys()
+    assert from_version_4(from_version_2(from_version_1({}))).keys() == default_parameters().keys()
     assert from_version_1({"pace": 0.5}) == from_version_1({}) | {"pace": 0.5}
     assert from_version_1({})["pace"] == 0.28
 

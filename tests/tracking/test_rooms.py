@@ -52,7 +52,7 @@ def test_with_coordinates_a_small_lead_wins_if_it_lasts_and_not_otherwise():
         last = Output(0.0, 0.0, 1.0, "", "hall", dwell=600.0)
         for den in chances:
             areas = dict(sorted({HALL: 1 - den, DEN: den}.items(), key=lambda pair: -pair[1]))
-            belief = Belief(0.0, 0.0, noise=1.0, bias=1.0, floors={"": 1.0}, areas=areas)
+            belief = Belief(0.0, 0.0, 0.0, 0.0, noise=1.0, bias=1.0, floors={"": 1.0}, areas=areas)
             last = output.step(belief, last, ScanFix(), 2.0, 0.0)
         return last.room
 

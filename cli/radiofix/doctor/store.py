@@ -53,10 +53,10 @@ def _check_transmitters(report: TransmitterReport) -> Iterator[Finding]:
         yield note(f"changed and not repaired: {tally(found.unrepaired)} ({names})")
     if found.caveat and found.sampled:
         yield note(found.caveat)
-    elif found.sampled and not found.unrepaired:
+    elif found.sampled and not (found.unrepaired or found.needs_survey):
         yield ok(f"it fits {found.sampled:,} recent scans")
     if found.needs_survey:
-        yield note(f"a fresh survey is needed: {list_names(found.needs_survey, 5, '; ')}")
+        yield note(f"a survey is needed in {list_names(found.needs_survey, 5, '; ')}")
 
 
 def _check_site(site: Site, model: Model) -> Iterator[Finding]:

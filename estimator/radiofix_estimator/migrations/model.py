@@ -9,7 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from radiofix_estimator.migrations.tracker_parameters import from_version_1, from_version_2
+from radiofix_estimator.migrations.tracker_parameters import (
+    from_version_1,
+    from_version_2,
+    from_version_4,
+)
 from radiofix_schemas.versions import Migrations
 
 Document = dict[str, Any]
@@ -86,16 +90,22 @@ def _from_3(old: Document) -> Document:
 
 
 def _from_4(old: Document) -> Document:
-    """Version 5 has a prior against loud scans, and two more terms in the radius."""
+    """Version 5 has a prior against loud scans, two more terms in the radius, and one for rooms."""
     estimator = old["estimator"]
     if "radio_map" in (database := estimator.get("database", {})):
-        likelihood = database["radio_map"]["likelihood"] | {"loud_offset": 10.0, "loud_weight": 0.0}
+        added = {"loud_offset": 10.0, "loud_weight": 0.0, "max_residual": 20.0}
+        likelihood = database["radio_map"]["likelihood"] | added
         radio_map = database["radio_map"] | {"likelihood": likelihood}
         estimator = estimator | {"database": database | {"radio_map": radio_map}}
     if "fusion" in estimator:
         estimator = estimator | {"fusion": estimator["fusion"] | {"scatter_doubt": 0.0}}
     radius = old["radius"] | {"unsurveyed_doubt": 0.0}
-    return old | {"v": 5, "estimator": estimator, "radius": radius}
+    return old | {
+        "v": 5,
+        "estimator": estimator,
+        "radius": radius,
+        "tracking": from_version_4(old["tracking"]),
+    }
 
 
 def _auto_2(old: Document, transmitters: int) -> Document:

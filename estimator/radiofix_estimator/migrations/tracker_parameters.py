@@ -68,3 +68,8 @@ def from_version_1(learnt: dict[str, float]) -> dict[str, float]:
 def from_version_2(stored: dict[str, float]) -> dict[str, float]:
     """Version 3 has a filter for rooms with no coordinates, and a margin that gives way."""
     return {key: value for key, value in stored.items() if key not in _GONE_IN_3} | _NEW_IN_3
+
+
+def from_version_4(stored: dict[str, float]) -> dict[str, float]:
+    """Version 5 holds a resting device still, rather than let its room and position disagree."""
+    return stored | {"room_hold": 0.8, "settled_speed": 0.25}

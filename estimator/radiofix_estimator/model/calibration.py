@@ -11,6 +11,7 @@ from radiofix_estimator.core import Floats, Ints, Posterior
 _COVERAGE = 0.95
 _FEW_PERCENTILE = 3  # of the number heard; a scan with under half of that was cut short
 _USUAL_SLOPE, _USUAL_EXTENT = 1.3, 20.0  # over sites: the conformal slope; length in mean errors
+_MAX_SPACING = 1.5  # mean errors; with less error, it is not the gap that causes it
 _MAX_EXTENT = 100.0  # mean errors; a longer site is several buildings, far apart
 _OFFSETS = (0, 0.5, 1, 2, 4, 16)  # mean errors; with the last, the radius all but ignores spread
 
@@ -46,8 +47,8 @@ class Radius:
         """
         shape = cls._shape(held_out, error, heard, rule)
         lines = [replace(shape, intercept=shape.intercept + n * error.mean()) for n in _OFFSETS]
-        lines = [line._times(rule.margin * line._needed(held_out, error)) for line in lines]
-        return min(lines, key=lambda line: line._unbounded(held_out).mean())
+        lines = [line.times(rule.margin * line.needed(held_out, error)) for line in lines]
+        return min(lines, key=lambda line: line.unbounded(held_out).mean())
 
     @classmethod
     def transferred(
@@ -62,16 +63,17 @@ class Radius:
         shape = cls._shape(held_out, error, heard, rule)
         shape = replace(shape, unsurveyed_doubt=rule.unsurveyed_doubt)
         mean = max(survey.mean_error, cls.min_radius)
-        in_use = (mean + rule.beyond) / (1 + survey.spacing / mean) ** rule.spacing_power
-        tails = np.clip(shape._needed(held_out, error) / _USUAL_SLOPE, 1 / 4, None)
+        gap = min(survey.spacing / mean, _MAX_SPACING)
+        in_use = (mean + rule.beyond) / (1 + gap) ** rule.spacing_power
+        tails = np.clip(shape.needed(held_out, error) / _USUAL_SLOPE, 1 / 4, None)
         extent = np.clip(survey.extent / mean, 1, _MAX_EXTENT) / _USUAL_EXTENT
         line = replace(shape, slope=rule.spread_slope, intercept=rule.error_slope * in_use)
-        return line._times(float(tails**rule.conformal_power * extent**rule.extent_power))
+        return line.times(float(tails**rule.conformal_power * extent**rule.extent_power))
 
     def __call__(self, posterior: Posterior, heard: Ints) -> Floats:
         """The radius in metres for each scan, given the number of transmitters that it heard."""
         widening = np.clip(self.min_heard / np.maximum(heard, 1), 1, self.max_widening)
-        return np.asarray(widening * np.maximum(self._unbounded(posterior), self.min_radius))
+        return np.asarray(widening * np.maximum(self.unbounded(posterior), self.min_radius))
 
     @classmethod
     def _shape(cls, held_out: Posterior, error: Floats, heard: Ints, rule: Calibration) -> Self:
@@ -81,15 +83,18 @@ class Radius:
         offset = rule.offset * max(usual, cls.min_radius)
         return cls(1.0, offset, float(np.median(held_out.doubt)), few)
 
-    def _needed(self, held_out: Posterior, error: Floats) -> float:
-        """The conformal rank: with few errors, the next one exceeds their percentile too often."""
+    def needed(self, held_out: Posterior, error: Floats) -> float:
+        """The factor with which it would cover 95% of these errors."""
+        # The conformal rank: with few errors, the next one exceeds their 95th percentile too often.
         quantile = min(1.0, _COVERAGE * (1 + 1 / len(error)))
-        return float(np.quantile(error / self._unbounded(held_out), quantile, method="higher"))
+        return float(np.quantile(error / self.unbounded(held_out), quantile, method="higher"))
 
-    def _times(self, factor: float) -> Self:
+    def times(self, factor: float) -> Self:
+        """So much wider."""
         return replace(self, slope=factor * self.slope, intercept=factor * self.intercept)
 
-    def _unbounded(self, posterior: Posterior) -> Floats:
+    def unbounded(self, posterior: Posterior) -> Floats:
+        """Before the limit on small radii, and the widening for short scans."""
         doubt = self.unsurveyed_doubt * posterior.unsurveyed
         if self.usual_doubt is not None:
             doubt += posterior.doubt - self.usual_doubt

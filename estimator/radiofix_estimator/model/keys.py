@@ -42,7 +42,8 @@ KEYS: dict[type, str] = {
     RadioMap: "blocks detection_probability rssi faint_rssi variance likelihood",
     Blocks: "pairs radios count size",
     Likelihood: """noise uncertainty degrees_of_freedom detection_weight min_probability
-        tempering_exponent offset_pseudo_count offset_threshold loud_offset loud_weight""",
+        tempering_exponent offset_pseudo_count offset_threshold loud_offset loud_weight
+        max_residual""",
     KernelRegression: "features fingerprints decay ridge",
     Features: "min_rssi exponent",
     RoomModel: "rooms=places fingerprints parameters=params",

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from radiofix_estimator.core import Bools, Floats, Ints, Scans
+from radiofix_estimator.core import Bools, Floats, Ints, Places, Scans
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +26,11 @@ class Provenance:
         xy = np.array([spot[2:] for spot in spots], np.float64).reshape(-1, 2)
         floor, room = tuple(spot[0] for spot in spots), tuple(spot[1] for spot in spots)
         return cls(np.unique(digests_of(survey)), xy, floor, room)
+
+    @property
+    def spots(self) -> Places:
+        """Where the survey was made, as far as it has coordinates."""
+        return Places.named(self.xy, np.array(self.floor, object), np.array(self.room, object))
 
     def includes(self, scans: Scans) -> Bools:
         """Which scans were in the survey, whatever place they are now said to have."""

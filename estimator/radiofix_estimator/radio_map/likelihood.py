@@ -14,8 +14,6 @@ from radiofix_estimator.core.arrays import cached_by_mask
 from radiofix_estimator.core.sparse import sum_by_scan
 from radiofix_estimator.radio_map.blocks import Blocks
 
-_MAX_RESIDUAL = 20.0  # dB; beyond it, a transmitter has moved or is another one
-
 
 class Readings(NamedTuple):
     """Scans over a map's radios, in the units of its likelihood."""
@@ -86,7 +84,9 @@ class RadioMap:
         """(scans,) dB: the standard deviation of the residuals at one entry for each reading."""
         residuals, count = heard.rssi - self.level.take(entries), heard.n[:, 0]
         residuals -= (heard.by_scan @ residuals / count)[heard.scans.rows]
-        squares = np.minimum((self.likelihood.noise * residuals) ** 2, _MAX_RESIDUAL**2)
+        squares = (
+            np.minimum(self.likelihood.noise * abs(residuals), self.likelihood.max_residual) ** 2
+        )
         return np.asarray(np.sqrt(heard.by_scan @ squares / count))
 
     def tempering(self, heard: Readings) -> Floats:

@@ -1,4 +1,4 @@
-"""Where to survey: places that devices go to and the survey missed, or that have lost their maps."""
+"""Where to survey: places that are in use and were missed, or that have lost their maps."""
 
 import numpy as np
 
@@ -16,10 +16,10 @@ _AT_ONCE = 256  # places
 
 def surveyed_places(model: Model) -> Places:
     """Its surveyed spots or, if it has no coordinates, its rooms."""
-    spots = model.provenance
-    if len(spots.xy):
-        return Places.named(spots.xy, np.array(spots.floor, object), np.array(spots.room, object))
-    floor, room = np.array(model.rooms if len(spots.digests) else (), object).reshape(-1, 2).T
+    record = model.provenance
+    if len(record.xy):
+        return record.spots
+    floor, room = np.array(model.rooms if len(record.digests) else (), object).reshape(-1, 2).T
     return Places.named(np.full((len(room), 2), np.nan), floor, room)
 
 
@@ -33,10 +33,8 @@ def unsurveyed(sample: Sample, elsewhere: Bools, rule: Relearning) -> list[str]:
     order = np.argsort(-shares, kind="stable")
     named = order[np.cumsum(shares[order]) - shares[order] < _NAMED * shares.sum()][:_MAX_NAMED]
     nearest = " or ".join(_named(fixes[elsewhere & (area == one)]) for one in named)
-    return [
-        f"a place that was not surveyed, where {shares.sum():.0%} of recent scans were made:"
-        f" it is beside, above or below {nearest}"
-    ]
+    place = f"a place that was not surveyed, where {shares.sum():.0%} of recent scans were made"
+    return [f"{place}: it is beside, above or below {nearest}"]
 
 
 def needing_survey(model: Model) -> list[str]:

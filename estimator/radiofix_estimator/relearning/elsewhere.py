@@ -62,4 +62,4 @@ def fit_of(scans: Scans, assignment: Assignment, rule: Relearning) -> Floats:
 
 
 def _strength(rssi: Floats) -> Floats:
-    return np.maximum(rssi - _FAINT, 3)
+    return np.asarray(np.maximum(rssi - _FAINT, 3))

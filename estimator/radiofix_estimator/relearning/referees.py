@@ -42,7 +42,7 @@ class Referees:
         """Above zero if `after` is better."""
         scans, changed = self.sample.scans, before.unlike(after)
         gained = self._score(after) - self._score(before)
-        concerned = scans.sums(changed[scans.columns]) > 0
+        concerned = np.bincount(scans.rows, changed[scans.columns], len(scans)) > 0
         weight = (self.sample.weight * concerned)[scans.rows] * np.isfinite(gained)
         by_scan = scans.sums(weight * np.nan_to_num(gained))
         z = z_score(self.sample, csr_array(by_scan[:, None]))[0]
@@ -111,7 +111,7 @@ def _fills_hold(referees: Referees, before: Assignment, ids: Bools, wanted: Assi
 def _fits_throughout(
     sample: Sample, before: Assignment, after: Assignment, rule: Relearning, *, plainly: bool
 ) -> bool:
-    """A real change fits better wherever it shows. A false one suits a part, and spoils the rest."""
+    """A real change fits better wherever it shows. A false one suits a part and spoils the rest."""
     was, now = (fit_of(sample.scans, each, rule) for each in (before, after))
     places = grouping(sample.place)
     rise = places @ (now - was) / places.sum(axis=1)

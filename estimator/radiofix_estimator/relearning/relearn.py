@@ -155,7 +155,7 @@ class _Attempt:
         if evidence.sample.places < _MIN_PLACES:
             return Outcome(caveat=_FEW_PLACES)
         mappable = new_maps.mappable(evidence, self._rule)
-        mappable &= self._elsewhere <= self._rule.some_elsewhere
+        mappable &= self._elsewhere <= self._rule.some_elsewhere and not self._unproven
         changed = before.unlike(found)
         barred, caveat = self._barred(changed | (mappable & (found.maps == NO_MAP)), refused)
         taken = before.where(~barred, found)

@@ -23,7 +23,7 @@ def describe(outcome: Outcome) -> Iterator[str]:
     if outcome.caveat:
         yield outcome.caveat
     if outcome.needs_survey:
-        yield "A fresh survey is needed:"
+        yield "A survey is needed in:"
         yield from (f"  {area}" for area in outcome.needs_survey[:_LISTED])
         if len(outcome.needs_survey) > _LISTED:
             yield f"  and {len(outcome.needs_survey) - _LISTED:,} more"

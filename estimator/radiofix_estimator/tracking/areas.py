@@ -1,10 +1,12 @@
 """Which areas (rooms and zones) a place lies in, by the survey's labels and the site's polygons."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
+from collections.abc import Collection, Iterator, Mapping
+from functools import cache, lru_cache
 
 import numpy as np
+import shapely
 from scipy.sparse import csr_array
+from scipy.spatial import KDTree
 
 from radiofix_estimator.core.arrays import Bools, Floats, Ints
 from radiofix_estimator.core.places import Places
@@ -15,6 +17,8 @@ AreaId = tuple[str, str]
 """The floor and name of a room or zone. The room named "" is the rest of its floor."""
 
 _UNDRAWN, _NO_POINT = -1, -2  # in place of a drawn room's index: in none, and without coordinates
+_SLACK = 1.5  # metres; spots are stored to the metre, and none is surveyed against a wall
+_STEP, _REMEMBERED_POINTS = 0.5, 50_000  # metres to which a point is rounded, to be looked up
 
 
 def floors_by_label(site: Site | None, *, labelled: bool) -> dict[str, Floor]:
@@ -26,7 +30,10 @@ def floors_by_label(site: Site | None, *, labelled: bool) -> dict[str, Floor]:
 class AreaIndex:
     """A site's rooms and zones. A drawn area replaces the surveyed room of its name."""
 
-    def __init__(self, surveyed: Iterable[AreaId], floors: Mapping[str, Floor]) -> None:
+    def __init__(
+        self, surveyed: Collection[AreaId], floors: Mapping[str, Floor], spots: Places | None = None
+    ) -> None:
+        """`spots` are where the survey was made, and give its rooms their extent."""
         self.zones = {(name, zone.name) for name, floor in floors.items() for zone in floor.zones}
         rooms = {(name, room.name) for name, floor in floors.items() for room in floor.rooms}
         self._drawn = rooms | self.zones
@@ -36,6 +43,37 @@ class AreaIndex:
         self._zone_ids = {f: [(f, name) for name in s.names] for f, s in self._zone_shapes.items()}
         self._floors = floors
         self._room_at, self.published = cache(self._find_room), cache(self._published)
+        self._spots = {
+            floor: (KDTree(spots.xy[here]), [spots.rooms[room] for room in spots.room[here]])
+            for code, floor in enumerate(spots.floors if spots and surveyed else ())
+            if spots and (here := (spots.floor == code) & spots.has_xy).any()
+        }
+        self._near = lru_cache(_REMEMBERED_POINTS)(self._surveyed_near)
+
+    def rooms_at(self, floor: str, point: complex) -> Collection[AreaId] | None:
+        """The drawn room that holds a point, or else the surveyed ones that it may lie in.
+
+        None if nothing tells how far the floor's rooms extend.
+        """
+        drawn = self._room_shapes.get(floor)
+        if drawn and (name := drawn.smallest(point.real, point.imag)):
+            return ((floor, name),)
+        if floor in self._spots:
+            return self._near(floor, round(point.real / _STEP), round(point.imag / _STEP))
+        if not drawn:
+            return None
+        return {(floor, ""), *(area for area in self.named - self._drawn if area[0] == floor)}
+
+    def outline(self, area: AreaId) -> shapely.Geometry | None:
+        """That of a drawn room or zone."""
+        shapes = self._zone_shapes if area in self.zones else self._room_shapes
+        return shapes[area[0]].shape(area[1]) if area in self._drawn else None
+
+    def _surveyed_near(self, floor: str, x: int, y: int) -> frozenset[AreaId]:
+        """The rooms of the nearest spot and of those nearly as near: a wall may lie between."""
+        (tree, labels), point = self._spots[floor], (x * _STEP, y * _STEP)
+        near = tree.query_ball_point(point, tree.query(point)[0] + _SLACK)
+        return frozenset(self._room_at(labels[spot], _UNDRAWN) for spot in near)
 
     def _published(self, area: AreaId) -> tuple[str | None, str]:
         """Its floor and name for subscribers. A drawn area takes the site's name for its floor."""

@@ -8,9 +8,10 @@ from typing import Literal, Self
 
 import numpy as np
 
-from radiofix_estimator.core.arrays import Bools
+from radiofix_estimator.core.arrays import Bools, Floats
 from radiofix_estimator.core.cached_readings import SIGNATURE_SLOTS, CachedReadings, minhash
 from radiofix_estimator.core.fixes import Fix, ScanFix
+from radiofix_estimator.core.places import Places
 from radiofix_estimator.core.posterior import Located
 from radiofix_estimator.core.priors import Priors
 from radiofix_estimator.core.scans import Scans
@@ -43,7 +44,8 @@ class Locator:
     def __init__(self, model: Model, site: Site | None = None, tracker: str = "bayes") -> None:
         floors = floors_by_label(site, labelled=bool(model.floors))
         self.model, self._params = model, Parameters.read(model.tracking)
-        self._areas, self._walls = AreaIndex(model.rooms, floors), Walls(floors, self._params)
+        self._areas = AreaIndex(model.rooms, floors, model.provenance.spots)
+        self._walls = Walls(floors, self._params)
         self._reception = Reception.of(model, self._params)
         position = make_tracker(tracker, self._params)
         self._updater = BeliefUpdater(position, self._areas, self._reception)
@@ -143,6 +145,13 @@ class Locator:
         """Whether a tag stays in its room through a scan with no fix, `idle` seconds after one."""
         return bool(self._reception) and not readings and idle <= MAX_UNHEARD
 
+    def _place_in_drawn_rooms(self, best: Places, radii: Floats) -> None:
+        """A fix in a room that was surveyed by name alone goes to the middle of its outline."""
+        for row in np.flatnonzero(~best.has_xy).tolist():
+            if outline := self._areas.outline(best.rooms[best.room[row]]):
+                middle = outline.representative_point()
+                best.xy[row], radii[row] = middle.coords[0], middle.hausdorff_distance(outline)
+
     def _locate_alone(
         self, scans: Scans, offline: Collection[str], priors: Priors
     ) -> tuple[Located, list[ScanFix]]:
@@ -150,6 +159,8 @@ class Locator:
         located = self.model.locate(scans, offline, priors)
         best = replace(located.posterior.best, xy=located.posterior.best.xy.astype(np.float64))
         floors, radii = best.floor_names.tolist(), located.radius95.copy()
+        if len(self.model.provenance.xy):
+            self._place_in_drawn_rooms(best, radii)
         for row in np.flatnonzero(best.has_xy).tolist():
             if floors[row] in self._walls.walkable:
                 found = complex(*best.xy[row])

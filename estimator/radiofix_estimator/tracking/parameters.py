@@ -14,7 +14,7 @@ class Parameters:
     still_prior: Stored[float, "rest"] = 0.8  # probability that a new device is still
     stroll_speed: Stored[float, "pace"] = 0.28  # of the mode between still and walking
     stroll_time: Stored[float, "persistence"] = 6.0  # for which that mode keeps a direction
-    noise: Stored[float, "noise"] = 0.35  # fraction of a fix's variance that is new in each scan
+    noise: Stored[float, "noise"] = 0.7  # fraction of a fix's variance that is new in each scan
     delay: Stored[float, "delay"] = 0.0  # seconds by which every fix trails the device
     age_delay: Stored[float, "lag"] = 0.6  # further delay for each second of its readings' age
     # Motion modes.
@@ -53,8 +53,10 @@ class Parameters:
     # Hysteresis. A margin is the probability by which a rival must exceed the current choice.
     min_margin: Stored[float, "min_margin"] = 0.15  # of a room just entered: a walker moves on
     max_margin: Stored[float, "max_margin"] = 0.55  # of a settled room, which must not flicker
-    settle_time: Stored[float, "settle_time"] = 30.0  # in one room, over which its margin grows
+    settle_time: Stored[float, "settle_time"] = 30.0  # in a room with no coordinates, to settle
     max_doubt: Stored[float, "max_doubt"] = 3.0  # leads that add up to this beat any margin
+    room_hold: Stored[float, "room_hold"] = 0.8  # × radius; at rest, a shorter step keeps the room
+    settled_speed: Stored[float, "settled_speed"] = 0.25  # m/s; well under it, a device is at rest
     floor_margin: Stored[float, "floor_margin"] = 0.3  # floor probabilities are steady already
     zone_enter: Stored[float, "zone_enter"] = 0.6  # probability above which a zone is entered
     zone_leave: Stored[float, "zone_leave"] = 0.25  # far lower, so that an edge does not flicker

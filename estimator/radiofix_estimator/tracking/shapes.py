@@ -18,8 +18,18 @@ class Shapes:
     def __init__(self, areas: Iterable[Area]) -> None:
         shapes = {area.name: shape_of(area.geometry) for area in areas}
         self.names = sorted(shapes, key=lambda name: -shapes[name].area)
+        self._index = {name: at for at, name in enumerate(self.names)}
         self._tree = shapely.STRtree([shapes[name] for name in self.names])
         shapely.prepare(self._tree.geometries)
+
+    def shape(self, name: str) -> shapely.Geometry:
+        """One polygon."""
+        return self._tree.geometries[self._index[name]]
+
+    def smallest(self, x: float, y: float) -> str | None:
+        """The name of the smallest polygon that holds one point."""
+        holding = self._tree.query(shapely.points(x, y), "intersects")
+        return self.names[holding.max()] if len(holding) else None
 
     def holding(self, xy: Floats) -> Iterator[tuple[Ints, Ints]]:
         """Each of (n, 2) points paired with each polygon that holds it, as indices, in parts."""

@@ -1,10 +1,11 @@
-"""A fix that a device shared, with the zones that it lies in."""
+"""A fix that a device shared, with the room and zones that it lies in."""
 
 from collections.abc import Collection
 
 import shapely
 
 from radiofix_estimator.core.fixes import Fix
+from radiofix_estimator.tracking.shapes import Shapes
 from radiofix_schemas.frames import FixFrame
 from radiofix_schemas.site import Site
 
@@ -13,18 +14,25 @@ MARGIN_METRES = 1.0
 
 
 class SharedFixZones:
-    """Looks up the drawn zones of a site that shared fixes lie in."""
+    """Looks up the drawn rooms and zones of a site that shared fixes lie in."""
 
     def __init__(self, site: Site) -> None:
         areas = [(floor.name, area) for floor in site.floors for area in floor.zones]
         rings = [area.geometry.coordinates for _, area in areas]
         self._names = [(floor, area.name) for floor, area in areas]
         self._tree = shapely.STRtree([shapely.Polygon(own[0], own[1:]) for own in rings])
+        self._rooms = {floor.name: Shapes(floor.rooms) for floor in site.floors if floor.rooms}
+        self._only_floor = site.floors[0].name if len(site.floors) == 1 else ""
 
     def fix(self, frame: FixFrame, inside: Collection[tuple[str | None, str]]) -> Fix:
-        """The fix of a device that was last `inside` some zones."""
-        zones: list[tuple[str | None, str]] = [(frame.floor, frame.room)] if frame.room else []
-        if frame.x is not None:
+        """The fix of a device that was last `inside` some zones. A room that it names stands."""
+        room = frame.room
+        zones: list[tuple[str | None, str]] = [(frame.floor, room)] if room else []
+        if frame.x is not None and frame.y is not None:
+            floor = frame.floor or self._only_floor
+            rooms = None if room else self._rooms.get(floor)
+            if rooms and (room := rooms.smallest(frame.x, frame.y)):
+                zones.append((floor, room))
             point = shapely.Point(frame.x, frame.y)
             for index in self._tree.query(point, "dwithin", MARGIN_METRES):
                 zone = self._names[index]
@@ -35,7 +43,7 @@ class SharedFixZones:
             frame.x,
             frame.y,
             frame.floor,
-            frame.room,
+            room,
             frame.radius95,
             zones=tuple((*zone, 1.0) for zone in dict.fromkeys(zones)),
         )

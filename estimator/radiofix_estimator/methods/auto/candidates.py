@@ -24,7 +24,9 @@ class Candidates:
     distance: Floats  # Sørensen, from the scan to the cell's fingerprint
     variance: Floats  # of the radio map
     scatter: Floats  # (scans,) dB, of the readings about the map in the likeliest cell
-    heard: Ints  # (scans,) transmitters, with each name of a radio
+    heard: (
+        Ints  # (scans,) names, up to two for each radio: they are measured apart, but fade together
+    )
     spacing: float  # metres between neighbouring surveyed cells
 
     def posterior(

@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache, partial
 from typing import Self
 
 import numpy as np
+import shapely
 from scipy.spatial import KDTree
 
 from radiofix_estimator.constants import Constants
@@ -51,7 +52,7 @@ class FingerprintDatabase:
         rule, radios = constants.regression, Radios.find(survey, constants.aliasing)
         radio_of = dict(zip(survey.transmitters, radios.of_transmitter.tolist(), strict=True))
         given = {radio_of[name]: at for name, at in layout.transmitters.items() if name in radio_of}
-        survey, names = radios.merge(correct_cache_lag(_needed(survey)))
+        survey, names = radios.merge(correct_cache_lag(_needed(survey, layout)))
         grid, features = Grid.lay(survey, layout, constants), Features.of(survey, rule.exponent)
         radio_map, regression = _both_models(grid, names, given, features, constants)
         heard = len(survey.levels) / max(len(survey), 1)
@@ -84,7 +85,9 @@ class FingerprintDatabase:
         variance = self.radio_map.variance[cells].astype(np.float32)
         best = entries[np.arange(len(entries)), score.argmax(axis=1)[scans.rows]]
         evidence = score, prior, weight, distance, variance, self.radio_map.scatter(heard, best)
-        return Candidates(self.places[cells], *evidence, counts, self.spacing)
+        return Candidates(
+            self.places[cells], *evidence, np.minimum(counts, 2 * scans.counts), self.spacing
+        )
 
     def predict_rssi(self, places: Places) -> Prediction:
         """What should be heard in the cell nearest to each of a row of places."""
@@ -185,8 +188,13 @@ def _both_models(
     )
 
 
-def _needed(survey: Scans) -> Scans:
+def _needed(survey: Scans, layout: Layout) -> Scans:
     """In a mapped room, scans with no coordinates would only crowd the cells that have them."""
     places = Places.of(survey)
-    points = np.bincount(places[survey.has_xy].distinct()[0].room, minlength=len(places.rooms))
+    mapped = places[survey.has_xy].distinct()[0]
+    points = np.bincount(mapped.room, minlength=len(places.rooms))
+    for code in np.unique(places.room[~survey.has_xy]):
+        if outline := layout.rooms.get(room := places.rooms[code]):
+            inside = shapely.intersects_xy(outline, mapped.xy) & (mapped.floor_names == room[0])
+            points[code] = max(points[code], inside.sum())
     return survey.take(survey.has_xy | (points[places.room] < _MAPPED_POINTS))

@@ -52,7 +52,7 @@ export function transmitterConcerns(reports) {
   const [left, areas] = [harmful(reports).length, reports.flatMap((one) => one.needs_survey)];
   return [
     left > USUAL_CHURN * known && `${count(left, "transmitter")} changed and not repaired.`,
-    areas.length > 0 && `A fresh survey is needed in ${count(areas.length, "area")}.`,
+    areas.length > 0 && `A survey is needed in ${count(areas.length, "area")}.`,
   ];
 }
 
@@ -68,7 +68,7 @@ function ofOneModel({ kind, known, sampled, changes, repaired, needs_survey: are
   const noun = kind === "scan" ? "transmitter" : "receiver";
   const compared = `${count(known, noun)} compared with ${count(sampled, "recent scan")}.`;
   const rows = [
-    ...areas.map((area) => () => row(h("span", area), null, pill("Survey again", "bad"))),
+    ...areas.map((area) => () => row(h("span", area), null, pill("Survey here", "bad"))),
     ...changes.map((change) => () => changeRow(change, pill("Not repaired", "warn"))),
     ...repaired.map((change) => () => changeRow(change, repairedPill(change))),
   ];
