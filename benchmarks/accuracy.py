@@ -17,8 +17,6 @@ from radiofix_estimator.model import Model
 from radiofix_estimator.tracking.locator import Locator
 from radiofix_estimator.training.fitting import fit
 
-COVERAGE = 0.92  # that a margin on the radius must give on every set of the other sites
-
 
 def scored(model: Model, case: Case, *, tracked: bool) -> pd.DataFrame:
     """For each test scan that gets a fix: its errors in 3D and 2D, radius, and floor hit."""
@@ -56,19 +54,9 @@ def figures(site: str, name: str) -> list[dict]:
                 "holds": (table.flat <= table.radius).mean(),
                 "width": table.radius.mean() / table.error.mean(),
                 "promised": model.summary["expected"]["mean"],
-                "scores": (table.flat / table.radius).to_numpy(),
             }
         )
     return rows
-
-
-def holds_left_out(table: pd.DataFrame) -> list[float]:
-    """How often each radius holds with the least margin that suffices for the other sites."""
-    whole = table[~table.kind.isin(["gaps", "thin"])]
-    needed = whole.scores.map(lambda scores: np.quantile(scores, COVERAGE))
-    return [
-        (row.scores <= needed[whole.site != row.site].max()).mean() for row in table.itertuples()
-    ]
 
 
 def report(constants: Mapping[str, Constants]) -> None:
@@ -77,8 +65,7 @@ def report(constants: Mapping[str, Constants]) -> None:
     for site, names in SITES.items():
         with mock.patch.object(Auto, "constants", constants[site]):
             rows += [row for name in names for row in figures(site, name)]
-    table = pd.DataFrame(rows).sort_values(["kind", "set"])
-    table = table.assign(holds_left_out=holds_left_out(table)).drop(columns=["site", "scores"])
+    table = pd.DataFrame(rows).sort_values(["kind", "set"]).drop(columns="site")
     print(table.round(3).to_string(index=False))
     for kind, part in table.groupby("kind"):
         print(

@@ -1,17 +1,17 @@
 """How well unlabelled scans repair a model, on real scans with changes made to their ids and RSSI.
 
-Run as `python -m benchmarks.relearning changes|rounds [SET...]`. Half of a set's test walks or
-places are the recent scans, and the other half is scored. Errors are over that with no change.
+Run as `python -m benchmarks.relearning changes|rounds|parts [SET...]`. Half of a set's test walks
+or places are the recent scans, and the other half is scored. Errors are over that with no change.
 """
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from benchmarks.real_sets import CUT, Case, cases
-from radiofix_estimator.core import Places, Scans
+from radiofix_estimator.core import Bools, Places, Scans
 from radiofix_estimator.model import Model
 from radiofix_estimator.relearning.relearn import relearn
 from radiofix_estimator.training.fitting import fit
@@ -112,15 +112,40 @@ def in_rounds(case: Case) -> str:
     return "".join(cells)
 
 
+def parts(survey: Scans) -> Iterator[Callable[[Scans], Bools]]:
+    """Tests for each floor, if there are several, and each half along either axis."""
+    floors = np.unique(survey.floor)
+    for floor in floors if len(floors) > 1 else ():
+        yield lambda scans, floor=floor: scans.floor == floor
+    for axis, middle in enumerate(np.median(survey.xy, axis=0)):
+        yield lambda scans, axis=axis, middle=middle: scans.xy[:, axis] < middle
+        yield lambda scans, axis=axis, middle=middle: scans.xy[:, axis] >= middle
+
+
+def partly_surveyed(case: Case) -> str:
+    """With each part alone surveyed and no change: the worst harm there, and the reports."""
+    (recent, scored), harms, told = halves(case), [], 0
+    for inside in parts(case.survey):
+        survey, test = (scans.take(inside(scans)) for scans in (case.survey, scored.test))
+        if len(test):
+            model, part = fit(survey), replace(case, survey=survey, test=test)
+            outcome = relearn(model, recent, survey)
+            harms.append(measure(outcome.update or model, part)[0] / measure(model, part)[0])
+            told += bool(outcome.needs_survey)
+    return f"{len(harms):7}{max(harms):7.3f}{told:7}"
+
+
 def main() -> None:
     """Print a line for each set."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["changes", "rounds"])
+    parser.add_argument("what", choices=["changes", "rounds", "parts"])
     parser.add_argument("sets", nargs="*", default=[*CUT, *OTHERS])
     options = parser.parse_args()
     if options.what == "changes":
         titles = "none", "replaced", "moved", "louder", "removed", "added"
         line, header = each_change, "".join(f"{title:>11}" for title in titles) + "  covered"
+    elif options.what == "parts":
+        line, header = partly_surveyed, "  parts  worst   told"
     else:
         titles = "replaced", "unchanged"
         line, header = in_rounds, "".join(f"{title:>11} covered updates" for title in titles)

@@ -273,8 +273,8 @@ def test_health_shows_what_was_repaired_and_where_to_survey(browser, served):
     sample_into(served.store, without(renamed(walks(), {IDS[0]: "<b>new"}), IDS[3:9] + IDS[14:]))
     relearn_site(served.store, "scan")
     with opened(browser, f"{served.url}/#/health") as page:
-        expect(page.locator(".verdict")).to_contain_text("A fresh survey is needed in")
-        expect(page.locator("li", has_text="Storeroom on floor 1")).to_contain_text("Survey again")
+        expect(page.locator(".verdict")).to_contain_text("A survey is needed in")
+        expect(page.locator("li", has_text="Storeroom on floor 1")).to_contain_text("Survey here")
         row = page.locator("li", has_text="<b>new")
         expect(row).to_contain_text(re.compile(f"Replaced: sounds as {IDS[0]} did.*Repaired"))
         go(page, "Set up")

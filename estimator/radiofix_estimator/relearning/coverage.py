@@ -68,5 +68,5 @@ def _areas(places: Places) -> Ints:
 
 def _named(places: Places) -> str:
     floor, room = places.rooms[places.room[0]]
-    name = room or "around ({:.0f}, {:.0f})".format(*places.xy.mean(axis=0))
+    name = room or "the area around ({:.0f}, {:.0f})".format(*places.xy.mean(axis=0))
     return f"{name} on floor {floor}" if floor else name

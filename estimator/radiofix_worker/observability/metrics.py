@@ -61,7 +61,7 @@ class Metrics:
         self.changed_transmitters = gauge(
             "changed_transmitters", "That are not as the survey found them", "site", "kind", "state"
         )
-        self.areas_to_survey = gauge("areas_to_survey", "That need a fresh survey", "site", "kind")
+        self.areas_to_survey = gauge("areas_to_survey", "That need a survey", "site", "kind")
         self.latency = Histogram(
             "radiofix_latency_seconds",
             "From receiving a scan to publishing its location",

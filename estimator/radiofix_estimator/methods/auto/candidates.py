@@ -24,9 +24,7 @@ class Candidates:
     distance: Floats  # Sørensen, from the scan to the cell's fingerprint
     variance: Floats  # of the radio map
     scatter: Floats  # (scans,) dB, of the readings about the map in the likeliest cell
-    heard: (
-        Ints  # (scans,) names, up to two for each radio: they are measured apart, but fade together
-    )
+    heard: Ints  # (scans,) names, up to two for each radio: measured apart, they fade together
     spacing: float  # metres between neighbouring surveyed cells
 
     def posterior(
