@@ -202,7 +202,8 @@ class Relearning:
     undo: float = 0.7  # likewise, to undo a repair; above the veto, for hysteresis
     max_worse: float = 0.3  # places that fit worse after a change, for each that fits better
     # With few transmitters a swap is much like a mirror image, so it must be plain.
-    few_min_rise: float = 0.06  # in the mean fit
+    few_min_rise: float = 0.06  # in the mean fit,
+    few_min_mended: float = 0.2  # or this fraction of what it lacked, if that is less,
     few_min_fit: float = 0.6  # and the mean fit after it
     max_unshifted: float = 0.3  # of the places that hear an id, that may speak against a new gain
     # Matching ids to maps.

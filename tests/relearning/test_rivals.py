@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import radiofix
+from radiofix_estimator.constants import Relearning
 from radiofix_estimator.relearning.relearn import relearn
 from radiofix_estimator.surveys import read_survey
 from radiofix_estimator.training.fitting import fit
@@ -97,6 +98,16 @@ def test_a_real_library_with_one_floor_surveyed_keeps_its_model(shared, floor):
 def test_a_real_hall_with_positions_and_no_survey_keeps_its_model(shared):
     model = radiofix.fit(shared / "data/tetam/receivers.csv", kind="heard")
     assert relearn(model, real(shared / "data/tetam")[1]).update is None
+
+
+def test_a_swap_in_that_hall_is_repaired_or_else_told_of(shared):
+    survey, test = real(shared / "data/tetam")
+    model, pair = fit(survey, kind="heard"), ("rx-b827eb4521b4", "rx-b827ebfd7811")
+    swapped = renamed(test, dict(zip(pair, pair[::-1], strict=True)))
+    assert told(relearn(model, swapped).repaired) == [(name, "moved") for name in pair]
+    doubted = relearn(model, swapped, rule=Relearning(few_min_fit=1.0))
+    assert doubted.update is None
+    assert doubted.caveat.startswith(f"{', '.join(pair)} may have moved")
 
 
 def test_a_real_house_without_its_stairs_keeps_its_model(shared):

@@ -115,7 +115,8 @@ def _fits_throughout(
     was, now = (fit_of(sample.scans, each, rule) for each in (before, after))
     places = grouping(sample.place)
     rise = places @ (now - was) / places.sum(axis=1)
-    if plainly and (rise.mean() < rule.few_min_rise or now.mean() < rule.few_min_fit):
+    least = min(rule.few_min_rise, rule.few_min_mended * (1 - was.mean()))
+    if plainly and (rise.mean() < least or now.mean() < rule.few_min_fit):
         return False
     return bool((rise < -_NOTICEABLE).sum() <= rule.max_worse * (rise > _NOTICEABLE).sum())
 

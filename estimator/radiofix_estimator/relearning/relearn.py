@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from radiofix_estimator.constants import MIN_RECENT_SCANS, Relearning
 from radiofix_estimator.core import Bools, Scans
+from radiofix_estimator.core.text import list_names
 from radiofix_estimator.model import Model
 from radiofix_estimator.model.summary import given_positions
 from radiofix_estimator.relearning import new_maps
@@ -25,6 +26,7 @@ from radiofix_estimator.relearning.witnesses import Witnesses
 from radiofix_schemas.changes import Change, in_order
 
 _MIN_PLACES = 4
+_NAMED = 6  # transmitters, in a caveat
 _STRAGGLERS = 0.2  # of the readings of refused changes; less is taken to be of the same event
 _COMMON = 0.1  # of the scans, from which an id that is not used is worth a mention
 
@@ -42,6 +44,10 @@ _PLACED = (
 _UNPROVEN = (
     "Some new transmitters sound like ones that have gone, but their maps would not improve the"
     " fixes. If they are replacements, name them with `radiofix transmitter replace`."
+)
+_MAY_HAVE_MOVED = (
+    "{} may have moved, or devices may go where the survey did not. If you know of a swap,"
+    " name it with `radiofix transmitter replace`."
 )
 ONE_DEVICE = "One device alone cannot change the model, since it may be wrong."
 _REFUSED = "An update that was rolled back is not made again until you run `radiofix relearn`."
@@ -147,6 +153,7 @@ class _Attempt:
         matched, self._evidence = match(sample.take(~held_out), before, witnesses, fold, rule)
         self.found = proven(sample, before, matched, fold, elsewhere, rule)
         self._unproven = (matched.anchors & ~self.found.anchors & ~before.anchors).any()
+        self._suspects = before.anchors & matched.anchors & (matched.maps != self.found.maps)
         held = Sample.of(sample.scans, self.found, rule).take(held_out)
         self._checks = Checks(held, fold, survey, rule, random)
 
@@ -177,7 +184,7 @@ class _Attempt:
         unused &= evidence.heard >= _COMMON * evidence.sample.weight.sum()
         left = *between(taken, found, evidence), *newcomers(unused, evidence)
         unrepaired = in_order(one for one in left if one.transmitter not in fresh)
-        caveat = caveat or (_UNPROVEN if self._unproven else None)
+        caveat = caveat or self._doubts()
         if not repaired:
             return Outcome(None, [], unrepaired, caveat, held_back=caveat == _REFUSED)
         basis = (
@@ -187,6 +194,15 @@ class _Attempt:
         )
         repaired = in_order(repaired)
         return Outcome(with_reasons(model, repaired, basis), repaired, unrepaired, caveat)
+
+    def _doubts(self) -> str | None:
+        """What the scans suggest, and do not prove. Scans from elsewhere suggest anything."""
+        if self._unproven:
+            return _UNPROVEN
+        if self._suspects.any() and self._elsewhere <= self._rule.some_elsewhere:
+            names = np.array(self._before.ids)[self._suspects].tolist()
+            return _MAY_HAVE_MOVED.format(list_names(names, _NAMED))
+        return None
 
     def _barred(self, wanted: Bools, refused: Collection[str]) -> tuple[Bools, str | None]:
         """Which of the ids that would change may not, and why."""
