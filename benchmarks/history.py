@@ -23,7 +23,7 @@ from radiofix_estimator.tracking.locator import Locator
 from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.frames import ScanFrame
 from radiofix_store import Store, open_store
-from radiofix_store.backend import Write
+from radiofix_store.backends.base import Write
 from radiofix_store.history.records import DAY, Records
 from radiofix_worker.device.steps import Moment
 from radiofix_worker.device.update import DeviceUpdate

@@ -6,7 +6,7 @@ from radiofix.output import progress_bar
 from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.model.summary import describe
 from radiofix_schemas.frames import Kind
-from radiofix_site.fitting import Fitted, adopt_survey
+from radiofix_site.modelling.fitting import Fitted, adopt_survey
 from radiofix_store import Store
 
 

@@ -36,10 +36,10 @@ from radiofix_dashboard.guard import Guard
 from radiofix_dashboard.refusals import in_words
 from radiofix_dashboard.sessions import TooManyAttemptsError
 from radiofix_schemas.errors import RadiofixError
-from radiofix_site.enrolment import NotEnrolledError
-from radiofix_site.plan_pictures import SeveralPagesError
+from radiofix_site.devices.enrolment import NotEnrolledError
+from radiofix_site.plans.plan_pictures import SeveralPagesError
 from radiofix_store import StoreError
-from radiofix_store.devices import EnrolmentConflictError
+from radiofix_store.tables.devices import EnrolmentConflictError
 
 MAX_BODY_BYTES = 64 * 1024  # except on the routes that take uploads
 PAGE = Path(__file__).with_name("page")

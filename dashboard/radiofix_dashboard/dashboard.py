@@ -14,7 +14,7 @@ from radiofix_dashboard.walking import Walk
 from radiofix_schemas.ingest import Ingest
 from radiofix_schemas.messages import Estimate
 from radiofix_site.jobs import Jobs
-from radiofix_site.models import ActiveModels
+from radiofix_site.modelling.models import ActiveModels
 from radiofix_site.tokens import Tokens
 from radiofix_store import Store
 

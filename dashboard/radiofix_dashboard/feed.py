@@ -18,13 +18,14 @@ from radiofix_broker.mqtt import Connection, Message
 from radiofix_dashboard.roll import note_parts
 from radiofix_schemas import topics
 from radiofix_schemas.liveness import RUNNING, condition
-from radiofix_store import HistoryError, Store, StoreError, settings
-from radiofix_store.alerts import ACKNOWLEDGED, ALERTS, RULES
-from radiofix_store.devices import ENROLLED, FACTS
-from radiofix_store.health import FORGOTTEN, RECEIVERS
-from radiofix_store.models import ACTIVE
-from radiofix_store.site import DESCRIPTION, IMAGES
-from radiofix_store.surveys import SCANS
+from radiofix_store import HistoryError, Store, StoreError
+from radiofix_store.tables import settings
+from radiofix_store.tables.alerts import ACKNOWLEDGED, ALERTS, RULES
+from radiofix_store.tables.devices import ENROLLED, FACTS
+from radiofix_store.tables.health import FORGOTTEN, RECEIVERS
+from radiofix_store.tables.models import ACTIVE
+from radiofix_store.tables.site import DESCRIPTION, IMAGES
+from radiofix_store.tables.surveys import SCANS
 
 log = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from radiofix_estimator.model import Model
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.names import Label, Name, room_key
 from radiofix_schemas.progress import Progress
-from radiofix_site.models import ActiveModels
+from radiofix_site.modelling.models import ActiveModels
 from radiofix_store import Store
 
 SECONDS = 60.0
@@ -86,7 +86,7 @@ def rooms(store: Store, models: ActiveModels, device: str) -> list[Room]:
 
 def survey_room(broker: Broker, store: Store, visit: RoomVisit, progress: Progress) -> Surveyed:
     """Record a room and fit the survey. Cancelled before the fit, it keeps nothing."""
-    from radiofix_site.fitting import refit
+    from radiofix_site.modelling.fitting import refit
 
     kind, models = kind_of(store, visit.device), ActiveModels(store)
     if (model := models.get(kind)) and len(model.provenance.xy):

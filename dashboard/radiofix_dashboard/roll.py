@@ -3,7 +3,7 @@
 from radiofix_broker.client.statuses import Statuses
 from radiofix_schemas.topics import STATUS_CHANNELS
 from radiofix_store import Store
-from radiofix_store.health import LastSeen
+from radiofix_store.tables.health import LastSeen
 
 NOTE_SECONDS = 60.0  # for one that stays online
 KEPT_SECONDS = 30 * 86_400.0

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from radiofix_dashboard.users import Role, Users
 from radiofix_schemas.errors import RadiofixError
 from radiofix_store import Store
-from radiofix_store.documents import Documents
+from radiofix_store.tables.documents import Documents
 
 SESSION_SECONDS = 30 * 24 * 3600
 MAX_SESSIONS = 50  # of one user; the oldest are ended

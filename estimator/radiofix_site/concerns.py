@@ -8,7 +8,7 @@ from typing import NamedTuple
 from radiofix_site.alerts.webhooks import webhook_reports
 from radiofix_store import HistoryError, Store
 from radiofix_store.history.records import HOUR
-from radiofix_store.settings import FORMER_HISTORY
+from radiofix_store.tables.settings import FORMER_HISTORY
 
 _MOST_NAMES = 5
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from radiofix_store import Store
-from radiofix_store.settings import NAMES, PER_DEVICE, SettingError, SiteSettings, parse
+from radiofix_store.tables.settings import NAMES, PER_DEVICE, SettingError, SiteSettings, parse
 
 
 class Setting(NamedTuple):

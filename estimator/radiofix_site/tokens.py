@@ -11,8 +11,8 @@ from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.ingest import HttpSource
 from radiofix_schemas.names import check_name
 from radiofix_store import Store
-from radiofix_store.backend import REVISIONS
-from radiofix_store.documents import TOKENS
+from radiofix_store.backends.base import REVISIONS
+from radiofix_store.tables.documents import TOKENS
 
 MAX_TOKENS = 10_000
 

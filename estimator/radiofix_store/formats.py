@@ -11,7 +11,7 @@ import msgspec
 
 from radiofix_schemas.versions import NewerFormatError, upgrade
 from radiofix_store import migrations
-from radiofix_store.backend import STAMP_BYTES
+from radiofix_store.backends.base import STAMP_BYTES
 from radiofix_store.device_state import DeviceState
 from radiofix_store.packing import pack
 

@@ -7,33 +7,33 @@ from typing import Self
 from radiofix_schemas.names import check_name
 from radiofix_schemas.versions import upgrade
 from radiofix_store import migrations
-from radiofix_store.alerts import Alerts, Rules
-from radiofix_store.backend import REVISIONS, Database, StoreError
-from radiofix_store.devices import DeviceFacts, Enrolment, Priors
-from radiofix_store.documents import SETTINGS, TOKENS, USERS, Documents
+from radiofix_store.backends.base import REVISIONS, Database, StoreError
 from radiofix_store.formats import STORE_VERSION
-from radiofix_store.health import Health
 from radiofix_store.history.history import History
-from radiofix_store.models import KINDS, Models
-from radiofix_store.receiver_rooms import ReceiverRooms
-from radiofix_store.relearning import Relearning
-from radiofix_store.service_time import ServiceTime
-from radiofix_store.settings import Settings
-from radiofix_store.site import SiteDescription
-from radiofix_store.surveys import Surveys
-from radiofix_store.tracks import Tracks
-from radiofix_store.webhooks import Webhooks
+from radiofix_store.tables.alerts import Alerts, Rules
+from radiofix_store.tables.devices import DeviceFacts, Enrolment, Priors
+from radiofix_store.tables.documents import SETTINGS, TOKENS, USERS, Documents
+from radiofix_store.tables.health import Health
+from radiofix_store.tables.models import KINDS, Models
+from radiofix_store.tables.receiver_rooms import ReceiverRooms
+from radiofix_store.tables.relearning import Relearning
+from radiofix_store.tables.service_time import ServiceTime
+from radiofix_store.tables.settings import Settings
+from radiofix_store.tables.site import SiteDescription
+from radiofix_store.tables.surveys import Surveys
+from radiofix_store.tables.tracks import Tracks
+from radiofix_store.tables.webhooks import Webhooks
 
 _VERSION_CELL = ("format", "version")
 _SHARE_CELL = ("workers", "share")
 
 # By URL scheme. Imported when used, so that SQLite does not wait for redis-py.
 DATABASES = {
-    "redis": ("radiofix_store.redis.database", "RedisDatabase"),
-    "rediss": ("radiofix_store.redis.database", "RedisDatabase"),
-    "redis+sentinel": ("radiofix_store.redis.database", "RedisDatabase"),
-    "rediss+sentinel": ("radiofix_store.redis.database", "RedisDatabase"),
-    "sqlite": ("radiofix_store.sqlite.database", "SqliteDatabase"),
+    "redis": ("radiofix_store.backends.redis.database", "RedisDatabase"),
+    "rediss": ("radiofix_store.backends.redis.database", "RedisDatabase"),
+    "redis+sentinel": ("radiofix_store.backends.redis.database", "RedisDatabase"),
+    "rediss+sentinel": ("radiofix_store.backends.redis.database", "RedisDatabase"),
+    "sqlite": ("radiofix_store.backends.sqlite.database", "SqliteDatabase"),
 }
 
 

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from radiofix_store.service_time import BEAT_SECONDS, OUTAGE_SECONDS, Beat, ServiceTime
+from radiofix_store.tables.service_time import BEAT_SECONDS, OUTAGE_SECONDS, Beat, ServiceTime
 
 GRACE_SECONDS = 5.0  # after this worker's own outage, for devices to be heard
 _JITTER_SECONDS = 0.05  # a smaller difference between two clocks is only the time between readings

@@ -18,11 +18,10 @@ from threadpoolctl import threadpool_limits
 
 from radiofix_broker.background import repeating
 from radiofix_broker.mqtt import Broker, BrokerError, Connection, RefusedError
-from radiofix_sinks.history import HistorySink
 from radiofix_store import Store, StoreError, open_database
-from radiofix_store.backend import UnreachableError
-from radiofix_store.models import KINDS
-from radiofix_store.service_time import OUTAGE_SECONDS
+from radiofix_store.backends.base import UnreachableError
+from radiofix_store.tables.models import KINDS
+from radiofix_store.tables.service_time import OUTAGE_SECONDS
 from radiofix_worker.clock import Clocks, SiteClock
 from radiofix_worker.context import SiteContext
 from radiofix_worker.ingest.bulk_client import BulkClient
@@ -30,14 +29,15 @@ from radiofix_worker.ingest.fair_queue import FairQueue
 from radiofix_worker.ingest.receivers import Receivers
 from radiofix_worker.ingest.router import Router
 from radiofix_worker.ingest.surveys import SurveyWriter
-from radiofix_worker.maintenance.alerter import Alerter
-from radiofix_worker.maintenance.circuit_breaker import CircuitBreaker
-from radiofix_worker.maintenance.housekeeping import Housekeeper
-from radiofix_worker.maintenance.relearner import Relearner
-from radiofix_worker.maintenance.sweeper import Sweeper
 from radiofix_worker.observability import status
+from radiofix_worker.observability.circuit_breaker import CircuitBreaker
 from radiofix_worker.observability.metrics import Metrics
 from radiofix_worker.pipeline.pipeline import Pipeline
+from radiofix_worker.pipeline.sweeper import Sweeper
+from radiofix_worker.services.alerter import Alerter
+from radiofix_worker.services.history import HistorySink
+from radiofix_worker.services.housekeeping import Housekeeper
+from radiofix_worker.services.relearner import Relearner
 
 log = logging.getLogger(__name__)
 

@@ -11,13 +11,13 @@ from radiofix_schemas.webhooks import Endpoint
 from radiofix_site.alerts.evaluation import evaluate
 from radiofix_site.alerts.rules import doubts, save_rules
 from radiofix_site.alerts.webhooks import set_webhook
-from radiofix_site.enrolment import enrol, unenrol
-from radiofix_site.forget import forget
-from radiofix_site.groups import describe
-from radiofix_site.models import ActiveModels
+from radiofix_site.devices.enrolment import enrol, unenrol
+from radiofix_site.devices.forget import forget
+from radiofix_site.devices.groups import describe
+from radiofix_site.modelling.models import ActiveModels
 from radiofix_store import open_store
-from radiofix_store.backup import write_backup
-from radiofix_store.restore import restore_backup
+from radiofix_store.backup.file import write_backup
+from radiofix_store.backup.restore import restore_backup
 from tests.support.stored import NOON
 from tests.support.timeline import Timeline
 

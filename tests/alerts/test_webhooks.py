@@ -15,11 +15,11 @@ from radiofix_broker.hosting.mosquitto.certificates import authority, certify_se
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.messages import Alert, Event
 from radiofix_schemas.webhooks import Endpoint, Webhook
-from radiofix_sinks.webhooks import delivery, posting
 from radiofix_site.alerts import webhooks
 from radiofix_site.concerns import concerns
 from radiofix_store import open_store
-from radiofix_store.queues import Post
+from radiofix_store.tables.queues import Post
+from radiofix_worker.services.webhooks import delivery, posting
 from tests.support.endpoint import HookServer
 from tests.support.waiting import wait_until
 

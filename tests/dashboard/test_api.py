@@ -16,7 +16,7 @@ from radiofix_schemas.frames import ScanFrame, encode
 from radiofix_schemas.limits import MAX_IMAGE_BYTES
 from radiofix_schemas.messages import State
 from radiofix_schemas.site import Site
-from radiofix_site import playback
+from radiofix_site.reports import playback
 from radiofix_store import TrackPoint
 from tests.support.dashboard import finish
 from tests.support.mqtt import Probe

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from radiofix.hosting.page import local_page
 from radiofix_schemas.frames import FixFrame, encode
-from radiofix_site.relearning import relearn_site
+from radiofix_site.modelling.relearning import relearn_site
 from tests.support.changing import IDS, renamed, sample_into, surveyed, walks, without
 from tests.support.dashboard import serving
 from tests.support.mqtt import Probe

@@ -6,7 +6,7 @@ import time
 
 from playwright.sync_api import expect
 
-from radiofix_site.forget import forget
+from radiofix_site.devices.forget import forget
 from tests.support import hospital
 from tests.support.endpoint import HookServer
 from tests.support.hospital import ROOMS, stayed

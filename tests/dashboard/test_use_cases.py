@@ -9,9 +9,9 @@ from radiofix.doctor.store import check_store
 from radiofix_estimator.surveys import to_frames
 from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.site import Site, SiteFile
-from radiofix_site.fitting import adopt_survey
-from radiofix_site.models import ActiveModels
-from radiofix_store.models import FILES
+from radiofix_site.modelling.fitting import adopt_survey
+from radiofix_site.modelling.models import ActiveModels
+from radiofix_store.tables.models import FILES
 from tests.support.dashboard import finish
 from tests.support.processes import run_radiofix
 from tests.support.stored import PLANNED, PNG

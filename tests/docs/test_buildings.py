@@ -6,7 +6,7 @@ import time
 
 from radiofix_broker.hosting.mosquitto.certificates import certify_server
 from radiofix_schemas.groups import Description
-from radiofix_site.groups import describe
+from radiofix_site.devices.groups import describe
 from radiofix_store import open_store
 from radiofix_store.history.records import Records, Span
 from tests.docs.pages import examples

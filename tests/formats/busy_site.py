@@ -12,13 +12,13 @@ from radiofix_schemas.groups import Description
 from radiofix_schemas.rules import Rule
 from radiofix_schemas.webhooks import Endpoint
 from radiofix_site.alerts.webhooks import set_webhook
-from radiofix_site.groups import describe
-from radiofix_site.relearning import relearn_site
-from radiofix_site.surveys import import_survey
+from radiofix_site.devices.groups import describe
+from radiofix_site.modelling.relearning import relearn_site
+from radiofix_site.modelling.surveys import import_survey
+from radiofix_site.reports.usage import usage
 from radiofix_site.tokens import Tokens
-from radiofix_site.usage import usage
-from radiofix_store.alerts import Acknowledgement
 from radiofix_store.history.records import DAY
+from radiofix_store.tables.alerts import Acknowledgement
 from tests.support import servers
 from tests.support.changing import IDS, louder, new_ids, renamed, sample_into, walks
 from tests.support.endpoint import HookServer

@@ -30,8 +30,8 @@ from radiofix_schemas.earth import Earth
 from radiofix_schemas.prior import Prior
 from radiofix_schemas.site import Plan, SiteFile, read_site_file
 from radiofix_store import open_store
-from radiofix_store.backup import write_backup
-from radiofix_store.restore import restore_backup
+from radiofix_store.backup.file import write_backup
+from radiofix_store.backup.restore import restore_backup
 from tests.formats import busy_site
 from tests.support import changing, servers
 from tests.support.fixtures import Stack

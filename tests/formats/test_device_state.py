@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from msgspec.structs import asdict, replace
 
-from radiofix_store.backend import STAMP_BYTES
+from radiofix_store.backends.base import STAMP_BYTES
 from radiofix_store.device_state import (
     Backlog,
     DeviceState,

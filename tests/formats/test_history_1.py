@@ -9,12 +9,12 @@ import msgpack
 import pytest
 
 from radiofix_store import StoreError, open_store
-from radiofix_store.backend import Chunk
-from radiofix_store.backup import write_backup
+from radiofix_store.backends.base import Chunk
+from radiofix_store.backup.file import write_backup
+from radiofix_store.backup.restore import restore_backup
 from radiofix_store.history import version_1
 from radiofix_store.history.records import DAY
 from radiofix_store.history.stays import with_spans
-from radiofix_store.restore import restore_backup
 from tests.formats.test_released import RELEASED
 from tests.support.stored import NOON, move
 

@@ -15,7 +15,7 @@ from radiofix_estimator.methods import METHODS
 from radiofix_schemas.site import read_site_file
 from radiofix_site.tokens import Tokens
 from radiofix_store import open_store
-from radiofix_store.restore import restore_backup
+from radiofix_store.backup.restore import restore_backup
 from tests.formats import busy_site, specimens
 from tests.support.fixtures import Stack
 

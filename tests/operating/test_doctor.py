@@ -15,9 +15,9 @@ from radiofix_schemas.liveness import Heartbeat
 from radiofix_schemas.messages import Status
 from radiofix_schemas.progress import no_progress
 from radiofix_schemas.site import Floor, Site
-from radiofix_site.models import ActiveModels
+from radiofix_site.modelling.models import ActiveModels
 from radiofix_store import open_store
-from radiofix_store.health import Delivery
+from radiofix_store.tables.health import Delivery
 from tests.support.dashboard import serving
 from tests.support.live import Client, RunningWorker
 from tests.support.processes import run_radiofix

@@ -13,7 +13,7 @@ from radiofix_dashboard.users import Users
 from radiofix_estimator.model import Model
 from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.frames import ScanFrame, SurveyFrame, encode
-from radiofix_site.fitting import adopt_survey
+from radiofix_site.modelling.fitting import adopt_survey
 from radiofix_store import open_store
 from tests.support.mqtt import Probe
 from tests.support.processes import run_radiofix

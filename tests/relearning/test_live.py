@@ -13,7 +13,7 @@ import pytest
 
 from radiofix_broker.background import repeating
 from radiofix_broker.hosting.ports import LOOPBACK
-from radiofix_site.enrolment import enrol
+from radiofix_site.devices.enrolment import enrol
 from radiofix_store import open_store
 from tests.support.changing import IDS, error, new_ids, renamed, walks
 from tests.support.fixtures import Stack

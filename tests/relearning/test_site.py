@@ -5,17 +5,17 @@ import pytest
 from radiofix_estimator.model import Model
 from radiofix_estimator.relearning.replacing import with_replacements
 from radiofix_schemas.errors import RadiofixError
-from radiofix_site.fitting import refit
-from radiofix_site.forget import forget
-from radiofix_site.models import ActiveModels
-from radiofix_site.relearning import relearn_site
-from radiofix_site.replacing import replace_transmitters
-from radiofix_site.surveys import import_survey
-from radiofix_site.transmitters import transmitter_report
+from radiofix_site.devices.forget import forget
+from radiofix_site.modelling.fitting import refit
+from radiofix_site.modelling.models import ActiveModels
+from radiofix_site.modelling.relearning import relearn_site
+from radiofix_site.modelling.replacing import replace_transmitters
+from radiofix_site.modelling.surveys import import_survey
+from radiofix_site.modelling.transmitters import transmitter_report
 from radiofix_store import open_store
-from radiofix_store.backup import write_backup
-from radiofix_store.relearning import GROUPS, SLOTS, Sampled
-from radiofix_store.restore import restore_backup
+from radiofix_store.backup.file import write_backup
+from radiofix_store.backup.restore import restore_backup
+from radiofix_store.tables.relearning import GROUPS, SLOTS, Sampled
 from tests.support.changing import (
     IDS,
     error,

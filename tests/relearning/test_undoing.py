@@ -15,9 +15,9 @@ from radiofix_estimator.relearning.relearn import relearn
 from radiofix_estimator.relearning.replacing import with_replacements
 from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.changes import Change
-from radiofix_site.fitting import refit
-from radiofix_site.relearning import relearn_site
-from radiofix_site.surveys import import_survey
+from radiofix_site.modelling.fitting import refit
+from radiofix_site.modelling.relearning import relearn_site
+from radiofix_site.modelling.surveys import import_survey
 from radiofix_store import open_store
 from tests.support.changing import (
     IDS,

@@ -15,15 +15,15 @@ from radiofix_estimator.training.receiver_rooms import with_receiver_rooms, with
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.groups import Description
 from radiofix_schemas.messages import EnrolledDevice
-from radiofix_site.enrolment import enrol, follow_source
-from radiofix_site.fitting import refit
-from radiofix_site.forget import forget
-from radiofix_site.models import ActiveModels
-from radiofix_site.receiver_rooms import follow_receiver_rooms
-from radiofix_site.replacing import replace_transmitters
-from radiofix_site.surveys import import_survey
+from radiofix_site.devices.enrolment import enrol, follow_source
+from radiofix_site.devices.forget import forget
+from radiofix_site.modelling.fitting import refit
+from radiofix_site.modelling.models import ActiveModels
+from radiofix_site.modelling.receiver_rooms import follow_receiver_rooms
+from radiofix_site.modelling.replacing import replace_transmitters
+from radiofix_site.modelling.surveys import import_survey
 from radiofix_store import open_store
-from radiofix_store.receiver_rooms import ReceiverRoom
+from radiofix_store.tables.receiver_rooms import ReceiverRoom
 from tests.support.fixtures import Stack
 from tests.support.house import ROOMS, hits, house
 from tests.support.live import Client, RunningWorker

@@ -7,10 +7,10 @@ import pytest
 from radiofix_broker import Broker, State
 from radiofix_broker.mqtt import Message
 from radiofix_schemas.messages import Zone
-from radiofix_sinks.base import SiteView
-from radiofix_sinks.home_assistant.entities import device_entities, device_topics
-from radiofix_sinks.home_assistant.entity_state import EntityState
-from radiofix_sinks.home_assistant.sink import HomeAssistant
+from radiofix_worker.services.base import SiteView
+from radiofix_worker.services.home_assistant.entities import device_entities, device_topics
+from radiofix_worker.services.home_assistant.entity_state import EntityState
+from radiofix_worker.services.home_assistant.sink import HomeAssistant
 from tests.support.mqtt import Probe
 from tests.support.waiting import wait_until
 

@@ -16,7 +16,7 @@ from radiofix_estimator.methods.knn import Knn
 from radiofix_estimator.surveys import to_frames
 from radiofix_schemas.limits import MAX_POSITIONS
 from radiofix_schemas.site import Site
-from radiofix_site.fitting import adopt_survey, refit
+from radiofix_site.modelling.fitting import adopt_survey, refit
 from radiofix_store import open_store
 from tests.support.dashboard import finish, serving
 

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from radiofix_schemas.errors import RadiofixError
-from radiofix_site.plan_pictures import picture_of
+from radiofix_site.plans.plan_pictures import picture_of
 
 RED, WHITE = (255, 0, 0), (255, 255, 255)
 

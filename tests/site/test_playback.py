@@ -6,8 +6,8 @@ import shapely
 
 from radiofix_schemas.geometry import LineString, Polygon
 from radiofix_schemas.site import Floor, Site
-from radiofix_site.models import ActiveModels
-from radiofix_site.playback import play_back, stored_playback
+from radiofix_site.modelling.models import ActiveModels
+from radiofix_site.reports.playback import play_back, stored_playback
 from radiofix_store import TrackPoint, open_store
 from tests.support.stored import NOON
 from tests.support.timeline import Timeline

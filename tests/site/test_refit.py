@@ -11,7 +11,7 @@ from radiofix.simulation import office
 from radiofix_estimator.core import Scans
 from radiofix_estimator.surveys import to_frames
 from radiofix_estimator.training.fitting import fit
-from radiofix_site.fitting import refit
+from radiofix_site.modelling.fitting import refit
 from radiofix_store import open_store
 
 OFFICE = office().survey(np.random.default_rng(0), spacing=4.0, repeats=2)

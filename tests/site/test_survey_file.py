@@ -10,10 +10,10 @@ from radiofix_estimator.core import Scans
 from radiofix_estimator.core.folds import groups
 from radiofix_estimator.surveys import from_frames, to_frames
 from radiofix_estimator.training.fitting import fit
-from radiofix_site.fitting import adopt_survey
-from radiofix_site.surveys import import_survey
+from radiofix_site.modelling.fitting import adopt_survey
+from radiofix_site.modelling.surveys import import_survey
 from radiofix_store import StoreError, open_store
-from radiofix_store import surveys as stored_surveys
+from radiofix_store.tables import surveys as stored_surveys
 
 START = 1767225600.0
 

@@ -8,9 +8,9 @@ import pytest
 from radiofix_schemas.prior import Prior
 from radiofix_site.concerns import concerns
 from radiofix_store import HistoryError, StoreError, open_store
-from radiofix_store.backup import write_backup
+from radiofix_store.backup.file import write_backup
+from radiofix_store.backup.restore import restore_backup
 from radiofix_store.history import writing
-from radiofix_store.restore import restore_backup
 from tests.support.postgres import PASSWORD
 from tests.support.processes import run_radiofix
 from tests.support.proxy import Proxy

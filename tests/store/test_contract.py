@@ -7,11 +7,11 @@ import pytest
 from radiofix_schemas.prior import Prior, RoomWeight
 from radiofix_schemas.site import Site
 from radiofix_schemas.versions import NewerFormatError
-from radiofix_site.forget import forget
+from radiofix_site.devices.forget import forget
 from radiofix_store import DeviceState, StoreError, open_store
-from radiofix_store.backend import LEASE_SECONDS, STAMP_BYTES, Write
-from radiofix_store.devices import EnrolmentConflictError
+from radiofix_store.backends.base import LEASE_SECONDS, STAMP_BYTES, Write
 from radiofix_store.formats import pack_device_state
+from radiofix_store.tables.devices import EnrolmentConflictError
 from tests.support.stored import NOON, PLANNED, PNG, Blob, move, surveyed
 
 

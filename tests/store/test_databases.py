@@ -2,7 +2,7 @@
 
 import pytest
 
-from radiofix_site.forget import forget
+from radiofix_site.devices.forget import forget
 from radiofix_store import StoreError, open_store
 from tests.support import servers
 from tests.support.stored import NOON, Blob, move, surveyed

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from radiofix_site.concerns import concerns
-from radiofix_site.forget import forget
+from radiofix_site.devices.forget import forget
 from radiofix_store import TrackPoint
 from radiofix_store.history import writing
 from radiofix_store.history.blocks import Block

@@ -2,11 +2,11 @@
 
 import pytest
 
-from radiofix_sinks.history import HistorySink
 from radiofix_site.concerns import concerns
-from radiofix_site.forget import forget
+from radiofix_site.devices.forget import forget
 from radiofix_store import HistoryError, open_store
 from radiofix_store.history import history
+from radiofix_worker.services.history import HistorySink
 from tests.support.fixtures import Stack
 from tests.support.live import Client, RunningWorker
 from tests.support.postgres import PASSWORD, Postgres

@@ -9,9 +9,9 @@ import pytest
 from redis.crc import key_slot
 
 from radiofix_store import open_store
-from radiofix_store.backend import UnreachableError
-from radiofix_store.redis.client import Client
-from radiofix_store.redis.keys import Keys
+from radiofix_store.backends.base import UnreachableError
+from radiofix_store.backends.redis.client import Client
+from radiofix_store.backends.redis.keys import Keys
 from tests.support import servers
 from tests.support.movable_proxy import MovableProxy
 from tests.support.servers import HOST, QUICK_SYNC, free_port

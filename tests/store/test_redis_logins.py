@@ -6,12 +6,12 @@ import traceback
 
 import pytest
 
-from radiofix_site.forget import forget
+from radiofix_site.devices.forget import forget
 from radiofix_store import StoreError, open_store
-from radiofix_store.backend import UnreachableError
-from radiofix_store.redis import persistence
-from radiofix_store.redis.address import parse_address
-from radiofix_store.redis.client import Client
+from radiofix_store.backends.base import UnreachableError
+from radiofix_store.backends.redis import persistence
+from radiofix_store.backends.redis.address import parse_address
+from radiofix_store.backends.redis.client import Client
 from tests.support import servers
 from tests.support.live import office_model
 from tests.support.processes import run_radiofix

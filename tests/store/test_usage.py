@@ -7,14 +7,14 @@ import pytest
 
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.groups import Description
-from radiofix_site import usage
-from radiofix_site.enrolment import enrol, unenrol
-from radiofix_site.forget import forget
-from radiofix_site.groups import describe
+from radiofix_site.devices.enrolment import enrol, unenrol
+from radiofix_site.devices.forget import forget
+from radiofix_site.devices.groups import describe
+from radiofix_site.reports import usage
 from radiofix_store import open_store
-from radiofix_store.backup import write_backup
+from radiofix_store.backup.file import write_backup
+from radiofix_store.backup.restore import restore_backup
 from radiofix_store.history.records import DAY, Records, Span, Total, hour_of
-from radiofix_store.restore import restore_backup
 from tests.support.stored import record
 
 WARD = ("1", "=Ward")

@@ -11,7 +11,7 @@ from radiofix_schemas.frames import SurveyFrame
 from radiofix_schemas.messages import Event
 from radiofix_schemas.site import Floor, Plan, Site
 from radiofix_store import DeviceState, TrackPoint
-from radiofix_store.backend import STAMP_BYTES, Write
+from radiofix_store.backends.base import STAMP_BYTES, Write
 from radiofix_store.device_state import Ordering
 from radiofix_store.formats import pack_device_state
 from radiofix_store.history.records import Records, Span

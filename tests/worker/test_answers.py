@@ -13,9 +13,9 @@ from radiofix_schemas.messages import Location
 from radiofix_schemas.prior import Prior, RoomWeight
 from radiofix_schemas.site import Site
 from radiofix_store import open_store
-from radiofix_store.backend import STAMP_BYTES, Write
+from radiofix_store.backends.base import STAMP_BYTES, Write
 from radiofix_store.formats import pack_device_state
-from radiofix_store.models import FILES
+from radiofix_store.tables.models import FILES
 from radiofix_worker.ingest.decode import Scanned
 from tests.support.live import Client, RunningWorker, office_model, office_scan
 from tests.support.waiting import wait_until

@@ -5,7 +5,7 @@ import time
 
 from radiofix_agent.bridge.relay import Relay
 from radiofix_broker.mqtt import Message
-from radiofix_site.enrolment import enrol
+from radiofix_site.devices.enrolment import enrol
 from tests.support.live import RunningWorker, office_model
 from tests.support.waiting import wait_until
 

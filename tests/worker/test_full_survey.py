@@ -1,4 +1,4 @@
-from radiofix_store import surveys
+from radiofix_store.tables import surveys
 
 
 def test_a_site_with_no_room_for_a_survey_scan_says_so(worker, client, store, monkeypatch):

@@ -10,8 +10,8 @@ from radiofix_estimator.core import Scans
 from radiofix_estimator.tracking.locator import Locator
 from radiofix_estimator.training.fitting import fit
 from radiofix_estimator.training.receiver_rooms import with_receiver_rooms
-from radiofix_sinks.home_assistant.entities import device_entities
 from radiofix_store import open_store
+from radiofix_worker.services.home_assistant.entities import device_entities
 from tests.support.nodes import Nodes
 from tests.support.stored import NOON
 

@@ -17,7 +17,7 @@ def backup(
     force: Annotated[bool, typer.Option("--force", help="Replace a file that holds more.")] = False,
 ) -> None:
     """Write a whole site to one file. Workers can go on running."""
-    from radiofix_store.backup import describe, write_backup
+    from radiofix_store.backup.file import describe, write_backup
 
     with where.open(create=False) as store:
         counts = write_backup(store, file, history=history, force=force)

@@ -31,7 +31,7 @@ def demo(mqtt_port: MqttPortOption = 0, http_port: HttpPortOption = 0) -> None:
     from radiofix.hosting.scoreboard import Scoreboard
     from radiofix.hosting.services import Services
     from radiofix.simulation import office
-    from radiofix_site.fitting import adopt_survey
+    from radiofix_site.modelling.fitting import adopt_survey
     from radiofix_store import open_store
 
     logging.disable(logging.INFO)

@@ -13,8 +13,8 @@ from radiofix_broker.commands import App, LinkOptions, stop_on_signal
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.groups import Description, device_kind
 from radiofix_schemas.spreadsheet import write_csv
-from radiofix_site.enrolment import enrol, unenrol
-from radiofix_site.groups import describe, known_devices
+from radiofix_site.devices.enrolment import enrol, unenrol
+from radiofix_site.devices.groups import describe, known_devices
 
 app = App(help="Enrol the tags and phones that receivers may track, and group devices.")
 

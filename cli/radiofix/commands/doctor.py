@@ -18,7 +18,7 @@ def doctor(link: LinkOptions, where: SiteOptions, history: KnownHistoryOption = 
     """Check a site from store to subscriber, and name each fix. Give it a worker's options."""
     from radiofix.doctor.broker import BrokerCheck
     from radiofix.doctor.store import check_store
-    from radiofix_site.models import ActiveModels
+    from radiofix_site.modelling.models import ActiveModels
 
     address, site = link.address(), link.site
 

@@ -8,8 +8,8 @@ from radiofix.options.store import KnownHistoryOption, SiteOptions
 from radiofix_broker.commands import LinkOptions
 from radiofix_broker.mqtt import BrokerError, clear_retained
 from radiofix_schemas.names import check_name
-from radiofix_sinks import retained_topics
-from radiofix_site.forget import forget as forget_device
+from radiofix_site.devices.forget import forget as forget_device
+from radiofix_worker.services import retained_topics
 
 
 def forget(

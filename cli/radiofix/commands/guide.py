@@ -25,7 +25,7 @@ def guide(
 ) -> None:
     """Survey room by room: it says when a room has enough, fits, and names what it confuses."""
     from radiofix_dashboard.guided import RoomVisit, rooms, survey_room
-    from radiofix_site.models import ActiveModels
+    from radiofix_site.modelling.models import ActiveModels
 
     with where.open(create=False) as store:
         if device is None:

@@ -32,7 +32,7 @@ def history(
     database: KnownHistoryOption = None,
 ) -> None:
     """Export where devices have been: their tracks, events or stays, or totals by the hour."""
-    from radiofix_site.exports import Export, export_history
+    from radiofix_site.reports.exports import Export, export_history
 
     flags: dict[Export, bool] = {"events": events, "stays": stays, "totals": totals}
     what, *others = [name for name, given in flags.items() if given] or ["tracks"]

@@ -50,7 +50,7 @@ def locate(
     from radiofix_estimator.surveys import Hints, read_priors
     from radiofix_estimator.surveys.priors import priors_of
     from radiofix_estimator.tracking.locator import Locator, Mode
-    from radiofix_site.validation import check_priors
+    from radiofix_site.devices.validation import check_priors
 
     if track and smooth:
         raise RadiofixError("give --track or --smooth, not both")

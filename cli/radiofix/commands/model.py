@@ -106,7 +106,7 @@ def pull(
     kind: Annotated[Kind, typer.Option(help="Which of the two active models.")] = "scan",
 ) -> None:
     """Write the active model to a file, for `radiofix locate` and `radiofix here`."""
-    from radiofix_site.models import ActiveModels
+    from radiofix_site.modelling.models import ActiveModels
 
     with where.open() as store:
         if not (active := ActiveModels(store).get(kind)):

@@ -27,7 +27,7 @@ def set_(
 ) -> None:
     """Replace the priors of the devices in a table."""
     from radiofix_estimator.surveys import Hints, read_priors
-    from radiofix_site.description import set_priors
+    from radiofix_site.plans.description import set_priors
 
     priors = read_priors(file, Hints(sheet=sheet, decimal=decimal), tell)
     if "" in priors:

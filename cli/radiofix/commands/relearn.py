@@ -15,8 +15,8 @@ def relearn(
 ) -> None:
     """Repair the model from the workers' sample of scans, even where that was rolled back."""
     from radiofix_estimator.relearning.wording import describe
-    from radiofix_site.relearning import relearn_site
-    from radiofix_store.models import KINDS
+    from radiofix_site.modelling.relearning import relearn_site
+    from radiofix_store.tables.models import KINDS
 
     with where.open(create=False) as store:
         if not store.site_settings.get().relearn:

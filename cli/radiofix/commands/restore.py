@@ -17,9 +17,9 @@ def restore(
     """Bring a site back from a backup, on any store and under any name."""
     from radiofix_site.concerns import left_database
     from radiofix_site.settings import expect_history
-    from radiofix_store.backup import describe
-    from radiofix_store.restore import restore_backup
-    from radiofix_store.settings import parse
+    from radiofix_store.backup.file import describe
+    from radiofix_store.backup.restore import restore_backup
+    from radiofix_store.tables.settings import parse
 
     with where.open() as store:
         if history and store.site_settings.get().history:

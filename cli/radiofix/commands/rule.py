@@ -21,7 +21,7 @@ def import_(
 ) -> None:
     """Store a file's rules, in place of any with the same names."""
     from radiofix_site.alerts.rules import doubts, save_rules
-    from radiofix_site.models import ActiveModels
+    from radiofix_site.modelling.models import ActiveModels
 
     with file.open("rb") as opened:
         rules = RuleFile.parse(opened.read(MAX_FILE_BYTES + 1), str(file)).rules
@@ -43,7 +43,7 @@ def export(where: SiteOptions, output: OutputOption = None) -> None:
 def list_(where: SiteOptions) -> None:
     """Show each rule, and its open alerts."""
     from radiofix_site.alerts.rules import doubts
-    from radiofix_site.models import ActiveModels
+    from radiofix_site.modelling.models import ActiveModels
 
     with where.open(create=False) as store:
         rules, doubtful = store.rules.all(), doubts(store, ActiveModels(store))

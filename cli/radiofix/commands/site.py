@@ -19,7 +19,7 @@ def import_(
     where: SiteOptions,
 ) -> None:
     """Check a site file, and replace the stored description with it."""
-    from radiofix_site.description import import_site
+    from radiofix_site.plans.description import import_site
 
     described = read_site_file(file)
     with where.open() as store:

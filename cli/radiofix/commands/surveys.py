@@ -15,8 +15,8 @@ from radiofix_broker.commands import App
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind, SurveyFrame
 from radiofix_schemas.spreadsheet import write_csv
-from radiofix_site.surveys import import_survey, stored_scans
-from radiofix_store.surveys import FORGOTTEN
+from radiofix_site.modelling.surveys import import_survey, stored_scans
+from radiofix_store.tables.surveys import FORGOTTEN
 
 app = App(help="List, export, import or remove stored surveys, and refit from them.")
 
@@ -138,7 +138,7 @@ def refit(
 
     from radiofix.fitting import outcome
     from radiofix_estimator.evaluation.tables import accuracy
-    from radiofix_site import fitting
+    from radiofix_site.modelling import fitting
 
     with where.open() as store, progress_bar() as progress:
         fitted = fitting.refit(store, kind, method=method, force=force, progress=progress)

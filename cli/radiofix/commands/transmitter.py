@@ -44,7 +44,7 @@ def replace(
     from radiofix_estimator.model import Model
     from radiofix_estimator.relearning.replacing import with_replacements
     from radiofix_estimator.surveys import Hints, read_replacements
-    from radiofix_site.replacing import replace_transmitters
+    from radiofix_site.modelling.replacing import replace_transmitters
 
     if new is not None:
         pairs = [(transmitter_id(old), transmitter_id(new))]

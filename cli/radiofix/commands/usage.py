@@ -23,7 +23,7 @@ def usage(
     database: KnownHistoryOption = None,
 ) -> None:
     """Report each room's and zone's time in use, device-hours, peak and visits, as CSV."""
-    from radiofix_site import usage as reports
+    from radiofix_site.reports import usage as reports
 
     groups = [group_name(one) for one in group or ()]
     with where.open(create=False, history=database) as store:

@@ -14,9 +14,9 @@ from radiofix_schemas import topics
 from radiofix_schemas.frames import ScanFrame, encode
 from radiofix_schemas.liveness import RUNNING, condition, deaf_receivers
 from radiofix_schemas.messages import Status
-from radiofix_sinks import retained_topics
-from radiofix_site.models import ActiveModels
+from radiofix_site.modelling.models import ActiveModels
 from radiofix_store import Store
+from radiofix_worker.services import retained_topics
 
 DEVICE = "radiofix-doctor"
 ANSWER_SECONDS = 12.0  # longer than between a worker's statuses

@@ -9,8 +9,8 @@ from radiofix_schemas.changes import tally
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.site import Site
 from radiofix_site.concerns import concerns
-from radiofix_site.models import ActiveModels
-from radiofix_site.transmitters import TransmitterReport, transmitter_report
+from radiofix_site.modelling.models import ActiveModels
+from radiofix_site.modelling.transmitters import TransmitterReport, transmitter_report
 
 
 def check_store(active: ActiveModels) -> Iterator[Finding]:

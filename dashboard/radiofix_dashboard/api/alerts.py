@@ -14,7 +14,7 @@ from radiofix_schemas.rules import MAX_FILE_BYTES, Rule, RuleFile
 from radiofix_schemas.webhooks import Endpoint
 from radiofix_site.alerts import webhooks
 from radiofix_site.alerts.rules import doubts, save_rules
-from radiofix_store.alerts import Acknowledgement
+from radiofix_store.tables.alerts import Acknowledgement
 
 router = APIRouter(tags=["Alerts"])
 

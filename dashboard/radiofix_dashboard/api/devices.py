@@ -9,7 +9,7 @@ from pydantic import Field
 from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
 from radiofix_schemas.messages import Location, Presence, Zone
 from radiofix_schemas.names import Name
-from radiofix_site.forget import forget
+from radiofix_site.devices.forget import forget
 from radiofix_store import DeviceState
 
 router = APIRouter(tags=["Live"])

@@ -10,8 +10,8 @@ from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.groups import AnyKind, Description, DeviceKind, Group
 from radiofix_schemas.messages import Estimate
 from radiofix_schemas.names import Label, Metres, Name
-from radiofix_site.groups import describe, known_devices
-from radiofix_site.nearest import Nearby, nearest, place_named
+from radiofix_site.devices.groups import describe, known_devices
+from radiofix_site.devices.nearest import Nearby, nearest, place_named
 
 router = APIRouter(tags=["Groups"])
 

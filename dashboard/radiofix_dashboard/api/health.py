@@ -14,7 +14,7 @@ from radiofix_schemas.messages import Status
 from radiofix_schemas.names import Name, transmitter_id
 from radiofix_schemas.topics import STATUS_CHANNELS, topic
 from radiofix_site.concerns import concerns
-from radiofix_site.transmitters import transmitter_report
+from radiofix_site.modelling.transmitters import transmitter_report
 from radiofix_store import ModelFacts
 
 router = APIRouter(prefix="/health", tags=["Health"])

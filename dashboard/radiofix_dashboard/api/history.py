@@ -12,8 +12,8 @@ from fastapi.responses import StreamingResponse
 
 from radiofix_dashboard.api.dependencies import DashboardDep
 from radiofix_schemas.limits import MAX_TIME
-from radiofix_site import exports
-from radiofix_site.playback import Playback, stored_playback
+from radiofix_site.reports import exports
+from radiofix_site.reports.playback import Playback, stored_playback
 
 router = APIRouter(prefix="/history", tags=["History"])
 

@@ -12,7 +12,7 @@ from radiofix_schemas.frames import Kind
 from radiofix_schemas.progress import Progress
 from radiofix_site.jobs import Job
 from radiofix_store import ModelFacts
-from radiofix_store.models import KINDS
+from radiofix_store.tables.models import KINDS
 
 router = APIRouter(prefix="/models", tags=["Models"], dependencies=EDITORS)
 
@@ -60,7 +60,7 @@ def start_fit(dashboard: Dashboard, kinds: Sequence[Kind], *, force: bool = Fals
     """Fit each kind in turn. The result is that of the last."""
 
     def work(progress: Progress) -> Comparison:
-        from radiofix_site.fitting import refit
+        from radiofix_site.modelling.fitting import refit
 
         fits = [refit(dashboard.store, one, force=force, progress=progress) for one in kinds]
         model, found, active, notes = fits[-1]

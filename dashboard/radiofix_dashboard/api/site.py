@@ -12,8 +12,8 @@ from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.limits import MAX_SITE_BYTES
 from radiofix_schemas.names import Label
 from radiofix_schemas.site import Site, SiteFile, image_type
-from radiofix_site import description
-from radiofix_site.plan_pictures import MAX_DRAWING_BYTES, picture_of
+from radiofix_site.plans import description
+from radiofix_site.plans.plan_pictures import MAX_DRAWING_BYTES, picture_of
 
 router = APIRouter(prefix="/site", tags=["Site"])
 
@@ -55,7 +55,7 @@ def get_site(dashboard: DashboardDep, response: Response) -> Site:
 )
 def put_site(dashboard: DashboardDep, body: Upload, before: Unchanged, response: Response) -> None:
     """Replace the description. With If-Match, refuse if someone else has changed it since."""
-    from radiofix_site.renaming import keep_survey_on_its_floor
+    from radiofix_site.plans.renaming import keep_survey_on_its_floor
 
     site = Site.model_validate_json(body)
     site.check_complete()
@@ -74,7 +74,7 @@ def rename(
 
     If an active model has the name, a fit is started, whose model is activated.
     """
-    from radiofix_site.renaming import rename_area, rename_floor
+    from radiofix_site.plans.renaming import rename_area, rename_floor
 
     store = dashboard.store
     for job in dashboard.jobs.latest():

@@ -17,7 +17,7 @@ from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind, SurveyFrame
 from radiofix_schemas.progress import Progress
 from radiofix_site.jobs import Job
-from radiofix_site.survey_advice import Advice, advise
+from radiofix_site.modelling.survey_advice import Advice, advise
 
 router = APIRouter(prefix="/survey", tags=["Survey"])
 
@@ -142,7 +142,7 @@ def find_weak_spots(dashboard: DashboardDep, kind: Kind = "scan") -> Job:
     def work(progress: Progress) -> Areas:
         from radiofix_estimator.evaluation import weak_spots
         from radiofix_estimator.surveys import from_frames
-        from radiofix_site.layout import stored_layout
+        from radiofix_site.modelling.layout import stored_layout
 
         progress("Testing on held-out scans", 0.0)
         stored, model = dashboard.store.surveys.scans(kind), dashboard.models.get(kind)

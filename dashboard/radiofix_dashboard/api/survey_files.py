@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep, Upload, takes
 from radiofix_dashboard.survey_preview import Preview
-from radiofix_site.surveys import import_survey
+from radiofix_site.modelling.surveys import import_survey
 
 router = APIRouter(prefix="/survey/file", tags=["Survey"], dependencies=EDITORS)
 

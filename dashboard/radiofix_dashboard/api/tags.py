@@ -10,7 +10,7 @@ from radiofix_broker.client.discovery import discover
 from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
 from radiofix_schemas.groups import AnyKind, Description
 from radiofix_schemas.names import Name
-from radiofix_site.enrolment import enrol, unenrol
+from radiofix_site.devices.enrolment import enrol, unenrol
 
 router = APIRouter(prefix="/tags", tags=["Tags"], dependencies=EDITORS)
 

@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field
 from radiofix_dashboard.api.dependencies import DashboardDep
 from radiofix_schemas.groups import Group
 from radiofix_schemas.limits import MAX_TIME
-from radiofix_site import usage
-from radiofix_site.places import places
+from radiofix_site.plans.places import places
+from radiofix_site.reports import usage
 
 router = APIRouter(tags=["Usage"])
 

@@ -13,9 +13,9 @@ from radiofix_schemas.messages import Alert, Event
 from radiofix_schemas.rules import Rule
 from radiofix_site.alerts.watch import Circumstances, Watch
 from radiofix_site.alerts.webhooks import queued
-from radiofix_site.groups import known_devices
+from radiofix_site.devices.groups import known_devices
 from radiofix_store import DeviceState, Store
-from radiofix_store.alerts import Memory, RuleMemory
+from radiofix_store.tables.alerts import Memory, RuleMemory
 
 EVENTS_AT_ONCE = 20_000
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.rules import MAX_RULES, Rule
-from radiofix_site.models import ActiveModels
-from radiofix_site.places import places
+from radiofix_site.modelling.models import ActiveModels
+from radiofix_site.plans.places import places
 from radiofix_store import Store
 
 

@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo
 from radiofix_schemas.messages import Alert, Event
 from radiofix_schemas.rules import duration
 from radiofix_store import DeviceState
-from radiofix_store.alerts import RuleMemory
-from radiofix_store.devices import Membership
+from radiofix_store.tables.alerts import RuleMemory
+from radiofix_store.tables.devices import Membership
 
 CROWD = ""  # the one subject of such a rule
 QUIET_SECONDS = 60.0  # the shortest silence that a rule can ask for

@@ -13,9 +13,9 @@ from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.messages import Alert, Event
 from radiofix_schemas.webhooks import MAX_WEBHOOKS, Endpoint, Webhook
 from radiofix_store import Store
-from radiofix_store.backend import TableKey
-from radiofix_store.queues import Post
-from radiofix_store.webhooks import Lane, Outcome
+from radiofix_store.backends.base import TableKey
+from radiofix_store.tables.queues import Post
+from radiofix_store.tables.webhooks import Lane, Outcome
 
 MAX_WAITING = 100_000  # alerts, and as many events, for one webhook
 TEST_SECONDS = 25.0  # for a worker to take over, and for the endpoint's time-out

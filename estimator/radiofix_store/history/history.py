@@ -8,8 +8,7 @@ from itertools import groupby
 
 from radiofix_schemas.limits import MAX_TIME
 from radiofix_schemas.messages import Event
-from radiofix_store.backend import SiteTables
-from radiofix_store.devices import DeviceFacts, Facts
+from radiofix_store.backends.base import SiteTables
 from radiofix_store.history import retention, summing, version_1, writing
 from radiofix_store.history.archive import Archive, HistoryError
 from radiofix_store.history.records import (
@@ -25,8 +24,9 @@ from radiofix_store.history.records import (
     hour_of,
 )
 from radiofix_store.history.usage import Grouping
-from radiofix_store.settings import Settings
-from radiofix_store.tracks import Tracks
+from radiofix_store.tables.devices import DeviceFacts, Facts
+from radiofix_store.tables.settings import Settings
+from radiofix_store.tables.tracks import Tracks
 
 log = logging.getLogger(__name__)
 

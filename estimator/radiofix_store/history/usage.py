@@ -16,9 +16,9 @@ from zoneinfo import ZoneInfo
 import msgpack
 
 from radiofix_schemas.versions import upgrade
-from radiofix_store.devices import Membership
 from radiofix_store.history.records import HOUR, Figures, Stay, Total, UsageBlock, ZoneKey
 from radiofix_store.history.stays import sum_between
+from radiofix_store.tables.devices import Membership
 
 USAGE_VERSION = 1
 EVERYONE = ""  # the group of all devices

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgpack
 
-from radiofix_store.backend import Chunk
+from radiofix_store.backends.base import Chunk
 from radiofix_store.history.records import DAY, HOUR, Records, Span, TrackPoint, ZoneKey
 
 _LONGEST_STEP_SECONDS = 120.0  # format 1 took a device to be away after this long without a point

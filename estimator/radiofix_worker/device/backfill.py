@@ -7,7 +7,7 @@ from radiofix_estimator.core.fixes import Fix
 from radiofix_schemas.earth import Earth
 from radiofix_schemas.messages import Event, EventType
 from radiofix_store import DeviceState, formats
-from radiofix_store.backend import LEASE_SECONDS, STAMP_BYTES, Write
+from radiofix_store.backends.base import LEASE_SECONDS, STAMP_BYTES, Write
 from radiofix_store.device_state import Backlog
 from radiofix_store.history.records import Records, Span, ZoneKey
 from radiofix_store.history.trail import Gap, Pace, Trail, Zones

@@ -11,7 +11,7 @@ from radiofix_schemas.earth import Earth
 from radiofix_schemas.frames import FixFrame, Kind
 from radiofix_store import TrackPoint
 from radiofix_store.history.records import ZoneKey
-from radiofix_store.settings import SiteSettings
+from radiofix_store.tables.settings import SiteSettings
 
 FAINT_RECEIVERS = 2  # so few can hear a tag that is next door, but not place it
 AGREEING_SECONDS = 1.0  # a device's clock that is this near to ours gives history its times

@@ -4,7 +4,7 @@ from radiofix_estimator.core.fixes import Fix, ScanFix
 from radiofix_schemas.earth import Earth
 from radiofix_schemas.messages import STATE_SECONDS, Event
 from radiofix_store import formats
-from radiofix_store.backend import LEASE_SECONDS, STAMP_BYTES, Write
+from radiofix_store.backends.base import LEASE_SECONDS, STAMP_BYTES, Write
 from radiofix_store.history.records import Records, ZoneKey
 from radiofix_store.history.trail import Trail
 from radiofix_worker.device import locations, presence, windows

@@ -12,7 +12,7 @@ from itertools import islice
 from statistics import median_high
 
 from radiofix_schemas.frames import HeardFrame
-from radiofix_store.health import Delivery
+from radiofix_store.tables.health import Delivery
 
 # The recent rates are averaged over this long, or this many usual readings, or the longest lull.
 RECENT_SECONDS, RECENT_READINGS = 30.0, 6.0

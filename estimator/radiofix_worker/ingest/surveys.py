@@ -9,7 +9,7 @@ from radiofix_broker.mqtt import Connection, Message
 from radiofix_schemas import topics
 from radiofix_schemas.frames import Ack, FrameError, SurveyFrame, decode, encode
 from radiofix_store import Store, StoreError
-from radiofix_store.surveys import SurveysFullError
+from radiofix_store.tables.surveys import SurveysFullError
 from radiofix_worker.ingest.fair_queue import Arrival
 from radiofix_worker.observability.metrics import Metrics
 

@@ -4,7 +4,7 @@ import logging
 from collections import OrderedDict
 from itertools import islice
 
-from radiofix_store.backend import Write
+from radiofix_store.backends.base import Write
 from radiofix_worker.context import SiteContext
 from radiofix_worker.device.backfill import Backfill
 from radiofix_worker.device.steps import Moment

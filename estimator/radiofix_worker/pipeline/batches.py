@@ -4,7 +4,7 @@ import logging
 from functools import partial
 
 from radiofix_store import StoreError
-from radiofix_store.backend import Write
+from radiofix_store.backends.base import Write
 from radiofix_worker.context import SiteContext
 from radiofix_worker.device.steps import Moment
 from radiofix_worker.device.update import DeviceUpdate

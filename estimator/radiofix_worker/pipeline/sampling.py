@@ -9,8 +9,8 @@ from msgspec import json
 
 from radiofix_schemas.frames import Kind
 from radiofix_store import Store
-from radiofix_store.models import KINDS
-from radiofix_store.relearning import Sampled
+from radiofix_store.tables.models import KINDS
+from radiofix_store.tables.relearning import Sampled
 from radiofix_worker.device.steps import Step
 from radiofix_worker.device.update import DeviceUpdate
 from radiofix_worker.pipeline.snapshot import SiteSnapshot

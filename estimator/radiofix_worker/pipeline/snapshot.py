@@ -9,13 +9,14 @@ from radiofix_estimator.tracking.locator import Locator
 from radiofix_schemas.frames import Kind
 from radiofix_schemas.prior import Prior
 from radiofix_schemas.site import Site
-from radiofix_site.models import ActiveModels, warm_locator
-from radiofix_store import Store, settings, webhooks
-from radiofix_store.alerts import RULES
-from radiofix_store.devices import ENROLLED, FACTS, PRIORS
-from radiofix_store.models import ACTIVE
-from radiofix_store.settings import SiteSettings
-from radiofix_store.site import DESCRIPTION
+from radiofix_site.modelling.models import ActiveModels, warm_locator
+from radiofix_store import Store
+from radiofix_store.tables import settings, webhooks
+from radiofix_store.tables.alerts import RULES
+from radiofix_store.tables.devices import ENROLLED, FACTS, PRIORS
+from radiofix_store.tables.models import ACTIVE
+from radiofix_store.tables.settings import SiteSettings
+from radiofix_store.tables.site import DESCRIPTION
 from radiofix_worker.device.shared_fixes import SharedFixZones
 
 log = logging.getLogger(__name__)

@@ -1,0 +1,1 @@
+"""Enrolling, grouping, finding and forgetting devices."""

@@ -1,0 +1,72 @@
+"""Erasing a device from a site's store."""
+
+import logging
+import time
+
+from radiofix_schemas.messages import Alert
+from radiofix_site.alerts.webhooks import queued
+from radiofix_site.concerns import left_database
+from radiofix_store import HistoryError, Store
+from radiofix_store.tables.alerts import posts_of
+from radiofix_store.tables.models import KINDS
+from radiofix_store.tables.settings import PER_DEVICE
+
+log = logging.getLogger(__name__)
+
+# Receivers go on hearing a tag, so until workers reload the enrolment they would write it back.
+_RELOAD_SECONDS = 2.0
+
+
+def forget(store: Store, device: str) -> int:
+    """Remove all trace of a device. Its survey scans stay, anonymous; return how many."""
+    if store.enrolment.remove(device):
+        time.sleep(_RELOAD_SECONDS)
+    store.priors.put({device: None})
+    anonymised = store.surveys.anonymise(device)
+    store.site_settings.change({PER_DEVICE: None}, device)
+    store.health.note_clashes({device: None})
+    store.health.note_parts({("agent", device): None})
+    for kind in KINDS:
+        store.relearning[kind].forget()
+    store.tracks.table.erase(device)
+    _erase_alerts(store, device)
+    try:
+        store.history.erase(device)
+        store.device_facts.put({device: None})  # last, since history needs its groups
+        store.health.note_forgotten({device: None})  # its revision has dashboards look again
+    except HistoryError as error:
+        raise HistoryError(f"its history was not erased: {error}. Run this again") from error
+    finally:
+        if not store.database.scrub():
+            log.warning(
+                "this login may not rewrite Redis's files, which hold %s until Redis next does",
+                device,
+            )
+    if left := left_database(store):
+        log.warning("%s", left)
+    return anonymised
+
+
+def _erase_alerts(store: Store, device: str) -> None:
+    """Those that are open clear, with no name, or a pager would keep them open for ever."""
+    store.alerts.interrupt(without=device)
+    lanes = [store.webhooks.queue(one.name, "alerts") for one in store.webhooks.all()]
+    unsent = {
+        key.rpartition("/")[2] for one in (store.alerts.outbox, *lanes) for key in one.waiting()
+    }
+    cleared = [
+        Alert(
+            id=f"{one.fired.id}-cleared",
+            alert=one.fired.id,
+            rule=one.fired.rule,
+            type="cleared",
+            t=round(time.time(), 3),
+            text="its device was forgotten",
+        )
+        for one in store.alerts.all()
+        if one.fired.device == device and (not one.cleared or one.cleared.id in unsent)
+    ]
+    if cleared:
+        store.kv.write(store.alerts.outbox.cells(posts_of(cleared)) | queued(store, cleared, ()))
+    store.alerts.erase(device)
+    store.webhooks.erase(device)

@@ -1,0 +1,1 @@
+"""A site's survey, and fitting, loading and repairing its models."""

@@ -1,0 +1,146 @@
+"""Fitting a site's survey, and the policy for when the model goes live."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.core.text import list_names
+from radiofix_estimator.evaluation.comparison import Comparison, compare
+from radiofix_estimator.model import Model
+from radiofix_estimator.model.summary import given_method
+from radiofix_estimator.relearning.refitting import Refit
+from radiofix_estimator.relearning.undoing import overruled
+from radiofix_estimator.surveys.frames import StoredScan, are_among, from_frames, to_frames
+from radiofix_estimator.training.fitting import fit
+from radiofix_estimator.training.receiver_rooms import is_of_rooms, without_receiver_rooms
+from radiofix_schemas.frames import Kind
+from radiofix_schemas.progress import Progress, no_progress
+from radiofix_site.modelling.forgotten import forgotten_devices, without_names
+from radiofix_site.modelling.layout import stored_layout
+from radiofix_site.modelling.models import ActiveModels
+from radiofix_site.modelling.receiver_rooms import with_site_rooms
+from radiofix_site.modelling.surveys import stored_scans
+from radiofix_store import Store
+from radiofix_store.tables.surveys import FORGOTTEN, FROM_FILE
+
+
+class Fitted(NamedTuple):
+    """A model that has been stored."""
+
+    model: Model
+    comparison: Comparison  # with the model that was active
+    active: bool
+    notes: list[str]  # on positions that could not be used, and repairs that were dropped
+
+
+def refit(
+    store: Store,
+    kind: Kind | None = None,
+    *,
+    method: str | None = None,
+    force: bool = False,
+    progress: Progress = no_progress,
+) -> Fitted:
+    """Fit the stored survey. `force` activates the model even if it may be worse."""
+    scans = stored_scans(store, kind)
+    return _fit(store, from_frames(scans), scans, progress, method, force=force)
+
+
+def adopt_survey(
+    store: Store, survey: Scans, kind: Kind = "scan", progress: Progress = no_progress
+) -> Fitted | None:
+    """Make this the site's survey file, and fit it. None if it has the same scans as last time.
+
+    Its scans replace those of the earlier file, and are fitted with any that were surveyed since.
+    """
+    setting, adopted = f"survey-file-{kind}", {"v": 2, "digest": _digest(survey)}
+    before = store.settings.get(setting)
+    if before == adopted:
+        return None
+    stored = store.surveys.scans(kind)
+    earlier = [scan for scan in stored if scan.frame.id.startswith(FROM_FILE)]
+    others = [scan for scan in stored if not scan.frame.id.startswith(FROM_FILE)]
+    frames = to_frames(survey, kind)
+    # Version 1 of the digest left out times and devices, so those are checked in the store.
+    named = (scan for scan in earlier if not scan.device.startswith(FORGOTTEN))
+    if before == {"v": 1, "digest": _digest(survey, version=1)} and are_among(named, frames):
+        store.settings.put(setting, adopted)
+        return None
+    new: list[StoredScan] = [
+        (device, frame.model_copy(update={"id": FROM_FILE + frame.id}))
+        for device, frame in (to_frames(survey, kind, others) if others else frames)
+    ]
+    new = without_names(new, forgotten_devices(frames, stored, replacing=True), others)
+    store.surveys.check_room(len(new) - len(earlier))
+    scans = [*new, *others]
+    fitted = _fit(store, from_frames(scans) if others else survey, scans, progress)
+    store.surveys.add(new, replacing=earlier)
+    store.settings.put(setting, adopted)
+    return fitted
+
+
+def _fit(
+    store: Store,
+    survey: Scans,
+    scans: Sequence[StoredScan],
+    progress: Progress,
+    method: str | None = None,
+    *,
+    force: bool = False,
+) -> Fitted:
+    """Fit by the active model's method and given settings. Go live unless it may be worse."""
+    kind = scans[0][1].kind
+    serving = ActiveModels(store).get(kind)
+    active = serving and without_receiver_rooms(serving)
+    surveyed = active and len(active.provenance.digests)  # else it was made from positions alone
+    inherited = given_method(active) if active and surveyed else "auto"
+    notes: list[str] = []
+    layout = stored_layout(store, survey, active, notes.append)
+    if active and active.repairs.surveyed and (fewer_repairs := overruled(active, survey)):
+        notes.append(f"Later survey scans overrule the repair of {_undone(fewer_repairs)}.")
+        active = fewer_repairs
+    repaired = Refit(active, survey) if active and active.repairs.surveyed else None
+    if active and repaired and active.provenance.fraction_among(repaired.survey):
+        survey, layout = repaired.survey, repaired.layout(layout)
+    else:  # a wholly new survey needs no repairs
+        repaired = None
+    model = fit(survey, method or inherited, kind=kind, progress=progress, layout=layout)
+    visits = [f"{device}/{frame.visit or ''}" for device, frame in scans]
+    comparison = compare(
+        model,
+        repaired.as_surveyed() if repaired else active,
+        survey,
+        visits,
+        layout=layout,
+        strict=bool(method),
+        progress=progress,
+    )
+    model = repaired.repaired(model) if repaired else model
+    if kind == "heard" and serving:
+        if not is_of_rooms(model) and model.summary["survey"]["places"] < len(
+            serving.unsurveyed_rooms
+        ):
+            fewer = "it has fewer places than the active model has rooms by their receivers"
+            comparison = replace(comparison, objections=(*comparison.objections, fewer))
+        model = with_site_rooms(store, model, serving) or model
+    progress("Saving", 1.0)
+    live = force or not comparison.objections
+    store.models.push(model, activate=live)
+    return Fitted(model, comparison, live, notes)
+
+
+def _undone(model: Model) -> str:
+    return list_names([one["transmitter"] for one in model.summary["update"]["changes"]], 5)
+
+
+def _digest(survey: Scans, version: int = 2) -> str:
+    """The same for the same scans, however the file was saved."""
+    digest = hashlib.sha256()
+    places = zip(survey.xy.tolist(), survey.floor, survey.room, strict=True)
+    for row, place in enumerate(places):
+        digest.update(repr((place, sorted(survey.readings(row).items()))).encode())
+    if version > 1:
+        digest.update(repr((survey.time.round(3).tolist(), survey.device.tolist())).encode())
+    return digest.hexdigest()

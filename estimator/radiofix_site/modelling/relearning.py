@@ -1,0 +1,71 @@
+"""Repairing a site's active model from the scans that its workers have sampled."""
+
+from radiofix_estimator.core import Scans
+from radiofix_estimator.model import Model
+from radiofix_estimator.relearning.prediction import NoMapError
+from radiofix_estimator.relearning.refitting import Refit
+from radiofix_estimator.relearning.relearn import ONE_DEVICE, Outcome, relearn
+from radiofix_estimator.surveys import from_frames
+from radiofix_schemas.changes import in_order
+from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.frames import Kind
+from radiofix_site.modelling.models import ActiveModels
+from radiofix_store import Store
+from radiofix_store.tables.relearning import SLOTS, Findings
+
+# A sample of this many scans for each transmitter, within limits, has told what it can.
+_SCANS_PER_TRANSMITTER, _ENOUGH_SCANS = 2, (300, 1_200)
+_ONLY_REPORTING = "The setting relearn is report, so this is repaired only by `radiofix relearn`."
+
+
+def relearn_site(store: Store, kind: Kind, *, asked: bool = False) -> Outcome:
+    """Make an update active if one is found, and note what is left.
+
+    If a person has `asked`, that is so whatever the setting, and whatever was rolled back.
+    """
+    if not (model := ActiveModels(store).get(kind)):
+        raise RadiofixError(f"site {store.site_name} has no active model of the kind {kind}")
+    if asked:
+        store.models.lift_refusals(kind)
+    kept = store.relearning[kind]
+    salt, sample = kept.recent.salt(), kept.recent.all()
+    recent = Scans.from_readings([rssi for _, rssi in sample], device=[one for one, _ in sample])
+    try:
+        outcome = relearn(model, recent, _survey(store, model), refused=store.models.refused(kind))
+    except NoMapError as error:
+        outcome = Outcome(caveat=f"{error}.")
+    if outcome.update and not asked and store.site_settings.get().relearn is not True:
+        found = in_order([*outcome.repaired, *outcome.unrepaired])
+        outcome = Outcome(None, [], found, _ONLY_REPORTING, outcome.needs_survey, held_back=True)
+    if kept.recent.salt() != salt or (
+        outcome.update and not store.models.push_update(outcome.update, model.id, automatic=True)
+    ):
+        return Outcome(caveat="The model or the sample changed meanwhile, so nothing was done.")
+    kept.note(
+        Findings(
+            model=(outcome.update or model).id,
+            sampled=len(sample),
+            unrepaired=outcome.unrepaired,
+            needs_survey=outcome.needs_survey,
+            caveat=outcome.caveat,
+        )
+    )
+    least, most = _ENOUGH_SCANS
+    enough = min(max(_SCANS_PER_TRANSMITTER * len(model.transmitters), least), most)
+    # Scans from before a change would hide it. But what waits for a person must still be there.
+    # And two devices may share a group, which the next key will part.
+    enough = SLOTS // 2 if outcome.caveat == ONE_DEVICE else enough
+    if outcome.update or (len(sample) >= enough and not outcome.held_back):
+        kept.recent.clear()
+    return outcome
+
+
+def _survey(store: Store, model: Model) -> Scans | None:
+    """The stored scans that the model was fitted to, if they are most of its survey."""
+    if not (stored := store.surveys.scans(model.kind)):
+        return None
+    survey = from_frames(stored)
+    if model.repairs.translations:
+        survey = Refit(model, survey).survey
+    own = survey.take(model.provenance.includes(survey))
+    return own if model.provenance.fraction_among(own) > 1 / 2 else None

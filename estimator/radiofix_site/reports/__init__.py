@@ -1,0 +1,1 @@
+"""Exports, playback and usage, from history."""

@@ -1,0 +1,50 @@
+"""A site's key-value tables as Redis hashes."""
+
+import secrets
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from radiofix_store.backends.base import REVISIONS, KeyValueStore, TableKey
+from radiofix_store.backends.redis import scripts
+from radiofix_store.backends.redis.client import Client
+from radiofix_store.backends.redis.keys import Keys
+
+
+@dataclass(frozen=True)
+class RedisKeyValues(KeyValueStore):
+    """A hash per table."""
+
+    client: Client
+    keys: Keys
+
+    def get(self, table: str, key: str) -> bytes | None:
+        value: bytes | None = self.client.run("HGET", self.keys.table(table), key)
+        return value
+
+    def items(self, table: str) -> Iterator[tuple[str, bytes]]:
+        return self.client.fields(self.keys.table(table))
+
+    def count(self, table: str) -> int:
+        return int(self.client.run("HLEN", self.keys.table(table)))
+
+    def write(
+        self,
+        changes: Mapping[TableKey, bytes | None],
+        *,
+        expect: tuple[TableKey, bytes | None] | None = None,
+        durable: bool = True,
+    ) -> bool:
+        revisions = {(REVISIONS, table): secrets.token_bytes(8) for table, _ in changes}
+        steps = [("expect", *expect)] if expect else []
+        for cell, value in {**changes, **revisions}.items():
+            steps.append(("delete" if value is None else "set", cell, value))
+        if not steps:
+            return True
+        keys = [self.keys.table(table) for _, (table, _), _ in steps]
+        arguments = [
+            part for action, cell, value in steps for part in (action, cell[1], value or b"")
+        ]
+        command = ("EVAL", scripts.WRITE, len(keys), *keys, *arguments)
+        if durable:
+            return bool(self.client.run_durably(keys[0], *command))
+        return bool(self.client.run(*command))

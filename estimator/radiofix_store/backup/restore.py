@@ -1,0 +1,155 @@
+"""Bringing a site back from a backup, whole or not at all."""
+
+import json
+import logging
+import time
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from radiofix_store.backends.base import Chunk, StoreError, Stream, TableKey, Write
+from radiofix_store.backup.file import IDENTITY_CELL, TABLES, read_batches, read_header
+from radiofix_store.formats import pack_device_state, unpack_device_state
+from radiofix_store.history import version_1, writing
+from radiofix_store.history.archive import Archive
+from radiofix_store.store import Store
+from radiofix_store.tables import models, settings
+from radiofix_store.tables.service_time import Beat
+
+log = logging.getLogger(__name__)
+
+Cells = dict[TableKey, bytes | None]
+_DAYS_CELL = (settings.TABLE, "history-days")
+_FORMER_CELL = (settings.TABLE, settings.FORMER_HISTORY)
+
+
+@dataclass
+class _Contents:
+    """All of a backup but its history, which can be too large to hold."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    cells: Cells = field(default_factory=dict)
+    states: dict[str, bytes] = field(default_factory=dict)
+    minutes: set[int] = field(default_factory=set)  # of history of format 1
+    has_history: bool = False
+
+
+def restore_backup(
+    store: Store, path: Path, *, replace: bool = False, history: str | None = None
+) -> Counter[str]:
+    """Make a site what the file holds. Count rows by name.
+
+    The store takes its part in one write, inside the transaction of history's archive. If that
+    then cannot commit, the write is undone. A site with no history database takes `history`.
+    """
+    contents = _read(path)
+    if not replace and any(store.kv.count(table) for table in TABLES):
+        raise StoreError(
+            f"the site {store.site_name!r} in {store.database.name} is not empty",
+            hint="choose another --site, or overwrite it with --replace",
+        )
+    if history and not store.site_settings.get().history:
+        store.history.archive_at(history).notes()  # it must be in reach
+        store.site_settings.change({"history": history})
+    archive = store.history.drain()
+    before, hooks = _cells(store), store.webhooks.all()
+    after = _settled(contents, before, archive, replace=replace)
+    changes = {
+        cell: after.get(cell) for cell in before | after if before.get(cell) != after.get(cell)
+    }
+    written = False
+    try:
+        with archive.transaction() as held:
+            # Workers go on through a wipe, and what they have written since is in no backup.
+            if replace and contents.has_history:
+                writing.clear(held)
+            _load_history(held, path, contents)
+            with held.reserving():
+                written = True  # a write that fails may have been applied, as in a time-out
+                store.kv.write(changes)
+    except BaseException:
+        if written and _cells(store) != before:
+            store.kv.write({cell: before.get(cell) for cell in changes})
+        raise
+    for gone in (one.name for one in hooks if not store.webhooks.get(one.name)):
+        store.alerts.interrupt()  # or a round that is under way could queue more
+        store.webhooks.clear(gone)
+    try:
+        _resume_tracks(store, contents.states)
+    except StoreError as error:
+        log.warning("%s; devices' live tracks start afresh", error)
+    return contents.counts
+
+
+def _read(path: Path) -> _Contents:
+    contents = _Contents()
+    for part, name, rows in read_batches(path):
+        contents.counts[name] += len(rows)
+        if part == "shelf":
+            contents.cells |= {(name, key): value for key, value in rows}
+        elif part == "tracks":
+            contents.states.update(rows)
+        else:
+            contents.has_history = True
+            contents.minutes.update(row[0] for row in rows if part == "history")
+    header = read_header(path)
+    if database := header.get("history_database"):
+        contents.cells[_FORMER_CELL] = json.dumps(database).encode()
+    if identity := header.get("identity"):
+        contents.cells[IDENTITY_CELL] = identity.encode()
+    return contents
+
+
+def _cells(store: Store) -> Cells:
+    tables = (*TABLES, models.FILES, settings.TABLE)
+    cells: Cells = {(table, key): value for table in tables for key, value in store.kv.items(table)}
+    return cells | {IDENTITY_CELL: store.kv.get(*IDENTITY_CELL)}
+
+
+def _settled(contents: _Contents, before: Cells, archive: Archive, *, replace: bool) -> Cells:
+    """The cells to have afterwards. Retention becomes the longer of the site's and the file's."""
+    own = {cell: value for cell, value in before.items() if cell[0] == settings.TABLE}
+    after = own | contents.cells if replace else contents.cells | own
+    if (settings.TABLE, "history") in own:
+        after.pop(_FORMER_CELL, None)
+    theirs, ours = (json.loads(one.get(_DAYS_CELL) or "null") for one in (contents.cells, before))
+    if contents.minutes:
+        theirs = version_1.retention(min(contents.minutes), max(contents.minutes), time.time())
+    ours = archive.notes().days if ours is None else ours
+    if (theirs, ours) != (None, None):  # history that has no setting was kept under the default
+        default = settings.SiteSettings().history_days
+        sides = ((theirs, contents.has_history), (ours, archive.size() > 0))
+        longest = max(default * kept if days is None else days for days, kept in sides)
+        after[_DAYS_CELL] = json.dumps(longest).encode()
+    return after
+
+
+def _load_history(archive: Archive, path: Path, contents: _Contents) -> None:
+    def chunks(stream: Stream) -> Iterator[Chunk]:
+        for part, name, rows in read_batches(path):
+            if (part, name) == ("history", stream):
+                yield from map(Chunk._make, rows)
+
+    if contents.minutes:
+        for _, records in version_1.convert(chunks("points"), chunks("events")):
+            writing.apply(archive, records)
+    elif contents.has_history:
+        batches = read_batches(path)
+        writing.load(archive, ((name, rows) for part, name, rows in batches if part == "archive"))
+
+
+def _resume_tracks(store: Store, stored: dict[str, bytes]) -> None:
+    """A device that is being tracked already keeps its newer state."""
+    wall, writes = time.time(), []
+    states = {device: unpack_device_state(state) for device, state in stored.items()}
+    for device, state in states.items():
+        state.backlog = None  # its scans are in no backup
+        writes.append(Write(device, b"", pack_device_state(state), 0.0))
+    # The site's clock must not be behind the times in them.
+    now = wall - min((state.wall_offset for state in states.values()), default=0.0)
+    beat = store.service_time.get()
+    if now > wall and (beat is None or beat.time < now):
+        store.service_time.replace(beat, Beat(now, wall, now))
+    for some in writing.batched(writes, 500):
+        store.tracks.table.commit(some, now)

@@ -1,0 +1,1 @@
+"""A site's key-value tables, a file for each role."""

@@ -1,0 +1,29 @@
+"""Small JSON documents that one part of radiofix keeps for itself."""
+
+import json
+from typing import Any
+
+from radiofix_store.backends.base import KeyValueStore
+
+USERS, SETTINGS, TOKENS = "users", "settings", "tokens"
+
+
+class Documents:
+    """One table of documents by name."""
+
+    def __init__(self, kv: KeyValueStore, table: str) -> None:
+        self._kv, self._table = kv, table
+
+    def get(self, name: str) -> dict[str, Any] | None:
+        """One document."""
+        stored = self._kv.get(self._table, name)
+        return json.loads(stored) if stored else None
+
+    def put(self, name: str, document: dict[str, Any] | None) -> None:
+        """Store a document, or delete it with None."""
+        stored = None if document is None else json.dumps(document).encode()
+        self._kv.write({(self._table, name): stored})
+
+    def all(self) -> dict[str, dict[str, Any]]:
+        """Every document."""
+        return {name: json.loads(stored) for name, stored in self._kv.items(self._table)}

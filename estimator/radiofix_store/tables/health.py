@@ -1,0 +1,91 @@
+"""What workers note about the radios of a site. None of it needs to survive a crash."""
+
+import json
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from radiofix_store.backends.base import KeyValueStore
+
+RECEIVERS, CLASHES, PARTS, FORGOTTEN = "receivers", "clashes", "parts", "forgotten"
+DELIVERIES = "deliveries"
+
+
+class LastSeen(NamedTuple):
+    """When an agent, receiver or bridge was last known to be up, or went down."""
+
+    t: float  # Unix seconds
+    online: bool
+
+
+class Delivery(NamedTuple):
+    """A receiver's readings a second, of all devices and of strangers, at its last live frame."""
+
+    t: float = 0.0  # of that frame, in Unix seconds
+    recent: float = 0.0
+    usual: float = 0.0
+    recent_strangers: float = 0.0
+    usual_strangers: float = 0.0
+    age: float = 0.0  # seconds for which it has been watched
+    lull: float = 0.0  # seconds of its longest recent silence that was no fault
+    varied: float = 0.0  # when some device's RSSI last changed, in Unix seconds
+
+
+class Health:
+    """When each part last reported, which names two agents share, and what is to be cleared."""
+
+    def __init__(self, kv: KeyValueStore) -> None:
+        self._kv = kv
+
+    def note_receivers(
+        self, reported: Mapping[str, float | None], deliveries: Mapping[str, Delivery] | None = None
+    ) -> None:
+        """Note when receivers reported, in Unix seconds, and how much. None forgets one."""
+        cells = _cells(RECEIVERS, reported)
+        cells |= {
+            (DELIVERIES, n): json.dumps(one).encode() for n, one in (deliveries or {}).items()
+        }
+        cells |= {(DELIVERIES, name): None for name, time in reported.items() if time is None}
+        self._kv.write(cells, durable=False)
+
+    def deliveries(self) -> dict[str, Delivery]:
+        """By receiver."""
+        return {name: Delivery(*json.loads(text)) for name, text in self._kv.items(DELIVERIES)}
+
+    def receivers(self) -> dict[str, float]:
+        """When each receiver last reported."""
+        return {name: float(time) for name, time in self._kv.items(RECEIVERS)}
+
+    def note_clashes(self, devices: Mapping[str, float | None]) -> None:
+        """Note when two agents used these names, in Unix seconds, or forget that with None."""
+        self._note(CLASHES, devices)
+
+    def clashes(self) -> dict[str, float]:
+        """When each name was last used by two agents at once."""
+        return {name: float(time) for name, time in self._kv.items(CLASHES)}
+
+    def note_parts(self, parts: Mapping[tuple[str, str], LastSeen | None]) -> None:
+        """Note these by their kind and name, or forget them with None."""
+        cells = {
+            (PARTS, "/".join(k)): json.dumps(v).encode() if v else None for k, v in parts.items()
+        }
+        self._kv.write(cells, durable=False)
+
+    def parts(self) -> dict[tuple[str, str], LastSeen]:
+        """By kind and name."""
+        stored = ((key.partition("/"), json.loads(text)) for key, text in self._kv.items(PARTS))
+        return {(kind, name): LastSeen(*seen) for (kind, _, name), seen in stored}
+
+    def note_forgotten(self, devices: Mapping[str, float | None]) -> None:
+        """Ask workers to clear these devices' retained messages. None says that it is done."""
+        self._note(FORGOTTEN, devices)
+
+    def forgotten(self) -> list[str]:
+        """The devices whose retained messages are still to be cleared."""
+        return [name for name, _ in self._kv.items(FORGOTTEN)]
+
+    def _note(self, table: str, times: Mapping[str, float | None]) -> None:
+        self._kv.write(_cells(table, times), durable=False)
+
+
+def _cells(table: str, times: Mapping[str, float | None]) -> dict[tuple[str, str], bytes | None]:
+    return {(table, n): None if t is None else repr(t).encode() for n, t in times.items()}

@@ -1,0 +1,29 @@
+"""Lets one worker at a time do a job. It only spares effort: two may both hold it for a moment."""
+
+import json
+import secrets
+
+from radiofix_store.backends.base import KeyValueStore
+
+
+class Lease:
+    """Times are on the site's clock."""
+
+    def __init__(self, kv: KeyValueStore, job: str, seconds: float) -> None:
+        self._kv, self._cell, self._seconds = kv, ("workers", job), seconds
+        self._holder, self._written = secrets.token_hex(8), b""
+
+    def hold(self, now: float) -> bool:
+        """Take or renew it, unless another worker has it."""
+        stored = self._kv.get(*self._cell)
+        holder, taken = json.loads(stored) if stored else (None, -float("inf"))
+        if abs(now - taken) < self._seconds / (3 if holder == self._holder else 1):
+            return bool(holder == self._holder)
+        self._written = json.dumps([self._holder, now]).encode()
+        changes = {self._cell: self._written}
+        return self._kv.write(changes, expect=(self._cell, stored), durable=False)
+
+    def release(self) -> None:
+        """Let another take it at once."""
+        if self._written:
+            self._kv.write({self._cell: None}, expect=(self._cell, self._written), durable=False)

@@ -1,0 +1,125 @@
+"""What a site keeps for relearning its models: recent scans, their findings, and whose turn it is.
+
+None of it needs to survive a crash.
+"""
+
+import hashlib
+import secrets
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import msgpack
+from pydantic import BaseModel
+
+from radiofix_schemas.changes import Change
+from radiofix_schemas.frames import Kind
+from radiofix_store.backends.base import KeyValueStore, TableKey
+
+GROUPS, SLOTS = 16, 128  # a device's scans go to one group, so it cannot fill the sample
+TABLE = "relearning"
+
+
+class Sampled(NamedTuple):
+    """A scan on its way to the sample. Only `rssi` is stored."""
+
+    device: str
+    spot: str  # a later scan of the same spot and group takes its slot
+    rssi: Mapping[str, float]
+
+
+class RecentScans:
+    """The sample of one kind of scans. It has no device's name, no time and no order."""
+
+    def __init__(self, kv: KeyValueStore, kind: Kind) -> None:
+        self._kv, self._table, self._salt = kv, f"sample_{kind}", (TABLE, f"salt_{kind}")
+
+    def salt(self) -> bytes:
+        """The key of the hash that picks a scan's slot. No scan outlasts its key."""
+        while not (salt := self._kv.get(*self._salt)):
+            cells = self._emptied() | {self._salt: secrets.token_bytes(16)}
+            self._kv.write(cells, expect=(self._salt, None), durable=False)
+        return salt
+
+    def add(self, scans: Iterable[Sampled], salt: bytes) -> None:
+        """Store them, unless the sample has been emptied since `salt` was read."""
+        cells: dict[TableKey, bytes | None] = {}
+        for device, spot, rssi in scans:
+            group, slot = _hashed(device, salt) % GROUPS, _hashed(spot, salt) % SLOTS
+            cells[self._table, f"{group}/{slot}"] = msgpack.packb(dict(sorted(rssi.items())))
+        if cells:
+            self._kv.write(cells, expect=(self._salt, salt), durable=False)
+
+    def count(self) -> int:
+        """How many it holds."""
+        return self._kv.count(self._table)
+
+    def all(self) -> list[tuple[str, dict[str, float]]]:
+        """Each scan's group, and its RSSI by transmitter."""
+        stored = sorted(self._kv.items(self._table))
+        return [(f"group {key.rpartition('/')[0]}", msgpack.unpackb(rssi)) for key, rssi in stored]
+
+    def clear(self) -> None:
+        """Empty it."""
+        self._kv.write({self._salt: secrets.token_bytes(16)}, durable=False)
+        self._kv.write(self._emptied(), durable=False)
+
+    def _emptied(self) -> dict[TableKey, bytes | None]:
+        return {(self._table, key): None for key, _ in self._kv.items(self._table)}
+
+
+class Findings(BaseModel):
+    """What the last look at recent scans left unrepaired."""
+
+    model: str  # the id of the one that was active afterwards
+    sampled: int
+    unrepaired: list[Change] = []
+    needs_survey: list[str] = []
+    caveat: str | None = None
+
+
+class Turn(NamedTuple):
+    """When a worker may next relearn, on the site's clock. One that is at it keeps this ahead."""
+
+    earliest: float = 0.0
+    due: float = 0.0  # unless many more transmitters are unknown by `earliest`
+    pause: float = 0.0  # seconds that led to `due`
+    unknown: float = 0.0  # the fraction of readings that the model did not know, last time
+    model: str = ""  # its id
+    emptied: float = 0.0  # when the sample last was, for its age
+
+
+class Relearning:
+    """For the model of one kind."""
+
+    def __init__(self, kv: KeyValueStore, kind: Kind) -> None:
+        self.recent = RecentScans(kv, kind)
+        self._kv, self._findings, self._turn = kv, (TABLE, f"found_{kind}"), (TABLE, f"turn_{kind}")
+
+    def findings(self) -> Findings | None:
+        """The latest."""
+        stored = self._kv.get(*self._findings)
+        return Findings.model_validate_json(stored) if stored else None
+
+    def note(self, findings: Findings | None) -> None:
+        """Store them in place of the last."""
+        stored = findings.model_dump_json().encode() if findings else None
+        self._kv.write({self._findings: stored}, durable=False)
+
+    def forget(self) -> None:
+        """Remove the sample, and what was found in it."""
+        self.recent.clear()
+        self.note(None)
+
+    def turn(self) -> Turn | None:
+        """None if no worker has set one."""
+        stored = self._kv.get(*self._turn)
+        return Turn(*msgpack.unpackb(stored)) if stored else None
+
+    def replace_turn(self, old: Turn | None, new: Turn) -> bool:
+        """Unless another worker has since `old` was read."""
+        expected = self._turn, old and msgpack.packb(old)
+        return self._kv.write({self._turn: msgpack.packb(new)}, expect=expected, durable=False)
+
+
+def _hashed(text: str, salt: bytes) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=4, key=salt).digest())

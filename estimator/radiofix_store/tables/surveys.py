@@ -1,0 +1,130 @@
+"""A site's survey scans."""
+
+import secrets
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import msgpack
+
+from radiofix_schemas.frames import Kind, SurveyFrame, encode
+from radiofix_store.backends.base import KeyValueStore, StoreError, TableKey
+
+SCANS = "survey_scans"
+MAX_SCANS = 1_000_000  # fifty times the largest public survey
+FROM_FILE = "up-"  # starts the id of each scan that came from the site's survey file
+FORGOTTEN = "forgotten-"  # starts the alias of a device that has been forgotten
+MAX_PAUSE = 900.0  # seconds between anonymous scans: long enough to end a visit, and no date
+
+
+class SurveysFullError(StoreError):
+    """A site has no room for more scans, so trying again will not help."""
+
+
+class Surveyed(NamedTuple):
+    """A survey scan and the device that made it."""
+
+    device: str
+    frame: SurveyFrame
+
+    @property
+    def visit(self) -> str:
+        """The stop or walk that it belongs to. A scan that names none stands alone."""
+        return self.frame.visit or self.frame.id
+
+
+class Visit(NamedTuple):
+    """The scans of one stop or one walk."""
+
+    id: str
+    device: str
+    kind: Kind
+    scans: int
+    first: SurveyFrame
+    last: SurveyFrame
+    path: list[tuple[float, float]]  # its distinct positions
+
+
+class Surveys:
+    """A scan is known by its device and id, so storing it twice changes nothing."""
+
+    def __init__(self, kv: KeyValueStore) -> None:
+        self._kv = kv
+
+    def add(
+        self, scans: Iterable[tuple[str, SurveyFrame]], *, replacing: Iterable[Surveyed] = ()
+    ) -> None:
+        """Store devices' scans and delete others, at once. On return, that survives a crash."""
+        old = {_cell(*scan) for scan in replacing}
+        cells = {_cell(device, frame): encode(frame) for device, frame in scans}
+        if self.count() + len(cells) - len(old) > MAX_SCANS:  # a repeat takes no room
+            self.check_room(
+                sum(cell in old or not self._kv.get(*cell) for cell in cells) - len(old)
+            )
+        self._kv.write(dict.fromkeys(old) | cells)
+
+    def check_room(self, more: int) -> None:
+        """Refuse to hold so many more scans, if that is over the limit."""
+        if more > 0 and self.count() + more > MAX_SCANS:
+            raise SurveysFullError(
+                f"a site holds at most {MAX_SCANS:,} survey scans; remove some visits first"
+            )
+
+    def count(self) -> int:
+        """How many scans there are."""
+        return self._kv.count(SCANS)
+
+    def scans(self, kind: Kind | None = None) -> list[Surveyed]:
+        """Every scan, or those of one kind, by time."""
+        scans = [  # not `decode`: RSSI is stored as floats, so a frame can outgrow its limit
+            Surveyed(key.partition("/")[0], SurveyFrame.model_validate(msgpack.unpackb(payload)))
+            for key, payload in self._kv.items(SCANS)
+        ]
+        scans.sort(key=lambda scan: (scan.frame.t, scan.device, scan.frame.id))
+        return [scan for scan in scans if kind in (None, scan.frame.kind)]
+
+    def visits(self) -> list[Visit]:
+        """Every visit, the oldest first."""
+        groups = defaultdict(list)
+        for scan in self.scans():
+            groups[scan.visit, scan.device].append(scan.frame)
+        return [
+            Visit(visit, device, frames[0].kind, len(frames), frames[0], frames[-1], _path(frames))
+            for (visit, device), frames in groups.items()
+        ]
+
+    def remove(self, visit: str, device: str | None = None) -> int:
+        """Delete a visit, and say how many scans it had."""
+        own = [s for s in self.scans() if s.visit == visit and device in (None, s.device)]
+        if len(devices := {scan.device for scan in own}) > 1:
+            raise StoreError(
+                f"{len(devices)} devices have a visit {visit!r}", hint="name one with --device"
+            )
+        self.add((), replacing=own)
+        return len(own)
+
+    def anonymise(self, device: str) -> int:
+        """Keep a device's scans, but not who made them or when. Say how many there were."""
+        own = [scan for scan in self.scans() if scan.device == device]
+        self.add(anonymous([scan.frame for scan in own]), replacing=own)
+        return len(own)
+
+
+def anonymous(frames: Sequence[SurveyFrame]) -> list[Surveyed]:
+    """One device's scans, given in order of time, under a new alias and on a clock from 0."""
+    alias, scans, clock = FORGOTTEN + secrets.token_hex(4), [], 0.0
+    visits: defaultdict[str, str] = defaultdict(lambda: secrets.token_hex(4))
+    for number, frame in enumerate(frames):
+        clock += min(frame.t - frames[max(number - 1, 0)].t, MAX_PAUSE)
+        origin = FROM_FILE if frame.id.startswith(FROM_FILE) else ""
+        blank = {"id": f"{origin}{number:07}", "visit": visits[frame.visit or frame.id], "t": clock}
+        scans.append(Surveyed(alias, frame.model_copy(update=blank)))
+    return scans
+
+
+def _path(frames: Sequence[SurveyFrame]) -> list[tuple[float, float]]:
+    return [*dict.fromkeys((f.x, f.y) for f in frames if f.x is not None and f.y is not None)]
+
+
+def _cell(device: str, frame: SurveyFrame) -> TableKey:
+    return SCANS, f"{device}/{frame.id}"

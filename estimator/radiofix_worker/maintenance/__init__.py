@@ -1,1 +1,0 @@
-"""Work that a timer triggers, not a frame: deadlines and reloads."""
