@@ -1,5 +1,7 @@
 """What devices and receivers publish, and the msgpack codec for it."""
 
+from itertools import compress
+from operator import eq
 from typing import Annotated, Literal, Self, TypeVar
 
 import msgpack
@@ -22,13 +24,22 @@ from radiofix_schemas.names import Label, Metres, transmitter_id
 Kind = Literal["scan", "heard"]
 """Whether a device scans for transmitters, or is heard by fixed receivers."""
 
+_REMEMBERED_IDS = 32_768
+_well_spelt: set[str] = set()  # most frames hold only such ids, and need no second dict
+
 
 class FrameError(RadiofixError):
     """A payload that is not a valid frame."""
 
 
 def _normalise_ids(rssi: dict[str, float]) -> dict[str, float]:
-    return dict(zip(map(transmitter_id, rssi), rssi.values(), strict=True))
+    if _well_spelt.issuperset(rssi):
+        return rssi
+    if len(_well_spelt) > _REMEMBERED_IDS:
+        _well_spelt.clear()
+    ids = list(map(transmitter_id, rssi))
+    _well_spelt.update(compress(ids, map(eq, ids, rssi)))
+    return dict(zip(ids, rssi.values(), strict=True))
 
 
 def _spell_ids(rssi: dict[str, float]) -> dict[str, float]:

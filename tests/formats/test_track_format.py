@@ -6,6 +6,7 @@ from pathlib import Path
 import msgpack
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from radiofix_estimator.tracking import make_tracker
 from radiofix_estimator.tracking.track import Belief, Levels, Output, Track, decode, encode
@@ -119,8 +120,8 @@ def test_key_order_and_unknown_keys_do_not_matter():
 
 def test_a_missing_key_takes_its_default_and_the_rest_is_kept():
     found = decode(stored({key: v for key, v in DOCUMENT.items() if key not in "kDi"}))
-    belief, output = TRACK.belief._replace(kalman_gain=1.0), TRACK.output._replace(dwell=0.0)
-    assert found == TRACK._replace(belief=belief, output=output, idle=0.0)
+    belief, output = replace(TRACK.belief, kalman_gain=1.0), replace(TRACK.output, dwell=0.0)
+    assert found == replace(TRACK, belief=belief, output=output, idle=0.0)
 
 
 @pytest.mark.parametrize("name", ["bayes", "mean", "average"])
@@ -128,7 +129,7 @@ def test_version_1_keeps_every_value_and_gains_the_name_of_its_tracker(name):
     data = released(name)
     belief, output, *rest = msgpack.unpackb(data[5:], use_list=False, strict_map_key=False)
     track = decode(data)
-    assert track == ((*belief[:9], name, *belief[9:], None), (*output, 0.0), *rest)
+    assert track == Track(Belief(*belief[:9], name, *belief[9:], None), Output(*output, 0.0), *rest)
     assert decode(encode(track)) == track
 
 
@@ -140,7 +141,7 @@ def test_a_wrong_or_newer_version_gives_a_new_track(version):
 
 def test_a_state_is_continued_only_by_the_tracker_that_wrote_it():
     track = decode(released("mean"))
-    foreign = track._replace(belief=track.belief._replace(tracker="another of the same size"))
+    foreign = replace(track, belief=replace(track.belief, tracker="another of the same size"))
     (own, *_), (other, *_) = (
         specimens.continued(RELEASE, "mean", encode(each))[0] for each in (track, foreign)
     )

@@ -10,7 +10,7 @@ from radiofix_estimator.tracking.locator import Locator
 from radiofix_estimator.tracking.parameters import Parameters
 from radiofix_estimator.tracking.trackers.base import Measurement
 from radiofix_estimator.tracking.trackers.imm import ImmTracker
-from radiofix_estimator.tracking.trackers.kalman import Gaussian
+from radiofix_estimator.tracking.trackers.kalman import Gaussian, Motion
 from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.site import Site
 from tests.support.tracks import errors, follow, points, record, walks
@@ -21,9 +21,9 @@ def locator(model):
     return Locator(model)
 
 
-def test_the_scalar_equations_are_the_kalman_filter_in_matrix_form():
-    state = Gaussian(*map(np.array, (1 + 2j, 0.5 - 1j, 3.0, 0.4, 0.8)))
+def test_one_step_of_the_kalman_filter_equals_many_short_ones():
     mean, spread = np.array([1 + 2j, 0.5 - 1j]), np.array([[3.0, 0.4], [0.4, 0.8]])
+    state = Gaussian(mean, spread)
     tick, pace, persistence = 1e-4, 0.7, 10.0
     move = np.array([[1, tick], [0, 1 - tick / persistence]])
     for _ in range(20_000):
@@ -34,8 +34,9 @@ def test_the_scalar_equations_are_the_kalman_filter_in_matrix_form():
     mean += gain * (4 - 1j - observe @ mean)
     spread -= np.outer(gain, observe @ spread)
 
-    after, *_ = state.predict(2.0, pace, persistence).update(4 - 1j, 2.0, 1.5)
-    np.testing.assert_allclose(after, [*mean, *spread[np.triu_indices(2)]], rtol=1e-3)
+    after, *_ = state.predict(Motion.over(2.0, pace, persistence)).update(4 - 1j, 2.0, 1.5)
+    np.testing.assert_allclose(after.mean, mean, rtol=1e-3)
+    np.testing.assert_allclose(after.covariance, spread, rtol=1e-3)
 
 
 @pytest.mark.parametrize(("gap", "at_most"), [(0.3, 0.98), (1.0, 1.0), (5.0, 1.03), (120.0, 1.03)])

@@ -1,4 +1,4 @@
-"""Names for the kinds of array that the estimator passes around, and a cache by one."""
+"""Names for the kinds of array that the estimator passes around, and small tools for them."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -11,8 +11,26 @@ from pydantic import Field
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+Points = NDArray[np.complexfloating[Any, Any]]  # x + iy
 Texts = NDArray[np.object_]
 Count = Annotated[int, Field(ge=1, le=256)]  # a size in a model file that sets the cost of a scan
+
+
+def points_of(xy: Floats) -> Points:
+    """The points in an array whose last axis holds x and y. It may be a view of that."""
+    return np.ascontiguousarray(xy, np.float64).view(np.complex128)[..., 0]
+
+
+def square(points: Points) -> Floats:
+    """The squared length of each."""
+    return np.square(np.abs(points))
+
+
+def softmax(logarithms: Floats) -> Floats:
+    """Each row as probabilities, without the cost of SciPy's checks."""
+    weight: Floats = np.exp(logarithms - logarithms.max(axis=1, keepdims=True))
+    weight /= weight.sum(axis=1, keepdims=True)
+    return weight
 
 
 def cached_by_mask(function: Callable[[Bools], Floats]) -> Callable[[Bools], Floats]:

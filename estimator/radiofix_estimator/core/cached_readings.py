@@ -42,9 +42,9 @@ class CachedReadings(NamedTuple):
 
 def minhash(scans: Scans) -> Signatures:
     """MinHash signatures: transmitters hash into slots, and each keeps one, with its RSSI."""
-    hashes = np.array([zlib.crc32(name.encode()) for name in scans.transmitters], np.int64)
+    hashes = np.fromiter(map(zlib.crc32, map(str.encode, scans.transmitters)), np.int64)
     hashes = hashes[scans.columns]
-    eighths = np.round(scans.levels * 8).astype(np.int64)
+    eighths = np.rint(scans.levels * 8).astype(np.int64)
     tokens = (1 + (hashes >> 8) % 255) * 256 + eighths % 256  # a byte of id, a byte of RSSI
     signatures = np.zeros((len(scans), SIGNATURE_SLOTS), np.uint16)
     slots = scans.rows * SIGNATURE_SLOTS + hashes % SIGNATURE_SLOTS

@@ -3,6 +3,11 @@
 from typing import NamedTuple
 
 
+def rounded(value: float, parts: float) -> float:
+    """To so many parts of a unit. `round` is slower, as it goes through decimal digits."""
+    return (value * parts + 0.5) // 1 / parts
+
+
 class ScanFix(NamedTuple):
     """Where one scan alone puts a device. A field is None where it is not known."""
 

@@ -56,7 +56,8 @@ class Places:
         return len(self.floor)
 
     def __getitem__(self, index: Any) -> Self:  # noqa: ANN401 (whatever indexes an array)
-        return replace(self, xy=self.xy[index], floor=self.floor[index], room=self.room[index])
+        xy, floor, room = self.xy[index], self.floor[index], self.room[index]
+        return type(self)(xy, floor, room, self.floors, self.rooms)
 
     @property
     def has_xy(self) -> Bools:

@@ -2,16 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
-from radiofix_estimator.core.arrays import Bools, Count, Floats, Ints
+from radiofix_estimator.core.arrays import (
+    Bools,
+    Count,
+    Floats,
+    Ints,
+    Points,
+    points_of,
+    softmax,
+    square,
+)
 from radiofix_estimator.core.places import Places
 from radiofix_estimator.core.priors import Priors, log_prior
 
 PointEstimate = Literal["mean", "median", "mode"]
 """The mean minimises the expected squared error, the geometric median the expected error."""
+
+_NOWHERE = complex(np.nan, np.nan)
 
 
 @dataclass(frozen=True)
@@ -49,18 +60,19 @@ class Posterior:
     ) -> Self:
         """Apply priors to log weights (scans, m) of places that are (m,) or (scans, m)."""
         shape, parameters = log_weight.shape, parameters or PosteriorParameters()
-        floor, room = np.broadcast_to(places.floor, shape), np.broadcast_to(places.room, shape)
-        places = replace(places, xy=np.broadcast_to(places.xy, (*shape, 2)), floor=floor, room=room)
+        if places.floor.shape != shape:
+            floor, room = np.broadcast_to(places.floor, shape), np.broadcast_to(places.room, shape)
+            xy = np.broadcast_to(places.xy, (*shape, 2))
+            places = replace(places, xy=xy, floor=floor, room=room)
         log_weight = np.array(log_weight, np.float64)
         for row, prior in enumerate(priors or ()):
             if prior is not None:
                 log_weight[row] += log_prior(prior, places[row])
-        weight = np.exp(log_weight - log_weight.max(axis=1, keepdims=True))
-        weight /= weight.sum(axis=1, keepdims=True)
+        weight = softmax(log_weight)
         best, spread = _summarise(places, weight, point, parameters)
         if shape[1] > parameters.max_places:
             places, weight = _resample(places, weight, parameters.max_places)
-        return cls(places, weight, best, spread, *np.zeros((2, len(weight))))
+        return cls(places, weight, best, spread, np.zeros(len(weight)), np.zeros(len(weight)))
 
     @classmethod
     def at(cls, points: Places, spread: Floats | float = 0.0) -> Self:
@@ -102,11 +114,11 @@ class Posterior:
 
     def floor_chances(self) -> Floats:
         """The probability of each of `places.floors`, as (scans, floors)."""
-        return _totals(self.places.floor, self.weight, len(self.places.floors))
+        return totals(self.places.floor, self.weight, len(self.places.floors))
 
     def room_chances(self) -> Floats:
         """The probability of each of `places.rooms`, as (scans, rooms)."""
-        return _totals(self.places.room, self.weight, len(self.places.rooms))
+        return totals(self.places.room, self.weight, len(self.places.rooms))
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,9 +136,9 @@ def _summarise(
 ) -> tuple[Places, Floats]:
     """The best place for each row of weighted places, and the spread about it."""
     rows = np.arange(len(weight))
-    floor = _totals(places.floor, weight, len(places.floors)).argmax(axis=1)
+    floor = totals(places.floor, weight, len(places.floors)).argmax(axis=1)
     on_floor = weight * (places.floor == floor[:, None])
-    room = _totals(places.room, on_floor, len(places.rooms)).argmax(axis=1)
+    room = totals(places.room, on_floor, len(places.rooms)).argmax(axis=1)
     has_xy = places.has_xy
     mapped = weight * has_xy
     on_floor *= has_xy
@@ -134,46 +146,45 @@ def _summarise(
     mode = on_floor.argmax(axis=1)
     if point == "mode":
         room = np.where(in_mapped_room, places.room[rows, mode], room)
-    origin = np.where(in_mapped_room[:, None], places.xy[rows, mode], np.nan)
-    x, y = (np.where(has_xy, places.xy[..., axis] - origin[:, [axis]], 0) for axis in (0, 1))
+    points = points_of(places.xy)
+    origin = np.where(in_mapped_room, points[rows, mode], _NOWHERE)[:, None]
+    offsets = np.where(has_xy, points - origin, 0)
     # A row with no coordinates divides zero by zero, and is rightly left as NaN.
     with np.errstate(invalid="ignore"):
-        on_floor = np.where(x**2 + y**2 < parameters.other_floors**2, mapped, on_floor)
-        on_floor /= on_floor.sum(axis=1, keepdims=True)
-        centre = _mean(x, y, on_floor) if point == "mean" else np.zeros((len(x), 2))
+        squares = square(offsets)
+        on_floor = np.where(squares < parameters.other_floors**2, mapped, on_floor)
+        centre = _mean(offsets, on_floor) if point == "mean" else 0 * origin
         if point == "median":
-            centre = _geometric_median(x, y, on_floor, parameters)
-        squares = np.minimum(_squares(x, y, centre), parameters.max_distance**2)
-        mapped **= 1 / parameters.spread_temperature
-        spread = np.sqrt(np.vecdot(mapped, squares) / mapped.sum(axis=1))
-    return Places(origin + centre, floor, room, places.floors, places.rooms), spread
+            centre = _geometric_median(offsets, squares, on_floor, parameters)
+        squares = np.minimum(square(offsets - centre), parameters.max_distance**2)
+        spread = np.sqrt(_mean(squares, mapped ** (1 / parameters.spread_temperature))[:, 0])
+    xy = (origin + centre).view(np.float64)
+    return Places(xy, floor, room, places.floors, places.rooms), spread
 
 
-def _geometric_median(x: Floats, y: Floats, weight: Floats, p: PosteriorParameters) -> Floats:
+def _geometric_median(
+    offsets: Points, squares: Floats, weight: Floats, p: PosteriorParameters
+) -> Points:
     """Weiszfeld's iteration on each row of weighted offsets from the mode, smoothed."""
-    centre: Floats = np.zeros((len(x), 2))
-    squares = _squares(x, y, centre)
     # The typical squared distance is a geometric mean, so that an unlikely far place adds little.
-    typical = np.exp(np.vecdot(weight, np.log(squares + p.median_resolution**2)))[:, None]
-    for _ in range(p.median_steps):
-        centre = _mean(x, y, weight / np.sqrt(squares + p.median_smoothing**2 * typical))
-        squares = _squares(x, y, centre)
+    typical = np.exp(_mean(np.log(squares + p.median_resolution**2), weight))
+    smoothing = p.median_smoothing**2 * typical
+    centre: Points = _mean(offsets, weight / np.sqrt(squares + smoothing))
+    for _ in range(p.median_steps - 1):
+        centre = _mean(offsets, weight / np.sqrt(square(offsets - centre) + smoothing))
     return centre
 
 
-def _mean(x: Floats, y: Floats, weight: Floats) -> Floats:
-    sums = np.column_stack([np.vecdot(weight, x), np.vecdot(weight, y)])
-    return np.asarray(sums / weight.sum(axis=1, keepdims=True))
+def _mean(values: Floats | Points, weight: Floats) -> Any:  # noqa: ANN401 (of the values' type)
+    """Of each row, as a column."""
+    return (np.vecdot(weight, values) / np.add.reduce(weight, axis=1))[:, None]
 
 
-def _squares(x: Floats, y: Floats, centre: Floats) -> Floats:
-    return (x - centre[:, :1]) ** 2 + (y - centre[:, 1:]) ** 2
-
-
-def _totals(codes: Ints, weight: Floats, count: int) -> Floats:
-    slots = codes + count * np.arange(len(codes))[:, None]
-    totals = np.bincount(slots.ravel(), weight.ravel(), count * len(codes))
-    return np.asarray(totals, np.float64).reshape(-1, count)
+def totals(codes: Ints, weight: Floats, count: int) -> Floats:
+    """For each row, the sum of the weights with each of `count` codes."""
+    slots = codes + np.arange(0, count * len(codes), count)[:, None]
+    sums = np.bincount(slots.ravel(), weight.ravel(), count * len(codes))
+    return np.asarray(sums, np.float64).reshape(-1, count)
 
 
 def _resample(places: Places, weight: Floats, count: int) -> tuple[Places, Floats]:

@@ -8,7 +8,7 @@ from itertools import chain, count, repeat
 from typing import Self, TypedDict, Unpack
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from radiofix_estimator.core.arrays import Bools, Floats, Ints, Texts
 
@@ -72,7 +72,7 @@ class Scans:
         return cls.from_sparse(
             transmitters,
             _starts([len(scan) for scan in readings]),
-            _positions(numbers, transmitters)[numbered],
+            _positions(numbers, numbered_names(transmitters))[numbered],
             np.fromiter(chain.from_iterable(scan.values() for scan in readings), np.float64),
             **labels,
         )
@@ -96,21 +96,21 @@ class Scans:
     @cached_property
     def counts(self) -> Ints:
         """How many transmitters each scan heard."""
-        return np.diff(self.starts)
+        return self.starts[1:] - self.starts[:-1]
 
     @cached_property
     def rows(self) -> Ints:
         """The scan that each reading belongs to."""
-        return np.repeat(np.arange(len(self)), self.counts)
+        return np.arange(len(self.counts)).repeat(self.counts)
 
     @cached_property
     def has_xy(self) -> Bools:
         """Which scans have coordinates."""
         return np.asarray(np.isfinite(self.xy).all(axis=1))
 
-    def sums(self, values: Floats) -> Floats:
+    def sums(self, values: Floats, dtype: DTypeLike = np.float64) -> Floats:
         """For each scan, the sum of a value for each of its readings."""
-        return np.bincount(self.rows, values, len(self)).astype(np.float64)
+        return np.bincount(self.rows, values, len(self.counts)).astype(dtype, copy=False)
 
     def readings(self, row: int) -> dict[str, float]:
         """One scan's RSSI by transmitter."""
@@ -139,21 +139,31 @@ class Scans:
         columns, levels = self.columns[readings], self.levels[readings]
         return replace(self, starts=_starts(readings)[self.starts], columns=columns, levels=levels)
 
-    def select(self, transmitters: Iterable[str]) -> Self:
-        """The same scans over these transmitters, in this order. Other readings are left out."""
+    def select(self, transmitters: Iterable[str], columns: Mapping[str, int] | None = None) -> Self:
+        """The same scans over these transmitters, in this order. Other readings are left out.
+
+        A caller that selects often keeps their `numbered_names`, and gives those as `columns`.
+        """
         transmitters = tuple(transmitters)
         if transmitters == self.transmitters:
             return self
-        columns = _positions(self.transmitters, transmitters)[self.columns]
-        return replace(self, transmitters=transmitters, columns=columns).keep(columns >= 0)
+        new = _positions(self.transmitters, columns or numbered_names(transmitters))[self.columns]
+        selected = replace(self, transmitters=transmitters, columns=new)
+        return selected if (known := new >= 0).all() else selected.keep(known)
 
 
-def _starts(counts: ArrayLike) -> Ints:
-    return np.concatenate([[0], np.cumsum(np.asarray(counts, np.int64))])
+def numbered_names(names: Iterable[str]) -> dict[str, int]:
+    """The position of each name."""
+    return dict(zip(names, count(), strict=False))
 
 
-def _positions(names: Iterable[str], among: Sequence[str]) -> Ints:
-    position = dict(zip(among, range(len(among)), strict=True))
+def _starts(counts: Ints | Bools | Sequence[int]) -> Ints:
+    starts = np.zeros(len(counts) + 1, np.int64)
+    starts[1:] = counts
+    return starts.cumsum()
+
+
+def _positions(names: Iterable[str], position: Mapping[str, int]) -> Ints:
     return np.fromiter(map(position.get, names, repeat(-1)), np.int64)
 
 

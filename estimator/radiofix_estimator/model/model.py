@@ -11,6 +11,7 @@ import numpy as np
 
 from radiofix_estimator.core import Floats, Priors, Scans
 from radiofix_estimator.core.posterior import Located
+from radiofix_estimator.core.scans import numbered_names
 from radiofix_estimator.methods import METHODS, method_class
 from radiofix_estimator.methods.base import Method, batched_posterior, offline_mask
 from radiofix_estimator.migrations.model import MIGRATIONS
@@ -69,7 +70,7 @@ class Model:
 
     def known(self, scans: Scans) -> Scans:
         """The scans over the model's transmitters, at the RSSI that its maps have them."""
-        known = scans.select(self.transmitters)
+        known = scans.select(self.transmitters, self._columns)
         if not self.repairs.gain:
             return known
         return replace(known, levels=known.levels - self.gain[known.columns])
@@ -88,6 +89,10 @@ class Model:
     def absent(self) -> frozenset[str]:
         """Those of `transmitters` that are no longer where their maps have them."""
         return frozenset(self.repairs.vanished) | {NOBODY}.intersection(self.transmitters)
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        return numbered_names(self.transmitters)
 
     @cached_property
     def gain(self) -> Floats:

@@ -20,6 +20,7 @@ class Readings(NamedTuple):
 
     scans: Scans
     n: Floats  # (scans, 1): the number of radios heard, and at least 1
+    tempering: Floats  # (scans, 1): the divisor of a log likelihood
     weight: Floats  # (readings,): the names heard, scaled to a mean of 1 in its scan
     rssi: Floats  # (readings,): above the faintest, in units of `noise`
     by_scan: csr_array  # (scans, readings): takes each scan's weighted sum
@@ -45,12 +46,12 @@ class RadioMap:
 
     def readings(self, scans: Scans, names: Floats, offline: Bools) -> Readings:
         """Scans over the map's radios, with the number of names that each reading stands for."""
-        weight = (
-            names * (scans.counts / np.maximum(scans.sums(names), 1)).astype(np.float32)[scans.rows]
-        )
+        count = np.maximum(scans.counts, 1, dtype=np.float32)
+        weight = names * (count / np.maximum(scans.sums(names, np.float32), 1))[scans.rows]
         return Readings(
             scans,
-            np.maximum(scans.counts, 1).astype(np.float32)[:, None],
+            count[:, None],
+            count[:, None] ** self.likelihood.tempering_exponent,
             weight,
             ((scans.levels - self.faint_rssi) / self.likelihood.noise).astype(np.float32),
             sum_by_scan(scans, weight),
@@ -61,7 +62,7 @@ class RadioMap:
         """In each scan's `cells`, (scans, k): its log likelihood, and its mean residual in dB."""
         terms, shared, _, residual = self._reading_terms(heard, cells, entries)
         scores = heard.by_scan @ terms + shared - (heard.n + 1) * heard.normaliser[cells]
-        return scores / self.tempering(heard), residual * self.likelihood.noise
+        return scores / heard.tempering, residual * self.likelihood.noise
 
     def log_likelihood_terms(
         self, scan: Scans, names: Floats, cells: Ints
@@ -78,7 +79,7 @@ class RadioMap:
         share, _ = self.at(np.arange(self.blocks.radios)[:, None], cells)
         terms = -(heard.n + 1) * heard.normaliser[cells] * share / (share.sum(axis=0) + 1e-9)
         terms[scan.columns] += heard.weight[:, None] * own + shared / heard.n
-        return terms.T / self.tempering(heard), offset[0] * self.likelihood.noise
+        return terms.T / heard.tempering, offset[0] * self.likelihood.noise
 
     def scatter(self, heard: Readings, entries: Ints) -> Floats:
         """(scans,) dB: the standard deviation of the residuals at one entry for each reading."""
@@ -88,10 +89,6 @@ class RadioMap:
             np.minimum(self.likelihood.noise * abs(residuals), self.likelihood.max_residual) ** 2
         )
         return np.asarray(np.sqrt(heard.by_scan @ squares / count))
-
-    def tempering(self, heard: Readings) -> Floats:
-        """(scans, 1): the divisor of a log likelihood."""
-        return heard.n**self.likelihood.tempering_exponent
 
     def log_loudness(self, mean_residual: Floats) -> Floats:
         """The prior against a scan that is louder than the map. It is not tempered."""
@@ -130,15 +127,16 @@ class RadioMap:
         total, variance = heard.by_scan @ residuals, self.residual_variance[cells]
         offset_prior = model.offset_pseudo_count / count
         offset = total / (count + offset_prior)
-        offset *= offset**2 / (offset**2 + model.offset_threshold**2 / count + 1e-9)
+        squared = offset**2
+        offset *= squared / (squared + (model.offset_threshold**2 / count + 1e-9))
         residuals -= offset.repeat(readings, axis=0)
         residuals *= residuals
         residuals /= variance.repeat(readings, axis=0)
         terms = self._detection.take(entries)
         terms -= self._student_t(residuals)
         shared = -offset_prior * self._student_t(offset**2) - count / 2 * np.log(variance)
-        shared += self.log_loudness(total / count) * self.tempering(heard)
-        return terms, shared, offset, total / count
+        total /= count
+        return terms, shared + self.log_loudness(total) * heard.tempering, offset, total
 
     def _student_t(self, squares: Floats) -> Floats:
         """Negative log density, up to a constant, of squared residuals in units of their scale."""

@@ -49,22 +49,29 @@ class Radios:
         """
         count = len(self.names)
         keys = scans.rows * count + self.of_transmitter[scans.columns]
-        order = np.argsort(keys * _RSSI_RANGE + scans.levels)
+        order = (keys * _RSSI_RANGE + scans.levels).argsort()
         keys, levels = keys[order], scans.levels[order]
-        first = np.flatnonzero(np.diff(keys, prepend=-1))
-        names = np.diff(first, append=len(keys))
+        edge = np.ones(len(keys) + 1, np.bool_)
+        edge[1:-1] = keys[1:] != keys[:-1]
+        (edges,) = edge.nonzero()
+        first, names = edges[:-1], edges[1:] - edges[:-1]
+        twice_middle = first + edges[1:]
         merged = replace(
             scans,
-            transmitters=("",) * count,  # radios go by number
-            starts=np.searchsorted(keys[first], count * np.arange(len(scans) + 1)),
+            transmitters=self._nameless,
+            starts=edges.searchsorted(scans.starts),
             columns=keys[first] % count,
-            levels=(levels[first + (names - 1) // 2] + levels[first + names // 2]) / 2,
+            levels=(levels[(twice_middle - 1) // 2] + levels[twice_middle // 2]) / 2,
         )
         return merged, names.astype(np.float32) * self._weight[merged.columns]
 
     def all_of(self, transmitters: Bools) -> Bools:
         """The radios whose every name is marked."""
         return np.asarray(np.bincount(self.of_transmitter, transmitters) == self.names)
+
+    @cached_property
+    def _nameless(self) -> tuple[str, ...]:
+        return ("",) * len(self.names)  # radios go by number
 
     @cached_property
     def _weight(self) -> Floats:

@@ -24,46 +24,45 @@ class Search:
 
     def cells(self, heard: Readings, priors: dict[int, Floats]) -> Ints:
         """(scans, k). `priors` has a log prior of every cell for the scans that have their own."""
-        blocks = self.radio_map.blocks
-        by_block = self._by_block(heard) + self._blockwise(self.log_prior).max(axis=1)
+        scans, radio_map, size = heard.scans, self.radio_map, self.radio_map.blocks.size
+        weighted = heard.weight * heard.rssi
+        own = [scans.sums(each, np.float32)[:, None] for each in (weighted, weighted * heard.rssi)]
+        normaliser = self._blockwise(heard.normaliser)
+
+        sums = _sums(heard, scans.columns[None], *self._block_tables)
+        mean = np.einsum("bc->b", normaliser) / size
+        by_block = self._gaussian(heard, own + sums, mean, self._block_variance)
+        by_block += self._block_prior
         for row, prior in priors.items():
             by_block[row] += self._blockwise(prior).max(axis=1)
         chosen = _largest(by_block, self.block_count)
-        cells = (blocks.size * chosen[:, :, None] + np.arange(blocks.size)).reshape(len(chosen), -1)
-        by_cell = self._by_cell(heard, chosen, cells) + self.log_prior[cells]
+
+        def in_chosen(by_cell: Floats) -> Floats:
+            return self._blockwise(by_cell).take(chosen, axis=0).reshape(len(chosen), -1)
+
+        rows = radio_map.blocks.rows_in(scans, chosen).T
+        sums = _sums(heard, rows, radio_map.level, self._cell_constants)
+        variance = in_chosen(radio_map.residual_variance)
+        by_cell = self._gaussian(heard, own + sums, in_chosen(normaliser), variance)
+        by_cell += in_chosen(self.log_prior)
         for row, prior in priors.items():
-            by_cell[row] += prior[cells[row]]
-        return np.take_along_axis(cells, _largest(by_cell, self._count), axis=1)
-
-    def _by_block(self, heard: Readings) -> Floats:
-        scans = heard.scans
-        sums = _sums(heard, scans.columns, scans.starts, *self._block_tables)
-        normaliser = self._blockwise(heard.normaliser).mean(axis=1)
-        return self._gaussian(heard, sums, normaliser, self._block_variance)
-
-    def _by_cell(self, heard: Readings, chosen: Ints, cells: Ints) -> Floats:
-        """Each scan counts once for each of its blocks, with the table's rows for its radios."""
-        scans, count, radio_map = heard.scans, chosen.shape[1], self.radio_map
-        rows = radio_map.blocks.rows_in(scans, chosen).T.ravel()
-        starts = np.append(0, scans.starts[1:] + len(scans.levels) * np.arange(count)[:, None])
-        sums = _sums(heard, rows, starts, radio_map.level, self._cell_constants)
-        sums = [np.hstack(np.split(each, count)) for each in sums]
-        variance = radio_map.residual_variance[cells]
-        return self._gaussian(heard, sums, heard.normaliser[cells], variance)
+            by_cell[row] += self._blockwise(prior)[chosen[row]].ravel()
+        block, within = np.divmod(_largest(by_cell, self._count), size)
+        return np.asarray(chosen[np.arange(len(chosen))[:, None], block] * size + within)
 
     def _gaussian(
         self, heard: Readings, sums: list[Floats], normaliser: Floats, variance: Floats
     ) -> Floats:
-        (means, products, constants), count = sums, heard.n
-        own, squares = (heard.by_scan @ heard.rssi[:, None] ** power for power in (1, 2))
-        scores = (own - means) ** 2 / (
-            count + self.radio_map.likelihood.offset_pseudo_count / count
-        )
+        """From the weighted sums of x, x², μ, the constants and x μ."""
+        (own, squares, means, constants, products), count = sums, heard.n
+        residual, pseudo_count = own - means, self.radio_map.likelihood.offset_pseudo_count
+        scores = residual**2 / (count + pseudo_count / count)
         scores += 2 * products - squares
         scores /= 2 * variance
         scores += constants - (count + 1) * normaliser
-        loudness = self.radio_map.log_loudness((own - means) / count)
-        return np.asarray(scores / self.radio_map.tempering(heard) + loudness)
+        scores /= heard.tempering
+        scores += self.radio_map.log_loudness(residual / count)
+        return scores
 
     def _constants(self, probability: Floats, level: Floats, variance: Floats) -> Floats:
         """The part of a reading's term that does not depend on its RSSI."""
@@ -78,6 +77,10 @@ class Search:
     def _count(self) -> int:
         """No more than there are cells, without the copies that fill a block."""
         return min(self.cell_count, int((np.exp(self.log_prior) > 0).sum()))
+
+    @cached_property
+    def _block_prior(self) -> Floats:
+        return np.asarray(self._blockwise(self.log_prior).max(axis=1))
 
     @cached_property
     def _block_variance(self) -> Floats:
@@ -104,19 +107,23 @@ class Search:
         return level, self._constants(probability, level, self._block_variance)
 
 
-def _sums(
-    heard: Readings, rows: Ints, starts: Ints, level: Floats, constants: Floats
-) -> list[Floats]:
-    """Weighted sums of μ, x μ and the constants, over runs of the tables' `rows`."""
-    copies, shape = (len(starts) - 1) // len(heard.scans), (len(starts) - 1, len(level))
-    weight, rssi = (
-        csr_array((np.tile(each, copies), rows, starts), shape)
-        for each in (heard.weight, heard.weight * heard.rssi)
-    )
-    return [weight @ level, rssi @ level, weight @ constants]
+def _sums(heard: Readings, rows: Ints, level: Floats, constants: Floats) -> list[Floats]:
+    """Each scan's weighted sums of μ, the constants and x μ, as (scans, n × a table's columns).
+
+    `rows` is (n, readings): each reading has a row of the tables in each of n sums.
+    """
+    (copies, readings), scans = rows.shape, len(heard.n)
+    starts = np.zeros(copies * scans + 1, np.int64)
+    starts[1:] = (heard.scans.starts[1:] + readings * np.arange(copies)[:, None]).ravel()
+    weight = heard.weight[None].repeat(copies, axis=0)
+    matrix = csr_array((weight.ravel(), rows.ravel(), starts), (copies * scans, len(level)))
+    sums = [matrix @ level, matrix @ constants]
+    matrix.data = (weight * heard.rssi).ravel()
+    sums.append(matrix @ level)
+    return [each.reshape(copies, scans, -1).swapaxes(0, 1).reshape(scans, -1) for each in sums]
 
 
 def _largest(scores: Floats, count: int) -> Ints:
     """The columns of each row's highest scores, in order of column."""
     count = min(count, scores.shape[1])
-    return np.sort(np.argpartition(scores, -count, axis=1)[:, -count:], axis=1)
+    return np.sort(scores.argpartition(-count)[:, -count:])

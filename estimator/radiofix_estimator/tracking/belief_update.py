@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from radiofix_estimator.core.arrays import Bools, Floats, Ints
-from radiofix_estimator.core.posterior import Located
+from radiofix_estimator.core.arrays import Bools, Floats, Ints, Points, points_of, square
+from radiofix_estimator.core.posterior import Located, totals
 from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.tracking.areas import AreaId, AreaIndex
 from radiofix_estimator.tracking.floors_and_rooms import (
@@ -20,14 +22,7 @@ from radiofix_estimator.tracking.floors_and_rooms import (
 )
 from radiofix_estimator.tracking.reception import Reception
 from radiofix_estimator.tracking.track import Belief
-from radiofix_estimator.tracking.trackers.base import (
-    Estimate,
-    Measurement,
-    Points,
-    Tracker,
-    points_of,
-    square,
-)
+from radiofix_estimator.tracking.trackers.base import Estimate, Measurement, Tracker
 
 _MAX_SQUARED_SIGMAS = 50  # keeps the weights of a scan far from its track from all being zero
 _MAX_OFFSET = 1e4  # metres; more would overflow the float16 of a stored place
@@ -57,44 +52,45 @@ class BeliefUpdater:
         """
         if not before:
             return []
-        params, posterior = self.tracker.params, scans.posterior.take(rows)
-        places = posterior.places
-        measured = Measurement.of(posterior.best.xy, scans.radius95[rows], gaps, ages)
+        params, posterior = self.tracker.params, scans.posterior
+        places, weight = posterior.places[rows], posterior.weight.take(rows, axis=0)
+        measured = Measurement.of(posterior.best.xy[rows], scans.radius95[rows], gaps, ages)
         states, estimate, continued = self._filter_positions(before, measured)
-        floors = filter_floors(before, posterior, gaps, params)
+        by_scan = totals(places.floor, weight, len(places.floors))
+        floors = filter_floors(before, places.floors, by_scan, gaps, params)
 
         # The track is a prior on the scan's places: a Gaussian about it, times the floor's p.
         offsets = points_of(places.xy) - estimate.point[:, None]
-        squared_sigmas = square(offsets) / measured.variance[:, None] / params.track_spread
-        prior = np.exp(-np.fmin(squared_sigmas, _MAX_SQUARED_SIGMAS) / 2)
-        prior *= np.take_along_axis(floors, places.floor, axis=1)
-        weight = posterior.weight * np.where(continued[:, None], prior, 1)
+        squared_sigmas = square(offsets) / (params.track_spread * measured.variance)[:, None]
+        prior = np.exp(np.fmin(squared_sigmas, _MAX_SQUARED_SIGMAS) / -2)
+        prior *= floors[np.arange(len(rows))[:, None], places.floor]
+        weight = weight * np.where(continued[:, None], prior, 1)
         weight /= weight.sum(axis=1, keepdims=True)
         packed = _pack_places(offsets, weight * (places.floor == floors.argmax(axis=1)[:, None]))
         by_area, by_floor = self.areas.totals(places, weight, params.negligible), floors.tolist()
         seconds, counts, after, levels = gaps.tolist(), heard.counts[rows].tolist(), [], None
         outage = self.reception and self.reception.outage(offline)
         for row, numbers in enumerate(estimate.rows(continued)):
-            old, state, kalman_gain = before[row], states[row], numbers[-1]
-            rooms, zones = split(self._still_named(old.areas), self.areas.zones)
-            in_rooms, in_zones = split(by_area[row], self.areas.zones)
-            if state:
-                gain = max(kalman_gain, params.min_gain) if rooms else 1.0
-                filtered = blend(rooms, in_rooms, gain, params)
-            else:
-                if self.reception and outage:
-                    filtered, levels = self.reception.step(
+            old, state, areas = before[row], states[row], {}
+            if old.areas or by_area[row] or not state:
+                rooms, zones = split(self._still_named(old.areas), self.areas.zones)
+                in_rooms, in_zones = split(by_area[row], self.areas.zones)
+                if state:
+                    gain = max(numbers[-1], params.min_gain) if rooms else 1.0
+                    areas = blend(rooms, in_rooms, gain, params)
+                elif self.reception and outage:
+                    areas, levels = self.reception.step(
                         rooms, in_rooms, heard.readings(rows[row]), outage, old.levels, seconds[row]
                     )
                 else:
-                    filtered = filter_rooms(rooms, in_rooms, seconds[row], counts[row], params)
-                gain = kalman_gain = disagreement(rooms, filtered)
-            areas = (
-                filtered | blend(zones, in_zones, gain, params) if zones or in_zones else filtered
-            )
-            floor = ranked(dict(zip(places.floors, by_floor[row], strict=True)), params)
+                    areas = filter_rooms(rooms, in_rooms, seconds[row], counts[row], params)
+                if not state:
+                    gain = numbers[-1] = disagreement(rooms, areas)
+                if zones or in_zones:
+                    areas |= blend(zones, in_zones, gain, params)
+            floor = ranked(zip(places.floors, by_floor[row], strict=False), params)
             stored = self.tracker.name, state, state and packed[row], levels
-            after.append(Belief(*numbers[:-1], kalman_gain, floor, areas, *stored))
+            after.append(Belief(*(*numbers, floor, areas, *stored)))
         return after
 
     def _still_named(self, areas: ByArea) -> dict[AreaId, float]:
@@ -109,18 +105,29 @@ class BeliefUpdater:
         own = [b.state * (b.tracker == tracker.name and len(b.state) == size) for b in before]
         states = np.frombuffer(b"".join(state or bytes(size) for state in own), tracker.layout)
         has_xy = np.isfinite(measured.point)
-        point, variance = (
-            np.where(has_xy, measured.point, 0),
-            np.where(has_xy, measured.variance, 1),
-        )
-        states, estimate = tracker.step(states, measured._replace(point=point, variance=variance))
-        return (
-            np.where(has_xy, states.view((np.void, size)).astype(object), b"").tolist(),
-            estimate._replace(point=np.where(has_xy, estimate.point, np.nan)),
-            has_xy & [bool(state) for state in own],
-        )
+        had_state = np.array(list(map(bool, own)))
+        if not has_xy.any():
+            return (
+                [b""] * len(own),
+                Estimate(measured.point, *np.full((4, len(own)), np.nan)),
+                has_xy,
+            )
+        if missing := (~has_xy).nonzero()[0].tolist():
+            point = np.where(has_xy, measured.point, 0)
+            measured = measured._replace(
+                point=point, variance=np.where(has_xy, measured.variance, 1)
+            )
+        states, estimate = tracker.step(states, measured)
+        packed = _rows_as_bytes(states)
+        for row in missing:
+            packed[row], estimate.point[row] = b"", np.nan
+        return packed, estimate, has_xy & had_state
 
 
 def _pack_places(offsets: Points, weight: Floats) -> list[bytes]:
-    places = np.stack([offsets.real, offsets.imag, weight], axis=2)
-    return [row.tobytes() for row in np.clip(places, -_MAX_OFFSET, _MAX_OFFSET).astype("<f2")]
+    places = np.concatenate([offsets[..., None].view(np.float64), weight[..., None]], axis=2)
+    return _rows_as_bytes(np.minimum(np.maximum(places, -_MAX_OFFSET), _MAX_OFFSET).astype("<f2"))
+
+
+def _rows_as_bytes(array: NDArray[Any]) -> list[bytes]:
+    return list(np.frombuffer(array.tobytes(), f"V{array.nbytes // len(array)}").tolist())

@@ -1,14 +1,13 @@
 """The filters for labels: hidden Markov models, and a moving average that follows a position."""
 
 import math
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from operator import itemgetter
 from typing import TypeVar
 
 import numpy as np
 
 from radiofix_estimator.core.arrays import Floats
-from radiofix_estimator.core.posterior import Posterior
 from radiofix_estimator.tracking.areas import AreaId
 from radiofix_estimator.tracking.parameters import Parameters
 from radiofix_estimator.tracking.track import Belief
@@ -20,15 +19,14 @@ _KEPT_ROOMS = 8  # the likeliest, however unlikely: weak evidence for a rival mu
 
 
 def filter_floors(
-    before: Sequence[Belief], posterior: Posterior, gaps: Floats, params: Parameters
+    before: Sequence[Belief], names: Sequence[str], scan: Floats, gaps: Floats, params: Parameters
 ) -> Floats:
     """The forward step, as (devices, floors): p ∝ ((1 − c) p + c / floors) (scan's p + error)."""
-    names = posterior.places.floors
-    old = np.array([[belief.floors.get(name, 0.0) for name in names] for belief in before])
-    pairs = zip(before, gaps.tolist(), strict=True)
+    old = np.array([belief.floors.get(name, 0.0) for belief in before for name in names])
+    old, pairs = old.reshape(scan.shape), zip(before, gaps.tolist(), strict=True)
     change = np.array([_floor_change(belief, gap, params) for belief, gap in pairs])[:, None]
     error = params.floor_error * old.any(axis=1, keepdims=True)
-    new = ((1 - change) * old + change / len(names)) * (posterior.floor_chances() + error)
+    new = ((1 - change) * old + change / len(names)) * (scan + error)
     return np.asarray(new / new.sum(axis=1, keepdims=True))
 
 
@@ -37,7 +35,7 @@ def smooth_floors(
 ) -> dict[str, float]:
     """The backward step, from the smoothed belief `gap` seconds later, in a model of `floors`."""
     change = _floor_change(now, gap, params)
-    return ranked(_backward(now.floors, later.floors, 1 - change, change / floors), params)
+    return ranked(_backward(now.floors, later.floors, 1 - change, change / floors).items(), params)
 
 
 def filter_rooms(
@@ -83,13 +81,13 @@ def blend(old: ByArea, new: ByArea, gain: float, params: Parameters) -> dict[Are
     blended = {area: (1 - gain) * p for area, p in old.items()}
     for area, p in new.items():
         blended[area] = blended.get(area, 0.0) + gain * p
-    return ranked(blended, params)
+    return ranked(blended.items(), params)
 
 
-def ranked(probabilities: Mapping[Label, float], params: Parameters) -> dict[Label, float]:
+def ranked(pairs: Iterable[tuple[Label, float]], params: Parameters) -> dict[Label, float]:
     """Those that are not negligible, the highest first."""
-    pairs = sorted(probabilities.items(), key=itemgetter(1), reverse=True)
-    return {label: p for label, p in pairs if p > params.negligible}
+    kept = [pair for pair in pairs if pair[1] > params.negligible]
+    return dict(sorted(kept, key=itemgetter(1), reverse=True) if len(kept) > 1 else kept)
 
 
 def _likeliest(weights: ByArea) -> dict[AreaId, float]:

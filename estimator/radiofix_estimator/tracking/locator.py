@@ -4,12 +4,13 @@ import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
+from msgspec import structs
 
 from radiofix_estimator.core.arrays import Bools, Floats
-from radiofix_estimator.core.cached_readings import SIGNATURE_SLOTS, CachedReadings, minhash
+from radiofix_estimator.core.cached_readings import CachedReadings, Signatures, minhash
 from radiofix_estimator.core.fixes import Fix, ScanFix
 from radiofix_estimator.core.places import Places
 from radiofix_estimator.core.posterior import Located
@@ -36,6 +37,16 @@ Mode = Literal["single", "track", "smooth"]
 _NO_FIX = {outside: Fix(outside=outside) for outside in (False, True)}
 # With a floor that is not None, OutputFilter starts a track from its belief and not from its scan.
 _FROM_BELIEF = Output(floor="")
+
+
+class Alone(NamedTuple):
+    """Scans that were each located by itself, ready to be tracked."""
+
+    scans: Scans
+    offline: Collection[str]
+    located: Located
+    fixes: list[ScanFix]
+    signatures: Signatures
 
 
 class Locator:
@@ -71,31 +82,48 @@ class Locator:
 
         Returns their fixes, and the tracks to pass in with their next scans.
         """
-        scans = Scans.from_readings(readings)
-        located, alone = self._locate_alone(scans, offline, priors)
-        fixes = [_NO_FIX[outside] for outside in located.outside.tolist()]
-        before, after = [decode(track) for track in tracks], list(tracks)
-        gap = np.maximum(gaps, 0) + np.array([track.idle for track in before])
-        for row in np.flatnonzero(~located.fixed).tolist():
-            after[row] = tracks[row] and encode(before[row]._replace(idle=float(gap[row])))
-            if tracks[row] and self._keeps_room(scans.counts[row], gap[row]):
-                fixes[row] = self._output.fix(*before[row][:2], ScanFix(), outside=False)
+        alone = self.locate_alone(Scans.from_readings(readings), offline, priors)
+        return self.track(alone, range(len(readings)), gaps, tracks)
 
-        rows = np.flatnonzero(located.fixed)
-        before, gap, signatures = [before[row] for row in rows], gap[rows], minhash(scans)[rows]
-        last = np.frombuffer(b"".join(track.signature for track in before), signatures.dtype)
-        ages = np.array([track.age for track in before])
-        cached = CachedReadings.between(last.reshape(-1, SIGNATURE_SLOTS), signatures, ages, gap)
+    def track(
+        self,
+        alone: Alone,
+        rows: Sequence[int],
+        gaps: Sequence[float],
+        tracks: Sequence[bytes | None],
+    ) -> tuple[list[Fix], list[bytes | None]]:
+        """`step` for some `rows` of located scans, which may hold many scans of each device."""
+        scans, offline, located, single, signatures = alone
+        fixed, outside = located.fixed.tolist(), located.outside.tolist()
+        fixes, after, moved = [_NO_FIX[outside[row]] for row in rows], list(tracks), []
+        for at, (row, gap, stored) in enumerate(zip(rows, gaps, tracks, strict=True)):
+            track = decode(stored)
+            idle = max(gap, 0.0) + track.idle
+            if fixed[row]:
+                moved.append((at, row, track, idle))
+            elif stored:
+                after[at] = encode(structs.replace(track, idle=idle))
+                if self._keeps_room(scans.counts[row], idle):
+                    fixes[at] = self._output.fix(
+                        track.belief, track.output, ScanFix(), outside=False
+                    )
+        if not moved:
+            return fixes, after
+
+        _, used, before, seconds = zip(*moved, strict=True)
+        chosen, elapsed, ages = np.array(used), np.array(seconds), np.array([t.age for t in before])
+        now = signatures.take(chosen, axis=0)
+        last = np.frombuffer(b"".join([track.signature for track in before]), now.dtype)
+        cached = CachedReadings.between(last.reshape(now.shape), now, ages, elapsed)
         beliefs = [track.belief for track in before]
-        beliefs = self._updater.step(beliefs, located, rows, gap, cached.age, scans, offline)
-        numbers = np.column_stack([gap, *cached]).tolist()
-        for row, track, belief, signature, (seconds, repeated, age) in zip(
-            rows.tolist(), before, beliefs, signatures, numbers, strict=True
+        beliefs = self._updater.step(beliefs, located, chosen, elapsed, cached.age, scans, offline)
+        for (at, row, track, gap), belief, signature, repeated, age in zip(
+            moved, beliefs, now, cached.fraction.tolist(), cached.age.tolist(), strict=True
         ):
             shown = _FROM_BELIEF if belief.levels and track.output.floor is None else track.output
-            output = self._output.step(belief, shown, alone[row], seconds, repeated)
-            fixes[row] = self._output.fix(belief, output, alone[row], outside=fixes[row].outside)
-            after[row] = encode(Track(belief, output, signature.tobytes(), age))
+            output = self._output.step(belief, shown, single[row], gap, repeated)
+            fixes[at] = self._output.fix(belief, output, single[row], outside=outside[row])
+            after[at] = encode(Track(belief, output, signature.tobytes(), age))
         return fixes, after
 
     def locate(
@@ -109,10 +137,10 @@ class Locator:
     ) -> list[Fix]:
         """A fix for each of some recorded scans, in their order. `TrackOrder` defines tracks."""
         progress("Locating", 0.0)
-        located, alone = self._locate_alone(scans, offline, priors)
+        *_, located, alone, signatures = self.locate_alone(scans, offline, priors)
         fixes = [_NO_FIX[outside] for outside in located.outside.tolist()]
         order = TrackOrder.of(scans, located.fixed, tracked=mode != "single")
-        repeated, age = CachedReadings.along(minhash(scans), order)
+        repeated, age = CachedReadings.along(signatures, order)
         updater = replace(self._updater, reception=None) if mode == "single" else self._updater
         beliefs: dict[int, Belief] = {}  # by row; a track's earlier scans come first
         for rows in order.batches():
@@ -130,7 +158,7 @@ class Locator:
             first = _FROM_BELIEF if belief.levels else starts.get(row, Output())
             last = outputs.get(int(order.previous[row]), first)
             if mode == "smooth":  # steady already: a growing margin would only delay room changes
-                last = last._replace(dwell=0.0)
+                last = structs.replace(last, dwell=0.0)
             output = self._output.step(belief, last, alone[row], order.gap[row], repeated[row])
             fixes[row] = self._output.fix(belief, output, alone[row], outside=fixes[row].outside)
             outputs[row] = output
@@ -141,43 +169,46 @@ class Locator:
                     fixes[row] = self._output.fix(*kept, ScanFix(), outside=False)
         return fixes
 
+    def locate_alone(self, scans: Scans, offline: Collection[str], priors: Priors) -> Alone:
+        """The model's answers, moved onto walkable ground and into the site's own rooms."""
+        located = self.model.locate(scans, offline, priors)
+        if self._walls.walkable or not located.posterior.best.has_xy.all():
+            located = self._moved_onto_site(located)
+        best, radii = located.posterior.best, located.radius95.astype(np.float64).round(2).tolist()
+        floors, rooms = best.floor_names.tolist(), self._areas.room_names(best)
+        fixes = [
+            ScanFix(None, None, floor or None, room or None)
+            if math.isnan(x)
+            else ScanFix(x, y, floor or None, room or None, radius)
+            for (x, y), floor, room, radius in zip(
+                best.xy.astype(np.float64).round(3).tolist(), floors, rooms, radii, strict=True
+            )
+        ]
+        return Alone(scans, offline, located, fixes, minhash(scans))
+
     def _keeps_room(self, readings: int, idle: float) -> bool:
         """Whether a tag stays in its room through a scan with no fix, `idle` seconds after one."""
         return bool(self._reception) and not readings and idle <= MAX_UNHEARD
 
     def _place_in_drawn_rooms(self, best: Places, radii: Floats) -> None:
         """A fix in a room that was surveyed by name alone goes to the middle of its outline."""
-        for row in np.flatnonzero(~best.has_xy).tolist():
+        for row in (~best.has_xy).nonzero()[0].tolist():
             if outline := self._areas.outline(best.rooms[best.room[row]]):
                 middle = outline.representative_point()
                 best.xy[row], radii[row] = middle.coords[0], middle.hausdorff_distance(outline)
 
-    def _locate_alone(
-        self, scans: Scans, offline: Collection[str], priors: Priors
-    ) -> tuple[Located, list[ScanFix]]:
-        """The model's answers, moved onto walkable ground and into the site's own rooms."""
-        located = self.model.locate(scans, offline, priors)
+    def _moved_onto_site(self, located: Located) -> Located:
         best = replace(located.posterior.best, xy=located.posterior.best.xy.astype(np.float64))
-        floors, radii = best.floor_names.tolist(), located.radius95.copy()
+        radii = located.radius95.copy()
         if len(self.model.provenance.xy):
             self._place_in_drawn_rooms(best, radii)
-        for row in np.flatnonzero(best.has_xy).tolist():
-            if floors[row] in self._walls.walkable:
-                found = complex(*best.xy[row])
-                point = self._walls.nearest_walkable(floors[row], found)
+        for row, (floor, (x, y)) in enumerate(zip(best.floor_names, best.xy.tolist(), strict=True)):
+            if floor in self._walls.walkable and not math.isnan(x):
+                point = self._walls.nearest_walkable(floor, found := complex(x, y))
                 best.xy[row] = point.real, point.imag
                 if abs(point - found) > radii[row]:  # either the scan or the drawing is wrong
                     radii[row] = 2 * abs(point - found)
-        alone = [
-            ScanFix(None, None, floor or None, room or None)
-            if math.isnan(x)
-            else ScanFix(round(x, 3), round(y, 3), floor or None, room or None, round(radius, 2))
-            for (x, y), floor, room, radius in zip(
-                best.xy.tolist(), floors, self._areas.room_names(best), radii.tolist(), strict=True
-            )
-        ]
-        posterior = replace(located.posterior, best=best)
-        return replace(located, posterior=posterior, radius95=radii), alone
+        return replace(located, posterior=replace(located.posterior, best=best), radius95=radii)
 
 
 def _unfixed(scans: Scans, fixed: Bools) -> Iterator[tuple[int, int, float]]:

@@ -3,11 +3,10 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import islice
 
 import shapely
 
-from radiofix_estimator.core.fixes import Fix, ScanFix
+from radiofix_estimator.core.fixes import Fix, ScanFix, rounded
 from radiofix_estimator.tracking.areas import AreaId, AreaIndex
 from radiofix_estimator.tracking.floors_and_rooms import ByArea, Label, split
 from radiofix_estimator.tracking.parameters import Parameters
@@ -38,7 +37,7 @@ class OutputFilter:
             )
         floor = _hysteresis(belief.floors, last.floor, self.params.floor_margin)
         point, radius, blocked = self.walls.constrain(belief, floor, last, gap)
-        rooms, _ = split(belief.areas, self.areas.zones)
+        rooms = split(belief.areas, self.areas.zones)[0]
         if math.isnan(belief.x):  # the room decides the floor
             settled = min(last.dwell / self.params.settle_time, 1)
             (floor, room), doubt = self._choose(rooms or {(floor, ""): 1.0}, last, settled)
@@ -60,17 +59,23 @@ class OutputFilter:
         x = y = radius = speed = heading = None
         floor, room, by_area = output.floor or None, output.room or None, belief.areas
         if math.isfinite(output.x):
-            x, y, radius = round(output.x, 3), round(output.y, 3), round(output.radius95, 2)
+            x, y, radius = (
+                rounded(output.x, 1e3),
+                rounded(output.y, 1e3),
+                rounded(output.radius95, 1e2),
+            )
         if math.isfinite(belief.vx):
-            speed = round(math.hypot(belief.vx, belief.vy), 2)
+            speed = rounded(math.hypot(belief.vx, belief.vy), 1e2)
             if speed >= self.params.heading_speed:
                 heading = float(round(math.degrees(math.atan2(belief.vx, belief.vy))) % 360)
-        floors = tuple([(f, round(p, 3)) for f, p in islice(belief.floors.items(), _LISTED) if f])
+        floors = tuple([(f, rounded(p, 1e3)) for f, p in belief.floors.items() if f][:_LISTED])
         if not (by_area or room or output.zones):
             return Fix(x, y, floor, room, radius, speed, heading, outside, scan, floors)
 
         def listed(areas: list[AreaId]) -> tuple[tuple[str | None, str, float], ...]:
-            return tuple([(*self.areas.published(a), round(by_area.get(a, 0.0), 3)) for a in areas])
+            return tuple(
+                [(*self.areas.published(a), rounded(by_area.get(a, 0.0), 1e3)) for a in areas]
+            )
 
         in_rooms, in_zones = split(by_area, self.areas.zones)
         in_rooms = _led_by((floor or "", output.room), in_rooms)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Container, Mapping, Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
 from radiofix_estimator.core.arrays import Bools, Floats
 from radiofix_estimator.core.fixes import ScanFix
@@ -35,7 +36,8 @@ def rts_smooth(
     """
     for next_row in order.rows[order.previous[order.rows] >= 0][::-1].tolist():
         row, gap, later = int(order.previous[next_row]), order.gap[next_row], beliefs[next_row]
-        now = beliefs[row] = beliefs[row]._replace(
+        now = beliefs[row] = replace(
+            beliefs[row],
             floors=smooth_floors(beliefs[row], later, gap, floors, params),
             areas=_smooth_areas(beliefs[row], later, gap, zones, params),
         )
@@ -49,7 +51,7 @@ def rts_smooth(
         point += gain * (complex(later.x, later.y) - drift - point)
         # `noise` stays the filter's P, for the next step back, so `bias` takes the whole change.
         bias = now.bias + gain * (later.noise + later.bias - now.noise - now.bias)
-        beliefs[row] = now._replace(x=point.real, y=point.imag, vx=v.real, vy=v.imag, bias=bias)
+        beliefs[row] = replace(now, x=point.real, y=point.imag, vx=v.real, vy=v.imag, bias=bias)
 
 
 def _smooth_areas(

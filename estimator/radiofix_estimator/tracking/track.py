@@ -14,6 +14,8 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import astuple, fields, replace
 
 from radiofix_estimator.core.cached_readings import SIGNATURE_SLOTS
 from radiofix_estimator.migrations.track import MIGRATIONS
@@ -33,7 +35,7 @@ class Levels(NamedTuple):
     means: Mapping[str, float] = {}  # dBm by receiver, since it entered its room
 
 
-class Belief(NamedTuple):
+class Belief(Struct, frozen=True):
     """The filters' estimate for a device. Its numbers are NaN where there are no coordinates."""
 
     x: Stored[float, "x"] = math.nan  # metres
@@ -51,7 +53,7 @@ class Belief(NamedTuple):
     levels: Stored[Levels | None, "l"] = None  # only of a tag, with no coordinates
 
 
-class Output(NamedTuple):
+class Output(Struct, frozen=True):
     """What was last published, after hysteresis and walls."""
 
     x: Stored[float, "X"] = math.nan  # metres
@@ -65,7 +67,7 @@ class Output(NamedTuple):
     doubt: Stored[float, "L"] = 0.0  # the sum of rival rooms' leads since this one last led
 
 
-class Track(NamedTuple):
+class Track(Struct, frozen=True):
     """All in metres and labels, so that it outlives a model. `Track()` is a new device."""
 
     belief: Belief = Belief()
@@ -78,29 +80,29 @@ class Track(NamedTuple):
 _Document = msgspec.defstruct(
     "_Document",
     [
-        (key, part.__annotations__[name], part._field_defaults[name])
+        (stored_keys(part)[each.name], each.type, getattr(part(), each.name))
         for part in (Belief, Output, Track)
-        for name, key in stored_keys(part).items()
+        for each in fields(part)
+        if each.name in stored_keys(part)
     ],
 )
 _pack = msgspec.msgpack.Encoder(enc_hook=methodcaller("item")).encode  # for numpy's scalars
 _unpack = msgspec.msgpack.Decoder(_Document).decode
-_BELIEF_END, _OUTPUT_END = len(Belief()), len(Belief() + Output())
+_BELIEF_END, _OUTPUT_END = len(fields(Belief)), len(fields(Belief) + fields(Output))
 
 
 def encode(track: Track) -> bytes:
     """At most MAX_TRACK_BYTES: if need be, the least probable floors and zones are left out."""
-    belief, output, rest = track.belief, track.output, track[2:]
-    kept = max(len(belief.floors), len(belief.areas), len(output.zones))
+    belief, output, kept = track.belief, track.output, MAX_TRACK_BYTES
     while True:
-        body = _pack(_Document(*belief, *output, *rest))
+        body = _pack(_Document(*astuple(belief), *astuple(output), *astuple(track)[2:]))
         if len(body) <= MAX_TRACK_BYTES - _HEADER_BYTES or not kept:
-            return bytes([VERSION]) + _checksum(body) + body
-        kept = kept * 3 // 4
+            return b"%c%b%b" % (VERSION, _checksum(body), body)
+        kept = min(kept, max(len(belief.floors), len(belief.areas), len(output.zones))) * 3 // 4
         floors = dict(islice(belief.floors.items(), kept))
         areas = dict(islice(belief.areas.items(), kept))
-        belief = belief._replace(floors=floors, areas=areas, places=b"", levels=None)
-        output = output._replace(zones=output.zones[:kept])
+        belief = replace(belief, floors=floors, areas=areas, places=b"", levels=None)
+        output = replace(output, zones=output.zones[:kept])
 
 
 def decode(data: bytes | None) -> Track:
@@ -111,16 +113,16 @@ def decode(data: bytes | None) -> Track:
         if data[0] != VERSION:
             old = msgspec.msgpack.decode(body)
             body = _pack(upgrade(old, data[0], VERSION, MIGRATIONS, "a track"))
-        values = msgspec.structs.astuple(_unpack(body))
+        values = astuple(_unpack(body))
     except (NewerFormatError, msgspec.DecodeError, LookupError, ValueError):
         return Track()  # the checksum does not cover the version byte
     belief, output = values[:_BELIEF_END], values[_BELIEF_END:_OUTPUT_END]
-    return Track(Belief._make(belief), Output._make(output), *values[_OUTPUT_END:])
+    return Track(Belief(*belief), Output(*output), *values[_OUTPUT_END:])
 
 
 def track_places(data: bytes) -> list[tuple[float, float, str | None, float]]:
     """Where a stored track's device may be on its floor: x, y, floor and weight, for a heat map."""
-    belief, output, *_ = decode(data)
+    belief, output, *_ = astuple(decode(data))
     return [
         (round(belief.x + x, 2), round(belief.y + y, 2), output.floor or None, weight)
         for x, y, weight in np.frombuffer(belief.places, "<f2").reshape(-1, 3).tolist()

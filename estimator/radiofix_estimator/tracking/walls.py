@@ -6,11 +6,11 @@ from collections.abc import Mapping
 import numpy as np
 import shapely
 
-from radiofix_estimator.core.arrays import Bools
+from radiofix_estimator.core.arrays import Bools, Points
 from radiofix_estimator.tracking.parameters import Parameters
 from radiofix_estimator.tracking.shapes import shape_of
 from radiofix_estimator.tracking.track import Belief, Output
-from radiofix_estimator.tracking.trackers.base import SIGMAS_95, Points
+from radiofix_estimator.tracking.trackers.base import SIGMAS_95
 from radiofix_schemas.site import Floor
 
 _SPIRAL = np.arange(1, 65) / 64 * np.exp(2.4j * np.arange(1, 65))  # fills the unit disc, outwards

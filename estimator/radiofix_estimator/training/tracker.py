@@ -3,17 +3,14 @@
 import numpy as np
 from scipy.optimize import Bounds, minimize
 
-from radiofix_estimator.core.arrays import Bools, Floats, Ints
+from radiofix_estimator.core.arrays import Bools, Floats, Ints, points_of
 from radiofix_estimator.core.cached_readings import CachedReadings, minhash
 from radiofix_estimator.core.posterior import Located
 from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.core.track_order import TrackOrder
 from radiofix_estimator.tracking.parameters import Parameters, default_parameters
 from radiofix_estimator.tracking.segments import filter_segments
-from radiofix_estimator.tracking.trackers.base import (
-    Measurement,
-    points_of,
-)
+from radiofix_estimator.tracking.trackers.base import Measurement
 from radiofix_estimator.tracking.trackers.imm import ImmTracker
 
 _RANGES = {  # by stored key

@@ -181,15 +181,15 @@ def _smoothed(
     own = np.diff([points[row].t for row in fixes], prepend=0)
     gap = np.where(own > 0, own, np.diff([points[row].time for row in fixes], prepend=0)).clip(0)
     smoothed = smooth_history(list(fixes.values()), gap, np.array(first), learnt, site)
-    for row, (x, y, radius, *_) in zip(fixes, smoothed, strict=True):
+    for row, shown in zip(fixes, smoothed, strict=True):
         if (p := points[row]).scan_x is not None:
             steps[row] = (
                 p.time,
-                round(x, 2),
-                round(y, 2),
+                round(shown.x, 2),
+                round(shown.y, 2),
                 p.floor,
                 p.room,
-                round(radius, 2),
+                round(shown.radius95, 2),
                 p.follows,
             )
     return steps

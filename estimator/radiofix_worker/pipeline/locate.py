@@ -1,56 +1,68 @@
-"""Locates and tracks every step of a batch, with one call to a Locator for many devices."""
+"""Locates all the scans of a batch at once, and then tracks each device's in their order."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from radiofix_estimator.core.scans import Scans
 from radiofix_schemas.frames import FixFrame, Kind
 from radiofix_worker.device.steps import Step, Tracked
 from radiofix_worker.pipeline.snapshot import SiteSnapshot
+
+_Group = tuple[Kind, frozenset[str]]  # a model, and the receivers that its scans say nothing of
+_Turn = tuple[Tracked, Any, int]  # a device, its step, and the row of that among its group's scans
 
 
 def locate_and_track(
     devices: Sequence[Tracked], snapshot: SiteSnapshot, offline: Collection[str]
 ) -> None:
-    """Work in rounds: every device's next scan at once, then every one after that, and so on."""
-    waiting = [(device, iter(device.steps)) for device in devices]
-    while waiting:
-        located: dict[tuple[Kind, frozenset[str]], list[tuple[Tracked, Step]]] = {}
-        busy = []
-        for device, steps in waiting:
-            for step in steps:
-                if step.gap is None:
-                    device.answer_late(step)
-                elif isinstance(step.content, FixFrame):
-                    fix = snapshot.shared_fix_zones.fix(step.content, device.zones())
-                    device.answer(step, fix, None, snapshot.site.earth)
-                elif step.kind and step.kind in snapshot.locators:
-                    ignored = step.ignored
-                    if step.partial:
-                        everyone = snapshot.locators[step.kind].model.transmitters
-                        ignored |= {name for name in everyone if name not in step.content}
-                    located.setdefault((step.kind, ignored), []).append((device, step))
-                    busy.append((device, steps))
-                    break
-        for (kind, ignored), pairs in located.items():
-            _locate(pairs, kind, snapshot, ignored.union(offline) if kind == "heard" else ())
-        waiting = busy
+    """Tracks go in rounds: every device's first step at once, then every second one, and so on."""
+    groups: dict[_Group | None, list[_Turn]] = defaultdict(list)
+    rounds: dict[tuple[int, _Group | None], list[_Turn]] = defaultdict(list)
+    for device in devices:
+        for number, step in enumerate(device.steps):
+            members = groups[group := _group_of(step, snapshot)]
+            members.append((device, step, len(members)))
+            rounds[number, group].append(members[-1])
+
+    alone, priors, earth = {}, snapshot.priors, snapshot.site.earth
+    for group, turns in groups.items():
+        if group:
+            alone[group] = snapshot.locators[group[0]].locate_alone(
+                Scans.from_readings([_evidence(step) for _, step, _ in turns]),
+                group[1].union(offline) if group[0] == "heard" else (),
+                [priors.get(device.device) for device, _, _ in turns] if priors else None,
+            )
+
+    for (_, group), turns in sorted(rounds.items(), key=lambda each: each[0][0]):
+        if not group:
+            for device, step, _ in turns:
+                _answer_unlocated(device, step, snapshot)
+            continue
+        locator, (owners, steps, rows) = snapshot.locators[group[0]], zip(*turns, strict=True)
+        gaps, tracks = [step.gap for step in steps], [device.track for device in owners]
+        fixes, tracks = locator.track(alone[group], rows, gaps, tracks)
+        for device, step, fix, track in zip(owners, steps, fixes, tracks, strict=True):
+            device.track = track
+            device.answer(step, fix, locator.model.id, earth)
 
 
-def _locate(
-    pairs: list[tuple[Tracked, Any]], kind: Kind, snapshot: SiteSnapshot, offline: Collection[str]
-) -> None:
-    locator, priors = snapshot.locators[kind], snapshot.priors
-    fixes, tracks = locator.step(
-        [_evidence(step) for _, step in pairs],
-        [step.gap for _, step in pairs],
-        [device.track for device, _ in pairs],
-        offline=offline,
-        priors=[priors.get(device.device) for device, _ in pairs] if priors else None,
-    )
-    model, earth = locator.model.id, snapshot.site.earth
-    for (device, step), fix, track in zip(pairs, fixes, tracks, strict=True):
-        device.track = track
-        device.answer(step, fix, model, earth)
+def _group_of(step: Step, snapshot: SiteSnapshot) -> _Group | None:
+    """None for a step that no model locates."""
+    if step.gap is None or not step.kind or step.kind not in snapshot.locators:
+        return None
+    if step.partial and isinstance(step.content, dict):
+        everyone = snapshot.locators[step.kind].model.transmitters
+        return step.kind, step.ignored | frozenset(everyone).difference(step.content)
+    return step.kind, step.ignored
+
+
+def _answer_unlocated(device: Tracked, step: Step, snapshot: SiteSnapshot) -> None:
+    if step.gap is None:
+        device.answer_late(step)
+    elif isinstance(step.content, FixFrame):
+        fix = snapshot.shared_fix_zones.fix(step.content, device.zones())
+        device.answer(step, fix, None, snapshot.site.earth)
 
 
 def _evidence(step: Any) -> dict[str, float]:  # noqa: ANN401

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import softmax
 
 from radiofix_estimator.constants import Fusion
 from radiofix_estimator.core import Floats, Ints, Places, Posterior, Priors
+from radiofix_estimator.core.arrays import softmax
 from radiofix_estimator.core.posterior import PointEstimate, PosteriorParameters
 from radiofix_estimator.radio_map.cells import partitions
 
@@ -35,18 +35,18 @@ class Candidates:
         priors: Priors = None,
     ) -> Posterior:
         """With doubt for a scan that fits its best cell badly, or lies where the map is vague."""
-        log_weight = self._log_posterior(fusion)
+        nearest = self.distance.min(axis=1)
+        log_weight = self._log_posterior(fusion, nearest)
         posterior = Posterior.of(self.places, log_weight, priors, point, parameters)
-        variance = np.vecdot(softmax(log_weight, axis=1), self.variance)
-        doubt = fusion.variance_doubt * variance + fusion.distance_doubt * self.distance.min(axis=1)
+        variance = np.vecdot(softmax(log_weight), self.variance)
+        doubt = fusion.variance_doubt * variance + fusion.distance_doubt * nearest
         doubt += fusion.scatter_doubt * self.scatter
-        unsurveyed = np.vecdot(softmax(self.log_likelihood, axis=1), self.log_prior < 0)
+        unsurveyed = np.vecdot(softmax(self.log_likelihood), self.log_prior < 0)
         return replace(posterior, doubt=doubt, unsurveyed=unsurveyed)
 
-    def _log_posterior(self, fusion: Fusion) -> Floats:
+    def _log_posterior(self, fusion: Fusion, nearest: Floats) -> Floats:
         """Up to a constant. A scan that all but repeats a fingerprint is trusted to be there."""
-        chance = (fusion.few_radios / np.maximum(self.heard, 1).astype(np.float32)) ** 2
-        nearest = self.distance.min(axis=1) + chance
+        nearest = nearest + (fusion.few_radios / np.maximum(self.heard, 1, dtype=np.float32)) ** 2
         novelty = (nearest / np.maximum(nearest, fusion.close_match))[:, None]
         weight = self._blurred(fusion.bandwidth * novelty**2)
         weight /= weight.max(axis=1, keepdims=True) + 1e-12
@@ -56,9 +56,14 @@ class Candidates:
     def _blurred(self, bandwidth: Floats) -> Floats:
         """The regression's weights, each spread by a Gaussian of (scans, 1) spacings."""
         xy = self.places.xy - np.fmin.reduce(self.places.xy, axis=1)[:, None]  # to fit float32
-        x, y = np.moveaxis(np.nan_to_num(xy / self.spacing), 2, 0)
-        axes = np.array([x, y, _PARTITION_GAP * partitions(self.places)], np.float32) / bandwidth
-        squares = sum((axis[:, :, None] - axis[:, None]) ** 2 for axis in axes)
-        gaussian = np.exp(np.maximum(-0.5 * squares, -30))
+        axes = np.empty((3, *self.weight.shape), np.float32)
+        axes[:2] = np.fmax(xy, 0).transpose(2, 0, 1) / self.spacing
+        axes[2] = _PARTITION_GAP * partitions(self.places)
+        axes /= 2**0.5 * bandwidth
+        gaussian = np.zeros((*self.weight.shape, self.weight.shape[1]), np.float32)
+        for axis in axes:
+            apart = axis[:, :, None] - axis[:, None]
+            gaussian -= np.square(apart, out=apart)
+        np.exp(np.maximum(gaussian, -30, out=gaussian), out=gaussian)
         shared = self.weight / np.einsum("sij->si", gaussian)
         return np.asarray(np.maximum(np.einsum("sij,sj->si", gaussian, shared), 0))

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 from radiofix_estimator.constants import Constants
 from radiofix_estimator.core import Bools, Floats, Ints, Places, Priors, Scans
-from radiofix_estimator.core.arrays import Count, cached_by_mask
+from radiofix_estimator.core.arrays import Count, cached_by_mask, softmax
 from radiofix_estimator.core.layout import Layout, Position
 from radiofix_estimator.core.priors import log_prior
 from radiofix_estimator.methods.auto.cache_lag import correct_cache_lag
@@ -141,8 +141,7 @@ class FingerprintDatabase:
 
     def _rssi_offset(self, log_likelihood: Floats, mean_residual: Floats) -> Floats:
         """(scans,) dB: the mean residual in the likeliest cells, shrunk to zero if it is small."""
-        weight = np.exp(2 * (log_likelihood - log_likelihood.max(axis=1, keepdims=True)))
-        offset = (weight * mean_residual).sum(axis=1) / weight.sum(axis=1)
+        offset = np.vecdot(softmax(2 * log_likelihood), mean_residual)
         return np.asarray(offset**5 / (offset**4 + self.offset_dead_zone**4 + 1e-9))
 
     @cached_property

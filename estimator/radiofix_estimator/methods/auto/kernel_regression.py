@@ -1,15 +1,15 @@
 """Kernel ridge regression from a scan to cells, on the Sørensen distance between fingerprints."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Self
+from functools import cache, cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.linalg.lapack import sposv
 from scipy.sparse import csr_array
 
 from radiofix_estimator.constants import Regression
 from radiofix_estimator.core import Bools, Floats, Ints, Scans
-from radiofix_estimator.core.sparse import sum_by_scan
 from radiofix_estimator.radio_map.blocks import Blocks
 from radiofix_estimator.radio_map.likelihood import RadioMap
 from radiofix_estimator.radio_map.mapping import Grid
@@ -18,6 +18,7 @@ _MARGIN = 2.0  # dB by which `min_rssi` lies below nearly every reading of the s
 _FAINTEST = -100.0  # dBm, where there is no survey to tell
 _UNIT = 30.0  # dB; it keeps features near 1, and cancels in the distance
 _EPSILON = 1e-3  # added to the distance's denominator, so that two empty scans are at distance 0
+_CHUNK = 60_000  # values compared at once, so that they stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -80,16 +81,23 @@ class KernelRegression:
         `own` is each reading's feature. The online radios that a scan did not hear count as one,
         with the sum of their features: that leaves k exact, and K cheap enough not to be stored.
         """
-        theirs = self._table.take(entries)
-        online = sum_by_scan(scans, (~offline[scans.columns]).astype(np.float32))
-        unheard = np.maximum(online_totals - online @ theirs, 0)
+        count, heard = entries.shape[1], scans.counts > 0
+        starts = scans.starts[:-1][heard]
         # A row for each cell, and a last one for the scan itself.
-        cells, ends = np.insert(theirs, scans.starts[1:], unheard, axis=0), scans.starts[1:]
-        rows = np.vstack([cells.T, np.insert(own, ends, 0)], dtype=np.float32)
-        distances = _sorensen(np.ascontiguousarray(rows), scans.starts[:-1] + np.arange(len(scans)))
-        kernel = np.exp(-self.decay * distances)
-        gram = kernel[:, :-1, :-1] + self.ridge * np.eye(len(rows) - 1, dtype=np.float32)
-        return np.linalg.solve(gram, kernel[:, :-1, -1:])[:, :, 0], distances[:, -1, :-1]
+        rows = np.empty((count + 1, len(own)), np.float32)
+        rows[:-1], rows[-1] = self._table.take(entries).T, own
+        unheard = np.zeros((count + 1, len(heard)), np.float32)
+        unheard[:-1] = online_totals.T
+        unheard[:-1, heard] -= np.add.reduceat(rows[:-1] * ~offline[scans.columns], starts, axis=1)
+        distances = _sorensen(rows, starts, heard, np.maximum(unheard, 0))
+        kernel, triangle = np.exp(-self.decay * distances), _Triangle.of(count + 1)
+        kernel[:, triangle.diagonal] += self.ridge
+        grams, last = kernel.take(triangle.square, axis=1), slice(-count - 1, -1)
+        # The kernel is positive definite, so LAPACK's Cholesky solver applies, in float32.
+        solved = [
+            sposv(gram.T, k, 1, 1, 1)[1] for gram, k in zip(grams, kernel[:, last], strict=True)
+        ]
+        return np.array(solved), distances[:, last]
 
     @cached_property
     def _table(self) -> Floats:
@@ -98,11 +106,36 @@ class KernelRegression:
         )
 
 
-def _sorensen(rows: Floats, starts: Ints) -> Floats:
-    """Σ|a − b| / Σ(a + b) between every two rows, in each run of columns: (runs, rows, rows)."""
-    shared = np.empty((len(rows), len(rows), len(starts)), np.float32)  # Σ min(a, b)
-    for i, row in enumerate(rows):
-        shared[i, i:] = shared[i:, i] = np.add.reduceat(np.minimum(rows[i:], row), starts, axis=1)
-    totals = shared.diagonal().T
-    totals = totals + totals[:, None]
+class _Triangle(NamedTuple):
+    """The lower half of a symmetric matrix, packed row after row."""
+
+    row: Ints
+    column: Ints
+    diagonal: Ints  # the entries on it
+    square: Ints  # the entry for each row and column but the last
+
+    @classmethod
+    @cache
+    def of(cls, size: int) -> Self:
+        row, column = np.tril_indices(size)
+        entry = np.empty((size, size), np.int64)
+        entry[row, column] = entry[column, row] = np.arange(len(row))
+        return cls(row, column, entry.diagonal().copy(), entry[:-1, :-1].copy())
+
+
+def _sorensen(rows: Floats, starts: Ints, heard: Bools, rest: Floats) -> Floats:
+    """Σ|a − b| / Σ(a + b) between every two rows, as (scans, pairs of a `_Triangle`).
+
+    Each scan has a column of `rest` and, if it `heard` anything, a run of columns of `rows`.
+    """
+    (one, other, diagonal, _), step = _Triangle.of(len(rows)), 1 + _CHUNK // (1 + rows.shape[1])
+    shared = np.minimum(rest.take(one, axis=0), rest.take(other, axis=0))  # Σ min(a, b)
+    sums = np.empty((len(one), len(starts)), np.float32)
+    for at in range(0, len(one), step):
+        least = rows.take(one[at : at + step], axis=0)
+        np.minimum(least, rows.take(other[at : at + step], axis=0), out=least)
+        np.add.reduceat(least, starts, axis=1, out=sums[at : at + step])
+    shared[:, slice(None) if len(starts) == len(heard) else heard] += sums
+    totals = shared[diagonal]
+    totals = totals.take(one, axis=0) + totals.take(other, axis=0)
     return np.ascontiguousarray(((totals - 2 * shared) / (totals + _EPSILON)).T)

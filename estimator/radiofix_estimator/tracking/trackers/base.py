@@ -7,10 +7,9 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from radiofix_estimator.core.arrays import Bools, Floats
+from radiofix_estimator.core.arrays import Bools, Floats, Points, points_of
 from radiofix_estimator.tracking.parameters import Parameters
 
-Points = NDArray[np.complexfloating[Any, Any]]
 States = NDArray[np.void]  # (devices,) records of the tracker's `layout`
 
 SIGMAS_95 = 2.448  # the radius that holds 95% of a circular Gaussian, in standard deviations
@@ -38,13 +37,11 @@ class Estimate(NamedTuple):
     bias: Floats  # m² of radio map error, which successive scans share and averaging keeps
     kalman_gain: Floats  # the weight of the newest measurement in the estimate
 
-    def rows(
-        self, continued: Bools
-    ) -> list[tuple[float, float, float, float, float, float, float]]:
+    def rows(self, continued: Bools) -> list[list[Any]]:
         """The first fields of each `Belief`. Only a `continued` track has a velocity."""
         point, velocity = self.point, np.where(continued, self.velocity, np.nan)
         columns = point.real, point.imag, velocity.real, velocity.imag, *self[2:]
-        return list(zip(*(column.tolist() for column in columns), strict=True))
+        return list(np.array(columns).T.tolist())
 
 
 @dataclass(frozen=True)
@@ -71,13 +68,3 @@ class Tracker(ABC):
     def step(self, states: States, measured: Measurement) -> tuple[States, Estimate]:
         """Predict to the time of the measurement, then update."""
         return self.update(self.predict(states, measured.gap), measured)
-
-
-def points_of(xy: Floats) -> Points:
-    """The points in an array whose last axis holds x and y."""
-    return np.asarray(xy[..., 0] + 1j * xy[..., 1])
-
-
-def square(points: Points) -> Floats:
-    """The squared length of each."""
-    return points.real**2 + points.imag**2

@@ -1,65 +1,66 @@
-"""The Kalman filter on position and velocity, written out for a 2 × 2 covariance."""
+"""The Kalman filter on position and velocity. Matrices lie along an array's first two axes."""
 
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from radiofix_estimator.core.arrays import Floats
-from radiofix_estimator.tracking.trackers.base import Points, square
+from radiofix_estimator.core.arrays import Floats, Points, square
 
 
-class Gaussian(NamedTuple):
-    """Arrays of one shape. Both axes have the covariance [[xx, xv], [xv, vv]]."""
+class Motion(NamedTuple):
+    """A linear step: the state is multiplied by F, and noise of covariance Q is added."""
 
-    point: Points
-    velocity: Points
-    xx: Floats
-    xv: Floats
-    vv: Floats
+    transition: Floats  # F
+    noise: Floats  # Q
 
-    def mix(self, weight: Floats) -> Self:
-        """Moment matching: the mean and covariance of a mixture along the first array axis."""
-        point = (weight * self.point).sum(axis=0)
-        velocity = (weight * self.velocity).sum(axis=0)
-        dx, dv = self.point - point, self.velocity - velocity
-        xx = (weight * (self.xx + square(dx) / 2)).sum(axis=0)
-        xv = (weight * (self.xv + (dx * dv.conj()).real / 2)).sum(axis=0)
-        vv = (weight * (self.vv + square(dv) / 2)).sum(axis=0)
-        return type(self)(point, velocity, xx, xv, vv)
-
-    def change_speed(self, old: Floats, new: Floats) -> Self:
-        """Slowing down scales the velocity; speeding up adds one of unknown direction."""
-        scale = np.minimum(new / old, 1)
-        vv = scale**2 * self.vv + np.maximum(new**2 - old**2, 0)
-        return self._replace(velocity=scale * self.velocity, xv=scale * self.xv, vv=vv)
-
-    def predict(self, gap: Floats, speed: Floats, time_constant: Floats) -> Self:
-        """`gap` seconds later, by the integrated Ornstein-Uhlenbeck process.
+    @classmethod
+    def over(cls, gap: Floats, speed: Floats, time_constant: Floats) -> Self:
+        """`gap` seconds of the integrated Ornstein-Uhlenbeck process.
 
         dv = −v dt / T + speed √(2 / T) dW, with T the `time_constant`. This is exact for any gap:
         constant velocity over short ones, and a random walk over long ones.
         """
-        lost = -np.expm1(-gap / time_constant)
-        kept, travel = 1 - lost, time_constant * lost  # F = [[1, travel], [0, kept]]
-        q_xx = (speed * time_constant) ** 2 * (2 * gap / time_constant - lost * (2 + lost))
-        return type(self)(
-            self.point + travel * self.velocity,
-            kept * self.velocity,
-            self.xx + 2 * travel * self.xv + travel**2 * self.vv + q_xx,
-            kept * (self.xv + travel * self.vv) + speed**2 * travel * lost,
-            kept**2 * self.vv + speed**2 * (1 - kept**2),
-        )
+        lapse = gap / time_constant
+        lost = -np.expm1(-lapse)
+        kept, travel = 1 - lost, time_constant * lost
+        xx, xv = time_constant**2 * (2 * lapse - lost * (2 + lost)), travel * lost
+        transition = np.zeros((2, 2, *lost.shape))
+        transition[0, 0], transition[0, 1], transition[1, 1] = 1, travel, kept
+        return cls(transition, speed**2 * np.array([[xx, xv], [xv, 1 - kept**2]]))
+
+    @classmethod
+    def change_of_speed(cls, old: Floats, new: Floats) -> Self:
+        """Slowing down scales the velocity; speeding up adds one of unknown direction."""
+        transition, noise = np.zeros((2, 2, 2, *(new / old).shape))
+        transition[0, 0], transition[1, 1] = 1, np.minimum(new / old, 1)
+        noise[1, 1] = np.maximum(new**2 - old**2, 0)
+        return cls(transition, noise)
+
+
+class Gaussian(NamedTuple):
+    """The x and y axes have the same covariance."""
+
+    mean: Points  # (2, ...): position and velocity
+    covariance: Floats  # (2, 2, ...)
+
+    def mix(self, weight: Floats) -> Self:
+        """Moment matching: the mean and covariance of a mixture along the axis after theirs."""
+        mean = np.add.reduce(weight * self.mean, axis=1)
+        apart = self.mean - mean[:, None]
+        spread = self.covariance + (apart[:, None] * apart.conj()).real / 2
+        return type(self)(mean, np.add.reduce(weight * spread, axis=2))
+
+    def predict(self, motion: Motion) -> Self:
+        """F x, and F P Fᵀ + Q."""
+        f, mean = motion.transition, self.mean
+        covariance = np.einsum("ij...,jk...,lk...->il...", f, self.covariance, f)
+        return type(self)(np.add.reduce(f * mean, axis=1), covariance + motion.noise)
 
     def update(self, point: Points, noise: Floats, delay: Floats) -> tuple[Self, Floats, Floats]:
         """For H = [1, −delay] and R = noise. Also gives |innovation|² and its variance S."""
-        cov_x, cov_v = self.xx - delay * self.xv, self.xv - delay * self.vv  # P Hᵀ
-        variance = cov_x - delay * cov_v + noise
-        innovation = point - (self.point - delay * self.velocity)
-        updated = type(self)(
-            self.point + cov_x / variance * innovation,
-            self.velocity + cov_v / variance * innovation,
-            self.xx - cov_x**2 / variance,
-            self.xv - cov_x * cov_v / variance,
-            self.vv - cov_v**2 / variance,
-        )
+        mean, covariance = self
+        cross = covariance[0] - delay * covariance[1]  # P Hᵀ
+        variance = cross[0] - delay * cross[1] + noise
+        innovation, gain = point - (mean[0] - delay * mean[1]), cross / variance
+        updated = type(self)(mean + gain * innovation, covariance - gain[:, None] * cross)
         return updated, square(innovation), variance

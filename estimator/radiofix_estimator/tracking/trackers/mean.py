@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from radiofix_estimator.core.arrays import Floats
-from radiofix_estimator.tracking.trackers.base import Estimate, Measurement, States, Tracker, square
+from radiofix_estimator.core.arrays import Floats, square
+from radiofix_estimator.tracking.trackers.base import Estimate, Measurement, States, Tracker
 
 
 class RunningMean(Tracker):
