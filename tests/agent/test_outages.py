@@ -65,7 +65,7 @@ class Cart(Agent):
 
     @property
     def connected(self):
-        return self._connection.connected
+        return self._link.connection.connected
 
     def scan(self, count=1):
         for t in itertools.islice(self._times, count):
@@ -157,7 +157,7 @@ def test_all_workers_are_down_under_our_acl_and_the_first_releases(
             cart.scan(3)
             cart.wait_for_all(received)
         cart.scan(50)
-        cart._connection.flush()  # noqa: SLF001
+        cart._link.connection.flush()  # noqa: SLF001
         with worker(), repeating(cart.scan, 0.2):
             cart.wait_for_all(received)
 
@@ -192,7 +192,7 @@ def test_on_a_working_site_each_frame_is_let_go(broker, store_url, received, cha
     with RunningWorker(Stack(broker.url, store_url)), Cart(broker.url, channel) as cart:
         cart.scan(20)
         cart.wait_for_all(received)
-        wait_until(lambda: not cart._outbox.frames._frames)  # noqa: SLF001
+        wait_until(lambda: not cart._link.outbox.frames._frames)  # noqa: SLF001
 
 
 def test_up_is_stopped_and_started_under_an_agent(tmp_path, store_url, start_radiofix):
@@ -205,9 +205,9 @@ def test_up_is_stopped_and_started_under_an_agent(tmp_path, store_url, start_rad
         cart.scan(60)
         start_radiofix(*up, "--mqtt-port", port).wait_for("is running")
         with repeating(cart.scan, 0.2):
-            wait_until(lambda: cart._outbox.frames.owed == 0)  # noqa: SLF001
-        wait_until(lambda: not cart._outbox.frames._frames, "an answer to each")  # noqa: SLF001
-        assert cart._outbox.frames.dropped == 0  # noqa: SLF001
+            wait_until(lambda: cart._link.outbox.frames.owed == 0)  # noqa: SLF001
+        wait_until(lambda: not cart._link.outbox.frames._frames, "an answer to each")  # noqa: SLF001
+        assert cart._link.outbox.frames.dropped == 0  # noqa: SLF001
 
 
 def test_a_step_of_the_agents_clock_changes_no_age(mosquitto, store_url, received, monkeypatch):

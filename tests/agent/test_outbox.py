@@ -6,18 +6,18 @@ from itertools import pairwise
 import pytest
 
 from radiofix_agent.delivery import kept
-from radiofix_agent.delivery.outbox import Outbox
+from radiofix_agent.delivery.outbox import AGENT_PACE, BRIDGE_PACE, Outbox
 from radiofix_agent.delivery.workers import WorkerWatch
-from radiofix_schemas.frames import ScanFrame, decode
+from radiofix_schemas.frames import ScanFrame, decode, encode
 from radiofix_schemas.messages import Status
 
 
 class Link:
     """A device that scans every 2 s, its broker, and a worker that answers what `answers` picks."""
 
-    def __init__(self, *, answered=True, transmitters=3):
+    def __init__(self, *, answered=True, transmitters=3, pace=AGENT_PACE):
         self._ticks = 0
-        self.outbox = Outbox(self._publish, lambda: self.now, answered=answered)
+        self.outbox = Outbox(self._publish, lambda: self.now, pace, answered=answered)
         self.up, self.answers = True, lambda _: answered
         self.sent, self.got, self._pending = [], set(), []
         self._transmitters = transmitters
@@ -30,11 +30,13 @@ class Link:
         for _ in range(round(5 * seconds)):
             if self._ticks % 10 == 0:
                 rssi = {f"{random.getrandbits(48):012x}": -60.0 for _ in range(self._transmitters)}
-                self.outbox.send(ScanFrame(t=self.now, rssi=rssi, seq=self._ticks // 10))
+                frame = ScanFrame(t=self.now, rssi=rssi, seq=self._ticks // 10, age=0)
+                self.outbox.send("topic", encode(frame), frame.t)
             self.outbox.pump()
             while self._pending:
                 frame, on_done = self._pending.pop(0)
-                on_done(None)
+                if on_done:
+                    on_done(None)
                 if self.answers(frame):
                     self.got.add(frame.seq)
                     self.outbox.answer(frame.t)
@@ -49,7 +51,7 @@ class Link:
         self.sent.clear()
         self.outbox.connected()
 
-    def _publish(self, payload, on_done):
+    def _publish(self, _topic, payload, on_done):
         if self.up:
             self.sent.append((self.now, frame := decode(ScanFrame, payload)))
             self._pending.append((frame, on_done))
@@ -116,12 +118,14 @@ def test_a_frame_that_is_never_answered_is_given_up():
         (Status(online=True, t=140, interval=10), False),
         (Status(online=True, t=137, interval=10), True),  # it has connected anew
         (Status(online=True, t=140, interval=10, problem="cannot reach the store"), True),
+        (Status(online=True, t=140, interval=10, problem="waiting for a model"), False),
         (Status(online=False), True),
         (None, True),
     ],
 )
-def test_a_receiver_sends_again_unless_heartbeats_are_unbroken(next_status, again):
-    link = Link(answered=False)
+@pytest.mark.parametrize("pace", [AGENT_PACE, BRIDGE_PACE])
+def test_a_receiver_sends_again_unless_heartbeats_are_unbroken(next_status, again, pace):
+    link = Link(answered=False, pace=pace)
     watch = WorkerWatch(link.outbox)
     statuses = [Status(online=True, t=100 + 10 * turn, interval=10) for turn in range(7)]
     for status in (*statuses[:4], next_status, *statuses[5:]):

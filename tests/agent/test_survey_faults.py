@@ -3,8 +3,9 @@
 import pytest
 
 from radiofix_agent.radio import Scan
-from radiofix_agent.surveying.spool import Spool
+from radiofix_agent.spool import Spool
 from radiofix_broker.client.visit import VisitRecorder
+from radiofix_schemas.frames import encode
 from radiofix_store import open_store
 from tests.support.processes import run_radiofix
 from tests.support.radios import iw_scan
@@ -68,8 +69,8 @@ def test_a_refused_scan_is_set_aside_and_holds_up_no_other(embedded, start_radio
     store, spool = f"sqlite:///{tmp_path / 'store.db'}", Spool(tmp_path / "spool")
     visit = VisitRecorder("scan", None, "hall")
     bad, good = (visit.add(Scan(1.0, {ADDRESS: -50.0}), None) for _ in range(2))
-    spool.add(bad.model_copy(update={"room": None}))
-    spool.add(good)
+    spool.add(bad.id, encode(bad.model_copy(update={"room": None})))
+    spool.add(good.id, encode(good))
     start_radiofix("worker", "--broker", embedded.url, "--store", store)
     resume = "--broker", embedded.url, "--resume", "--spool", spool.folder
 

@@ -77,7 +77,7 @@ READS = {
     "phone": set(),
     "plain-phone": set(),
     "bridge": outside(*GATEWAYS)
-    | anyones("status/agent")
+    | anyones("status/agent status/worker")
     | {topic for (site, _, kind), topic in PHONES.items() if site == "hq" and "gnss" not in kind},
     "worker": SITE | outside("birth", "config"),
     "viewer": anyones(f"location state event alert {STATUS}"),

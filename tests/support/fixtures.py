@@ -35,6 +35,12 @@ def pytest_runtest_setup():
 pytest_runtest_call = pytest_runtest_setup
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _state_folder(tmp_path_factory):
+    """Keeps the backlogs that agents and bridges save out of the developer's home."""
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of real surveys and captures beside the checkout."""

@@ -4,13 +4,17 @@ import logging
 import threading
 import time
 from collections.abc import Sequence
+from pathlib import Path
 
 from radiofix_agent import VERSION
 from radiofix_agent.bridge.relay import Relay
 from radiofix_agent.bridge.report import Source
+from radiofix_agent.delivery.link import Link
+from radiofix_agent.delivery.outbox import BRIDGE_PACE
+from radiofix_agent.spool import backlog_folder
 from radiofix_broker.background import repeating
-from radiofix_broker.client.statuses import HEARTBEAT_SECONDS, OFFLINE, online, status_message
-from radiofix_broker.mqtt import Broker, Connection, RefusedError
+from radiofix_broker.client.statuses import HEARTBEAT_SECONDS, online, status_message
+from radiofix_broker.mqtt import Broker, Connection, Message
 from radiofix_schemas.topics import every, topic
 
 log = logging.getLogger(__name__)
@@ -25,41 +29,52 @@ def run_bridge(
     *,
     source: Broker | None = None,
     mappings: Sequence[Source] = (),
+    data_dir: Path | None = None,
 ) -> None:
-    """Bridge until `stop` is set. The receivers use `source`, or else the site's own broker."""
-    status_topic = topic(site, "status/bridge", broker.username or "bridge")
-    refusals: list[str] = []
+    """Bridge until `stop` is set. The receivers use `source`, or else the site's own broker.
+
+    During an outage its backlog is saved under `data_dir`, or else in the user's folder for state.
+    """
+    name = broker.username or "bridge"
+    status_topic = topic(site, "status/bridge", name)
 
     def beat() -> None:
         problem = str(incoming.problem) if incoming.problem else None
-        status = online(version=VERSION, dropped=relay.dropped, problem=problem)
-        outgoing.publish(status_message(status_topic, status))
+        status = online(version=VERSION, dropped=relay.dropped + link.dropped, problem=problem)
+        link.connection.publish(status_message(status_topic, status))
         relay.repeat_statuses()
 
-    outgoing = Connection(
+    def publish(message: Message) -> bool:
+        if message.retain:  # a status, which is repeated anyway
+            return link.connection.publish(message)
+        link.send(message.topic, message.payload)
+        return True
+
+    relay = Relay(site, publish, mappings=mappings)
+    link = Link(
         broker,
+        site,
+        status_topic,
+        BRIDGE_PACE,
+        spool=backlog_folder(broker, site, name, "bridge", data_dir),
         on_connect=beat,
-        on_message=lambda status: relay.note_status(status),  # noqa: PLW0108 (it is made next)
-        on_refused=refusals.append,
-        will=status_message(status_topic, OFFLINE),
+        on_message=relay.note_status,
     )
-    relay = Relay(site, outgoing.publish, mappings=mappings)
-    outgoing.subscribe(every(site, "status/agent"), optional=True)
-    incoming = Connection(source or broker, on_message=relay.take, on_refused=refusals.append)
+    link.connection.subscribe(every(site, "status/agent"), optional=True)
+    incoming = Connection(source or broker, on_message=relay.take, on_refused=link.refusals.append)
     for topic_filter, reader in relay.routes.filters.items():
         incoming.subscribe(topic_filter, optional=reader.optional)
 
-    with incoming.start(wait=True), outgoing.start(wait=True):
+    with incoming.start(wait=True), link:
         log.info("bridging the receivers at %s to the site %s", incoming.broker, site)
         with repeating(beat, HEARTBEAT_SECONDS):
             was_connected = incoming.connected
-            while not (stop.wait(FLUSH_SECONDS) or refusals):
+            while not (stop.wait(FLUSH_SECONDS) or link.refusals):
                 relay.flush(time.time())
                 connected = incoming.connected
                 if was_connected and not connected:
                     relay.lose_senders()
                 was_connected = connected
+        incoming.close()  # or a late message would mark its receiver online again
         relay.lose_senders()
-        outgoing.publish(status_message(status_topic, OFFLINE))
-    if refusals:
-        raise RefusedError(refusals[0])
+    link.raise_if_refused()

@@ -13,7 +13,9 @@ from radiofix_agent.commands.options import (
     IntervalOption,
     RadioOptions,
 )
+from radiofix_agent.spool import backlog_folder
 from radiofix_broker.commands import LinkOptions, stop_on_signal
+from radiofix_schemas.frames import Kind
 
 log = logging.getLogger(__name__)
 
@@ -37,15 +39,11 @@ def agent(options: AgentOptions, link: LinkOptions, radio_options: RadioOptions)
         radio_options = replace(
             radio_options, scanner=radio_options.scanner or "ble", max_age=options.interval
         )
+    channel: Kind = "heard" if options.receiver else "scan"
+    spool = backlog_folder(broker, link.site, name, channel)
     with (
         radio_options.open(options.interval, stop_on_signal(), receiver=options.receiver) as radio,
-        Agent(
-            broker,
-            link.site,
-            name,
-            channel="heard" if options.receiver else "scan",
-            scanner=radio.name,
-        ) as publisher,
+        Agent(broker, link.site, name, channel=channel, scanner=radio.name, spool=spool) as sender,
     ):
         log.info("%s scans through %s for the site %s at %s", name, radio.name, link.site, broker)
-        publisher.publish(radio.scans(publisher.report))
+        sender.publish(radio.scans(sender.report))

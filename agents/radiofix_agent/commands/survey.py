@@ -19,8 +19,8 @@ from radiofix_agent.commands.options import (
     RadioOptions,
 )
 from radiofix_agent.radio import Scan
+from radiofix_agent.spool import Spool, spool_folder
 from radiofix_agent.surveying import prompts
-from radiofix_agent.surveying.spool import Spool, default_folder
 from radiofix_agent.surveying.table import SurveyFile
 from radiofix_agent.surveying.uplink import Uplink
 from radiofix_broker.client.capture import TAG_SETTLE_SECONDS, Capture
@@ -88,7 +88,8 @@ class OutputOptions:
             prompts.tell(f"Saved in {self.output}.")
             return
         broker = link.address()
-        spool = Spool(self.spool or default_folder(broker, link.site, device))
+        spool = Spool(self.spool or spool_folder(broker, link.site, device))
+        spool.create()  # to fail before anyone has walked
         with Uplink(spool, broker, link.site, device) as uplink:
             yield uplink.add
             uplink.finish(self.wait, stop)

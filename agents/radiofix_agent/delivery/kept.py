@@ -8,8 +8,6 @@ from itertools import count
 
 import msgpack
 
-from radiofix_schemas.frames import FixFrame, ScanFrame, encode
-
 KEEP_SECONDS = 3_900.0  # an hour, and time to notice that an outage is over
 MAX_BYTES = 32 << 20  # an hour of frames of 8 kB, compressed, a second apart
 OVERHEAD_BYTES = 600  # of Python's objects, for each frame
@@ -19,22 +17,23 @@ OVERHEAD_BYTES = 600  # of Python's objects, for each frame
 class Kept:
     """A frame, compressed."""
 
-    number: int
+    topic: str
     t: float
     made: float  # monotonic seconds
     packed: bytes
+    number: int = -1  # in the order of keeping
     unanswered: int = 0  # times that it was sent again in vain
 
     def payload(self, now: float) -> bytes:
-        """The frame as it is sent now."""
+        """The frame as it is sent now: if it has an `age`, that includes its wait here."""
         fields = msgpack.unpackb(zlib.decompress(self.packed))
-        if "rssi" in fields:  # a fix has no age
-            fields["age"] = round(fields.get("age", 0.0) + now - self.made, 3)
+        if "age" in fields:
+            fields["age"] = round(fields["age"] + now - self.made, 3)
         return bytes(msgpack.packb(fields))
 
 
 class KeptFrames:
-    """Some of them are owed: they wait to be sent again. The oldest give way."""
+    """A bounded queue that drops its oldest. A frame is "owed" while it waits to be resent."""
 
     def __init__(self) -> None:
         self.dropped = 0
@@ -48,12 +47,11 @@ class KeptFrames:
         """How many wait to be sent again."""
         return len(self._owed)
 
-    def add(self, frame: ScanFrame | FixFrame, now: float) -> Kept:
-        """Keep a frame that was just made."""
-        kept = Kept(next(self._numbers), frame.t, now, zlib.compress(encode(frame)))
+    def add(self, kept: Kept) -> None:
+        """Keep a frame, and give it its number."""
+        kept.number = next(self._numbers)
         self._frames[kept.number] = kept
         self._bytes += len(kept.packed) + OVERHEAD_BYTES
-        return kept
 
     def trim(self, now: float) -> list[Kept]:
         """Give up those that are too old or too many, and return them."""
@@ -72,6 +70,10 @@ class KeptFrames:
     def owe(self, kept: Kept) -> None:
         """Put a frame in line to be sent again."""
         heapq.heappush(self._owed, kept.number)
+
+    def all_owed(self) -> dict[int, Kept]:
+        """Those that wait to be sent again, by number."""
+        return {number: self._frames[number] for number in self._owed}
 
     def take_oldest(self) -> Kept:
         """The next that is owed, which then no longer is."""

@@ -1,12 +1,13 @@
-"""What workers' heartbeats tell a receiver, whose frames get no answer of their own."""
+"""What workers' heartbeats tell a receiver or bridge, whose frames get no answer of their own."""
 
 from typing import NamedTuple
 
 from radiofix_agent.delivery.outbox import Outbox
+from radiofix_broker.client.statuses import NO_MODEL
 from radiofix_schemas.messages import Status
 
 LATE_SECONDS = 3.0  # a heartbeat that is later than this has missed its turn
-EARLY_SECONDS = 0.1  # one that is earlier comes of a new connection
+EARLY_SECONDS = 0.1  # an earlier one means that the worker has reconnected
 # A broker ends a vanished worker's session within 6 s, and hands it frames until then.
 VANISH_SECONDS = 8.0
 
@@ -30,7 +31,8 @@ class WorkerWatch:
         on_time = False
         if status.online and status.t and status.interval:
             deadline = now + status.interval + LATE_SECONDS
-            self._beats[worker] = _Beat(not status.problem, status.t + status.interval, deadline)
+            healthy = status.problem in (None, NO_MODEL)  # a site being set up is in no outage
+            self._beats[worker] = _Beat(healthy, status.t + status.interval, deadline)
             on_time = last is not None and -EARLY_SECONDS < status.t - last.next_t < LATE_SECONDS
         unbroken = was_listening and self._listening() and (on_time or last is None)
         self._outbox.workers(listening=self._listening(), unbroken=unbroken)
@@ -47,5 +49,5 @@ class WorkerWatch:
         self._beats = {}
 
     def _listening(self) -> bool:
-        """One that is faulty loses its share of the frames."""
+        """All must be healthy, since the broker gives a faulty one its share of the frames."""
         return bool(self._beats) and all(beat.healthy for beat in self._beats.values())

@@ -8,10 +8,10 @@ from itertools import islice
 from queue import SimpleQueue
 from typing import Self
 
-from radiofix_agent.surveying.spool import Spool
+from radiofix_agent.spool import Spool
 from radiofix_broker.mqtt import Broker, Connection, Message
 from radiofix_schemas.errors import RadiofixError
-from radiofix_schemas.frames import Ack, FrameError, SurveyFrame, decode
+from radiofix_schemas.frames import Ack, FrameError, SurveyFrame, decode, encode
 from radiofix_schemas.topics import topic
 
 RESEND_SECONDS = 2.0
@@ -47,7 +47,7 @@ class Uplink:
 
     def add(self, frame: SurveyFrame) -> None:
         """Spool a frame, and send what is due."""
-        self._spool.add(frame)
+        self._spool.add(frame.id, encode(frame))
         self._sent_at[frame.id] = -math.inf
         self._exchange()
 

@@ -10,7 +10,7 @@ from radiofix_worker.observability.metrics import Metrics
 
 STATUS_SECONDS = 10.0
 EXPIRY_SECONDS = 600  # names are not reused, so old ones must not pile up on the broker
-NO_MODEL = "waiting for a model"
+NO_MODEL = statuses.NO_MODEL
 _VERSION = metadata.version("radiofix")
 
 
