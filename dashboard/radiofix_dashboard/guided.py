@@ -11,7 +11,7 @@ from radiofix_dashboard.surveying import Stop, kind_of, record
 from radiofix_estimator.model import Model
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.names import Label, Name, room_key
-from radiofix_schemas.progress import Progress
+from radiofix_schemas.progress import SAVING, Progress
 from radiofix_site.modelling.models import ActiveModels
 from radiofix_store import Store
 
@@ -85,7 +85,7 @@ def rooms(store: Store, models: ActiveModels, device: str) -> list[Room]:
 
 
 def survey_room(broker: Broker, store: Store, visit: RoomVisit, progress: Progress) -> Surveyed:
-    """Record a room and fit the survey. Cancelled before the fit, it keeps nothing."""
+    """Record a room and fit the survey. Cancelled during the fit, it keeps the scans alone."""
     from radiofix_site.modelling.fitting import refit
 
     kind, models = kind_of(store, visit.device), ActiveModels(store)
@@ -106,7 +106,11 @@ def survey_room(broker: Broker, store: Store, visit: RoomVisit, progress: Progre
     floor, name = (same[0].floor, same[0].name) if same else (floor, visit.room)
     stop = Stop(device=visit.device, floor=floor, room=name, settle=visit.settle)
     recorded = record(broker, store, stop, progress, Enough(visit.seconds))
-    fitted = refit(store, kind, progress=lambda _, done: progress("Enough. Fitting", done))
+
+    def fitting(stage: str, done: float) -> None:
+        progress(stage if stage == SAVING else "Enough. Fitting", done)
+
+    fitted = refit(store, kind, progress=fitting)
     notes = _confusions(store, fitted.model)
     if not fitted.active:
         notes.append(f"{fitted.comparison.verdict} So the scans are stored, but not yet used.")

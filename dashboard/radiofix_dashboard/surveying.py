@@ -12,7 +12,7 @@ from radiofix_broker.client.capture import TAG_SETTLE_SECONDS, Capture
 from radiofix_broker.client.visit import VisitRecorder
 from radiofix_schemas.frames import Kind
 from radiofix_schemas.names import Label, Metres, Name
-from radiofix_schemas.progress import Progress
+from radiofix_schemas.progress import SAVING, Progress
 from radiofix_store import Store
 
 RETIRED_SECONDS = 86_400.0  # a receiver that has not reported for this long is not waited for
@@ -80,7 +80,7 @@ def is_in_use(store: Store) -> Callable[[str], bool]:
 
 def save(store: Store, device: str, visit: VisitRecorder, progress: Progress) -> Recorded:
     """Store a visit, unless it has been cancelled."""
-    progress("Saving", 1.0)
+    progress(SAVING, 1.0)
     store.surveys.add((device, frame) for frame in visit.frames)
     heard = {name for frame in visit.frames for name in frame.rssi}
     return Recorded(visit=visit.id, device=device, scans=len(visit.frames), heard=len(heard))

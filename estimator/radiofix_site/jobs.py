@@ -4,21 +4,23 @@ import logging
 import secrets
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field, SerializeAsAny
 
 from radiofix_schemas.errors import RadiofixError
-from radiofix_schemas.progress import Progress
+from radiofix_schemas.progress import SAVING, Progress
 
 log = logging.getLogger(__name__)
 
 MAX_RUNNING = 20
 MAX_KEPT = 100
+STOPPING = "Stopping"  # the stage of a cancelled job until its thread has ended
 
 
 class Job(BaseModel):
-    """Poll it until it is no longer running."""
+    """Poll it until it is no longer running. A cancelled one runs until its work has stopped."""
 
     id: str
     subject: str = Field(description="Only one job at a time has the same subject")
@@ -29,11 +31,6 @@ class Job(BaseModel):
     share: float = Field(default=0.0, description="Of the stage that is done, from 0 to 1")
     result: SerializeAsAny[BaseModel] | None = None
     error: str | None = None
-
-    def cancel(self) -> None:
-        """Have it stop at its next step."""
-        if self.state == "running":
-            self.state = "cancelled"
 
 
 class _CancelledError(Exception):
@@ -62,14 +59,19 @@ class Jobs:
             for old in finished[:-MAX_KEPT]:
                 del self._jobs[old]
             self._jobs[job.id] = job
-        threading.Thread(target=_run, args=[job, work], name=subject, daemon=True).start()
+        threading.Thread(target=self._run, args=[job, work], name=subject, daemon=True).start()
         return job
+
+    def cancel(self, job: Job) -> bool:
+        """Have a job stop at its next step. False if it has ended, or is storing its result."""
+        with self._lock:
+            return _stop(job)
 
     def cancel_all(self) -> None:
         """Have every running job stop at its next step."""
         with self._lock:
             for job in self._jobs.values():
-                job.cancel()
+                _stop(job)
 
     def latest(self) -> list[Job]:
         """Those that run, and the last of each task that has ended; the oldest first."""
@@ -82,26 +84,39 @@ class Jobs:
         """Cancel and drop the jobs that name a device."""
         with self._lock:
             for job in [job for job in self._jobs.values() if job.about.get("device") == device]:
-                self._jobs.pop(job.id).cancel()
+                _stop(self._jobs.pop(job.id))
 
     def get(self, job_id: str) -> Job | None:
         """A job, unless it ended long ago."""
         return self._jobs.get(job_id)
 
+    def _run(self, job: Job, work: Callable[[Progress], BaseModel]) -> None:
+        result = error = None
+        try:
+            result = work(partial(self._report, job))
+        except _CancelledError:
+            pass
+        except RadiofixError as refusal:
+            error = str(refusal)
+        except Exception:
+            log.exception("%s failed", job.subject)
+            error = "it failed unexpectedly; the server's log says why"
+        with self._lock:
+            if job.stage == STOPPING:
+                job.state = "cancelled"
+            else:
+                job.result, job.error = result, error
+                job.state = "done" if error is None else "failed"
 
-def _run(job: Job, work: Callable[[Progress], BaseModel]) -> None:
-    def progress(stage: str, done: float) -> None:
-        if job.state == "cancelled":
-            raise _CancelledError
-        job.stage, job.share = stage, done
+    def _report(self, job: Job, stage: str, done: float) -> None:
+        with self._lock:
+            if job.stage == STOPPING:
+                raise _CancelledError
+            job.stage, job.share = stage, done
 
-    try:
-        job.result = work(progress)
-        job.state = "done"
-    except _CancelledError:
-        pass
-    except RadiofixError as error:
-        job.error, job.state = str(error), "failed"
-    except Exception:
-        log.exception("%s failed", job.subject)
-        job.error, job.state = "it failed unexpectedly; the server's log says why", "failed"
+
+def _stop(job: Job) -> bool:
+    """Have its next report of progress raise. False if it is too late. The lock must be held."""
+    if job.state == "running" and job.stage != SAVING:
+        job.stage = STOPPING
+    return job.stage == STOPPING

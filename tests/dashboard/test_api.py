@@ -98,7 +98,8 @@ def test_a_visit_can_be_cancelled_or_removed(served, carry):
     api.delete(f"jobs/{started.json()['id']}")
     assert finish(api, started)["state"] == "cancelled"
 
-    finish(api, api.post("survey/visits", json=stop | {"scans": 3}))
+    done = finish(api, api.post("survey/visits", json=stop | {"scans": 3}))
+    assert api.delete(f"jobs/{done['id']}").status_code == 409
     (visit,) = api.get("survey/visits").json()
     assert (visit["scans"], visit["x"], visit["y"]) == (3, 1, 2)
     api.delete("survey/visits", params={"visit": visit["id"], "device": "phone"})

@@ -30,6 +30,9 @@ async def get_job(job: Annotated[Job, Depends(_job)]) -> Job:
 
 
 @router.delete("/{job_id}", status_code=204)
-async def cancel_job(job: Annotated[Job, Depends(_job)]) -> None:
-    """Stop a job at its next step, keeping nothing of it."""
-    job.cancel()
+async def cancel_job(job: Annotated[Job, Depends(_job)], dashboard: DashboardDep) -> None:
+    """Stop a job at its next step, keeping nothing of it. 409 means that it is too late."""
+    if job.about.get("renaming"):
+        raise HTTPException(409, "this fit gives the model its new names, and cannot be cancelled")
+    if not dashboard.jobs.cancel(job):
+        raise HTTPException(409, f"it is too late to cancel {job.subject}")

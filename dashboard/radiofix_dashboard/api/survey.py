@@ -144,13 +144,13 @@ def find_weak_spots(dashboard: DashboardDep, kind: Kind = "scan") -> Job:
         from radiofix_estimator.surveys import from_frames
         from radiofix_site.modelling.layout import stored_layout
 
-        progress("Testing on held-out scans", 0.0)
         stored, model = dashboard.store.surveys.scans(kind), dashboard.models.get(kind)
         if not stored or not model:
             raise RadiofixError("finding weak spots takes a stored survey and an active model")
         survey = from_frames(stored)
         layout = stored_layout(dashboard.store, survey, model, lambda _: None)  # a fit says why
-        return Areas(areas=[area._asdict() for area in weak_spots(survey, model, layout)])
+        found = weak_spots(survey, model, layout, progress)
+        return Areas(areas=[area._asdict() for area in found])
 
     about = {"kind": kind, "model": dashboard.store.models.active(kind)}
     return dashboard.jobs.start("weak-spots", "a search for weak spots", work, **about)

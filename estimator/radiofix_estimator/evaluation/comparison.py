@@ -31,6 +31,8 @@ ERROR_MARGIN = 0.05  # a relative rise in mean error below this is noise
 HIT_MARGIN = 0.02  # and so is a fall in a hit rate below this
 LOST_FRACTION = 0.1  # of the earlier survey's positions; removing one mistaken visit loses fewer
 
+_STAGE = "Comparing on held-out scans"
+
 Figures = dict[str, float]
 
 
@@ -79,16 +81,18 @@ def compare(
     settings = (active if unchanged else model).summary["settings"]
     befores, afters, rivals = [], [], []
     for number in range(FOLDS):
-        progress("Comparing on held-out scans", number / FOLDS)
+        progress(_STAGE, number / FOLDS)
         learnt, tested = fold != number, (fold == number) & (stands_in | ~known)
         if tested.any() and survey.counts[learnt & known if stands_in else learnt].any():
             old = active
             if stands_in:
                 old = refit_with_settings(active, old_layout, survey.take(learnt & known), 0)
             befores.append(_score(old, survey, tested))
+            progress(_STAGE, (number + 1 / 3) / FOLDS)
             new = refit_with_settings(model, layout, survey.take(learnt), 0)
             afters.append(_score(new, survey, tested))
             if added.any() and (tested & ~added).any() and survey.counts[learnt & ~added].any():
+                progress(_STAGE, (number + 2 / 3) / FOLDS)
                 new = refit_with_settings(model, layout, survey.take(learnt & ~added), 0, settings)
                 rivals.append(_score(new, survey, tested & ~added))
     # Nothing is lost if the same scans were only relabelled, or the survey is of another building.

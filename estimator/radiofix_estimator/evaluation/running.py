@@ -55,12 +55,15 @@ def evaluate(
     return Evaluation(plan, mode, trials, progress)
 
 
-def weak_spots(survey: Scans, model: Model, layout: Layout = NO_LAYOUT) -> list[AreaStats]:
+def weak_spots(
+    survey: Scans, model: Model, layout: Layout = NO_LAYOUT, progress: Progress = no_progress
+) -> list[AreaStats]:
     """A survey's areas, the neediest first. It is quick, as the model's settings are not tuned."""
-    scored = [
-        score_model(refit_with_settings(model, layout, survey.take(learn), 0), survey.take(test))
-        for learn, test in hold_out(survey)
-    ]
+    splits, scored = list(hold_out(survey)), []
+    for done, (learn, test) in enumerate(splits):
+        progress("Testing on held-out scans", done / len(splits))
+        refitted = refit_with_settings(model, layout, survey.take(learn), 0)
+        scored.append(score_model(refitted, survey.take(test)))
     return areas(survey, pd.concat(scored, ignore_index=True) if scored else None)
 
 

@@ -49,7 +49,8 @@ def fit(
     if held_out:
         radius = held_out.radius(method_type, Calibration())
         expected = held_out.expected(radius)
-        tracking = learn_from_walks(held_out.scans, held_out.located(held_out.as_recorded, radius))
+        located = held_out.located(held_out.as_recorded, radius)
+        tracking = learn_from_walks(held_out.scans, located, progress)
 
     places, _ = (Places.of(survey) if len(survey) else layout.places).distinct()
     return Model(

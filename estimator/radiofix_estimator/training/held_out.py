@@ -47,6 +47,7 @@ class HeldOut:
         for done, (learn, test) in enumerate(splits):
             progress("Checking on held-out scans", done / len(splits))
             fitted = method.fit_in(layout, survey.take(learn), settings, seed)
+            progress("Checking on held-out scans", (done + 0.5) / len(splits))
             parts.append([batched_posterior(fitted, each.take(test)) for each in versions])
         tested = np.concatenate([test for _, test in splits])
         order, codes = tested.argsort(), Places.join([Places.of(survey), layout.places])

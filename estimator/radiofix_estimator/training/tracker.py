@@ -1,5 +1,7 @@
 """Tunes the default tracker on a survey's own walks, as located in cross-validation."""
 
+from itertools import count
+
 import numpy as np
 from scipy.optimize import Bounds, minimize
 
@@ -12,6 +14,7 @@ from radiofix_estimator.tracking.parameters import Parameters, default_parameter
 from radiofix_estimator.tracking.segments import filter_segments
 from radiofix_estimator.tracking.trackers.base import Measurement
 from radiofix_estimator.tracking.trackers.imm import ImmTracker
+from radiofix_schemas.progress import Progress
 
 _RANGES = {  # by stored key
     "rest": (0.1, 0.8),  # no lower: surveyors always walk, but the devices tracked later will rest
@@ -29,7 +32,7 @@ _MAX_SPEED = 3.0  # metres a second; a longer step is a new walk
 _MIN_SCANS, _MAX_SCANS = 100, 6_000  # fewer are too few to learn from; more only cost time
 
 
-def learn_from_walks(scans: Scans, located: Located) -> dict[str, float]:
+def learn_from_walks(scans: Scans, located: Located, progress: Progress) -> dict[str, float]:
     """A model's `tracking`: the defaults, with some tuned if the survey has enough walks."""
     defaults = default_parameters()
     if np.isnan(scans.time).all():
@@ -50,7 +53,10 @@ def learn_from_walks(scans: Scans, located: Located) -> dict[str, float]:
         values = (low + scaled * (high - low)).round(3).tolist()
         return defaults | dict(zip(_RANGES, values, strict=True))
 
+    trials = count()
+
     def loss(scaled: Floats) -> float:
+        progress("Tuning the tracker", next(trials) / _TRIALS)
         tracker = ImmTracker(Parameters.read(stored(scaled)))
         error = np.abs(filter_segments(tracker, measured, first, _WARMUP).point - truth)
         return float(error.mean() * (1 + _PENALTY * np.square(scaled - scaled_defaults).sum()))

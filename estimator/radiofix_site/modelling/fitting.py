@@ -16,7 +16,7 @@ from radiofix_estimator.surveys.frames import StoredScan, are_among, from_frames
 from radiofix_estimator.training.fitting import fit
 from radiofix_estimator.training.receiver_rooms import is_of_rooms, without_receiver_rooms
 from radiofix_schemas.frames import Kind
-from radiofix_schemas.progress import Progress, no_progress
+from radiofix_schemas.progress import SAVING, Progress, no_progress
 from radiofix_site.modelling.forgotten import forgotten_devices, without_names
 from radiofix_site.modelling.layout import stored_layout
 from radiofix_site.modelling.models import ActiveModels
@@ -125,7 +125,7 @@ def _fit(
             fewer = "it has fewer places than the active model has rooms by their receivers"
             comparison = replace(comparison, objections=(*comparison.objections, fewer))
         model = with_site_rooms(store, model, serving) or model
-    progress("Saving", 1.0)
+    progress(SAVING, 1.0)
     live = force or not comparison.objections
     store.models.push(model, activate=live)
     return Fitted(model, comparison, live, notes)

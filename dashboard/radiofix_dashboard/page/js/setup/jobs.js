@@ -57,6 +57,7 @@ export function progress({ id, task, about, subject, stage, share }, named = fal
     h(".meter.grow", h("b", named && `${sentence(subject)}: `, `${stage}…`), bar(share)),
     // Until a renaming's fit ends, the model has the old name.
     !about.renaming &&
+      stage !== "Stopping" &&
       button("Cancel", task === "walk" && about.path.length > 1 ? discard : cancel),
   );
 }
