@@ -38,7 +38,8 @@ from radiofix_dashboard.sessions import TooManyAttemptsError
 from radiofix_schemas.errors import RadiofixError
 from radiofix_site.devices.enrolment import NotEnrolledError
 from radiofix_site.plans.plan_pictures import SeveralPagesError
-from radiofix_store import StoreError
+from radiofix_store import HistoryError, StoreError
+from radiofix_store.backends.base import UnreachableError
 from radiofix_store.tables.devices import EnrolmentConflictError
 
 MAX_BODY_BYTES = 64 * 1024  # except on the routes that take uploads
@@ -95,7 +96,9 @@ def _explain(_request: Request, error: Exception) -> JSONResponse:
             status, detail = 409, str(error)
         case TooManyAttemptsError():
             status, detail = 429, str(error)
-        case BrokerError() | StoreError(__cause__=Exception()):
+        case (
+            BrokerError() | HistoryError() | UnreachableError() | StoreError(__cause__=Exception())
+        ):
             status, detail = 503, str(error)
         case _:
             status, detail = 400, str(error)

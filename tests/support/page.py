@@ -42,7 +42,15 @@ FIND = """([layer, what]) => {
 
 
 @contextlib.contextmanager
-def opened(browser, url, *, offline_at_times=False, refused_at_times=False, **options):
+def opened(
+    browser,
+    url,
+    *,
+    offline_at_times=False,
+    refused_at_times=False,
+    unavailable_at_times=False,
+    **options,
+):
     errors = []
     with browser.new_context(ignore_https_errors=True, **options) as context:
         page = context.new_page()
@@ -58,6 +66,7 @@ def opened(browser, url, *, offline_at_times=False, refused_at_times=False, **op
             yield page
         finally:
             excused = ["net::ERR_"] * offline_at_times + ["status of 4"] * refused_at_times
+            excused += ["status of 503"] * unavailable_at_times
             left = [e for e in errors if not any(excuse in e for excuse in excused)]
             assert not left, left
 

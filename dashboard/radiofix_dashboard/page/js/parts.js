@@ -226,3 +226,8 @@ export const pending = ({ error, reload }) =>
   error
     ? empty("alert", "It could not be loaded", `${sentence(error)}.`, button("Try again", reload))
     : empty("clock", "Loading…");
+
+/** A warning over data whose refresh has failed. @param {Loaded<unknown>} loaded */
+export const outdated = ({ data, error }) =>
+  Boolean(data && error) &&
+  h("p.note.warn", { role: "alert" }, `This could not be refreshed: ${error}.`);

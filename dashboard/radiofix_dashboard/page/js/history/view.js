@@ -8,7 +8,7 @@ import { FloorMap } from "../map/map.js";
 import { drawMarkers, markerAt } from "../map/markers.js";
 import { spots } from "../map/schematic.js";
 import { viewport } from "../map/viewport.js";
-import { pending } from "../parts.js";
+import { outdated, pending } from "../parts.js";
 import { navigate, route } from "../route.js";
 import { currentFloor, floorOf, showFloor } from "../site.js";
 import { live } from "../stream.js";
@@ -94,6 +94,7 @@ export function HistoryView() {
       h(
         ".scroll",
         chooser(period, playback, refresh),
+        outdated(loaded),
         playback?.kept_since != null &&
           since < playback.kept_since &&
           playback.kept_since < until &&

@@ -13,6 +13,7 @@ import {
   iconButton,
   labelled,
   link,
+  outdated,
   pending,
   searchBox,
   select,
@@ -74,6 +75,7 @@ export function Usage() {
       h(
         ".padded.stack",
         controls,
+        outdated(loaded),
         week
           ? [heatTable(week, chosen ? [chosen] : listed, figure), ...footnotes(week, group)]
           : pending(loaded),
