@@ -71,7 +71,7 @@ def main() -> None:
         store.site_settings.change({"away-seconds": 3_600})
         set_webhook(store, Endpoint(name="hook", url=server.url))
         workers = [start(WorkerProcess(broker, url)) for _ in range(WORKERS)]
-        wait_until(lambda: store.alerts.memory()[1].rules)
+        wait_until(store.alerts.followed)
 
         def kill() -> None:
             random.choice([worker for worker in workers if worker.running]).kill()
@@ -95,8 +95,8 @@ def main() -> None:
                 pump.join()
 
         def waiting() -> int:
-            queues = store.alerts.feed, store.alerts.outbox
-            return sum(one.count() for one in queues) + webhook_reports(store)[0].waiting
+            unsent = store.log.lag("alerts") + store.alerts.outbox.count()
+            return unsent + webhook_reports(store)[0].waiting
 
         wait_until(lambda: not waiting(), "the queues to empty", 180)
         print(f"{moves.total()} moves, and {len(workers) - WORKERS} workers killed")

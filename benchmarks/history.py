@@ -83,7 +83,7 @@ def record_days() -> list[Day]:
             if second == DAY - INTERVAL:
                 update.state.trail.flush("someone", last)
             day.entries[second // DRAIN_SECONDS] += [
-                one for one in (write.journal, last and last.pack()) if one
+                one for one in (write.entry, last and last.pack()) if one
             ]
     print(f"simulated: {moving * INTERVAL / DAY / RECORDED:.1%} of devices move at any time")
     return days
@@ -115,7 +115,7 @@ def store_week(store: Store, days: list[Day], devices: int) -> None:
         for n in range(devices):
             own = records[(n + day) % RECORDED]
             entry, points = relived(own, f"badge-{n}", day * DAY), points + len(own.points)
-            writes.append(Write(f"badge-{n}", b"", b"", 0, journal=entry, rev=drain))
+            writes.append(Write(f"badge-{n}", b"", b"", 0, entry=entry))
         table.commit(writes, 0)
         history.drain()
         if slot == 0:

@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 from radiofix_site.alerts.webhooks import webhook_reports
 from radiofix_store import HistoryError, Store
+from radiofix_store.backends.base import HISTORY
 from radiofix_store.history.records import HOUR
 from radiofix_store.tables.settings import FORMER_HISTORY
 
 _MOST_NAMES = 5
+_RECENT_SECONDS = 900.0  # for which a failure of a service is told
 
 
 class Concern(NamedTuple):
@@ -21,10 +23,18 @@ class Concern(NamedTuple):
 
 
 def concerns(store: Store) -> Iterator[Concern]:
-    """About history, webhooks, and agents that share a name."""
+    """About history, the workers' services, webhooks, and agents that share a name."""
     yield from _of_history(store)
+    for text, when in store.health.failures().values():
+        if abs(ago := time.time() - when) < _RECENT_SECONDS:
+            yield Concern(fault=True, text=f"{max(1, round(ago / 60))} min ago, {text}")
     for one in webhook_reports(store):
-        if one.failing:
+        if one.disabled:
+            text = (
+                f"the webhook {one.name} answered 410 Gone, and is disabled until it is saved again"
+            )
+            yield Concern(fault=True, text=text)
+        elif one.failing:
             text = f"the webhook {one.name} fails, with {one.waiting:,} waiting: {one.error}"
             yield Concern(fault=True, text=text)
     if left := left_database(store):
@@ -52,7 +62,7 @@ def _of_history(store: Store) -> Iterator[Concern]:
     try:
         notes = store.history.archive().notes()
     except HistoryError as error:
-        waiting = store.history.journal.count()
+        waiting = store.log.lag(HISTORY)
         yield Concern(
             fault=True,
             text=f"{error}. Until it is back, new history waits in the store ({waiting:,} entries)",

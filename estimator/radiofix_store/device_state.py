@@ -115,6 +115,9 @@ class DeviceState(Struct):
     window: ReceiverWindow = field(default_factory=ReceiverWindow)
     trail: Trail = field(default_factory=Trail)
     backlog: Backlog | None = None
+    # Crossings into or out of zones that a backlog has shown, and that wait for their other half:
+    # the floor, the zone, "entered", "left" or "told", the Unix time, and when it had entered.
+    crossings: Sequence[tuple[str | None, str, str, float, float]] = ()
 
     def last_location(self) -> Location | None:
         """The last answer, unless the device has had none yet."""

@@ -15,7 +15,7 @@ from radiofix_store.backends.base import STAMP_BYTES
 from radiofix_store.device_state import DeviceState
 from radiofix_store.packing import pack
 
-STORE_VERSION, DEVICE_STATE_VERSION, BACKUP_VERSION = 2, 3, 3
+STORE_VERSION, DEVICE_STATE_VERSION, BACKUP_VERSION = 3, 4, 3
 
 
 class _Versioned(msgspec.Struct):

@@ -5,15 +5,14 @@ from importlib import import_module
 from typing import Self
 
 from radiofix_schemas.names import check_name
-from radiofix_schemas.versions import upgrade
-from radiofix_store import migrations
 from radiofix_store.backends.base import REVISIONS, Database, StoreError
-from radiofix_store.formats import STORE_VERSION
 from radiofix_store.history.history import History
+from radiofix_store.migrations.store import upgrade_store
 from radiofix_store.tables.alerts import Alerts, Rules
 from radiofix_store.tables.devices import DeviceFacts, Enrolment, Priors
 from radiofix_store.tables.documents import SETTINGS, TOKENS, USERS, Documents
 from radiofix_store.tables.health import Health
+from radiofix_store.tables.log import DeviceLog
 from radiofix_store.tables.models import KINDS, Models
 from radiofix_store.tables.receiver_rooms import ReceiverRooms
 from radiofix_store.tables.relearning import Relearning
@@ -24,7 +23,6 @@ from radiofix_store.tables.surveys import Surveys
 from radiofix_store.tables.tracks import Tracks
 from radiofix_store.tables.webhooks import Webhooks
 
-_VERSION_CELL = ("format", "version")
 _SHARE_CELL = ("workers", "share")
 
 # By URL scheme. Imported when used, so that SQLite does not wait for redis-py.
@@ -55,18 +53,19 @@ class Store:
         self.users = Documents(self.kv, USERS)
         self.settings = Documents(self.kv, SETTINGS)
         self.rules = Rules(self.kv)
-        self.alerts = Alerts(self.kv, tables.feed)
-        self.webhooks = Webhooks(self.kv)
+        self.alerts = Alerts(tables)
+        self.webhooks = Webhooks(tables)
         self.tokens = Documents(self.kv, TOKENS)
         self.health = Health(self.kv)
         self.relearning = {kind: Relearning(self.kv, kind) for kind in KINDS}
+        self.log = DeviceLog(tables)
         self.tracks = Tracks(tables.states)
         self.site_settings = Settings(self.kv)
         self.service_time = ServiceTime(self.kv)
         self.history = History(
             site, tables, self.tracks, lambda: database.archive(site), self.site_settings
         )
-        self._upgrade()
+        upgrade_store(database, site, tables)
 
     def revisions(self) -> dict[str, bytes]:
         """By table, a value that changes whenever the table does. It is cheap to poll."""
@@ -93,13 +92,6 @@ class Store:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _upgrade(self) -> None:
-        stored = int(self.kv.get(*_VERSION_CELL) or 0)  # 0 for a new site
-        name = f"the store at {self.database.name}"
-        upgrade(self.kv, stored or STORE_VERSION, STORE_VERSION, migrations.STORE, name)
-        if stored != STORE_VERSION:
-            self.kv.write({_VERSION_CELL: b"%d" % STORE_VERSION}, durable=False)
 
 
 def open_database(url: str) -> Database:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from radiofix_store.tables.service_time import BEAT_SECONDS, OUTAGE_SECONDS, Beat, ServiceTime
 
 GRACE_SECONDS = 5.0  # after this worker's own outage, for devices to be heard
+LONGEST_BLACKOUT_SECONDS = 900.0
 _JITTER_SECONDS = 0.05  # a smaller difference between two clocks is only the time between readings
 
 
@@ -15,6 +16,23 @@ class Clocks(NamedTuple):
 
     wall: Callable[[], float] = time.time
     monotonic: Callable[[], float] = time.monotonic
+
+
+class Scanning(NamedTuple):
+    """The last scan from any device that scans, and their last blackout: all silent together."""
+
+    last: float = 0.0
+    blackout: float = 0.0  # when it ended; any time after `last` while it goes on
+
+    def blackout_end(self, now: float) -> float:
+        """One that goes on is believed only for so long, since they may all have left."""
+        going_on = self.blackout > self.last and now > self.last
+        return min(now, self.last + LONGEST_BLACKOUT_SECONDS) if going_on else self.blackout
+
+    def merged(self, other: "Scanning") -> "Scanning":
+        """A later scan ends a blackout."""
+        last = max(self.last, other.last)
+        return Scanning(last, max(self.blackout_end(last), other.blackout_end(last)))
 
 
 class SiteClock:
@@ -27,6 +45,7 @@ class SiteClock:
         self._base, self._wall_offset = now - clocks.monotonic(), wall - now
         self.resumed = 0.0
         """When the last time ended in which no worker could serve the site."""
+        self.scanning = Scanning(*beat[3:]) if beat else Scanning()
         self._failed_at, self._beat_at = now, -float("inf")
         # After a step back while it was stopped, nothing says for how long that was.
         self._interrupted, self._lost = True, beat is not None and wall < beat.wall - BEAT_SECONDS
@@ -62,6 +81,11 @@ class SiteClock:
         """True just after an outage of this worker, while a device's silence means nothing."""
         return self.now() < self._failed_at + GRACE_SECONDS
 
+    @property
+    def was_unserved(self) -> bool:
+        """Whether no other worker served the site during this one's last outage."""
+        return self.resumed >= self._failed_at
+
     def beat(self) -> None:
         """Tell the others that the site is being served, if that is due, and learn from them."""
         self.wall_offset()
@@ -75,6 +99,8 @@ class SiteClock:
         if self._lost or (self._interrupted and unserved):
             resumed = max(resumed, self._failed_at)
         self.resumed = resumed
-        if self._shared.replace(known, Beat(now, self.wall(), resumed)) or not self._lost:
+        self.scanning = self.scanning.merged(Scanning(*known[3:]) if known else Scanning())
+        beat = Beat(now, self.wall(), resumed, *self.scanning)
+        if self._shared.replace(known, beat) or not self._lost:
             self._interrupted = self._lost = False
             self._beat_at = now + BEAT_SECONDS

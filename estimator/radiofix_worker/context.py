@@ -5,6 +5,8 @@ from typing import NamedTuple
 from radiofix_broker.mqtt import Connection
 from radiofix_store import Store
 from radiofix_worker.clock import SiteClock
+from radiofix_worker.ingest.surveys import SurveyWriter
+from radiofix_worker.observability.circuit_breaker import CircuitBreaker
 from radiofix_worker.observability.metrics import Metrics
 
 
@@ -13,6 +15,9 @@ class SiteContext(NamedTuple):
 
     name: str
     store: Store
+    store_url: str
     clock: SiteClock
     connection: Connection
     metrics: Metrics
+    breaker: CircuitBreaker
+    surveys: SurveyWriter

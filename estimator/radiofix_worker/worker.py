@@ -20,7 +20,6 @@ from radiofix_broker.background import repeating
 from radiofix_broker.mqtt import Broker, BrokerError, Connection, RefusedError
 from radiofix_store import Store, StoreError, open_database
 from radiofix_store.backends.base import UnreachableError
-from radiofix_store.tables.models import KINDS
 from radiofix_store.tables.service_time import OUTAGE_SECONDS
 from radiofix_worker.clock import Clocks, SiteClock
 from radiofix_worker.context import SiteContext
@@ -34,10 +33,9 @@ from radiofix_worker.observability.circuit_breaker import CircuitBreaker
 from radiofix_worker.observability.metrics import Metrics
 from radiofix_worker.pipeline.pipeline import Pipeline
 from radiofix_worker.pipeline.sweeper import Sweeper
-from radiofix_worker.services.alerter import Alerter
-from radiofix_worker.services.history import HistorySink
+from radiofix_worker.services import SERVICES
 from radiofix_worker.services.housekeeping import Housekeeper
-from radiofix_worker.services.relearner import Relearner
+from radiofix_worker.services.runner import TICK_SECONDS, Runner
 
 log = logging.getLogger(__name__)
 
@@ -48,9 +46,7 @@ IDLE_SECONDS = 0.1
 # Backpressure: a batch waits up to this long for earlier answers to be sent. A full batch waits
 # only until this many are left.
 SENDING_SECONDS, SENDING_BACKLOG = 0.25, 2_000
-HOUSEKEEPING_SECONDS = 0.5
-RELEARNING_SECONDS = 1.0
-ALERTING_SECONDS = 0.5
+OPENING_SECONDS = 1.0  # between tries to open the store
 KEEPALIVE_SECONDS = 4  # a dead link is noticed within twice this
 RETRY_SECONDS = 0.2  # so that it is back on a restarted broker before devices are
 STUCK_SECONDS = 60.0
@@ -59,10 +55,7 @@ STUCK_SECONDS = 60.0
 class _Site(NamedTuple):
     pipeline: Pipeline
     sweeper: Sweeper
-    housekeeper: Housekeeper
-    history: HistorySink
-    relearners: list[Relearner]
-    alerter: Alerter
+    runner: Runner
 
 
 class Worker:
@@ -99,7 +92,7 @@ class Worker:
         self._sites: dict[str, _Site] = {}
         self._receivers = {site: Receivers() for site in sites}
         self._queue = FairQueue(self._max_age, self.metrics.drop)
-        self._surveys = SurveyWriter(self._connection, self.metrics)
+        self._surveys = SurveyWriter(self._connection, self.metrics, sites)
         self._router: Router = Router(
             self._receivers, self._queue, self._surveys, self.metrics, self._clocks
         )
@@ -110,7 +103,7 @@ class Worker:
         self.metrics.connected.labels("broker").set_function(lambda: self._connection.connected)
         self.metrics.connected.labels("store").set_function(lambda: not self._breaker.problem)
         self.metrics.connected.labels("history").set_function(
-            lambda: not any(site.history.problem for site in self._sites.values())
+            lambda: not any(site.runner.problem("history") for site in self._sites.values())
         )
 
     @property
@@ -123,8 +116,10 @@ class Worker:
 
     @property
     def stuck(self) -> str | None:
-        """Liveness: None unless the main loop has been blocked for STUCK_SECONDS."""
-        return "the loop is stuck" if time.monotonic() > self._looped_at + STUCK_SECONDS else None
+        """Liveness: None unless only a restart of the process can help."""
+        if time.monotonic() > self._looped_at + STUCK_SECONDS:
+            return "the loop is stuck"
+        return "services are stuck" if any(s.runner.stuck for s in self._sites.values()) else None
 
     def run(self, stop: threading.Event, on_loaded: Callable[[], object] = lambda: None) -> None:
         """Serve until `stop` is set, then answer what has been received and leave.
@@ -135,29 +130,13 @@ class Worker:
             held.enter_context(threadpool_limits(1))  # batches are small, and idle threads spin
             held.callback(self._leave)
             while not self._open_store(held):
-                if stop.wait(2 * HOUSEKEEPING_SECONDS):
+                if stop.wait(OPENING_SECONDS):
                     return
             on_loaded()
             self._connect()
             for site in self._sites.values():
-                held.enter_context(site.history)
-                held.callback(site.housekeeper.stop_sinks)
-                site.housekeeper.follow_sinks()
-                held.callback(site.alerter.stop)
-                for relearner in site.relearners:
-                    held.callback(relearner.stop)
-            relearners = [
-                (n, one.run) for n, site in self._sites.items() for one in site.relearners
-            ]
-            alerters = [(name, site.alerter.run) for name, site in self._sites.items()]
-            held.enter_context(
-                repeating(partial(self._run_jobs, "relearning", relearners), RELEARNING_SECONDS)
-            )
-            held.enter_context(
-                repeating(partial(self._run_jobs, "alerting", alerters), ALERTING_SECONDS)
-            )
-            held.enter_context(repeating(self._housekeeping, HOUSEKEEPING_SECONDS))
-            held.enter_context(repeating(self._write_surveys, 0))  # it blocks until there are some
+                held.callback(site.runner.stop)
+            held.enter_context(repeating(self._run_services, TICK_SECONDS))
             while not stop.is_set():
                 self._loop_once()
             self._drain()
@@ -171,7 +150,7 @@ class Worker:
                     store = Store(database, name)
                     opened.callback(store.history.close)
                     self._sites[name] = self._open_site(store)
-                    self._sites[name].housekeeper.run()
+                    Housekeeper(self._sites[name].pipeline).run()
                 for risk in database.risks():
                     log.warning("%s", risk)
                 held.push(opened.pop_all())
@@ -184,12 +163,10 @@ class Worker:
     def _open_site(self, store: Store) -> _Site:
         store.site_settings.change(self._settings)
         name, clock = store.site_name, SiteClock(store.service_time, self._clocks)
-        context = SiteContext(name, store, clock, self._connection, self.metrics)
+        shared = self._connection, self.metrics, self._breaker, self._surveys
+        context = SiteContext(name, store, self._store_url, clock, *shared)
         pipeline = Pipeline(context, self._receivers[name])
-        sweeper, history = Sweeper(pipeline), HistorySink(store, *self._clocks)
-        relearners = [Relearner(pipeline, kind, self._store_url) for kind in KINDS]
-        housekeeper = Housekeeper(pipeline, sweeper, history)
-        return _Site(pipeline, sweeper, housekeeper, history, relearners, Alerter(pipeline))
+        return _Site(pipeline, Sweeper(pipeline), Runner(pipeline, SERVICES))
 
     def _max_age(self, site: str) -> float:
         return self._sites[site].pipeline.snapshots.current.settings.max_age
@@ -217,7 +194,7 @@ class Worker:
             self._with_store(self._become_ready)
         self._answer()
         for site in self._sites.values() if self._connection.connected else ():
-            self._with_store(site.sweeper.sweep)
+            self._with_store(partial(site.sweeper.sweep, review=len(self._queue) < BATCH_SIZE))
             if site.pipeline.backlogs.due and len(self._queue) < BATCH_SIZE:
                 self._with_store(site.pipeline.work_on_backlogs)
         if time.monotonic() >= self._status_at:
@@ -226,7 +203,8 @@ class Worker:
     def _become_ready(self) -> None:
         """First publish what the time without a worker has made of the devices' presence."""
         for site in self._sites.values():
-            site.housekeeper.review_all()
+            if site.pipeline.site.clock.was_unserved:
+                site.pipeline.review.find_outdated(site.pipeline.snapshots.current)
             site.sweeper.sweep()
         log.info("ready: answering scans from %s", self._connection.broker)
         self.listening.set()
@@ -265,7 +243,8 @@ class Worker:
         while self._queue:
             self._answer()
             self._gather()
-        self._write_surveys(0)
+        for site in self._sites.values():
+            self._surveys.write(site.pipeline.site.store, 0)
         self._connection.flush()
         for site in self._sites.values():
             self._with_store(site.sweeper.clear_outbox)
@@ -289,42 +268,14 @@ class Worker:
         for site in self._sites.values():
             site.pipeline.site.clock.note_outage()
 
-    def _housekeeping(self) -> None:
-        for name, site in self._sites.items():
-            try:
-                site.housekeeper.run()
-                site.housekeeper.follow_sinks()
-            except StoreError as error:
-                self._breaker.failed(error)
-                self._note_outage()
-                return
-            except Exception:
-                if self.metrics.may_log(name, "housekeeping"):
-                    log.exception("site %s: cannot follow the store", name)
-        self._breaker.succeeded()
-
-    def _run_jobs(self, what: str, jobs: Sequence[tuple[str, Callable[[], None]]]) -> None:
-        for site, job in jobs:
-            try:
-                job()
-            except StoreError:  # housekeeping tells of it
-                return
-            except Exception:
-                if self.metrics.may_log(site, what):
-                    log.exception("site %s: %s failed", site, what)
-
-    def _write_surveys(self, timeout: float = IDLE_SECONDS) -> None:
-        try:
-            stores = {name: site.pipeline.site.store for name, site in self._sites.items()}
-            self._surveys.write(stores, timeout)
-        except Exception:  # nothing was acknowledged, so the surveyors send it again
-            if self.metrics.may_log("", "surveys"):
-                log.exception("cannot store survey scans")
+    def _run_services(self) -> None:
+        for site in self._sites.values():
+            site.runner.tick()
 
     def _connected(self) -> None:
         self._note_outage()
         for site in self._sites.values():
-            site.housekeeper.reconnected = self.listening.is_set()
+            site.pipeline.review.connections += 1
         self._publish_status()
 
     def _refused(self, cause: str) -> None:

@@ -8,6 +8,7 @@ from radiofix_schemas.groups import AnyKind
 from radiofix_schemas.identities import device_id
 from radiofix_schemas.names import Label, Name
 
+FROM_BACKLOG = "from a backlog"  # the reason of an event that is not published
 STATE_SECONDS = 60.0  # workers republish a present device's state this often
 STATE_VALID_SECONDS = STATE_SECONDS + 15.0  # after which it no longer counts as present
 
@@ -132,6 +133,7 @@ class Alert(_Part):
     zone: str | None = Field(default=None, description="As the rule has it")
     count: int | None = Field(default=None, description="Of a crowd")
     text: str = Field(description="What happened, for a person to read")
+    late: bool = Field(default=False, description="It came to light later, from a backlog")
 
 
 class EnrolledDevice(_Part):

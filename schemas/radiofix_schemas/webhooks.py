@@ -47,7 +47,8 @@ def _url(text: str) -> str:
     return str(url)
 
 
-def _new_secret() -> str:
+def new_secret() -> str:
+    """A key to sign posts with."""
     return SECRET_PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
 
 
@@ -63,4 +64,12 @@ class Webhook(Endpoint, frozen=True):
     """As it is stored."""
 
     v: Literal[1] = 1
-    secret: str = Field(default_factory=_new_secret, repr=False)
+    secret: str = Field(default_factory=new_secret, repr=False)
+    former_secret: str | None = Field(default=None, repr=False)
+    former_until: float = 0.0  # the Unix time until which that signs posts too
+    disabled: bool = False  # it has answered 410 Gone
+
+    def secrets(self, now: float) -> list[str]:
+        """Those that sign a post."""
+        former = self.former_secret if now < self.former_until else None
+        return [self.secret, former] if former else [self.secret]

@@ -28,7 +28,7 @@ def test_an_alert_fires_once_and_clears_under_another_worker(stack):
 
         with RunningWorker(stack) as worker:
             worker.skip(6)  # its grace period
-            wait_until(lambda: store.alerts.memory()[1].rules)
+            wait_until(store.alerts.followed)
             move("Ward")
             move("Hall")
             wait_until(lambda: probe.heard and server.posts)

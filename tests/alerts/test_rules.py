@@ -8,7 +8,7 @@ from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.groups import Description
 from radiofix_schemas.rules import Hours, Rule, RuleFile
 from radiofix_schemas.webhooks import Endpoint
-from radiofix_site.alerts.evaluation import evaluate
+from radiofix_site.alerts.evaluation import Evaluator, Now
 from radiofix_site.alerts.rules import doubts, save_rules
 from radiofix_site.alerts.webhooks import set_webhook
 from radiofix_site.devices.enrolment import enrol, unenrol
@@ -18,6 +18,7 @@ from radiofix_site.modelling.models import ActiveModels
 from radiofix_store import open_store
 from radiofix_store.backup.file import write_backup
 from radiofix_store.backup.restore import restore_backup
+from radiofix_worker.services.alerts import Alerting
 from tests.support.stored import NOON
 from tests.support.timeline import Timeline
 
@@ -27,7 +28,7 @@ class Site(Timeline):
 
     def __init__(self, store):
         super().__init__(store)
-        self.feeds = True
+        self.service = Alerting(self.pipeline)
         describe(store, {"pump": Description("asset", ["pumps"])})
 
     def rule(self, **fields):
@@ -41,17 +42,27 @@ class Site(Timeline):
 
     def told(self):
         """Do a round, and give the text of each new alert, with + or - for fired or cleared."""
-        evaluate(self.store, NOON + self.now, self.wall_step, NOON + self.resumed - 1_000)
-        outbox = self.store.alerts.outbox
-        self.alerts = [json.loads(outbox.get(key).body) for key in outbox.waiting()]
-        outbox.remove(outbox.waiting())
+        self.alerts.clear()
+        self.service.run()
         return [("+" if one["type"] == "fired" else "-") + one["text"] for one in self.alerts]
 
+    def take_over(self):
+        self.service.stop()
+        self.service = Alerting(self.pipeline)
 
-@pytest.fixture
-def site(tmp_path):
+
+class Unsteady(Site):
+    """Another worker does each round."""
+
+    def told(self):
+        self.take_over()
+        return super().told()
+
+
+@pytest.fixture(params=[Site, Unsteady])
+def site(request, tmp_path):
     with open_store(f"sqlite:///{tmp_path}/store.db") as store:
-        yield Site(store)
+        yield request.param(store)
 
 
 def test_leaving_fires_once_and_clears_on_return(site):
@@ -136,8 +147,7 @@ def test_neither_an_outage_nor_a_step_of_the_clock_is_a_devices_silence(site):
     site.rule(when="silent", minutes=60)
     site.wall_step = 86_400
     assert site.told() == []
-    site.now += 7_200
-    site.resumed = site.now + 1_000
+    site.outage(7_200)
     assert site.told() == []
     site.be("Ward", seconds=400)
     assert site.told() == []
@@ -156,19 +166,19 @@ def test_hours_are_local_and_may_run_over_midnight(site):
         assert bool(site.told()) == fires, hour
 
 
-def test_a_crash_before_the_feed_is_emptied_and_a_second_worker_repeat_nothing(site, monkeypatch):
+def test_a_crash_before_the_cursor_moves_and_a_second_worker_repeat_nothing(site, monkeypatch):
     site.rule(when="inside", zone="Plant")
     site.be("Plant")
     site.be("Hall")
-    stale = site.store.alerts.memory()
+    stale = site.store.alerts.last_round()
     with monkeypatch.context() as crash:
-        crash.setattr(type(site.store.alerts.feed), "remove", lambda *_: None)
+        crash.setattr(site.store.log, "advance", lambda *_: None)
         assert len(site.told()) == 2
     with monkeypatch.context() as slow:
-        slow.setattr(site.store.alerts, "memory", lambda: stale)
+        slow.setattr(site.store.alerts, "last_round", lambda: stale)
         assert site.told() == []
     assert site.told() == []
-    assert not site.store.alerts.feed.count()
+    assert not site.store.log.lag("alerts")
 
 
 def test_changing_or_removing_a_rule_clears_its_alerts(site):
@@ -187,7 +197,7 @@ def test_a_forgotten_device_leaves_no_trace_in_alerts_or_queues(site, tmp_path):
     set_webhook(site.store, Endpoint(name="w", url="http://127.0.0.1/", events=True))
     site.be("Plant", "annabel")
     save_rules(site.store, [Rule(name="r", when="inside", zone="Plant")])
-    evaluate(site.store, NOON + 5, 0, 0)
+    Evaluator(site.store).run(Now(NOON + 5))
     site.be("Hall", "annabel")
     assert b"annabel" in b"".join(path.read_bytes() for path in tmp_path.iterdir())
     forget(site.store, "annabel")

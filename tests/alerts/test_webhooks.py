@@ -4,6 +4,7 @@ import json
 import ssl
 import threading
 import time
+from contextlib import nullcontext
 
 import httpx
 import pytest
@@ -19,8 +20,10 @@ from radiofix_site.alerts import webhooks
 from radiofix_site.concerns import concerns
 from radiofix_store import open_store
 from radiofix_store.tables.queues import Post
-from radiofix_worker.services.webhooks import delivery, posting
+from radiofix_worker.services.runner import Runner
+from radiofix_worker.services.webhooks import posting, service
 from tests.support.endpoint import HookServer
+from tests.support.timeline import Timeline
 from tests.support.waiting import wait_until
 
 POST = Post("msg_1", None, b"{}")
@@ -29,17 +32,20 @@ POST = Post("msg_1", None, b"{}")
 @pytest.fixture
 def store(tmp_path, monkeypatch):
     """One whose queues are being worked off, with short pauses."""
-    monkeypatch.setattr(delivery, "LONGEST_RETRY_SECONDS", 0.02)
+    monkeypatch.setattr(service, "LONGEST_RETRY_SECONDS", 0.02)
+    monkeypatch.setattr(service.Sender, "seconds", 0.02)
     with open_store(f"sqlite:///{tmp_path}/store.db") as opened:
-        deliveries = delivery.Deliveries(opened)
-        with repeating(deliveries.run, 0.02):
+        worker = Timeline(opened)
+        runner = Runner(worker.pipeline, [service.Sender])
+        with repeating(lambda: (worker.follow_settings(), runner.tick()), 0.02):
             yield opened
-        deliveries.stop()
+        runner.stop()
 
 
 def raise_alerts(store, *names, events=()):
     common = {"alert": "a", "rule": "r", "type": "fired", "t": time.time(), "text": "é"}
-    store.kv.write(webhooks.queued(store, [Alert(id=name, **common) for name in names], events))
+    posts = webhooks.queued(store, [Alert(id=name, **common) for name in names], events)
+    store.kv.write({}, append=posts)
 
 
 def test_posts_are_signed_and_retried_in_order_under_one_id(store):
@@ -86,6 +92,48 @@ def test_the_test_says_what_went_wrong_and_no_redirect_is_followed(store):
     assert "307" in webhooks.webhook_reports(store)[0].error
 
 
+def test_posts_keep_their_order_when_the_clock_steps_back(store, monkeypatch):
+    with HookServer(lambda _: 503) as server:
+        webhooks.set_webhook(store, Endpoint(name="w", url=server.url))
+        raise_alerts(store, "fired")
+        with monkeypatch.context() as step:
+            step.setattr(time, "time", lambda now=time.time: now() - 3_600)
+            step.setattr(time, "time_ns", lambda now=time.time_ns: now() - 3_600 * 10**9)
+            raise_alerts(store, "cleared")
+        server.answer = lambda _: 200
+        wait_until(lambda: len(server.taken) == 2)
+    assert [post.data["id"] for post in server.taken] == ["fired", "cleared"]
+
+
+def test_a_410_disables_a_webhook_until_it_is_saved_again(store):
+    with HookServer(lambda _: 410) as server:
+        webhooks.set_webhook(store, endpoint := Endpoint(name="w", url=server.url))
+        raise_alerts(store, "1", "2")
+        wait_until(lambda: not webhooks.webhook_reports(store)[0].waiting)
+        raise_alerts(store, "3")
+        (concern,) = concerns(store)
+        assert "410 Gone, and is disabled" in concern.text
+        assert len(server.posts) == 1
+        server.answer = lambda _: 200
+        webhooks.set_webhook(store, endpoint)
+        raise_alerts(store, "4")
+        wait_until(lambda: server.taken)
+    assert [post.data["id"] for post in server.taken] == ["4"]
+    assert not list(concerns(store))
+
+
+@pytest.mark.parametrize("hours", [24, 0])
+def test_the_old_secret_signs_too_during_the_overlap(store, hours):
+    with HookServer() as server:
+        old = webhooks.set_webhook(store, Endpoint(name="w", url=server.url))
+        new = webhooks.rotate_secret(store, "w", hours)
+        webhooks.try_webhook(store, "w")
+    (post,) = server.taken
+    assert standardwebhooks.Webhook(new).verify(post.body, post.headers)
+    with nullcontext() if hours else pytest.raises(standardwebhooks.WebhookVerificationError):
+        standardwebhooks.Webhook(old).verify(post.body, post.headers)
+
+
 def test_a_full_queue_and_an_old_post_are_given_up_with_a_word(store, monkeypatch):
     monkeypatch.setattr(webhooks, "MAX_WAITING", 1)
     with HookServer(lambda _: 503) as server:
@@ -93,7 +141,7 @@ def test_a_full_queue_and_an_old_post_are_given_up_with_a_word(store, monkeypatc
         raise_alerts(store, "1")
         raise_alerts(store, "2")
         assert webhooks.webhook_reports(store)[0].waiting == 1
-        monkeypatch.setattr(delivery, "GIVE_UP_DAYS", 0)
+        monkeypatch.setattr(service, "GIVE_UP_DAYS", 0)
         wait_until(lambda: not webhooks.webhook_reports(store)[0].waiting)
     assert webhooks.webhook_reports(store)[0].error.startswith("gave up after")
 

@@ -51,7 +51,7 @@ def fill(store, url, model, survey):
     with HookServer(lambda _: 503) as server, servers.Mosquitto() as broker:
         set_webhook(store, Endpoint(name="pager", url=server.url, events=True))
         with Client(broker.url, NAME) as client, _worker(url, broker, NOON) as worker:
-            wait_until(lambda: store.alerts.memory()[1].rules)
+            wait_until(store.alerts.followed)
             moves = [(1, "Ward"), (2, "Ward"), (2, "Hall"), (2, "Ward"), (1, "Hall"), (1, "Hall")]
             for number, room in moves:
                 _move(client, worker, f"pump-{number}", room)
@@ -71,7 +71,7 @@ def contents(store):
         "facts": {name: one.model_dump() for name, one in store.device_facts.all().items()},
         "receiver rooms": store.receiver_rooms.all(),
         "rules": [rule.model_dump() for rule in store.rules.all()],
-        "webhooks": [webhook.model_dump() for webhook in store.webhooks.all()],
+        "webhooks": [webhook.model_dump(exclude_unset=True) for webhook in store.webhooks.all()],
         "tokens": store.tokens.all(),
     }
     return json.loads(json.dumps(found)) | history(store)
@@ -92,7 +92,10 @@ def history(store):
 def unfinished(store):
     """What no backup holds: alerts, and the sample for relearning."""
     found = {
-        "alerts": [[part and part.model_dump() for part in one] for one in store.alerts.all()],
+        "alerts": [
+            [part and part.model_dump(exclude_unset=True) for part in one]
+            for one in store.alerts.all()
+        ],
         "sample": store.relearning["scan"].recent.all(),
     }
     return json.loads(json.dumps(found))

@@ -20,7 +20,9 @@ from radiofix_store.history.trail import Gap, Trail
 STAMP = bytes(STAMP_BYTES)
 ZONES = [("1", "Lab", 8.0)]
 WINDOW = ReceiverWindow({"hall": (-50.0, 1, 2.0, 3.0)}, 10.0, 11.0, {"lab": (-60.0, 1.0, 2.0)})
-TRAIL = Trail(1.0, [2.0, 3.0], True, 3.5, ZONES, 4.0, [Gap(5.0, ZONES, 6.0, [])])
+TRAIL = Trail(
+    1.0, [2.0, 3.0], True, 3.5, ZONES, 4.0, [Gap(5.0, ZONES, 6.0, [], True)], True, [("1", "Lab")]
+)
 STATE = DeviceState(
     rev=7,
     track=b"track",
@@ -35,6 +37,7 @@ STATE = DeviceState(
     window=replace(WINDOW, repeats={"lab": (4.0, 2)}, before_pause=["hall"], awaited=["lab"]),
     trail=TRAIL,
     backlog=Backlog(1.0, [2.0], (3.0, 4.0), (5.0, 6.0), 7.0, b"old", ["hall"], TRAIL, WINDOW),
+    crossings=[("1", "Lab", "left", 1.0, 2.0)],
 )
 CONVERTED = DeviceState(
     *(7, b"track", b"location", b"fix"),
@@ -84,18 +87,18 @@ def test_every_attribute_is_stored():
 
 def test_the_keys_change_only_with_the_version():
     stored = document()
-    assert stored["v"] == 3
+    assert stored["v"] == 4
     assert {key: " ".join(part) for key, part in stored.items() if isinstance(part, dict)} == {
         "ordering": "t checksum boot boots boot_at seq late_run received_at",
         "presence": "status fix_at interval floor room zones republish_at tag blind usual"
         " sleep last_silence woke_at",
         "clock": "offset lag_run lag",
-        "trail": "last point follows t zones since gaps",
+        "trail": "last point follows t zones since gaps announced resumed",
         "backlog": "due newest void last interval track receivers trail window",
         "window": "reports closes_at t held repeats before awaited",
     }
     keys = "rev track location last_fix wall_offset v ordering presence clock trail backlog window"
-    assert stored.keys() == set(keys.split())
+    assert stored.keys() == {*keys.split(), "crossings"}
 
 
 def test_a_backlog_and_a_window_are_left_out_where_there_is_none():
@@ -122,7 +125,7 @@ def test_a_key_more_or_less_resets_nothing():
 
 
 @pytest.mark.parametrize(
-    "body", [b"", b"\xc1", *map(msgpack.packb, [5, [], [1, 2], {"v": 99}, {"v": 3, "rev": "7"}])]
+    "body", [b"", b"\xc1", *map(msgpack.packb, [5, [], [1, 2], {"v": 99}, {"v": 4, "rev": "7"}])]
 )
 def test_one_that_is_damaged_or_too_new_starts_afresh(body):
     assert unpack_device_state(STAMP + body) == DeviceState()

@@ -185,9 +185,10 @@ def test_their_backup_restores_whole(release, tmp_path):
 
 @each_with_a_busy_site
 def test_history_in_postgresql_opens_whole(release, postgres, tmp_path):
-    with psycopg.connect(postgres.url) as connection:
+    database = postgres.new_database()
+    with psycopg.connect(database) as connection:
         connection.execute((release / "history.sql").read_text())
     url = f"sqlite:///{shutil.copy(release / 'store.db', tmp_path)}"
     with open_store(url, busy_site.NAME) as store:
-        store.site_settings.change({"history": postgres.url})
+        store.site_settings.change({"history": database})
         assert busy_site.history(store).items() <= expected(release)["sqlite"]["busy"].items()

@@ -36,7 +36,6 @@ def test_it_is_queried_by_device_and_time(store):
     assert [(p.device, p.time - NOON) for p in window] == [("b", 50), ("a", 51), ("b", 100)]
     assert [e.t for e in store.history.events("a", since=NOON + 999)] == [NOON + 86_401]
     assert not list(store.history.points("nobody"))
-    assert not store.history.journal.count()
 
 
 def test_a_rest_is_found_from_any_moment_in_it(store):
@@ -60,10 +59,10 @@ def test_records_that_come_twice_are_there_once(store):
 def test_a_crash_between_commit_and_acknowledgement_doubles_nothing(store, monkeypatch):
     move(store, "cart", NOON)
     with monkeypatch.context() as patch:
-        patch.setattr(type(store.history.journal), "remove", lambda *_: 1 / 0)
+        patch.setattr(type(store.log), "advance", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             store.history.drain()
-    assert store.history.journal.count() == 1
+    assert store.log.lag("history") == 1
     history = store.history
     assert [len(list(rows)) for rows in (history.points(), history.events(), history.stays())] == [
         1

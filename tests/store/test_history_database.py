@@ -6,11 +6,12 @@ from radiofix_site.concerns import concerns
 from radiofix_site.devices.forget import forget
 from radiofix_store import HistoryError, open_store
 from radiofix_store.history import history
-from radiofix_worker.services.history import HistorySink
+from radiofix_worker.services.history import HistoryWriter
 from tests.support.fixtures import Stack
 from tests.support.live import Client, RunningWorker
 from tests.support.postgres import PASSWORD, Postgres
 from tests.support.stored import NOON, move, record, walk
+from tests.support.timeline import Timeline
 from tests.support.waiting import wait_until
 
 
@@ -55,7 +56,7 @@ def test_while_it_is_down_positions_flow_and_nothing_is_lost(mosquitto, redis, m
             client.send("fix", "cart", {"t": n, "room": room})
             client.wait("location", n + 1)
         worker.skip(6)
-        wait_until(lambda: not store.history.journal.count(), "the store's archive to take over")
+        wait_until(lambda: store.log.lag("history") <= 10, "the store's archive to take over")
         (concern,) = concerns(store)
         assert concern.fault
         with pytest.raises(HistoryError, match="Run this again"):
@@ -71,8 +72,10 @@ def test_a_start_with_the_clock_far_ahead_deletes_nothing_at_once(tmp_path):
         move(store, "cart", NOON)
         store.history.drain()
         store.history.trim(NOON + 60)
-        with HistorySink(store, wall=lambda: NOON + 1e8) as sink:
-            wait_until(lambda: sink.size)
+        timeline = Timeline(store)
+        timeline.wall_step = 1e8
+        HistoryWriter(timeline.pipeline).run()
+        assert store.history.archive().notes().expired_at > NOON + 60
         assert all(everything(store))
 
 

@@ -1,7 +1,6 @@
 """ESPresense nodes in virtual time, through the bridge's relay and workers' view of receivers."""
 
 import random
-from functools import partial
 from itertools import cycle
 from types import SimpleNamespace
 
@@ -38,7 +37,7 @@ class Nodes(Timeline):
 
     def restart(self, workers=1):
         self.workers = [Receivers() for _ in range(workers)]
-        self._turns = cycle(self.workers)
+        self._turns, self.receivers = cycle(self.workers), self.workers[0]
 
     def will(self, node, word):
         self._relay.take(Message(f"espresense/rooms/{node}/status", word.encode(), retain=True))
@@ -89,12 +88,3 @@ class Nodes(Timeline):
                     worker.statuses.note(message._replace(retain=False), now)
         for worker in self.workers:
             worker.sync(self.store, now)
-
-    def _offline(self):
-        return self.workers[0].offline(self.names, NOON + self.now)
-
-    def _moment(self):
-        worker = self.workers[0]
-        asked = worker.are_down, worker.silence, worker.deliveries.steady_for
-        answers = {one.__name__: partial(one, now=NOON + self.now) for one in asked}
-        return super()._moment()._replace(**answers)

@@ -1,7 +1,7 @@
 """Things to put in a store."""
 
 import io
-import itertools
+import json
 import math
 from typing import NamedTuple
 
@@ -18,7 +18,6 @@ from radiofix_store.history.records import Records, Span
 from radiofix_store.history.trail import Pace, Trail
 
 NOON = 1_767_268_800.0
-_revs = itertools.count(1)
 _image = io.BytesIO()
 Image.new("L", (4, 4)).save(_image, "PNG")
 PNG = _image.getvalue()
@@ -53,14 +52,29 @@ def move(store, device, time, *, expected=None, outbox=(), deadline=None):
     span = Span(device, time, time, [("1", "=lab")])
     entry = Records([point], [span], [event.model_dump_json().encode()]).pack()
     state = pack_device_state(DeviceState(ordering=Ordering(last_received_at=time)))
-    write = Write(device, expected, state, deadline or time + 10, outbox, entry, next(_revs))
+    write = Write(device, expected, state, deadline or time + 10, outbox, entry)
     return table.commit([write], time)[0]
 
 
 def record(store, records):
-    """Put some records in the journal."""
-    write = Write("recorder", b"", b"", 0, (), records.pack(), next(_revs))
-    assert store.tracks.table.commit([write], 0) == [True]
+    """Put some records in the log, each device's in an entry of its own."""
+    devices = dict.fromkeys(one.device for one in (*records.points, *records.spans))
+    events = [(json.loads(event)["device"], event) for event in records.events]
+    writes = [
+        Write(
+            device,
+            (store.tracks.table.read([device])[0] or b"")[:STAMP_BYTES],
+            store.tracks.table.read([device])[0] or b"",
+            0,
+            entry=Records(
+                [point for point in records.points if point.device == device],
+                [span for span in records.spans if span.device == device],
+                [event for own, event in events if own == device],
+            ).pack(),
+        )
+        for device in devices | dict(events)
+    ]
+    assert all(store.tracks.table.commit(writes, 0))
 
 
 def walk(device, start, seconds, step=2):

@@ -1,39 +1,63 @@
-"""A worker's handling of devices in virtual time, on a real store and with a real model."""
+"""A worker's own batch loop in virtual time, on a real store and with a real model."""
 
 import json
+import math
 import zlib
 from collections import defaultdict
+from dataclasses import replace
+from types import SimpleNamespace
 
 import msgpack
 
 from radiofix_estimator.tracking.locator import Locator
 from radiofix_schemas.frames import FixFrame, ScanFrame
-from radiofix_worker.device.backfill import Backfill
-from radiofix_worker.device.steps import Moment
-from radiofix_worker.device.update import DeviceUpdate
+from radiofix_schemas.messages import State
+from radiofix_worker.clock import GRACE_SECONDS, Clocks, SiteClock
+from radiofix_worker.context import SiteContext
 from radiofix_worker.ingest.decode import Heard, Scanned, SharedFix
-from radiofix_worker.pipeline.locate import locate_and_track
-from radiofix_worker.pipeline.snapshot import SiteSnapshot
+from radiofix_worker.observability.metrics import Metrics
+from radiofix_worker.pipeline.pipeline import Pipeline
+from radiofix_worker.pipeline.sweeper import Sweeper
 from tests.support.live import office_model
 from tests.support.stored import NOON
 
+POLL_SECONDS = 0.1
+
 
 class Timeline:
-    """Times are seconds from NOON. `wait` does whatever falls due on the way."""
+    """Times are seconds from NOON. `wait` does whatever falls due on the way.
+
+    It stands in for the broker, and for what is known of receivers: those in `down` are.
+    """
+
+    backlog, connected = 0, True  # as a Connection
 
     def __init__(self, store, heard=None):
-        self.store, self._table = store, store.tracks.table
-        self.now = self.resumed = self.wall_step = 0.0
-        self.down = set()  # receivers
-        self.events, self.answers, self.states = [], [], defaultdict(list)
-        self.clashes, self.feeds = set(), False
+        self.store, self.now, self.wall_step = store, -2 * GRACE_SECONDS, 0.0
+        self.down = set()
+        self.events, self.answers, self.alerts, self.states = [], [], [], defaultdict(list)
+        self.receivers = SimpleNamespace(
+            are_down=lambda names, now: self.down.issuperset(names),
+            offline=lambda names, now: self.down,
+            silence=lambda name, now: 0.0,
+            deliveries=SimpleNamespace(steady_for=lambda name, now: math.inf),
+        )
+        self.clock = SiteClock(store.service_time, Clocks(lambda: self._t(None), lambda: self.now))
+        name, self._deadlines = store.site_name, {}
+        self._note_deadlines(store.tracks.table)
+        site = SiteContext(name, store, "", self.clock, self, Metrics([name]), None, None)
+        self.pipeline = Pipeline(site, _Forwarding(self))
+        self._sweeper, self.clashes = Sweeper(self.pipeline), self.pipeline.batches.clashes
         models = [heard] if heard else [office_model(kind=kind) for kind in ("scan", "heard")]
-        locators = {model.kind: Locator(model) for model in models}
-        self._snapshot, self._deadlines = SiteSnapshot(locators=locators), {}
+        self._locators = {model.kind: Locator(model) for model in models}
         self.follow_settings()
+        self.clock.beat()
+        self.now = 0.0
 
     def follow_settings(self):
-        self._settings = self.store.site_settings.get(), self.store.site_settings.away_seconds()
+        snapshots = self.pipeline.snapshots
+        snapshots.refresh()
+        snapshots.current = replace(snapshots.current, locators=self._locators)
 
     def scan(self, rssi, made=None, device="cart", **fields):
         frame = ScanFrame(t=self._t(made), rssi=rssi, **fields)
@@ -51,26 +75,36 @@ class Timeline:
     def wait(self, seconds):
         until = self.now + seconds
         while self._deadlines and (due := min(self._deadlines.values()) - NOON) <= until:
-            self.now = max(self.now, due) + 1e-4
-            self.run(min(self._deadlines, key=self._deadlines.get), [])
+            if (step := due + 1e-4 if due >= self.now else self.now + POLL_SECONDS) > until + 1e-3:
+                break
+            self.now = step
+            self._loop()
         self.now = max(self.now, until)
 
+    def outage(self, seconds):
+        """No worker runs for a while."""
+        self.clock.beat()
+        self.now += seconds
+        self.clock.note_outage()
+        self.clock.beat()
+        self.pipeline.review.find_outdated(self.pipeline.snapshots.current)
+        self._loop()
+
     def run(self, device, inputs):
-        update = DeviceUpdate(device, self._table.read([device])[0], inputs, self._moment())
-        locate_and_track([update], self._snapshot, self._offline())
-        self._commit(update.finish(crowded=False, enrolled=False))
-        self.events += [json.loads(event) for event in update.events]
-        self.answers += [json.loads(answer) for _, answer in update.answers]
-        self.clashes |= {device} if update.intake.clashed else set()
-        if update.publishes_state and (state := update.state.state(device, self._t(None))):
-            self.states[device].append(state)
-        while update.has_backlog_due:
-            (stored,), (parked,) = self._table.read([device]), self._table.parked([device], 25)
-            receivers, last = office_model(kind="heard").transmitters, len(parked) < 25
-            fill = Backfill(device, stored, parked[:24], self._moment(), receivers, last=last)
-            locate_and_track([fill], self._snapshot, ())
-            self._commit(fill.finish())
-            update.has_backlog_due = not last
+        self.clock.beat()
+        self.pipeline.run({device: inputs})
+        self._after_batch()
+
+    def publish(self, message, on_done=None):
+        _, _, channel, name = message.topic.split("/")
+        if channel == "state" and message.payload:
+            self.states[name].append(State.model_validate_json(message.payload))
+        kept = {"location": self.answers, "event": self.events, "alert": self.alerts}
+        if channel in kept:
+            kept[channel].append(json.loads(message.payload))
+        if on_done:
+            on_done(None)
+        return True
 
     def story(self):
         """The events since it was last asked."""
@@ -90,15 +124,34 @@ class Timeline:
     def _t(self, made):
         return NOON + (self.now + self.wall_step if made is None else made)
 
-    def _offline(self):
-        return self.down
+    def _note_deadlines(self, table):
+        """So that `wait` can leap from one to the next."""
 
-    def _moment(self):
-        now, resumed = NOON + self.now, NOON + self.resumed
-        return Moment(now, self.wall_step, resumed, False, *self._settings, self.down.issuperset)
+        def commit(writes, now):
+            self._deadlines |= {w.device: w.deadline if w.state else math.inf for w in writes}
+            return table.commit(writes, now)
 
-    def _commit(self, write):
-        assert self._table.commit([write._replace(feed=self.feeds)], NOON + self.now) == [True]
-        self._deadlines[write.device] = write.deadline
-        if not write.state:
-            del self._deadlines[write.device]
+        def erase(device):
+            self._deadlines.pop(device, None)
+            table.erase(device)
+
+        own = {name: getattr(table, name) for name in dir(table) if not name.startswith("_")}
+        self.store.tracks.table = SimpleNamespace(**own | {"commit": commit, "erase": erase})
+
+    def _loop(self):
+        self.clock.beat()
+        self._sweeper.sweep()
+        self._after_batch()
+
+    def _after_batch(self):
+        while self.pipeline.backlogs.due:
+            self.pipeline.work_on_backlogs()
+        assert not self.pipeline.site.metrics.total("dropped", reason="error")
+
+
+class _Forwarding:
+    def __init__(self, timeline):
+        self._timeline = timeline
+
+    def __getattr__(self, name):
+        return getattr(self._timeline.receivers, name)

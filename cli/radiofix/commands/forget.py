@@ -9,7 +9,7 @@ from radiofix_broker.commands import LinkOptions
 from radiofix_broker.mqtt import BrokerError, clear_retained
 from radiofix_schemas.names import check_name
 from radiofix_site.devices.forget import forget as forget_device
-from radiofix_worker.services import retained_topics
+from radiofix_worker.services.retained import retained_topics
 
 
 def forget(

@@ -25,7 +25,7 @@ def add(
     where: SiteOptions,
     events: Annotated[bool, typer.Option("--events", help="Post every event too.")] = False,
 ) -> None:
-    """Add a webhook and print its secret, or change one, which keeps its secret."""
+    """Add a webhook and print its secret, or change and enable one, which keeps its secret."""
     try:
         endpoint = Endpoint(name=name, url=url, events=events)
     except ValidationError as error:
@@ -44,7 +44,8 @@ def list_(where: SiteOptions) -> None:
         reports = webhooks.webhook_reports(store)
     for one in reports:
         what = "alerts and events" if one.events else "alerts"
-        typer.echo(f"{one.name}: {what} to {urlsplit(one.url).hostname}; {one.waiting:,} waiting")
+        state = "disabled until it is added again" if one.disabled else f"{one.waiting:,} waiting"
+        typer.echo(f"{one.name}: {what} to {urlsplit(one.url).hostname}; {state}")
         for time, text in ((one.delivered, "last delivery"), (one.failed, f"error: {one.error}")):
             if time:
                 typer.echo(f"  {datetime.fromtimestamp(time).astimezone():%F %T}  {text}")
@@ -58,6 +59,21 @@ def try_(name: NameArgument, where: SiteOptions) -> None:
     with where.open(create=False) as store:
         webhooks.try_webhook(store, name)
     typer.echo(f"{name} took the test.")
+
+
+@app.command()
+def rotate(
+    name: NameArgument,
+    where: SiteOptions,
+    hours: Annotated[
+        float, typer.Option(min=0, max=720, help="For how long the old secret signs posts too.")
+    ] = webhooks.OVERLAP_HOURS,
+) -> None:
+    """Give a webhook a new secret, and print it."""
+    with where.open(create=False) as store:
+        secret = webhooks.rotate_secret(store, name, hours)
+    typer.echo(f"The new secret, shown only now. The old one signs too, for {hours:g} h:", err=True)
+    typer.echo(secret)
 
 
 @app.command()

@@ -16,7 +16,7 @@ from radiofix_schemas.liveness import RUNNING, condition, deaf_receivers
 from radiofix_schemas.messages import Status
 from radiofix_site.modelling.models import ActiveModels
 from radiofix_store import Store
-from radiofix_worker.services import retained_topics
+from radiofix_worker.services.retained import retained_topics
 
 DEVICE = "radiofix-doctor"
 ANSWER_SECONDS = 12.0  # longer than between a worker's statuses

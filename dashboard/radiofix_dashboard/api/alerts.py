@@ -116,6 +116,12 @@ def save_webhook(endpoint: Endpoint, dashboard: DashboardDep, *, new: bool = Fal
     return Secret(secret=webhooks.set_webhook(dashboard.store, endpoint))
 
 
+@router.post("/webhooks/rotate", dependencies=EDITORS)
+def rotate_secret(name: str, dashboard: DashboardDep) -> Secret:
+    """Give a webhook a new secret. For a day, posts are signed with the old one too."""
+    return Secret(secret=webhooks.rotate_secret(dashboard.store, name))
+
+
 @router.post("/webhooks/test", status_code=204, dependencies=EDITORS)
 def try_webhook(name: str, dashboard: DashboardDep) -> None:
     """Have a worker post a test. If that fails, the answer says why."""

@@ -1,95 +1,225 @@
-"""One round of a site's rules: from the feed of events to alerts and the webhooks' queues.
+"""A site's rules at work: from the log's events and from timers to alerts and webhooks' posts.
 
-Events show every visit, however short or however late they are read. States show what was so
-before a rule was made, and how long it has lasted. A round's results are one compare-and-set.
+Who is in which zone is kept in memory, and follows the events. All devices' states are read only
+at the start, after a change of rules or devices, and now and then in case events were lost.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import groupby
-from operator import attrgetter, itemgetter
+from operator import itemgetter
+from typing import NamedTuple
 
-from radiofix_schemas.messages import Alert, Event
+from radiofix_schemas.messages import FROM_BACKLOG, Event
 from radiofix_schemas.rules import Rule
-from radiofix_site.alerts.watch import Circumstances, Watch
+from radiofix_site.alerts.timers import Timers
+from radiofix_site.alerts.watch import Rulebook, Watch
 from radiofix_site.alerts.webhooks import queued
 from radiofix_site.devices.groups import known_devices
 from radiofix_store import DeviceState, Store
-from radiofix_store.tables.alerts import Memory, RuleMemory
+from radiofix_store.backends.base import ALERTS, Entry
+from radiofix_store.history.records import events_in
+from radiofix_store.tables import alerts, devices, settings
+from radiofix_store.tables.alerts import SILENCE, Changes, Held, Round
 
-EVENTS_AT_ONCE = 20_000
+ENTRIES_AT_ONCE = 10_000
+RELOAD_SECONDS = 1_800.0  # under the hour for which a silent device's state is sure to be kept
+QUIET_SECONDS = 60.0  # the shortest silence that a rule can ask for
+
+Update = list[Event]  # of one device: those of one scan, or the pairs that a backlog has shown
+Occupancy = dict[tuple[str, str | None, str], float]  # by device, floor and zone: since when
 
 
-def evaluate(store: Store, now: float, wall_offset: float, resumed: float) -> None:
-    """Do a round. Times are on the site's clock. It does nothing if another worker got ahead."""
-    before, memory = store.alerts.memory()  # first, so that `Alerts.interrupt` reaches the rest
-    rules = store.rules.all()
-    states = dict(store.tracks.all()) if rules else {}  # before the feed, which then has their past
-    entries = store.alerts.feed.oldest(EVENTS_AT_ONCE)
-    fed, taken = [Event.model_validate_json(entry.packed) for entry in entries], set(memory.taken)
-    events = [event for event in fed if event.id not in taken]
-    memory.taken = [event.id for event in fed]
-    time_zone, membership = store.site_settings.get().zone_info, store.device_facts.membership()
-    circumstances = Circumstances(now, wall_offset, resumed, time_zone, membership)
+class Now(NamedTuple):
+    """Times on the site's clock."""
 
-    alerts = _end_outdated(memory, rules, circumstances)
-    _follow(
-        [Watch(own, circumstances) for own in memory.rules.values()], events, wall_offset, alerts
-    )
-    if len(entries) < EVENTS_AT_ONCE:  # else the states are ahead of the events
-        listed = {device.name for device in known_devices(store)} if rules else set()
-        outdated = {e.device for e in events if e.rev > states.get(e.device, DeviceState()).rev}
-        by_zone = _by_zone(states)
+    time: float
+    wall_offset: float = 0.0  # Unix time minus that
+    resumed: float = 0.0  # when the workers' last outage ended
+    reconnected: float = 0.0  # when the last silence of all devices that scan ended
+
+
+class Evaluator:
+    """Each round is stored by compare-and-set. After any other's round, it starts afresh."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._round: bytes | None = None  # its own last, while its memory is sure to match that
+        self._revisions: dict[str, bytes] = {}
+        self._reload_at = self._minute = 0.0
+
+    def run(self, now: Now) -> bool:
+        """Do a round. Say whether more of the log waits."""
+        store, before, revisions = (
+            self._store,
+            self._store.alerts.last_round(),
+            self._store.revisions(),
+        )
+        changed = {table for table, _ in revisions.items() - self._revisions.items()}
+        afresh = before != self._round or now.time >= self._reload_at
+        afresh |= bool(changed & {alerts.RULES, devices.FACTS, devices.ENROLLED})
+        self._round, self._revisions = None, revisions
+        if afresh:
+            entries, updates = self._load(before, now)
+        else:
+            self._book.now, self._book.wall_offset = now.time, now.wall_offset
+            if settings.TABLE in changed:
+                self._book.time_zone = store.site_settings.get().zone_info
+            entries = store.log.read(ALERTS, ENTRIES_AT_ONCE)
+            self._follow(updates := self._updates(entries))
+        # An event that is yet to be read may end what a timer is about to fire for.
+        behind = not afresh and len(entries) >= ENTRIES_AT_ONCE
+        times = (update[0].t - now.wall_offset for update in updates)
+        self._run_timers(min(times, default=-1.0) if behind else now.time)
+        self._check_silences(self._silence_timers.take(now.time), now)
+        changes, self._book.changes = self._book.changes, Changes()
+        if afresh or updates or changes != Changes():
+            events = [e for update in updates for e in update if e.reason != FROM_BACKLOG]
+            posts = queued(store, changes.alerts, events)
+            after = store.alerts.commit(before, sorted(self._taken), changes, posts)
+        else:
+            after = before
+        if after:
+            store.log.advance(entries, ALERTS)
+        self._round = after
+        return behind
+
+    def _load(self, before: bytes, now: Now) -> tuple[list[Entry], list[Update]]:
+        """Rules that were followed before see the unread events; new ones start from now."""
+        store, rules = self._store, self._store.rules.all()
+        book = Rulebook(
+            store.site_settings.get().zone_info, store.device_facts.membership(), *now[:2]
+        )
+        self._book, self._reload_at = book, now.time + RELOAD_SECONDS
+        self._taken = set(Round.model_validate_json(before).taken if before else ())
+        self._listed = {device.name for device in known_devices(store)} if rules else set()
+        states = dict(store.tracks.all()) if rules else {}  # before the log, which has their past
+        updates = self._updates(entries := store.log.unread(ALERTS))
+        earlier, present = map(_by_zone, _occupancy(states, updates, now.wall_offset))
+        held: dict[str, dict[str, Held]] = defaultdict(dict)
+        for (name, subject), one in store.alerts.held().items():
+            held[name][subject] = one
+        self._silences, self._silence_timers = held[SILENCE], Timers[str]()
+        self._watches: dict[str, Watch] = {}
+        self._by_zone: dict[str, list[Watch]] = defaultdict(list)
+        current = {rule.name: rule for rule in rules}
+        for rule in store.alerts.followed():
+            if current.get(rule.name) == rule:
+                self._watch(rule, held[rule.name]).resume(_occupants(rule, earlier))
+            else:
+                cause = f"the rule was {'changed' if rule.name in current else 'removed'}"
+                Watch(rule, book, held[rule.name]).end(cause)
+                book.changes.followed[rule.name] = None
+        self._follow(updates)
+        known = {*states, *self._listed, *(update[0].device for update in updates)}
         for rule in rules:
-            watch = Watch(memory.rules.setdefault(rule.name, RuleMemory(rule=rule)), circumstances)
-            here = by_zone.get((rule.zone or "").casefold(), ())
-            occupants = {d: since for d, floor, since in here if rule.watches(floor, rule.zone)}
-            watch.check(states, occupants, listed, outdated)
-            alerts += watch.alerts
-    if store.alerts.commit(before, memory, alerts, queued(store, alerts, events)) and entries:
-        store.alerts.feed.remove(entries)
+            if rule.name not in self._watches:
+                self._watch(rule, {})
+                book.changes.followed[rule.name] = rule
+            self._watches[rule.name].settle(_occupants(rule, present), known)
+        self._check_silences({*known, *self._silences}, now, states)
+        return entries, updates
+
+    def _watch(self, rule: Rule, held: dict[str, Held]) -> Watch:
+        self._watches[rule.name] = watch = Watch(rule, self._book, held)
+        self._by_zone[(rule.zone or "").casefold()].append(watch)  # `silent` has no zone
+        return watch
+
+    def _updates(self, entries: Sequence[Entry]) -> list[Update]:
+        """Events come again if a worker dies between storing its round and moving its cursor."""
+        read = [Event.model_validate_json(one) for e in entries for one in events_in(e.packed)]
+        new, self._taken = [e for e in read if e.id not in self._taken], {e.id for e in read}
+        return [[*own] for _, own in groupby(new, _update_of)]
+
+    def _follow(self, updates: Iterable[Update]) -> None:
+        """In order of time, but each device's in their own, since workers' clocks may differ."""
+        latest: dict[str, float] = defaultdict(float)
+        timed = []
+        for update in updates:
+            latest[update[0].device] = t = max(latest[update[0].device], *(e.t for e in update))
+            timed.append((t - self._book.wall_offset, update))
+        for t, update in sorted(timed, key=itemgetter(0)):
+            if update[0].reason == FROM_BACKLOG:
+                for first, second in zip(update[::2], update[1::2], strict=False):
+                    for watch in self._by_zone.get((first.zone or "").casefold(), ()):
+                        watch.take_late(first, second)
+                continue
+            for zone in dict.fromkeys(event.zone.casefold() for event in update if event.zone):
+                for watch in self._by_zone.get(zone, ()):
+                    watch.take(update, t)
+            if any(event.type in ("present", "away") for event in update):
+                self._silence_timers.set(update[0].device, self._book.now)
+
+    def _run_timers(self, until: float) -> None:
+        if (minute := (self._book.now + self._book.wall_offset) // 60) != self._minute:
+            self._minute = minute
+            for watch in self._watches.values():
+                watch.check_hours()
+        due = [(self._watches[rule], subject) for rule, subject in self._book.timers.take(until)]
+        states = dict(self._store.tracks.some([*{s for w, s in due if w.rule.when == "inside"}]))
+        for watch, subject in due:
+            watch.check(subject, states.get(subject))
+
+    def _check_silences(
+        self, names: Collection[str], now: Now, states: Mapping[str, DeviceState] | None = None
+    ) -> None:
+        """When a silent device was last heard is stored, since a rule may outlast its state."""
+        watches = {name: [w for w in self._by_zone[""] if w.concerns(name)] for name in names}
+        if states is None:
+            states = dict(self._store.tracks.some([name for name in names if watches[name]]))
+        for name, own in watches.items():
+            state, before, silence = states.get(name), self._silences.pop(name, None), None
+            if own and (state or name in self._listed):
+                heard = (
+                    state.ordering.last_received_at if state else (before or Held(now.time)).since
+                )
+                resumed = max(
+                    now.resumed, now.reconnected * bool(state and not state.presence.is_tag)
+                )
+                self._silence_timers.set(
+                    name, min(w.check_silence(name, heard, resumed) for w in own)
+                )
+                if (
+                    not state
+                    or state.presence.status == "away"
+                    or now.time - heard >= QUIET_SECONDS
+                ):
+                    self._silences[name] = silence = Held(heard)
+            if silence != before:
+                self._book.changes.held[SILENCE, name] = silence
 
 
-def _end_outdated(memory: Memory, rules: Sequence[Rule], site: Circumstances) -> list[Alert]:
-    """Forget the rules that have changed or gone, and clear their alerts."""
-    current, alerts = {rule.name: rule for rule in rules}, []
-    for name, own in list(memory.rules.items()):
-        if current.get(name) != own.rule:
-            watch = Watch(memory.rules.pop(name), site)
-            watch.end(f"the rule was {'changed' if name in current else 'removed'}")
-            alerts += watch.alerts
-    return alerts
+def _update_of(event: Event) -> object:
+    return event.device, event.reason == FROM_BACKLOG or event.rev
 
 
-def _follow(
-    watches: Sequence[Watch], events: Sequence[Event], wall_offset: float, alerts: list[Alert]
-) -> None:
-    by_zone = defaultdict(list)
-    for watch in watches:
-        by_zone[(watch.rule.zone or "").casefold()].append(watch)
-    for t, update in sorted(_updates(events), key=itemgetter(0)):
-        for zone in dict.fromkeys(event.zone.casefold() for event in update if event.zone):
-            for watch in by_zone.get(zone, ()):
-                watch.take(update, t - wall_offset)
-    alerts += (alert for watch in watches for alert in watch.alerts)
+def _occupancy(
+    states: Mapping[str, DeviceState], updates: Sequence[Update], wall_offset: float
+) -> tuple[Occupancy, Occupancy]:
+    """Before some updates and after them, from states that may have had any number of them."""
+    stored = {(d, *z[:2]): z[2] for d, state in states.items() for z in state.presence.zones}
+    events = [e for update in updates for e in update if e.zone and e.reason != FROM_BACKLOG]
+    earlier, present = dict(stored), dict(stored)
+    for occupancy, inside, ordered in (
+        (earlier, "left", events[::-1]),
+        (present, "entered", events),
+    ):
+        for event in ordered:
+            key = event.device, event.floor, event.zone or ""
+            if event.type == inside:
+                occupancy[key] = event.t - wall_offset - (event.dwell or 0.0)
+            else:
+                occupancy.pop(key, None)
+    return earlier, present
 
 
-def _updates(events: Sequence[Event]) -> Iterator[tuple[float, list[Event]]]:
-    """The events of each update, at times that keep a device's order if workers' clocks differ."""
-    latest: dict[str, float] = defaultdict(float)
-    key = attrgetter("device", "rev")
-    for (device, _), same in groupby(sorted(events, key=key), key):
-        update = list(same)
-        latest[device] = max(latest[device], update[0].t)
-        yield latest[device], update
-
-
-def _by_zone(
-    states: Mapping[str, DeviceState],
-) -> Mapping[str, list[tuple[str, str | None, float]]]:
-    """By a zone's name: each device in it, the floor, and since when."""
-    by_zone = defaultdict(list)
-    for device, state in states.items():
-        for floor, zone, since in state.presence.zones:
-            by_zone[zone.casefold()].append((device, floor, since))
+def _by_zone(occupancy: Occupancy) -> Mapping[str, Occupancy]:
+    by_zone: dict[str, Occupancy] = defaultdict(dict)
+    for key, since in occupancy.items():
+        by_zone[key[2].casefold()][key] = since
     return by_zone
+
+
+def _occupants(rule: Rule, by_zone: Mapping[str, Occupancy]) -> dict[str, float]:
+    here = by_zone.get((rule.zone or "").casefold(), {})
+    return {device: since for (device, *zone), since in here.items() if rule.watches(*zone)}

@@ -1,189 +1,244 @@
-"""One rule, followed through events and then checked against devices' states. No I/O."""
+"""One rule, followed through events and timers. No I/O. Times are on the site's clock."""
 
+import math
 import secrets
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from radiofix_schemas.messages import Alert, Event
-from radiofix_schemas.rules import duration
+from radiofix_schemas.rules import Rule, duration
+from radiofix_site.alerts.timers import Timers
 from radiofix_store import DeviceState
-from radiofix_store.tables.alerts import RuleMemory
+from radiofix_store.tables.alerts import Changes, Held, Subject
 from radiofix_store.tables.devices import Membership
 
 CROWD = ""  # the one subject of such a rule
-QUIET_SECONDS = 60.0  # the shortest silence that a rule can ask for
 RESUMING_SECONDS = 300.0  # after an outage, for devices to be heard before they count as silent
+RECHECK_SECONDS = 30.0  # for a silent device, since a scan that places it nowhere makes no event
+_LATE = "; known only later, from its backlog"
 
 
-class Circumstances(NamedTuple):
-    """What holds for all the rules of a round."""
+@dataclass
+class Rulebook:
+    """What a site's watches share."""
 
-    now: float  # on the site's clock
-    wall_offset: float  # Unix time minus that
-    resumed: float  # when the workers' last outage ended
     time_zone: ZoneInfo
     membership: Membership
+    now: float = 0.0
+    wall_offset: float = 0.0  # Unix time minus the site's clock
+    changes: Changes = field(default_factory=Changes)
+    timers: Timers[Subject] = field(default_factory=Timers)
 
 
 class Watch:
-    """Changes a rule's memory, and gathers what that raises in `alerts`."""
+    """A subject is held while the condition is true of it, and fires once that has lasted."""
 
-    def __init__(self, memory: RuleMemory, circumstances: Circumstances) -> None:
-        self.alerts: list[Alert] = []
-        self.rule, self._memory, self._site = memory.rule, memory, circumstances
-        self._seconds = memory.rule.minutes * 60
+    def __init__(self, rule: Rule, book: Rulebook, held: dict[str, Held]) -> None:
+        self.rule, self._book, self._held = rule, book, held
+        self._seconds = rule.minutes * 60
+        self._inside: dict[str, float] = {}  # the devices in its zone, and since when
+        self._out_of_hours: set[str] = set()  # subjects that would fire, but for the hours
 
-    def take(self, events: Sequence[Event], t: float) -> None:
-        """Follow the events of one update of one device, which happened at `t`."""
-        own = [event for event in events if self.rule.watches(event.floor, event.zone)]
-        if not own or not self._concerns(device := own[0].device):
-            return
-        if self.rule.when != "inside":
-            self._fire_if_due(CROWD if self.rule.when == "crowd" else device, t)
-        if any(event.type == "entered" for event in own):
-            self._enter(device, t, t)
-        else:
-            if self.rule.when == "inside":
-                self._fire_if_due(device, t, own[0].dwell)
-            self._leave(device, t, away=any(event.type == "away" for event in events))
-
-    def check(
-        self,
-        states: Mapping[str, DeviceState],
-        occupants: Mapping[str, float],
-        listed: Collection[str],
-        outdated: Collection[str],
-    ) -> None:
-        """Catch up with the present, and fire what has lasted long enough.
-
-        `occupants` are in the rule's zone, since these times. `listed` devices exist even with no
-        state. The states of `outdated` ones are older than the events that were taken.
-        """
-        memory, now = self._memory, self._site.now
-        for device in {*memory.inside, *memory.holding} - {CROWD}:
-            if not self._concerns(device) or not (
-                device in states or device in listed or device in outdated
-            ):
-                memory.inside.pop(device, None)
-                self._release(device, now, f"{device} is no longer watched")
-        if self.rule.when == "silent":
-            self._check_silence(states, listed)
-        else:
-            for device in memory.inside.keys() - occupants.keys() - {*outdated}:
-                self._leave(device, now, away=False)
-            for device in occupants.keys() - memory.inside.keys() - {*outdated}:
-                if self._concerns(device):
-                    self._enter(device, occupants[device], now)
-            self._count(now)
-        for subject, since in memory.holding.items():
-            # A device has stayed only for as long as it was heard there.
-            state = states.get(subject) if self.rule.when == "inside" else None
-            lasted = max(0.0, state.presence.last_fix_at - since) if state else None
-            self._fire_if_due(subject, now, lasted)
-
-    def end(self, cause: str) -> None:
-        """Clear every open alert."""
-        for subject in list(self._memory.open):
-            self._release(subject, self._site.now, cause)
-
-    def _concerns(self, device: str) -> bool:
-        membership = self._site.membership
+    def concerns(self, device: str) -> bool:
+        """Whether a device is one of the rule's."""
+        membership = self._book.membership
         removed = device in membership.facts and membership.facts[device].removed
         chosen = self.rule.device in (None, device)
         return chosen and not removed and membership.includes(self.rule.group, device)
 
-    def _enter(self, device: str, since: float, t: float) -> None:
-        memory = self._memory
-        memory.inside.setdefault(device, since)
-        if self.rule.when == "inside":
-            memory.holding.setdefault(device, since)
-            self._fire_if_due(device, t, 0.0)
-        elif self.rule.when == "leaves":
-            self._release(device, t, f"{device} is back in {self.rule.zone}")
+    def resume(self, occupants: Mapping[str, float]) -> None:
+        """Be told who was in the zone before the events that come next, and since when."""
+        self._inside = {name: since for name, since in occupants.items() if self.concerns(name)}
+        for device, since in self._inside.items() if self.rule.when == "inside" else ():
+            self._hold(device, since)
+
+    def settle(self, occupants: Mapping[str, float], known: Container[str]) -> None:
+        """Catch up with who is in the zone now, and which devices the site still has."""
+        now, when = self._book.now, self.rule.when
+        for device in [name for name in self._held if name != CROWD]:
+            if not (device in known and self.concerns(device)):
+                self._release(device, now, f"{device} is no longer watched")
+            elif when == "inside" and device not in occupants:
+                self._release(device, now, f"{device} has left {self.rule.zone}")
+            elif when == "leaves" and device in occupants:
+                self._release(device, now, f"{device} is back in {self.rule.zone}")
+        self.resume(occupants)
+        self._count(now)
+        for subject, held in self._held.items():
+            if not held.alert:
+                self._book.timers.set((self.rule.name, subject), now)
+
+    def take(self, events: Sequence[Event], t: float) -> None:
+        """Follow the events of one update of one device, which happened at `t`."""
+        own, when = [e for e in events if self.rule.watches(e.floor, e.zone)], self.rule.when
+        if not own or not self.concerns(device := own[0].device):
+            return
+        if when != "inside":
+            self._fire_if_due(CROWD if when == "crowd" else device, t)
+        if any(event.type == "entered" for event in own):
+            self._enter(device, t)
+        else:
+            if when == "inside":
+                self._fire_if_due(device, t, own[0].dwell)
+            self._leave(device, t, away=any(event.type == "away" for event in events))
         self._count(t)
 
+    def take_late(self, first: Event, second: Event) -> None:
+        """Follow a visit to the zone, or an absence from it, that a backlog has shown."""
+        rule, device = self.rule, first.device
+        if not (rule.watches(first.floor, first.zone) and self.concerns(device)):
+            return
+        since, until = (event.t - self._book.wall_offset for event in (first, second))
+        due, visit = since + self._seconds, first.type == "entered"
+        if rule.when == ("inside" if visit else "leaves"):
+            if due <= until and self._in_hours(due if visit else since):
+                alert, ended = secrets.token_hex(8), "has left" if visit else "is back in"
+                self._tell(device, alert, due, self._describe(device), late=True)
+                text = f"{device} {ended} {rule.zone}"
+                self._tell(device, alert, until, text, cleared=True, late=True)
+        elif rule.when == "leaves" and device not in self._inside and self._in_hours(until):
+            self._hold(device, until)
+            self._fire_if_due(device, min(until + self._seconds, self._book.now), late=True)
+
+    def check(self, subject: str, state: DeviceState | None) -> None:
+        """Fire for a subject whose timer has run out, or set another."""
+        now, held = self._book.now, self._held.get(subject)
+        if self.rule.when != "inside":
+            self._fire_if_due(subject, now)
+        elif held and state:  # a device has stayed only for as long as it was heard there
+            here = [z[2] for z in state.presence.zones if self.rule.watches(*z[:2])]
+            if here:  # else the event of its leaving comes next
+                self._fire_if_due(subject, now, state.presence.last_fix_at - min(held.since, *here))
+
+    def check_hours(self) -> None:
+        """Once the rule's hours have begun, wake the subjects that wait for them."""
+        while self._out_of_hours and self._in_hours(self._book.now):
+            self._book.timers.set((self.rule.name, self._out_of_hours.pop()), -math.inf)
+
+    def check_silence(self, device: str, heard: float, resumed: float) -> float:
+        """Fire or clear, given when a device was last heard. Return when to look again."""
+        now = self._book.now
+        if device in self._held and heard > self._held[device].since:
+            self._release(device, heard, f"{device} is heard again")
+        due = max(heard + self._seconds, resumed + min(self._seconds, RESUMING_SECONDS))
+        if now >= due and self._in_hours(now):
+            self._hold(device, heard)
+            self._fire_if_due(device, now)
+        return due if now < due and device not in self._held else now + RECHECK_SECONDS
+
+    def end(self, cause: str) -> None:
+        """Clear every open alert."""
+        for subject in list(self._held):
+            self._release(subject, self._book.now, cause)
+
+    def _enter(self, device: str, t: float) -> None:
+        self._inside.setdefault(device, t)
+        if self.rule.when == "inside":
+            self._hold(device, t)
+            self._fire_if_due(device, t)
+        elif self.rule.when == "leaves":
+            self._release(device, t, f"{device} is back in {self.rule.zone}")
+
     def _leave(self, device: str, t: float, *, away: bool) -> None:
-        if self._memory.inside.pop(device, None) is None:
+        if self._inside.pop(device, None) is None:
             return
         text = f"{device} {'is no longer heard in' if away else 'has left'} {self.rule.zone}"
         if self.rule.when == "inside":
             self._release(device, t, text)
         elif self.rule.when == "leaves" and self._in_hours(t):
-            self._memory.holding[device] = t
+            self._hold(device, t)
             self._fire_if_due(device, t, text=text)
-        self._count(t)
 
     def _count(self, t: float) -> None:
         if (limit := self.rule.more_than) is None:
             return
-        if len(self._memory.inside) > limit:
-            self._memory.holding.setdefault(CROWD, t)
+        if len(self._inside) > limit:
+            self._hold(CROWD, t)
             self._fire_if_due(CROWD, t)
         else:
-            self._release(CROWD, t, f"{self.rule.zone} is down to {len(self._memory.inside)}")
+            self._release(CROWD, t, f"{self.rule.zone} is down to {len(self._inside)}")
 
-    def _check_silence(self, states: Mapping[str, DeviceState], listed: Collection[str]) -> None:
-        holding, now = self._memory.holding, self._site.now
-        for device in filter(self._concerns, {*states, *listed}):
-            if device not in states:  # it has never been heard, or its state has expired
-                holding.setdefault(device, now)
-                continue
-            heard = states[device].ordering.last_received_at
-            if now - heard < QUIET_SECONDS or heard > holding.get(device, heard):
-                self._release(device, heard, f"{device} is heard again")
-            if now - heard >= QUIET_SECONDS:
-                holding[device] = heard
+    def _hold(self, subject: str, since: float) -> None:
+        if subject not in self._held:
+            self._held[subject] = Held(since)
+            if self.rule.when != "inside":  # which the device's state tells
+                self._book.changes.held[self.rule.name, subject] = Held(since)
 
     def _fire_if_due(
-        self, subject: str, t: float, lasted: float | None = None, text: str | None = None
+        self,
+        subject: str,
+        t: float,
+        lasted: float | None = None,
+        text: str | None = None,
+        *,
+        late: bool = False,
     ) -> None:
-        memory, rule = self._memory, self.rule
-        if subject in memory.open or subject not in memory.holding:
+        rule, held = self.rule, self._held.get(subject)
+        if not held or held.alert:
             return
-        lasted = max(0.0, t - memory.holding[subject]) if lasted is None else lasted
-        if lasted < self._seconds or not (rule.when == "leaves" or self._in_hours(t)):
-            return
-        if rule.when == "silent" and t - self._site.resumed < min(self._seconds, RESUMING_SECONDS):
-            return
-        memory.open[subject] = secrets.token_hex(8)
-        self._tell(subject, memory.open[subject], t, text or self._describe(subject), cleared=False)
+        left = self._seconds - max(0.0, t - held.since if lasted is None else lasted)
+        if left > 1e-3:
+            self._book.timers.set((rule.name, subject), t + left)
+        elif rule.when == "leaves" or self._in_hours(t):
+            alert = secrets.token_hex(8)
+            self._held[subject] = Held(held.since, alert)
+            self._book.changes.held[rule.name, subject] = self._held[subject]
+            self._tell(subject, alert, t, text or self._describe(subject), late=late)
+        else:
+            self._out_of_hours.add(subject)
 
     def _release(self, subject: str, t: float, text: str) -> None:
-        self._memory.holding.pop(subject, None)
-        if alert := self._memory.open.pop(subject, None):
-            self._tell(subject, alert, t, text, cleared=True)
+        if held := self._held.pop(subject, None):
+            self._out_of_hours.discard(subject)
+            self._book.changes.held[self.rule.name, subject] = None
+            if held.alert:
+                self._tell(subject, held.alert, t, text, cleared=True)
 
     def _describe(self, subject: str) -> str:
         rule, lasted = self.rule, duration(self._seconds)
-        return {
-            "leaves": f"{subject} has been out of {rule.zone} for {lasted}",
-            "inside": f"{subject} has been in {rule.zone} for {lasted}"
-            if rule.minutes
-            else f"{subject} is in {rule.zone}",
-            "crowd": f"{rule.zone} holds {len(self._memory.inside)}, more than {rule.more_than}",
-            "silent": f"{subject} has been silent for {lasted}",
-        }[rule.when]
+        if rule.when == "crowd":
+            return f"{rule.zone} holds {len(self._inside)}, more than {rule.more_than}"
+        if rule.when == "silent":
+            return f"{subject} has been silent for {lasted}"
+        at_once, where = ("is in", "in") if rule.when == "inside" else ("has left", "out of")
+        what = f"has been {where} {rule.zone} for {lasted}"
+        return f"{subject} {what}" if rule.minutes else f"{subject} {at_once} {rule.zone}"
 
     def _in_hours(self, t: float) -> bool:
-        site, hours = self._site, self.rule.hours
+        book, hours = self._book, self.rule.hours
         return not hours or hours.include(
-            datetime.fromtimestamp(t + site.wall_offset, site.time_zone)
+            datetime.fromtimestamp(t + book.wall_offset, book.time_zone)
         )
 
-    def _tell(self, subject: str, alert: str, t: float, text: str, *, cleared: bool) -> None:
-        self.alerts.append(
+    def _tell(
+        self,
+        subject: str,
+        alert: str,
+        t: float,
+        text: str,
+        *,
+        cleared: bool = False,
+        late: bool = False,
+    ) -> None:
+        self._book.changes.alerts.append(
             Alert(
-                id=f"{alert}-cleared" if cleared else alert,
+                id=cleared_id(alert) if cleared else alert,
                 alert=alert,
                 rule=self.rule.name,
                 type="cleared" if cleared else "fired",
-                t=round(t + self._site.wall_offset, 3),
+                t=round(t + self._book.wall_offset, 3),
                 device=subject or None,
                 floor=self.rule.floor,
                 zone=self.rule.zone,
-                count=len(self._memory.inside) if subject == CROWD else None,
-                text=text,
+                count=len(self._inside) if subject == CROWD else None,
+                text=text + _LATE if late else text,
+                late=late,
             )
         )
+
+
+def cleared_id(alert: str) -> str:
+    """The id of the message that clears an alert."""
+    return f"{alert}-cleared"

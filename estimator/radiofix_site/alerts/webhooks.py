@@ -11,19 +11,20 @@ from pydantic import BaseModel, Field
 
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.messages import Alert, Event
-from radiofix_schemas.webhooks import MAX_WEBHOOKS, Endpoint, Webhook
+from radiofix_schemas.webhooks import MAX_WEBHOOKS, Endpoint, Webhook, new_secret
 from radiofix_store import Store
-from radiofix_store.backends.base import TableKey
-from radiofix_store.tables.queues import Post
+from radiofix_store.tables.queues import Appended, Post
 from radiofix_store.tables.webhooks import Lane, Outcome
 
 MAX_WAITING = 100_000  # alerts, and as many events, for one webhook
+OVERLAP_HOURS = 24.0  # for which a replaced secret goes on signing
 TEST_SECONDS = 25.0  # for a worker to take over, and for the endpoint's time-out
 
 
 class WebhookReport(Endpoint, frozen=True):
     """A webhook without its secret, and how its deliveries go."""
 
+    disabled: bool = Field(description="It has answered 410 Gone; saving it enables it again")
     waiting: int
     delivered: float | None = Field(description="When it last took a post")
     failed: float | None = Field(description="When an attempt last failed")
@@ -31,8 +32,8 @@ class WebhookReport(Endpoint, frozen=True):
 
     @property
     def failing(self) -> bool:
-        """Whether posts wait, and the latest attempt failed."""
-        return self.waiting > 0 and (self.failed or 0.0) > (self.delivered or 0.0)
+        """Whether it is disabled, or posts wait and the latest attempt failed."""
+        return self.disabled or (self.waiting > 0 and (self.failed or 0) > (self.delivered or 0))
 
 
 class _Test(BaseModel):
@@ -44,7 +45,7 @@ class _Test(BaseModel):
 def set_webhook(store: Store, endpoint: Endpoint) -> str | None:
     """Add or change a webhook. Return the secret of a new one; one that exists keeps its own."""
     if old := store.webhooks.get(endpoint.name):
-        store.webhooks.put(old.model_copy(update=dict(endpoint)))
+        store.webhooks.put(old.model_copy(update=dict(endpoint) | {"disabled": False}))
         return None
     if len(store.webhooks.all()) >= MAX_WEBHOOKS:
         raise RadiofixError(f"a site can have at most {MAX_WEBHOOKS} webhooks")
@@ -52,9 +53,17 @@ def set_webhook(store: Store, endpoint: Endpoint) -> str | None:
     return new.secret
 
 
+def rotate_secret(store: Store, name: str, hours: float = OVERLAP_HOURS) -> str:
+    """Give a webhook a new secret. For some hours, posts are also signed with the last."""
+    old, secret = _existing(store, name), new_secret()
+    former = {"former_secret": old.secret, "former_until": time.time() + hours * 3_600}
+    store.webhooks.put(old.model_copy(update={"secret": secret} | former))
+    return secret
+
+
 def remove_webhook(store: Store, name: str) -> None:
     """Remove it with all that waits for it."""
-    _check_exists(store, name)
+    _existing(store, name)
     store.webhooks.remove(name)
     store.alerts.interrupt()  # or a round that is under way could queue more
     store.webhooks.clear(name)
@@ -80,39 +89,39 @@ def webhook_reports(store: Store) -> list[WebhookReport]:
 
 def try_webhook(store: Store, name: str) -> None:
     """Have a worker post a test, as it would an alert. Raise the error if that fails."""
-    _check_exists(store, name)
+    _existing(store, name)
     queue, post = store.webhooks.queue(name, "tests"), _post(store, "test", None, _Test())
-    store.kv.write(cells := queue.cells([post]), durable=False)
+    queue.add(post)
     give_up = time.monotonic() + TEST_SECONDS
     while not (outcome := store.webhooks.outcome(name, "test")) or outcome.post != post.id:
         if time.monotonic() > give_up:
-            queue.remove(key for _, key in cells)
+            queue.remove(queue.oldest())
             raise RadiofixError("no worker has sent the test; check that one is running")
         time.sleep(0.1)
     if outcome.error:
         raise RadiofixError(f"the test failed: {outcome.error}")
 
 
-def queued(
-    store: Store, alerts: Sequence[Alert], events: Sequence[Event]
-) -> dict[TableKey, bytes | None]:
-    """What to write so that these are posted. A queue that is full takes no more, and says so."""
-    cells: dict[TableKey, bytes | None] = {}
+def queued(store: Store, alerts: Sequence[Alert], events: Sequence[Event]) -> Appended:
+    """What to append so that these are posted. A queue that is full takes no more, and says so."""
+    posts: Appended = {}
     for webhook in store.webhooks.all() if alerts or events else ():
         wanted = events if webhook.events else ()
         lanes: dict[Lane, Sequence[Alert | Event]] = {"alerts": alerts, "events": wanted}
         for lane, messages in lanes.items():
             queue, kind = store.webhooks.queue(webhook.name, lane), lane.removesuffix("s")
-            if messages and queue.count() >= MAX_WAITING:
+            if not messages or webhook.disabled:
+                continue
+            if queue.count() >= MAX_WAITING:
                 cause = f"{MAX_WAITING:,} {lane} wait, so newer ones were dropped"
                 store.webhooks.note(
                     webhook.name, "error", Outcome(t=time.time(), post="", error=cause)
                 )
             else:
-                cells |= queue.cells(
+                posts |= queue.adding(
                     _post(store, f"{kind}.{m.type}", m.device, m) for m in messages
                 )
-    return cells
+    return posts
 
 
 def _post(store: Store, kind: str, device: str | None, message: Alert | Event | _Test) -> Post:
@@ -127,6 +136,7 @@ def _post(store: Store, kind: str, device: str | None, message: Alert | Event | 
     return Post(f"msg_{digest[:32]}", device, json.dumps(body, separators=(",", ":")).encode())
 
 
-def _check_exists(store: Store, name: str) -> None:
-    if not store.webhooks.get(name):
+def _existing(store: Store, name: str) -> Webhook:
+    if not (webhook := store.webhooks.get(name)):
         raise RadiofixError(f"there is no webhook {name!r}", hint="see `radiofix webhook list`")
+    return webhook

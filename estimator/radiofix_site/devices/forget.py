@@ -1,14 +1,16 @@
 """Erasing a device from a site's store."""
 
+import json
 import logging
 import time
 
 from radiofix_schemas.messages import Alert
+from radiofix_site.alerts.watch import cleared_id
 from radiofix_site.alerts.webhooks import queued
 from radiofix_site.concerns import left_database
 from radiofix_store import HistoryError, Store
-from radiofix_store.tables.alerts import posts_of
 from radiofix_store.tables.models import KINDS
+from radiofix_store.tables.queues import Post
 from radiofix_store.tables.settings import PER_DEVICE
 
 log = logging.getLogger(__name__)
@@ -29,9 +31,12 @@ def forget(store: Store, device: str) -> int:
     for kind in KINDS:
         store.relearning[kind].forget()
     store.tracks.table.erase(device)
-    _erase_alerts(store, device)
     try:
-        store.history.erase(device)
+        try:
+            store.history.erase(device)
+        finally:
+            store.log.erase(device)
+            _erase_alerts(store, device)
         store.device_facts.put({device: None})  # last, since history needs its groups
         store.health.note_forgotten({device: None})  # its revision has dashboards look again
     except HistoryError as error:
@@ -51,12 +56,12 @@ def _erase_alerts(store: Store, device: str) -> None:
     """Those that are open clear, with no name, or a pager would keep them open for ever."""
     store.alerts.interrupt(without=device)
     lanes = [store.webhooks.queue(one.name, "alerts") for one in store.webhooks.all()]
-    unsent = {
-        key.rpartition("/")[2] for one in (store.alerts.outbox, *lanes) for key in one.waiting()
-    }
+    waiting = (Post.of(e) for one in (store.alerts.outbox, *lanes) for e in one.oldest())
+    bodies = [json.loads(post.body) for post in waiting if post.device == device]
+    unsent = {body.get("data", body)["id"] for body in bodies}
     cleared = [
         Alert(
-            id=f"{one.fired.id}-cleared",
+            id=cleared_id(one.fired.id),
             alert=one.fired.id,
             rule=one.fired.rule,
             type="cleared",
@@ -67,6 +72,6 @@ def _erase_alerts(store: Store, device: str) -> None:
         if one.fired.device == device and (not one.cleared or one.cleared.id in unsent)
     ]
     if cleared:
-        store.kv.write(store.alerts.outbox.cells(posts_of(cleared)) | queued(store, cleared, ()))
+        store.kv.write({}, append=store.alerts.announcing(cleared) | queued(store, cleared, ()))
     store.alerts.erase(device)
     store.webhooks.erase(device)

@@ -1,7 +1,8 @@
 """What a database must provide. Every role of the store is built on these interfaces."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from radiofix_schemas.errors import RadiofixError
@@ -13,6 +14,8 @@ STAMP_BYTES = 8  # a stored device state starts with a random stamp, which compa
 LEASE_SECONDS = 3.0  # how long a claimed deadline or a new outbox entry is left to one worker
 REVISIONS = "revisions"
 """The table that holds, for each other table, a value that changes with every write to it."""
+READERS = HISTORY, ALERTS = "history", "alerts"  # of a site's log
+SENDER = "sender"
 
 Stream = Literal["points", "events"]
 TableKey = tuple[str, str]
@@ -35,11 +38,9 @@ class Write(NamedTuple):
     state: bytes  # starts with a new stamp; empty to remove the device
     deadline: float  # when a worker must next look at the device, on the site's clock
     outbox: Sequence[bytes] = ()  # messages to keep until they are reported as sent
-    journal: bytes = b""  # an entry for history
-    rev: int = 0  # orders a device's entries
+    entry: bytes = b""  # for the site's log
     parked: Sequence[bytes] = ()  # scans to add to its backlog
     taken: Sequence[bytes] = ()  # scans to remove from it
-    feed: bool = False  # the outbox's messages also go to the feed
 
 
 class Claimed(NamedTuple):
@@ -51,10 +52,11 @@ class Claimed(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """One entry of the journal."""
+    """One entry of a log."""
 
-    key: int
+    device: str  # that it tells of; empty for none
     packed: bytes
+    number: int = 0  # given by the log; it rises with each entry of the device
 
 
 class Chunk(NamedTuple):
@@ -86,11 +88,13 @@ class KeyValueStore(ABC):
         changes: Mapping[TableKey, bytes | None],
         *,
         expect: tuple[TableKey, bytes | None] | None = None,
+        append: Mapping[str, Sequence[Entry]] | None = None,
         durable: bool = True,
     ) -> bool:
         """Set values, or delete them with None, all at once; False if `expect` does not hold.
 
-        A durable write returns only when it would survive a crash.
+        `append` adds entries to queues, by name. A durable write returns only when it would
+        survive a crash.
         """
 
 
@@ -134,20 +138,31 @@ class DeviceStateTable(ABC):
         """Remove a device's state, deadline, backlog and unsent messages."""
 
 
-class Journal(ABC):
-    """Entries that `DeviceStateTable.commit` has added, until their reader has dealt with them."""
+class Log(ABC):
+    """Entries in sequence, and a cursor for each reader. One is kept until all have passed it."""
 
     @abstractmethod
-    def count(self) -> int:
-        """How many wait."""
+    def append(self, entries: Sequence[Entry]) -> None:
+        """Add entries by themselves."""
 
     @abstractmethod
-    def oldest(self, limit: int) -> list[Entry]:
-        """Up to `limit` of them. Those of any one device are its oldest, in their order."""
+    def lag(self, reader: str) -> int:
+        """How many entries lie beyond a reader's cursor."""
 
     @abstractmethod
-    def remove(self, entries: Sequence[Entry]) -> None:
-        """Remove these, if they are still there."""
+    def read(self, reader: str, limit: int, device: str | None = None) -> list[Entry]:
+        """Entries beyond the cursor, perhaps of one device: all, or else `limit` or a few more.
+
+        Those of any one device are its oldest, in their order.
+        """
+
+    @abstractmethod
+    def advance(self, entries: Sequence[Entry], *readers: str) -> None:
+        """Move cursors past what was read of all devices, or past the start of that."""
+
+    @abstractmethod
+    def erase(self, device: str) -> None:
+        """Remove a device's entries, read or not."""
 
 
 class ChunkTable(ABC):
@@ -171,8 +186,8 @@ class SiteTables(NamedTuple):
 
     kv: KeyValueStore
     states: DeviceStateTable
-    journal: Journal  # for history
-    feed: Journal  # of events, for rules and webhooks
+    log: Log  # of what happened to devices; `DeviceStateTable.commit` appends to it
+    queue: Callable[[str], Log]  # by name, a log with the one reader SENDER
     chunks: ChunkTable
 
 
@@ -189,6 +204,10 @@ class Database(ABC):
     @abstractmethod
     def archive(self, site: str) -> "Archive":
         """Where a site's history is kept, unless it has a history database."""
+
+    @abstractmethod
+    def journal(self, site: str, name: str) -> AbstractContextManager[list[bytes]]:
+        """What a store of format 2 has in its "journal" or "feed". It is deleted afterwards."""
 
     @abstractmethod
     def risks(self) -> list[str]:

@@ -8,7 +8,7 @@ from itertools import groupby
 
 from radiofix_schemas.limits import MAX_TIME
 from radiofix_schemas.messages import Event
-from radiofix_store.backends.base import SiteTables
+from radiofix_store.backends.base import HISTORY, SiteTables
 from radiofix_store.history import retention, summing, version_1, writing
 from radiofix_store.history.archive import Archive, HistoryError
 from radiofix_store.history.records import (
@@ -25,6 +25,7 @@ from radiofix_store.history.records import (
 )
 from radiofix_store.history.usage import Grouping
 from radiofix_store.tables.devices import DeviceFacts, Facts
+from radiofix_store.tables.log import DeviceLog
 from radiofix_store.tables.settings import Settings
 from radiofix_store.tables.tracks import Tracks
 
@@ -50,7 +51,7 @@ class History:
         own: Callable[[], Archive],
         settings: Settings,
     ) -> None:
-        self.journal = tables.journal
+        self._log = DeviceLog(tables)
         self._site, self._tracks, self._chunks = site, tracks, tables.chunks
         self._open_own, self._settings, self._facts = own, settings, DeviceFacts(tables.kv)
         self._archives: dict[str | None, Archive] = {}
@@ -197,7 +198,7 @@ class History:
                 own.scrub()
             self._drain_into(archive)
         except HistoryError:
-            if archive is not own and self.journal.count() > LONGEST_JOURNAL:
+            if archive is not own and self._log.lag(HISTORY) > LONGEST_JOURNAL:
                 self._drain_into(own)
                 retention.make_room(own, None)
             raise
@@ -205,12 +206,13 @@ class History:
 
     def _drain_into(self, archive: Archive) -> None:
         """Entries leave the journal after the commit, so a crash between only repeats them."""
-        waiting = self.journal.count()
+        waiting = self._log.lag(HISTORY)
         while waiting > 0:
             with archive.transaction() as held:  # read in it, so that writers keep their order
-                entries = self.journal.oldest(DRAIN_ENTRIES)
-                writing.apply(held, Records.unpack(entry.packed for entry in entries))
-            self.journal.remove(entries)
+                entries = self._log.read(HISTORY, DRAIN_ENTRIES)
+                if self._settings.get().history_days:
+                    writing.apply(held, Records.unpack(entry.packed for entry in entries))
+            self._log.advance(entries, HISTORY)
             waiting -= len(entries) or waiting
 
     def _convert_version_1(self, archive: Archive) -> None:

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import msgpack
+import msgspec
 
 from radiofix_schemas.limits import MAX_TIME
 from radiofix_schemas.versions import upgrade
 from radiofix_store.packing import pack
 
-HISTORY_VERSION = 2  # of a journal entry, a block and an archive
+HISTORY_VERSION = 2  # of an entry of the log, a block and an archive
 HOUR, DAY = 3_600, 86_400
 LAST_HOUR = int(MAX_TIME // HOUR)
 LONGEST_HOLD_SECONDS = 600.0  # a device at rest gets a new point this often
@@ -47,6 +48,7 @@ class Span(NamedTuple):
     since: float
     until: float
     zones: Sequence[ZoneKey]
+    resumed: Sequence[ZoneKey] = ()  # of those, the ones that it was in when an outage began
 
 
 class Stay(NamedTuple):
@@ -95,7 +97,7 @@ class Records:
         return bool(self.points or self.spans or self.events)
 
     def pack(self) -> bytes:
-        """One entry of the journal."""
+        """One entry of the log."""
         return pack((HISTORY_VERSION, self.points, self.spans, self.events))
 
     @classmethod
@@ -106,9 +108,17 @@ class Records:
             version, *parts = msgpack.unpackb(entry, use_list=False)
             points, spans, events = upgrade(parts, version, HISTORY_VERSION, {}, "this history")
             records.points += map(TrackPoint._make, points)
-            records.spans += map(Span._make, spans)
+            records.spans += (Span(*span) for span in spans)
             records.events += events
         return records
+
+
+def events_in(entry: bytes) -> list[bytes]:
+    """The events of an entry, without the cost of reading the rest."""
+    return _decode_events(entry)[-1]
+
+
+_decode_events = msgspec.msgpack.Decoder(tuple[int, msgspec.Raw, msgspec.Raw, list[bytes]]).decode
 
 
 def hour_of(time: float) -> int:

@@ -9,7 +9,7 @@ from radiofix_store.history.records import HOUR, Figures, Span, Stay, Total, Zon
 def with_spans(stays: Iterable[Stay], spans: Iterable[Span]) -> list[Stay]:
     """One device's stays, after each span in turn has overridden them."""
     ordered = sorted(stays, key=_end)
-    for device, since, until, zones in spans:
+    for device, since, until, zones, _ in spans:
         kept = [Stay(device, floor, name, since, until) for floor, name in zones]
         while (
             ordered and ordered[-1].until >= since

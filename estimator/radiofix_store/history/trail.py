@@ -35,6 +35,7 @@ class Gap(NamedTuple):
     zones: Zones  # at its start
     end: float
     next_zones: Zones  # at its end
+    announced: bool = False  # the device was declared away in it
 
 
 class Trail(Struct, rename={"last_t": "t", "span_since": "since"}):
@@ -47,12 +48,25 @@ class Trail(Struct, rename={"last_t": "t", "span_since": "since"}):
     zones: Zones = field(default_factory=list)
     span_since: float = 0.0  # where the open span begins
     gaps: list[Gap] = field(default_factory=list)
+    announced: bool = False  # the device has been declared away since its last fix
+    resumed: Sequence[ZoneKey] = ()  # see Span, for the open one
 
-    def add(self, point: TrackPoint, zones: Sequence[ZoneKey], pace: Pace, out: Records) -> None:
-        """Take in the next fix, and put what that finishes in `out`."""
+    def add(
+        self,
+        point: TrackPoint,
+        zones: Sequence[ZoneKey],
+        pace: Pace,
+        out: Records,
+        *,
+        after_outage: bool = False,
+    ) -> None:
+        """Take in the next fix, and put what that finishes in `out`.
+
+        Nothing is assumed of a gap in which the device could not be heard, however short it is.
+        """
         device, time, before = point.device, point.time, self.zones
-        unbroken = self.last > 0 and time - self.last <= pace.away
-        gap = time - self.last > min(pace)
+        gap, announced, self.announced = time - self.last > min(pace), self.announced, False
+        unbroken = self.last > 0 and time - self.last <= pace.away and not (gap and after_outage)
         same_zones = len(zones) == len(before) and all(z[:2] in zones for z in before)
         if self.point and same_zones and not gap and _rests(self.point, point):
             self.last, self.last_t = time, point.t
@@ -67,7 +81,9 @@ class Trail(Struct, rename={"last_t": "t", "span_since": "since"}):
             self.span_since = time
             self.gaps = [one for one in self.gaps if time - one.end < GAP_KEPT_SECONDS]
         if gap:
-            self._note_gap(Gap(self.last, before, time, self.zones))
+            self._note_gap(Gap(self.last, before, time, self.zones, announced))
+            if after_outage and not announced:
+                self.resumed = [zone[:2] for zone in before if zone[:2] in zones]
         self.point = point[1:12] if smoothable else (*point[1:8], None, None, None, None)
         self.last, self.last_t, self.follows = time, point.t, unbroken
 
@@ -107,7 +123,9 @@ class Trail(Struct, rename={"last_t": "t", "span_since": "since"}):
 
     def _finish_span(self, device: str, until: float, out: Records) -> None:
         if self.last:
-            out.spans.append(Span(device, self.span_since, until, [z[:2] for z in self.zones]))
+            zones = [zone[:2] for zone in self.zones]
+            out.spans.append(Span(device, self.span_since, until, zones, self.resumed))
+            self.resumed = ()
 
 
 def _rests(open_point: Sequence[Any], new: TrackPoint) -> bool:

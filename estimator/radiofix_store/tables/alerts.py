@@ -1,24 +1,36 @@
 """A site's rules, what they remember, and the alerts that they have raised."""
 
+import json
 import secrets
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from radiofix_schemas.messages import Alert, Event
+from radiofix_schemas.messages import Alert
 from radiofix_schemas.rules import Rule
-from radiofix_store.backends.base import Journal, KeyValueStore, TableKey
-from radiofix_store.tables.queues import Post, Queue
+from radiofix_store.backends.base import KeyValueStore, SiteTables, TableKey
+from radiofix_store.tables.queues import Appended, Post, Queue
 
 RULES, ALERTS, ACKNOWLEDGED = "rules", "alerts", "acknowledged"
-MEMORY_CELL = ("alerting", "memory")
+FOLLOWED, HELD = "followed_rules", "held"
+OUTBOX = "alert_outbox"
+ROUND_CELL = ("alerting", "round")
 MAX_CLEARED = 5_000  # that are kept
 
 
 class _StoredRule(BaseModel):
     v: Literal[1] = 1
     rule: Rule
+
+
+def _rules(kv: KeyValueStore, table: str) -> list[Rule]:
+    return [_StoredRule.model_validate_json(text).rule for _, text in sorted(kv.items(table))]
+
+
+def _packed(rule: Rule) -> bytes:
+    return _StoredRule(rule=rule).model_dump_json().encode()
 
 
 class Rules:
@@ -29,31 +41,41 @@ class Rules:
 
     def all(self) -> list[Rule]:
         """Sorted by name."""
-        stored = sorted(self._kv.items(RULES))
-        return [_StoredRule.model_validate_json(text).rule for _, text in stored]
+        return _rules(self._kv, RULES)
 
     def put(self, rules: Iterable[Rule], *, remove: Iterable[str] = ()) -> None:
         """Remove some, and store others in place of any of their names, all at once."""
-        new = {(RULES, one.name): _StoredRule(rule=one).model_dump_json().encode() for one in rules}
+        new = {(RULES, one.name): _packed(one) for one in rules}
         self._kv.write({(RULES, name): None for name in remove} | new)
 
 
-class RuleMemory(BaseModel):
-    """Times are on the site's clock. A subject is a device or, for a crowd, the empty name."""
+class Held(NamedTuple):
+    """What a rule knows of one subject that devices' states cannot tell."""
 
-    rule: Rule
-    inside: dict[str, float] = {}  # the devices in its zone, and since when
-    holding: dict[str, float] = {}  # the subjects for which its condition holds, and since when
-    open: dict[str, str] = {}  # the id of each subject's alert
+    since: float  # when its condition began to hold, on the site's clock
+    alert: str | None = None  # the id of the open one
 
 
-class Memory(BaseModel):
-    """One value, so that compare-and-set lets only one worker act on anything."""
+Subject = tuple[str, str]
+"""A rule's name, and a device or, for a crowd, the empty name."""
+SILENCE = ""  # in place of a rule's name, for when a device was last heard
 
-    v: Literal[1] = 1
-    stamp: str = ""  # changed by whoever needs a worker to read everything again
-    rules: dict[str, RuleMemory] = {}
-    taken: list[str] = Field(default=[], description="Events dealt with, yet perhaps in the feed")
+
+@dataclass
+class Changes:
+    """What a round of the rules has done. None removes."""
+
+    followed: dict[str, Rule | None] = field(default_factory=dict)
+    held: dict[Subject, Held | None] = field(default_factory=dict)
+    alerts: list[Alert] = field(default_factory=list)
+
+
+class Round(BaseModel):
+    """The last round. Each is a compare-and-set on this, so only one worker acts on anything."""
+
+    v: Literal[2] = 2
+    stamp: str = Field(default_factory=lambda: secrets.token_hex(8))
+    taken: list[str] = Field(default=[], description="Events dealt with, yet perhaps unread")
 
 
 class Acknowledgement(BaseModel):
@@ -71,40 +93,46 @@ class Raised(NamedTuple):
     acknowledged: Acknowledgement | None
 
 
-def posts_of(alerts: Iterable[Alert]) -> list[Post]:
-    """As the outbox holds them."""
-    return [Post(one.id, one.device, one.model_dump_json().encode()) for one in alerts]
-
-
 class Alerts:
     """Messages are stored by their ids."""
 
-    def __init__(self, kv: KeyValueStore, feed: Journal) -> None:
-        self._kv, self.feed = kv, feed
-        self.outbox = Queue(kv, "alert_outbox")
+    def __init__(self, tables: SiteTables) -> None:
+        self._kv = tables.kv
+        self.outbox = Queue(tables, OUTBOX)
         """Those that the broker has yet to accept."""
 
-    def memory(self) -> tuple[bytes | None, Memory]:
-        """As it is stored, for `commit`, and as it reads."""
-        stored = self._kv.get(*MEMORY_CELL)
-        return stored, Memory.model_validate_json(stored) if stored else Memory()
+    def announcing(self, alerts: Iterable[Alert]) -> Appended:
+        """What to append so that these are published."""
+        return self.outbox.adding(
+            Post(a.id, a.device, a.model_dump_json().encode()) for a in alerts
+        )
+
+    def last_round(self) -> bytes:
+        """A Round as JSON. It is empty before the first."""
+        return self._kv.get(*ROUND_CELL) or b""
+
+    def followed(self) -> list[Rule]:
+        """The rules as the last round had them."""
+        return _rules(self._kv, FOLLOWED)
+
+    def held(self) -> dict[Subject, Held]:
+        """What those remember."""
+        stored = ((key.partition("/"), json.loads(text)) for key, text in self._kv.items(HELD))
+        return {(rule, subject): Held(*held) for (rule, _, subject), held in stored}
 
     def commit(
-        self,
-        before: bytes | None,
-        memory: Memory,
-        alerts: Sequence[Alert] = (),
-        more: Mapping[TableKey, bytes | None] | None = None,
-    ) -> bool:
-        """Store all of this at once, unless the memory has changed since it was read."""
-        posts = posts_of(alerts)
-        changes = self.outbox.cells(posts) | {(ALERTS, post.id): post.body for post in posts}
-        changes |= more or {}
-        after = memory.model_dump_json().encode()
-        if after == before and not changes:
-            return True
-        expect = MEMORY_CELL, before
-        return self._kv.write(changes | {MEMORY_CELL: after}, expect=expect, durable=bool(changes))
+        self, before: bytes, taken: Sequence[str], changes: Changes, posts: Appended | None = None
+    ) -> bytes | None:
+        """Store a round whole, and return it. None if another has followed the one `before`."""
+        after, messages = Round(taken=list(taken)).model_dump_json().encode(), changes.alerts
+        cells: dict[TableKey, bytes | None] = {ROUND_CELL: after}
+        cells |= {(FOLLOWED, n): _packed(r) if r else None for n, r in changes.followed.items()}
+        for subject, held in changes.held.items():
+            cells[HELD, "/".join(subject)] = json.dumps(held).encode() if held else None
+        cells |= {(ALERTS, one.id): one.model_dump_json().encode() for one in messages}
+        append, expect = self.announcing(messages) | (posts or {}), (ROUND_CELL, before or None)
+        done = self._kv.write(cells, expect=expect, append=append, durable=any(append.values()))
+        return after if done else None
 
     def all(self) -> list[Raised]:
         """The newest first."""
@@ -128,23 +156,16 @@ class Alerts:
         self._remove(one for n, (t, one) in enumerate(ended) if t < before or n >= MAX_CLEARED)
 
     def interrupt(self, without: str | None = None) -> None:
-        """Have any round that is under way begin again, perhaps `without` a device."""
-        while (found := self.memory())[0]:
-            before, memory = found
-            for own in memory.rules.values():
-                for subjects in (own.inside, own.holding, own.open) if without else ():
-                    subjects.pop(without or "", None)
-            memory.stamp = secrets.token_hex(8)
-            memory.taken = [one for one in memory.taken if one.partition("/")[0] != without]
-            if self.commit(before, memory):
+        """Have the rules read everything again, perhaps `without` what they know of a device."""
+        while before := self.last_round():
+            taken = Round.model_validate_json(before).taken
+            gone = dict.fromkeys(key for key in self.held() if key[1] == without) if without else {}
+            kept = [event for event in taken if event.partition("/")[0] != without]
+            if self.commit(before, kept, Changes(held=gone)):
                 return
 
     def erase(self, device: str) -> None:
-        """Remove all that tells of a device."""
-        waiting = self.feed.oldest(self.feed.count())
-        self.feed.remove(
-            [e for e in waiting if Event.model_validate_json(e.packed).device == device]
-        )
+        """Remove all that tells of a device. Erase its entries in the log first."""
         self.interrupt(without=device)
         self._remove(one for one in self.all() if one.fired.device == device)
         self.outbox.erase(device)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from radiofix_store.backends.base import KeyValueStore
 
 RECEIVERS, CLASHES, PARTS, FORGOTTEN = "receivers", "clashes", "parts", "forgotten"
-DELIVERIES = "deliveries"
+DELIVERIES, FAILURES = "deliveries", "failures"
 
 
 class LastSeen(NamedTuple):
@@ -82,6 +82,14 @@ class Health:
     def forgotten(self) -> list[str]:
         """The devices whose retained messages are still to be cleared."""
         return [name for name, _ in self._kv.items(FORGOTTEN)]
+
+    def note_failure(self, service: str, text: str, time: float) -> None:
+        """Note what last went wrong with one of the workers' services, and its Unix time."""
+        self._kv.write({(FAILURES, service): json.dumps([text, time]).encode()}, durable=False)
+
+    def failures(self) -> dict[str, tuple[str, float]]:
+        """By service."""
+        return {name: tuple(json.loads(text)) for name, text in self._kv.items(FAILURES)}
 
     def _note(self, table: str, times: Mapping[str, float | None]) -> None:
         self._kv.write(_cells(table, times), durable=False)

@@ -12,18 +12,24 @@ class Lease:
     def __init__(self, kv: KeyValueStore, job: str, seconds: float) -> None:
         self._kv, self._cell, self._seconds = kv, ("workers", job), seconds
         self._holder, self._written = secrets.token_hex(8), b""
+        self._taken = -float("inf")
 
     def hold(self, now: float) -> bool:
         """Take or renew it, unless another worker has it."""
+        if abs(now - self._taken) < self._seconds / 3:
+            return True
         stored = self._kv.get(*self._cell)
         holder, taken = json.loads(stored) if stored else (None, -float("inf"))
-        if abs(now - taken) < self._seconds / (3 if holder == self._holder else 1):
-            return bool(holder == self._holder)
+        if holder != self._holder and abs(now - taken) < self._seconds:
+            return False
         self._written = json.dumps([self._holder, now]).encode()
         changes = {self._cell: self._written}
-        return self._kv.write(changes, expect=(self._cell, stored), durable=False)
+        if held := self._kv.write(changes, expect=(self._cell, stored), durable=False):
+            self._taken = now
+        return held
 
     def release(self) -> None:
         """Let another take it at once."""
+        self._taken = -float("inf")
         if self._written:
             self._kv.write({self._cell: None}, expect=(self._cell, self._written), durable=False)

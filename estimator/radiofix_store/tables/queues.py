@@ -1,11 +1,14 @@
-"""Messages that wait to be sent, in a table of their own."""
+"""Messages that wait to be sent, in a log that has one reader."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
-from radiofix_store.backends.base import KeyValueStore, TableKey
+from radiofix_store.backends.base import SENDER, Entry, SiteTables
+
+Appended = dict[str, list[Entry]]
+"""By queue, as `KeyValueStore.write` takes them."""
 
 
 class Post(msgspec.Struct, frozen=True):
@@ -17,43 +20,41 @@ class Post(msgspec.Struct, frozen=True):
     queued: float = msgspec.field(default_factory=time.time)
     v: int = 1
 
+    @staticmethod
+    def of(entry: Entry) -> "Post":
+        """The post in an entry of a queue."""
+        return _decode(entry.packed)
+
 
 class Queue:
-    """Keys sort in the order in which the posts were queued."""
+    """Posts in the order in which they were added."""
 
-    def __init__(self, kv: KeyValueStore, table: str) -> None:
-        self._kv, self.table = kv, table
+    def __init__(self, tables: SiteTables, name: str) -> None:
+        self._name, self._log = name, tables.queue(name)
 
-    def cells(self, posts: Iterable[Post]) -> dict[TableKey, bytes | None]:
-        """What to write in order to add these."""
-        now = time.time_ns()
-        return {
-            (self.table, f"{now:020}/{n:06}/{post.id}"): msgspec.msgpack.encode(post)
-            for n, post in enumerate(posts)
-        }
+    def adding(self, posts: Iterable[Post]) -> Appended:
+        """What to append in order to add these in a write of other things."""
+        return {self._name: [Entry(p.device or "", msgspec.msgpack.encode(p)) for p in posts]}
+
+    def add(self, *posts: Post) -> None:
+        """Add these by themselves."""
+        self._log.append(self.adding(posts)[self._name])
 
     def count(self) -> int:
         """How many wait."""
-        return self._kv.count(self.table)
+        return self._log.lag(SENDER)
 
-    def waiting(self) -> list[str]:
-        """Their keys, the oldest first."""
-        return sorted(key for key, _ in self._kv.items(self.table))
+    def oldest(self, limit: int | None = None) -> list[Entry]:
+        """The first so many that wait, or all."""
+        return self._log.read(SENDER, limit or self.count())
 
-    def get(self, key: str) -> Post | None:
-        """None once it has been sent or erased."""
-        stored = self._kv.get(self.table, key)
-        return _decode(stored) if stored else None
-
-    def remove(self, keys: Iterable[str]) -> None:
-        """Take posts out. After a crash they may be back."""
-        if changes := {(self.table, key): None for key in keys}:
-            self._kv.write(changes, durable=False)
+    def remove(self, oldest: Sequence[Entry]) -> None:
+        """Take the first posts out. After a crash they may be back."""
+        self._log.advance(oldest, SENDER)
 
     def erase(self, device: str) -> None:
         """Take out all that tell of a device."""
-        items = self._kv.items(self.table)
-        self._kv.write({(self.table, k): None for k, v in items if _decode(v).device == device})
+        self._log.erase(device)
 
 
 _decode = msgspec.msgpack.Decoder(Post).decode

@@ -1,4 +1,4 @@
-"""What a site keeps for relearning its models: recent scans, their findings, and whose turn it is.
+"""What a site keeps for relearning its models: recent scans, their findings, and a schedule.
 
 None of it needs to survive a crash.
 """
@@ -77,8 +77,8 @@ class Findings(BaseModel):
     caveat: str | None = None
 
 
-class Turn(NamedTuple):
-    """When a worker may next relearn, on the site's clock. One that is at it keeps this ahead."""
+class Schedule(NamedTuple):
+    """When the next round of relearning may begin, on the site's clock."""
 
     earliest: float = 0.0
     due: float = 0.0  # unless many more transmitters are unknown by `earliest`
@@ -93,7 +93,8 @@ class Relearning:
 
     def __init__(self, kv: KeyValueStore, kind: Kind) -> None:
         self.recent = RecentScans(kv, kind)
-        self._kv, self._findings, self._turn = kv, (TABLE, f"found_{kind}"), (TABLE, f"turn_{kind}")
+        self._kv, self._findings = kv, (TABLE, f"found_{kind}")
+        self._schedule = TABLE, f"turn_{kind}"
 
     def findings(self) -> Findings | None:
         """The latest."""
@@ -110,15 +111,14 @@ class Relearning:
         self.recent.clear()
         self.note(None)
 
-    def turn(self) -> Turn | None:
+    def schedule(self) -> Schedule | None:
         """None if no worker has set one."""
-        stored = self._kv.get(*self._turn)
-        return Turn(*msgpack.unpackb(stored)) if stored else None
+        stored = self._kv.get(*self._schedule)
+        return Schedule(*msgpack.unpackb(stored)) if stored else None
 
-    def replace_turn(self, old: Turn | None, new: Turn) -> bool:
-        """Unless another worker has since `old` was read."""
-        expected = self._turn, old and msgpack.packb(old)
-        return self._kv.write({self._turn: msgpack.packb(new)}, expect=expected, durable=False)
+    def put_schedule(self, schedule: Schedule) -> None:
+        """Store it in place of the last."""
+        self._kv.write({self._schedule: msgpack.packb(schedule)}, durable=False)
 
 
 def _hashed(text: str, salt: bytes) -> int:

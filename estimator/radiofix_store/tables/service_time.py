@@ -21,6 +21,8 @@ class Beat(NamedTuple):
     time: float  # on the site's clock
     wall: float  # the same moment in Unix seconds
     resumed: float  # on the site's clock, when the last outage ended
+    scanned: float = 0.0  # when any device's own scan was last received
+    blackout: float = 0.0  # when their last blackout ended; later than `scanned` if it goes on
 
 
 class ServiceTime:

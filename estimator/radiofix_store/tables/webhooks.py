@@ -5,7 +5,7 @@ from typing import Literal, get_args
 from pydantic import BaseModel
 
 from radiofix_schemas.webhooks import Webhook
-from radiofix_store.backends.base import KeyValueStore
+from radiofix_store.backends.base import SiteTables
 from radiofix_store.tables.queues import Queue
 
 TABLE, OUTCOMES = "webhooks", "webhook_outcomes"
@@ -27,8 +27,8 @@ class Outcome(BaseModel):
 class Webhooks:
     """By name."""
 
-    def __init__(self, kv: KeyValueStore) -> None:
-        self._kv = kv
+    def __init__(self, tables: SiteTables) -> None:
+        self._tables, self._kv = tables, tables.kv
 
     def all(self) -> list[Webhook]:
         """Sorted by name."""
@@ -43,6 +43,13 @@ class Webhooks:
         """Store one in place of any of its name. What waits goes to the new address."""
         self._kv.write({(TABLE, webhook.name): webhook.model_dump_json().encode()})
 
+    def disable(self, webhook: Webhook) -> None:
+        """Have nothing more posted to one, unless it has been changed since it was read."""
+        cell, off = (TABLE, webhook.name), webhook.model_copy(update={"disabled": True})
+        stored = self._kv.get(*cell)
+        if stored and Webhook.model_validate_json(stored) == webhook:
+            self._kv.write({cell: off.model_dump_json().encode()}, expect=(cell, stored))
+
     def remove(self, name: str) -> None:
         """Remove one, but not yet its queues: see `clear`."""
         self._kv.write({(TABLE, name): None})
@@ -50,12 +57,12 @@ class Webhooks:
     def clear(self, name: str) -> None:
         """Remove what waits for a webhook, and its outcomes."""
         for lane in LANES:
-            self.queue(name, lane).remove(self.queue(name, lane).waiting())
+            self.queue(name, lane).remove(self.queue(name, lane).oldest())
         self._kv.write({(OUTCOMES, f"{name}/{latest}"): None for latest in get_args(Latest)})
 
     def queue(self, name: str, lane: Lane) -> Queue:
         """The posts that wait."""
-        return Queue(self._kv, f"webhook_{lane}/{name}")
+        return Queue(self._tables, f"webhook_{lane}/{name}")
 
     def note(self, name: str, latest: Latest, outcome: Outcome) -> None:
         """Keep an outcome as the latest of its sort."""

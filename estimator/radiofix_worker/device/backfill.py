@@ -5,18 +5,16 @@ from collections.abc import Collection, Sequence
 
 from radiofix_estimator.core.fixes import Fix
 from radiofix_schemas.earth import Earth
-from radiofix_schemas.messages import Event, EventType
 from radiofix_store import DeviceState, formats
 from radiofix_store.backends.base import LEASE_SECONDS, STAMP_BYTES, Write
 from radiofix_store.device_state import Backlog
 from radiofix_store.history.records import Records, Span, ZoneKey
 from radiofix_store.history.trail import Gap, Pace, Trail, Zones
 from radiofix_worker.device import presence, windows
+from radiofix_worker.device.crossings import Crossings
 from radiofix_worker.device.parking import Parked
 from radiofix_worker.device.steps import Moment, Step, is_in_site, judged, point_of
 from radiofix_worker.ingest.decode import Heard
-
-REASON = "from a backlog"
 
 
 class Backfill:
@@ -40,6 +38,7 @@ class Backfill:
         self._stamp, self._parked, self.is_last = stored[:STAMP_BYTES], parked, last
         self._moment, self._receivers, self._records = moment, frozenset(receivers), Records()
         self._backlog = backlog = self.state.backlog or Backlog()
+        self._crossings = Crossings(device, self.state, self._records)
         self.track = backlog.track
         for packed in parked:
             with contextlib.suppress(ValueError):
@@ -58,21 +57,23 @@ class Backfill:
         if backlog.trail and not (gap and gap.start == backlog.trail.last):
             self._close_gap()
         if gap and not backlog.trail:
-            backlog.trail = Trail(last=gap.start, zones=gap.zones, span_since=gap.start)
+            backlog.trail = Trail(
+                last=gap.start, zones=gap.zones, span_since=gap.start, announced=gap.announced
+            )
         trail, pace = backlog.trail or whole, self._pace()
         before, last = trail.zones, trail.last
         backlog.interval = min(step.gap or 0.0, presence.LONGEST_INTERVAL_SECONDS)
-        # A silence before the backlog began has been announced already, if it was an absence.
-        unannounced = time - last <= pace.away or bool(step.gap)
+        if trail.announced:
+            self._crossings.told_leaving(before)
         zones = [zone[:2] for zone in fix.zones]
         trail.add(point_of(self.device, time, step.t, fix), zones, pace, self._records)
         if trail.zones is not before:
             kept = [z[:2] for z in trail.zones if z[2] < time]
-            left = [zone for zone in before if zone[:2] not in kept and unannounced]
-            self._emit("left", left, time if trail.follows else last)
-            self._emit("entered", [zone for zone in trail.zones if zone[2] == time], time)
+            left = [zone for zone in before if zone[:2] not in kept]
+            self._crossings.note("left", left, time if trail.follows else last)
+            self._crossings.note("entered", [z for z in trail.zones if z[2] == time], time)
         if gap:
-            whole.replace_gap(gap, [*trail.gaps, gap._replace(start=time, zones=trail.zones)])
+            whole.replace_gap(gap, [*trail.gaps, Gap(time, trail.zones, gap.end, gap.next_zones)])
             trail.gaps = []
 
     def answer_late(self, step: Step) -> None:
@@ -87,14 +88,12 @@ class Backfill:
         else:
             backlog.due = max(backlog.due, now + LEASE_SECONDS)
         state.backlog = None if self.is_last and not backlog.newest else backlog
-        state.rev += 1
         return Write(
             self.device,
             self._stamp,
             formats.pack_device_state(state),
             now,
-            journal=self._records.pack() if self._records else b"",
-            rev=state.rev,
+            entry=self._records.pack() if self._records else b"",
             taken=self._parked,
         )
 
@@ -145,12 +144,15 @@ class Backfill:
             return
         trail.flush(self.device, self._records)
         gap: Gap | None = next((g for g in self.state.trail.gaps if g.start == trail.last), None)
-        if gap and gap.end - gap.start <= (pace := self._pace()).away:
+        if not gap:
+            return
+        pace = self._pace()
+        joined = gap.end - gap.start <= pace.away
+        self._crossings.settle([z[:2] for z in gap.next_zones], gap.end if joined else gap.start)
+        if joined:
             zones = [zone[:2] for zone in trail.zones]
             self._records.spans.append(Span(self.device, gap.start, gap.end, zones))
             if gap.end - gap.start <= pace.gap:
-                after = [zone[:2] for zone in gap.next_zones]
-                self._emit("left", [z for z in trail.zones if z[:2] not in after], gap.end)
                 self.state.trail.replace_gap(gap, [])
                 self._backdate(trail.zones, gap.end)
 
@@ -167,19 +169,3 @@ class Backfill:
                 (floor, name, since - early.get((floor, name), 0.0))
                 for floor, name, since in part.zones
             ]
-
-    def _emit(self, kind: EventType, zones: Zones, time: float) -> None:
-        for floor, name, since in zones:
-            self.state.rev += 1
-            event = Event(
-                id=f"{self.device}/{self.state.rev}/0",
-                device=self.device,
-                rev=self.state.rev,
-                type=kind,
-                t=round(time, 3),
-                floor=floor,
-                zone=name,
-                dwell=round(time - since, 1) if kind == "left" else None,
-                reason=REASON,
-            )
-            self._records.events.append(event.model_dump_json().encode())

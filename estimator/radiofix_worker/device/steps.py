@@ -46,6 +46,12 @@ class Moment(NamedTuple):
     silence: Callable[[str], float] = lambda _: 0.0  # seconds since a receiver's last frame
     steady_for: Callable[[str], float] = lambda _: math.inf  # since any RSSI changed at a receiver
     may_park: bool = True  # the store has room for backlogs
+    reconnected: float = 0.0  # when the last blackout of the devices that scan ended
+    is_blackout: Callable[[], bool] = lambda: False  # whether there is one now
+
+    def outage_end(self, *, tag: bool) -> float:
+        """Until when a device could not be heard, through no fault of its own or its receivers."""
+        return self.resumed if tag else max(self.resumed, self.reconnected)
 
     def away_after(self, device: str) -> float | None:
         """The time-out that has been set for a device, if any."""

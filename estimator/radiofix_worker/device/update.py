@@ -1,5 +1,7 @@
 """What one batch does to one device: its state, its answers, its events and its history."""
 
+import math
+
 from radiofix_estimator.core.fixes import Fix, ScanFix
 from radiofix_schemas.earth import Earth
 from radiofix_schemas.messages import STATE_SECONDS, Event
@@ -8,6 +10,7 @@ from radiofix_store.backends.base import LEASE_SECONDS, STAMP_BYTES, Write
 from radiofix_store.history.records import Records, ZoneKey
 from radiofix_store.history.trail import Trail
 from radiofix_worker.device import locations, presence, windows
+from radiofix_worker.device.crossings import Crossings
 from radiofix_worker.device.intake import Intake
 from radiofix_worker.device.steps import Moment, Step, is_in_site, judged, point_of
 from radiofix_worker.ingest import lag as lags
@@ -88,22 +91,23 @@ class DeviceUpdate:
             crowded or self.now - state.ordering.last_received_at > keep
         ):
             self._expire(keep_name=enrolled)
+        if state.crossings and not state.backlog and self.now >= self._backlog_ends():
+            Crossings(self.device, state, self._records).settle((), state.trail.last)
         if not self.publishes_state and self.now >= place.republish_at:
             self.publishes_state = True
             away = place.status == "away"
             place.republish_at = self.now + (AWAY_STATE_SECONDS if away else STATE_SECONDS)
         state.track, state.wall_offset = self.track, moment.wall_offset
-        self._records.events = self.events
-        recorded = moment.settings.history_days > 0 and self._records
-        state.rev += bool(recorded) and not (self.answers or self.events)  # entries go by rev
+        self._records.events += self.events
+        if not moment.settings.history_days:
+            self._records = Records(events=self.events)  # for the rules
         return Write(
             self.device,
             self._stamp,
             b"" if self.removed else formats.pack_device_state(state),
             self._deadline(),
             self.events,
-            self._records.pack() if recorded else b"",
-            state.rev,
+            self._records.pack() if self._records else b"",
             self.intake.parked,
         )
 
@@ -115,20 +119,20 @@ class DeviceUpdate:
         elif fix.floor != place.floor:
             place.republish_at = min(place.republish_at, self.now + FLOOR_STATE_SECONDS)
         received, place.is_tag = max(step.received, place.last_fix_at), step.kind == "heard"
+        blind = bool(place.blind_until) or place.last_fix_at < moment.outage_end(tag=place.is_tag)
         if moment.settings.history_days:
-            self._record(step, fix, received - place.last_fix_at)
+            self._record(step, fix, received - place.last_fix_at, after_outage=blind)
         elif state.trail.last:
             state.trail = Trail()
         # A silence is the device's own only if nothing kept its scans from us.
-        own = place.last_fix_at >= moment.resumed and not place.blind_until and not state.backlog
-        if own and not (moment.settling and place.interval):
+        if not (blind or state.backlog or (moment.settling and place.interval)):
             silence = (received - place.last_fix_at) / (1 + self.intake.skipped)
             presence.learn_interval(place, silence)
             presence.learn_sleep(place, silence, received)
         for change in presence.note_fix(place, fix, received, shared=step.kind is None):
             self._emit(change)
 
-    def _record(self, step: Step, fix: Fix, elapsed: float) -> None:
+    def _record(self, step: Step, fix: Fix, elapsed: float, *, after_outage: bool) -> None:
         trail, place = self.state.trail, self.state.presence
         time = self._moment.time_of(step.t, step.received, step.lag)
         behind, agreed = trail.last - time, abs(step.t - time) < lags.OLD_SECONDS
@@ -139,10 +143,17 @@ class DeviceUpdate:
             time = round(trail.last + max(SLEW_RATE * min(elapsed, 86_400), 0.001), 3)
         pace = presence.pace(place, self._away_after)
         zones = [zone[:2] for zone in fix.zones]
-        trail.add(point_of(self.device, time, step.t, fix), zones, pace, self._records)
+        point, last = point_of(self.device, time, step.t, fix), trail.last
+        trail.add(point, zones, pace, self._records, after_outage=after_outage)
+        if self.state.crossings and not self.state.backlog:
+            crossings = Crossings(self.device, self.state, self._records)
+            crossings.settle(zones, time if trail.follows else last)
 
     def _end_doubt(self) -> None:
-        """No live scan has followed the last old ones. Place the device if its clock is wrong."""
+        """Scans that seemed old, and that no live one has followed, may have had a wrong clock.
+
+        If so, the newest of them was live, and places the device.
+        """
         state, backlog = self.state, self.state.backlog
         if not (backlog and backlog.newest and state.clock.lag_run):
             return
@@ -161,11 +172,15 @@ class DeviceUpdate:
         self._place(Step(kind, {}, t, 0.0, received), fix)
 
     def _note_blindness(self, longest: float) -> None:
-        """Make its presence unknown while no worker, or none of its receivers, could hear it."""
+        """Make its presence unknown while an outage of workers, receivers or links hides it."""
         place, moment = self.state.presence, self._moment
-        blind_until = moment.resumed if place.last_fix_at < moment.resumed else 0.0
+        ended = moment.outage_end(tag=place.is_tag)
+        blind_until = ended if place.last_fix_at < ended else 0.0
         silent = place.is_tag and not self.steps and self.now - place.last_fix_at < longest
         if silent and moment.are_down(windows.last_receivers(self.state.window)):
+            blind_until = self.now
+        overdue = self.now >= presence.next_time_out(place, self._away_after)
+        if overdue and not place.is_tag and moment.is_blackout():
             blind_until = self.now
         if blind_until and not place.unknown:
             self._next_rev()
@@ -183,7 +198,7 @@ class DeviceUpdate:
             for change in changes:
                 self._emit(change)
             if state.presence.status == "away":
-                self.track = None
+                self.track, state.trail.announced = None, True
                 state.trail.flush(self.device, self._records)
 
     def _expire(self, *, keep_name: bool) -> None:
@@ -206,7 +221,17 @@ class DeviceUpdate:
             times.append(state.window.closes_at)
         if state.backlog:
             times.append(state.backlog.due)
+        elif state.crossings:
+            times.append(self._backlog_ends())
         return min(times)
+
+    def _backlog_ends(self) -> float:
+        """When no live scan is expected to follow a backlog any more."""
+        state = self.state
+        if state.presence.status != "away":
+            return math.inf
+        pace = presence.pace(state.presence, self._away_after)
+        return state.ordering.last_received_at + pace.away
 
     def _next_rev(self) -> int:
         # Microseconds, so that it goes on rising after the state has expired or been wiped.

@@ -2,8 +2,7 @@
 
 import contextlib
 import queue
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable
 
 from radiofix_broker.mqtt import Connection, Message
 from radiofix_schemas import topics
@@ -19,34 +18,34 @@ MAX_WAITING = 1_000  # a surveyor sends again whatever is not acknowledged
 class SurveyWriter:
     """Waits for the disk on a thread of its own, so that live scans need not."""
 
-    def __init__(self, connection: Connection, metrics: Metrics) -> None:
+    def __init__(self, connection: Connection, metrics: Metrics, sites: Iterable[str]) -> None:
         self._connection, self._metrics = connection, metrics
-        self._waiting: queue.Queue[Arrival] = queue.Queue(MAX_WAITING)
+        self._waiting = {site: queue.Queue[Arrival](MAX_WAITING) for site in sites}
 
     def put(self, arrival: Arrival) -> None:
         """Queue a survey frame."""
         try:
-            self._waiting.put_nowait(arrival)
+            self._waiting[arrival.source.site].put_nowait(arrival)
         except queue.Full:
             cause = "survey scans arrive faster than they can be stored"
             self._metrics.drop(arrival.source.site, "overload", cause)
 
-    def write(self, stores: Mapping[str, Store], timeout: float) -> None:
-        """Store and acknowledge all that waits, or else what comes within `timeout` seconds."""
-        arrivals = []
+    def write(self, store: Store, timeout: float) -> None:
+        """Store and acknowledge a site's scans, after waiting up to `timeout` seconds for any."""
+        arrivals, waiting = [], self._waiting[store.site_name]
         with contextlib.suppress(queue.Empty):
-            arrivals.append(self._waiting.get(timeout=timeout))
-            arrivals += [self._waiting.get_nowait() for _ in range(self._waiting.qsize())]
-        scans = defaultdict(list)
+            arrivals.append(waiting.get(timeout=timeout))
+            arrivals += [waiting.get_nowait() for _ in range(waiting.qsize())]
+        scans = []
         for (site, _, device), payload, *_ in arrivals:
             try:
-                scans[site].append((device, decode(SurveyFrame, payload)))
+                scans.append((device, decode(SurveyFrame, payload)))
             except FrameError as error:
                 self._metrics.drop(site, "bad_frame", f"bad frame on survey/{device}: {error}")
                 with contextlib.suppress(FrameError):  # without an id there is nothing to answer
                     self._answer(site, device, Ack(id=decode(Ack, payload).id, error=str(error)))
-        for site, own in scans.items():
-            self._store(site, stores[site], own)
+        if scans:
+            self._store(store.site_name, store, scans)
 
     def _store(self, site: str, store: Store, scans: list[tuple[str, SurveyFrame]]) -> None:
         refusal = None

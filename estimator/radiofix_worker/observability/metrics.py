@@ -51,11 +51,13 @@ class Metrics:
         self.backlog_lost = counter("backlog_lost", "Old scans for which the store had no room")
         self.events = counter("events", "Events committed")
         self.relearnings = counter("relearnings", "Rounds of relearning run here", "outcome")
+        self.restarts = counter("service_restarts", "Of a failed or stuck service", "service")
         self.queue_depth = gauge("queue_depth", "Frames waiting in this worker")
         self.connected = gauge("connected", "1 while the broker, store or history works", "to")
         self.devices = gauge("devices", "Devices in the store", "site")
         self.history_bytes = gauge("history_bytes", "Size of the history", "site")
         self.history_waiting = gauge("history_waiting", "Entries not yet in the history", "site")
+        self.log_lag = gauge("log_lag", "Entries of the log yet to be read", "site", "reader")
         self.backlog_scans = gauge("backlog_scans", "Old scans not yet in the history", "site")
         self.model = gauge("model_info", "1 for each model in use", "site", "kind", "id")
         self.changed_transmitters = gauge(

@@ -12,6 +12,7 @@ from radiofix_worker.ingest.decode import Batch, Scanned
 from radiofix_worker.ingest.receivers import Receivers
 from radiofix_worker.observability.metrics import Reason
 from radiofix_worker.pipeline.backlogs import MAX_PARKED
+from radiofix_worker.pipeline.blackouts import Blackouts
 from radiofix_worker.pipeline.isolation import isolating_faults
 from radiofix_worker.pipeline.locate import locate_and_track
 from radiofix_worker.pipeline.publisher import Publisher
@@ -36,13 +37,14 @@ class BatchRunner:
         self.clashes: set[str] = set()
         """Names that two agents use, for housekeeping to report."""
         self._site, self._publisher, self._receivers = site, publisher, receivers
+        self._blackouts = Blackouts(site)
 
     def moment(self, snapshot: SiteSnapshot) -> Moment:
         """The circumstances of a batch that is run now."""
         clock = self._site.clock
-        wall_offset, wall = clock.wall_offset(), clock.wall()
+        wall_offset, wall, now = clock.wall_offset(), clock.wall(), clock.now()
         return Moment(
-            clock.now(),
+            now,
             wall_offset,
             clock.resumed,
             clock.in_grace_period,
@@ -52,6 +54,8 @@ class BatchRunner:
             partial(self._receivers.silence, now=wall),
             partial(self._receivers.deliveries.steady_for, now=wall),
             may_park=self.parked < MAX_PARKED,
+            reconnected=clock.scanning.blackout_end(now),
+            is_blackout=self._blackouts.is_on,
         )
 
     def run(self, batch: Batch, snapshot: SiteSnapshot) -> list[DeviceUpdate]:
@@ -72,6 +76,7 @@ class BatchRunner:
             batch = {device: batch[device] for device in conflicts}
         self.drop(batch, "conflict", "other workers kept updating a device first")
         self.clashes.update(update.device for update in committed if update.intake.clashed)
+        self._blackouts.note(committed)
         return committed
 
     def drop(self, batch: Batch, reason: Reason, cause: str) -> None:
@@ -97,10 +102,7 @@ class BatchRunner:
 
         admitted = [each for each in batch if stored[each] or self._admits(each, batch, limit)]
         writes = isolating_faults(update, admitted, partial(self._failed, batch))
-        fed = snapshot.feeds_events
-        applied = table.commit(
-            [w._replace(feed=fed) if w.outbox else w for _, w in writes], moment.now
-        )
+        applied = table.commit([write for _, write in writes], moment.now)
         outcomes = [(each, done) for (each, _), done in zip(writes, applied, strict=True)]
         if conflicts := [each.device for each, done in outcomes if not done]:
             self._site.metrics.conflicts.labels(self._site.name).inc(len(conflicts))

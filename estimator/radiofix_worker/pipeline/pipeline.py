@@ -11,6 +11,7 @@ from radiofix_worker.ingest.receivers import Receivers
 from radiofix_worker.pipeline.backlogs import Backlogs
 from radiofix_worker.pipeline.batches import BatchRunner
 from radiofix_worker.pipeline.publisher import Publisher
+from radiofix_worker.pipeline.review import Review
 from radiofix_worker.pipeline.sampling import Sampler
 from radiofix_worker.pipeline.snapshot import SnapshotLoader
 
@@ -24,6 +25,9 @@ class Pipeline:
         self.publisher = Publisher(site)
         self.batches = BatchRunner(site, self.publisher, receivers)
         self.backlogs = Backlogs(site)
+        self.share: str | None = None
+        """The name of the shared subscription, once the worker has joined it."""
+        self.review = Review(site)
         self.sampler = Sampler(site.store)
         self._closing: list[tuple[float, str]] = []  # a heap of open windows: time and device
         self._open: set[tuple[float, str]] = set()

@@ -1,7 +1,7 @@
 """What a worker holds of a site in memory, and reloading it when the store changes."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -9,6 +9,7 @@ from radiofix_estimator.tracking.locator import Locator
 from radiofix_schemas.frames import Kind
 from radiofix_schemas.prior import Prior
 from radiofix_schemas.site import Site
+from radiofix_schemas.webhooks import Webhook
 from radiofix_site.modelling.models import ActiveModels, warm_locator
 from radiofix_store import Store
 from radiofix_store.tables import settings, webhooks
@@ -35,7 +36,8 @@ class SiteSnapshot:
     priors: Mapping[str, Prior] = field(default_factory=dict)
     settings: SiteSettings = field(default_factory=SiteSettings)
     away_seconds: Mapping[str, float] = field(default_factory=dict)  # by device
-    feeds_events: bool = False  # a rule or a webhook needs them
+    webhooks: Sequence[Webhook] = ()
+    has_alerts: bool = False  # the site has had a rule or a webhook
 
     def model_ids(self) -> dict[str, str]:
         """The id of the model in use, by kind."""
@@ -100,8 +102,7 @@ class SnapshotLoader:
         if FACTS in changed:
             new = replace(new, assets=store.device_facts.assets())
         if changed & {RULES, webhooks.TABLE}:
-            wanted = store.rules.all() or any(one.events for one in store.webhooks.all())
-            new = replace(new, feeds_events=bool(wanted))
+            new = replace(new, webhooks=store.webhooks.all(), has_alerts=True)
         if PRIORS in changed:
             new = replace(new, priors=store.priors.all())
         return new

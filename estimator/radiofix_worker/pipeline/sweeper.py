@@ -12,14 +12,12 @@ class Sweeper:
     """Runs between batches, on the worker's main loop."""
 
     def __init__(self, pipeline: Pipeline) -> None:
-        self.to_review: deque[str] = deque()
-        """Devices whose retained state the broker may have lost, or an outage has outdated."""
         self._pipeline, self._site = pipeline, pipeline.site
         self._table = pipeline.site.store.tracks.table
         self._claim_at = 0.0
 
-    def sweep(self) -> None:
-        """Do what is due."""
+    def sweep(self, *, review: bool = True) -> None:
+        """Do what is due, and perhaps publish some outdated states again."""
         now = self._site.clock.now()
         due = self._pipeline.due_windows(now, SWEEP_SIZE)
         if now >= self._claim_at:
@@ -30,8 +28,8 @@ class Sweeper:
                 due += self._claim(now)
         if due:
             self._pipeline.run({device: [] for device in due})
-        if self.to_review and self._site.connection.backlog < SWEEP_SIZE:
-            self._review(self.to_review)
+        if review and self._pipeline.review.due and self._site.connection.backlog < SWEEP_SIZE:
+            self._review(self._pipeline.review.due)
 
     def clear_outbox(self) -> None:
         """Take the events that the broker has accepted out of the outbox."""

@@ -1,13 +1,24 @@
-"""Work that goes on beside the batches."""
+"""Work that goes on beside the batches. A new service is a file, and a line in SERVICES."""
 
-from radiofix_schemas.topics import topic
-from radiofix_worker.services.base import Sink
-from radiofix_worker.services.home_assistant.sink import HomeAssistant
+from radiofix_worker.services.alerts import Alerting
+from radiofix_worker.services.base import Service
+from radiofix_worker.services.history import HistoryWriter
+from radiofix_worker.services.home_assistant.service import HomeAssistant
+from radiofix_worker.services.housekeeping import Housekeeper
+from radiofix_worker.services.receiver_rooms import RoomFollower
+from radiofix_worker.services.relearning import Relearner
+from radiofix_worker.services.retained import Retained
+from radiofix_worker.services.surveys import SurveyStoring
+from radiofix_worker.services.webhooks.service import Sender
 
-SINKS: dict[str, type[Sink]] = {"home-assistant": HomeAssistant}
-
-
-def retained_topics(site: str, device: str) -> list[str]:
-    """Every topic on which something is retained about a device."""
-    of_sinks = (each for sink in SINKS.values() for each in sink.retained_topics(site, device))
-    return [topic(site, "status/agent", device), topic(site, "state", device), *of_sinks]
+SERVICES: list[type[Service]] = [
+    Housekeeper,
+    SurveyStoring,
+    Retained,
+    RoomFollower,
+    HistoryWriter,
+    Alerting,
+    Sender,
+    Relearner,
+    HomeAssistant,
+]

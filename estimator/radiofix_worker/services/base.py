@@ -1,37 +1,39 @@
-"""The interface that every sink fills."""
+"""The interface that every background service fills."""
 
-from abc import abstractmethod
-from collections.abc import Set as AbstractSet
-from contextlib import AbstractContextManager
-from typing import NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from typing import ClassVar
 
-from radiofix_broker.mqtt import Broker
-
-
-class SiteView(NamedTuple):
-    """What a sink cannot learn from the broker. Rooms and zones are given by floor and name."""
-
-    rooms: AbstractSet[tuple[str | None, str]]
-    zones: AbstractSet[tuple[str | None, str]] = frozenset()
-    assets: AbstractSet[str] = frozenset()  # devices that are not people
-    deaf: bool = False  # it locates only tags, and all of its receivers are down
+from radiofix_worker.pipeline.pipeline import Pipeline
+from radiofix_worker.pipeline.snapshot import SiteSnapshot
 
 
-class Sink(AbstractContextManager[object]):
-    """Passes one site's updates on to another system, while in a `with` block.
+class Service(ABC):
+    """Work on one site that is done in rounds, on a thread that the runner gives it.
 
-    It follows the site on threads of its own, so it never delays a batch. Every worker of the
-    site may run one.
+    A new instance is made whenever a worker takes the lease, and after a failure. So whatever
+    must outlast that belongs in the store.
     """
 
-    @abstractmethod
-    def __init__(self, broker: Broker, site: str) -> None: ...
-
-    @abstractmethod
-    def follow(self, site: SiteView) -> None:
-        """Take the site as it is, at first and then every half second."""
+    name: ClassVar[str]
+    seconds: ClassVar[float]  # between rounds
+    leased: ClassVar[bool] = True  # one worker runs it for the site; else each runs its own
+    stuck_seconds: ClassVar[float] = 60.0  # the watchdog gives up on a longer round
 
     @staticmethod
+    def parts(snapshot: SiteSnapshot) -> Collection[str]:  # noqa: ARG004
+        """A name for each instance that the site needs now. A lone one has the empty name."""
+        return [""]
+
+    def __init__(self, pipeline: Pipeline, part: str = "") -> None:
+        self.pipeline, self.site, self.part = pipeline, pipeline.site, part
+
     @abstractmethod
-    def retained_topics(site: str, device: str) -> list[str]:
-        """Where it leaves retained messages about a device, for `forget` to clear."""
+    def run(self) -> bool | None:
+        """Do one round. True asks for the next at once.
+
+        A RadiofixError is trouble outside of radiofix, so the same instance tries again.
+        """
+
+    def stop(self) -> None:  # noqa: B027
+        """End what it has begun. It is called once, after its last round."""

@@ -6,25 +6,28 @@ from radiofix_site.modelling.receiver_rooms import follow_receiver_rooms
 from radiofix_store.tables import devices, models, receiver_rooms
 from radiofix_store.tables.receiver_rooms import ReceiverRoom
 from radiofix_worker.pipeline.pipeline import Pipeline
+from radiofix_worker.services.base import Service
 
 _TABLES = (receiver_rooms.TABLE, models.ACTIVE, devices.ENROLLED)
 
 
-class RoomFollower:
-    """Every worker makes the same model, and the first to do so stores it."""
+class RoomFollower(Service):
+    """It touches the store only after a change."""
 
-    def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline, self._store = pipeline, pipeline.site.store
+    name, seconds = "rooms", 0.5
+
+    def __init__(self, pipeline: Pipeline, part: str = "") -> None:
+        super().__init__(pipeline, part)
+        self._store = self.site.store
         self._noted: object = None
         self._followed: object = None
 
     def run(self) -> None:
-        """Do one round. It touches the store only after a change."""
-        snapshots, now = self._pipeline.snapshots, self._pipeline.site.clock.wall()
+        snapshots, now = self.pipeline.snapshots, self.site.clock.wall()
         revisions = [snapshots.revisions.get(table) for table in _TABLES]
         reported = {
             name: ReceiverRoom(one.status.room, "name" if one.status.scanner == BRIDGED else "area")
-            for name, one in self._pipeline.receivers.statuses.of("status/receiver").items()
+            for name, one in self.pipeline.receivers.statuses.of("status/receiver").items()
             if condition(one, now) == "working"
         }
         if reported and (reported, revisions[0]) != self._noted:

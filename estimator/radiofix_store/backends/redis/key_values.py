@@ -1,10 +1,10 @@
 """A site's key-value tables as Redis hashes."""
 
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from radiofix_store.backends.base import REVISIONS, KeyValueStore, TableKey
+from radiofix_store.backends.base import REVISIONS, Entry, KeyValueStore, TableKey
 from radiofix_store.backends.redis import scripts
 from radiofix_store.backends.redis.client import Client
 from radiofix_store.backends.redis.keys import Keys
@@ -32,18 +32,19 @@ class RedisKeyValues(KeyValueStore):
         changes: Mapping[TableKey, bytes | None],
         *,
         expect: tuple[TableKey, bytes | None] | None = None,
+        append: Mapping[str, Sequence[Entry]] | None = None,
         durable: bool = True,
     ) -> bool:
         revisions = {(REVISIONS, table): secrets.token_bytes(8) for table, _ in changes}
-        steps = [("expect", *expect)] if expect else []
+        cells = [("expect", *expect)] if expect else []
         for cell, value in {**changes, **revisions}.items():
-            steps.append(("delete" if value is None else "set", cell, value))
+            cells.append(("delete" if value is None else "set", cell, value))
+        steps = [(self.keys.table(table), act, key, v or b"") for act, (table, key), v in cells]
+        for name, entries in (append or {}).items():
+            steps += [(self.keys.queue(name), "append", e.device, e.packed) for e in entries]
         if not steps:
             return True
-        keys = [self.keys.table(table) for _, (table, _), _ in steps]
-        arguments = [
-            part for action, cell, value in steps for part in (action, cell[1], value or b"")
-        ]
+        keys, arguments = [step[0] for step in steps], [x for step in steps for x in step[1:]]
         command = ("EVAL", scripts.WRITE, len(keys), *keys, *arguments)
         if durable:
             return bool(self.client.run_durably(keys[0], *command))

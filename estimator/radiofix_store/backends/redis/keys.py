@@ -36,13 +36,17 @@ class Keys:
         """A sorted set of `device/message` by the time to send it again."""
         return self._buckets[bucket] + "outbox"
 
-    def journal(self, bucket: int) -> str:
-        """A sorted set of history's entries that wait for the archive."""
-        return self._buckets[bucket] + "journal"
+    def log(self, bucket: int) -> str:
+        """A stream of the site's log."""
+        return self._buckets[bucket] + "log"
 
-    def feed(self, bucket: int) -> str:
-        """A sorted set of the events that wait for the site's rules and webhooks."""
-        return self._buckets[bucket] + "feed"
+    def queue(self, name: str) -> str:
+        """The stream of a queue."""
+        return f"{self._tables}queue:{quote(name, safe='')}"
+
+    def journals(self, name: str) -> list[str]:
+        """For a store of format 2: the sorted sets of its "journal" or "feed"."""
+        return [bucket + name for bucket in self._buckets]
 
     def backlog(self, bucket: int) -> str:
         """A sorted set of `device/scan` for the scans that wait for history, in byte order."""

@@ -7,12 +7,12 @@ from radiofix_store.backends.base import STAMP_BYTES
 
 _FIELD_BYTES = 100  # of Redis's own, for a field of a hash
 
-# KEYS: states, deadlines, outbox, journal, backlog, feed.
+# KEYS: states, deadlines, outbox, log, backlog.
 # ARGV: when to resend the outbox, and the writes as msgpack.
 COMMIT = f"""
 local applied = {{}}
 for i, write in ipairs(cmsgpack.unpack(ARGV[2])) do
-  local device, expected, state, deadline, outbox, journal, rev, parked, taken, fed = unpack(write)
+  local device, expected, state, deadline, outbox, entry, parked, taken = unpack(write)
   local stamp = (redis.call('HGET', KEYS[1], device) or ''):sub(1, {STAMP_BYTES})
   if stamp == expected then
     if state == '' then
@@ -23,8 +23,7 @@ for i, write in ipairs(cmsgpack.unpack(ARGV[2])) do
       redis.call('ZADD', KEYS[2], deadline, device)
     end
     for _, one in ipairs(outbox) do redis.call('ZADD', KEYS[3], ARGV[1], device .. '/' .. one) end
-    for _, one in ipairs(fed and outbox or {{}}) do redis.call('ZADD', KEYS[6], rev, one) end
-    if journal ~= '' then redis.call('ZADD', KEYS[4], rev, journal) end
+    if entry ~= '' then redis.call('XADD', KEYS[4], '1-*', device, entry) end
     for _, one in ipairs(parked) do redis.call('ZADD', KEYS[5], 0, device .. '/' .. one) end
     for _, one in ipairs(taken) do redis.call('ZREM', KEYS[5], device .. '/' .. one) end
   end
@@ -33,8 +32,51 @@ end
 return applied
 """
 
-# The archive's scripts run on a full server too: they replace entries of the journal by smaller
-# ones, or delete.
+# The log's scripts have the KEYS: a stream, and its cursors.
+
+# ARGV: the reader, and for READ the most to take.
+_UNREAD = (
+    "redis.call('XRANGE', KEYS[1], '(' .. (redis.call('HGET', KEYS[2], ARGV[1]) or '0-0'), '+'"
+)
+READ = f"return {_UNREAD}, 'COUNT', ARGV[2])"
+LAG = f"""
+local first = {_UNREAD}, 'COUNT', 1)[1]
+if not first then return 0 end
+local last = redis.call('XREVRANGE', KEYS[1], '+', '-', 'COUNT', 1)[1]
+return math.min(last[1]:sub(3) - first[1]:sub(3) + 1, redis.call('XLEN', KEYS[1]))
+"""
+
+# The rest run on a full server too: they delete, or replace entries of the log by smaller ones.
+
+# ARGV: an entry's number and content, then each reader and whether it has passed that entry.
+# After a failover or a wipe, the number may be another entry's.
+ADVANCE = """#!lua flags=allow-oom
+local id = '1-' .. ARGV[1]
+local entry, least = redis.call('XRANGE', KEYS[1], id, id)[1], math.huge
+if not entry or entry[2][2] ~= ARGV[2] then return end
+for i = 3, #ARGV, 2 do
+  local cursor = tonumber((redis.call('HGET', KEYS[2], ARGV[i]) or '1--1'):sub(3))
+  if ARGV[i + 1] == '1' and cursor < tonumber(ARGV[1]) then
+    cursor = tonumber(ARGV[1])
+    redis.call('HSET', KEYS[2], ARGV[i], id)
+  end
+  least = math.min(least, cursor)
+end
+redis.call('XTRIM', KEYS[1], 'MINID', string.format('1-%d', least + 1))
+"""
+
+# ARGV: the device. The stream is made anew: XDEL and XTRIM only mark an entry, and its bytes stay
+# in memory and in snapshots for as long as a neighbour does.
+ERASE = """#!lua flags=allow-oom
+local entries = redis.call('XRANGE', KEYS[1], '-', '+')
+if #entries == 0 then return end
+local last = redis.call('XADD', KEYS[1], '1-*', '', '')
+redis.call('DEL', KEYS[1])
+for _, entry in ipairs(entries) do
+  if entry[2][1] ~= ARGV[1] then redis.call('XADD', KEYS[1], entry[1], unpack(entry[2])) end
+end
+redis.call('XDEL', KEYS[1], redis.call('XADD', KEYS[1], last, '', ''))
+"""
 
 # KEYS: the lock, the version. ARGV: the writer's token, the lease in milliseconds.
 LOCK = """#!lua flags=allow-oom
@@ -83,11 +125,12 @@ end
 return claimed
 """
 
-# KEYS: a hash for each step. ARGV: for each step its action, field and value.
+# KEYS: a hash or stream for each step. ARGV: for each step its action, field and value.
 WRITE = """
 for i, key in ipairs(KEYS) do
   local action, field, value = ARGV[3 * i - 2], ARGV[3 * i - 1], ARGV[3 * i]
   if action == 'set' then redis.call('HSET', key, field, value)
+  elseif action == 'append' then redis.call('XADD', key, '1-*', field, value)
   elseif action == 'delete' then redis.call('HDEL', key, field)
   elseif (redis.call('HGET', key, field) or '') ~= value then return 0 end
 end

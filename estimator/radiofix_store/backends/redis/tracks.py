@@ -96,7 +96,7 @@ class RedisTracks(DeviceStateTable):
 
     def _commit_command(self, bucket: int, writes: list[Write], now: float) -> Command:
         keys = self.keys
-        parts = (keys.states, keys.deadlines, keys.outbox, keys.journal, keys.backlog, keys.feed)
+        parts = (keys.states, keys.deadlines, keys.outbox, keys.log, keys.backlog)
         packed = msgpack.packb(writes, use_bin_type=False)  # Redis's msgpack has no bin type
         names = [part(bucket) for part in parts]
         return ("EVAL", scripts.COMMIT, len(names), *names, now + LEASE_SECONDS, packed)

@@ -1,13 +1,15 @@
 """`sqlite:///FILE`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from radiofix_store.backends.base import Database, SiteTables, StoreError
+from radiofix_store.backends.base import READERS, SENDER, Database, SiteTables, StoreError
 from radiofix_store.backends.sqlite.file import SqliteFile
 from radiofix_store.backends.sqlite.tables import (
     SqliteChunks,
-    SqliteJournal,
     SqliteKeyValues,
+    SqliteLog,
     SqliteTracks,
 )
 from radiofix_store.history.archive import Archive
@@ -29,8 +31,8 @@ class SqliteDatabase(Database):
         return SiteTables(
             SqliteKeyValues(*parts),
             SqliteTracks(*parts),
-            SqliteJournal(*parts, "journal"),
-            SqliteJournal(*parts, "feed"),
+            SqliteLog(*parts, "", READERS),
+            lambda name: SqliteLog(*parts, name, [SENDER]),
             SqliteChunks(*parts),
         )
 
@@ -40,6 +42,15 @@ class SqliteDatabase(Database):
 
         path = self._file.path.resolve()
         return SqlArchive(f"{_PREFIX}{path.with_stem(f'{path.stem}-history')}", site)
+
+    @contextmanager
+    def journal(self, site: str, name: str) -> Iterator[list[bytes]]:
+        query, own = self._file.query, f"FROM {name} WHERE site = ?"
+        if query("SELECT 1 FROM sqlite_master WHERE name = ?", name):
+            yield [entry for (entry,) in query(f"SELECT entry {own} ORDER BY id", site)]
+            query(f"DELETE {own}", site)
+        else:
+            yield []
 
     def risks(self) -> list[str]:
         return []

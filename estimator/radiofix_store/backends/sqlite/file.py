@@ -22,8 +22,11 @@ CREATE TABLE IF NOT EXISTS tracks (
 CREATE INDEX IF NOT EXISTS tracks_due ON tracks (site, deadline);
 CREATE TABLE IF NOT EXISTS outbox (
     site TEXT, device TEXT, message BLOB, deadline REAL, PRIMARY KEY (site, device, message));
-CREATE TABLE IF NOT EXISTS journal (id INTEGER PRIMARY KEY AUTOINCREMENT, site TEXT, entry BLOB);
-CREATE TABLE IF NOT EXISTS feed (id INTEGER PRIMARY KEY AUTOINCREMENT, site TEXT, entry BLOB);
+CREATE TABLE IF NOT EXISTS log (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, site TEXT, name TEXT, device TEXT, entry BLOB);
+CREATE INDEX IF NOT EXISTS log_by_name ON log (site, name);
+CREATE TABLE IF NOT EXISTS cursors (
+    site TEXT, name TEXT, reader TEXT, id INTEGER, PRIMARY KEY (site, name, reader)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS backlog (
     site TEXT, device TEXT, scan BLOB, PRIMARY KEY (site, device, scan)) WITHOUT ROWID;
 """

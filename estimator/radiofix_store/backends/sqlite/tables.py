@@ -1,9 +1,8 @@
-"""A site's key-value tables, device states and journal as SQL."""
+"""A site's key-value tables, device states and logs as SQL."""
 
 import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from radiofix_store.backends.base import (
     LEASE_SECONDS,
@@ -14,8 +13,8 @@ from radiofix_store.backends.base import (
     Claimed,
     DeviceStateTable,
     Entry,
-    Journal,
     KeyValueStore,
+    Log,
     Stream,
     TableKey,
     Write,
@@ -25,6 +24,8 @@ from radiofix_store.backends.sqlite.file import SqliteFile
 _GET = "SELECT value FROM shelf WHERE site = ? AND name = ? AND key = ?"
 _STATE = "SELECT record FROM tracks WHERE site = ? AND device = ?"
 _TAKE = "DELETE FROM backlog WHERE site = ? AND device = ? AND scan = ?"
+_APPEND = "INSERT INTO log VALUES (NULL, ?, ?, ?, ?)"
+_CURSOR = "coalesce((SELECT id FROM cursors WHERE site = ?1 AND name = ?2 AND reader = ?3), 0)"
 _REMOVE = "DELETE FROM tracks WHERE site = ? AND device = ?"
 
 
@@ -54,6 +55,7 @@ class SqliteKeyValues(_OfSite, KeyValueStore):
         changes: Mapping[TableKey, bytes | None],
         *,
         expect: tuple[TableKey, bytes | None] | None = None,
+        append: Mapping[str, Sequence[Entry]] | None = None,
         durable: bool = True,
     ) -> bool:
         revisions = {(REVISIONS, table): secrets.token_bytes(8) for table, _ in changes}
@@ -68,6 +70,8 @@ class SqliteKeyValues(_OfSite, KeyValueStore):
                     sql.execute("DELETE FROM shelf WHERE site = ? AND name = ? AND key = ?", where)
                 else:
                     sql.execute("REPLACE INTO shelf VALUES (?, ?, ?, ?)", (*where, value))
+            for name, entries in (append or {}).items():
+                sql.executemany(_APPEND, [(self.site, name, *entry[:2]) for entry in entries])
         return True
 
 
@@ -92,10 +96,8 @@ class SqliteTracks(_OfSite, DeviceStateTable):
                     sql.execute("REPLACE INTO tracks VALUES (?, ?, ?, ?)", values)
                 else:
                     sql.execute(_REMOVE, who)
-                if write.journal:
-                    sql.execute(
-                        "INSERT INTO journal VALUES (NULL, ?, ?)", (self.site, write.journal)
-                    )
+                if write.entry:
+                    sql.execute(_APPEND, (self.site, "", write.device, write.entry))
                 for scan in write.parked:
                     sql.execute("REPLACE INTO backlog VALUES (?, ?, ?)", (*who, scan))
                 for scan in write.taken:
@@ -103,8 +105,6 @@ class SqliteTracks(_OfSite, DeviceStateTable):
                 for message in write.outbox:
                     entry = (*who, message, now + LEASE_SECONDS)
                     sql.execute("REPLACE INTO outbox VALUES (?, ?, ?, ?)", entry)
-                fed = [(self.site, message) for message in write.outbox if write.feed]
-                sql.executemany("INSERT INTO feed VALUES (NULL, ?, ?)", fed)
         return applied
 
     def claim(self, now: float, limit: int) -> Claimed:
@@ -148,23 +148,42 @@ class SqliteTracks(_OfSite, DeviceStateTable):
 
 
 @dataclass(frozen=True)
-class SqliteJournal(_OfSite, Journal):
-    """An entry's key is its row's id, which is never used again."""
+class SqliteLog(_OfSite, Log):
+    """An entry's number is its row's id, which is never used again."""
 
-    table: Literal["journal", "feed"]
+    name: str  # of a queue; empty for the site's log
+    readers: Sequence[str]
 
-    def count(self) -> int:
-        sql = "SELECT count(*) FROM {} WHERE site = ?"
-        return int(self.file.query(sql.format(self.table), self.site)[0][0])
-
-    def oldest(self, limit: int) -> list[Entry]:
-        sql = "SELECT id, entry FROM {} WHERE site = ? ORDER BY id LIMIT ?"
-        return [Entry(*row) for row in self.file.query(sql.format(self.table), self.site, limit)]
-
-    def remove(self, entries: Sequence[Entry]) -> None:
-        delete = "DELETE FROM {} WHERE id = ?"
+    def append(self, entries: Sequence[Entry]) -> None:
         with self.file.transaction() as sql:
-            sql.executemany(delete.format(self.table), [(key,) for key, _ in entries])
+            sql.executemany(_APPEND, [(self.site, self.name, *entry[:2]) for entry in entries])
+
+    def lag(self, reader: str) -> int:
+        sql = "SELECT count(*) FROM log WHERE site = ?1 AND name = ?2 AND id > {}"
+        return int(self.file.query(sql.format(_CURSOR), self.site, self.name, reader)[0][0])
+
+    def read(self, reader: str, limit: int, device: str | None = None) -> list[Entry]:
+        sql = (
+            "SELECT device, entry, id FROM log WHERE site = ?1 AND name = ?2 AND id > {}"
+            " AND device = coalesce(?4, device) ORDER BY id LIMIT ?5"
+        )
+        rows = self.file.query(sql.format(_CURSOR), self.site, self.name, reader, device, limit)
+        return [Entry(*row) for row in rows]
+
+    def advance(self, entries: Sequence[Entry], *readers: str) -> None:
+        if not entries:
+            return
+        own, move = (self.site, self.name), "REPLACE INTO cursors VALUES (?1, ?2, ?3, max(?4, {}))"
+        with self.file.transaction() as sql:
+            sql.executemany(move.format(_CURSOR), [(*own, r, entries[-1].number) for r in readers])
+            cursors = (sql.execute(f"SELECT {_CURSOR}", (*own, r)) for r in self.readers)
+            least = min(cursor.fetchone()[0] for cursor in cursors)
+            sql.execute("DELETE FROM log WHERE site = ? AND name = ? AND id <= ?", (*own, least))
+
+    def erase(self, device: str) -> None:
+        erase = "DELETE FROM log WHERE site = ? AND name = ? AND device = ?"
+        with self.file.transaction(durable=True) as sql:
+            sql.execute(erase, (self.site, self.name, device))
 
 
 class SqliteChunks(_OfSite, ChunkTable):

@@ -2,16 +2,26 @@
 
 import math
 from collections import OrderedDict, defaultdict
+from collections.abc import Set as AbstractSet
+from typing import NamedTuple
 
 from radiofix_broker.client.updates import Deduplicator, Forgotten
 from radiofix_broker.mqtt import Message
 from radiofix_schemas.messages import State, Zone
-from radiofix_worker.services.base import SiteView
 from radiofix_worker.services.home_assistant import entities
 
 _EXPIRY_CHECK_SECONDS = 10.0
 # A birth message that is retained reaches each new entity, and makes it unavailable until then.
 _AVAILABILITY_SECONDS = 10.0
+
+
+class SiteView(NamedTuple):
+    """What the broker does not tell. Rooms and zones are given by floor and name."""
+
+    rooms: AbstractSet[tuple[str | None, str]]
+    zones: AbstractSet[tuple[str | None, str]] = frozenset()
+    assets: AbstractSet[str] = frozenset()  # devices that are not people
+    deaf: bool = False  # it locates only tags, and all of its receivers are down
 
 
 class EntityState:
@@ -36,7 +46,7 @@ class EntityState:
             if message.payload == b"online":
                 self._announce()
         elif message.topic == entities.availability_topic(self._site):
-            if message.payload == b"offline":  # another worker has left
+            if message.payload == b"offline":  # the last will of the worker before
                 self._available_at = -math.inf
         elif message.topic.startswith("homeassistant/"):
             if message.retain:

@@ -25,6 +25,7 @@ class Failure(NamedTuple):
     text: str
     answered: bool = False  # so the fault may lie with this one post
     retry_after: float = 0.0  # seconds, if the endpoint has asked
+    gone: bool = False  # it wants no more
 
 
 def resolve(host: str) -> list[str]:
@@ -34,7 +35,7 @@ def resolve(host: str) -> list[str]:
 
 
 def signature(secret: str, post: Post, timestamp: int) -> str:
-    """The value of the header `webhook-signature`."""
+    """One of the values of the header `webhook-signature`."""
     key = base64.b64decode(secret.removeprefix(SECRET_PREFIX))
     digest = hmac.digest(key, f"{post.id}.{timestamp}.".encode() + post.body, "sha256")
     return f"v1,{base64.b64encode(digest).decode()}"
@@ -63,7 +64,9 @@ def attempt(
         "user-agent": "radiofix",
         "webhook-id": post.id,
         "webhook-timestamp": str(now),
-        "webhook-signature": signature(webhook.secret, post, now),
+        "webhook-signature": " ".join(
+            signature(key, post, now) for key in webhook.secrets(time.time())
+        ),
     }
     timeout = httpx.Timeout(TIMEOUT_SECONDS, connect=CONNECT_SECONDS)
     failure = Failure(f"{host} has no address")
@@ -95,7 +98,8 @@ def _refusal(response: httpx.Response) -> Failure:
     if response.is_redirect:
         text += "; redirects are not followed, so give the final URL"
     busy = status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE)
-    return Failure(text, answered=not busy, retry_after=float(wait) if wait.isdecimal() else 0.0)
+    seconds = float(wait) if wait.isdecimal() else 0.0
+    return Failure(text, answered=not busy, retry_after=seconds, gone=status == HTTPStatus.GONE)
 
 
 @cache

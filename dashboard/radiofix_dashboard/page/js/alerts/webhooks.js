@@ -26,6 +26,7 @@ const REFRESH_SECONDS = 3;
  * @property {string} name
  * @property {string} url
  * @property {boolean} events
+ * @property {boolean} disabled
  * @property {number} waiting
  * @property {number | null} delivered
  * @property {number | null} failed
@@ -60,6 +61,16 @@ export function Webhooks() {
   }
 
   /** @param {Webhook} webhook */
+  async function rotate({ name }) {
+    let secret = "";
+    const overlap = "For a day, posts are signed with the old secret too.";
+    await confirmed(`Give ${name} a new secret?`, "Replace", overlap, async () => {
+      ({ secret } = await call("POST", "webhooks/rotate", { query: { name } }));
+    });
+    if (secret) showSecret("Its new secret", secret, overlap);
+  }
+
+  /** @param {Webhook} webhook */
   const remove = ({ name, waiting }) =>
     confirmed(
       `Remove ${name}?`,
@@ -76,6 +87,7 @@ export function Webhooks() {
     const { name, events, waiting, delivered, failed, error } = webhook;
     const state = joined(
       `${events ? "Alerts and events" : "Alerts"} to ${new URL(webhook.url).host}`,
+      webhook.disabled && "disabled until you save it again",
       waiting && `${waiting.toLocaleString()} waiting`,
       delivered && `last delivery ${moment(delivered)}`,
     );
@@ -89,6 +101,7 @@ export function Webhooks() {
       ]),
       button("Test", () => test(name), { "aria-label": `Test ${name}` }),
       iconButton("edit", `Edit ${name}`, () => edit(webhook)),
+      iconButton("again", `New secret for ${name}`, () => rotate(webhook)),
       iconButton("trash", `Remove ${name}`, () => remove(webhook)),
     );
   }

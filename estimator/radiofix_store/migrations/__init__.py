@@ -34,6 +34,5 @@ def _unchanged(document: object) -> object:
     return document
 
 
-DEVICE_STATE: Migrations = {1: _device_state_1_to_2, 2: _device_state_2_to_3}
+DEVICE_STATE: Migrations = {1: _device_state_1_to_2, 2: _device_state_2_to_3, 3: _unchanged}
 BACKUP: Migrations = {1: _unchanged, 2: _unchanged}  # each step takes one batch of rows
-STORE: Migrations = {1: _unchanged}  # each step takes the site's KeyValueStore, and changes it

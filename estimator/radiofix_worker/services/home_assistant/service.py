@@ -4,48 +4,61 @@ import contextlib
 import math
 import threading
 import time
-from typing import Self
+from collections.abc import Collection
 
-from radiofix_broker.background import repeating
 from radiofix_broker.mqtt import Broker, Connection, Message
 from radiofix_schemas import topics
-from radiofix_worker.services.base import Sink, SiteView
+from radiofix_worker.pipeline.pipeline import Pipeline
+from radiofix_worker.pipeline.snapshot import SiteSnapshot
+from radiofix_worker.services.base import Service
 from radiofix_worker.services.home_assistant import entities
-from radiofix_worker.services.home_assistant.entity_state import EntityState
+from radiofix_worker.services.home_assistant.entity_state import EntityState, SiteView
 
 # After connecting, states take a moment to arrive. Until then an occupied zone would look empty,
 # so the entities are not yet made available.
 SETTLE_SECONDS = 2.0
-_ROUND_SECONDS = 0.1
 
 
-class HomeAssistant(Sink):
-    """All workers derive the same messages from the retained states, so their copies agree."""
+class HomeAssistant(Service):
+    """Runs while the setting `home-assistant` is on."""
 
-    retained_topics = staticmethod(entities.device_topics)
+    name, seconds = "home-assistant", 0.1
+
+    @staticmethod
+    def parts(snapshot: SiteSnapshot) -> Collection[str]:
+        return [""] if snapshot.settings.home_assistant else []
+
+    def __init__(self, pipeline: Pipeline, part: str = "") -> None:
+        super().__init__(pipeline, part)
+        self._mirror = Mirror(self.site.connection.broker, self.site.name)
+
+    def run(self) -> None:
+        snapshot, now = self.pipeline.snapshots.current, self.site.clock.wall()
+        tags = snapshot.locators.get("heard") if "scan" not in snapshot.locators else None
+        deaf = bool(tags and self.pipeline.receivers.are_down(tags.model.transmitters, now))
+        self._mirror.publish(SiteView(snapshot.rooms, snapshot.zones, snapshot.assets, deaf))
+
+    def stop(self) -> None:
+        self._mirror.close()
+
+
+class Mirror:
+    """Has a connection of its own, whose last will makes the entities unavailable."""
 
     def __init__(self, broker: Broker, site: str, settle_seconds: float = SETTLE_SECONDS) -> None:
         self._site, self._settle_seconds = site, settle_seconds
-        self._view: SiteView | None = None
         self._lock = threading.Lock()
         self._entities, self._settled_at = EntityState(site), math.inf
         self._offline = Message(entities.availability_topic(site), b"offline", 1, retain=True)
         self._connection = Connection(
             broker, on_message=self._hear, on_connect=self._start_afresh, will=self._offline
         )
-        self._running = contextlib.ExitStack()
+        self._connection.start(wait=True)
 
-    def follow(self, site: SiteView) -> None:
-        self._view = site
-
-    def __enter__(self) -> Self:
-        self._running.enter_context(self._connection.start(wait=True))
-        self._running.callback(self._connection.publish, self._offline)
-        self._running.enter_context(repeating(self._publish_changes, _ROUND_SECONDS))
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._running.close()
+    def close(self) -> None:
+        """Make the entities unavailable, and leave."""
+        self._connection.publish(self._offline)
+        self._connection.close()
 
     def _start_afresh(self) -> None:
         """Rebuild from the retained states, as a device may have been forgotten meanwhile."""
@@ -64,11 +77,12 @@ class HomeAssistant(Sink):
         with self._lock, contextlib.suppress(ValueError):
             self._entities.hear(message, time.time())
 
-    def _publish_changes(self) -> None:
+    def publish(self, view: SiteView) -> None:
+        """Send what has changed."""
         with self._lock:
-            if self._view is not None and time.monotonic() > self._settled_at:
+            if time.monotonic() > self._settled_at:
                 self._entities.expire(time.time())
-                self._entities.show_site(self._view, time.monotonic())
+                self._entities.show_site(view, time.monotonic())
             while unsent := self._entities.unsent:
                 topic, payload = next(iter(unsent.items()))
                 if not self._connection.publish(Message(topic, payload.encode(), 1, retain=True)):

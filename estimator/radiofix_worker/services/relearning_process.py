@@ -18,7 +18,7 @@ from radiofix_schemas.frames import Kind
 _NICENESS = 10
 
 
-class Job:
+class RelearningProcess:
     """Starts at once."""
 
     def __init__(self, store_url: str, site: str, kind: Kind) -> None:

@@ -1,16 +1,18 @@
+import contextlib
 import json
 import re
 import time
+from types import SimpleNamespace
 
 import pytest
 
 from radiofix_broker import Broker, State
+from radiofix_broker.background import repeating
 from radiofix_broker.mqtt import Message
 from radiofix_schemas.messages import Zone
-from radiofix_worker.services.base import SiteView
 from radiofix_worker.services.home_assistant.entities import device_entities, device_topics
-from radiofix_worker.services.home_assistant.entity_state import EntityState
-from radiofix_worker.services.home_assistant.sink import HomeAssistant
+from radiofix_worker.services.home_assistant.entity_state import EntityState, SiteView
+from radiofix_worker.services.home_assistant.service import Mirror
 from tests.support.mqtt import Probe
 from tests.support.waiting import wait_until
 
@@ -47,10 +49,14 @@ def expect(probe, entities):
     wait_until(lambda: shown(probe) == entities, lambda: f"{entities}, not {shown(probe)}")
 
 
+@contextlib.contextmanager
 def integration(server, rooms=("Kitchen", "Hall"), **more):
-    running = HomeAssistant(Broker.from_url(server.url), "home", settle_seconds=0.2)
-    running.follow(SiteView({(None, room) for room in rooms}, **more))
-    return running
+    site = SimpleNamespace(view=SiteView({(None, room) for room in rooms}, **more))
+    with (
+        contextlib.closing(Mirror(Broker.from_url(server.url), "home", 0.2)) as mirror,
+        repeating(lambda: mirror.publish(site.view), 0.1),
+    ):
+        yield site
 
 
 def test_entities_follow_a_device_until_it_is_forgotten(broker):
@@ -114,7 +120,7 @@ def test_zones_that_are_gone_lose_their_sensors(mosquitto):
             wait_until(lambda: len(shown(probe)) == 3)
         with integration(mosquitto) as running:
             expect(probe, home("OFF", "OFF"))
-            running.follow(SiteView({("1", "Hall")}))
+            running.view = SiteView({("1", "Hall")})
             expect(probe, {"Hall (floor 1) Occupancy": "OFF"})
 
 
