@@ -1,10 +1,22 @@
 """Scans as sparse matrices, so that a sum over each scan's readings is a matrix product."""
 
+from copy import copy
+from functools import lru_cache
+
 import numpy as np
 from scipy.sparse import csr_array
 
-from radiofix_estimator.core.arrays import Bools, Floats
+from radiofix_estimator.core.arrays import Bools, Floats, Ints
 from radiofix_estimator.core.scans import Scans
+
+_empty = lru_cache(256)(csr_array)  # by shape
+
+
+def from_rows(data: Floats, columns: Ints, starts: Ints, width: int) -> csr_array:
+    """A CSR matrix, without SciPy's checks, which for one scan cost more than its products."""
+    matrix = copy(_empty((len(starts) - 1, width)))
+    matrix.data, matrix.indices, matrix.indptr = data, columns, starts
+    return matrix
 
 
 def to_matrix(scans: Scans, values: Floats | None = None, *, fast: bool = False) -> csr_array:
@@ -29,4 +41,4 @@ def sum_by_scan(scans: Scans, weights: Floats | None = None) -> csr_array:
     """The float32 matrix (scans, readings) that takes a weighted sum over each scan's readings."""
     count = len(scans.levels)
     data = np.ones(count, np.float32) if weights is None else weights
-    return csr_array((data, np.arange(count), scans.starts), (len(scans), count))
+    return from_rows(data, np.arange(count), scans.starts, count)

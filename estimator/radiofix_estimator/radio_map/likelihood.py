@@ -83,12 +83,10 @@ class RadioMap:
 
     def scatter(self, heard: Readings, entries: Ints) -> Floats:
         """(scans,) dB: the standard deviation of the residuals at one entry for each reading."""
-        residuals, count = heard.rssi - self.level.take(entries), heard.n[:, 0]
-        residuals -= (heard.by_scan @ residuals / count)[heard.scans.rows]
-        squares = (
-            np.minimum(self.likelihood.noise * abs(residuals), self.likelihood.max_residual) ** 2
-        )
-        return np.asarray(np.sqrt(heard.by_scan @ squares / count))
+        residuals, count, scans = heard.rssi - self.level.take(entries), heard.n[:, 0], heard.scans
+        residuals -= (scans.sums(heard.weight * residuals) / count)[scans.rows]
+        sizes = np.minimum(self.likelihood.noise * abs(residuals), self.likelihood.max_residual)
+        return np.sqrt(scans.sums(heard.weight * sizes**2) / count)
 
     def log_loudness(self, mean_residual: Floats) -> Floats:
         """The prior against a scan that is louder than the map. It is not tempered."""

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from radiofix_estimator.core import Floats, Ints
+from radiofix_estimator.core.sparse import from_rows
 from radiofix_estimator.radio_map.likelihood import RadioMap, Readings
 
 
@@ -112,11 +112,11 @@ def _sums(heard: Readings, rows: Ints, level: Floats, constants: Floats) -> list
 
     `rows` is (n, readings): each reading has a row of the tables in each of n sums.
     """
-    (copies, readings), scans = rows.shape, len(heard.n)
-    starts = np.zeros(copies * scans + 1, np.int64)
-    starts[1:] = (heard.scans.starts[1:] + readings * np.arange(copies)[:, None]).ravel()
+    copies, scans = len(rows), len(heard.n)
+    starts = np.zeros(copies * scans + 1, rows.dtype)
+    starts[1:] = heard.scans.counts[None].repeat(copies, axis=0).cumsum()
     weight = heard.weight[None].repeat(copies, axis=0)
-    matrix = csr_array((weight.ravel(), rows.ravel(), starts), (copies * scans, len(level)))
+    matrix = from_rows(weight.ravel(), rows.ravel(), starts, len(level))
     sums = [matrix @ level, matrix @ constants]
     matrix.data = (weight * heard.rssi).ravel()
     sums.append(matrix @ level)
