@@ -139,7 +139,9 @@ def _summarise(
     floor = totals(places.floor, weight, len(places.floors)).argmax(axis=1)
     on_floor = weight * (places.floor == floor[:, None])
     room = totals(places.room, on_floor, len(places.rooms)).argmax(axis=1)
-    has_xy = places.has_xy
+    if not (has_xy := places.has_xy).any():
+        nowhere = Places(np.full((len(rows), 2), np.nan), floor, room, places.floors, places.rooms)
+        return nowhere, np.full(len(rows), np.nan)
     mapped = weight * has_xy
     on_floor *= has_xy
     in_mapped_room = (on_floor * (places.room == room[:, None])).any(axis=1)

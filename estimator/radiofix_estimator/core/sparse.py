@@ -26,7 +26,7 @@ def to_matrix(scans: Scans, values: Floats | None = None, *, fast: bool = False)
     """
     dtype = np.float32 if fast else np.float64
     data = np.ones(len(scans.levels), dtype) if values is None else np.asarray(values, dtype)
-    matrix = csr_array((data, scans.columns, scans.starts), (len(scans), len(scans.transmitters)))
+    matrix = from_rows(data, scans.columns, scans.starts, len(scans.transmitters))
     return matrix if fast else matrix.sorted_indices()
 
 
