@@ -16,6 +16,7 @@ from radiofix_store.tables.log import DeviceLog
 from radiofix_store.tables.models import KINDS, Models
 from radiofix_store.tables.receiver_rooms import ReceiverRooms
 from radiofix_store.tables.relearning import Relearning
+from radiofix_store.tables.role import Role
 from radiofix_store.tables.service_time import ServiceTime
 from radiofix_store.tables.settings import Settings
 from radiofix_store.tables.site import SiteDescription
@@ -65,6 +66,9 @@ class Store:
         self.history = History(
             site, tables, self.tracks, lambda: database.archive(site), self.site_settings
         )
+        parts = *vars(self).values(), *self.relearning.values()
+        self.roles = [part for part in parts if isinstance(part, Role)]
+        self.backed_up = [table for role in self.roles for table in role.backed_up]
         upgrade_store(database, site, tables)
 
     def revisions(self) -> dict[str, bytes]:

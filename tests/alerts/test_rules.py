@@ -8,6 +8,7 @@ from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.groups import Description
 from radiofix_schemas.rules import Hours, Rule, RuleFile
 from radiofix_schemas.webhooks import Endpoint
+from radiofix_site.alerts import evaluation
 from radiofix_site.alerts.evaluation import Evaluator, Now
 from radiofix_site.alerts.rules import doubts, save_rules
 from radiofix_site.alerts.webhooks import set_webhook
@@ -252,3 +253,50 @@ def test_a_rule_that_cannot_fire_says_why(site):
 def test_a_wrong_file_is_refused(rules, cause):
     with pytest.raises(RadiofixError, match=cause):
         RuleFile.parse(json.dumps({"rules": rules}).encode(), "rules.json")
+
+
+def test_a_round_reads_only_the_states_that_a_timer_asks_for(tmp_path, monkeypatch):
+    with open_store(f"sqlite:///{tmp_path}/store.db") as store:
+        site = Site(store)
+        for device in ("pump", "ann", "bob"):
+            site.be("Hall", device)
+        rules = [Rule(name=f"r{n}", when="inside", zone=f"room {n}", minutes=1) for n in range(50)]
+        save_rules(store, rules)
+        site.told()
+        read, some = [], store.tracks.some
+        monkeypatch.setattr(store.tracks, "all", None)
+        monkeypatch.setattr(store.tracks, "some", lambda names: read.extend(names) or some(names))
+        site.be("room 7", seconds=30)
+        read.clear()
+        assert (site.told(), read) == ([], [])
+        site.be("room 7", seconds=40)
+        read.clear()
+        assert (site.told(), read) == (["+pump has been in room 7 for 1 min"], ["pump"])
+
+
+def test_silence_fires_while_events_wait_and_an_unread_return_is_forgiven(tmp_path, monkeypatch):
+    with open_store(f"sqlite:///{tmp_path}/store.db") as store:
+        site = Site(store)
+        site.be("Ward", "ann")
+        site.be("Ward")
+        silent = Rule(name="s", when="silent", device="ann", minutes=2)
+        save_rules(
+            store, [silent, Rule(name="l", when="leaves", zone="Ward", group="pumps", minutes=1)]
+        )
+        site.told()
+        for room in ("Hall", "Lift", "Hall", "Lift"):
+            site.be(room)
+        site.be("Ward", seconds=120)
+        monkeypatch.setattr(evaluation, "ENTRIES_AT_ONCE", 1)
+        assert site.told() == ["+ann has been silent for 2 min"]
+        while store.log.lag("alerts"):
+            assert site.told() == []
+
+
+def test_a_device_that_is_inside_when_the_hours_begin_fires_then(site):
+    site.store.site_settings.change({"time-zone": "UTC"})
+    site.rule(when="inside", zone="Plant", hours={"start": "12:02"})
+    site.be("Plant", seconds=110)
+    assert site.told() == []
+    site.be("Plant", seconds=15)
+    assert site.told() == ["+pump is in Plant"]

@@ -3,15 +3,14 @@
 import json
 import logging
 import time
+from contextlib import suppress
 
 from radiofix_schemas.messages import Alert
 from radiofix_site.alerts.watch import cleared_id
 from radiofix_site.alerts.webhooks import queued
 from radiofix_site.concerns import left_database
 from radiofix_store import HistoryError, Store
-from radiofix_store.tables.models import KINDS
 from radiofix_store.tables.queues import Post
-from radiofix_store.tables.settings import PER_DEVICE
 
 log = logging.getLogger(__name__)
 
@@ -23,21 +22,17 @@ def forget(store: Store, device: str) -> int:
     """Remove all trace of a device. Its survey scans stay, anonymous; return how many."""
     if store.enrolment.remove(device):
         time.sleep(_RELOAD_SECONDS)
-    store.priors.put({device: None})
     anonymised = store.surveys.anonymise(device)
-    store.site_settings.change({PER_DEVICE: None}, device)
-    store.health.note_clashes({device: None})
-    store.health.note_parts({("agent", device): None})
-    for kind in KINDS:
-        store.relearning[kind].forget()
     store.tracks.table.erase(device)
+    with suppress(HistoryError):  # so that the totals, which name no device, count all its stays
+        store.history.drain()
+    store.log.erase(device)
+    _clear_alerts(store, device)  # nothing is left that could raise another
+    for role in store.roles:
+        role.erase(device)
     try:
-        try:
-            store.history.erase(device)
-        finally:
-            store.log.erase(device)
-            _erase_alerts(store, device)
-        store.device_facts.put({device: None})  # last, since history needs its groups
+        store.history.erase(device)
+        store.device_facts.put({device: None})
         store.health.note_forgotten({device: None})  # its revision has dashboards look again
     except HistoryError as error:
         raise HistoryError(f"its history was not erased: {error}. Run this again") from error
@@ -52,7 +47,7 @@ def forget(store: Store, device: str) -> int:
     return anonymised
 
 
-def _erase_alerts(store: Store, device: str) -> None:
+def _clear_alerts(store: Store, device: str) -> None:
     """Those that are open clear, with no name, or a pager would keep them open for ever."""
     store.alerts.interrupt(without=device)
     lanes = [store.webhooks.queue(one.name, "alerts") for one in store.webhooks.all()]
@@ -73,5 +68,3 @@ def _erase_alerts(store: Store, device: str) -> None:
     ]
     if cleared:
         store.kv.write({}, append=store.alerts.announcing(cleared) | queued(store, cleared, ()))
-    store.alerts.erase(device)
-    store.webhooks.erase(device)

@@ -35,31 +35,12 @@ from radiofix_store.tables import (
     devices,
     documents,
     models,
-    receiver_rooms,
     settings,
     site,
     surveys,
-    webhooks,
 )
 
 FORMAT = "radiofix backup"
-# A table comes before those that it refers to, so a backup made during a push is still whole.
-TABLES = (
-    models.ACTIVE,
-    models.FACTS,
-    site.DESCRIPTION,
-    site.IMAGES,
-    surveys.SCANS,
-    devices.ENROLLED,
-    devices.FACTS,
-    devices.PRIORS,
-    receiver_rooms.TABLE,
-    documents.USERS,
-    documents.SETTINGS,
-    documents.TOKENS,
-    alerts.RULES,
-    webhooks.TABLE,
-)
 IDENTITY_CELL = ("format", "identity")  # random; a store that has lost it has been wiped
 _COVERED = "covered"
 _WORDS = {
@@ -195,7 +176,7 @@ def _identity(store: Store) -> str:
 
 
 def _batches(store: Store, *, history: bool) -> Iterator[Batch]:
-    for table in TABLES:
+    for table in store.backed_up:
         yield from _batched("shelf", table, store.kv.items(table))
     # The history database's address and password belong to this installation.
     portable = (item for item in store.kv.items(settings.TABLE) if item[0] != "history")

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from radiofix_store.backends.base import Chunk, StoreError, Stream, TableKey, Write
-from radiofix_store.backup.file import IDENTITY_CELL, TABLES, read_batches, read_header
+from radiofix_store.backup.file import IDENTITY_CELL, read_batches, read_header
 from radiofix_store.formats import pack_device_state, unpack_device_state
 from radiofix_store.history import version_1, writing
 from radiofix_store.history.archive import Archive
@@ -44,7 +44,7 @@ def restore_backup(
     then cannot commit, the write is undone. A site with no history database takes `history`.
     """
     contents = _read(path)
-    if not replace and any(store.kv.count(table) for table in TABLES):
+    if not replace and any(store.kv.count(table) for table in store.backed_up):
         raise StoreError(
             f"the site {store.site_name!r} in {store.database.name} is not empty",
             hint="choose another --site, or overwrite it with --replace",
@@ -102,7 +102,7 @@ def _read(path: Path) -> _Contents:
 
 
 def _cells(store: Store) -> Cells:
-    tables = (*TABLES, models.FILES, settings.TABLE)
+    tables = (*store.backed_up, models.FILES, settings.TABLE)
     cells: Cells = {(table, key): value for table in tables for key, value in store.kv.items(table)}
     return cells | {IDENTITY_CELL: store.kv.get(*IDENTITY_CELL)}
 

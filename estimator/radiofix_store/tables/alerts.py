@@ -12,6 +12,7 @@ from radiofix_schemas.messages import Alert
 from radiofix_schemas.rules import Rule
 from radiofix_store.backends.base import KeyValueStore, SiteTables, TableKey
 from radiofix_store.tables.queues import Appended, Post, Queue
+from radiofix_store.tables.role import Role
 
 RULES, ALERTS, ACKNOWLEDGED = "rules", "alerts", "acknowledged"
 FOLLOWED, HELD = "followed_rules", "held"
@@ -33,11 +34,10 @@ def _packed(rule: Rule) -> bytes:
     return _StoredRule(rule=rule).model_dump_json().encode()
 
 
-class Rules:
+class Rules(Role):
     """By name."""
 
-    def __init__(self, kv: KeyValueStore) -> None:
-        self._kv = kv
+    backed_up = (RULES,)
 
     def all(self) -> list[Rule]:
         """Sorted by name."""
@@ -93,7 +93,7 @@ class Raised(NamedTuple):
     acknowledged: Acknowledgement | None
 
 
-class Alerts:
+class Alerts(Role):
     """Messages are stored by their ids."""
 
     def __init__(self, tables: SiteTables) -> None:
@@ -165,7 +165,6 @@ class Alerts:
                 return
 
     def erase(self, device: str) -> None:
-        """Remove all that tells of a device. Erase its entries in the log first."""
         self.interrupt(without=device)
         self._remove(one for one in self.all() if one.fired.device == device)
         self.outbox.erase(device)

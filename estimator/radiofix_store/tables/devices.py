@@ -9,7 +9,8 @@ from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.groups import KINDS, AnyKind
 from radiofix_schemas.names import check_name, transmitter_id
 from radiofix_schemas.prior import Prior
-from radiofix_store.backends.base import REVISIONS, KeyValueStore
+from radiofix_store.backends.base import REVISIONS
+from radiofix_store.tables.role import Role
 
 ENROLLED, FACTS, PRIORS = "enrolled", "device_facts", "priors"
 
@@ -18,11 +19,10 @@ class EnrolmentConflictError(RadiofixError):
     """An address cannot have two names."""
 
 
-class Enrolment:
+class Enrolment(Role):
     """The addresses that receivers may track, each under a name. Several can share a name."""
 
-    def __init__(self, kv: KeyValueStore) -> None:
-        self._kv = kv
+    backed_up = (ENROLLED,)
 
     def add(self, pairs: Sequence[tuple[str, str]]) -> None:
         """Enrol each pair of a device's name and an address, or none if an address is taken."""
@@ -48,6 +48,9 @@ class Enrolment:
         addresses = [address for address, name in self.names().items() if name == device]
         self._kv.write({(ENROLLED, address): None for address in addresses})
         return len(addresses)
+
+    def erase(self, device: str) -> None:
+        self.remove(device)
 
 
 class Facts(BaseModel, frozen=True):
@@ -89,11 +92,10 @@ class Membership:
         return [*KINDS, *sorted({name for one in self.facts.values() for name in one.groups})]
 
 
-class DeviceFacts:
-    """By device."""
+class DeviceFacts(Role):
+    """By device. They are erased after its history, which needs its groups."""
 
-    def __init__(self, kv: KeyValueStore) -> None:
-        self._kv = kv
+    backed_up = (FACTS,)
 
     def put(self, facts: Mapping[str, Facts | None]) -> None:
         """Set devices' facts, or clear them with None."""
@@ -119,11 +121,10 @@ class DeviceFacts:
         return frozenset(name for name, facts in self.all().items() if facts.kind == "asset")
 
 
-class Priors:
+class Priors(Role):
     """Where each device tends to be."""
 
-    def __init__(self, kv: KeyValueStore) -> None:
-        self._kv = kv
+    backed_up = (PRIORS,)
 
     def put(self, priors: Mapping[str, Prior | None]) -> None:
         """Set devices' priors, or clear them with None."""
@@ -139,3 +140,6 @@ class Priors:
     def all(self) -> dict[str, Prior]:
         """Prior by device."""
         return {name: Prior.model_validate_json(text) for name, text in self._kv.items(PRIORS)}
+
+    def erase(self, device: str) -> None:
+        self.put({device: None})

@@ -4,15 +4,16 @@ import json
 from typing import Any
 
 from radiofix_store.backends.base import KeyValueStore
+from radiofix_store.tables.role import Role
 
 USERS, SETTINGS, TOKENS = "users", "settings", "tokens"
 
 
-class Documents:
+class Documents(Role):
     """One table of documents by name."""
 
     def __init__(self, kv: KeyValueStore, table: str) -> None:
-        self._kv, self._table = kv, table
+        self._kv, self._table, self.backed_up = kv, table, [table]
 
     def get(self, name: str) -> dict[str, Any] | None:
         """One document."""

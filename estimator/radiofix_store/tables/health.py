@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from radiofix_store.backends.base import KeyValueStore
+from radiofix_store.tables.role import Role
 
 RECEIVERS, CLASHES, PARTS, FORGOTTEN = "receivers", "clashes", "parts", "forgotten"
 DELIVERIES, FAILURES = "deliveries", "failures"
@@ -30,11 +30,8 @@ class Delivery(NamedTuple):
     varied: float = 0.0  # when some device's RSSI last changed, in Unix seconds
 
 
-class Health:
+class Health(Role):
     """When each part last reported, which names two agents share, and what is to be cleared."""
-
-    def __init__(self, kv: KeyValueStore) -> None:
-        self._kv = kv
 
     def note_receivers(
         self, reported: Mapping[str, float | None], deliveries: Mapping[str, Delivery] | None = None
@@ -90,6 +87,10 @@ class Health:
     def failures(self) -> dict[str, tuple[str, float]]:
         """By service."""
         return {name: tuple(json.loads(text)) for name, text in self._kv.items(FAILURES)}
+
+    def erase(self, device: str) -> None:
+        self.note_clashes({device: None})
+        self.note_parts({("agent", device): None})
 
     def _note(self, table: str, times: Mapping[str, float | None]) -> None:
         self._kv.write(_cells(table, times), durable=False)

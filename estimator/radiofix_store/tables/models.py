@@ -9,7 +9,8 @@ from pydantic import BaseModel
 
 from radiofix_schemas.changes import Change
 from radiofix_schemas.frames import Kind
-from radiofix_store.backends.base import KeyValueStore, StoreError, TableKey
+from radiofix_store.backends.base import StoreError, TableKey
+from radiofix_store.tables.role import Role
 
 FILES, FACTS, ACTIVE = "model_files", "model_facts", "active_models"
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -58,11 +59,10 @@ Activations = list[tuple[Kind, str]]
 Cells = dict[TableKey, bytes | None]
 
 
-class Models:
+class Models(Role):
     """Models are kept until removed. Activations form a list, and a rollback undoes the last."""
 
-    def __init__(self, kv: KeyValueStore) -> None:
-        self._kv = kv
+    backed_up = ACTIVE, FACTS  # and each file, as a batch of its own
 
     def push(self, model: Pushable, *, activate: bool = True) -> None:
         """Store a model, and make it the active one of its kind."""

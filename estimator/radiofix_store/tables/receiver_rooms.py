@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple, get_args
 
 from radiofix_schemas.names import label, transmitter_id
-from radiofix_store.backends.base import KeyValueStore
+from radiofix_store.tables.role import Role
 
 TABLE = "receiver_rooms"  # by `ORIGIN/RECEIVER`; empty for no room
 
@@ -19,11 +19,10 @@ class ReceiverRoom(NamedTuple):
     origin: Origin
 
 
-class ReceiverRooms:
+class ReceiverRooms(Role):
     """What receivers have said stays while they are offline."""
 
-    def __init__(self, kv: KeyValueStore) -> None:
-        self._kv = kv
+    backed_up = (TABLE,)
 
     def all(self) -> dict[str, ReceiverRoom]:
         """By receiver."""

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from radiofix_schemas.changes import Change
 from radiofix_schemas.frames import Kind
 from radiofix_store.backends.base import KeyValueStore, TableKey
+from radiofix_store.tables.role import Role
 
 GROUPS, SLOTS = 16, 128  # a device's scans go to one group, so it cannot fill the sample
 TABLE = "relearning"
@@ -88,7 +89,7 @@ class Schedule(NamedTuple):
     emptied: float = 0.0  # when the sample last was, for its age
 
 
-class Relearning:
+class Relearning(Role):
     """For the model of one kind."""
 
     def __init__(self, kv: KeyValueStore, kind: Kind) -> None:
@@ -119,6 +120,10 @@ class Relearning:
     def put_schedule(self, schedule: Schedule) -> None:
         """Store it in place of the last."""
         self._kv.write({self._schedule: msgpack.packb(schedule)}, durable=False)
+
+    def erase(self, device: str) -> None:  # noqa: ARG002
+        """The sample names no device, so all of it goes."""
+        self.forget()
 
 
 def _hashed(text: str, salt: bytes) -> int:

@@ -14,7 +14,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from radiofix_schemas.errors import RadiofixError, plainly
 from radiofix_schemas.limits import MAX_LEVEL, MIN_LEVEL
 from radiofix_schemas.names import check_name
-from radiofix_store.backends.base import KeyValueStore
+from radiofix_store.tables.role import Role
 
 log = logging.getLogger(__name__)
 
@@ -123,11 +123,8 @@ def parse(name: str, value: object) -> Any:  # noqa: ANN401
         raise SettingError(f"{name}: {cause}") from None
 
 
-class Settings:
+class Settings(Role):
     """Only what has been set is stored, so a start that says nothing changes nothing."""
-
-    def __init__(self, kv: KeyValueStore) -> None:
-        self._kv = kv
 
     def stored(self) -> dict[str, Any]:
         """What has been set, by its key in the table."""
@@ -165,6 +162,9 @@ class Settings:
         """Store those keys that are not set. Say whether there were any."""
         cells = {(TABLE, key): json.dumps(value).encode() for key, value in values.items()}
         return sum(self._kv.write({c: v}, expect=(c, None)) for c, v in cells.items()) > 0
+
+    def erase(self, device: str) -> None:
+        self.change({PER_DEVICE: None}, device)
 
 
 def _warn(stored: Mapping[str, Any], changes: Mapping[str, Any]) -> None:

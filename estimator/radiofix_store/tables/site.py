@@ -3,17 +3,17 @@
 from collections.abc import Mapping
 
 from radiofix_schemas.site import Site, SiteFile
-from radiofix_store.backends.base import KeyValueStore, StoreError, TableKey
+from radiofix_store.backends.base import StoreError, TableKey
+from radiofix_store.tables.role import Role
 
 DESCRIPTION, IMAGES = "site", "images"
 _CELL = (DESCRIPTION, "site")
 
 
-class SiteDescription:
+class SiteDescription(Role):
     """Images are kept apart, so that workers need not load them."""
 
-    def __init__(self, kv: KeyValueStore) -> None:
-        self._kv = kv
+    backed_up = DESCRIPTION, IMAGES
 
     def get(self) -> Site:
         """The description; an empty one if none was stored."""

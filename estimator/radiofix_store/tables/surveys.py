@@ -8,7 +8,8 @@ from typing import NamedTuple
 import msgpack
 
 from radiofix_schemas.frames import Kind, SurveyFrame, encode
-from radiofix_store.backends.base import KeyValueStore, StoreError, TableKey
+from radiofix_store.backends.base import StoreError, TableKey
+from radiofix_store.tables.role import Role
 
 SCANS = "survey_scans"
 MAX_SCANS = 1_000_000  # fifty times the largest public survey
@@ -45,11 +46,10 @@ class Visit(NamedTuple):
     path: list[tuple[float, float]]  # its distinct positions
 
 
-class Surveys:
+class Surveys(Role):
     """A scan is known by its device and id, so storing it twice changes nothing."""
 
-    def __init__(self, kv: KeyValueStore) -> None:
-        self._kv = kv
+    backed_up = (SCANS,)
 
     def add(
         self, scans: Iterable[tuple[str, SurveyFrame]], *, replacing: Iterable[Surveyed] = ()

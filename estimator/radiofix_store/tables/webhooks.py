@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from radiofix_schemas.webhooks import Webhook
 from radiofix_store.backends.base import SiteTables
 from radiofix_store.tables.queues import Queue
+from radiofix_store.tables.role import Role
 
 TABLE, OUTCOMES = "webhooks", "webhook_outcomes"
 
@@ -24,8 +25,10 @@ class Outcome(BaseModel):
     error: str | None
 
 
-class Webhooks:
+class Webhooks(Role):
     """By name."""
+
+    backed_up = (TABLE,)
 
     def __init__(self, tables: SiteTables) -> None:
         self._tables, self._kv = tables, tables.kv
@@ -75,7 +78,6 @@ class Webhooks:
         return Outcome.model_validate_json(stored) if stored else None
 
     def erase(self, device: str) -> None:
-        """Remove the posts that tell of a device."""
         for webhook in self.all():
             for lane in LANES:
                 self.queue(webhook.name, lane).erase(device)

@@ -1,14 +1,12 @@
-"""Sorting one device's inputs: which are live, which late, and which from a backlog."""
+"""Turning one device's inputs into steps, and parking those of a backlog."""
 
-import math
-
-from radiofix_schemas.frames import FixFrame, Kind
+from radiofix_schemas.frames import FixFrame
 from radiofix_store import DeviceState
 from radiofix_store.device_state import Backlog
-from radiofix_worker.device import ordering, presence, windows
+from radiofix_worker.device import presence, windows
 from radiofix_worker.device.parking import Parked
 from radiofix_worker.device.steps import Moment, Step
-from radiofix_worker.ingest import lag as lags
+from radiofix_worker.device.timing import Stamps, classify
 from radiofix_worker.ingest.decode import Heard, Input, Scanned, SharedFix
 
 # A backlog is worked on once none of it has come for this long, as its parts may be mixed up.
@@ -74,93 +72,37 @@ class Intake:
         order.last_received_at = max(order.last_received_at, now)
 
     def _take_frame(self, each: Scanned | SharedFix) -> None:
-        frame, state, kind = each.frame, self._state, _kind(each)
+        frame, state, moment, received = each.frame, self._state, self._moment, each.received
+        arrival = each.checksum, received, moment.wall_offset, each.overdue
         if isinstance(frame, FixFrame):
-            numbering: ordering.Numbering = (None, None)
-            step, age = Step(kind, frame, frame.t, None, each.received, each.qos), None
+            step = Step(None, frame, frame.t, None, received, each.qos)
+            stamps = Stamps(frame.t, None, (None, None), *arrival)
         else:
-            numbering = (frame.boot, frame.seq)
-            step, age = Step(kind, frame.rssi, frame.t, None, each.received, each.qos), frame.age
-        order, earlier = state.ordering, self._is_of_an_earlier_time(step, age, numbering[0])
-        if (each.overdue or earlier) and self._park_late(step, age):
+            step = Step("scan", frame.rssi, frame.t, None, received, each.qos)
+            stamps = Stamps(frame.t, frame.age, (frame.boot, frame.seq), *arrival)
+        verdict = classify(
+            stamps,
+            state.ordering,
+            state.clock,
+            history_lacks=lambda lag: state.trail.lacks(moment.time_of(step.t, received, lag)),
+            away_seconds=self._away,
+            spare=state.backlog is not None and self._spared < BACKLOG_TAIL,
+        )
+        if verdict.kind == "overdue":
+            self.shed += 1
             return
-        if each.overdue:
-            if not state.backlog or self._spared >= BACKLOG_TAIL:
-                self.shed += 1
-                return
-            self._spared += 1
-        if earlier:
-            self.steps.append(step)
-        elif (
-            numbering[0] in order.earlier_boots
-            and each.received - order.last_received_at < self._away()
-        ):
-            self.clashed |= ordering.is_rival(order, each.received)
-            self.steps.append(step)
-        else:
-            self._take_in_turn(step, age, numbering, each.checksum)
-
-    def _is_of_an_earlier_time(self, step: Step, age: float | None, boot: str | int | None) -> bool:
-        """Whether a scan says that it is old, or was made before its device's last restart."""
-        order, offset = self._state.ordering, self._moment.wall_offset
-        if boot not in order.earlier_boots:
-            return (age or 0.0) > lags.OLD_SECONDS
-        if age is None and lags.is_plausible(step.t, step.received + offset):
-            age = lags.known_lag(self._state.clock, step.t, step.received, offset)
-        return (age or 0.0) > min(step.received - order.boot_at, lags.OLD_SECONDS)
-
-    def _take_in_turn(
-        self, step: Step, age: float | None, numbering: ordering.Numbering, checksum: int
-    ) -> None:
-        order, clock, offset = self._state.ordering, self._state.clock, self._moment.wall_offset
-        t, received = step.t, step.received
-        last_t, boot, late_run, lag_run = order.t, order.boot, order.late_run, clock.lag_run
-        known, skipped = order.last_received_at > 0, ordering.skipped(order, numbering)
-        plausible = lags.is_plausible(t, received + offset)
-        if age is None and plausible and numbering[0] != boot and t < last_t:
-            numbering = (None, None)  # a boot that was never seen may be an earlier one
-        gap = ordering.advance(order, t, numbering, checksum, received, received + offset)
-        if gap is None:
-            if not self._park_late(step, age):
-                self.steps.append(step)
-            return
-        self.skipped += skipped
-        restarted = boot != order.boot or not known
-        if lag := lags.stated_lag(age):
-            old = False
-        elif (known and t <= last_t) or (restarted and (age is not None or not plausible)):
-            # A clock that cannot be right must first show that it keeps pace.
-            lags.set_right(clock, t, received - (age or 0.0), 0.0 if plausible else math.inf)
-            lag, old = age or 0.0, False
-            if late_run and order.seq is None:  # they were of this clock
-                self._void(late_run[3], received)
-        else:
-            lag, old = lags.observe(clock, t, received, offset), lags.is_old(clock)
-            if lag_run and not lag and lag_run[0] == lag_run[1] <= received - lags.STEADY_SECONDS:
-                self._void(lag_run[0], received)  # its clock was set
-        step.gap, step.lag, step.old = gap, lag, old
+        step.gap, step.lag, step.old = verdict.gap, verdict.lag, verdict.kind == "backlog"
         self.steps.append(step)
-        if old:
-            self._backlog(QUIET_SECONDS)  # even if it is not parked, to settle any doubt
-            time = self._moment.time_of(t, received, lag)
-            if self._state.trail.lacks(time):
-                self._park(step, time, QUIET_SECONDS)
-
-    def _park_late(self, step: Step, age: float | None) -> bool:
-        """If a scan that will not move the track is from a backlog, park it and make it a step."""
-        state, told = self._state, lags.stated_lag(age)
-        lag = told or lags.known_lag(state.clock, step.t, step.received, self._moment.wall_offset)
-        time = self._moment.time_of(step.t, step.received, lag)
-        wanted = state.trail.lacks(time)
-        if lag <= (lags.FRESH_SECONDS if told or wanted else lags.OLD_SECONDS):
-            return False
-        step.lag, step.old = lag, True
-        self.steps.append(step)
-        if wanted:
-            run = state.ordering.late_run
-            doubtful = not told and run is not None and run[0] < ordering.STEP_BACK_SCANS
-            self._park(step, time, LONG_QUIET_SECONDS if doubtful else QUIET_SECONDS)
-        return True
+        self.skipped += verdict.skipped
+        self.clashed |= verdict.kind == "rival"
+        self._spared += each.overdue and not (step.old and step.gap is None)
+        if verdict.void is not None and state.backlog:
+            state.backlog.void = verdict.void, received
+        if step.old:
+            if step.gap is not None:  # even if it is not parked, to settle any doubt of its clock
+                self._backlog(QUIET_SECONDS)
+            if state.trail.lacks(time := moment.time_of(step.t, received, step.lag)):
+                self._park(step, time, LONG_QUIET_SECONDS if verdict.doubtful else QUIET_SECONDS)
 
     def _park(self, step: Step, time: float, quiet: float) -> None:
         """Keep for history a scan of a time that it lacks."""
@@ -177,13 +119,5 @@ class Intake:
         self._state.backlog = backlog = self._state.backlog or Backlog()
         backlog.due = self._moment.now + quiet
 
-    def _void(self, since: float, until: float) -> None:
-        if self._state.backlog:
-            self._state.backlog.void = (since, until)
-
     def _away(self) -> float:
         return presence.pace(self._state.presence, self._moment.away_after(self._device)).away
-
-
-def _kind(each: Scanned | SharedFix) -> Kind | None:
-    return "scan" if isinstance(each, Scanned) else None
