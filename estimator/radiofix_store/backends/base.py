@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from radiofix_store.history.archive import Archive
 
 STAMP_BYTES = 8  # a stored device state starts with a random stamp, which compare-and-set compares
-LEASE_SECONDS = 3.0  # how long a claimed deadline or a new outbox entry is left to one worker
+LEASE_SECONDS = 3.0  # how long a service, a deadline or an unsent event is left to one worker
 REVISIONS = "revisions"
 """The table that holds, for each other table, a value that changes with every write to it."""
 READERS = HISTORY, ALERTS = "history", "alerts"  # of a site's log

@@ -9,6 +9,7 @@ from functools import partial
 
 from radiofix_schemas.errors import RadiofixError
 from radiofix_store import StoreError
+from radiofix_store.backends.base import LEASE_SECONDS
 from radiofix_store.tables.lease import Lease
 from radiofix_worker.pipeline.pipeline import Pipeline
 from radiofix_worker.services.base import Service
@@ -16,7 +17,6 @@ from radiofix_worker.services.base import Service
 log = logging.getLogger(__name__)
 
 TICK_SECONDS = 0.25
-LEASE_SECONDS = 5.0  # after which another worker takes over from one that has died
 RESTART_SECONDS = 2.0  # after a failure; meanwhile another worker may take the lease
 LEAVE_SECONDS = 3.0  # that stopping waits for rounds to end
 MAX_STUCK = 3  # threads, which cannot be killed; with so many, the process needs a restart
