@@ -48,7 +48,7 @@ def test_rules_and_webhooks(sandbox, open_site, file, rules, webhooks):
     (sandbox.folder / "rules.json").write_text(file.text)
     client = open_site()
     zone, import_, list_, export, remove = rules.commands
-    add, test, list_webhooks, remove_webhook = webhooks.commands
+    add, test, list_webhooks, rotate, remove_webhook = webhooks.commands
     sandbox.run(zone)
     assert "pump-out cannot fire yet" in sandbox.run(import_).stderr
     with HookServer() as server, open_store(sandbox.store_url) as store:
@@ -64,6 +64,7 @@ def test_rules_and_webhooks(sandbox, open_site, file, rules, webhooks):
         sandbox.run(remove)
         wait_until(lambda: server.taken[-1].data.get("type") == "cleared")
         assert "last delivery" in sandbox.run(list_webhooks).stdout
+        assert sandbox.run(rotate).stdout.strip() == store.webhooks.get("pager").secret
         sandbox.run(remove_webhook)
         assert not store.webhooks.all()
 
