@@ -71,6 +71,12 @@ def test_every_spelling_of_a_mac_address_is_one_id(spelling):
     assert transmitter_id(spelling) == "02:00:0a:bb:00:01"
 
 
+def test_ids_are_spelt_alike_in_every_frame():
+    for name in ("02:00:0a:bb:00:01", "02000ABB0001") * 2:
+        payload = msgpack.packb({"v": 1, "t": 1.0, "rssi": {name: -50}})
+        assert decode(ScanFrame, payload).rssi == {"02:00:0a:bb:00:01": -50}
+
+
 def test_labels():
     assert [label(value) for value in (3, 3.0, " 3.00", "-1.0", "B1", 1.5, "1.10")] == [
         *("3", "3", "3", "-1", "B1", "1.5", "1.10")

@@ -13,7 +13,7 @@ _empty = lru_cache(256)(csr_array)  # by shape
 
 
 def from_rows(data: Floats, columns: Ints, starts: Ints, width: int) -> csr_array:
-    """A CSR matrix, without SciPy's checks, which for one scan cost more than its products."""
+    """A batch's CSR matrix, without SciPy's checks, which cost a lone scan more than products."""
     matrix = copy(_empty((len(starts) - 1, width)))
     matrix.data, matrix.indices, matrix.indptr = data, columns, starts
     return matrix
@@ -25,9 +25,11 @@ def to_matrix(scans: Scans, values: Floats | None = None, *, fast: bool = False)
     It is float64 and sorted, so that no sum depends on the order of readings, unless `fast`.
     """
     dtype = np.float32 if fast else np.float64
-    data = np.ones(len(scans.levels), dtype) if values is None else np.asarray(values, dtype)
-    matrix = from_rows(data, scans.columns, scans.starts, len(scans.transmitters))
-    return matrix if fast else matrix.sorted_indices()
+    data: Floats = np.ones(len(scans.levels), dtype) if values is None else values.astype(dtype)
+    parts, width = (data, scans.columns, scans.starts), len(scans.transmitters)
+    if fast:
+        return from_rows(*parts, width)
+    return csr_array(parts, (len(scans), width)).sorted_indices()
 
 
 def unheard_offline(scans: Scans, offline: Bools) -> csr_array:

@@ -72,9 +72,7 @@ class Radius:
 
     def __call__(self, posterior: Posterior, heard: Ints) -> Floats:
         """The radius in metres for each scan, given the number of transmitters that it heard."""
-        widening = np.minimum(
-            np.maximum(self.min_heard / np.maximum(heard, 1), 1), self.max_widening
-        )
+        widening = (self.min_heard / np.maximum(heard, 1)).clip(1, self.max_widening)
         return np.asarray(widening * np.maximum(self.unbounded(posterior), self.min_radius))
 
     @classmethod

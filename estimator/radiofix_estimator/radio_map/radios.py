@@ -58,7 +58,7 @@ class Radios:
         twice_middle = first + edges[1:]
         merged = replace(
             scans,
-            transmitters=self._nameless,
+            transmitters=("",) * count,  # radios go by number
             starts=edges.searchsorted(scans.starts),
             columns=keys[first] % count,
             levels=(levels[(twice_middle - 1) // 2] + levels[twice_middle // 2]) / 2,
@@ -68,10 +68,6 @@ class Radios:
     def all_of(self, transmitters: Bools) -> Bools:
         """The radios whose every name is marked."""
         return np.asarray(np.bincount(self.of_transmitter, transmitters) == self.names)
-
-    @cached_property
-    def _nameless(self) -> tuple[str, ...]:
-        return ("",) * len(self.names)  # radios go by number
 
     @cached_property
     def _weight(self) -> Floats:

@@ -50,8 +50,6 @@ class BeliefUpdater:
 
         `ages` is the seconds for which each had been cached. `heard` is all that were located.
         """
-        if not before:
-            return []
         params, posterior = self.tracker.params, scans.posterior
         places, weight = posterior.places[rows], posterior.weight.take(rows, axis=0)
         measured = Measurement.of(posterior.best.xy[rows], scans.radius95[rows], gaps, ages)
@@ -89,8 +87,8 @@ class BeliefUpdater:
                 if zones or in_zones:
                     areas |= blend(zones, in_zones, gain, params)
             floor = ranked(zip(places.floors, by_floor[row], strict=False), params)
-            stored = self.tracker.name, state, state and packed[row], levels
-            after.append(Belief(*(*numbers, floor, areas, *stored)))
+            numbers.extend((floor, areas, self.tracker.name, state, state and packed[row], levels))
+            after.append(Belief(*numbers))
         return after
 
     def _still_named(self, areas: ByArea) -> dict[AreaId, float]:
@@ -103,25 +101,18 @@ class BeliefUpdater:
         """New states, estimates, and which had a prior state. A fix with no x, y clears it."""
         tracker, size = self.tracker, self.tracker.layout.itemsize
         own = [b.state * (b.tracker == tracker.name and len(b.state) == size) for b in before]
-        states = np.frombuffer(b"".join(state or bytes(size) for state in own), tracker.layout)
-        has_xy = np.isfinite(measured.point)
-        had_state = np.array(list(map(bool, own)))
+        point, has_xy = measured.point, np.isfinite(measured.point)
         if not has_xy.any():
-            return (
-                [b""] * len(own),
-                Estimate(measured.point, *np.full((4, len(own)), np.nan)),
-                has_xy,
-            )
+            return [b""] * len(own), Estimate(point, *np.full((4, len(own)), np.nan)), has_xy
         if missing := (~has_xy).nonzero()[0].tolist():
-            point = np.where(has_xy, measured.point, 0)
-            measured = measured._replace(
-                point=point, variance=np.where(has_xy, measured.variance, 1)
-            )
+            variance = np.where(has_xy, measured.variance, 1)
+            measured = measured._replace(point=np.where(has_xy, point, 0), variance=variance)
+        states = np.frombuffer(b"".join(state or bytes(size) for state in own), tracker.layout)
         states, estimate = tracker.step(states, measured)
         packed = _rows_as_bytes(states)
         for row in missing:
             packed[row], estimate.point[row] = b"", np.nan
-        return packed, estimate, has_xy & had_state
+        return packed, estimate, has_xy & list(map(bool, own))
 
 
 def _pack_places(offsets: Points, weight: Floats) -> list[bytes]:

@@ -1,8 +1,8 @@
 """Kernel ridge regression from a scan to cells, on the Sørensen distance between fingerprints."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import NamedTuple, Self
+from functools import cache, cached_property, partial
+from typing import Self
 
 import numpy as np
 from scipy.linalg.lapack import sposv
@@ -90,13 +90,12 @@ class KernelRegression:
         unheard[:-1] = online_totals.T
         unheard[:-1, heard] -= np.add.reduceat(rows[:-1] * ~offline[scans.columns], starts, axis=1)
         distances = _sorensen(rows, starts, heard, np.maximum(unheard, 0))
-        kernel, triangle = np.exp(-self.decay * distances), _Triangle.of(count + 1)
-        kernel[:, triangle.diagonal] += self.ridge
-        grams, last = kernel.take(triangle.square, axis=1), slice(-count - 1, -1)
+        kernel, entry = np.exp(-self.decay * distances), _triangle(count + 1)[2]
+        kernel[:, entry.diagonal()] += self.ridge
+        grams, last = kernel.take(entry[:-1, :-1], axis=1), slice(-count - 1, -1)
         # The kernel is positive definite, so LAPACK's Cholesky solver applies, in float32.
-        solved = [
-            sposv(gram.T, k, 1, 1, 1)[1] for gram, k in zip(grams, kernel[:, last], strict=True)
-        ]
+        solve = partial(sposv, lower=True, overwrite_a=True)
+        solved = [solve(gram.T, k)[1] for gram, k in zip(grams, kernel[:, last], strict=True)]
         return np.array(solved), distances[:, last]
 
     @cached_property
@@ -106,29 +105,20 @@ class KernelRegression:
         )
 
 
-class _Triangle(NamedTuple):
-    """The lower half of a symmetric matrix, packed row after row."""
-
-    row: Ints
-    column: Ints
-    diagonal: Ints  # the entries on it
-    square: Ints  # the entry for each row and column but the last
-
-    @classmethod
-    @cache
-    def of(cls, size: int) -> Self:
-        row, column = np.tril_indices(size)
-        entry = np.empty((size, size), np.int64)
-        entry[row, column] = entry[column, row] = np.arange(len(row))
-        return cls(row, column, entry.diagonal().copy(), entry[:-1, :-1].copy())
+@cache
+def _triangle(size: int) -> tuple[Ints, Ints, Ints]:
+    """The row and column of each entry of a packed symmetric matrix, and the entry of each pair."""
+    (row, column), entry = np.tril_indices(size), np.empty((size, size), np.int64)
+    entry[row, column] = entry[column, row] = np.arange(len(row))
+    return row, column, entry
 
 
 def _sorensen(rows: Floats, starts: Ints, heard: Bools, rest: Floats) -> Floats:
-    """Σ|a − b| / Σ(a + b) between every two rows, as (scans, pairs of a `_Triangle`).
+    """Σ|a − b| / Σ(a + b) between every two rows, as (scans, pairs of a `_triangle`).
 
     Each scan has a column of `rest` and, if it `heard` anything, a run of columns of `rows`.
     """
-    (one, other, diagonal, _), step = _Triangle.of(len(rows)), 1 + _CHUNK // (1 + rows.shape[1])
+    (one, other, entry), step = _triangle(len(rows)), 1 + _CHUNK // (1 + rows.shape[1])
     shared = np.minimum(rest.take(one, axis=0), rest.take(other, axis=0))  # Σ min(a, b)
     sums = np.empty((len(one), len(starts)), np.float32)
     for at in range(0, len(one), step):
@@ -136,6 +126,6 @@ def _sorensen(rows: Floats, starts: Ints, heard: Bools, rest: Floats) -> Floats:
         np.minimum(least, rows.take(other[at : at + step], axis=0), out=least)
         np.add.reduceat(least, starts, axis=1, out=sums[at : at + step])
     shared[:, slice(None) if len(starts) == len(heard) else heard] += sums
-    totals = shared[diagonal]
+    totals = shared[entry.diagonal()]
     totals = totals.take(one, axis=0) + totals.take(other, axis=0)
     return np.ascontiguousarray(((totals - 2 * shared) / (totals + _EPSILON)).T)
