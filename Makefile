@@ -7,7 +7,7 @@ CHECKED_JS = $(shell grep -rl "^// @ts-check" dashboard --include="*.js")
 
 HA := .home-assistant
 
-.PHONY: demo test lint schemas home-assistant
+.PHONY: demo test quick lint schemas home-assistant
 
 demo: .venv/installed
 	$(BIN)/radiofix demo
@@ -15,6 +15,10 @@ demo: .venv/installed
 # Four even on two cores, since many tests mostly wait for a server.
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 4 --dist worksteal
+
+# The tests that need no server, process or browser, and are not slow.
+quick: .venv/installed-dev
+	$(BIN)/pytest --quick --numprocesses 2 --dist worksteal -rfE
 
 lint: .venv/installed-dev node_modules/installed
 	$(BIN)/ruff check .

@@ -239,6 +239,7 @@ STORED = [
 @pytest.mark.parametrize(
     ("method", "path", "change"), STORED, ids=[f"{method}-{path}" for method, path, _ in STORED]
 )
+@pytest.mark.slow
 def test_a_stored_constant_is_the_one_that_is_used(method, path, change):
     model = fitted(method)
     assert answers(edited(model, path, lambda value: value)) == answers(model)

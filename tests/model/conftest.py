@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from radiofix.simulation import office
-from radiofix_estimator.training.fitting import fit
+from tests.support.fits import cached_fit
 
 
 @pytest.fixture(scope="session")
@@ -22,4 +22,4 @@ def scans(radio):
 
 @pytest.fixture(scope="session")
 def model(survey):
-    return fit(survey)
+    return cached_fit(survey)

@@ -109,6 +109,7 @@ def campus(survey, copies):
     )
 
 
+@pytest.mark.slow
 def test_a_campus_keeps_its_resolution_and_its_map_grows_in_step(survey, scans):
     sparse = survey.take(slice(0, None, 3))
     two, many = (Auto.fit(campus(sparse, copies), {}, 0) for copies in (2, 20))
@@ -124,6 +125,7 @@ def test_a_campus_keeps_its_resolution_and_its_map_grows_in_step(survey, scans):
     assert error(many, 20) < 1.03 * error(Auto.fit(sparse, {}, 0), 1)
 
 
+@pytest.mark.slow
 def test_past_the_limit_cells_grow_until_they_are_few_enough(monkeypatch):
     monkeypatch.setattr(mapping, "_MAX_CELLS", 2_000)
     xy = np.random.default_rng(0).uniform(0, 300, (3000, 2))

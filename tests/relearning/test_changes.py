@@ -26,6 +26,8 @@ from tests.support.changing import (
 )
 from tests.support.house import ROOMS, hits, house
 
+pytestmark = pytest.mark.slow
+
 ONE, OTHER = IDS[5], IDS[1]
 
 

@@ -26,6 +26,8 @@ from tests.support.changing import (
     without,
 )
 
+pytestmark = pytest.mark.slow
+
 UNSURVEYED = "a place that was not surveyed"
 
 

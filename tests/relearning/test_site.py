@@ -30,6 +30,8 @@ from tests.support.changing import (
     walks,
 )
 
+pytestmark = pytest.mark.slow
+
 NAMES = new_ids(IDS[:4])
 A, B, C = IDS[:3]
 

@@ -28,6 +28,8 @@ from tests.support.changing import (
     without,
 )
 
+pytestmark = pytest.mark.slow
+
 DAY = 8_640  # scans, 10 s apart
 LIES = {
     "new ids": lambda scans: renamed(scans, new_ids(IDS[::2])),

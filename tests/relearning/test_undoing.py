@@ -34,6 +34,8 @@ from tests.support.changing import (
     walks,
 )
 
+pytestmark = pytest.mark.slow
+
 RELEASED = Path(__file__).parents[1] / "formats/released/52bc400/models"
 FLOORS_SWAPPED = dict(zip(IDS, IDS[9:] + IDS[:9], strict=True))
 

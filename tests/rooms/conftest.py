@@ -1,6 +1,6 @@
 import pytest
 
-from radiofix_estimator.training.fitting import fit
+from tests.support.fits import cached_fit
 from tests.support.house import house
 
 
@@ -16,4 +16,4 @@ def scans():
 
 @pytest.fixture(scope="session")
 def model(survey):
-    return fit(survey, kind="heard")
+    return cached_fit(survey, kind="heard")

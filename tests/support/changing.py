@@ -8,7 +8,7 @@ import numpy as np
 
 from radiofix.simulation import Radio, Walker, office
 from radiofix_estimator.core import Scans
-from radiofix_estimator.training.fitting import fit
+from tests.support.fits import cached_fit
 
 OFFICE = office()
 IDS = [each.id for each in OFFICE.transmitters]
@@ -19,7 +19,7 @@ def surveyed(without=()):
     """The office's model and its survey, made before the access points `without` were there."""
     survey = OFFICE.survey(np.random.default_rng(0), repeats=2)
     survey = survey.select(name for name in IDS if name not in without)
-    return fit(survey), survey
+    return cached_fit(survey), survey
 
 
 @functools.cache
@@ -27,7 +27,7 @@ def one_floor():
     """Likewise of its first floor alone."""
     survey = surveyed()[1]
     survey = survey.take(survey.floor == "1")
-    return fit(survey), survey
+    return cached_fit(survey), survey
 
 
 def walks(radio=OFFICE, seed=1, devices=6, each=100):

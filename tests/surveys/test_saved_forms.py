@@ -373,6 +373,7 @@ def test_a_wardrive_can_be_located_and_swapped_rows_are_recognised(save):
         ("xl/styles.xml", b"</cellXfs>", b"<xf/>", 2_000_000),
     ],
 )
+@pytest.mark.slow
 def test_a_small_workbook_with_millions_of_cells_is_refused_unparsed(
     save, tmp_path, part, before, flood, count
 ):

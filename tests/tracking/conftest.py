@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from radiofix.simulation import office
-from radiofix_estimator.training.fitting import fit
+from tests.support.fits import cached_fit
 
 
 @pytest.fixture(scope="session")
@@ -19,12 +19,12 @@ def survey(radio):
 
 @pytest.fixture(scope="session")
 def model(survey):
-    return fit(survey)
+    return cached_fit(survey)
 
 
 @pytest.fixture(scope="session")
 def rooms_model(survey):
-    return fit(replace(survey, xy=survey.xy * np.nan))
+    return cached_fit(replace(survey, xy=survey.xy * np.nan))
 
 
 @pytest.fixture

@@ -33,6 +33,7 @@ def test_a_version_1_model_gets_every_key_and_keeps_what_it_learnt():
     assert from_version_1({})["pace"] == 0.28
 
 
+@pytest.mark.slow
 def test_answers_follow_every_parameter_in_the_model(survey, rooms_model, radio, rng):
     scans, model = walks(radio, rng, devices=12, length=25), fit(survey, "kernel:sigma=8")
     rows = np.arange(len(scans))
