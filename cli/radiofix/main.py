@@ -49,12 +49,8 @@ COMMANDS = {
         "restore",
     ],
 }
-AGENT_COMMANDS = {
-    "scan",
-    "survey",
-    "bridge",
-    "mapping",
-}  # those that the light agent has, unchanged
+# Those that the light agent has, unchanged.
+AGENT_COMMANDS = {"scan", "survey", "bridge", "mapping"}
 
 
 def _show_version(wanted: bool) -> None:  # noqa: FBT001

@@ -39,12 +39,12 @@ class Dashboard:
         self.ingest, self.access, self.truth, self.broker_folder = host
         self.tokens = Tokens(store)
         self.posts: dict[int, Counter[str]] = {}
-        """By the current second, how many each token has made."""
+        """For the rate limit: the current second, and each token's requests in it."""
         self.feed = Feed(broker, store)
         self.sessions = Sessions(store)
         self.jobs = Jobs()
         self.walks: dict[str, Walk] = {}
-        """By their jobs' ids."""
+        """The walks under way, by their jobs' ids."""
         self.last_import: dict[str, set[tuple[str, str]]] = {}
-        """By its id, the devices and ids of the scans that the last survey file added."""
+        """To undo the last import: its id, and the device and id of each scan that it added."""
         self.models = ActiveModels(store)

@@ -33,7 +33,7 @@ class RoomVisit(BaseModel):
 
 
 class Room(BaseModel):
-    """One that is drawn, surveyed or has a receiver."""
+    """A room that is drawn, surveyed or has a receiver."""
 
     name: str
     floor: str | None
@@ -50,7 +50,11 @@ class Surveyed(BaseModel):
 
 
 class Enough:
-    """Enough is `seconds`, the last third with no new scan; or three times as long."""
+    """Decides when a room has enough scans.
+
+    That takes at least `seconds`, and a third of that since the last scan unlike all before it.
+    It never takes more than three times `seconds`, if MIN_SCANS have come.
+    """
 
     def __init__(self, seconds: float) -> None:
         self._seconds, self._began, self._new_at = seconds, math.inf, 0.0
@@ -68,7 +72,7 @@ class Enough:
 
 
 def rooms(store: Store, models: ActiveModels, device: str) -> list[Room]:
-    """Those to offer for a device, with the scans that each has of its kind."""
+    """The rooms that a device can survey, each with its number of scans of that device's kind."""
     kind, scans = kind_of(store, device), Counter[tuple[str | None, str]]()
     for visit in store.surveys.visits():
         if visit.kind == kind and visit.first.room:
@@ -118,7 +122,11 @@ def survey_room(broker: Broker, store: Store, visit: RoomVisit, progress: Progre
 
 
 def _confusions(store: Store, model: Model) -> list[str]:
-    """Among surveyed rooms by held-out scans, and with the others by the survey's own."""
+    """Notes on the rooms that the model confuses.
+
+    Surveyed rooms are tested on held-out scans. A room known only by its receiver has no scans,
+    so it is tested by how many of other rooms' scans the model places in it.
+    """
     from radiofix_estimator.evaluation import weak_spots
     from radiofix_estimator.surveys import from_frames
     from radiofix_estimator.training.receiver_rooms import without_receiver_rooms

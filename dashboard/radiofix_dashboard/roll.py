@@ -1,11 +1,11 @@
-"""The agents, receivers and bridges that have reported, which the broker forgets at a restart."""
+"""Stores when agents, receivers and bridges were last seen, as a restarted broker forgets them."""
 
 from radiofix_broker.client.statuses import Statuses
 from radiofix_schemas.topics import STATUS_CHANNELS
 from radiofix_store import Store
 from radiofix_store.tables.health import LastSeen
 
-NOTE_SECONDS = 60.0  # for one that stays online
+NOTE_SECONDS = 60.0  # between writes, for one that stays online
 KEPT_SECONDS = 30 * 86_400.0
 
 

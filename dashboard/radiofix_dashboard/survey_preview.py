@@ -1,4 +1,4 @@
-"""The answer about a survey file, apart from its readers, which load pandas."""
+"""The preview of a survey file. It has its own module so that routes need not import pandas."""
 
 from pydantic import BaseModel, Field
 

@@ -1,4 +1,4 @@
-"""The kinds and groups of devices. Wherever a group is asked for, a kind will do."""
+"""The kinds and groups of devices. A kind can be given wherever a group can."""
 
 import re
 from collections.abc import Iterable
@@ -23,7 +23,7 @@ _KIND_WORDS: dict[str, DeviceKind] = {
 
 
 class Description(NamedTuple):
-    """What a device is to be. None leaves that part as it is."""
+    """A device's new kind and groups. None leaves that part as it is."""
 
     kind: DeviceKind | None = None
     groups: Iterable[str] | None = None

@@ -75,7 +75,7 @@ class Floor(_Part):
         default=[],
         max_length=MAX_POSITIONS,
         description="Or receivers; those whose positions are known",
-        exclude_if=lambda listed: not listed,  # a release that lacks the field refuses it
+        exclude_if=lambda listed: not listed,  # older releases refuse unknown fields
     )
 
     @model_validator(mode="after")

@@ -1,4 +1,4 @@
-"""The bridge for what comes by HTTP, which the dashboard's server authenticates and hands over."""
+"""Bridges the levels that are posted to the dashboard, once it has checked their token."""
 
 import threading
 import time
@@ -17,7 +17,7 @@ from radiofix_schemas.topics import every, phone_prefix
 
 
 class Inlet(AbstractContextManager["Inlet"]):
-    """It connects to the broker when the first message comes."""
+    """Publishes posted messages as frames. It connects to the broker when the first comes."""
 
     def __init__(self, broker: Broker, site: str) -> None:
         self._broker, self._site = broker, site

@@ -42,7 +42,7 @@ def note_reading(
 
 @dataclass(slots=True)
 class PhoneScans:
-    """Of one phone. `now` is on a monotonic clock."""
+    """Groups one phone's readings into scans. `now` is on a monotonic clock."""
 
     heard_at: float = 0.0
     _wifi_at: float = -float("inf")

@@ -42,7 +42,7 @@ class _Heard:
 
 
 class Relay:
-    """Remembers receivers and phones, and no other device for longer than it takes to pass on."""
+    """Keeps state for receivers and phones only. A device that they hear is dropped once sent."""
 
     def __init__(
         self,
@@ -149,7 +149,10 @@ class Relay:
 
 
 def _is_backlog(sender: Sender, lag: float, now: float) -> bool:
-    """A gateway's clock may show local time, or 1970. It is believed once it has been right."""
+    """Whether old times mean a backlog, and not a clock that shows local time or 1970.
+
+    A gateway's clock is trusted only if it has agreed with ours, and for BACKLOG_SECONDS after.
+    """
     if abs(lag) <= LIVE_SECONDS:
         sender.right_until = math.inf
         return False
@@ -158,7 +161,7 @@ def _is_backlog(sender: Sender, lag: float, now: float) -> bool:
 
 
 def _frames(heard: _Heard, wall: float, *, live: bool) -> list[ScanFrame]:
-    """Ids are in their one spelling already, and checking a crowd of them again would be slow."""
+    """Frames of each device's mean RSSI. Validation is skipped: the ids are normalised already."""
     age = sum(heard.ages) / len(heard.ages)
     t, waited = round(wall - age, 3), 0.0 if live else round(age, 3)
     means = [(device, round(sum(own) / len(own), 2)) for device, own in heard.levels.items()]

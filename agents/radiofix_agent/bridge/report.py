@@ -19,7 +19,7 @@ FAULTS = (ValueError, TypeError, LookupError, AttributeError, OverflowError)
 
 
 class UnreadableError(ValueError):
-    """Its text quotes nothing from the message, which could be a stranger's address or a key."""
+    """A message cannot be read. The text never quotes it, as it may hold an address or a key."""
 
 
 class Sighting(NamedTuple):
@@ -33,7 +33,7 @@ class Sighting(NamedTuple):
 
 
 class Sign(NamedTuple):
-    """A sign of life from a receiver that gives one even when no tag is near, or its last will."""
+    """A receiver's keep-alive or last will, which comes whether or not a tag is near."""
 
     receiver: str
     online: bool = True
@@ -55,7 +55,7 @@ class PhoneReading(NamedTuple):
 
 @dataclass(slots=True)
 class Report:
-    """Nothing else of a message is kept."""
+    """All that the bridge takes from one message."""
 
     sightings: list[Sighting] = field(default_factory=list)
     signs: list[Sign] = field(default_factory=list)

@@ -17,14 +17,14 @@ class Sender:
     """A receiver or a phone. Times are on a monotonic clock."""
 
     scanner: str
-    sign: Sign | None = None  # its last; one that has never given any is heard from only near a tag
+    sign: Sign | None = None  # the latest; None if it reports only when a tag is near
     online: bool | None = None  # as its status has it
     expires: float = 0.0
-    right_until: float = 0.0  # for how long its clock is believed, since it has agreed with ours
+    right_until: float = 0.0  # until when its clock is trusted
 
 
 class Roster:
-    """One that has no last will is offline after `silence` seconds."""
+    """Publishes senders' statuses. One with no last will is offline after `silence` seconds."""
 
     def __init__(
         self, site: str, channel: Channel, silence: float, publish: Callable[[Message], bool]
@@ -33,7 +33,7 @@ class Roster:
         self.senders: dict[str, Sender] = {}
 
     def note(self, name: str, scanner: str, now: float, sign: Sign | None = None) -> Sender | None:
-        """Take word from a sender, and publish any change. None if there are too many."""
+        """Note that a sender is alive, and publish any change. None if there are too many."""
         if not (sender := self.senders.get(name)):
             if len(self.senders) >= MAX_SENDERS:
                 return None

@@ -8,7 +8,7 @@ from radiofix_broker.mqtt.wire import FilterTree
 
 
 class Routes:
-    """Of two sources with the same filter, the later one has it."""
+    """Maps topic filters to sources. If two sources share a filter, the later one wins."""
 
     def __init__(self, site: str, sources: Iterable[Source]) -> None:
         self.filters = {

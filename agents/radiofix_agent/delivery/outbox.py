@@ -22,9 +22,9 @@ BACKLOG_BURST = 100.0  # frames at once
 MAX_WINDOW = 20.0  # backlog frames on their way. A loss cuts it to one, to spare a busy worker
 WINDOW_GROWTH = 0.25  # for each answer
 ANSWER_SECONDS = 4.0  # a worker drops a scan that has waited 1.5 s
-MAX_UNANSWERED = 6  # then workers that answer other frames are taken never to answer this one
+MAX_UNANSWERED = 6  # a frame that working workers ignore this often is dropped
 STALL_SECONDS = 3.0  # a frame put on a link this slow would arrive with a false age
-PROBE_SECONDS = 3.0  # with no live scan to find out whether a worker is back, the oldest does
+PROBE_SECONDS = 3.0  # with no live scan for this long, the oldest is sent to probe for a worker
 REJOIN_SECONDS = 5.0  # a worker finds a restarted broker within this time
 
 
@@ -124,12 +124,12 @@ class Outbox:
         self._hears_workers, self._listening = True, listening
 
     def vouch(self, until: float) -> None:
-        """Let go of all that the broker had taken by this time."""
+        """Release the frames that the broker had taken by this time, as workers have had them."""
         for attempt in [each for each in self._sent.values() if each.taken < until]:
             self._release(attempt)
 
     def hurry(self) -> None:
-        """Wait for nothing more, since the agent is stopping."""
+        """Cancel every back-off, since the agent is stopping."""
         self._probe_at = self._hold_until = self._rejoined_at = -math.inf
 
     def pump(self) -> None:

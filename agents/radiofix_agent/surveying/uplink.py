@@ -114,7 +114,7 @@ class Uplink:
 
 
 def _unanswerable(frame_id: str, payload: bytes) -> str | None:
-    """Why no ack could ever name this frame."""
+    """The damage, if any, that keeps a worker from reading this frame's id and acking it."""
     try:
         return None if decode(Ack, payload).id == frame_id else "its file has been renamed"
     except FrameError as error:

@@ -117,7 +117,7 @@ class Capture:
 
 
 class _Receivers:
-    """Their statuses. A bridge that dies leaves a last will for itself, and none for them."""
+    """Which receivers are down, by their statuses. A dead bridge leaves no last will for them."""
 
     def __init__(self) -> None:
         self._statuses, self._clock = Statuses(steady=True), steady_clock()
@@ -137,7 +137,7 @@ class _Receivers:
         return sorted(one.name for key, one in down if required(key))
 
     def _up(self, heartbeat: Heartbeat) -> bool:
-        """No status names its bridge, so after any dies, each must be heard from again."""
+        """After any bridge dies, every bridged receiver is down until its next status."""
         if heartbeat.status.scanner == BRIDGED and (heartbeat.time or 0.0) <= self._bridge_lost:
             return False
         return condition(heartbeat, self._clock()) == "working"

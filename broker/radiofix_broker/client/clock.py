@@ -21,7 +21,7 @@ def steady_clock() -> Callable[[], float]:
 
 
 class ClockSteps:
-    """For whoever keeps Unix times in memory, and compares them with later ones."""
+    """Detects steps of the wall clock, so that Unix times held in memory can be shifted too."""
 
     def __init__(self) -> None:
         self._steady = steady_clock()

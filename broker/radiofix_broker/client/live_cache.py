@@ -48,7 +48,7 @@ class Changes(NamedTuple):
 
 
 class LiveCache:
-    """Written by one thread, and read by any."""
+    """Markers and events, each with a sequence number. Written by one thread, and read by any."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -135,6 +135,6 @@ def _with_location(marker: Marker, location: Location, now: float) -> Marker:
 
 
 def _with_state(marker: Marker, state: State) -> Marker:
-    """A location can overtake the state before it, which then adds only its zones."""
+    """Apply a state. If a newer location has overtaken it, only its zones are taken."""
     newer = (*_PLACE, "rev", "seen", "presence", "valid_until") if state.rev >= marker.rev else ()
     return marker.model_copy(update={name: getattr(state, name) for name in (*newer, "zones")})

@@ -29,17 +29,14 @@ def status_message(topic: str, status: Status, expiry: int | None = None) -> Mes
 
 
 class Statuses:
-    """Written by a connection's thread, and read by any. It keeps `limit` of each channel.
+    """The latest status of up to `limit` senders on each channel. Any thread may use it.
 
-    Its times follow any step of the wall clock, unless they are given by a `steady` one.
+    Stored times shift with a step of the wall clock, unless the caller's clock is `steady`.
     """
 
     def __init__(self, limit: int = 200_000, *, steady: bool = False) -> None:
-        self._limit, self._steps, self._lock = (
-            limit,
-            None if steady else ClockSteps(),
-            threading.Lock(),
-        )
+        self._limit, self._lock = limit, threading.Lock()
+        self._steps = None if steady else ClockSteps()
         self._latest: dict[str, dict[str, Heartbeat]] = defaultdict(dict)
 
     def note(self, message: Message, now: float) -> bool:

@@ -27,7 +27,11 @@ class _Arrival(NamedTuple):
     message: Message
 
     def now(self) -> float:
-        """The time to judge a state by. Only a retained one needs our clock to be the workers'."""
+        """The time to compare a state's `valid_until` with.
+
+        A retained state can be judged only by our wall clock. A live one is judged by how long
+        it has waited here, so a wrong clock does no harm: ±inf makes it expired, or valid.
+        """
         if self.message.retain:
             return time.time()
         return math.inf if elapsed() - self.at > STATE_VALID_SECONDS else -math.inf

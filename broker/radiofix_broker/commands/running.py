@@ -19,7 +19,7 @@ from radiofix_schemas.errors import RadiofixError
 def run(app: typer.Typer) -> None:
     """Run a command. An error that the user can fix ends it with one message and status 1."""
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
-    for package in ("", "_agent", "_broker", "_dashboard", "_sinks", "_site", "_store", "_worker"):
+    for package in ("", "_agent", "_broker", "_dashboard", "_site", "_store", "_worker"):
         logging.getLogger(f"radiofix{package}").setLevel(logging.INFO)
     cast("io.TextIOWrapper", sys.stdout).reconfigure(encoding="utf-8")  # whatever the locale
     command = typer.main.get_command(app)
@@ -67,11 +67,11 @@ def stopping_on_signal() -> Iterator[threading.Event]:
 
 def _read_environment(command: Any) -> None:  # noqa: ANN401 (typer keeps the class private)
     for option in command.params:
-        # RADIOFIX_VERSION is what scripts call the release that they install.
+        # Install scripts set RADIOFIX_VERSION to a release, which must not turn on --version.
         if isinstance(option, TyperOption) and "--version" not in option.opts:
             name = max(option.opts, key=len).lstrip("-")
             variable = f"RADIOFIX_{name.upper().replace('-', '_')}"
-            # RADIOFIX_HISTORY is a database to most commands, and yes or no to `backup`.
+            # RADIOFIX_HISTORY is usually a URL, which `backup` must not read as its flag --history.
             if not (option.is_flag and "://" in os.environ.get(variable, "")):
                 option.envvar = variable
     for subcommand in getattr(command, "commands", {}).values():

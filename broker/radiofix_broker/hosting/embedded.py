@@ -63,7 +63,7 @@ class EmbeddedBroker:
         )
 
     def __enter__(self) -> Self:
-        # Both narrate each client's coming and going, some of it as errors with tracebacks.
+        # These loggers report every connect and disconnect, some as errors with tracebacks.
         logging.getLogger("amqtt").setLevel(logging.CRITICAL)
         logging.getLogger("transitions").setLevel(logging.ERROR)
         self._thread.start()

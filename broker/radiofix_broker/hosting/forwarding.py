@@ -1,7 +1,7 @@
 """The embedded broker's path from publisher to subscribers.
 
 amqtt spends several tasks and unbounded queues on each message, and compares it with every
-filter. So it is left the logins, subscribing and last wills, and never sees a PUBLISH.
+filter. So it handles only logins, subscribing and last wills, and never sees a PUBLISH.
 """
 
 import asyncio

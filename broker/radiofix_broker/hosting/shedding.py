@@ -16,7 +16,7 @@ MAX_ANSWER_SECONDS = 0.75  # on average; half of what a worker lets a scan wait
 CALM_RATE = 300  # scans a second; with fewer, a lag has some other cause
 PATIENCE_SECONDS = 5.0  # a shorter burst, such as a backlog, is left to queue
 LOWEST_RATE = 200.0
-SLOWING, QUICKENING = 0.75, 1.1  # at each review: quick to give way, slow to try again
+SLOWING, QUICKENING = 0.75, 1.1  # factors on the rate at each review, as in congestion control
 BURST_SECONDS = 0.25
 FORGET_SECONDS = 60.0
 MAX_SENDERS = 100_000
@@ -32,9 +32,10 @@ OnShed = Callable[[str, int], None]
 
 
 class Shedder:
-    """While the broker or the answers lag, it admits scans at a lower rate, senders taking turns.
+    """Load shedding: while the broker or the answers lag, it limits the rate of scans.
 
-    So the busiest lose most, and every device is still located. Nothing else is ever shed.
+    Each sender gets an equal share, so the busiest lose most, and every device is still located.
+    Only scans are ever shed.
     """
 
     def __init__(self, on_shed: OnShed) -> None:

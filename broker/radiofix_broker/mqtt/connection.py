@@ -121,7 +121,7 @@ class Connection:
 
     def connect(self) -> None:
         """Log in and subscribe, or raise BrokerError."""
-        # Some brokers refuse a subscription by hanging up. Twice running, that is no chance.
+        # Some brokers refuse a subscription by hanging up. After two hang-ups, ask for less.
         session = self._subscribed(modest=False)
         if not self._tolerated:
             session = session or self._subscribed(modest=False)

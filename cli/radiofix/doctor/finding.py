@@ -23,9 +23,3 @@ def note(text: str) -> Finding:
 def fault(text: str) -> Finding:
     """Something must be fixed."""
     return Finding("FAULT", text)
-
-
-def some(names: list[str]) -> str:
-    """The first few of a list of names."""
-    more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
-    return ", ".join(sorted(names)[:5]) + more

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from radiofix.doctor.finding import Finding, fault, note, ok, some
+from radiofix.doctor.finding import Finding, fault, note, ok
+from radiofix_estimator.core.text import list_names
 from radiofix_schemas.frames import Kind
 from radiofix_schemas.liveness import Heartbeat, condition
 from radiofix_schemas.messages import Status
@@ -56,7 +57,7 @@ def check_senders(
     if unlisted:
         by_problem[_PROBLEMS["deaf"]] += sorted(unlisted)
     for problem, names in by_problem.items():
-        who = f"{role}{'s' * (len(names) > 1)} {some(names)}"
+        who = f"{role}{'s' * (len(names) > 1)} {list_names(sorted(names), 5)}"
         yield note(f"{who}: {problem}") if problem else ok(f"{who}: online")
     if role == "receiver" and by_problem and None not in by_problem:
         yield fault(

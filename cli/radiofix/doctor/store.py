@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from radiofix.doctor.finding import Finding, fault, note, ok, some
+from radiofix.doctor.finding import Finding, fault, note, ok
 from radiofix_estimator.core.text import list_names
 from radiofix_estimator.model import Model
 from radiofix_schemas.changes import tally
@@ -49,7 +49,7 @@ def _check_transmitters(report: TransmitterReport) -> Iterator[Finding]:
             f"repaired since its survey: {tally(repaired)}: `radiofix model show {found.model}`"
         )
     if found.unrepaired:
-        names = some([change.transmitter for change in found.unrepaired])
+        names = list_names(sorted(change.transmitter for change in found.unrepaired), 5)
         yield note(f"changed and not repaired: {tally(found.unrepaired)} ({names})")
     if found.caveat and found.sampled:
         yield note(found.caveat)

@@ -13,7 +13,7 @@ from radiofix_store import Store
 def directions(
     broker: SiteBroker, page: Page, store: Store, data_dir: Path, password_file: Path | None
 ) -> str:
-    """The commands in it hold every option that they need, and no password."""
+    """The text to print. Its commands hold every option that they need, and no password."""
     address = broker.address
     site = None if store.site_name == DEFAULT_SITE else store.site_name
     here = _options(site=site, data_dir=None if data_dir == DEFAULT_DATA_DIR else data_dir)

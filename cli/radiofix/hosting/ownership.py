@@ -1,4 +1,4 @@
-"""A data folder has one owner: two brokers on one store would each get some of its events."""
+"""Locks a data folder to one `up`: two would each publish only some of the store's events."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager

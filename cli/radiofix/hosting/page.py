@@ -30,7 +30,7 @@ def ingress_page(bind: str, port: int, client: str) -> Page:
 
 
 def open_page(port: int, broker: SiteBroker, store: Store) -> Page:
-    """Beside Mosquitto, with its certificate, once there is a user who could log in."""
+    """Serve the LAN, with Mosquitto's certificate, if it runs and a user exists; else loopback."""
     if not (broker.lan and store.users.all()):
         return local_page(port)
     listener = listen(broker.lan.bind, port, "--http-port")

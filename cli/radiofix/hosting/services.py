@@ -42,8 +42,8 @@ class Services(ExitStack):
     ) -> None:
         """Start a worker, and wait until it answers scans.
 
-        A `host` is started only once the worker is loaded, and Mosquitto is stopped before it,
-        since that accepts scans which nobody will read.
+        A broker acknowledges scans even if nobody reads them. So the `host` broker is started only
+        once the worker has loaded, and Mosquitto is stopped before the worker.
         """
         site, beneath = self._store.site_name, self.enter_context(ExitStack())
         worker = Worker(broker, store_url, [site], settings)

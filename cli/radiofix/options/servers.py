@@ -53,13 +53,7 @@ class LanOptions:
 
     def refuse(self) -> None:
         """Raise if any was given."""
-        if (
-            self.bind
-            or self.hostname
-            or self.cert_file
-            or self.key_file
-            or self.plain_port is not None
-        ):
+        if self != LanOptions():
             raise RadiofixError("--bind, --hostname, --plain-port and --cert-file go with --lan")
 
     def broker(self, data_dir: Path, port: int | None) -> "SecuredBroker":

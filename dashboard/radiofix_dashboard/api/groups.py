@@ -24,7 +24,7 @@ class Described(BaseModel):
 
 
 class Describing(BaseModel):
-    """What is null stays as it is."""
+    """A device's new kind and groups. A null leaves that part as it is."""
 
     name: Name
     kind: AnyKind | None = None
@@ -33,7 +33,7 @@ class Describing(BaseModel):
 
 @router.get("/groups")
 def list_groups(dashboard: DashboardDep) -> dict[str, Described]:
-    """By device."""
+    """Each device's kind and groups."""
     known = known_devices(dashboard.store)
     return {one.name: Described(kind=one.kind, groups=list(one.groups)) for one in known}
 

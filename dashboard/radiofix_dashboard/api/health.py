@@ -75,7 +75,7 @@ def get_health(dashboard: DashboardDep) -> Health:
 def retire_part(
     kind: Literal["agent", "receiver", "bridge"], name: Name, dashboard: DashboardDep
 ) -> None:
-    """Take one that is gone for good off the list. A receiver loses its room."""
+    """Take a part that is gone for good off the list. A receiver loses its room."""
     store, key = dashboard.store, transmitter_id(name) if kind == "receiver" else name
     channel = next(one for one in STATUS_CHANNELS if one.endswith(kind))
     clear_retained(dashboard.broker, [topic(store.site_name, channel, name)])

@@ -14,7 +14,7 @@ Loudest = tuple[float, float | None, float | None, str | None]
 
 
 class Radio(BaseModel):
-    """Its position and name are in the site's description."""
+    """A receiver or transmitter. Its position and name are in the site's description."""
 
     id: str
     role: Literal["receiver", "transmitter"]

@@ -26,7 +26,7 @@ class Setting(BaseModel):
 
 @router.get("")
 def get_settings(dashboard: DashboardDep) -> list[Setting]:
-    """Those of the whole site."""
+    """The settings of the whole site, without those of single devices."""
     listed = (one for one in list_settings(dashboard.store) if one.device is None)
     return [Setting(**one._asdict(), fixed=one.name == FIXED) for one in listed]
 

@@ -28,7 +28,7 @@ class Sources(BaseModel):
 
 
 class NewPhone(BaseModel):
-    """It is tracked under this name."""
+    """A phone to issue a login for. It is tracked under this name."""
 
     name: Name
     plain: bool = Field(default=False, description="Use the listener with no TLS")
@@ -41,14 +41,14 @@ class IssuedPhone(PhoneSettings):
 
 
 class NewToken(BaseModel):
-    """A phone is tracked under this name."""
+    """A token to issue. A phone that posts with it is tracked under this name."""
 
     name: Name
     source: HttpSource
 
 
 class IssuedToken(BaseModel):
-    """It is shown only once."""
+    """A new token, which is shown only once, and how to send it."""
 
     token: str
     use: str

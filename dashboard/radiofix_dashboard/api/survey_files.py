@@ -17,7 +17,7 @@ _FILE = takes("application/octet-stream", {"type": "string", "format": "binary"}
 
 
 class Imported(BaseModel):
-    """Scans that were there already are not doubled."""
+    """How many scans a file held, and how many of them were not stored yet."""
 
     id: str
     scans: int

@@ -12,7 +12,7 @@ from radiofix_store.tables.devices import Facts
 
 
 class KnownDevice(NamedTuple):
-    """One that is enrolled or described. One that scans has no ids."""
+    """A device that is enrolled or has a kind or groups. One that scans has no ids."""
 
     name: str
     ids: list[str]
@@ -40,7 +40,7 @@ def describe(store: Store, descriptions: Mapping[str, Description]) -> None:
 
 
 def known_devices(store: Store) -> list[KnownDevice]:
-    """By name."""
+    """Every known device, sorted by name."""
     ids, facts = defaultdict(list), store.device_facts.all()
     for identity, name in sorted(store.enrolment.names().items()):
         ids[name].append(identity)

@@ -1,6 +1,7 @@
 """Keeps a survey file from bringing back a device that has been forgotten.
 
-The store has nothing of such a device's name, so it is known by the scans that it left.
+The store keeps nothing of such a device's name, only its survey scans, made anonymous. So a file's
+device is recognised by matching runs of consecutive scans (shingles) against those.
 """
 
 import math
@@ -12,7 +13,7 @@ from radiofix_estimator.surveys.frames import NO_DEVICE, StoredScan
 from radiofix_schemas.frames import SurveyFrame
 from radiofix_store.tables.surveys import FORGOTTEN, FROM_FILE, MAX_PAUSE, anonymous
 
-_TELLING_READINGS = 8  # two devices do not read so many levels alike, one after another
+_TELLING_READINGS = 8  # in a run; two devices never match in so many by chance
 
 _Runs = Callable[[Sequence[SurveyFrame], int], set[Hashable]]
 

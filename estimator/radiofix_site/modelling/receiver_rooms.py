@@ -16,9 +16,10 @@ MAX_RECEIVERS = 500  # each room's guess has a level for every one
 
 
 def with_site_rooms(store: Store, surveyed: Model | None, before: Model | None) -> Model | None:
-    """A model of tags, or none, with the receivers' rooms. `before` is the one that is active.
+    """Add the receivers' rooms to a `surveyed` model of tags, or make one from those rooms alone.
 
-    Nodes' names alone do not change a site that has had a survey from the start.
+    `before` is the active model. If that came from a survey alone, rooms are added only once a
+    person or Home Assistant has given one, and not for rooms guessed from nodes' names.
     """
     known = store.receiver_rooms.all()
     rooms = {receiver: one.room for receiver, one in known.items() if one.room}

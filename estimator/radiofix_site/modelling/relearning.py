@@ -13,7 +13,7 @@ from radiofix_site.modelling.models import ActiveModels
 from radiofix_store import Store
 from radiofix_store.tables.relearning import SLOTS, Findings
 
-# A sample of this many scans for each transmitter, within limits, has told what it can.
+# The sample starts afresh once it has this many scans for each transmitter, within these limits.
 _SCANS_PER_TRANSMITTER, _ENOUGH_SCANS = 2, (300, 1_200)
 _ONLY_REPORTING = "The setting relearn is report, so this is repaired only by `radiofix relearn`."
 
@@ -52,8 +52,9 @@ def relearn_site(store: Store, kind: Kind, *, asked: bool = False) -> Outcome:
     )
     least, most = _ENOUGH_SCANS
     enough = min(max(_SCANS_PER_TRANSMITTER * len(model.transmitters), least), most)
-    # Scans from before a change would hide it. But what waits for a person must still be there.
-    # And two devices may share a group, which the next key will part.
+    # A full sample is cleared, since scans from before a change would hide it, unless a repair
+    # that waits for approval needs it. Clearing also renews the salt by which devices are hashed
+    # into groups, which separates two devices that collided and so looked like one.
     enough = SLOTS // 2 if outcome.caveat == ONE_DEVICE else enough
     if outcome.update or (len(sample) >= enough and not outcome.held_back):
         kept.recent.clear()

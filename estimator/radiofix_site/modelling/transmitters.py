@@ -18,7 +18,7 @@ class TransmitterReport(NamedTuple):
 
 
 def transmitter_report(store: Store, model: ModelFacts) -> TransmitterReport:
-    """From the model's summary, and from the last look at recent scans if that was for it."""
+    """The model's repairs, and the findings of the last relearning round if it used this model."""
     found = store.relearning[model.kind].findings()
     if not found or found.model != model.id:
         caveat = _NOT_YET if store.site_settings.get().relearn else _OFF

@@ -19,7 +19,7 @@ def save_site(
     models = ActiveModels(store).all().values()
     surveyed = sorted({floor for model in models for floor in model.floors})
     drawn = [floor.name for floor in replacing.floors] if replacing else []
-    # An edit may go on with floors that a later model has outdated, or it could not mend them.
+    # If the stored floors already match no model, skip that check, or no edit could mend them.
     mending = drawn and {*drawn}.isdisjoint(surveyed)
     check_site(site, images, () if mending else surveyed)
     store.site.put(site, images, replacing=replacing)

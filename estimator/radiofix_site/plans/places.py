@@ -12,7 +12,7 @@ from radiofix_store.history.records import ZoneKey
 
 
 def places(store: Store, models: ActiveModels) -> dict[ZoneKey, Point | None]:
-    """Those that are drawn or surveyed, each with its middle unless it has no coordinates."""
+    """The middle of each drawn or surveyed room or zone; None if it has no coordinates."""
     found: dict[ZoneKey, Point | None] = {}
     spots = defaultdict(list)
     for model in models.all().values():

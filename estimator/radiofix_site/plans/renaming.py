@@ -20,7 +20,7 @@ Part = TypeVar("Part", bound=BaseModel)
 
 
 def rename_floor(store: Store, before: Site, old: str, new: str) -> set[Kind]:
-    """Return the kinds of model that must be fitted again to have the new name.
+    """Rename a floor. Return the kinds of model that must be fitted again to have the new name.
 
     A drawn floor that takes the name of a surveyed one is thereby matched with it.
     """
@@ -66,7 +66,10 @@ def rename_area(store: Store, before: Site, floor: str, old: str, new: str | Non
 
 
 def keep_survey_on_its_floor(store: Store, before: Site, after: Site) -> set[Kind]:
-    """A survey that names no floor is of the first, so name it before another takes that place."""
+    """Label floorless survey scans with the old first floor, if an edit puts another first.
+
+    Such scans belong to whichever floor is first. Return the kinds of model to fit again.
+    """
     old, new = ([floor.name for floor in site.floors] for site in (before, after))
     firsts = {*old[:1], *new[:1]}
     if len(firsts) < 2 or not (firsts <= {*old} or firsts <= {*new}):
@@ -127,7 +130,7 @@ def _apply(
 def _outdated(
     store: Store, relabel: Callable[[str | None, str | None], Labels], relabelled: set[Kind]
 ) -> set[Kind]:
-    """Refuse a change that an active model has, unless its survey is here to be fitted again."""
+    """The kinds of active model that use a changed name. Raises if one has no survey to refit."""
     kinds: set[Kind] = set()
     for kind, model in ActiveModels(store).all().items():
         rooms = [(floor or None, room) for floor, room in model.rooms]
@@ -139,7 +142,7 @@ def _outdated(
         ]
         if labels_changed and kind in relabelled:
             kinds.add(kind)
-        elif any(new[1] or not old[1] for old, new in labels_changed):  # a removal bares its room
+        elif any(new[1] or not old[1] for old, new in labels_changed):  # not just a room removed
             raise RadiofixError(
                 "the active model has this name, and its survey is not stored here: import the"
                 " survey and fit it first"

@@ -13,7 +13,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 from radiofix_broker.hosting.mosquitto.folder import locked, write_private
 from radiofix_schemas.errors import RadiofixError
 
-# Not from today: a board with no clock battery starts in the past. The end is RFC 5280's "never".
+# Valid from long ago, as a board with no clock battery boots in the past, to RFC 5280's "never".
 _VALID = datetime(1970, 1, 2, tzinfo=UTC), datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC)
 _AUTHORITY = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, "radiofix site authority")])
 _SERVER = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, "radiofix broker")])
