@@ -118,6 +118,9 @@ class Home:
             page["fields"] = probatio.to_field_list(schema, custom_serializer=cv.custom_serializer)
         return {key: page.get(key) for key in ("type", "reason", "errors", "fields")}
 
+    async def settle(self):
+        await self._hass.async_block_till_done()
+
     async def states(self):
         return {one.entity_id: [one.state, one.attributes] for one in self._hass.states.async_all()}
 

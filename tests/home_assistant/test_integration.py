@@ -3,7 +3,6 @@
 import itertools
 import json
 import random
-import time
 
 import msgpack
 import pandas as pd
@@ -204,7 +203,10 @@ def _steps(home, *, crash):
 
 @pytest.mark.timeout(400)
 def test_no_restart_fires_an_automation(mosquitto, tmp_path):
-    with Home(mosquitto, tmp_path, person=RESIDENT, automation=AUTOMATIONS) as home:
+    with (
+        Home(mosquitto, tmp_path, person=RESIDENT, automation=AUTOMATIONS) as home,
+        Probe(mosquitto.url, "radiofix/default/location/phone") as locations,
+    ):
         home.radios = lambda: [(TAG, in_area("Stairs"))]
         home.call("fill_in", {"id": TAG, "name": "phone"})
         home.expect(ROOM, "Stairs")
@@ -218,7 +220,10 @@ def test_no_restart_fires_an_automation(mosquitto, tmp_path):
         def recovered():
             home.expect(ROOM, "Kitchen")
             home.expect(KITCHEN, "on")
-            time.sleep(3)  # for any automation that comes late
+            # Three more windows of the site's own work, in which a late automation would fire.
+            enough = len(locations.heard) + 3
+            wait_until(lambda: len(locations.heard) >= enough, "more locations")
+            home.call("settle")
             assert home.fired == before, home.logs
 
         for name, (stop, start) in _steps(home, crash=False).items():
@@ -248,6 +253,11 @@ def test_an_online_that_a_power_cut_left_retained_is_not_believed(mosquitto, tmp
         home.addon.stop()
         home.core.stop()
         probe.send("radiofix/default/home-assistant/availability", "online", retain=True)
-        home.start_core()
-        time.sleep(10)  # its birth message follows discovery
+        with Probe(mosquitto.url, "homeassistant/status") as status:
+            home.start_core()
+            wait_until(
+                lambda: any(one.payload == b"online" for one in status.heard),
+                "the birth message, which follows discovery",
+            )
+        home.call("settle")
         assert (home.state(KITCHEN), home.state(ROOM)) == ("unavailable", "unavailable")

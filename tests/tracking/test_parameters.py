@@ -3,6 +3,7 @@
 from dataclasses import fields, replace
 
 import numpy as np
+import pytest
 
 from radiofix_estimator.migrations.tracker_parameters import (
     from_version_1,
