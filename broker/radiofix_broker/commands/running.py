@@ -3,10 +3,12 @@
 import contextlib
 import io
 import logging
+import math
 import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from typing import Any, cast
 
@@ -14,6 +16,8 @@ import typer
 from typer.core import TyperOption
 
 from radiofix_schemas.errors import RadiofixError
+
+WAKE_SECONDS = 0.5
 
 
 def run(app: typer.Typer) -> None:
@@ -38,9 +42,23 @@ def describe(error: RadiofixError) -> str:
     return f"{error}; {error.hint}" if error.hint else str(error)
 
 
+class _WakefulEvent(threading.Event):
+    """Waits in slices, since Python runs signal handlers only when the main thread is awake.
+
+    A signal that lands on another thread, or just before the wait, does not wake it.
+    """
+
+    def wait(self, timeout: float | None = None) -> bool:
+        until = math.inf if timeout is None else time.monotonic() + timeout
+        while (left := until - time.monotonic()) > WAKE_SECONDS:
+            if super().wait(WAKE_SECONDS):
+                return True
+        return super().wait(left)
+
+
 def stop_on_signal() -> threading.Event:
     """An event that Ctrl-C or SIGTERM sets. A second signal ends the process at once."""
-    stop = threading.Event()
+    stop = _WakefulEvent()
 
     def handle(number: int, _frame: object) -> None:
         signal.signal(number, signal.SIG_DFL)
