@@ -18,7 +18,7 @@ from radiofix_schemas.errors import RadiofixError
 from radiofix_store import open_store
 from tests.support.dashboard import finish
 from tests.support.live import office_model, office_scan
-from tests.support.mqtt import Probe
+from tests.support.mqtt import Probe, wait_for_login
 from tests.support.processes import run_radiofix
 from tests.support.servers import need_program
 from tests.support.sources import network_survey
@@ -69,7 +69,7 @@ def test_a_phone_is_located_and_surveys(tmp_path, issuer, start_radiofix):
         plain = api.post("sources/phones", json={"name": "bob", "plain": True}).json()
         assert (plain["tls"], plain["warning"]) == (False, None)
         bob = Broker(**{name: plain[name] for name in names})
-        time.sleep(0.3)  # for Mosquitto to read its files again
+        wait_for_login(bob)
         with Probe(bob) as other:
             assert "Not authorized" in other.send(f"{told['mqtt_topic_prefix']}sensor-logger", "{}")
             assert api.get("sources").json()["phones"] == ["ann", "bob"]

@@ -15,7 +15,7 @@ from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.frames import ScanFrame, SurveyFrame, encode
 from radiofix_site.modelling.fitting import adopt_survey
 from radiofix_store import open_store
-from tests.support.mqtt import Probe
+from tests.support.mqtt import Probe, wait_for_login
 from tests.support.processes import run_radiofix
 from tests.support.servers import need_program
 from tests.support.waiting import wait_until
@@ -86,6 +86,7 @@ def test_with_lan_a_new_login_is_located_and_the_page_needs_https_and_a_user(
     run_radiofix("login", "add", "cart", "--data-dir", tmp_path / "data", "-o", tmp_path)
     ca_file = tmp_path / "radiofix-ca.crt"
     cart = Broker.from_url(up.broker, "cart", tmp_path / "cart.password", ca_file)
+    wait_for_login(cart)
     assert locate(cart, survey).room == survey.room[0]
     trusting = ssl.create_default_context(cafile=ca_file)
     answer = httpx.get(f"{up.page}/api/sites/default/devices", verify=trusting, timeout=60)

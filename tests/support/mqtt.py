@@ -1,8 +1,20 @@
 """Looking at a broker from outside."""
 
+import contextlib
 import threading
 
-from radiofix_broker.mqtt import Broker, Connection, Message
+from radiofix_broker.mqtt import Broker, Connection, Message, RefusedError
+from tests.support.waiting import wait_until
+
+
+def wait_for_login(broker):
+    """Wait until Mosquitto has read its files again, and takes a login that was just issued."""
+
+    def accepted():
+        with contextlib.suppress(RefusedError), Connection(broker):
+            return True
+
+    wait_until(accepted, f"the login {broker.username}")
 
 
 class Probe(Connection):
