@@ -17,7 +17,7 @@ from radiofix_store.backends.base import KeyValueStore, TableKey
 from radiofix_store.tables.role import Role
 
 GROUPS, SLOTS = 16, 128  # a device's scans go to one group, so it cannot fill the sample
-TABLE = "relearning"
+TABLE, SAMPLES = "relearning", {"scan": "sample_scan", "heard": "sample_heard"}
 
 
 class Sampled(NamedTuple):
@@ -32,7 +32,7 @@ class RecentScans:
     """The sample of one kind of scans. It has no device's name, no time and no order."""
 
     def __init__(self, kv: KeyValueStore, kind: Kind) -> None:
-        self._kv, self._table, self._salt = kv, f"sample_{kind}", (TABLE, f"salt_{kind}")
+        self._kv, self._table, self._salt = kv, SAMPLES[kind], (TABLE, f"salt_{kind}")
 
     def salt(self) -> bytes:
         """The key of the hash that picks a scan's slot. No scan outlasts its key."""

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from radiofix_store.backends.base import READERS, SENDER, Database, SiteTables, StoreError
 from radiofix_store.backends.sqlite.file import SqliteFile
+from radiofix_store.backends.sqlite.live import LiveFile
 from radiofix_store.backends.sqlite.tables import (
     SqliteChunks,
     SqliteKeyValues,
@@ -25,12 +26,13 @@ class SqliteDatabase(Database):
             raise StoreError(f"an SQLite store's URL is {_PREFIX}FILE")
         self.name = url
         self._file = SqliteFile(Path(url.removeprefix(_PREFIX)).expanduser())
+        self._live = LiveFile(self._file)
 
     def tables(self, site: str) -> SiteTables:
         parts = self._file, site
         return SiteTables(
-            SqliteKeyValues(*parts),
-            SqliteTracks(*parts),
+            SqliteKeyValues(*parts, self._live),
+            SqliteTracks(self._live, site),
             SqliteLog(*parts, "", READERS),
             lambda name: SqliteLog(*parts, name, [SENDER]),
             SqliteChunks(*parts),
@@ -56,8 +58,9 @@ class SqliteDatabase(Database):
         return []
 
     def scrub(self) -> bool:
-        self._file.query("PRAGMA wal_checkpoint(TRUNCATE)")  # secure_delete covers the main file
+        self._live.scrub()
         return True
 
     def close(self) -> None:
+        self._live.close()
         self._file.close()

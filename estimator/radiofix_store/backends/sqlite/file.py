@@ -9,6 +9,7 @@ from typing import Any
 
 from radiofix_store.backends.base import StoreError
 
+TIMEOUT_SECONDS = 10.0  # of waiting for another connection
 _PAGE_ROWS = 500
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
@@ -19,7 +20,8 @@ CREATE TABLE IF NOT EXISTS shelf (
     site TEXT, name TEXT, key TEXT, value BLOB, PRIMARY KEY (site, name, key));
 CREATE TABLE IF NOT EXISTS tracks (
     site TEXT, device TEXT, deadline REAL, record BLOB, PRIMARY KEY (site, device));
-CREATE INDEX IF NOT EXISTS tracks_due ON tracks (site, deadline);
+DROP INDEX IF EXISTS tracks_due;
+CREATE TABLE IF NOT EXISTS generation AS SELECT randomblob(8) AS stamp;
 CREATE TABLE IF NOT EXISTS outbox (
     site TEXT, device TEXT, message BLOB, deadline REAL, PRIMARY KEY (site, device, message));
 CREATE TABLE IF NOT EXISTS log (
@@ -32,31 +34,27 @@ CREATE TABLE IF NOT EXISTS backlog (
 """
 
 
+def connect(path: Path) -> sqlite3.Connection:
+    """For any thread, with no implicit transactions."""
+    return sqlite3.connect(path, TIMEOUT_SECONDS, isolation_level=None, check_same_thread=False)
+
+
 class SqliteFile:
     """One connection that threads take turns on."""
 
+    _synced = "main"  # the store's schema name in this connection
+
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self._lock = threading.Lock()
-        if path.is_absolute():
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        elif not path.parent.is_dir():
-            raise StoreError(
-                f"there is no folder {path.parent} here; an absolute path takes a fourth slash:"
-                f" sqlite:////{path}"
-            )
-        if not path.exists():
-            path.touch(mode=0o600)  # SQLite gives its side files the same mode
-        with self._translating_errors():
-            self._link = sqlite3.connect(
-                path, timeout=10, isolation_level=None, check_same_thread=False
-            )
-            self._link.executescript(_SCHEMA)
+        self.path, self._lock = path, threading.Lock()
+        try:
+            self._link = self._open()
+        except (sqlite3.Error, OSError) as error:
+            raise self._failure(error) from error
 
     def query(self, sql: str, *values: object) -> list[Any]:
         """Run one statement on its own, and return its rows."""
-        with self._lock, self._translating_errors():
-            return self._link.execute(sql, values).fetchall()
+        with self._turn() as link:
+            return link.execute(sql, values).fetchall()
 
     def pages(self, sql: str, *values: object, after: tuple[object, ...]) -> Iterator[Any]:
         """Rows, a page at a time so that other threads get their turn.
@@ -71,20 +69,41 @@ class SqliteFile:
     @contextmanager
     def transaction(self, *, durable: bool = False) -> Iterator[sqlite3.Connection]:
         """Write all or nothing. A durable transaction also survives a power cut."""
-        with self._lock, self._translating_errors():
-            self._link.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-            with self._link:
-                self._link.execute("BEGIN IMMEDIATE")
-                yield self._link
+        with self._turn() as link, self._begin(durable=durable):
+            yield link
 
     def close(self) -> None:
         """Close the file."""
         with self._lock:
             self._link.close()
 
+    def _open(self) -> sqlite3.Connection:
+        path = self.path
+        if path.is_absolute():
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        elif not path.parent.is_dir():
+            raise StoreError(
+                f"there is no folder {path.parent} here; an absolute path takes a fourth slash:"
+                f" sqlite:////{path}"
+            )
+        if not path.exists():
+            path.touch(mode=0o600)  # SQLite gives its side files the same mode
+        return connect(path).executescript(_SCHEMA).connection
+
+    def _begin(self, *, durable: bool) -> sqlite3.Connection:
+        self._link.execute(f"PRAGMA {self._synced}.synchronous = {'FULL' if durable else 'NORMAL'}")
+        return self._link.execute("BEGIN IMMEDIATE").connection
+
     @contextmanager
-    def _translating_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.Error as error:
-            raise StoreError(f"the store at {self.path} failed: {error}") from error
+    def _turn(self) -> Iterator[sqlite3.Connection]:
+        with self._lock:
+            try:
+                yield self._current()
+            except (sqlite3.Error, OSError) as error:
+                raise self._failure(error) from error
+
+    def _current(self) -> sqlite3.Connection:
+        return self._link
+
+    def _failure(self, error: Exception) -> StoreError:
+        return StoreError(f"the store at {self.path} failed: {error}")

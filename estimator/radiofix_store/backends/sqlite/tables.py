@@ -1,5 +1,6 @@
 """A site's key-value tables, device states and logs as SQL."""
 
+import math
 import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -20,35 +21,54 @@ from radiofix_store.backends.base import (
     Write,
 )
 from radiofix_store.backends.sqlite.file import SqliteFile
+from radiofix_store.backends.sqlite.live import PUT_CELL, PUT_STATE, SAVE_CELLS, LiveFile
+from radiofix_store.tables import health, relearning, service_time
 
-_GET = "SELECT value FROM shelf WHERE site = ? AND name = ? AND key = ?"
-_STATE = "SELECT record FROM tracks WHERE site = ? AND device = ?"
+SAVE_SECONDS = 300.0  # between moves of what is live to the store
+# Those that change every few seconds, and need not survive a power cut. The beat's has the leases.
+_LIVE_TABLES = {
+    *(service_time.CELL[0], relearning.TABLE, *relearning.SAMPLES.values()),
+    *(health.RECEIVERS, health.DELIVERIES, health.PARTS, health.CLASHES, health.FAILURES),
+}
+
+_GET = "SELECT value FROM {} WHERE site = ? AND name = ? AND key = ?"
+_STATE = "SELECT record, base FROM states WHERE site = ? AND device = ?"
+_STORE_STATE = (
+    "INSERT INTO tracks VALUES (?1, ?2, ?3, ?4)"
+    " ON CONFLICT DO UPDATE SET (deadline, record) = (?3, ?4)"
+)
+_SAVE_BEAT = SAVE_CELLS.format("(site, name, key) = (?, ?, ?)")
 _TAKE = "DELETE FROM backlog WHERE site = ? AND device = ? AND scan = ?"
 _APPEND = "INSERT INTO log VALUES (NULL, ?, ?, ?, ?)"
 _CURSOR = "coalesce((SELECT id FROM cursors WHERE site = ?1 AND name = ?2 AND reader = ?3), 0)"
-_REMOVE = "DELETE FROM tracks WHERE site = ? AND device = ?"
 
 
-@dataclass(frozen=True)
+@dataclass
 class _OfSite:
     file: SqliteFile
     site: str
 
 
+@dataclass
 class SqliteKeyValues(_OfSite, KeyValueStore):
     """Rows of site, table, key and value."""
 
+    live: LiveFile
+
     def get(self, table: str, key: str) -> bytes | None:
-        rows = self.file.query(_GET, self.site, table, key)
+        file, source = self._source(key if table == REVISIONS else table)
+        rows = file.query(_GET.format(source), self.site, table, key)
         return rows[0][0] if rows else None
 
     def items(self, table: str) -> Iterator[tuple[str, bytes]]:
-        sql = "SELECT key, value FROM shelf WHERE site = ? AND name = ? AND key > ? ORDER BY key"
-        return self.file.pages(sql, self.site, table, after=("",))
+        file, source = self._source(table)
+        sql = "SELECT key, value FROM {} WHERE site = ? AND name = ? AND key > ? ORDER BY key"
+        return file.pages(sql.format(source), self.site, table, after=("",))
 
     def count(self, table: str) -> int:
-        sql = "SELECT count(*) FROM shelf WHERE site = ? AND name = ?"
-        return int(self.file.query(sql, self.site, table)[0][0])
+        file, source = self._source(table)
+        sql = "SELECT count(*) FROM {} WHERE site = ? AND name = ?"
+        return int(file.query(sql.format(source), self.site, table)[0][0])
 
     def write(
         self,
@@ -59,14 +79,21 @@ class SqliteKeyValues(_OfSite, KeyValueStore):
         durable: bool = True,
     ) -> bool:
         revisions = {(REVISIONS, table): secrets.token_bytes(8) for table, _ in changes}
-        with self.file.transaction(durable=durable) as sql:
+        tables = {table for table, _ in (*changes, *(expect[:1] if expect else ()))}
+        live = tables <= _LIVE_TABLES and not (durable or append)
+        if not live and tables & _LIVE_TABLES:
+            self.live.save()
+        with self.live.overlay() if live else self.file.transaction(durable=durable) as sql:
             if expect:
-                row = sql.execute(_GET, (self.site, *expect[0])).fetchone()
+                get = _GET.format("cells" if live else "shelf")
+                row = sql.execute(get, (self.site, *expect[0])).fetchone()
                 if (row and row[0]) != expect[1]:
                     return False
             for cell, value in {**changes, **revisions}.items():
                 where = (self.site, *cell)
-                if value is None:
+                if live:
+                    sql.execute(PUT_CELL, (*where, value))
+                elif value is None:
                     sql.execute("DELETE FROM shelf WHERE site = ? AND name = ? AND key = ?", where)
                 else:
                     sql.execute("REPLACE INTO shelf VALUES (?, ?, ?, ?)", (*where, value))
@@ -74,28 +101,40 @@ class SqliteKeyValues(_OfSite, KeyValueStore):
                 sql.executemany(_APPEND, [(self.site, name, *entry[:2]) for entry in entries])
         return True
 
+    def _source(self, table: str) -> tuple[SqliteFile, str]:
+        live = table == REVISIONS or table in _LIVE_TABLES
+        return (self.live, "cells") if live else (self.file, "shelf")
 
-class SqliteTracks(_OfSite, DeviceStateTable):
-    """A row per device, and a row per unsent message."""
+
+@dataclass
+class SqliteTracks(DeviceStateTable):
+    """A row per device, and a row per unsent message. A state that changes alone is live."""
+
+    file: LiveFile
+    site: str
+    _saved: float = -math.inf  # the time of the last save, on the site's clock
 
     def read(self, devices: Sequence[str]) -> list[bytes | None]:
         found = (self.file.query(_STATE, self.site, device) for device in devices)
         return [rows[0][0] if rows else None for rows in found]
 
     def commit(self, writes: Sequence[Write], now: float) -> list[bool]:
-        applied = []
-        with self.file.transaction() as sql:
+        applied, live = [], all(map(_is_live, writes))
+        with self.file.overlay() if live else self.file.transaction() as sql:
+            if not live:  # or, without the live file, the clock could start behind these states
+                sql.execute(_SAVE_BEAT, (self.site, *service_time.CELL))
             for write in writes:
                 who = (self.site, write.device)
-                row = sql.execute(_STATE, who).fetchone()
-                applied.append((row[0][:STAMP_BYTES] if row else b"") == write.expected)
+                state, base = sql.execute(_STATE, who).fetchone() or (b"", b"")
+                applied.append(state[:STAMP_BYTES] == write.expected)
                 if not applied[-1]:
                     continue
-                if write.state:
-                    values = (*who, write.deadline, write.state)
-                    sql.execute("REPLACE INTO tracks VALUES (?, ?, ?, ?)", values)
+                if _is_live(write):
+                    sql.execute(PUT_STATE, (*who, base, write.deadline, write.state))
+                elif write.state:
+                    sql.execute(_STORE_STATE, (*who, write.deadline, write.state))
                 else:
-                    sql.execute(_REMOVE, who)
+                    sql.execute("DELETE FROM tracks WHERE site = ? AND device = ?", who)
                 if write.entry:
                     sql.execute(_APPEND, (self.site, "", write.device, write.entry))
                 for scan in write.parked:
@@ -108,16 +147,20 @@ class SqliteTracks(_OfSite, DeviceStateTable):
         return applied
 
     def claim(self, now: float, limit: int) -> Claimed:
-        lease = (
-            "UPDATE {0} SET deadline = ? WHERE rowid IN (SELECT rowid FROM {0}"
-            " WHERE site = ? AND deadline <= ? ORDER BY deadline LIMIT ?) RETURNING {1}"
-        )
-        values = (now + LEASE_SECONDS, self.site, now, limit)
-        with self.file.transaction() as sql:
-            devices = sql.execute(lease.format("tracks", "device"), values).fetchall()
-            messages = sql.execute(lease.format("outbox", "device, message"), values).fetchall()
-        more = limit in (len(devices), len(messages))
-        return Claimed([device for (device,) in devices], messages, more)
+        if abs(now - self._saved) >= SAVE_SECONDS:
+            self._saved = now
+            self.file.save()
+        due = "SELECT {} WHERE site = ? AND deadline <= ? ORDER BY deadline LIMIT ?"
+        values, until, messages = (self.site, now, limit), now + LEASE_SECONDS, []
+        with self.file.overlay() as sql:
+            states = sql.execute(due.format("device, base, record FROM states"), values).fetchall()
+            sql.executemany(PUT_STATE, [(self.site, d, base, until, s) for d, base, s in states])
+        if self.file.query(unsent := due.format("rowid FROM outbox"), *values):
+            lease = "UPDATE outbox SET deadline = ? WHERE rowid IN ({}) RETURNING device, message"
+            with self.file.transaction() as sql:
+                messages = sql.execute(lease.format(unsent), (until, *values)).fetchall()
+        more = limit in (len(states), len(messages))
+        return Claimed([device for device, *_ in states], messages, more)
 
     def sent(self, messages: Iterable[tuple[str, bytes]]) -> None:
         with self.file.transaction() as sql:
@@ -134,7 +177,7 @@ class SqliteTracks(_OfSite, DeviceStateTable):
         return int(self.file.query("SELECT count(*) FROM backlog WHERE site = ?", self.site)[0][0])
 
     def items(self) -> Iterator[tuple[str, bytes]]:
-        sql = "SELECT device, record FROM tracks WHERE site = ? AND device > ? ORDER BY device"
+        sql = "SELECT device, record FROM states WHERE site = ? AND device > ? ORDER BY device"
         return self.file.pages(sql, self.site, after=("",))
 
     def count(self) -> int:
@@ -142,12 +185,18 @@ class SqliteTracks(_OfSite, DeviceStateTable):
 
     def erase(self, device: str) -> None:
         with self.file.transaction(durable=True) as sql:
-            sql.execute(_REMOVE, (self.site, device))
-            sql.execute("DELETE FROM outbox WHERE site = ? AND device = ?", (self.site, device))
-            sql.execute("DELETE FROM backlog WHERE site = ? AND device = ?", (self.site, device))
+            for table in ("live_tracks", "tracks", "outbox", "backlog"):
+                erase = "DELETE FROM {} WHERE site = ? AND device = ?"
+                sql.execute(erase.format(table), (self.site, device))
 
 
-@dataclass(frozen=True)
+def _is_live(write: Write) -> bool:
+    """Whether it does no more than change a state that exists."""
+    more = write.entry or write.outbox or write.parked or write.taken
+    return bool(write.expected and write.state and not more)
+
+
+@dataclass
 class SqliteLog(_OfSite, Log):
     """An entry's number is its row's id, which is never used again."""
 
