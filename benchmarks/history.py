@@ -42,7 +42,7 @@ class Day(NamedTuple):
     """What a worker made of one device's scans."""
 
     published: list[tuple[float, float, float]]  # time, x and y
-    entries: dict[int, list[bytes]]  # for the journal, by the drain that takes them
+    entries: dict[int, list[bytes]]  # for the log, by the drain that takes them
 
 
 def positions(building: Building, rng: np.random.Generator) -> Iterator[tuple[Position, bool]]:
@@ -107,7 +107,7 @@ def relived(records: Records, device: str, shift: int) -> bytes:
 
 
 def store_week(store: Store, days: list[Day], devices: int) -> None:
-    """Commit every device's entries to the journal, and drain and trim as a worker does."""
+    """Commit every device's entries to the log, and drain and trim as a worker does."""
     table, history, points = store.tracks.table, store.history, 0
     for drain in range(DAYS * DAY // DRAIN_SECONDS):
         day, slot = divmod(drain, DAY // DRAIN_SECONDS)

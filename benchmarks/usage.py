@@ -26,7 +26,7 @@ def fill(store: Store) -> None:
         figures = rng.integers(1, [36_000, 200_000, 12, 30], (len(keys), 4)).tolist()
         cells = {key: [(key[0] * 60, *own)] for key, own in zip(keys, figures, strict=True)}
         with store.history.archive().transaction() as held:
-            held.put_usage([block_of(day, EVERYONE, cells)])
+            held.add("usage", [block_of(day, EVERYONE, cells)])
 
 
 def _timed(output: Path, *options: object) -> str:

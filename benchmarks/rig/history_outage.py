@@ -16,7 +16,7 @@ from tests.support.postgres import Postgres
 OUTAGE_SECONDS = 60
 CARTS = 50  # further devices, which share a room each second and change it at random
 LONGEST_SILENCE_SECONDS = 3.0  # in which no position at all comes
-_SETTLE_SECONDS = 15  # for a dead worker's events to be sent, and for the sinks to drain
+_SETTLE_SECONDS = 15  # for a dead worker's events to be sent, and for history to be drained
 
 
 def postgres_outage(trial: Trial) -> None:
@@ -53,22 +53,21 @@ def postgres_outage(trial: Trial) -> None:
 
 
 def _check_stays(trial: Trial, url: str) -> None:
-    """Each `entered` that subscribers were told of must be one row, as the sinks alone wrote it."""
+    """Each published `entered` must be one stay, and no more than one row."""
     events = {event["id"]: event for event in (json.loads(e) for _, e in trial.fleet.events)}
     told = [e for e in events.values() if e["type"] == "entered"]
     entered = [
         (e["device"], e["zone"]) for e in sorted(told, key=lambda e: (e["device"], e["rev"]))
     ]
-    query = 'SELECT device, zone FROM radiofix_stays ORDER BY device COLLATE "C", since'
-
-    def stored() -> list[tuple[str, str]]:
-        with psycopg.connect(url) as connection:
-            return connection.execute(query).fetchall()
-
-    finished = len(stored())  # a cart's last stay is written when it goes away, or is asked for
-    trial.during(trial.store.history.catch_up)
-    print(f"  {len(entered):,} stays were announced, and {len(stored()):,} are in PostgreSQL")
-    if not entered or stored() != entered or finished < len(entered) - CARTS:
+    with psycopg.connect(url) as connection:
+        written = connection.execute("SELECT device, zone FROM radiofix_stays").fetchall()
+    found = []
+    trial.during(lambda: found.extend(trial.store.history.stays()))
+    stays = [(s.device, s.zone) for s in sorted(found, key=lambda s: (s.device, s.since))]
+    print(f"  {len(entered):,} stays were announced, and {len(stays):,} are in history")
+    # A cart's last stay is written only when it goes away.
+    in_sql = Counter(written) <= Counter(entered) and len(written) >= len(entered) - CARTS
+    if not entered or stays != entered or not in_sql:
         trial.broken.append("history does not hold each stay exactly once")
 
 

@@ -32,7 +32,8 @@ def change_settings(store: Store, values: Mapping[str, object], device: str | No
     """Set all of these or none. A history database must be in reach."""
     parsed = checked(values)
     if isinstance(url := parsed.get("history"), str):
-        store.history.archive_at(url).notes()
+        with store.history.archive_at(url).transaction():  # it makes the tables
+            pass
     if "history-days" in parsed and parsed["history-days"] is None:
         # Unset, it would be taken for lost, and brought back from the archive's notes.
         parsed["history-days"] = SiteSettings().history_days

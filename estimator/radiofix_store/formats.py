@@ -1,7 +1,8 @@
 """The store's formats: their versions, and the packing of a device's state.
 
 That state's keys are in device_state.py, Redis's key names in redis/keys.py, SQLite's tables in
-sqlite/file.py, and history's forms in history/records.py, blocks.py and sql_tables.py.
+sqlite/file.py, and history's forms in history/records.py, blocks.py, segments.py and
+sql_tables.py.
 """
 
 import random
@@ -15,7 +16,7 @@ from radiofix_store.backends.base import STAMP_BYTES
 from radiofix_store.device_state import DeviceState
 from radiofix_store.packing import pack
 
-STORE_VERSION, DEVICE_STATE_VERSION, BACKUP_VERSION = 3, 4, 3
+STORE_VERSION, DEVICE_STATE_VERSION, BACKUP_VERSION = 3, 4, 4
 
 
 class _Versioned(msgspec.Struct):

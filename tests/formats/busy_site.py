@@ -81,7 +81,7 @@ def history(store):
     """Its stays and events, and the sums of them."""
     reports = [usage(store, NOON - DAY, NOON + DAY, "hour", group) for group in (None, "pumps")]
     found = {
-        "stays": [*store.history.stays()],
+        "stays": [stay[:5] for stay in store.history.stays()],
         "events": [event.model_dump() for event in store.history.events()],
         "totals": [*store.history.totals()],
         "usage": [[*report.rows()] for report in reports],

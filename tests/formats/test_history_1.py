@@ -9,12 +9,12 @@ import msgpack
 import pytest
 
 from radiofix_store import StoreError, open_store
-from radiofix_store.backends.base import Chunk
 from radiofix_store.backup.file import write_backup
 from radiofix_store.backup.restore import restore_backup
-from radiofix_store.history import version_1
 from radiofix_store.history.records import DAY
 from radiofix_store.history.stays import with_spans
+from radiofix_store.migrations import history_1
+from radiofix_store.migrations.old_tables import Chunk
 from tests.formats.test_released import RELEASED
 from tests.support.stored import NOON, move
 
@@ -32,7 +32,7 @@ def event(at, kind, zone, reason="moved out"):
 
 
 def test_stays_come_from_points_and_events(monkeypatch):
-    monkeypatch.setattr(version_1, "_BATCH_POINTS", 7)
+    monkeypatch.setattr(history_1, "_BATCH_POINTS", 7)
     seconds = [*range(0, 200, 10), *range(300, 350, 10)]
     points = [point(NOON + n, "Lab" if n < 100 else "Hall") for n in seconds]
     events = [
@@ -40,7 +40,7 @@ def test_stays_come_from_points_and_events(monkeypatch):
         event(NOON + 50.01, "left", "Dock"),
         event(NOON + 270, "left", "Hall", "away: no scan for 80 s"),
     ]
-    spans = [span for _, records in version_1.convert(points, events) for span in records.spans]
+    spans = [span for _, records in history_1.convert(points, events) for span in records.spans]
     stays = [(stay.zone, stay.since - NOON, stay.until - NOON) for stay in with_spans([], spans)]
     assert stays == [("Dock", 20, 50), ("Lab", 0, 100), ("Hall", 100, 190), ("Hall", 300, 340)]
 
@@ -53,11 +53,10 @@ def test_a_start_with_no_option_deletes_nothing(tmp_path, days, retention):
         database.execute("DELETE FROM history")
         database.executemany("INSERT INTO history VALUES (?, ?, ?, ?, ?)", rows)
     with open_store(f"sqlite:///{path}") as store:
-        store.history.drain()
+        assert store.database.old_tables("default").extent() is None
         store.history.trim(now)
         assert len(list(store.history.points())) == days + 1
         assert store.site_settings.get().history_days == retention
-        assert not store.history.is_converting()
 
 
 def test_an_old_backup_is_not_expired_as_soon_as_it_is_restored(tmp_path):

@@ -170,6 +170,8 @@ def test_a_backup_restores_whole(release, target, tmp_path, request):
 def test_rules_webhooks_tokens_and_usage_open_whole_and_carry_on(stored):
     url, then = stored
     with open_store(url, busy_site.NAME) as store:
+        # Of two stays that end together, the release's Redis had either first.
+        then["busy"]["stays"].sort(key=lambda stay: (stay[4], stay[0], stay[2]))
         assert busy_site.contents(store) == then["busy"]
         assert busy_site.unfinished(store) == then["unfinished"]
         assert Tokens(store).holder("sightings", then["token"]) == "gateway"

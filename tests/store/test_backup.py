@@ -133,7 +133,8 @@ def test_no_fuller_file_is_replaced_unasked(source, tmp_path, loss):
     path, options = tmp_path / "backup", {"history": loss != "history"}
     source.site_settings.change({"history-days": 36_500})
     if loss == "its database":
-        writing.clear(source.history.archive())
+        with source.history.drain().transaction() as held:
+            writing.clear(held)
     elif loss == "survey":
         source.surveys.add((), replacing=source.surveys.scans()[:500])
     elif loss == "another file":

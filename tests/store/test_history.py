@@ -12,7 +12,7 @@ from radiofix_site.concerns import concerns
 from radiofix_site.devices.forget import forget
 from radiofix_store import TrackPoint
 from radiofix_store.history import writing
-from radiofix_store.history.blocks import Block
+from radiofix_store.history.blocks import distinct, pack_rows, point_of, point_row, unpack_rows
 from radiofix_store.history.records import DAY, HOUR, Records, Span, Stay, Total, hour_of
 from radiofix_store.history.stays import with_spans
 from radiofix_store.history.trail import Pace, Trail
@@ -50,6 +50,7 @@ def test_records_that_come_twice_are_there_once(store):
     records = walk("a", NOON + 3_000, 1_500)
     for _ in range(2):
         record(store, records)
+        store.history.drain()
         assert len(list(store.history.points())) == 750
         stays = [(stay.since - NOON, stay.until - NOON) for stay in store.history.stays()]
         assert stays == [*pairwise([3_000, 3_300, 3_600, 3_900, 4_200, 4_498])]
@@ -90,12 +91,13 @@ def test_a_stay_grows_across_hours_and_a_backlog_cuts_it(store):
     assert list(cut) == [Stay("a", *HALL, NOON + 5_000, NOON + 6_000)]
 
 
-def test_totals_outlive_stays_and_forgetting_and_last_two_years(store):
+def test_totals_outlive_stays_and_last_two_years(store):
     spans = [("a", 0, 1_800), ("b", 600, 1_200), ("c", 3_000, 3_700)]
     record(store, Records(spans=[Span(d, NOON + a, NOON + b, [LAB]) for d, a, b in spans]))
     hour = hour_of(NOON)
     expected = [Total(hour, *LAB, 2_400, 3_000, 2, 3), Total(hour + 1, *LAB, 100, 100, 1, 0)]
-    forget(store, "a")
+    store.history.drain()
+    store.history.trim(NOON + DAY)
     record(store, Records(spans=[Span("b", NOON + 700, NOON + 800, [LAB])]))  # sums it up again
     store.history.drain()
     store.history.trim(NOON + 700 * DAY)
@@ -127,6 +129,7 @@ def test_when_space_gives_the_oldest_points_are_thinned_and_it_is_said(store):
     record(store, walk("a", NOON, 6 * HOUR))
     move(store, "b", NOON)
     history = store.history
+    history.drain()
     whole = list(history.stays()), list(history.events())
 
     def by_hour():
@@ -160,7 +163,7 @@ def test_a_wiped_store_does_not_shorten_the_retention(store):
     assert store.site_settings.get().history_days == 90
 
 
-def test_forgetting_covers_the_archive_and_the_journal(store):
+def test_forgetting_covers_the_archive_and_the_log(store):
     for device in ("alpha", "alphabet"):
         move(store, device, NOON)
         store.history.drain()
@@ -199,8 +202,9 @@ def test_a_block_returns_exactly_what_it_was_given(rows):
         NOON + time: TrackPoint("a", NOON + time, float(time), x, y, "1", None, x, y)
         for time, x, y in rows
     }
-    block = Block(hour_of(NOON), "a").with_points(points.values())
-    assert block.points() == [points[time] for time in sorted(points)]
+    rows = distinct("points", hour_of(NOON), [point_row(p, int(NOON)) for p in points.values()])
+    found = [point_of("a", row, int(NOON)) for row in unpack_rows(pack_rows(rows))]
+    assert found == [points[time] for time in sorted(points)]
 
 
 @settings(derandomize=True, max_examples=200)

@@ -24,10 +24,14 @@ def everything(store):
 def test_the_stores_own_history_moves_into_it(store, kind, request, tmp_path):
     for hours in range(3):
         move(store, "cart", NOON + 3_600 * hours)
+    store.history.drain()
     before, url = everything(store), f"sqlite:///{tmp_path}/history.db"
     if kind == "postgres":
         url = request.getfixturevalue("postgres").new_database()
     store.site_settings.change({"history": url})
+    assert everything(store) == before
+    assert store.history.archive_at(None).size() > 0 == store.history.archive().size()
+    store.history.drain()
     assert everything(store) == before
     assert store.history.archive_at(None).size() == 0 < store.history.archive().size()
 
@@ -35,13 +39,15 @@ def test_the_stores_own_history_moves_into_it(store, kind, request, tmp_path):
 def test_naming_the_stores_own_file_loses_nothing(tmp_path):
     with open_store(f"sqlite:///{tmp_path}/store.db") as store:
         move(store, "cart", NOON)
+        store.history.drain()
         before = everything(store)
         store.site_settings.change({"history": f"sqlite:///{tmp_path}/./store-history.db"})
+        store.history.drain()
         assert everything(store) == before
 
 
 def test_while_it_is_down_positions_flow_and_nothing_is_lost(mosquitto, redis, monkeypatch, caplog):
-    monkeypatch.setattr(history, "LONGEST_JOURNAL", 10)
+    monkeypatch.setattr(history, "LONGEST_LOG", 10)
     stack, rooms = Stack(mosquitto.url, redis.url), [f"room {n}" for n in range(30)]
     with (
         Postgres() as postgres,
@@ -74,7 +80,9 @@ def test_a_start_with_the_clock_far_ahead_deletes_nothing_at_once(tmp_path):
         store.history.trim(NOON + 60)
         timeline = Timeline(store)
         timeline.wall_step = 1e8
-        HistoryWriter(timeline.pipeline).run()
+        writer = HistoryWriter(timeline.pipeline)
+        while writer.run():
+            pass
         assert store.history.archive().notes().expired_at > NOON + 60
         assert all(everything(store))
 

@@ -14,6 +14,7 @@ from radiofix_site.reports import usage
 from radiofix_store import open_store
 from radiofix_store.backup.file import write_backup
 from radiofix_store.backup.restore import restore_backup
+from radiofix_store.history import writing
 from radiofix_store.history.records import DAY, Records, Span, Total, hour_of
 from tests.support.stored import record
 
@@ -72,6 +73,7 @@ def test_across_midnight_and_the_end_of_daylight_saving(autumn, history, request
         ("2026-10-25T02:00:00+01:00", "person", 0.75, 1, 2, 1),
     ]
     assert report(autumn, since=at(SUNDAY), until=at(MONDAY)) == DAYS[1:2]
+    autumn.history.drain()
     autumn.history.trim(LATER)
     assert not list(autumn.history.stays())
     assert report(autumn) + report(autumn, groups=["staff"]) == DAYS + STAFF
@@ -105,7 +107,7 @@ def test_a_removed_tag_keeps_its_kind_and_a_forgotten_one_takes_its_own_group_al
     describe(autumn, {"ann": Description(None, [])})
     assert report(autumn, groups=["staff"])
     forget(autumn, "ann")
-    assert not list(autumn.history.drain().usage(["staff"], 0, 10**5))
+    assert not list(autumn.history.usage("staff", 0, LATER))
     with pytest.raises(RadiofixError, match="no device is in the group 'staff'"):
         report(autumn, groups=["staff"])
     assert report(autumn) == DAYS
@@ -122,5 +124,5 @@ def test_it_outlives_a_backup_after_the_stays_have_gone(autumn, tmp_path):
 def test_totals_from_before_there_was_usage_are_reported(store):
     hour = hour_of(at("2026-05-01T10:00Z"))
     with store.history.archive().transaction() as held:
-        held.put_totals(hour, [Total(hour, *WARD, 1_800, 5_400, 3, 4)])
+        writing.load(held, [("totals", [Total(hour, *WARD, 1_800, 5_400, 3, 4)])])
     assert report(store) == [("2026-05-01T00:00:00+00:00", "", 0.5, 1.5, 3, 4)]

@@ -3,7 +3,6 @@
 import json
 import logging
 import time
-from contextlib import suppress
 
 from radiofix_schemas.messages import Alert
 from radiofix_site.alerts.watch import cleared_id
@@ -24,8 +23,6 @@ def forget(store: Store, device: str) -> int:
         time.sleep(_RELOAD_SECONDS)
     anonymised = store.surveys.anonymise(device)
     store.tracks.table.erase(device)
-    with suppress(HistoryError):  # so that the totals, which name no device, count all its stays
-        store.history.drain()
     store.log.erase(device)
     _clear_alerts(store, device)  # nothing is left that could raise another
     for role in store.roles:

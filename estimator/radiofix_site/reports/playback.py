@@ -95,7 +95,7 @@ def time_by_room(stays: Iterable[Stay]) -> list[tuple[str | None, str, float, fl
     """From stays in the order of their ends. Time in use is the length of their union."""
     unions: dict[ZoneKey, list[tuple[float, float]]] = defaultdict(list)
     device_seconds: dict[ZoneKey, float] = defaultdict(float)
-    for _, floor, zone, since, until in stays:
+    for _, floor, zone, since, until, _ in stays:
         union, start = unions[floor, zone], since
         while union and union[-1][1] >= start:
             start = min(start, union.pop()[0])

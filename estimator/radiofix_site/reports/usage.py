@@ -67,7 +67,7 @@ def usage(store: Store, since: float, until: float, by: Period, group: str | Non
         own_zones, stored = columns(block)
         part = np.frombuffer(stored, "<u4").reshape(6, -1).astype(np.int64)
         part[0] = np.array([numbers.setdefault(zone, len(numbers)) for zone in own_zones])[part[0]]
-        part[1] += block.day * 1_440
+        part[1] += block.period * 1_440
         parts.append(part)
     if not numbers:
         store.device_facts.membership().check(group)

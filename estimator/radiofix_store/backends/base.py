@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from radiofix_schemas.errors import RadiofixError
 
 if TYPE_CHECKING:
     from radiofix_store.history.archive import Archive
+    from radiofix_store.migrations.old_tables import OldTables
 
 STAMP_BYTES = 8  # a stored device state starts with a random stamp, which compare-and-set compares
 LEASE_SECONDS = 3.0  # how long a service, a deadline or an unsent event is left to one worker
@@ -17,7 +17,6 @@ REVISIONS = "revisions"
 READERS = HISTORY, ALERTS = "history", "alerts"  # of a site's log
 SENDER = "sender"
 
-Stream = Literal["points", "events"]
 TableKey = tuple[str, str]
 """A table and a key in it."""
 
@@ -57,14 +56,6 @@ class Entry(NamedTuple):
     device: str  # that it tells of; empty for none
     packed: bytes
     number: int = 0  # given by the log; it rises with each entry of the device
-
-
-class Chunk(NamedTuple):
-    """Some of a device's history of format 1, within one minute."""
-
-    minute: int  # since the Unix epoch
-    device: str
-    entries: bytes
 
 
 class KeyValueStore(ABC):
@@ -165,22 +156,6 @@ class Log(ABC):
         """Remove a device's entries, read or not."""
 
 
-class ChunkTable(ABC):
-    """History of format 1, until it has been converted."""
-
-    @abstractmethod
-    def extent(self) -> tuple[int, int] | None:
-        """Its first and last minute, unless it is empty."""
-
-    @abstractmethod
-    def chunks(self, stream: Stream) -> Iterator[Chunk]:
-        """All of a stream, by minute."""
-
-    @abstractmethod
-    def drop_until(self, minute: int) -> None:
-        """Remove this minute and all before it."""
-
-
 class SiteTables(NamedTuple):
     """The tables of one site."""
 
@@ -188,7 +163,6 @@ class SiteTables(NamedTuple):
     states: DeviceStateTable
     log: Log  # of what happened to devices; `DeviceStateTable.commit` appends to it
     queue: Callable[[str], Log]  # by name, a log with the one reader SENDER
-    chunks: ChunkTable
 
 
 class Database(ABC):
@@ -206,8 +180,8 @@ class Database(ABC):
         """Where a site's history is kept, unless it has a history database."""
 
     @abstractmethod
-    def journal(self, site: str, name: str) -> AbstractContextManager[list[bytes]]:
-        """What a store of format 2 has in its "journal" or "feed". It is deleted afterwards."""
+    def old_tables(self, site: str) -> "OldTables":
+        """What only older formats have, for the store's upgrade."""
 
     @abstractmethod
     def risks(self) -> list[str]:

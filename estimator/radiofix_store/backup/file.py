@@ -26,9 +26,9 @@ from radiofix_schemas.versions import upgrade
 from radiofix_store import migrations
 from radiofix_store.backends.base import StoreError
 from radiofix_store.formats import BACKUP_VERSION
-from radiofix_store.history import version_1, writing
 from radiofix_store.history.blocks import KINDS
-from radiofix_store.history.records import DAY, hour_of
+from radiofix_store.history.records import DAY, batched, hour_of
+from radiofix_store.migrations import history_1
 from radiofix_store.store import Store
 from radiofix_store.tables import (
     alerts,
@@ -141,7 +141,7 @@ def _check_replacing(path: Path, identity: str, new: _Inventory, days: float) ->
     wiped = theirs not in (None, identity)
     if theirs is None and old.covered:  # format 1 names neither its store nor its retention
         minutes = min(old.covered)[0] * 60, max(old.covered)[0] * 60
-        days = max(days, version_1.retention(*minutes, time.time()) or 0)
+        days = max(days, history_1.retention(*minutes, time.time()) or 0)
     due = {one for one in old.covered if wiped or one[0] > hour_of(time.time() - days * DAY)}
     had, has = (
         old.counts | Counter({_COVERED: len(due)}),
@@ -185,12 +185,12 @@ def _batches(store: Store, *, history: bool) -> Iterator[Batch]:
         yield ["shelf", models.FILES, [(facts.id, store.models.file(facts.id))]]
     if history:
         yield from _batched("tracks", "devices", store.tracks.table.items())
-        for name, rows in writing.export(store.history.catch_up()):
+        for name, rows in store.history.export():
             yield ["archive", name, rows]
 
 
 def _batched(part: str, name: str, rows: Iterable[tuple[Any, ...]]) -> Iterator[Batch]:
-    return ([part, name, batch] for batch in writing.batched(rows, _BATCH_ROWS))
+    return ([part, name, batch] for batch in batched(rows, _BATCH_ROWS))
 
 
 @contextmanager

@@ -8,11 +8,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from radiofix_store.backends.base import Chunk, StoreError, Stream, TableKey, Write
+from radiofix_store.backends.base import StoreError, TableKey, Write
 from radiofix_store.backup.file import IDENTITY_CELL, read_batches, read_header
 from radiofix_store.formats import pack_device_state, unpack_device_state
-from radiofix_store.history import version_1, writing
+from radiofix_store.history import writing
 from radiofix_store.history.archive import Archive
+from radiofix_store.history.records import batched
+from radiofix_store.migrations import history_1
+from radiofix_store.migrations.old_tables import Chunk, Stream
 from radiofix_store.store import Store
 from radiofix_store.tables import models, settings
 from radiofix_store.tables.service_time import Beat
@@ -115,7 +118,7 @@ def _settled(contents: _Contents, before: Cells, archive: Archive, *, replace: b
         after.pop(_FORMER_CELL, None)
     theirs, ours = (json.loads(one.get(_DAYS_CELL) or "null") for one in (contents.cells, before))
     if contents.minutes:
-        theirs = version_1.retention(min(contents.minutes), max(contents.minutes), time.time())
+        theirs = history_1.retention(min(contents.minutes), max(contents.minutes), time.time())
     ours = archive.notes().days if ours is None else ours
     if (theirs, ours) != (None, None):  # history that has no setting was kept under the default
         default = settings.SiteSettings().history_days
@@ -132,7 +135,7 @@ def _load_history(archive: Archive, path: Path, contents: _Contents) -> None:
                 yield from map(Chunk._make, rows)
 
     if contents.minutes:
-        for _, records in version_1.convert(chunks("points"), chunks("events")):
+        for _, records in history_1.convert(chunks("points"), chunks("events")):
             writing.apply(archive, records)
     elif contents.has_history:
         batches = read_batches(path)
@@ -151,5 +154,5 @@ def _resume_tracks(store: Store, stored: dict[str, bytes]) -> None:
     beat = store.service_time.get()
     if now > wall and (beat is None or beat.time < now):
         store.service_time.replace(beat, Beat(now, wall, now))
-    for some in writing.batched(writes, 500):
+    for some in batched(writes, 500):
         store.tracks.table.commit(some, now)

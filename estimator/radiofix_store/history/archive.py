@@ -1,17 +1,26 @@
 """What a database must provide to keep one site's history."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Self
+from secrets import token_hex
+from typing import Literal, Self
 
 from pydantic import BaseModel
 
 from radiofix_schemas.errors import RadiofixError
-from radiofix_store.history.blocks import Block, Kind
-from radiofix_store.history.records import HISTORY_VERSION, Stay, Total, UsageBlock
+from radiofix_schemas.versions import upgrade
+from radiofix_store import migrations
+from radiofix_store.history.blocks import Block
+from radiofix_store.history.records import Stay, Total
 
+ARCHIVE_VERSION = 3
 LOCK_SECONDS = 30.0  # that a transaction waits for another
+
+BlockTable = Literal["points", "events", "point_segments", "event_segments", "usage"]
+Keys = Collection[str] | None
+"""Some devices or groups, or None for all."""
 
 
 class HistoryError(RadiofixError):
@@ -19,18 +28,17 @@ class HistoryError(RadiofixError):
 
 
 class Notes(BaseModel):
-    """What an archive remembers about itself."""
+    """What an archive remembers about itself. Times are Unix seconds."""
 
-    v: int = HISTORY_VERSION
+    v: int = ARCHIVE_VERSION
     days: float | None = None  # the retention last set, which so outlives a wiped store
-    trimmed_until: float = 0.0  # Unix seconds before which everything has expired
-    expired_at: float = 0.0  # the time that this went by
-    erased_in: int = 0  # the hour in which a device was last erased
+    expired_at: float = 0.0  # when expiry last ran,
+    cutoff: float = 0.0  # and before which time it deleted
+    trimmed_until: float = 0.0  # the latest cutoff ever; usage before it cannot be counted again
     thinned_until: int = 0  # the hour before which points were thinned for want of space
     dropped_until: int = 0  # the hour before which they were dropped
-    unsummed: set[int] = set()  # hours whose stays have changed since their totals were made
-    ungrouped: set[int] = set()  # hours whose usage is out of date
-    grouping: int | None = None  # the digest of the groups and time zone that the rest has
+    unsummed: dict[int, str] = {}  # hours whose usage is out of date, each with its last change
+    grouping: int | None = None  # the digest of the groups and time zone of all other usage
 
 
 class Archive(ABC):
@@ -43,26 +51,52 @@ class Archive(ABC):
     def transaction(self) -> AbstractContextManager[Self]:
         """The archive for one writer at a time, whose changes are kept whole or not at all."""
 
-    @abstractmethod
     def notes(self) -> Notes:
-        """Its notes; blank ones at first."""
+        """Its notes; blank ones at first. A newer format is refused."""
+        notes = json.loads(self._stored_notes() or "{}")
+        version, name = notes.pop("v", ARCHIVE_VERSION), f"the history at {self.name}"
+        return Notes(**upgrade(notes, version, ARCHIVE_VERSION, migrations.ARCHIVE, name))
+
+    def note(self, **changes: object) -> None:
+        """Change some of its notes."""
+        self.put_notes(self.notes().model_copy(update=changes))
+
+    def note_unsummed(self, hours: Collection[int]) -> None:
+        """Note that the stays of some hours have changed."""
+        if hours:
+            self.note(unsummed=self.notes().unsummed | dict.fromkeys(hours, token_hex(4)))
+
+    @abstractmethod
+    def _stored_notes(self) -> str | bytes | None: ...
 
     @abstractmethod
     def put_notes(self, notes: Notes) -> None:
         """Replace its notes."""
 
     @abstractmethod
-    def blocks(
-        self, kind: Kind, devices: Collection[str] | None, first: int, last: int
-    ) -> Iterator[Block]:
-        """The blocks of some devices, or of all, from one hour to another, by hour."""
+    def periods(self, table: BlockTable, first: int, last: int) -> list[int]:
+        """Those in a range that have blocks, in order."""
 
     @abstractmethod
-    def put_blocks(self, kind: Kind, blocks: Sequence[Block]) -> None:
-        """Store blocks in place of any of the same hour and device. An empty one deletes."""
+    def blocks(self, table: BlockTable, period: int, keys: Keys = None) -> Iterator[Block]:
+        """The blocks of one period."""
 
     @abstractmethod
-    def stays(self, devices: Collection[str] | None, since: float, until: float) -> Iterator[Stay]:
+    def add(self, table: BlockTable, blocks: Sequence[Block]) -> None:
+        """Store blocks whose places are free."""
+
+    @abstractmethod
+    def remove(self, table: BlockTable, first: int, last: int, keys: Keys = None) -> None:
+        """Delete the blocks of a range of periods."""
+
+    def put(self, table: BlockTable, period: int, packed: dict[str, bytes]) -> None:
+        """Replace some blocks of one period, by key. An empty one deletes."""
+        if packed:
+            self.remove(table, period, period, packed)
+            self.add(table, [Block(period, key, one) for key, one in packed.items() if one])
+
+    @abstractmethod
+    def stays(self, devices: Keys, since: float, until: float) -> Iterator[Stay]:
         """Those that touch a range, by their end. They may be cut off outside of its hours."""
 
     @abstractmethod
@@ -70,36 +104,19 @@ class Archive(ABC):
         """Remove stays as `stays` gave them, and add others."""
 
     @abstractmethod
-    def totals(self, first: int, last: int) -> Iterator[Total]:
-        """The totals from one hour to another, by hour."""
+    def expire_stays(self, time: float) -> None:
+        """Remove the stays before a time, and cut off those that cross it."""
 
     @abstractmethod
-    def put_totals(self, hour: int, totals: Sequence[Total]) -> None:
-        """Replace all the totals of an hour."""
+    def erase_stays(self, device: str) -> None:
+        """Remove a device's stays."""
 
-    @abstractmethod
-    def summed_hours(self) -> list[int]:
-        """The hours that have totals."""
-
-    @abstractmethod
-    def usage(self, groups: Collection[str] | None, first: int, last: int) -> Iterator[UsageBlock]:
-        """The usage of some groups, or of all, from one day to another, by day."""
-
-    @abstractmethod
-    def put_usage(self, blocks: Sequence[UsageBlock]) -> None:
-        """Store usage in place of any of the same day and group. An empty block deletes."""
-
-    @abstractmethod
-    def delete_before(self, time: float, totals_hour: int) -> None:
-        """Remove the whole blocks before a time, cut stays off there, and remove old sums."""
-
-    @abstractmethod
-    def erase(self, device: str) -> None:
-        """Remove a device's points, stays and events."""
+    def put_totals(self, first: int, last: int, totals: Sequence[Total]) -> None:  # noqa: B027
+        """Replace a range of hours in the copy that others read with SQL, if it has one."""
 
     @abstractmethod
     def size(self) -> int:
-        """About how many bytes it takes."""
+        """About how many bytes it takes. It is a running sum, so it costs one small read."""
 
     @abstractmethod
     def capacity(self, size: int) -> int | None:

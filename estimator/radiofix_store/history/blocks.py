@@ -1,56 +1,72 @@
-"""A block is one device's points or events of one hour: columns as msgpack, compressed by zlib."""
+"""Points and events as rows, and rows as blocks: columns as msgpack, compressed by zlib."""
 
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from operator import attrgetter, itemgetter
+from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
 import msgpack
+import msgspec
 
 from radiofix_schemas.messages import Event
-from radiofix_schemas.versions import upgrade
-from radiofix_store.history.records import HISTORY_VERSION, HOUR, TrackPoint
+from radiofix_store.history.records import (
+    HISTORY_VERSION,
+    HOUR,
+    Records,
+    TrackPoint,
+    current,
+    hour_of,
+)
 from radiofix_store.packing import pack
 
-Row = tuple[Any, ...]
+Row = Sequence[Any]
+Rows = dict[str, list[Row]]
+"""The points or the events of one hour, by device."""
 Kind = Literal["points", "events"]
 KINDS: tuple[Kind, ...] = ("points", "events")
 
 _HELD = 11  # in a row of points
 _EVENT_COLUMNS = ("id", "rev", "type", "t", "floor", "zone", "dwell", "p", "reason")
-_event_row = attrgetter(*_EVENT_COLUMNS)
 
 
 class Block(NamedTuple):
-    """The points, or the events, of one device in one hour."""
+    """A device's points or events of one hour, a segment, or a group's usage of one day."""
 
-    hour: int
-    device: str
-    packed: bytes = b""  # empty if there are none
+    period: int  # the hour, slot or day
+    key: str  # the device, the segment's name, or the group
+    packed: bytes = b""  # empty if there is nothing
 
-    def points(self) -> list[TrackPoint]:
-        """In order of time."""
-        return [_point(self.device, row, self.hour * HOUR) for row in unpack_rows(self.packed)]
 
-    def events(self) -> list[Event]:
-        """In order of time."""
-        rows = (dict(zip(_EVENT_COLUMNS, row, strict=True)) for row in unpack_rows(self.packed))
-        return [Event(device=self.device, **row) for row in rows]
+def rows_by_hour(records: Records, kind: Kind) -> dict[int, Rows]:
+    """The points or the events among some records."""
+    hours: dict[int, Rows] = defaultdict(lambda: defaultdict(list))
+    if kind == "points":
+        for point in records.points:
+            hour = hour_of(point.time)
+            hours[hour][point.device].append(point_row(point, hour * HOUR))
+    else:
+        for event in map(msgspec.json.decode, records.events):
+            hours[hour_of(event["t"])][event["device"]].append([*map(event.get, _EVENT_COLUMNS)])
+    return hours
 
-    def with_points(self, points: Iterable[TrackPoint]) -> "Block":
-        """With more points. Of two at one time, that which was held longer stays."""
-        start = self.hour * HOUR
-        rows = {_time(row[0], start): row for row in unpack_rows(self.packed)}
-        for point in points:
-            row, known = _row(point, start), rows.get(point.time)
-            if known is None or known[_HELD] < row[_HELD]:
-                rows[point.time] = row
-        return self._replace(packed=pack_rows([rows[time] for time in sorted(rows)]))
 
-    def with_events(self, events: Iterable[Event]) -> "Block":
-        """With more events, each id once."""
-        rows = {row[0]: row for row in (*unpack_rows(self.packed), *map(_event_row, events))}
-        return self._replace(packed=pack_rows(sorted(rows.values(), key=itemgetter(3, 1))))
+def distinct(kind: Kind, hour: int, rows: Iterable[Row]) -> list[Row]:
+    """A device's rows by time, each once. Of two points at one time, the longer held is kept."""
+    if kind == "events":
+        return sorted({row[0]: row for row in rows}.values(), key=itemgetter(3, 1))
+    points = {_time(row[0], hour * HOUR): row for row in sorted(rows, key=itemgetter(_HELD))}
+    return [points[time] for time in sorted(points)]
+
+
+def end_of(kind: Kind, hour: int, row: Row) -> float:
+    """The time of an event, or of a point's last scan."""
+    return float(row[3] if kind == "events" else _time(row[0], hour * HOUR) + row[_HELD] / 1000)
+
+
+def event_of(device: str, row: Row) -> Event:
+    """The event that a row holds."""
+    return Event(device=device, **dict(zip(_EVENT_COLUMNS, row, strict=True)))
 
 
 def pack_rows(rows: Sequence[Row]) -> bytes:
@@ -64,10 +80,10 @@ def unpack_rows(packed: bytes) -> list[Row]:
     if not packed:
         return []
     version, columns = msgpack.unpackb(zlib.decompress(packed))
-    return list(zip(*upgrade(columns, version, HISTORY_VERSION, {}, "this history"), strict=True))
+    return list(zip(*current(columns, version), strict=True))
 
 
-def _row(point: TrackPoint, start: int) -> Row:
+def point_row(point: TrackPoint, start: int) -> Row:
     """Milliseconds and centimetres as integers are small. What they cannot hold stays a float."""
     offset = round((point.time - start) * 1000)
     return (
@@ -88,7 +104,8 @@ def _row(point: TrackPoint, start: int) -> Row:
     )
 
 
-def _point(device: str, row: Row, start: int) -> TrackPoint:
+def point_of(device: str, row: Row, start: int) -> TrackPoint:
+    """The point that a row holds, in the hour that begins at `start`."""
     offset, t, x, y, floor, room, radius, scan_x, scan_y, scan_floor, scan_radius = row[:_HELD]
     time = _time(offset, start)
     place = _metres(x), _metres(y), floor, room, _metres(radius)

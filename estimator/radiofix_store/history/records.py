@@ -1,8 +1,9 @@
 """What history is made of. Times are Unix seconds, and say when the device was there."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from itertools import islice
+from typing import NamedTuple, TypeVar
 
 import msgpack
 import msgspec
@@ -11,11 +12,12 @@ from radiofix_schemas.limits import MAX_TIME
 from radiofix_schemas.versions import upgrade
 from radiofix_store.packing import pack
 
-HISTORY_VERSION = 2  # of an entry of the log, a block and an archive
+HISTORY_VERSION = 2  # of an entry of the log, a block and a segment
 HOUR, DAY = 3_600, 86_400
 LAST_HOUR = int(MAX_TIME // HOUR)
 LONGEST_HOLD_SECONDS = 600.0  # a device at rest gets a new point this often
 
+Item = TypeVar("Item")
 ZoneKey = tuple[str | None, str]
 """The floor and name of a room or zone."""
 
@@ -59,6 +61,7 @@ class Stay(NamedTuple):
     zone: str
     since: float
     until: float
+    resumed: bool = False  # it continues one that an outage or expiry cut off, so it is no visit
 
 
 class Total(NamedTuple):
@@ -70,19 +73,7 @@ class Total(NamedTuple):
     occupied_seconds: float  # with at least one device in it
     device_seconds: float
     peak: int  # the most devices at once
-    visits: int  # stays that began
-
-
-Figures = tuple[float, float, int, int]
-"""The last four fields of a Total."""
-
-
-class UsageBlock(NamedTuple):
-    """One group's use of every room and zone in one day; see `usage`."""
-
-    day: int  # since the Unix epoch
-    group: str
-    packed: bytes = b""  # empty if there was none
+    visits: int  # stays that began, unless resumed
 
 
 @dataclass(slots=True)
@@ -106,11 +97,18 @@ class Records:
         records = cls()
         for entry in entries:
             version, *parts = msgpack.unpackb(entry, use_list=False)
-            points, spans, events = upgrade(parts, version, HISTORY_VERSION, {}, "this history")
+            points, spans, events = current(parts, version)
             records.points += map(TrackPoint._make, points)
             records.spans += (Span(*span) for span in spans)
             records.events += events
         return records
+
+
+def current(stored: Item, version: int) -> Item:
+    """The contents of an entry, block or segment. A newer format is refused."""
+    if version != HISTORY_VERSION:
+        stored = upgrade(stored, version, HISTORY_VERSION, {}, "this history")
+    return stored
 
 
 def events_in(entry: bytes) -> list[bytes]:
@@ -124,3 +122,10 @@ _decode_events = msgspec.msgpack.Decoder(tuple[int, msgspec.Raw, msgspec.Raw, li
 def hour_of(time: float) -> int:
     """The hour since the Unix epoch that holds a time."""
     return int(time // HOUR)
+
+
+def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    """Lists of up to `size` items."""
+    items = iter(items)
+    while batch := list(islice(items, size)):
+        yield batch

@@ -1,141 +1,134 @@
 """History in SQLite or PostgreSQL."""
 
 import copy
-import json
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Self
 
 import sqlalchemy as sa
 
-from radiofix_schemas.versions import upgrade
-from radiofix_store.history.archive import Archive, HistoryError, Notes
-from radiofix_store.history.blocks import Block, Kind
-from radiofix_store.history.records import HISTORY_VERSION, HOUR, Stay, Total, UsageBlock, hour_of
-from radiofix_store.history.sql_engines import open_engine
-from radiofix_store.history.sql_tables import (
-    BLOCKS,
-    METADATA,
-    ROW_BYTES,
-    SITES,
-    STAYS,
-    TOTALS,
-    USAGE,
-)
-from radiofix_store.history.writing import batched
+from radiofix_store.history.archive import Archive, BlockTable, HistoryError, Keys, Notes
+from radiofix_store.history.blocks import Block
+from radiofix_store.history.records import HOUR, Stay, Total
+from radiofix_store.history.sql_engines import Values, open_engine
+from radiofix_store.history.sql_tables import BLOCKS, LONG, ROW_BYTES, SITES, STAYS, TOTALS
+from radiofix_store.migrations import sql_archive
 
-_PAGE_ROWS, _PAGE_BLOCKS = 20_000, 200
-_NAMES_AT_ONCE = 5_000  # both databases limit a statement's parameters
+_PAGE_STAYS, _PAGE_BLOCKS = 10_000, 1_000
 
 
 class SqlArchive(Archive):
-    """Reads an hour or a page at a time, so that a slow reader holds no transaction open."""
+    """Reads a page at a time, so that a slow reader holds no transaction open."""
 
     def __init__(self, url: str, site: str) -> None:
         self._engine, self._site = open_engine(url), site
         self.name = self._engine.name
-        self._connection: sa.Connection | None = None
-        self._ready = False
+        self._connection: sa.Connection  # only in a transaction, like `_growth`
+        self._growth = 0  # in bytes
+        self._ready = self._held = False
 
     @contextmanager
     def transaction(self) -> Iterator[Self]:
-        with self._connected() as connection:
+        with self._translating_errors(), self._engine.pool.connect() as connection:
+            self._prepare(connection, create=True)
             self._engine.lock(connection, self._site)
-            held = copy.copy(self)
-            held._connection = connection  # noqa: SLF001
+            held = self.within(connection, self._site)
             held.notes()  # refuses a newer format
             yield held
+            if growth := held._growth:  # noqa: SLF001
+                held.put_site(size=SITES.c.size + growth)
             connection.commit()
 
-    def notes(self) -> Notes:
-        rows = self._rows(sa.select(SITES.c.notes).where(SITES.c.site == self._site))
-        if not rows:
-            return Notes()
-        notes, name = json.loads(rows[0].notes), f"the history at {self.name}"
-        return Notes.model_validate(upgrade(notes, notes["v"], HISTORY_VERSION, {}, name))
+    def within(self, connection: sa.Connection, site: str) -> Self:
+        """A site's archive, inside a transaction that has begun."""
+        held = copy.copy(self)
+        held._connection, held._site, held._held = connection, site, True  # noqa: SLF001
+        return held
+
+    def put_site(self, **values: object) -> None:
+        """Set columns of the site's own row."""
+        if not self._stored_notes():
+            self._engine.insert(
+                self._connection, SITES, [(self._site, Notes().model_dump_json(), 0)]
+            )
+        self._connection.execute(sa.update(SITES).where(self._own(SITES)).values(values))
+
+    def _stored_notes(self) -> str | None:
+        rows = self._rows(sa.select(SITES.c.notes).where(self._own(SITES)))
+        return rows[0].notes if rows else None
 
     def put_notes(self, notes: Notes) -> None:
-        self._upsert(SITES, [{"notes": notes.model_dump_json()}], "notes")
+        self.put_site(notes=notes.model_dump_json())
 
-    def blocks(
-        self, kind: Kind, devices: Collection[str] | None, first: int, last: int
-    ) -> Iterator[Block]:
-        for rows in self._by_hour(BLOCKS[kind], devices, first, last):
-            yield from (Block(row.hour, row.device, row.packed) for row in rows)
+    def periods(self, table: BlockTable, first: int, last: int) -> list[int]:
+        """A loose index scan: each step of the recursion seeks the next period."""
+        period = BLOCKS[table].c[1]
+        least = sa.select(sa.func.min(period).label("at")).where(self._own(BLOCKS[table]))
+        found = least.where(period >= first).cte(recursive=True)
+        step = least.where(period > found.c.at).scalar_subquery()
+        found = found.union_all(sa.select(step).select_from(found).where(found.c.at < last))
+        return sorted(at for (at,) in self._rows(sa.select(found).where(found.c.at <= last)))
 
-    def put_blocks(self, kind: Kind, blocks: Sequence[Block]) -> None:
-        self._delete(BLOCKS[kind], [block._asdict() for block in blocks if not block.packed])
-        self._upsert(BLOCKS[kind], [block._asdict() for block in blocks if block.packed], "packed")
+    def blocks(self, table: BlockTable, period: int, keys: Keys = None) -> Iterator[Block]:
+        _, at, key, packed = BLOCKS[table].c
+        own = self._own(BLOCKS[table]), at == period, self._among(key, keys)
+        query = sa.select(key, packed).where(*own).order_by(key).limit(_PAGE_BLOCKS)
+        rows = self._rows(query)
+        while rows:
+            yield from (Block(period, *row) for row in rows)
+            rows = self._rows(query.where(key > rows[-1][0])) if len(rows) == _PAGE_BLOCKS else ()
 
-    def stays(self, devices: Collection[str] | None, since: float, until: float) -> Iterator[Stay]:
+    def add(self, table: BlockTable, blocks: Sequence[Block]) -> None:
+        self._insert(BLOCKS[table], blocks)
+        self._growth += sum(len(block.packed) for block in blocks)
+
+    def remove(self, table: BlockTable, first: int, last: int, keys: Keys = None) -> None:
+        _, at, key, packed = BLOCKS[table].c
+        within = at == first if first == last else at.between(first, last)
+        delete = sa.delete(BLOCKS[table]).where(
+            self._own(BLOCKS[table]), within, self._among(key, keys)
+        )
+        lengths = self._connection.scalars(delete.returning(sa.func.length(packed)))
+        self._growth -= sum(length + ROW_BYTES[BLOCKS[table]] for length in lengths)
+
+    def stays(self, devices: Keys, since: float, until: float) -> Iterator[Stay]:
         c = STAYS.c
         order = (c.until, c.device, c.floor, c.zone)
-        query = self._select(STAYS).where(c.since <= until).order_by(*order).limit(_PAGE_ROWS)
-        for some in _narrowed(query, STAYS, devices):
-            rows = self._rows(some.where(c.until >= since))
-            while True:
-                yield from (Stay(r.device, r.floor or None, r.zone, r.since, r.until) for r in rows)
-                if len(rows) < _PAGE_ROWS:
-                    break
+        query = sa.select(c.device, c.floor, c.zone, c.since, c.until, c.resumed)
+        query = query.where(self._own(STAYS), self._among(c.device, devices), c.since <= until)
+        query = query.order_by(*order).limit(_PAGE_STAYS)
+        for part in [query] if devices else map(query.where, _ends_of_stays_begun_by(until)):
+            rows = self._rows(part.where(c.until >= since))
+            while rows:
+                yield from (Stay(d, floor or None, z, a, b, r) for d, floor, z, a, b, r in rows)
                 last = rows[-1]
-                later = sa.tuple_(*order) > (last.until, last.device, last.floor, last.zone)
-                rows = self._rows(some.where(c.until >= last.until, later))
+                later = c.until >= last.until, sa.tuple_(*order) > (last.until, *last[:3])
+                rows = self._rows(part.where(*later)) if len(rows) == _PAGE_STAYS else ()
 
     def replace_stays(self, removed: Collection[Stay], added: Collection[Stay]) -> None:
-        self._delete(STAYS, [_with_floor(stay) for stay in removed])
-        self._upsert(STAYS, [_with_floor(stay) for stay in added], "since")
+        if keys := [(self._site, s.device, s.until, s.floor or "", s.zone) for s in removed]:
+            self._engine.delete(self._connection, STAYS, keys)
+            self._growth -= len(keys) * ROW_BYTES[STAYS]
+        self._insert(
+            STAYS, [(d, until, f or "", z, since, r) for d, f, z, since, until, r in added]
+        )
 
-    def totals(self, first: int, last: int) -> Iterator[Total]:
-        for rows in self._by_hour(TOTALS, None, first, last):
-            yield from (Total(row.hour, row.floor or None, *row[3:]) for row in sorted(rows))
+    def expire_stays(self, time: float) -> None:
+        self._delete(STAYS, STAYS.c.until < time)
+        cut = sa.update(STAYS).where(self._own(STAYS), STAYS.c.since < time)
+        for ends in _ends_of_stays_begun_by(time):
+            self._connection.execute(cut.where(ends).values(since=time, resumed=True))
 
-    def put_totals(self, hour: int, totals: Sequence[Total]) -> None:
-        self._delete_where(TOTALS, TOTALS.c.hour == hour)
-        self._upsert(TOTALS, [_with_floor(total) for total in totals])
+    def erase_stays(self, device: str) -> None:
+        self._delete(STAYS, STAYS.c.device == device)
 
-    def summed_hours(self) -> list[int]:
-        hours = sa.select(TOTALS.c.hour).distinct().where(TOTALS.c.site == self._site)
-        return [row.hour for row in self._rows(hours)]
-
-    def usage(self, groups: Collection[str] | None, first: int, last: int) -> Iterator[UsageBlock]:
-        key = USAGE.c.day, USAGE.c.group
-        query = self._select(USAGE).where(USAGE.c.day <= last).order_by(*key).limit(_PAGE_BLOCKS)
-        query = query if groups is None else query.where(USAGE.c.group.in_(groups))
-        rows = self._rows(query.where(USAGE.c.day >= first))
-        while True:
-            yield from (UsageBlock(*row[1:]) for row in rows)
-            if len(rows) < _PAGE_BLOCKS:
-                return
-            rows = self._rows(query.where(sa.tuple_(*key) > tuple(rows[-1][1:3])))
-
-    def put_usage(self, blocks: Sequence[UsageBlock]) -> None:
-        self._delete(USAGE, [block._asdict() for block in blocks if not block.packed])
-        self._upsert(USAGE, [block._asdict() for block in blocks if block.packed], "packed")
-
-    def delete_before(self, time: float, totals_hour: int) -> None:
-        for table in BLOCKS.values():
-            self._delete_where(table, table.c.hour < hour_of(time))
-        self._delete_where(STAYS, STAYS.c.until < time)
-        self._delete_where(TOTALS, TOTALS.c.hour < totals_hour)
-        self._delete_where(USAGE, USAGE.c.day < totals_hour // 24)
-        if time % HOUR:  # it reads every stay, so it is left to the rounds that cut an hour
-            begun = STAYS.c.site == self._site, STAYS.c.since < time
-            with self._connected() as connection:
-                connection.execute(sa.update(STAYS).where(*begun).values(since=time))
-
-    def erase(self, device: str) -> None:
-        for table in (*BLOCKS.values(), STAYS):
-            self._delete_where(table, table.c.device == device)
+    def put_totals(self, first: int, last: int, totals: Sequence[Total]) -> None:
+        self._delete(TOTALS, TOTALS.c.hour.between(first, last))
+        self._insert(TOTALS, [total._replace(floor=total.floor or "") for total in totals])
 
     def size(self) -> int:
-        if not self._engine.exists():
-            return 0
-        size = 0
-        for table, each in ROW_BYTES.items():
-            own = sa.func.length(table.c.packed) + each if "packed" in table.c else sa.literal(each)
-            query = sa.select(sa.func.sum(own)).where(table.c.site == self._site)
-            size += int(self._rows(query)[0][0] or 0)
-        return size
+        rows = self._rows(sa.select(SITES.c.size).where(self._own(SITES)))
+        return sum(int(row.size) for row in rows) + self._growth
 
     def capacity(self, size: int) -> int | None:
         with self._translating_errors():
@@ -151,79 +144,59 @@ class SqlArchive(Archive):
     def close(self) -> None:
         self._engine.pool.dispose()
 
-    def _select(self, table: sa.Table) -> sa.Select[Any]:
-        return sa.select(table).where(table.c.site == self._site)
+    def _own(self, table: sa.Table) -> sa.ColumnElement[bool]:
+        return table.c.site == self._site
 
-    def _by_hour(
-        self, table: sa.Table, devices: Collection[str] | None, first: int, last: int
-    ) -> Iterator[list[Any]]:
-        hours = sa.select(sa.func.min(table.c.hour)).where(table.c.site == self._site)
-        queries = _narrowed(self._select(table), table, devices)
-        while first <= last:
-            hour = self._rows(hours.where(table.c.hour >= first))[0][0] if first < last else first
-            if hour is None or hour > last:
-                return
-            yield [row for q in queries for row in self._rows(q.where(table.c.hour == hour))]
-            first = hour + 1
+    def _among(self, column: sa.Column[str], keys: Keys) -> sa.ColumnElement[bool]:
+        return sa.true() if keys is None else self._engine.among(column, keys)
+
+    def _insert(self, table: sa.Table, rows: Values) -> None:
+        if rows:
+            self._engine.insert(self._connection, table, [(self._site, *row) for row in rows])
+            self._growth += len(rows) * ROW_BYTES[table]
+
+    def _delete(self, table: sa.Table, condition: sa.ColumnElement[bool]) -> None:
+        done = self._connection.execute(sa.delete(table).where(self._own(table), condition))
+        self._growth -= done.rowcount * ROW_BYTES[table]
 
     def _rows(self, query: sa.Select[Any]) -> Sequence[Any]:
-        with self._connected() as connection:
-            return connection.execute(query).all()
+        with self._translating_errors():
+            if self._held:
+                return self._connection.execute(query).all()
+            if not self._engine.exists():
+                return ()
+            with self._engine.pool.connect() as connection:
+                if not self._prepare(connection, create=False):
+                    return ()
+                self._engine.begin_reading(connection)
+                return connection.execute(query).all()
 
-    def _upsert(self, table: sa.Table, rows: list[dict[str, Any]], column: str = "") -> None:
-        """Insert rows. Where one is there already, set its `column`, or leave it."""
-        insert = self._engine.insert(table)
-        if column:
-            change = {column: insert.excluded[column]}
-            insert = insert.on_conflict_do_update(index_elements=table.primary_key, set_=change)
-        else:
-            insert = insert.on_conflict_do_nothing()
-        self._write(insert, rows)
-
-    def _delete(self, table: sa.Table, rows: list[dict[str, Any]]) -> None:
-        keys = [column == sa.bindparam(column.name) for column in table.primary_key]
-        self._write(sa.delete(table).where(*keys), rows)
-
-    def _delete_where(self, table: sa.Table, *conditions: sa.ColumnElement[bool]) -> None:
-        self._write(sa.delete(table).where(table.c.site == sa.bindparam("site"), *conditions), [{}])
-
-    def _write(self, statement: sa.Executable, rows: list[dict[str, Any]]) -> None:
-        if rows:
-            with self._connected() as connection:
-                connection.execute(statement, [row | {"site": self._site} for row in rows])
-
-    @contextmanager
-    def _connected(self) -> Iterator[sa.Connection]:
-        if self._connection:
-            with self._translating_errors():
-                yield self._connection
-            return
-        with self._translating_errors(), self._engine.pool.connect() as connection:
-            if not self._ready and not sa.inspect(connection).has_table(USAGE.name):  # the newest
+    def _prepare(self, connection: sa.Connection, *, create: bool) -> bool:
+        """Whether it has tables. Those of an older format are upgraded, and a writer makes them."""
+        if not self._ready:
+            has_table = sa.inspect(connection).has_table
+            self._ready = has_table(BLOCKS["point_segments"].name)
+            if not self._ready and (create or has_table(SITES.name)):
                 self._engine.lock(connection, "")
-                METADATA.create_all(connection)
+                sql_archive.make_tables(connection, self)
                 connection.commit()
-            self._ready = True
-            yield connection
+                self._ready = True
+        return self._ready
 
     @contextmanager
     def _translating_errors(self) -> Iterator[None]:
         try:
             yield
-        except (sa.exc.DBAPIError, OSError) as error:
+        except (sa.exc.DBAPIError, OSError, HistoryError) as error:
             self._ready = False  # it may come back empty
+            if isinstance(error, HistoryError):
+                raise
             # SQLAlchemy's own text would quote the statement's values, which are positions.
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             raise HistoryError(f"the history at {self.name} failed: {cause}") from None
 
 
-def _narrowed(
-    query: sa.Select[Any], table: sa.Table, devices: Collection[str] | None
-) -> list[sa.Select[Any]]:
-    if devices is None:
-        return [query]
-    return [query.where(table.c.device.in_(some)) for some in batched(devices, _NAMES_AT_ONCE)]
-
-
-def _with_floor(row: Stay | Total) -> dict[str, Any]:
-    return row._asdict() | {"floor": row.floor or ""}
+def _ends_of_stays_begun_by(time: float) -> list[sa.ColumnElement[bool]]:
+    """Two conditions that each have an index, so that all later stays need not be scanned."""
+    soon = time + HOUR + 1
+    return [STAYS.c.until <= soon, sa.and_(STAYS.c.until > soon, LONG)]

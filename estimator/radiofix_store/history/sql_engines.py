@@ -1,22 +1,26 @@
 """What differs between SQLite and PostgreSQL."""
 
+import json
 import shutil
 import tempfile
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 
 from radiofix_store.history.archive import LOCK_SECONDS
 
+READ_LOCK_SECONDS = 10.0  # that a read waits behind a lock on a table
 _COMMIT_BYTES = 4 << 20  # twice SQLite's page cache, which is all that a commit has yet to write
 _DISK_RESERVE_BYTES, _DISK_RESERVE_FRACTION = 200 << 20, 0.05  # the lesser is left to the store
 _GROWTH_FRACTION = 0.02  # of history's size, kept free for it to grow into
+
+Columns = Iterable[sa.ColumnElement[Any]]
+Values = Sequence[Sequence[Any]]
 
 
 class Engine(ABC):
@@ -26,12 +30,23 @@ class Engine(ABC):
     pool: sa.Engine
 
     @abstractmethod
-    def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
-        """An INSERT that can take ON CONFLICT."""
+    def insert(self, connection: sa.Connection, table: sa.Table, rows: Values) -> None:
+        """Add rows, each with a value for every column."""
+
+    @abstractmethod
+    def delete(self, connection: sa.Connection, table: sa.Table, keys: Values) -> None:
+        """Remove rows by their primary keys."""
+
+    @abstractmethod
+    def among(self, column: sa.Column[str], names: Collection[str]) -> sa.ColumnElement[bool]:
+        """IN, with one parameter for any number of names."""
 
     @abstractmethod
     def lock(self, connection: sa.Connection, name: str) -> None:
         """Begin a transaction that excludes others with the same name."""
+
+    def begin_reading(self, connection: sa.Connection) -> None:  # noqa: B027
+        """Limit how long the next statements wait for a lock."""
 
     def exists(self) -> bool:
         """False if it is known to be empty without connecting."""
@@ -61,8 +76,15 @@ class Sqlite(Engine):
         sa.event.listen(self.pool, "do_connect", self._create)
         sa.event.listen(self.pool, "connect", self._configure)
 
-    def insert(self, table: sa.Table) -> sqlite.Insert:
-        return sqlite.insert(table)
+    def insert(self, connection: sa.Connection, table: sa.Table, rows: Values) -> None:
+        connection.execute(sa.insert(table), _named(table.c, rows))
+
+    def delete(self, connection: sa.Connection, table: sa.Table, keys: Values) -> None:
+        same = (column == sa.bindparam(column.name) for column in table.primary_key)
+        connection.execute(sa.delete(table).where(*same), _named(table.primary_key, keys))
+
+    def among(self, column: sa.Column[str], names: Collection[str]) -> sa.ColumnElement[bool]:
+        return column.in_(sa.select(sa.func.json_each(json.dumps([*names])).table_valued("value")))
 
     def lock(self, connection: sa.Connection, name: str) -> None:  # noqa: ARG002
         connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -96,7 +118,7 @@ class Sqlite(Engine):
 
     @staticmethod
     def _configure(link: Any, _: object) -> None:  # noqa: ANN401
-        # FULL, since entries leave the journal as soon as a commit returns.
+        # FULL, since entries leave the log as soon as a commit returns.
         link.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
             " PRAGMA journal_size_limit = 16777216;"
@@ -104,18 +126,35 @@ class Sqlite(Engine):
 
 
 class Postgres(Engine):
-    """A server that any number of workers share."""
+    """A server that any number of workers share.
+
+    No prepared statement, setting or lock outlasts a transaction, so PgBouncer can pool those.
+    """
 
     def __init__(self, url: str) -> None:
         parts = sa.make_url(url)
         self.name = str(parts._replace(username=None, password=None, query=sa.util.immutabledict()))
-        # A dead link must fail within seconds, and not hold the sink for the system's two hours.
+        # A dead link must fail within seconds, and not hold the writer for the system's two hours.
         limits = {"connect_timeout": "5", "tcp_user_timeout": "20000", "keepalives_idle": "10"}
         parts = parts.set(drivername="postgresql+psycopg", query=limits | dict(parts.query))
-        self.pool = sa.create_engine(parts, pool_pre_ping=True, pool_size=2, max_overflow=-1)
+        plain = {"prepare_threshold": None}
+        self.pool = sa.create_engine(
+            parts, connect_args=plain, pool_pre_ping=True, pool_size=2, max_overflow=-1
+        )
 
-    def insert(self, table: sa.Table) -> postgresql.Insert:
-        return postgresql.insert(table)
+    def insert(self, connection: sa.Connection, table: sa.Table, rows: Values) -> None:
+        self._with_arrays(connection, f"INSERT INTO {table.name}", table.c, rows)
+
+    def delete(self, connection: sa.Connection, table: sa.Table, keys: Values) -> None:
+        names = ", ".join(column.name for column in table.primary_key)
+        statement = f"DELETE FROM {table.name} WHERE ({names}) IN"  # noqa: S608
+        self._with_arrays(connection, statement, table.primary_key, keys)
+
+    def among(self, column: sa.Column[str], names: Collection[str]) -> sa.ColumnElement[bool]:
+        return column == sa.any_(sa.literal([*names], sa.ARRAY(sa.Text)))
+
+    def begin_reading(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{READ_LOCK_SECONDS:g}s'")
 
     def lock(self, connection: sa.Connection, name: str) -> None:
         connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{LOCK_SECONDS:g}s'")
@@ -123,6 +162,23 @@ class Postgres(Engine):
         connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '150s'")
         key = sa.cast(zlib.crc32(f"radiofix/{name}".encode()), sa.BigInteger)
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(key)))
+
+    def _with_arrays(
+        self, connection: sa.Connection, statement: str, columns: Columns, rows: Values
+    ) -> None:
+        """One statement with an array for each column costs far less than one for each row."""
+        types = [column.type for column in columns]
+        casts = ", ".join(f"%b::{one.compile(self.pool.dialect)}[]" for one in types)
+        arrays = zip(types, zip(*rows, strict=True), strict=True)
+        connection.exec_driver_sql(
+            f"{statement} (SELECT * FROM unnest({casts}))",  # noqa: S608
+            tuple([*map(one.python_type, values)] for one, values in arrays),
+        )
+
+
+def _named(columns: Columns, rows: Values) -> list[dict[str, Any]]:
+    names = [column.name for column in columns]
+    return [dict(zip(names, row, strict=True)) for row in rows]
 
 
 def open_engine(url: str) -> Engine:

@@ -1,6 +1,8 @@
 """The tables of a history database. They are a stored format, which others may read."""
 
 from sqlalchemy import (
+    BigInteger,
+    Boolean,
     Column,
     Double,
     Index,
@@ -9,29 +11,41 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
+    text,
 )
 
-from radiofix_store.history.blocks import KINDS
+from radiofix_store.history.archive import BlockTable
 
 METADATA = MetaData()
+LONG = text("until - since > 3600")  # few stays are, so these have an index of their own
+
+
+def _blocks(name: BlockTable, period: str, key: str, width: type[Integer] = Integer) -> Table:
+    """The key starts with the time, so that a query costs the same however much else is kept."""
+    return Table(
+        f"radiofix_{name}",
+        METADATA,
+        Column("site", Text, primary_key=True),
+        Column(period, width, primary_key=True),
+        Column(key, Text, primary_key=True),
+        Column("packed", LargeBinary, nullable=False),
+    )
+
 
 SITES = Table(
     "radiofix_sites",
     METADATA,
     Column("site", Text, primary_key=True),
     Column("notes", Text, nullable=False),  # JSON, with the format's version
+    Column("size", BigInteger, nullable=False, server_default="0"),  # in bytes, a running sum
 )
-# Each key starts with the hour, so that a query costs the same however much else is kept.
-BLOCKS = {
-    kind: Table(
-        f"radiofix_{kind}",
-        METADATA,
-        Column("site", Text, primary_key=True),
-        Column("hour", Integer, primary_key=True),
-        Column("device", Text, primary_key=True),
-        Column("packed", LargeBinary, nullable=False),
-    )
-    for kind in KINDS
+BLOCKS: dict[BlockTable, Table] = {
+    "points": _blocks("points", "hour", "device"),
+    "events": _blocks("events", "hour", "device"),
+    "point_segments": _blocks("point_segments", "slot", "name", BigInteger),
+    "event_segments": _blocks("event_segments", "slot", "name", BigInteger),
+    "usage": _blocks("usage", "day", "group"),
 }
 STAYS = Table(
     "radiofix_stays",
@@ -42,10 +56,12 @@ STAYS = Table(
     Column("floor", Text, primary_key=True),  # empty in a site with no floors
     Column("zone", Text, primary_key=True),
     Column("since", Double, nullable=False),
+    Column("resumed", Boolean, nullable=False, server_default=false()),
     Index("radiofix_stays_by_end", "site", "until"),
+    Index("radiofix_long_stays", "site", "until", sqlite_where=LONG, postgresql_where=LONG),
     sqlite_with_rowid=False,
 )
-TOTALS = Table(
+TOTALS = Table(  # a copy of the usage of all devices, for those who read with SQL
     "radiofix_totals",
     METADATA,
     Column("site", Text, primary_key=True),
@@ -58,14 +74,6 @@ TOTALS = Table(
     Column("visits", Integer, nullable=False),
     sqlite_with_rowid=False,
 )
-USAGE = Table(
-    "radiofix_usage",
-    METADATA,
-    Column("site", Text, primary_key=True),
-    Column("day", Integer, primary_key=True),
-    Column("group", Text, primary_key=True),  # empty for all devices
-    Column("packed", LargeBinary, nullable=False),
-)
 
 # About what a row takes on disk with its indexes, in bytes; a block's own bytes are extra.
-ROW_BYTES = dict.fromkeys([*BLOCKS.values(), USAGE], 100) | {STAYS: 110, TOTALS: 50}
+ROW_BYTES = dict.fromkeys(BLOCKS.values(), 100) | {STAYS: 110, TOTALS: 50}

@@ -1,101 +1,101 @@
-"""Keeping an archive's totals and usage up to date with its stays, inside its transaction."""
+"""Keeping an archive's usage up to date with its stays."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import groupby
 
+from radiofix_schemas.limits import MAX_TIME
 from radiofix_store.history import usage
-from radiofix_store.history.archive import Archive, Notes
-from radiofix_store.history.records import HOUR, LAST_HOUR, Stay, Total, UsageBlock, hour_of
-from radiofix_store.history.stays import sum_up
+from radiofix_store.history.archive import Archive, Keys
+from radiofix_store.history.blocks import Block
+from radiofix_store.history.records import HOUR, LAST_HOUR, Stay, hour_of
 from radiofix_store.history.usage import EVERYONE, Cells, Grouping
 
-
-def sum_up_hours(archive: Archive) -> None:
-    """Bring the totals up to date with the stays."""
-    notes = archive.notes()
-    for hour in sorted(notes.unsummed):
-        if hour * HOUR >= notes.trimmed_until and hour > notes.erased_in:
-            archive.put_totals(hour, summed(archive, hour))
-        else:  # some of its stays have expired, or may have been erased
-            raise_totals(archive, hour, summed(archive, hour))
-    if notes.unsummed:
-        notes.ungrouped, notes.unsummed = notes.ungrouped | notes.unsummed, set()
-        archive.put_notes(notes)
+Day = dict[str, Cells]
+"""The usage of one day, by group."""
+StaysBetween = Callable[[float, float], Iterable[Stay]]
 
 
-def sum_up_usage(archive: Archive, grouping: Grouping) -> bool:
-    """Bring the totals up to date, and the usage of one day. Say whether more days wait.
-
-    After a change of groups or time zone, that is every day whose stays are still kept.
-    """
-    sum_up_hours(archive)
-    before = archive.notes()
-    notes = before.model_copy(update={"grouping": grouping.digest()})
-    if notes.grouping != before.grouping:
-        days = {block.day for block in archive.usage([EVERYONE], 0, LAST_HOUR // 24)}
-        first = hour_of(notes.trimmed_until)
-        hours = archive.summed_hours()
-        notes.ungrouped = notes.ungrouped | {h for h in hours if h >= first or h // 24 not in days}
-    if notes.ungrouped:
-        day = min(notes.ungrouped) // 24
-        due = {hour for hour in notes.ungrouped if hour // 24 == day}
-        _sum_up_day(archive, day, sorted(due), grouping, notes)
-        notes.ungrouped = notes.ungrouped - due
-    if notes != before:
-        archive.put_notes(notes)
-    return bool(notes.ungrouped)
+def sum_up(archive: Archive, grouping: Grouping) -> Iterator[None]:
+    """Count each hour that is out of date. It yields often, and holds the lock only to write."""
+    if archive.notes().grouping != (digest := grouping.digest()) and archive.size():
+        with archive.transaction() as held:
+            held.note_unsummed(kept_hours(held, 0, LAST_HOUR))
+            held.note(grouping=digest)
+    due = archive.notes().unsummed
+    for day, own in groupby(sorted(due), lambda hour: hour // 24):
+        hours = {hour: due[hour] for hour in own}
+        fresh: Day = {}
+        yield from count(partial(archive.stays, None), hours, grouping, fresh)
+        with archive.transaction() as held:
+            notes = held.notes()
+            store(held, day, updated(stored(held, day), fresh, hours, notes.trimmed_until))
+            left = {hour: last for hour, last in notes.unsummed.items() if hours.get(hour) != last}
+            held.note(unsummed=left)
 
 
-def summed(archive: Archive, hour: int) -> list[Total]:
-    """The totals of an hour's stays."""
-    return sum_up(_stays(archive, hour), hour)
+def kept_hours(archive: Archive, first: int, last: int) -> set[int]:
+    """The hours of a range that have usage, and whose stays have not expired."""
+    first = max(first, hour_of(archive.notes().trimmed_until))
+    days = archive.periods("usage", first // 24, last // 24)
+    blocks = (block for day in days for block in archive.blocks("usage", day, [EVERYONE]))
+    hours = {block.period * 24 + hour for block in blocks for hour, _ in usage.cells_of(block)}
+    return {hour for hour in hours if first <= hour <= last}
 
 
-def raise_totals(archive: Archive, hour: int, totals: Iterable[Total]) -> None:
-    """Keep the greater of each figure, where each side may know only a part of the hour."""
-    merged = {total[:3]: total for total in archive.totals(hour, hour)}
-    for total in totals:
-        figures = map(max, total[3:], merged.get(total[:3], total)[3:])
-        merged[total[:3]] = Total._make((*total[:3], *figures))
-    archive.put_totals(hour, list(merged.values()))
-
-
-def raise_usage(archive: Archive, blocks: Iterable[UsageBlock]) -> None:
-    """The same for usage."""
-    for day, own in groupby(blocks, lambda block: block.day):
-        known, new = _blocks(archive, day), list(own)
-        for at, block in enumerate(new):
-            if block.group in known:
-                cells = usage.fuller(usage.cells_of(block), usage.cells_of(known[block.group]))
-                new[at] = usage.block_of(day, block.group, cells)
-        archive.put_usage(new)
-
-
-def _sum_up_day(
-    archive: Archive, day: int, hours: Sequence[int], grouping: Grouping, notes: Notes
-) -> None:
-    fresh: dict[str, Cells] = {EVERYONE: {}}
-    totals: list[Total] = []
-    whole = {h % 24 for h in hours if h * HOUR > notes.trimmed_until}  # no stay is cut off
+def count(
+    stays: StaysBetween, hours: Iterable[int], grouping: Grouping, into: Day
+) -> Iterator[None]:
+    """Put the usage of some hours `into` their day. It yields often."""
     for hour in hours:
-        totals += archive.totals(hour, hour)
-        for group, cells in usage.of_stays(_stays(archive, hour), hour, grouping).items():
-            fresh.setdefault(group, {}).update(cells)
-    known, changed = _blocks(archive, day), []
-    for group in fresh.keys() | known.keys():
-        kept = {k: v for k, v in usage.cells_of(known.get(group)).items() if k[0] not in whole}
-        cells = usage.fuller(kept, fresh.get(group, {}))
-        if group == EVERYONE:  # totals remember forgotten devices, and days from before usage
-            cells = usage.fuller(cells, usage.of_totals(totals))
-        if (block := usage.block_of(day, group, cells)) != known.get(group):
-            changed.append(block)
-    archive.put_usage(changed)
+        # From a moment before, to tell the stays that began in the hour from those that went on.
+        yield from usage.count(stays(hour * HOUR - 1, (hour + 1) * HOUR), hour, grouping, into)
 
 
-def _blocks(archive: Archive, day: int) -> Mapping[str, UsageBlock]:
-    return {block.group: block for block in archive.usage(None, day, day)}
+def updated(known: Day, fresh: Day, hours: Iterable[int], trimmed_until: float) -> Day:
+    """A day with some hours counted again. One that expiry has reached can only gain."""
+    whole = {hour % 24 for hour in hours if hour * HOUR > trimmed_until}
+    kept = {g: {k: v for k, v in own.items() if k[0] not in whole} for g, own in known.items()}
+    return merged(kept, fresh)
 
 
-def _stays(archive: Archive, hour: int) -> list[Stay]:
-    # From a moment before, to tell the stays that began in the hour from those that went on.
-    return list(archive.stays(None, hour * HOUR - 1, (hour + 1) * HOUR))
+def merged(preferred: Day, other: Day) -> Day:
+    """See `usage.fuller`."""
+    return {g: usage.fuller(preferred.get(g, {}), other.get(g, {})) for g in preferred | other}
+
+
+def stored(archive: Archive, day: int, groups: Keys = None) -> Day:
+    """A day as it was last counted."""
+    return {block.key: usage.cells_of(block) for block in archive.blocks("usage", day, groups)}
+
+
+def store(archive: Archive, day: int, new: Day) -> None:
+    """Write the groups that have changed, and the totals of the hours that have."""
+    old = stored(archive, day, new)
+    changed = {g: usage.block_of(day, g, own) for g, own in new.items() if own != old.get(g, {})}
+    archive.put("usage", day, {group: block.packed for group, block in changed.items()})
+    if EVERYONE in changed:
+        before, after = old.get(EVERYONE, {}), new[EVERYONE]
+        hours = [day * 24 + key[0] for key in before | after if before.get(key) != after.get(key)]
+        first, last, totals = min(hours), max(hours), usage.totals_of(changed[EVERYONE])
+        archive.put_totals(first, last, [one for one in totals if first <= one.hour <= last])
+
+
+def note_expired(archive: Archive) -> None:
+    """Keep usage that is older than every stay from being counted again, as none.
+
+    Format 2 lowered `trimmed_until` when the retention rose, though the stays were gone.
+    """
+    notes, oldest = archive.notes(), MAX_TIME
+    if first := next(archive.stays(None, 0, MAX_TIME), None):
+        oldest = min(stay.since for stay in archive.stays(None, 0, first.until))
+    if bare := kept_hours(archive, 0, hour_of(oldest) - 1) - notes.unsummed.keys():
+        notes.trimmed_until = oldest if first else (max(bare) + 1) * HOUR
+    archive.put_notes(notes)
+
+
+def add_usage(archive: Archive, blocks: Iterable[Block]) -> None:
+    """Merge in another archive's usage."""
+    for day, own in groupby(blocks, lambda block: block.period):
+        new = {block.key: usage.cells_of(block) for block in own}
+        store(archive, day, merged(new, stored(archive, day, new)))

@@ -1,145 +1,120 @@
-"""Adding to an archive, inside its transaction. Doing any of this twice changes nothing."""
+"""Changing an archive, inside its transaction. Doing any of this twice is the same as once."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import groupby, islice
-from typing import Any, TypeVar
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import groupby
+from typing import Any
 
 from radiofix_schemas.limits import MAX_TIME
-from radiofix_schemas.messages import Event
+from radiofix_store.history import segments, usage
 from radiofix_store.history.archive import Archive, Notes
-from radiofix_store.history.blocks import KINDS, Block, Kind
-from radiofix_store.history.records import (
-    HOUR,
-    LAST_HOUR,
-    Records,
-    Span,
-    Stay,
-    Total,
-    UsageBlock,
-    hour_of,
-)
-from radiofix_store.history.stays import joined, with_spans
-from radiofix_store.history.summing import raise_totals, raise_usage, summed
+from radiofix_store.history.blocks import KINDS, Block, Kind, rows_by_hour, unpack_rows
+from radiofix_store.history.records import HOUR, LAST_HOUR, Records, Stay, Total, batched, hour_of
+from radiofix_store.history.stays import Interval, by_device, hours_of, joined, with_spans
+from radiofix_store.history.summing import add_usage, note_expired
+from radiofix_store.history.view import View
 
 _BATCH_ROWS = 2_000
 
-Interval = TypeVar("Interval", Span, Stay)
-Item = TypeVar("Item")
-Rows = tuple[str, list[Any]]
+Batch = tuple[str, list[Any]]
 """Some "points", "stays", "events", "totals", "usage" or "expired", as a backup holds them."""
 
 
 def apply(archive: Archive, records: Records) -> None:
     """Add what workers have recorded."""
-    events = map(Event.model_validate_json, records.events)
-    _add(archive, "points", ((p.time, p.device, p) for p in records.points), Block.with_points)
-    _add(archive, "events", ((e.t, e.device, e) for e in events), Block.with_events)
-    if hours := _change_stays(archive, records.spans, with_spans):
-        notes = archive.notes()
-        if not hours <= notes.unsummed:
-            notes.unsummed |= hours
-            archive.put_notes(notes)
+    for kind in KINDS:
+        segments.append(archive, kind, rows_by_hour(records, kind))
+    _change_stays(archive, records.spans, with_spans)
 
 
-def export(archive: Archive) -> Iterator[Rows]:
+def export(view: View, grouping: usage.Grouping) -> Iterator[Batch]:
     """Everything, for `load`."""
+    used = [*view.usage(None, 0, LAST_HOUR, grouping)]
+    expired = max(archive.notes().trimmed_until for archive in view.archives)
     parts: dict[str, Iterable[Any]] = {
-        "points": archive.blocks("points", None, 0, LAST_HOUR),
-        "stays": archive.stays(None, 0, MAX_TIME),
-        "events": archive.blocks("events", None, 0, LAST_HOUR),
-        "totals": archive.totals(0, LAST_HOUR),
-        "usage": archive.usage(None, 0, LAST_HOUR // 24),
-        "expired": [archive.notes().trimmed_until] if archive.size() else [],  # stays before it
+        "points": view.blocks("points", 0, LAST_HOUR),
+        "stays": view.stays(0, MAX_TIME),
+        "events": view.blocks("events", 0, LAST_HOUR),
+        "totals": (t for one in used if one.key == usage.EVERYONE for t in usage.totals_of(one)),
+        "usage": used,
+        "expired": [expired] if used else [],  # stays before this time are missing
     }
     return ((name, batch) for name, rows in parts.items() for batch in batched(rows, _BATCH_ROWS))
 
 
-def load(archive: Archive, batches: Iterable[Rows]) -> None:
+def load(archive: Archive, batches: Iterable[Batch]) -> None:
     """Add another archive's contents to this one's."""
-    hours: set[int] = set()
-    notes = archive.notes()
     for name, rows in batches:
         if name in KINDS:
-            _add_blocks(archive, name, [Block(*row) for row in rows])
+            _add_blocks(archive, name, map(Block._make, rows))
         elif name == "stays":
-            stays = [Stay(*row) for row in rows]
-            hours |= _change_stays(archive, stays, lambda old, new: joined([*old, *new]))
-        elif name == "usage":
-            raise_usage(archive, map(UsageBlock._make, rows))
+            _change_stays(archive, [Stay(*row) for row in rows], lambda old, new: joined(old + new))
         elif name == "expired":
-            notes.trimmed_until = max(notes.trimmed_until, *rows)
-        else:
-            for hour, totals in groupby(map(Total._make, rows), lambda total: total.hour):
-                raise_totals(archive, hour, totals)
-    for hour in sorted(hours):  # both may have had stays in it
-        raise_totals(archive, hour, summed(archive, hour))
-    archive.put_notes(notes.model_copy(update={"grouping": None}))
+            archive.note(trimmed_until=max(archive.notes().trimmed_until, *rows))
+        elif name == "usage":
+            add_usage(archive, map(Block._make, rows))
+        else:  # an older backup may have totals that its usage lacks
+            add_usage(archive, usage.of_totals(map(Total._make, rows)))
+    archive.note(grouping=None)
+    note_expired(archive)
+
+
+def erase(archive: Archive, device: str, groups: Collection[str]) -> None:
+    """Remove a device and some groups' usage. The hours of its stays will be counted again."""
+    for kind in KINDS:
+        for slot in segments.slots(archive, kind, 0, LAST_HOUR, device):
+            segments.compact(archive, kind, slot)
+        archive.remove(kind, 0, LAST_HOUR, [device])
+    archive.note_unsummed(hours_of(archive.stays([device], 0, MAX_TIME)))
+    archive.erase_stays(device)
+    archive.remove("usage", 0, LAST_HOUR, groups)
+
+
+def delete_before(archive: Archive, time: float, usage_day: int) -> None:
+    """Remove the whole hours before a time, cut stays off there, and remove usage before a day."""
+    hour = hour_of(time)
+    for kind in KINDS:
+        archive.remove(kind, -1, hour - 1)
+        archive.remove(segments.TABLES[kind], -1, hour * segments.SHARDS - 1)
+    archive.expire_stays(time)
+    archive.remove("usage", -1, usage_day - 1)
+    archive.put_totals(-1, usage_day * 24 - 1, [])
 
 
 def clear(archive: Archive) -> None:
     """Remove everything."""
-    archive.delete_before(MAX_TIME + HOUR, LAST_HOUR + 24)
+    delete_before(archive, MAX_TIME + HOUR, LAST_HOUR // 24 + 1)
     archive.put_notes(Notes())
 
 
-def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    """Lists of up to `size` items."""
-    items = iter(items)
-    while batch := list(islice(items, size)):
-        yield batch
-
-
-def _add(
-    archive: Archive,
-    kind: Kind,
-    items: Iterable[tuple[float, str, Item]],
-    add: Callable[[Block, list[Item]], Block],
-) -> None:
-    """Put points or events, each given with its time and device, in their blocks."""
-    by_hour: dict[int, dict[str, list[Item]]] = defaultdict(lambda: defaultdict(list))
-    for time, device, item in items:
-        by_hour[hour_of(time)][device].append(item)
-    for hour, new in by_hour.items():
-        known = {block.device: block for block in archive.blocks(kind, new, hour, hour)}
-        archive.put_blocks(
-            kind, [add(known.get(d) or Block(hour, d), own) for d, own in new.items()]
-        )
-
-
-def _add_blocks(archive: Archive, kind: Kind, blocks: Sequence[Block]) -> None:
-    for hour, group in groupby(blocks, lambda block: block.hour):
-        new = {block.device: block for block in group}
-        for old in list(archive.blocks(kind, new, hour, hour)):
-            own = new[old.device]
-            new[old.device] = (
-                own.with_points(old.points()) if kind == "points" else own.with_events(old.events())
-            )
-        archive.put_blocks(kind, list(new.values()))
+def _add_blocks(archive: Archive, kind: Kind, blocks: Iterable[Block]) -> None:
+    """Only a block whose place is taken is unpacked."""
+    for hour, own in groupby(blocks, lambda block: block.period):
+        new = {block.key: block for block in own}
+        taken = [new.pop(old.key) for old in archive.blocks(kind, hour, [*new])]
+        segments.merge(archive, kind, hour, {one.key: unpack_rows(one.packed) for one in taken})
+        archive.add(kind, [*new.values()])
 
 
 def _change_stays(
     archive: Archive,
-    intervals: Iterable[Interval],
+    intervals: list[Interval],
     change: Callable[[list[Stay], list[Interval]], list[Stay]],
-) -> set[int]:
-    """Change each device's stays by its intervals, and return the hours that they touch."""
-    by_device: dict[str, list[Interval]] = defaultdict(list)
-    hours: set[int] = set()
-    for each in intervals:
-        by_device[each.device].append(each)
-        hours.update(range(hour_of(each.since), hour_of(each.until) + 1))
-    # One device's old backlog must not make it read the old stays of all.
-    groups: dict[int, list[str]] = defaultdict(list)
-    for device, own in by_device.items():
-        groups[hour_of(min(each.since for each in own))].append(device)
-    for devices in groups.values():
-        since = min(each.since for device in devices for each in by_device[device])
-        until = max(each.until for device in devices for each in by_device[device])
-        known = defaultdict(list)
-        for stay in archive.stays(devices, since, until):
-            known[stay.device].append(stay)
-        before = {stay for own in known.values() for stay in own}
-        after = {stay for device in devices for stay in change(known[device], by_device[device])}
-        archive.replace_stays(before - after, after - before)
-    return hours
+) -> None:
+    """Change each device's stays by its intervals."""
+    new, latest = by_device(intervals), max((each.until for each in intervals), default=0.0)
+    # Devices are read together if they reach about as far back, to within a factor of four.
+    groups: dict[int, dict[str, float]] = defaultdict(dict)
+    for device, own in new.items():
+        since = min(each.since for each in own)
+        groups[int((latest - since) / 16).bit_length() // 2][device] = since
+    before, after = set[Stay](), set[Stay]()
+    for starts in groups.values():
+        until = max(each.until for device in starts for each in new[device])
+        found = archive.stays(starts, min(starts.values()), until)
+        known = by_device(stay for stay in found if stay.until >= starts[stay.device])
+        for device in starts:
+            before.update(known[device])
+            after.update(change(known[device], new[device]))
+    archive.replace_stays(before - after, after - before)
+    archive.note_unsummed(hours_of(intervals))

@@ -29,10 +29,17 @@ def _device_state_2_to_3(state: dict[str, Any]) -> dict[str, Any]:
     return state | {"clock": {}, "trail": {"last": last, "since": last, "zones": presence["zones"]}}
 
 
+def _notes_2_to_3(notes: dict[str, Any]) -> dict[str, Any]:
+    """Version 2 lists the hours that are due for totals and for usage. See `archive_2` too."""
+    due = (*notes.get("unsummed", ()), *notes.get("ungrouped", ()))
+    return notes | {"unsummed": dict.fromkeys(due, ""), "cutoff": notes.get("trimmed_until", 0.0)}
+
+
 def _unchanged(document: object) -> object:
-    """The next format only adds. History of format 1 is converted by `history.version_1`."""
+    """The next format only adds. History of format 1 is converted by `history_1`."""
     return document
 
 
 DEVICE_STATE: Migrations = {1: _device_state_1_to_2, 2: _device_state_2_to_3, 3: _unchanged}
-BACKUP: Migrations = {1: _unchanged, 2: _unchanged}  # each step takes one batch of rows
+ARCHIVE: Migrations = {2: _notes_2_to_3}
+BACKUP: Migrations = dict.fromkeys((1, 2, 3), _unchanged)  # each step takes one batch of rows

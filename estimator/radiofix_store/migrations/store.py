@@ -1,9 +1,10 @@
 """Brings a site's store to the current format, once, when it is opened."""
 
 import json
+import logging
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 import msgpack
@@ -12,13 +13,18 @@ from radiofix_schemas.rules import Rule
 from radiofix_schemas.versions import upgrade
 from radiofix_store.backends.base import ALERTS, Database, Entry, SiteTables, TableKey
 from radiofix_store.formats import STORE_VERSION
+from radiofix_store.history import writing
 from radiofix_store.history.records import Records
+from radiofix_store.migrations import history_1
 from radiofix_store.tables import alerts, service_time, webhooks
 from radiofix_store.tables.alerts import SILENCE, Alerts, Changes, Held
 from radiofix_store.tables.lease import Lease
 from radiofix_store.tables.log import DeviceLog
 from radiofix_store.tables.queues import Post
 from radiofix_store.tables.service_time import ServiceTime
+from radiofix_store.tables.settings import Settings
+
+log = logging.getLogger(__name__)
 
 _VERSION_CELL = ("format", "version")
 _MEMORY_CELL = ("alerting", "memory")
@@ -29,6 +35,7 @@ class _Site(NamedTuple):
     database: Database
     name: str
     tables: SiteTables
+    lease: Lease  # on the upgrade, which a long step must renew
 
 
 def upgrade_store(database: Database, site: str, tables: SiteTables) -> None:
@@ -36,33 +43,35 @@ def upgrade_store(database: Database, site: str, tables: SiteTables) -> None:
     kv, name = tables.kv, f"the store at {database.name}"
     stored = int(kv.get(*_VERSION_CELL) or 0)  # 0 for a new site
     if stored and stored != STORE_VERSION:
-        with _alone(tables):
+        with _alone(tables) as lease:
             stored = int(kv.get(*_VERSION_CELL) or stored)
-            upgrade(_Site(database, site, tables), stored, STORE_VERSION, _STEPS, name)
+            upgrade(_Site(database, site, tables, lease), stored, STORE_VERSION, _STEPS, name)
             kv.write({_VERSION_CELL: b"%d" % STORE_VERSION}, durable=False)
     elif not stored:
         kv.write({_VERSION_CELL: b"%d" % STORE_VERSION}, durable=False)
 
 
 @contextmanager
-def _alone(tables: SiteTables) -> Iterator[None]:
+def _alone(tables: SiteTables) -> Iterator[Lease]:
     lease = Lease(tables.kv, "upgrade", _LEASE_SECONDS)
     while not lease.hold(time.time()):
         time.sleep(0.1)
     try:
-        yield
+        yield lease
     finally:
         lease.release()
 
 
 def _2_to_3(site: _Site) -> _Site:
     """Format 2 has a journal, a feed of events, queues in tables, and the rules' memory whole."""
-    tables = site.tables
-    with site.database.journal(site.name, "journal") as journal:
+    tables, old = site.tables, site.database.old_tables(site.name)
+    old.upgrade_archive()
+    _convert_chunks(site)
+    with old.journal("journal") as journal:
         tables.log.append([Entry(_device(Records.unpack([one])), one) for one in journal])
         if journal:  # its events are in the feed too, unless the rules have had them
             tables.log.advance(DeviceLog(tables).unread(ALERTS), ALERTS)
-    with site.database.journal(site.name, "feed") as feed:
+    with old.journal("feed") as feed:
         each = (Records(events=[event]) for event in feed)
         tables.log.append([Entry(_device(records), records.pack()) for records in each])
     hooks = [name for name, _ in tables.kv.items(webhooks.TABLE)]
@@ -84,6 +93,23 @@ def _2_to_3(site: _Site) -> _Site:
         Alerts(tables).commit(b"", memory["taken"], changes)
         tables.kv.write({_MEMORY_CELL: None}, durable=False)
     return site
+
+
+def _convert_chunks(site: _Site) -> None:
+    """Format 2 converted history of format 1 only when it was used, so either may have some."""
+    old = site.database.old_tables(site.name)
+    if not (extent := old.extent()):
+        return
+    days = history_1.retention(*extent, time.time())
+    if days and Settings(site.tables.kv).fill_in({"history-days": days}):
+        text = "site %s has history older than the default keeps, so history-days is set to %d"
+        log.warning(text, site.name, days)
+    with closing(site.database.archive(site.name)) as archive:
+        for minute, records in history_1.convert(old.chunks("points"), old.chunks("events")):
+            with archive.transaction() as held:
+                writing.apply(held, records)
+            old.drop_until(minute)
+            site.lease.hold(time.time())
 
 
 def _device(records: Records) -> str:

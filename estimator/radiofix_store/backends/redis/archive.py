@@ -1,33 +1,29 @@
-"""History on Redis, for a site with no history database: a hash of blocks for each hour."""
+"""History on Redis, for a site with no history database: a hash for each table and period."""
 
 import copy
-import json
 import secrets
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Self
 
 import msgpack
 
-from radiofix_schemas.versions import upgrade
 from radiofix_store.backends.base import StoreError
 from radiofix_store.backends.redis import scripts
 from radiofix_store.backends.redis.client import Client
 from radiofix_store.backends.redis.keys import Keys
-from radiofix_store.history.archive import LOCK_SECONDS, Archive, HistoryError, Notes
-from radiofix_store.history.blocks import KINDS, Block, Kind, Row, pack_rows, unpack_rows
-from radiofix_store.history.records import HISTORY_VERSION, HOUR, Stay, Total, UsageBlock, hour_of
-from radiofix_store.history.stays import joined
+from radiofix_store.history.archive import LOCK_SECONDS, Archive, BlockTable, HistoryError, Notes
+from radiofix_store.history.blocks import Block, pack_rows, unpack_rows
+from radiofix_store.history.records import HOUR, LAST_HOUR, Stay, hour_of
+from radiofix_store.history.stays import by_end, joined
 
 DEFAULT_BYTES = 256 << 20
 FULL_FRACTION = 0.8  # of maxmemory, above which every site gives way, to leave room for live scans
 # Redis stops growing at maxmemory, so this far above it, that was lowered and may be raised again.
 MISTAKEN_FRACTION = 1.5
 _LEASE_SECONDS = 10.0
-_TOTALS = "totals"  # one hash, by hour; each other is `points/HOUR` and the like, by device
-_USAGE = "usage"  # as `usage/DAY`, by group
 
 
 class RedisArchive(Archive):
@@ -49,93 +45,73 @@ class RedisArchive(Archive):
         with held._writing():  # noqa: SLF001
             yield held
 
-    def notes(self) -> Notes:
-        if not (stored := self._fetch("notes", ["notes"])):
-            return Notes()
-        notes, name = json.loads(stored["notes"]), f"the history at {self.name}"
-        return Notes.model_validate(upgrade(notes, notes["v"], HISTORY_VERSION, {}, name))
+    def _stored_notes(self) -> bytes | None:
+        return self._fetch("notes", ["notes"]).get("notes")
 
     def put_notes(self, notes: Notes) -> None:
         self._put("notes", "notes", notes.model_dump_json().encode())
 
-    def blocks(
-        self, kind: Kind, devices: Collection[str] | None, first: int, last: int
-    ) -> Iterator[Block]:
-        for hour in self._hours(kind, first, last):
-            yield from (Block(hour, *one) for one in self._fetch(f"{kind}/{hour}", devices).items())
+    def periods(self, table: str, first: int, last: int) -> list[int]:
+        stored = {name.decode() for name in self._client.run("HKEYS", self._key("sizes"))}
+        parts = (name.partition("/") for name in stored - self._dropped | self._changes.keys())
+        return sorted(
+            int(at) for name, _, at in parts if name == table and first <= int(at) <= last
+        )
 
-    def put_blocks(self, kind: Kind, blocks: Sequence[Block]) -> None:
-        for hour, device, packed in blocks:
-            self._put(f"{kind}/{hour}", device, packed)
+    def blocks(
+        self, table: BlockTable, period: int, keys: Collection[str] | None = None
+    ) -> Iterator[Block]:
+        return (Block(period, *one) for one in self._fetch(f"{table}/{period}", keys).items())
+
+    def add(self, table: BlockTable, blocks: Sequence[Block]) -> None:
+        for period, key, packed in blocks:
+            self._put(f"{table}/{period}", key, packed)
+
+    def remove(
+        self, table: str, first: int, last: int, keys: Collection[str] | None = None
+    ) -> None:
+        for period in [first] if first == last else self.periods(table, first, last):
+            if keys is None:
+                self.drop(f"{table}/{period}")
+            for key in keys or ():
+                self._put(f"{table}/{period}", key, b"")
+
+    def drop(self, name: str) -> None:
+        """Delete a whole hash."""
+        self._dropped.add(name)
+        self._changes.pop(name, None)
 
     def stays(self, devices: Collection[str] | None, since: float, until: float) -> Iterator[Stay]:
         def touching(stays: list[Stay]) -> list[Stay]:
-            within = (stay for stay in stays if stay.until >= since and stay.since <= until)
-            return sorted(within, key=lambda stay: stay.until)
+            return by_end(s for s in stays if s.until >= since and s.since <= until)
 
         going_on: list[Stay] = []
-        for hour in self._hours("stays", hour_of(since), hour_of(until)):
-            pieces = [Stay(device, *row) for device, row in self._rows(f"stays/{hour}", devices)]
-            stays, end = joined([*going_on, *pieces]), (hour + 1) * HOUR
-            yield from touching([stay for stay in stays if stay.until < end])
-            going_on = [stay for stay in stays if stay.until >= end]
+        for hour in self.periods("stays", hour_of(since), hour_of(until)):
+            stored = self._fetch(f"stays/{hour}", devices).items()
+            stays = joined(going_on + [stay for one in stored for stay in _unpack(*one)])
+            yield from touching([stay for stay in stays if stay.until < (hour + 1) * HOUR])
+            going_on = [stay for stay in stays if stay.until >= (hour + 1) * HOUR]
         yield from touching(going_on)
 
     def replace_stays(self, removed: Collection[Stay], added: Collection[Stay]) -> None:
         old, new = _pieces(removed), _pieces(added)
         for hour in old.keys() | new.keys():
-            self._edit(
-                f"stays/{hour}",
-                old[hour].keys() | new[hour].keys(),
-                lambda device, rows, hour=hour: sorted(  # type: ignore[misc]
-                    set(rows) - old[hour][device] | new[hour][device], key=lambda row: row[2]
-                ),
-            )
+            devices = old[hour].keys() | new[hour].keys()
+            stored = self._fetch(f"stays/{hour}", devices)
+            for device in devices:
+                kept = _unpack(device, stored.get(device, b"")) - old[hour][device]
+                self._put(f"stays/{hour}", device, _pack(kept | new[hour][device]))
 
-    def totals(self, first: int, last: int) -> Iterator[Total]:
-        stored = self._fetch(_TOTALS, [str(first)] if first == last else None)
-        for hour in sorted(hour for hour in map(int, stored) if first <= hour <= last):
-            yield from (Total(hour, *row) for row in unpack_rows(stored[str(hour)]))
+    def expire_stays(self, time: float) -> None:
+        self.remove("stays", -1, hour_of(time) - 1)
+        for device, packed in self._fetch(table := f"stays/{hour_of(time)}", None).items():
+            stays = _unpack(device, packed)
+            cut = {s._replace(since=time, resumed=True) for s in stays if s.since < time <= s.until}
+            if (kept := cut | {stay for stay in stays if stay.since >= time}) != stays:
+                self._put(table, device, _pack(kept))
 
-    def put_totals(self, hour: int, totals: Sequence[Total]) -> None:
-        ordered = sorted(totals, key=lambda total: (total.floor or "", total.zone))
-        self._put(_TOTALS, str(hour), pack_rows([total[1:] for total in ordered]))
-
-    def summed_hours(self) -> list[int]:
-        stored = [field.decode() for field in self._client.run("HKEYS", self._key(_TOTALS))]
-        return [int(field) for field in {*stored, *self._changes.get(_TOTALS, ())}]
-
-    def usage(self, groups: Collection[str] | None, first: int, last: int) -> Iterator[UsageBlock]:
-        for day in self._hours(_USAGE, first, last):
-            found = self._fetch(f"{_USAGE}/{day}", groups)
-            yield from (UsageBlock(day, *one) for one in found.items())
-
-    def put_usage(self, blocks: Sequence[UsageBlock]) -> None:
-        for day, group, packed in blocks:
-            self._put(f"{_USAGE}/{day}", group, packed)
-
-    def delete_before(self, time: float, totals_hour: int) -> None:
-        hour = hour_of(time)
-        for kind, kept in (
-            dict.fromkeys((*KINDS, "stays"), hour) | {_USAGE: totals_hour // 24}
-        ).items():
-            for table in (f"{kind}/{old}" for old in self._hours(kind, -1, kept - 1)):
-                self._dropped.add(table)
-                self._changes.pop(table, None)
-        if time % HOUR:
-            self._edit(
-                f"stays/{hour}",
-                None,
-                lambda _, rows: [(*r[:2], max(r[2], time), r[3]) for r in rows if r[3] >= time],
-            )
-        for summed in self.summed_hours():
-            if summed < totals_hour:
-                self._put(_TOTALS, str(summed), b"")
-
-    def erase(self, device: str) -> None:
-        for table in self._tables():
-            if table.partition("/")[0] in (*KINDS, "stays"):
-                self._put(table, device, b"")
+    def erase_stays(self, device: str) -> None:
+        self.remove("stays", -1, LAST_HOUR, [device])
 
     def size(self) -> int:
         sizes = dict(self._client.fields(self._key("sizes")))
@@ -184,16 +160,6 @@ class RedisArchive(Archive):
         if not self._client.run(*command):
             raise HistoryError(f"the history at {self.name} was changed meanwhile; try again")
 
-    def _tables(self) -> set[str]:
-        stored = {name.decode() for name in self._client.run("HKEYS", self._key("sizes"))}
-        return stored - self._dropped | self._changes.keys()
-
-    def _hours(self, kind: str, first: int, last: int) -> list[int]:
-        if last - first in (0, 1):
-            return sorted({first, last})
-        parts = (table.partition("/") for table in self._tables())
-        return sorted(int(h) for name, _, h in parts if name == kind and first <= int(h) <= last)
-
     def _fetch(self, table: str, fields: Collection[str] | None) -> dict[str, bytes]:
         if time.monotonic() > self._renew_at:
             self._lease()
@@ -207,32 +173,25 @@ class RedisArchive(Archive):
                 found |= zip(rest, self._client.run("HMGET", self._key(table), *rest), strict=True)
         return {field: value for field, value in found.items() if value}
 
-    def _rows(self, table: str, devices: Collection[str] | None) -> Iterator[tuple[str, Row]]:
-        for device, packed in self._fetch(table, devices).items():
-            yield from ((device, row) for row in unpack_rows(packed))
-
     def _put(self, table: str, field: str, value: bytes) -> None:
         self._changes.setdefault(table, {})[field] = value
 
-    def _edit(
-        self,
-        table: str,
-        devices: Collection[str] | None,
-        change: Callable[[str, list[Row]], list[Row]],
-    ) -> None:
-        stored = self._fetch(table, devices)
-        for device in stored if devices is None else devices:
-            rows = unpack_rows(stored.get(device, b""))
-            if (changed := change(device, rows)) != rows:
-                self._put(table, device, pack_rows(changed))
+
+def _pack(pieces: Collection[Stay]) -> bytes:
+    return pack_rows([piece[1:] for piece in by_end(pieces)])
 
 
-def _pieces(stays: Collection[Stay]) -> dict[int, dict[str, set[Row]]]:
+def _unpack(device: str, packed: bytes) -> set[Stay]:
+    return {Stay(device, *row) for row in unpack_rows(packed)}
+
+
+def _pieces(stays: Collection[Stay]) -> dict[int, dict[str, set[Stay]]]:
     """By hour and device, the part of each stay that lies in that hour."""
-    pieces: dict[int, dict[str, set[Row]]] = defaultdict(lambda: defaultdict(set))
-    for device, floor, zone, since, until in stays:
+    pieces: dict[int, dict[str, set[Stay]]] = defaultdict(lambda: defaultdict(set))
+    for device, floor, zone, since, until, resumed in stays:
         for hour in range(hour_of(since), hour_of(until) + 1):
-            piece = floor, zone, max(since, hour * HOUR), min(until, (hour + 1) * HOUR)
+            ends = max(since, hour * HOUR), min(until, (hour + 1) * HOUR)
             if until > hour * HOUR or since == until:
+                piece = Stay(device, floor, zone, *ends, resumed and ends[0] == since)
                 pieces[hour][device].add(piece)
     return pieces

@@ -1,18 +1,15 @@
 """`redis://HOST`, `redis+sentinel://HOST/SERVICE`, and each with `rediss`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from radiofix_store.backends.base import READERS, SENDER, Database, SiteTables
 from radiofix_store.backends.redis import persistence
 from radiofix_store.backends.redis.archive import RedisArchive
-from radiofix_store.backends.redis.chunks import RedisChunks
 from radiofix_store.backends.redis.client import Client
 from radiofix_store.backends.redis.key_values import RedisKeyValues
 from radiofix_store.backends.redis.keys import BUCKETS, Keys
 from radiofix_store.backends.redis.log import RedisLog
 from radiofix_store.backends.redis.tracks import RedisTracks
 from radiofix_store.history.archive import Archive
+from radiofix_store.migrations.old_redis import OldRedisTables
 
 
 class RedisDatabase(Database):
@@ -29,18 +26,13 @@ class RedisDatabase(Database):
             RedisTracks(client, keys),
             RedisLog(client, [keys.log(bucket) for bucket in range(BUCKETS)], READERS),
             lambda name: RedisLog(client, [keys.queue(name)], [SENDER]),
-            RedisChunks(client, keys),
         )
 
     def archive(self, site: str) -> Archive:
         return RedisArchive(self._client, Keys(site))
 
-    @contextmanager
-    def journal(self, site: str, name: str) -> Iterator[list[bytes]]:
-        keys = Keys(site).journals(name)
-        replies = self._client.run_all([("ZRANGE", key, 0, -1) for key in keys])
-        yield [entry for reply in replies for entry in reply]
-        self._client.run_all([("UNLINK", key) for key in keys])
+    def old_tables(self, site: str) -> OldRedisTables:
+        return OldRedisTables(self._client, Keys(site))
 
     def risks(self) -> list[str]:
         with self._client.translating_errors():

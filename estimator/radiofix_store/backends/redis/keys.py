@@ -18,7 +18,7 @@ class Keys:
         tag = quote(site, safe="")  # a brace or colon in the name must not reach the tag
         self._tables = f"radiofix:{{{tag}:shelf}}:"
         self._archive = f"radiofix:{{{tag}:history}}:"
-        self._buckets = [f"radiofix:{{{tag}:{bucket}}}:" for bucket in range(BUCKETS)]
+        self.buckets = [f"radiofix:{{{tag}:{bucket}}}:" for bucket in range(BUCKETS)]
 
     def table(self, name: str) -> str:
         """The hash of a key-value table."""
@@ -26,36 +26,28 @@ class Keys:
 
     def states(self, bucket: int) -> str:
         """A hash of device states."""
-        return self._buckets[bucket] + "records"
+        return self.buckets[bucket] + "records"
 
     def deadlines(self, bucket: int) -> str:
         """A sorted set of devices by deadline."""
-        return self._buckets[bucket] + "deadlines"
+        return self.buckets[bucket] + "deadlines"
 
     def outbox(self, bucket: int) -> str:
         """A sorted set of `device/message` by the time to send it again."""
-        return self._buckets[bucket] + "outbox"
+        return self.buckets[bucket] + "outbox"
 
     def log(self, bucket: int) -> str:
         """A stream of the site's log."""
-        return self._buckets[bucket] + "log"
+        return self.buckets[bucket] + "log"
 
     def queue(self, name: str) -> str:
         """The stream of a queue."""
         return f"{self._tables}queue:{quote(name, safe='')}"
 
-    def journals(self, name: str) -> list[str]:
-        """For a store of format 2: the sorted sets of its "journal" or "feed"."""
-        return [bucket + name for bucket in self._buckets]
-
     def backlog(self, bucket: int) -> str:
         """A sorted set of `device/scan` for the scans that wait for history, in byte order."""
-        return self._buckets[bucket] + "backlog"
+        return self.buckets[bucket] + "backlog"
 
     def archive(self, name: str) -> str:
         """A key of the history that is kept on Redis."""
         return self._archive + name
-
-    def chunks(self, bucket: int) -> tuple[str, str]:
-        """For history of format 1: a sorted set of its chunks by minute, and their size."""
-        return self._buckets[bucket] + "chunks", self._buckets[bucket] + "size"

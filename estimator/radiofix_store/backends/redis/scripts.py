@@ -109,12 +109,6 @@ end
 return 1
 """
 
-# KEYS: the index and the size of history of format 1, then the chunks to remove.
-DROP_CHUNKS = """
-redis.call('DEL', unpack(KEYS, 2))
-redis.call('ZREM', KEYS[1], unpack(KEYS, 3))
-"""
-
 # KEYS: sorted sets by time. ARGV: now, the end of the lease, the most to take from each.
 CLAIM = """
 local claimed = {}

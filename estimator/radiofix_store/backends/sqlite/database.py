@@ -1,19 +1,17 @@
 """`sqlite:///FILE`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from radiofix_store.backends.base import READERS, SENDER, Database, SiteTables, StoreError
 from radiofix_store.backends.sqlite.file import SqliteFile
 from radiofix_store.backends.sqlite.live import LiveFile
 from radiofix_store.backends.sqlite.tables import (
-    SqliteChunks,
     SqliteKeyValues,
     SqliteLog,
     SqliteTracks,
 )
 from radiofix_store.history.archive import Archive
+from radiofix_store.migrations.old_sqlite import OldSqliteTables
 
 _PREFIX = "sqlite:///"
 
@@ -35,7 +33,6 @@ class SqliteDatabase(Database):
             SqliteTracks(self._live, site),
             SqliteLog(*parts, "", READERS),
             lambda name: SqliteLog(*parts, name, [SENDER]),
-            SqliteChunks(*parts),
         )
 
     def archive(self, site: str) -> Archive:
@@ -45,14 +42,8 @@ class SqliteDatabase(Database):
         path = self._file.path.resolve()
         return SqlArchive(f"{_PREFIX}{path.with_stem(f'{path.stem}-history')}", site)
 
-    @contextmanager
-    def journal(self, site: str, name: str) -> Iterator[list[bytes]]:
-        query, own = self._file.query, f"FROM {name} WHERE site = ?"
-        if query("SELECT 1 FROM sqlite_master WHERE name = ?", name):
-            yield [entry for (entry,) in query(f"SELECT entry {own} ORDER BY id", site)]
-            query(f"DELETE {own}", site)
-        else:
-            yield []
+    def old_tables(self, site: str) -> OldSqliteTables:
+        return OldSqliteTables(self._file, site)
 
     def risks(self) -> list[str]:
         return []

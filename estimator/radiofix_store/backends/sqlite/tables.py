@@ -9,14 +9,11 @@ from radiofix_store.backends.base import (
     LEASE_SECONDS,
     REVISIONS,
     STAMP_BYTES,
-    Chunk,
-    ChunkTable,
     Claimed,
     DeviceStateTable,
     Entry,
     KeyValueStore,
     Log,
-    Stream,
     TableKey,
     Write,
 )
@@ -233,25 +230,3 @@ class SqliteLog(_OfSite, Log):
         erase = "DELETE FROM log WHERE site = ? AND name = ? AND device = ?"
         with self.file.transaction(durable=True) as sql:
             sql.execute(erase, (self.site, self.name, device))
-
-
-class SqliteChunks(_OfSite, ChunkTable):
-    """The table `history`, which only a store of format 1 has."""
-
-    def extent(self) -> tuple[int, int] | None:
-        if not self.file.query("SELECT 1 FROM sqlite_master WHERE name = 'history'"):
-            return None
-        sql = "SELECT min(minute), max(minute) FROM history WHERE site = ?"
-        first, last = self.file.query(sql, self.site)[0]
-        return None if first is None else (first, last)
-
-    def chunks(self, stream: Stream) -> Iterator[Chunk]:
-        sql = (
-            "SELECT minute, rowid, device, entries FROM history WHERE site = ? AND stream = ?"
-            " AND (minute, rowid) > (?, ?) ORDER BY minute, rowid"
-        )
-        for minute, _, device, entries in self.file.pages(sql, self.site, stream, after=(0, -1)):
-            yield Chunk(minute, device, entries)
-
-    def drop_until(self, minute: int) -> None:
-        self.file.query("DELETE FROM history WHERE site = ? AND minute <= ?", self.site, minute)

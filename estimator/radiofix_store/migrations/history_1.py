@@ -9,8 +9,8 @@ from typing import Any
 
 import msgpack
 
-from radiofix_store.backends.base import Chunk
 from radiofix_store.history.records import DAY, HOUR, Records, Span, TrackPoint, ZoneKey
+from radiofix_store.migrations.old_tables import Chunk
 
 _LONGEST_STEP_SECONDS = 120.0  # format 1 took a device to be away after this long without a point
 _DEFAULT_DAYS = 7
