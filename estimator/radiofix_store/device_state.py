@@ -62,6 +62,7 @@ class PresenceState(
     sleep: float = 0.0  # seconds of the silences between its short wakes; 0 if it has none
     last_silence: float = 0.0  # seconds of the last long one,
     woke_at: float = 0.0  # and when that ended
+    back_at: float = 0.0  # when it was first heard after its last blackout
 
     @property
     def unknown(self) -> bool:

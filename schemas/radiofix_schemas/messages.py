@@ -9,6 +9,7 @@ from radiofix_schemas.identities import device_id
 from radiofix_schemas.names import Label, Name
 
 FROM_BACKLOG = "from a backlog"  # the reason of an event that is not published
+BACKDATED = "backdated"  # and of one that tells only the rules when a published one happened
 STATE_SECONDS = 60.0  # workers republish a present device's state this often
 STATE_VALID_SECONDS = STATE_SECONDS + 15.0  # after which it no longer counts as present
 

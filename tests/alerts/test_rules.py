@@ -300,3 +300,36 @@ def test_a_device_that_is_inside_when_the_hours_begin_fires_then(site):
     assert site.told() == []
     site.be("Plant", seconds=15)
     assert site.told() == ["+pump is in Plant"]
+
+
+def test_a_stay_goes_on_across_floors(site):
+    site.rule(when="inside", zone="Stairs", minutes=1)
+    for floor in "112233":
+        assert site.told() == []
+        for _ in range(2):
+            site.fix("Stairs", floor=floor)
+            site.wait(5)
+    site.be("Stairs", "cart", seconds=10)
+    assert site.told() == ["+cart has been in Stairs for 1 min"]
+
+
+def test_devices_that_a_restore_brings_back_are_watched(site, tmp_path):
+    site.be("Ward")
+    site.rule(when="leaves", zone="Ward")
+    write_backup(site.store, tmp_path / "site.backup")
+    site.store.tracks.table.erase("pump")
+    site.take_over()
+    site.told()
+    restore_backup(site.store, tmp_path / "site.backup", replace=True)
+    site.told()
+    site.be("Hall")
+    assert site.told() == ["+pump has left Ward"]
+
+
+def test_a_round_during_forgetting_stores_no_name(site, tmp_path, monkeypatch):
+    describe(site.store, {"annabel": Description("asset", [])})
+    site.rule(when="silent", minutes=5)
+    erase = site.store.history.erase
+    monkeypatch.setattr(site.store.history, "erase", lambda name: (site.told(), erase(name)))
+    forget(site.store, "annabel")
+    assert b"annabel" not in b"".join(path.read_bytes() for path in tmp_path.iterdir())

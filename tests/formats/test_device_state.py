@@ -32,7 +32,7 @@ STATE = DeviceState(
     ordering=Ordering(1.0, 2, "boot", ["before"], 0.5, 3, (1, 2.0, 3, 4.0, 1.5), 5.0),
     clock=SenderClock(1.0, (3.0, 4.0, 5.0), 6.0),
     presence=PresenceState(
-        "stale", 6.0, 7.0, "1", "Lab", ZONES, 9.0, True, 6.5, 2.0, 3.0, 4.0, 5.0
+        "stale", 6.0, 7.0, "1", "Lab", ZONES, 9.0, True, 6.5, 2.0, 3.0, 4.0, 5.0, 5.5
     ),
     window=replace(WINDOW, repeats={"lab": (4.0, 2)}, before_pause=["hall"], awaited=["lab"]),
     trail=TRAIL,
@@ -91,7 +91,7 @@ def test_the_keys_change_only_with_the_version():
     assert {key: " ".join(part) for key, part in stored.items() if isinstance(part, dict)} == {
         "ordering": "t checksum boot boots boot_at seq late_run received_at",
         "presence": "status fix_at interval floor room zones republish_at tag blind usual"
-        " sleep last_silence woke_at",
+        " sleep last_silence woke_at back_at",
         "clock": "offset lag_run lag",
         "trail": "last point follows t zones since gaps announced resumed",
         "backlog": "due newest void last interval track receivers trail window",

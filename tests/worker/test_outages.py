@@ -5,8 +5,11 @@ from itertools import groupby
 
 import pytest
 
+from radiofix_schemas.frames import FixFrame
 from radiofix_schemas.rules import Rule
 from radiofix_worker.clock import LONGEST_BLACKOUT_SECONDS
+from radiofix_worker.ingest.decode import SharedFix
+from radiofix_worker.pipeline.blackouts import Blackouts
 from radiofix_worker.services.alerts import Alerting
 from tests.support.stored import NOON
 
@@ -163,3 +166,94 @@ def test_a_new_time_out_for_one_device_publishes_no_other(timeline):
         review.find_outdated(snapshots.current)
         assert sorted(review.due) == expected
         review.due.clear()
+
+
+def watching(timeline, told, end, rooms, every=2):
+    """Scan, with a round of the rules each time."""
+    alerts = []
+    while timeline.now < end:
+        scan_until(timeline, timeline.now + 1e-3, rooms, every)
+        alerts += told()
+    return alerts
+
+
+@pytest.mark.parametrize(("awake", "period"), [(1, 30), (5, 30), (15, 300)])
+def test_devices_that_scan_in_step_soon_cause_no_more_blackouts(timeline, awake, period):
+    everyone = PUMPS | {"third": "Hall"}
+    scan_until(timeline, 20, everyone | {"gone": "Ward"})
+    for start in range(period, 9 * period, period):
+        timeline.wait(start - timeline.now)
+        scan_until(timeline, start + awake, everyone)
+        if start == 4 * period:
+            assert timeline.presence("gone") == "away"
+            timeline.states.clear()
+    assert "unknown" not in {state.presence for state in timeline.states["third"]}
+    assert timeline.stays("third")[-1][1] <= 4 * period
+
+
+def test_a_worker_that_starts_during_a_blackout_knows_it(timeline):
+    scan_until(timeline, 20, PUMPS | {"third": "Hall"})
+    timeline.pipeline.batches._blackouts = Blackouts(timeline.pipeline.site)  # noqa: SLF001
+    timeline.story()
+    timeline.outage(30)
+    timeline.wait(100)
+    assert (timeline.story(), timeline.presence("third")) == ([], "unknown")
+
+
+def test_the_scan_that_ends_a_blackout_makes_its_device_present(timeline):
+    scan_until(timeline, 20, PUMPS | {"third": "Hall"})
+    timeline.wait(100)
+    for device in PUMPS:
+        frame = FixFrame(t=NOON + timeline.now, room="Ward")
+        timeline.run(device, [SharedFix(frame, 0, frame.t - 0.05, 1)])
+        timeline.wait(0.5)
+    timeline.wait(8)
+    assert {timeline.presence(device) for device in PUMPS} == {"present"}
+
+
+@pytest.mark.parametrize("back_at", [400, 1_100])
+def test_time_that_is_unknown_is_no_stay_and_no_crowd(timeline, back_at):
+    timeline.store.site_settings.change({"time-zone": "UTC"})
+    told = alerting(
+        timeline,
+        {"when": "inside", "zone": "Lab", "minutes": 5},
+        {"when": "inside", "zone": "Lab", "hours": {"start": "12:05"}},
+        {"when": "crowd", "zone": "Lab", "more_than": 2, "minutes": 5},
+    )
+    assert watching(timeline, told, 30, dict.fromkeys("abcd", "Lab")) == []
+    assert watching(timeline, told, back_at, {}, 10) == []
+    assert watching(timeline, told, back_at + 20, dict.fromkeys("abcd", "Hall")) == []
+
+
+@pytest.mark.parametrize(
+    ("rule", "away", "expected"),
+    [
+        ({"when": "leaves", "zone": "Ward", "minutes": 2}, range(30, 180), [("fired", 150)]),
+        ({"when": "inside", "zone": "Hall", "minutes": 1}, range(30, 180), [("fired", 90)]),
+        ({"when": "inside", "zone": "Ward", "minutes": 2}, range(30, 90), []),
+    ],
+)
+def test_a_duration_counts_from_when_the_backlog_says(timeline, rule, away, expected):
+    def room(second):
+        return "Hall" if second in away else "Ward"
+
+    told = alerting(timeline, rule | {"device": "pump-1"})
+    watching(timeline, told, 20, PUMPS)
+    timeline.outage(80)
+    alerts = watching(timeline, told, 101, {"pump-1": room(100)})
+    send_backlog(timeline, "pump-1", {second: room(second) for second in range(20, 100, 2)})
+    alerts += watching(timeline, told, 170, {"pump-1": room(100)})
+    assert [(kind, pytest.approx(t, abs=2)) for kind, _, t, _ in alerts] == expected
+    assert "backdated" not in {event.reason for event in timeline.store.history.events()}
+
+
+def test_a_change_of_floor_in_a_backlog_leaves_no_zone_of_the_same_name(timeline):
+    told = alerting(timeline, {"when": "leaves", "zone": "Ward"})
+    for second in [*range(0, 20, 2), 70, *range(20, 70, 2), 72]:
+        timeline.wait(max(0.001, second - timeline.now) if second != 70 else 0)
+        if second == 70:
+            timeline.outage(70 - timeline.now)
+        timeline.fix("Ward", second, floor="2" if 30 <= second < 60 else "1")
+    timeline.wait(5)
+    assert len(timeline.stays()) == 3
+    assert told() == []

@@ -5,10 +5,13 @@ import threading
 import pytest
 
 from radiofix_broker.background import repeating
+from radiofix_schemas.rules import Rule
 from radiofix_site.concerns import concerns
-from radiofix_store import HistoryError
+from radiofix_store import HistoryError, open_store
 from radiofix_worker.services import runner
+from radiofix_worker.services.alerts import Alerting
 from radiofix_worker.services.base import Service
+from radiofix_worker.services.history import HistoryWriter
 from radiofix_worker.services.runner import Runner
 from tests.support.timeline import Timeline
 from tests.support.waiting import wait_until
@@ -110,3 +113,28 @@ def test_a_heartbeat_outlives_an_exception():
     beats = []
     with repeating(lambda: beats.append(1) or 1 / (len(beats) - 1), 0.005):
         wait_until(lambda: len(beats) > 2)
+
+
+def test_a_worker_that_has_lost_the_broker_yields_to_one_that_has_not(timeline):
+    kind, other = service(), Timeline(timeline.store)
+    first, second = Runner(timeline.pipeline, [kind]), Runner(other.pipeline, [kind])
+    timeline.connected = False
+    ticking(lambda: kind.rounds, first)
+    ticking(lambda: kind.rounds[-1].pipeline is other.pipeline, second)
+    timeline.now = other.now = runner.LEASE_SECONDS / 2
+    ticking(lambda: kind.stopped, first, second)
+    assert kind.stopped == kind.rounds[:1]
+    second.stop()
+
+
+def test_a_worker_that_starts_on_a_full_redis_empties_the_log(redis):
+    with open_store(redis.url) as store:
+        worker = Timeline(store)
+        store.rules.put([Rule(name="r", when="inside", zone="Lab")])
+        worker.follow_settings()
+        worker.fix("Lab")
+        redis.client().config_set("maxmemory", 1)
+        running = Runner(worker.pipeline, [HistoryWriter, Alerting])
+        ticking(lambda: not store.log.lag("history") + store.log.lag("alerts"), running)
+        running.stop()
+        assert len(store.alerts.all()) == 1

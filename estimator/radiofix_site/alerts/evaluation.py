@@ -10,7 +10,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
-from radiofix_schemas.messages import FROM_BACKLOG, Event
+from radiofix_schemas.messages import BACKDATED, FROM_BACKLOG, Event
 from radiofix_schemas.rules import Rule
 from radiofix_site.alerts.timers import Timers
 from radiofix_site.alerts.watch import Rulebook, Watch
@@ -25,6 +25,8 @@ from radiofix_store.tables.alerts import SILENCE, Changes, Held, Round
 ENTRIES_AT_ONCE = 10_000
 RELOAD_SECONDS = 1_800.0  # under the hour for which a silent device's state is sure to be kept
 QUIET_SECONDS = 60.0  # the shortest silence that a rule can ask for
+
+LATE = FROM_BACKLOG, BACKDATED
 
 Update = list[Event]  # of one device: those of one scan, or the pairs that a backlog has shown
 Occupancy = dict[tuple[str, str | None, str], float]  # by device, floor and zone: since when
@@ -62,7 +64,8 @@ class Evaluator:
         if afresh:
             entries, updates = self._load(before, now)
         else:
-            self._book.now, self._book.wall_offset = now.time, now.wall_offset
+            self._book.now, self._book.wall_offset = now[:2]
+            self._book.outage_end = max(now[2:])
             if settings.TABLE in changed:
                 self._book.time_zone = store.site_settings.get().zone_info
             entries = store.log.read(ALERTS, ENTRIES_AT_ONCE)
@@ -74,7 +77,7 @@ class Evaluator:
         self._check_silences(self._silence_timers.take(now.time), now)
         changes, self._book.changes = self._book.changes, Changes()
         if afresh or updates or changes != Changes():
-            events = [e for update in updates for e in update if e.reason != FROM_BACKLOG]
+            events = [e for update in updates for e in update if e.reason not in LATE]
             posts = queued(store, changes.alerts, events)
             after = store.alerts.commit(before, sorted(self._taken), changes, posts)
         else:
@@ -88,7 +91,10 @@ class Evaluator:
         """Rules that were followed before see the unread events; new ones start from now."""
         store, rules = self._store, self._store.rules.all()
         book = Rulebook(
-            store.site_settings.get().zone_info, store.device_facts.membership(), *now[:2]
+            store.site_settings.get().zone_info,
+            store.device_facts.membership(),
+            *now[:2],
+            max(now[2:]),
         )
         self._book, self._reload_at = book, now.time + RELOAD_SECONDS
         self._taken = set(Round.model_validate_json(before).taken if before else ())
@@ -137,16 +143,14 @@ class Evaluator:
         timed = []
         for update in updates:
             latest[update[0].device] = t = max(latest[update[0].device], *(e.t for e in update))
-            timed.append((t - self._book.wall_offset, update))
+            timed.append((min(t - self._book.wall_offset, self._book.now), update))
         for t, update in sorted(timed, key=itemgetter(0)):
-            if update[0].reason == FROM_BACKLOG:
-                for first, second in zip(update[::2], update[1::2], strict=False):
-                    for watch in self._by_zone.get((first.zone or "").casefold(), ()):
-                        watch.take_late(first, second)
-                continue
             for zone in dict.fromkeys(event.zone.casefold() for event in update if event.zone):
                 for watch in self._by_zone.get(zone, ()):
-                    watch.take(update, t)
+                    if update[0].reason in LATE:
+                        watch.take_late(update)
+                    else:
+                        watch.take(update, t)
             if any(event.type in ("present", "away") for event in update):
                 self._silence_timers.set(update[0].device, self._book.now)
 
@@ -156,9 +160,10 @@ class Evaluator:
             for watch in self._watches.values():
                 watch.check_hours()
         due = [(self._watches[rule], subject) for rule, subject in self._book.timers.take(until)]
-        states = dict(self._store.tracks.some([*{s for w, s in due if w.rule.when == "inside"}]))
+        needed = {device for watch, subject in due for device in watch.concerned(subject)}
+        states = dict(self._store.tracks.some([*needed]))
         for watch, subject in due:
-            watch.check(subject, states.get(subject))
+            watch.check(subject, states)
 
     def _check_silences(
         self, names: Collection[str], now: Now, states: Mapping[str, DeviceState] | None = None
@@ -190,7 +195,7 @@ class Evaluator:
 
 
 def _update_of(event: Event) -> object:
-    return event.device, event.reason == FROM_BACKLOG or event.rev
+    return event.device, event.reason in LATE or event.rev
 
 
 def _occupancy(
@@ -198,7 +203,7 @@ def _occupancy(
 ) -> tuple[Occupancy, Occupancy]:
     """Before some updates and after them, from states that may have had any number of them."""
     stored = {(d, *z[:2]): z[2] for d, state in states.items() for z in state.presence.zones}
-    events = [e for update in updates for e in update if e.zone and e.reason != FROM_BACKLOG]
+    events = [e for update in updates for e in update if e.zone and e.reason not in LATE]
     earlier, present = dict(stored), dict(stored)
     for occupancy, inside, ordered in (
         (earlier, "left", events[::-1]),

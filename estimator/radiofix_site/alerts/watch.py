@@ -2,12 +2,13 @@
 
 import math
 import secrets
-from collections.abc import Container, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from radiofix_schemas.messages import Alert, Event
+from radiofix_schemas.messages import BACKDATED, Alert, Event
 from radiofix_schemas.rules import Rule, duration
 from radiofix_site.alerts.timers import Timers
 from radiofix_store import DeviceState
@@ -17,6 +18,8 @@ from radiofix_store.tables.devices import Membership
 CROWD = ""  # the one subject of such a rule
 RESUMING_SECONDS = 300.0  # after an outage, for devices to be heard before they count as silent
 RECHECK_SECONDS = 30.0  # for a silent device, since a scan that places it nowhere makes no event
+UNKNOWN_SECONDS = 10.0  # between looks at a device whose presence is unknown
+_SAME_SECONDS = 15.0  # between a scan's time and that of its event
 _LATE = "; known only later, from its backlog"
 
 
@@ -28,8 +31,13 @@ class Rulebook:
     membership: Membership
     now: float = 0.0
     wall_offset: float = 0.0  # Unix time minus the site's clock
+    outage_end: float = 0.0  # of the workers, or of all devices' links
     changes: Changes = field(default_factory=Changes)
     timers: Timers[Subject] = field(default_factory=Timers)
+
+    def was_blind(self, t: float) -> bool:
+        """Whether an event may tell of something that happened during an outage."""
+        return t - self.outage_end < _SAME_SECONDS
 
 
 class Watch:
@@ -51,8 +59,8 @@ class Watch:
     def resume(self, occupants: Mapping[str, float]) -> None:
         """Be told who was in the zone before the events that come next, and since when."""
         self._inside = {name: since for name, since in occupants.items() if self.concerns(name)}
-        for device, since in self._inside.items() if self.rule.when == "inside" else ():
-            self._hold(device, since)
+        if self.rule.when == "inside":
+            self._held = {name: Held(since) for name, since in self._inside.items()} | self._held
 
     def settle(self, occupants: Mapping[str, float], known: Container[str]) -> None:
         """Catch up with who is in the zone now, and which devices the site still has."""
@@ -75,42 +83,56 @@ class Watch:
         own, when = [e for e in events if self.rule.watches(e.floor, e.zone)], self.rule.when
         if not own or not self.concerns(device := own[0].device):
             return
-        if when != "inside":
+        away = any(event.type == "away" for event in events)
+        unheard = away or self._book.was_blind(t)
+        if when == "leaves" or (when == "crowd" and not unheard):
             self._fire_if_due(CROWD if when == "crowd" else device, t)
         if any(event.type == "entered" for event in own):
             self._enter(device, t)
         else:
-            if when == "inside":
-                self._fire_if_due(device, t, own[0].dwell)
-            self._leave(device, t, away=any(event.type == "away" for event in events))
+            if when == "inside" and device in self._held:
+                heard = min(t, self._held[device].since + (own[0].dwell or 0.0)) if unheard else t
+                self._fire_if_due(device, heard)
+            self._leave(device, t, away=away)
         self._count(t)
 
-    def take_late(self, first: Event, second: Event) -> None:
-        """Follow a visit to the zone, or an absence from it, that a backlog has shown."""
-        rule, device = self.rule, first.device
-        if not (rule.watches(first.floor, first.zone) and self.concerns(device)):
+    def take_late(self, events: Sequence[Event]) -> None:
+        """Follow what one device's backlog has shown: pairs of crossings, and backdated ones."""
+        own = [event for event in events if self.rule.watches(event.floor, event.zone)]
+        if not own or not self.concerns(device := own[0].device):
             return
-        since, until = (event.t - self._book.wall_offset for event in (first, second))
-        due, visit = since + self._seconds, first.type == "entered"
-        if rule.when == ("inside" if visit else "leaves"):
-            if due <= until and self._in_hours(due if visit else since):
-                alert, ended = secrets.token_hex(8), "has left" if visit else "is back in"
-                self._tell(device, alert, due, self._describe(device), late=True)
-                text = f"{device} {ended} {rule.zone}"
-                self._tell(device, alert, until, text, cleared=True, late=True)
-        elif rule.when == "leaves" and device not in self._inside and self._in_hours(until):
-            self._hold(device, until)
-            self._fire_if_due(device, min(until + self._seconds, self._book.now), late=True)
+        offset, times = self._book.wall_offset, Counter(event.t for event in own)
+        paired = [event for event in own if event.reason != BACKDATED]
+        for first, second in zip(paired[::2], paired[1::2], strict=False):
+            if times[first.t] == times[second.t] == 1:  # else it only changed floors
+                self._take_pair(device, first.t - offset, second.t - offset, first.type)
+        kind = "entered" if self.rule.when == "inside" else "left"
+        for event in own:
+            if (event.reason, event.type, times[event.t]) == (BACKDATED, kind, 1):
+                since, held = event.t - offset, self._held.get(device)
+                if held and abs(since + (event.dwell or 0.0) - held.since) < _SAME_SECONDS:
+                    self._restart(device, since)
 
-    def check(self, subject: str, state: DeviceState | None) -> None:
+    def concerned(self, subject: str) -> Collection[str]:
+        """The devices whose states `check` needs."""
+        return {"inside": [subject], "crowd": self._inside}.get(self.rule.when, ())
+
+    def check(self, subject: str, states: Mapping[str, DeviceState]) -> None:
         """Fire for a subject whose timer has run out, or set another."""
-        now, held = self._book.now, self._held.get(subject)
-        if self.rule.when != "inside":
+        rule, now, held = self.rule, self._book.now, self._held.get(subject)
+        heard = [
+            state.presence
+            for state in map(states.get, self.concerned(subject))
+            if state and not state.presence.unknown
+            if any(rule.watches(*zone[:2]) for zone in state.presence.zones)
+        ]
+        if rule.when in ("inside", "crowd") and len(heard) <= (rule.more_than or 0):
+            if held:
+                self._book.timers.set((rule.name, subject), now + UNKNOWN_SECONDS)
+        elif held and rule.when == "inside":  # it has stayed only for as long as it was heard
+            self._fire_if_due(subject, now, heard[0].last_fix_at - held.since)
+        else:
             self._fire_if_due(subject, now)
-        elif held and state:  # a device has stayed only for as long as it was heard there
-            here = [z[2] for z in state.presence.zones if self.rule.watches(*z[:2])]
-            if here:  # else the event of its leaving comes next
-                self._fire_if_due(subject, now, state.presence.last_fix_at - min(held.since, *here))
 
     def check_hours(self) -> None:
         """Once the rule's hours have begun, wake the subjects that wait for them."""
@@ -133,6 +155,29 @@ class Watch:
         for subject in list(self._held):
             self._release(subject, self._book.now, cause)
 
+    def _take_pair(self, device: str, since: float, until: float, first: str) -> None:
+        rule, due, visit = self.rule, since + self._seconds, first == "entered"
+        if rule.when == ("inside" if visit else "leaves"):
+            if due <= until and self._in_hours(due if visit else since):
+                alert, ended = secrets.token_hex(8), "has left" if visit else "is back in"
+                self._tell(device, alert, due, self._describe(device), late=True)
+                text = f"{device} {ended} {rule.zone}"
+                self._tell(device, alert, until, text, cleared=True, late=True)
+        elif rule.when == "leaves" and device not in self._inside and self._in_hours(until):
+            self._hold(device, until)
+            self._fire_if_due(device, min(until + self._seconds, self._book.now), late=True)
+        elif rule.when == "inside" and self._held.get(device, Held(until)).since < until:
+            self._restart(device, until)
+
+    def _restart(self, device: str, since: float) -> None:
+        """Its condition has held since another time than was thought."""
+        if not self._held[device].alert:
+            del self._held[device]
+            self._hold(device, since)
+            if since + self._seconds < self._book.now and self._in_hours(since + self._seconds):
+                self._fire_if_due(device, since + self._seconds, late=True)
+            self._book.timers.set((self.rule.name, device), since + self._seconds)
+
     def _enter(self, device: str, t: float) -> None:
         self._inside.setdefault(device, t)
         if self.rule.when == "inside":
@@ -154,16 +199,16 @@ class Watch:
     def _count(self, t: float) -> None:
         if (limit := self.rule.more_than) is None:
             return
-        if len(self._inside) > limit:
+        if len(self._inside) <= limit:
+            self._release(CROWD, t, f"{self.rule.zone} is down to {len(self._inside)}")
+        elif CROWD not in self._held:
             self._hold(CROWD, t)
             self._fire_if_due(CROWD, t)
-        else:
-            self._release(CROWD, t, f"{self.rule.zone} is down to {len(self._inside)}")
 
     def _hold(self, subject: str, since: float) -> None:
         if subject not in self._held:
             self._held[subject] = Held(since)
-            if self.rule.when != "inside":  # which the device's state tells
+            if self.rule.minutes or self.rule.when != "inside":  # else the state is enough
                 self._book.changes.held[self.rule.name, subject] = Held(since)
 
     def _fire_if_due(
@@ -178,9 +223,8 @@ class Watch:
         rule, held = self.rule, self._held.get(subject)
         if not held or held.alert:
             return
-        left = self._seconds - max(0.0, t - held.since if lasted is None else lasted)
-        if left > 1e-3:
-            self._book.timers.set((rule.name, subject), t + left)
+        if max(0.0, t - held.since if lasted is None else lasted) < self._seconds - 1e-3:
+            self._book.timers.set((rule.name, subject), max(held.since + self._seconds, t + 1))
         elif rule.when == "leaves" or self._in_hours(t):
             alert = secrets.token_hex(8)
             self._held[subject] = Held(held.since, alert)

@@ -30,6 +30,7 @@ def forget(store: Store, device: str) -> int:
     try:
         store.history.erase(device)
         store.device_facts.put({device: None})
+        store.alerts.erase(device)  # until then, a rule has still been waiting to hear it
         store.health.note_forgotten({device: None})  # its revision has dashboards look again
     except HistoryError as error:
         raise HistoryError(f"its history was not erased: {error}. Run this again") from error

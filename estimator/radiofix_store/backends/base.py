@@ -81,11 +81,12 @@ class KeyValueStore(ABC):
         expect: tuple[TableKey, bytes | None] | None = None,
         append: Mapping[str, Sequence[Entry]] | None = None,
         durable: bool = True,
+        when_full: bool = False,
     ) -> bool:
         """Set values, or delete them with None, all at once; False if `expect` does not hold.
 
         `append` adds entries to queues, by name. A durable write returns only when it would
-        survive a crash.
+        survive a crash. One that the freeing of space depends on is made even `when_full`.
         """
 
 

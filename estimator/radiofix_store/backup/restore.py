@@ -5,6 +5,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -82,6 +83,8 @@ def restore_backup(
         _resume_tracks(store, contents.states)
     except StoreError as error:
         log.warning("%s; devices' live tracks start afresh", error)
+    with suppress(StoreError):  # those states came with no events
+        store.alerts.interrupt()
     return contents.counts
 
 

@@ -9,11 +9,13 @@ import msgpack
 import msgspec
 
 from radiofix_schemas.limits import MAX_TIME
+from radiofix_schemas.messages import BACKDATED
 from radiofix_schemas.versions import upgrade
 from radiofix_store.packing import pack
 
 HISTORY_VERSION = 2  # of an entry of the log, a block and a segment
 HOUR, DAY = 3_600, 86_400
+_BACKDATED = f'"reason":"{BACKDATED}"}}'.encode()
 LAST_HOUR = int(MAX_TIME // HOUR)
 LONGEST_HOLD_SECONDS = 600.0  # a device at rest gets a new point this often
 
@@ -100,7 +102,7 @@ class Records:
             points, spans, events = current(parts, version)
             records.points += map(TrackPoint._make, points)
             records.spans += (Span(*span) for span in spans)
-            records.events += events
+            records.events += (event for event in events if not event.endswith(_BACKDATED))
         return records
 
 

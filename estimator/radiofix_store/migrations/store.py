@@ -87,7 +87,8 @@ def _2_to_3(site: _Site) -> _Site:
         for name, own in memory["rules"].items():
             changes.followed[name] = rule = Rule.model_validate(own["rule"])
             for subject, since in own["holding"].items():
-                changes.held[name, subject] = Held(since, own["open"].get(subject))
+                if rule.when != "silent" or subject in own["open"]:
+                    changes.held[name, subject] = Held(since, own["open"].get(subject))
                 if rule.when == "silent":
                     changes.held[SILENCE, subject] = Held(since)
         Alerts(tables).commit(b"", memory["taken"], changes)

@@ -131,7 +131,8 @@ class Alerts(Role):
             cells[HELD, "/".join(subject)] = json.dumps(held).encode() if held else None
         cells |= {(ALERTS, one.id): one.model_dump_json().encode() for one in messages}
         append, expect = self.announcing(messages) | (posts or {}), (ROUND_CELL, before or None)
-        done = self._kv.write(cells, expect=expect, append=append, durable=any(append.values()))
+        durable = any(append.values())
+        done = self._kv.write(cells, expect=expect, append=append, durable=durable, when_full=True)
         return after if done else None
 
     def all(self) -> list[Raised]:

@@ -14,17 +14,17 @@ class Lease:
         self._holder, self._written = secrets.token_hex(8), b""
         self._taken = -float("inf")
 
-    def hold(self, now: float) -> bool:
-        """Take or renew it, unless another worker has it."""
+    def hold(self, now: float, *, able: bool = True) -> bool:
+        """Take or renew it, unless another worker has it. One that is `able` displaces one not."""
         if abs(now - self._taken) < self._seconds / 3:
             return True
         stored = self._kv.get(*self._cell)
-        holder, taken = json.loads(stored) if stored else (None, -float("inf"))
-        if holder != self._holder and abs(now - taken) < self._seconds:
+        holder, taken, *unable = json.loads(stored) if stored else (None, -float("inf"))
+        if holder != self._holder and abs(now - taken) < self._seconds and not (able and unable):
             return False
-        self._written = json.dumps([self._holder, now]).encode()
-        changes = {self._cell: self._written}
-        if held := self._kv.write(changes, expect=(self._cell, stored), durable=False):
+        self._written = json.dumps([self._holder, now, *([] if able else ["unable"])]).encode()
+        changes, expect = {self._cell: self._written}, (self._cell, stored)
+        if held := self._kv.write(changes, expect=expect, durable=False, when_full=True):
             self._taken = now
         return held
 

@@ -70,7 +70,7 @@ class Webhooks(Role):
     def note(self, name: str, latest: Latest, outcome: Outcome) -> None:
         """Keep an outcome as the latest of its sort."""
         cell = OUTCOMES, f"{name}/{latest}"
-        self._kv.write({cell: outcome.model_dump_json().encode()}, durable=False)
+        self._kv.write({cell: outcome.model_dump_json().encode()}, durable=False, when_full=True)
 
     def outcome(self, name: str, latest: Latest) -> Outcome | None:
         """The latest of a sort."""

@@ -148,7 +148,8 @@ class Backfill:
             return
         pace = self._pace()
         joined = gap.end - gap.start <= pace.away
-        self._crossings.settle([z[:2] for z in gap.next_zones], gap.end if joined else gap.start)
+        after = [zone[:2] for zone in gap.next_zones]
+        self._crossings.settle(after, gap.end if joined else gap.start, gap.end)
         if joined:
             zones = [zone[:2] for zone in trail.zones]
             self._records.spans.append(Span(self.device, gap.start, gap.end, zones))

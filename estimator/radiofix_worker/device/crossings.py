@@ -5,8 +5,9 @@ zone are told in pairs, each a whole visit or absence, and an odd last one is le
 """
 
 from collections.abc import Collection
+from typing import cast
 
-from radiofix_schemas.messages import FROM_BACKLOG, Event, EventType
+from radiofix_schemas.messages import BACKDATED, FROM_BACKLOG, Event, EventType
 from radiofix_store import DeviceState
 from radiofix_store.history.records import Records, ZoneKey
 from radiofix_store.history.trail import Zones
@@ -33,32 +34,47 @@ class Crossings:
                 self._tell(*first, time)
         self._state.crossings = [*waiting.values()]
 
-    def settle(self, zones: Collection[ZoneKey], time: float) -> None:
-        """The gap has ended with the device in these zones, which may complete some pairs."""
+    def settle(self, zones: Collection[ZoneKey], time: float, end: float) -> None:
+        """A gap has ended with the device in these zones, which completes some pairs at `time`.
+
+        The other crossings have had their events at `end`, and are backdated for the rules.
+        """
         for first in self._state.crossings:
-            if first[2] == ("left" if first[:2] in zones else "entered"):
+            floor, zone, kind, t, _ = first
+            if kind == ("left" if (floor, zone) in zones else "entered"):
                 self._tell(*first, time)
+            elif kind != "told":
+                self._emit(floor, zone, kind, t, end - t, BACKDATED)
         self._state.crossings = ()
 
     def _tell(
         self, floor: str | None, zone: str, kind: str, time: float, since: float, until: float
     ) -> None:
-        pair: list[tuple[EventType, float, float | None]] = (
-            [("entered", time, None), ("left", until, round(until - time, 1))]
-            if kind == "entered"
-            else [("left", time, round(time - since, 1)), ("entered", until, None)]
+        visit = kind == "entered"
+        self._emit(floor, zone, kind, time, None if visit else time - since)
+        self._emit(
+            floor, zone, "left" if visit else "entered", until, until - time if visit else None
         )
-        for crossing, t, dwell in pair:
-            self._state.rev += 1
-            event = Event(
-                id=f"{self._device}/{self._state.rev}/0",
-                device=self._device,
-                rev=self._state.rev,
-                type=crossing,
-                t=round(t, 3),
-                floor=floor,
-                zone=zone,
-                dwell=dwell,
-                reason=FROM_BACKLOG,
-            )
-            self._out.events.append(event.model_dump_json().encode())
+
+    def _emit(
+        self,
+        floor: str | None,
+        zone: str,
+        kind: str,
+        t: float,
+        dwell: float | None,
+        reason: str = FROM_BACKLOG,
+    ) -> None:
+        self._state.rev += 1
+        event = Event(
+            id=f"{self._device}/{self._state.rev}/0",
+            device=self._device,
+            rev=self._state.rev,
+            type=cast("EventType", kind),
+            t=round(t, 3),
+            floor=floor,
+            zone=zone,
+            dwell=dwell and round(dwell, 1),
+            reason=reason,
+        )
+        self._out.events.append(event.model_dump_json().encode())

@@ -25,6 +25,7 @@ GAP = (1.75, 5.0)
 SHORTEST_SLEEP = 0.75  # of the least time to away; a shorter one need not be learnt
 LONGEST_WAKE_SECONDS, WAKE_FRACTION = 90.0, 1 / 3  # of the silence that follows
 AWAKE_SECONDS = 1_800.0  # with no such silence for this long, it sleeps no longer
+HABIT_SECONDS = 300.0  # heard for no longer between two blackouts
 SLEEP_GROWTH = 1.25  # over the last silence, so that an absence between two wakes teaches little
 STALE_SLEEPS, AWAY_SLEEPS = 1.25, 2.25  # so one wake may go unheard
 
@@ -40,8 +41,14 @@ class Change(NamedTuple):
     p: float | None = None
 
 
-def note_fix(state: PresenceState, fix: Fix, received: float, *, shared: bool) -> list[Change]:
-    """Place a device at a fix in the site, which it may have `shared` itself."""
+def note_fix(
+    state: PresenceState, fix: Fix, received: float, *, shared: bool, blind: bool
+) -> list[Change]:
+    """Place a device at a fix in the site, which it may have `shared` itself.
+
+    After a time in which we were `blind` to it, its dwell counts only until it was last heard.
+    """
+    until = state.last_fix_at if blind else received
     state.last_fix_at, state.blind_until = received, 0.0
     changes = []
     if state.status != "present":
@@ -54,7 +61,7 @@ def note_fix(state: PresenceState, fix: Fix, received: float, *, shared: bool) -
     for (floor, name), since in before.items():
         if (floor, name) not in after:
             reason = f"moved to {fix.room}" if fix.room not in (None, name) else "moved out"
-            changes.append(Change("left", reason, floor, name, round(state.last_fix_at - since, 1)))
+            changes.append(Change("left", reason, floor, name, round(max(0.0, until - since), 1)))
     for (floor, name), p in after.items():
         if (floor, name) not in before:
             reason = "the device says so" if shared else f"{p:.0%} likely to be inside"
@@ -128,6 +135,17 @@ def learn_sleep(state: PresenceState, silence: float, received: float) -> None:
         slept = min(silence, SLEEP_GROWTH * max(state.last_silence, state.sleep))
         state.sleep = max(slept, INTERVAL_MEMORY * state.sleep + (1 - INTERVAL_MEMORY) * slept)
     state.last_silence, state.woke_at = silence, received
+
+
+def is_habit(state: PresenceState, received: float) -> bool:
+    """Note a return from a blackout. If they come one after another, devices just scan in step."""
+    before, state.back_at = state.back_at, received
+    return state.last_fix_at - before < HABIT_SECONDS
+
+
+def overdue_at(state: PresenceState) -> float:
+    """When a device's silence has become longer than its usual ones."""
+    return state.last_fix_at + max(_after(state.interval, GAP), STALE_SLEEPS * state.sleep)
 
 
 def unlearn_outage(state: PresenceState) -> None:

@@ -11,6 +11,7 @@ from radiofix_schemas.earth import Earth
 from radiofix_schemas.frames import FixFrame, Kind
 from radiofix_store import TrackPoint
 from radiofix_store.history.records import ZoneKey
+from radiofix_store.tables.service_time import OUTAGE_SECONDS
 from radiofix_store.tables.settings import SiteSettings
 
 FAINT_RECEIVERS = 2  # so few can hear a tag that is next door, but not place it
@@ -49,9 +50,13 @@ class Moment(NamedTuple):
     reconnected: float = 0.0  # when the last blackout of the devices that scan ended
     is_blackout: Callable[[], bool] = lambda: False  # whether there is one now
 
-    def outage_end(self, *, tag: bool) -> float:
-        """Until when a device could not be heard, through no fault of its own or its receivers."""
-        return self.resumed if tag else max(self.resumed, self.reconnected)
+    def blind_until(self, heard: float, *, tag: bool) -> float:
+        """When the last outage or blackout ended since a device was heard; 0 if there was none.
+
+        Workers learn of a blackout's end by their beat, so they may put it a little late.
+        """
+        blackout = not tag and heard < self.reconnected - OUTAGE_SECONDS
+        return max(self.resumed * (heard < self.resumed), self.reconnected * blackout)
 
     def away_after(self, device: str) -> float | None:
         """The time-out that has been set for a device, if any."""

@@ -92,13 +92,13 @@ class DeviceUpdate:
         ):
             self._expire(keep_name=enrolled)
         if state.crossings and not state.backlog and self.now >= self._backlog_ends():
-            Crossings(self.device, state, self._records).settle((), state.trail.last)
+            Crossings(self.device, state, self._records).settle((), last := state.trail.last, last)
         if not self.publishes_state and self.now >= place.republish_at:
             self.publishes_state = True
             away = place.status == "away"
             place.republish_at = self.now + (AWAY_STATE_SECONDS if away else STATE_SECONDS)
         state.track, state.wall_offset = self.track, moment.wall_offset
-        self._records.events += self.events
+        self._records.events[:0] = self.events
         if not moment.settings.history_days:
             self._records = Records(events=self.events)  # for the rules
         return Write(
@@ -119,17 +119,24 @@ class DeviceUpdate:
         elif fix.floor != place.floor:
             place.republish_at = min(place.republish_at, self.now + FLOOR_STATE_SECONDS)
         received, place.is_tag = max(step.received, place.last_fix_at), step.kind == "heard"
-        blind = bool(place.blind_until) or place.last_fix_at < moment.outage_end(tag=place.is_tag)
+        blind = (
+            bool(place.blind_until) or moment.blind_until(place.last_fix_at, tag=place.is_tag) > 0
+        )
         if moment.settings.history_days:
             self._record(step, fix, received - place.last_fix_at, after_outage=blind)
         elif state.trail.last:
             state.trail = Trail()
         # A silence is the device's own only if nothing kept its scans from us.
-        if not (blind or state.backlog or (moment.settling and place.interval)):
+        cut_off = blind
+        if blind and not place.is_tag and place.last_fix_at >= moment.resumed:
+            cut_off = not presence.is_habit(place, received)
+        if not (cut_off or state.backlog or (moment.settling and place.interval)):
             silence = (received - place.last_fix_at) / (1 + self.intake.skipped)
             presence.learn_interval(place, silence)
             presence.learn_sleep(place, silence, received)
-        for change in presence.note_fix(place, fix, received, shared=step.kind is None):
+        for change in presence.note_fix(
+            place, fix, received, shared=step.kind is None, blind=blind
+        ):
             self._emit(change)
 
     def _record(self, step: Step, fix: Fix, elapsed: float, *, after_outage: bool) -> None:
@@ -147,7 +154,7 @@ class DeviceUpdate:
         trail.add(point, zones, pace, self._records, after_outage=after_outage)
         if self.state.crossings and not self.state.backlog:
             crossings = Crossings(self.device, self.state, self._records)
-            crossings.settle(zones, time if trail.follows else last)
+            crossings.settle(zones, time if trail.follows else last, time)
 
     def _end_doubt(self) -> None:
         """Scans that seemed old, and that no live one has followed, may have had a wrong clock.
@@ -174,8 +181,7 @@ class DeviceUpdate:
     def _note_blindness(self, longest: float) -> None:
         """Make its presence unknown while an outage of workers, receivers or links hides it."""
         place, moment = self.state.presence, self._moment
-        ended = moment.outage_end(tag=place.is_tag)
-        blind_until = ended if place.last_fix_at < ended else 0.0
+        blind_until = moment.blind_until(place.last_fix_at, tag=place.is_tag)
         silent = place.is_tag and not self.steps and self.now - place.last_fix_at < longest
         if silent and moment.are_down(windows.last_receivers(self.state.window)):
             blind_until = self.now

@@ -39,13 +39,15 @@ class Blackouts:
         if blackout > last:
             return True
         if self._overdue[0] != last:
-            times = (
-                state.presence.last_fix_at + presence.pace(state.presence, None).gap
-                for _, state in self._tracks.some([*self._witnesses])
-                if state.presence.interval
-                and state.presence.status != "away"
-                and not state.last_fix
-            )
+            if not self._witnesses:  # this worker has started during it
+                heard = {
+                    name: s.presence for name, s in self._tracks.all() if not s.presence.is_tag
+                }
+                latest = sorted(heard, key=lambda name: heard[name].last_fix_at)[-_WITNESSES:]
+                self._witnesses = dict.fromkeys(latest)
+            states = (s for _, s in self._tracks.some([*self._witnesses]) if not s.last_fix)
+            places = (s.presence for s in states if s.presence.status != "away")
+            times = (presence.overdue_at(place) for place in places if place.interval)
             self._overdue = last, [time for time in times if time > last]
         if sum(time <= now for time in self._overdue[1]) < TOGETHER:
             return False

@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 TICK_SECONDS = 0.25
 RESTART_SECONDS = 2.0  # after a failure; meanwhile another worker may take the lease
+YIELD_SECONDS = 30.0  # after trouble with a service, a worker prefers to leave it to others
 LEAVE_SECONDS = 3.0  # that stopping waits for rounds to end
 MAX_STUCK = 3  # threads, which cannot be killed; with so many, the process needs a restart
 
@@ -29,7 +30,7 @@ class _Run(threading.Thread):
         super().__init__(name=name, daemon=True)
         self.kind, self._make, self.leave = kind, make, threading.Event()
         self.round_began = time.monotonic()
-        self.problem: str | None = None
+        self.problem: str | None = None  # not of the store, which the circuit breaker tells of
         self.failure: Exception | None = None
 
     def run(self) -> None:
@@ -47,8 +48,10 @@ class _Run(threading.Thread):
     def _round(self, service: Service) -> bool | None:
         try:
             more = service.run()
+        except StoreError:
+            return False
         except RadiofixError as error:
-            if not self.problem and not isinstance(error, StoreError):  # the breaker logs those
+            if not self.problem:
                 log.warning("site %s: %s: %s", service.site.name, self.name, error)
             self.problem = str(error)
             return False
@@ -65,6 +68,8 @@ class Runner:
         self._leases: dict[str, Lease] = {}
         self._restart_at: dict[str, float] = {}
         self._abandoned: list[_Run] = []
+        self._yield_until: dict[str, float] = {}
+        self._ticked_at = time.monotonic()
 
     @property
     def stuck(self) -> bool:
@@ -83,13 +88,18 @@ class Runner:
             for kind in self._services
             for part in kind.parts(snapshot)
         }
+        before, self._ticked_at = self._ticked_at, time.monotonic()
         for name, run in list(self._runs.items()):
+            if self._ticked_at - before > LEASE_SECONDS:  # the whole process was held up
+                run.round_began += self._ticked_at - before
+            if run.problem:
+                self._yield_until[name] = self._ticked_at + YIELD_SECONDS
             self._watch(name, run, wanted=name in wanted)
         for name, (kind, part) in wanted.items():
             if self.stuck or time.monotonic() < self._restart_at.get(name, 0.0):
                 continue
             with suppress(StoreError):  # then no other worker can take the lease either
-                if kind.leased and not self._lease(name).hold(self._site.clock.now()):
+                if kind.leased and not self._hold(name):
                     if name in self._runs:
                         self._runs[name].leave.set()
                 elif name not in self._runs:
@@ -107,8 +117,11 @@ class Runner:
             for lease in self._leases.values():
                 lease.release()
 
-    def _lease(self, name: str) -> Lease:
-        return self._leases.setdefault(name, Lease(self._site.store.kv, name, LEASE_SECONDS))
+    def _hold(self, name: str) -> bool:
+        site = self._site
+        able = site.connection.connected and time.monotonic() >= self._yield_until.get(name, 0.0)
+        lease = self._leases.setdefault(name, Lease(site.store.kv, name, LEASE_SECONDS))
+        return lease.hold(site.clock.now(), able=able)
 
     def _watch(self, name: str, run: _Run, *, wanted: bool) -> None:
         site, fault = self._site, None

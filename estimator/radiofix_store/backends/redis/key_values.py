@@ -34,6 +34,7 @@ class RedisKeyValues(KeyValueStore):
         expect: tuple[TableKey, bytes | None] | None = None,
         append: Mapping[str, Sequence[Entry]] | None = None,
         durable: bool = True,
+        when_full: bool = False,
     ) -> bool:
         revisions = {(REVISIONS, table): secrets.token_bytes(8) for table, _ in changes}
         cells = [("expect", *expect)] if expect else []
@@ -45,7 +46,13 @@ class RedisKeyValues(KeyValueStore):
         if not steps:
             return True
         keys, arguments = [step[0] for step in steps], [x for step in steps for x in step[1:]]
-        command = ("EVAL", scripts.WRITE, len(keys), *keys, *arguments)
+        command = (
+            "EVAL",
+            scripts.ALLOW_FULL * when_full + scripts.WRITE,
+            len(keys),
+            *keys,
+            *arguments,
+        )
         if durable:
             return bool(self.client.run_durably(keys[0], *command))
         return bool(self.client.run(*command))

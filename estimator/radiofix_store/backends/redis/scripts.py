@@ -5,6 +5,7 @@ They are sent whole with EVAL: a server's script cache does not outlive a restar
 
 from radiofix_store.backends.base import STAMP_BYTES
 
+ALLOW_FULL = "#!lua flags=allow-oom"
 _FIELD_BYTES = 100  # of Redis's own, for a field of a hash
 
 # KEYS: states, deadlines, outbox, log, backlog.

@@ -74,6 +74,7 @@ class SqliteKeyValues(_OfSite, KeyValueStore):
         expect: tuple[TableKey, bytes | None] | None = None,
         append: Mapping[str, Sequence[Entry]] | None = None,
         durable: bool = True,
+        when_full: bool = False,  # noqa: ARG002
     ) -> bool:
         revisions = {(REVISIONS, table): secrets.token_bytes(8) for table, _ in changes}
         tables = {table for table, _ in (*changes, *(expect[:1] if expect else ()))}
