@@ -90,7 +90,7 @@ class Regression:
     """The kernel regression from a scan to its candidate cells."""
 
     blocks: Count = 12  # searched for each scan
-    candidates: Count = 24  # cells scored in full for each scan; more add little
+    candidates: Count = 32  # cells scored in full for each scan; more add little
     max_terms: int = 3_400  # candidates × radios in a usual scan; beyond it, candidates are fewer
     exponent: float = 1.5  # on RSSI above the faintest, since strong signals say more
     decay: float = 2.0  # k = exp(−decay · Sørensen distance)
