@@ -4,10 +4,13 @@ import time
 
 
 def wait_until(condition, what="a condition", timeout=60.0):
-    """Call `condition` until it gives something true, and return that."""
-    until = time.monotonic() + timeout
+    """Call `condition` until it gives something true, and return that.
+
+    A long wait polls less often, since a condition may cost a request or a query.
+    """
+    began = time.monotonic()
     while not (result := condition()):
-        if time.monotonic() > until:
+        if (waited := time.monotonic() - began) > timeout:
             raise TimeoutError(f"waited {timeout:g} s for {what() if callable(what) else what}")
-        time.sleep(0.03)
+        time.sleep(min(max(waited / 20, 0.03), 0.25))
     return result
