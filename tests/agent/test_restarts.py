@@ -37,8 +37,11 @@ def saved(tools):
     return set(tools.env["XDG_STATE_HOME"].rglob("*.backlog"))
 
 
-def restart_twice_in_an_outage(device, start, move_to, cable, store, tools):
-    """Kill it in the east and stop it in the middle, and check that history has both stays."""
+def restart_twice_in_an_outage(device, start, move_to, cable, store, tools, hold=0.0):
+    """Kill it in the east and stop it in the middle, and check that history has both stays.
+
+    A worker holds a receiver's last RSSI for up to `hold` seconds.
+    """
 
     def times_between(west, east):
         return [point.time for point in store.history.points() if west < point.x < east]
@@ -63,8 +66,8 @@ def restart_twice_in_an_outage(device, start, move_to, cable, store, tools):
     with start():
         wait_until(lambda: times_between(22, 99) and times_between(10, 22), "both stays")
         wait_until(lambda: not saved(tools), "the files to go")
-    assert all(began < at < killed for at in times_between(22, 99))
-    assert all(began < at < stopped for at in times_between(10, 22))
+    assert all(began < at < killed + hold for at in times_between(22, 99))
+    assert all(began < at < stopped + hold for at in times_between(10, 22))
     assert max(times_between(10, 22)) > killed
 
 
@@ -97,6 +100,7 @@ def test_a_bridge(mosquitto, embedded, store, tools):
             cable,
             store,
             tools,
+            hold=3.0,
         )
 
 
