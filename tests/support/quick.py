@@ -5,6 +5,7 @@ point, so only a slow computation needs a mark by hand.
 """
 
 import socket
+from multiprocessing.process import BaseProcess
 
 import pytest
 
@@ -31,6 +32,7 @@ def pytest_configure(config):
         config.add_cleanup(patches.undo)
         patches.setattr(socket, "create_server", _skip)  # also how a server's port is chosen
         patches.setattr(Process, "__init__", _skip)
+        patches.setattr(BaseProcess, "start", _skip)
 
 
 def _skip(*_arguments, **_options):
