@@ -12,21 +12,16 @@ from radiofix_schemas.files import replacing
 log = logging.getLogger(__name__)
 
 
-def spool_folder(broker: Broker, site: str, device: str, under: Path | None = None) -> Path:
-    """A folder for each destination, so that one site's scans never reach another.
-
-    It lies `under` a given folder, or else in the user's folder for state.
-    """
+def spool_folder(broker: Broker, site: str, device: str) -> Path:
+    """A folder for each destination, so that one site's scans never reach another."""
     name = quote(f"{device}@{site}@{broker.host}_{broker.port}", safe="@")
-    return (under or user_state_path("radiofix")) / "spool" / name
+    return user_state_path("radiofix") / "spool" / name
 
 
-def backlog_folder(
-    broker: Broker, site: str, name: str, role: str, under: Path | None = None
-) -> Path | None:
-    """Where a sender saves its backlog. None for a user with no home, as in some containers."""
+def backlog_folder(broker: Broker, site: str, name: str) -> Path | None:
+    """Where an agent saves its backlog. None for a user with no home, as in some containers."""
     try:
-        return Path(f"{spool_folder(broker, site, name, under)}@{role}")
+        return Path(f"{spool_folder(broker, site, name)}@backlog")
     except RuntimeError:
         log.warning("a restart would lose any backlog: set HOME or XDG_STATE_HOME")
         return None

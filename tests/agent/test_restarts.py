@@ -1,4 +1,4 @@
-"""What an agent or a bridge hears during an outage reaches history, though it is restarted."""
+"""What an agent scans during an outage reaches history, though it is restarted."""
 
 import time
 
@@ -37,11 +37,8 @@ def saved(tools):
     return set(tools.env["XDG_STATE_HOME"].rglob("*.backlog"))
 
 
-def restart_twice_in_an_outage(device, start, move_to, cable, store, tools, hold=0.0):
-    """Kill it in the east and stop it in the middle, and check that history has both stays.
-
-    A worker holds a receiver's last RSSI for up to `hold` seconds.
-    """
+def restart_twice_in_an_outage(device, start, move_to, cable, store, tools):
+    """Kill it in the east and stop it in the middle, and check that history has both stays."""
 
     def times_between(west, east):
         return [point.time for point in store.history.points() if west < point.x < east]
@@ -66,8 +63,8 @@ def restart_twice_in_an_outage(device, start, move_to, cable, store, tools, hold
     with start():
         wait_until(lambda: times_between(22, 99) and times_between(10, 22), "both stays")
         wait_until(lambda: not saved(tools), "the files to go")
-    assert all(began < at < killed + hold for at in times_between(22, 99))
-    assert all(began < at < stopped + hold for at in times_between(10, 22))
+    assert all(began < at < killed for at in times_between(22, 99))
+    assert all(began < at < stopped for at in times_between(10, 22))
     assert max(times_between(10, 22)) > killed
 
 
@@ -84,24 +81,34 @@ def test_an_agent(mosquitto, store, tools):
         )
 
 
-def test_a_bridge(mosquitto, embedded, store, tools):
-    heard = [WEST]
-
+def test_a_bridge_writes_no_stranger_to_disk_and_its_restart_is_a_gap(
+    mosquitto, embedded, store, tools
+):
     def report():
-        for receiver, level in heard[-1].items():
-            nodes.publish(espresense("badge", level, receiver))
+        for receiver, level in WEST.items():
+            for device in ("badge", "stranger"):
+                nodes.publish(espresense(device, level, receiver))
+
+    def presence():
+        return (state := store.tracks.get("cart")) and state.presence
 
     with Proxy(mosquitto.url) as cable, Probe(embedded.url) as nodes, repeating(report, 1.0):
-        options = "--broker", cable.url, "--source", embedded.url
-        restart_twice_in_an_outage(
-            "cart",
-            lambda: Process(SCRIPTS / "radiofix-agent", "bridge", *options, env=tools.env),
-            heard.append,
-            cable,
-            store,
-            tools,
-            hold=3.0,
+        command = (
+            SCRIPTS / "radiofix-agent",
+            "bridge",
+            "--broker",
+            cable.url,
+            "--source",
+            embedded.url,
         )
+        with Process(*command, env=tools.env) as first:
+            wait_until(lambda: presence() and presence().interval, "its pace to be learnt")
+            with cable.down():
+                wait_until(lambda: presence().unknown, "its receivers to be down")
+                assert first.stop() == 0
+        with Process(*command, env=tools.env):
+            wait_until(lambda: len(list(store.history.stays("cart"))) == 2, "a second stay")
+    assert not tools.env["XDG_STATE_HOME"].exists()
 
 
 @pytest.mark.parametrize("channel", ["scan", "heard"])

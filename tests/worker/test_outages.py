@@ -257,3 +257,12 @@ def test_a_change_of_floor_in_a_backlog_leaves_no_zone_of_the_same_name(timeline
     timeline.wait(5)
     assert len(timeline.stays()) == 3
     assert told() == []
+
+
+def test_a_backlog_counts_after_a_single_live_scan(timeline):
+    timeline.fix("Office")
+    timeline.outage(16)
+    timeline.fix("Office")
+    send_backlog(timeline, "cart", dict.fromkeys(range(2, 16, 2), "Lab"))
+    timeline.wait(5)
+    assert [zone for zone, *_ in timeline.stays()] == ["Office", "Lab", "Office"]

@@ -4,14 +4,12 @@ import logging
 import threading
 import time
 from collections.abc import Sequence
-from pathlib import Path
 
 from radiofix_agent import VERSION
 from radiofix_agent.bridge.relay import Relay
 from radiofix_agent.bridge.report import Source
 from radiofix_agent.delivery.link import Link
 from radiofix_agent.delivery.outbox import BRIDGE_PACE
-from radiofix_agent.spool import backlog_folder
 from radiofix_broker.background import repeating
 from radiofix_broker.client.statuses import HEARTBEAT_SECONDS, online, status_message
 from radiofix_broker.mqtt import Broker, Connection, Message
@@ -29,14 +27,12 @@ def run_bridge(
     *,
     source: Broker | None = None,
     mappings: Sequence[Source] = (),
-    data_dir: Path | None = None,
 ) -> None:
     """Bridge until `stop` is set. The receivers use `source`, or else the site's own broker.
 
-    During an outage its backlog is saved under `data_dir`, or else in the user's folder for state.
+    Its backlog holds strangers' addresses, so it is never saved to disk.
     """
-    name = broker.username or "bridge"
-    status_topic = topic(site, "status/bridge", name)
+    status_topic = topic(site, "status/bridge", broker.username or "bridge")
 
     def beat() -> None:
         problem = str(incoming.problem) if incoming.problem else None
@@ -56,7 +52,6 @@ def run_bridge(
         site,
         status_topic,
         BRIDGE_PACE,
-        spool=backlog_folder(broker, site, name, "bridge", data_dir),
         on_connect=beat,
         on_message=relay.note_status,
     )

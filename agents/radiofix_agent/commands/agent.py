@@ -40,7 +40,8 @@ def agent(options: AgentOptions, link: LinkOptions, radio_options: RadioOptions)
             radio_options, scanner=radio_options.scanner or "ble", max_age=options.interval
         )
     channel: Kind = "heard" if options.receiver else "scan"
-    spool = backlog_folder(broker, link.site, name, channel)
+    # A receiver's frames hold strangers' addresses, which must not reach a disk.
+    spool = None if options.receiver else backlog_folder(broker, link.site, name)
     with (
         radio_options.open(options.interval, stop_on_signal(), receiver=options.receiver) as radio,
         Agent(broker, link.site, name, channel=channel, scanner=radio.name, spool=spool) as sender,

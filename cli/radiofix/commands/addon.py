@@ -47,6 +47,6 @@ def addon(
         with Services(stop, store) as services:
             services.worker(address, where.url, servers.given(home_assistant=True), host=mqtt)
             services.dashboard(address, page)
-            services.bridge(address, where.data_dir.expanduser())
+            services.bridge(address)
             typer.echo(f"Site {where.site} is running, on the broker {address}.")
             stop.wait()

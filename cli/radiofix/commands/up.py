@@ -80,7 +80,7 @@ def up(
                 mqtt.dashboard, page, broker_folder=mqtt.lan.folder if mqtt.lan else None
             )
             if bridge or mappings:
-                services.bridge(mqtt.bridge, where.data_dir.expanduser(), mappings)
+                services.bridge(mqtt.bridge, mappings)
             if not stop.is_set():
                 typer.echo(directions(mqtt, page, store, where.data_dir, login.password_file))
             stop.wait()

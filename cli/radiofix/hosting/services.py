@@ -69,10 +69,10 @@ class Services(ExitStack):
         host = Host(inlet, page.access, truth, broker_folder)
         self.start(partial(server.run, broker, self._store, page.listener, host))
 
-    def bridge(self, broker: Broker, data_dir: Path, mappings: Sequence[Source] = ()) -> None:
+    def bridge(self, broker: Broker, mappings: Sequence[Source] = ()) -> None:
         """Pass on what gateways, access points and phones hear."""
         site = self._store.site_name
-        self.start(partial(run_bridge, broker, site, mappings=mappings, data_dir=data_dir))
+        self.start(partial(run_bridge, broker, site, mappings=mappings))
 
     @contextmanager
     def _in_background(self, run: Callable[[threading.Event], None]) -> Iterator[None]:

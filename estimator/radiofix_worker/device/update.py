@@ -149,6 +149,8 @@ class DeviceUpdate:
         elif behind >= 0:
             time = round(trail.last + max(SLEW_RATE * min(elapsed, 86_400), 0.001), 3)
         pace = presence.pace(place, self._away_after)
+        if after_outage and not place.interval:  # any scans may have been missed
+            pace = pace._replace(gap=presence.GAP[1])
         zones = [zone[:2] for zone in fix.zones]
         point, last = point_of(self.device, time, step.t, fix), trail.last
         trail.add(point, zones, pace, self._records, after_outage=after_outage)
