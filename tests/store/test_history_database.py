@@ -1,18 +1,25 @@
 """A site that is given a history database, or loses it for a while."""
 
+import sqlite3
+from contextlib import closing
+
+import psycopg
 import pytest
 
 from radiofix_site.concerns import concerns
 from radiofix_site.devices.forget import forget
 from radiofix_store import HistoryError, open_store
-from radiofix_store.history import history
+from radiofix_store.history import history, sql_engines
+from radiofix_store.history.records import DAY, Records, Span, hour_of
 from radiofix_worker.services.history import HistoryWriter
 from tests.support.fixtures import Stack
 from tests.support.live import Client, RunningWorker
-from tests.support.postgres import PASSWORD, Postgres
+from tests.support.postgres import PASSWORD, Postgres, pgbouncer
 from tests.support.stored import NOON, move, record, walk
 from tests.support.timeline import Timeline
 from tests.support.waiting import wait_until
+
+LAB = (None, "Lab")
 
 
 def everything(store):
@@ -100,3 +107,63 @@ def test_sites_that_fill_a_redis_between_them_each_give_way(redis):
         client.config_set("maxmemory", client.info("memory")["used_memory"])
         assert one.history.trim(NOON) < size
         assert len(list(one.history.stays())) == 30 * 12
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgres"])
+def test_stays_and_totals_can_be_read_with_sql(kind, request, tmp_path):
+    path, hour = tmp_path / "history.db", hour_of(NOON)
+    url = request.getfixturevalue("postgres").new_database() if kind == "postgres" else None
+    spans = [Span("a", NOON, NOON + 4_000, [LAB]), Span("b", NOON, NOON + 60, [LAB], [LAB])]
+    with (
+        open_store(f"sqlite:///{tmp_path}/store.db") as store,
+        closing(psycopg.connect(url, autocommit=True) if url else sqlite3.connect(path)) as sql,
+    ):
+        # Its hours begin at half past, and those of totals do not.
+        store.site_settings.change(
+            {"history": url or f"sqlite:///{path}", "time-zone": "Asia/Kolkata"}
+        )
+        record(store, Records(spans=spans))
+        store.history.drain()
+        store.history.trim(NOON + DAY)
+        stays = "SELECT device, floor, zone, since, until, resumed FROM radiofix_stays ORDER BY 1"
+        assert sql.execute(stays).fetchall() == [
+            ("a", "", "Lab", NOON, NOON + 4_000, False),
+            ("b", "", "Lab", NOON, NOON + 60, True),
+        ]
+        totals = "SELECT * FROM radiofix_totals ORDER BY hour"
+        assert sql.execute(totals).fetchall() == [
+            ("default", hour, "", "Lab", 3_600, 3_660, 2, 1),
+            ("default", hour + 1, "", "Lab", 400, 400, 1, 0),
+        ]
+        forget(store, "a")
+        store.history.trim(NOON + DAY)
+        assert sql.execute(totals).fetchall() == [("default", hour, "", "Lab", 60, 60, 1, 0)]
+
+
+def test_it_works_through_pgbouncer_in_transaction_mode(postgres, tmp_path):
+    with (
+        pgbouncer(postgres, postgres.new_database()) as url,
+        open_store(f"sqlite:///{tmp_path}/store.db") as store,
+    ):
+        store.site_settings.change({"history": url})
+        for n in range(12):  # psycopg would prepare a statement at its sixth use
+            move(store, "cart", NOON + n)
+            store.history.drain()
+        store.history.trim(NOON + DAY)
+        assert [len(part) for part in everything(store)] == [12, 12, 12, 1]
+        forget(store, "cart")
+        assert not any(everything(store))
+
+
+def test_a_read_behind_a_lock_times_out(postgres, tmp_path, monkeypatch):
+    monkeypatch.setattr(sql_engines, "READ_LOCK_SECONDS", 0.05)
+    url = postgres.new_database()
+    with open_store(f"sqlite:///{tmp_path}/store.db") as store:
+        store.site_settings.change({"history": url})
+        move(store, "cart", NOON)
+        store.history.drain()
+        with psycopg.connect(url) as other:
+            other.execute("LOCK TABLE radiofix_stays")
+            with pytest.raises(HistoryError, match="lock timeout"):
+                everything(store)
+        assert all(everything(store))

@@ -11,6 +11,7 @@ from radiofix_site.devices.enrolment import enrol, unenrol
 from radiofix_site.devices.forget import forget
 from radiofix_site.devices.groups import describe
 from radiofix_site.reports import usage
+from radiofix_site.reports.playback import time_by_room
 from radiofix_store import open_store
 from radiofix_store.backup.file import write_backup
 from radiofix_store.backup.restore import restore_backup
@@ -126,3 +127,32 @@ def test_totals_from_before_there_was_usage_are_reported(store):
     with store.history.archive().transaction() as held:
         writing.load(held, [("totals", [Total(hour, *WARD, 1_800, 5_400, 3, 4)])])
     assert report(store) == [("2026-05-01T00:00:00+00:00", "", 0.5, 1.5, 3, 4)]
+
+
+def test_a_longer_retention_and_then_a_change_of_groups_lose_no_older_usage(autumn):
+    autumn.history.trim(LATER)
+    autumn.site_settings.change({"history-days": 90})
+    autumn.history.trim(LATER + 60)
+    describe(autumn, {"bob": Description(None, ["staff"])})
+    for _ in range(2):
+        assert report(autumn) + report(autumn, groups=["staff"]) == DAYS + STAFF
+        autumn.history.trim(LATER + 120)
+
+
+def test_after_forgetting_all_devices_counts_the_others_as_history_does(historic):
+    store, hour = historic, "2026-05-01T10:00:00+00:00"
+    stay(store, "ann", "2026-05-01T10:00Z", "2026-05-01T10:45Z")
+    stay(store, "bob", "2026-05-01T10:00Z", "2026-05-01T10:06Z")
+    store.history.drain()
+    store.history.trim(at("2026-05-01T10:45Z"))
+    forget(store, "ann")
+    stay(store, "bob", "2026-05-01T10:06Z", "2026-05-01T10:15Z")
+    for _ in range(2):
+        assert report(store, "hour") == [(hour, "", 0.25, 0.25, 1, 1)]
+        assert [total[3:] for total in store.history.totals()] == [(900, 900, 1, 1)]
+        assert time_by_room(store.history.stays()) == [(*WARD, 900, 900)]
+        store.history.drain()
+        store.history.trim(at("2026-05-01T10:50Z"))
+    forget(store, "bob")
+    store.history.trim(LATER)
+    assert report(store) == []

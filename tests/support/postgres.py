@@ -34,15 +34,15 @@ class Postgres:
     def __init__(self):
         self._programs, self.port = _programs(), free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="radiofix-postgres-"))
-        self._as = {"cwd": self.folder}
+        self.account = {"cwd": self.folder}
         if os.geteuid() == 0:  # it refuses to run as root
             shutil.chown(self.folder, "nobody")
-            self._as["user"] = "nobody"
+            self.account["user"] = "nobody"
         (self.folder / "password").write_text(PASSWORD)
         (self.folder / "password").chmod(0o644)
         options = ["-U", "radiofix", "-A", "scram-sha-256", "--pwfile", "password", "-E", "UTF8"]
         command = [self._programs / "initdb", "-D", "data", "--no-locale", "--no-sync", *options]
-        subprocess.run(command, check=True, capture_output=True, **self._as)
+        subprocess.run(command, check=True, capture_output=True, **self.account)
         self.url = self._url("postgres")
         self.process = None
 
@@ -55,7 +55,7 @@ class Postgres:
 
     def start(self):
         where = ["-h", HOST, "-p", self.port, "-k", ""]
-        self.process = Process(self._programs / "postgres", "-D", "data", *where, **self._as)
+        self.process = Process(self._programs / "postgres", "-D", "data", *where, **self.account)
 
         def ready():
             assert self.process.running, self.process.output
@@ -81,3 +81,25 @@ class Postgres:
     def __exit__(self, *_):
         self.kill()
         shutil.rmtree(self.folder)
+
+
+@contextlib.contextmanager
+def pgbouncer(postgres, url):
+    """The URL of a database through PgBouncer in transaction mode, with one server connection."""
+    if not (program := shutil.which("pgbouncer", path=f"{os.defpath}:/usr/sbin")):
+        raise UnavailableError("PgBouncer is not installed")
+    port = free_port()
+    users, settings = (postgres.folder / f"pgbouncer-{port}.{end}" for end in ("txt", "ini"))
+    users.write_text(f'"radiofix" "{PASSWORD}"\n')
+    settings.write_text(
+        f"[databases]\n* = host={HOST} port={postgres.port}\n"
+        f"[pgbouncer]\nlisten_addr = {HOST}\nlisten_port = {port}\nunix_socket_dir =\n"
+        f"auth_type = scram-sha-256\nauth_file = {users}\n"
+        "pool_mode = transaction\ndefault_pool_size = 1\n"
+        "server_reset_query = DISCARD ALL\nserver_reset_query_always = 1\n"
+    )
+    for file in (users, settings):
+        file.chmod(0o644)
+    with Process(program, settings, **postgres.account) as process:
+        process.wait_for("process up")
+        yield url.replace(f":{postgres.port}/", f":{port}/")
