@@ -12,7 +12,7 @@ from radiofix_site.concerns import concerns
 from radiofix_site.devices.forget import forget
 from radiofix_store import TrackPoint
 from radiofix_store.history import writing
-from radiofix_store.history.blocks import distinct, pack_rows, point_of, point_row, unpack_rows
+from radiofix_store.history.blocks import Block, rows_by_hour, with_rows
 from radiofix_store.history.records import DAY, HOUR, Records, Span, Stay, Total, hour_of
 from radiofix_store.history.stays import with_spans
 from radiofix_store.history.trail import Pace, Trail
@@ -202,9 +202,10 @@ def test_a_block_returns_exactly_what_it_was_given(rows):
         NOON + time: TrackPoint("a", NOON + time, float(time), x, y, "1", None, x, y)
         for time, x, y in rows
     }
-    rows = distinct("points", hour_of(NOON), [point_row(p, int(NOON)) for p in points.values()])
-    found = [point_of("a", row, int(NOON)) for row in unpack_rows(pack_rows(rows))]
-    assert found == [points[time] for time in sorted(points)]
+    hour = hour_of(NOON)
+    rows = rows_by_hour(Records([*points.values()]), "points")[hour]["a"]
+    block = Block(hour, "a", with_rows("points", hour, b"", rows))
+    assert block.points() == [points[time] for time in sorted(points)]
 
 
 @settings(derandomize=True, max_examples=200)

@@ -15,8 +15,8 @@ from radiofix_site.reports.playback import time_by_room
 from radiofix_store import open_store
 from radiofix_store.backup.file import write_backup
 from radiofix_store.backup.restore import restore_backup
-from radiofix_store.history import writing
 from radiofix_store.history.records import DAY, Records, Span, Total, hour_of
+from radiofix_store.migrations import old_backups
 from tests.support.stored import record
 
 WARD = ("1", "=Ward")
@@ -125,7 +125,8 @@ def test_it_outlives_a_backup_after_the_stays_have_gone(autumn, tmp_path):
 def test_totals_from_before_there_was_usage_are_reported(store):
     hour = hour_of(at("2026-05-01T10:00Z"))
     with store.history.archive().transaction() as held:
-        writing.load(held, [("totals", [Total(hour, *WARD, 1_800, 5_400, 3, 4)])])
+        batch = ["archive", "totals", [Total(hour, *WARD, 1_800, 5_400, 3, 4)]]
+        old_backups.load_history(held, lambda: [batch])
     assert report(store) == [("2026-05-01T00:00:00+00:00", "", 0.5, 1.5, 3, 4)]
 
 

@@ -4,8 +4,7 @@ The file is gzipped msgpack: a header, then `[part, name, rows]` for each batch 
 
 - in the part "shelf", a key and value of the table `name`;
 - in "tracks", a device and its state;
-- in "archive", some of history, as `history.writing.export` gives it;
-- in "history", which only format 1 has, a minute, a device and its entries in the stream `name`.
+- in "archive", some of history, as `history.writing.export` gives it.
 """
 
 import gzip
@@ -52,7 +51,7 @@ _WORDS = {
     devices.PRIORS: "priors",
     documents.USERS: "users",
     alerts.RULES: "rules",
-    "totals": "hourly totals",
+    "usage": "days of usage",
     _COVERED: "device-hours of history",
 }
 _BATCH_ROWS = 500

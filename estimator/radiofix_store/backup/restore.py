@@ -4,9 +4,9 @@ import json
 import logging
 import time
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from radiofix_store.backends.base import StoreError, TableKey, Write
@@ -15,8 +15,7 @@ from radiofix_store.formats import pack_device_state, unpack_device_state
 from radiofix_store.history import writing
 from radiofix_store.history.archive import Archive
 from radiofix_store.history.records import batched
-from radiofix_store.migrations import history_1
-from radiofix_store.migrations.old_tables import Chunk, Stream
+from radiofix_store.migrations import history_1, old_backups
 from radiofix_store.store import Store
 from radiofix_store.tables import models, settings
 from radiofix_store.tables.service_time import Beat
@@ -68,7 +67,8 @@ def restore_backup(
             # Workers go on through a wipe, and what they have written since is in no backup.
             if replace and contents.has_history:
                 writing.clear(held)
-            _load_history(held, path, contents)
+            if contents.has_history:
+                _load_history(held, path)
             with held.reserving():
                 written = True  # a write that fails may have been applied, as in a time-out
                 store.kv.write(changes)
@@ -131,18 +131,11 @@ def _settled(contents: _Contents, before: Cells, archive: Archive, *, replace: b
     return after
 
 
-def _load_history(archive: Archive, path: Path, contents: _Contents) -> None:
-    def chunks(stream: Stream) -> Iterator[Chunk]:
-        for part, name, rows in read_batches(path):
-            if (part, name) == ("history", stream):
-                yield from map(Chunk._make, rows)
-
-    if contents.minutes:
-        for _, records in history_1.convert(chunks("points"), chunks("events")):
-            writing.apply(archive, records)
-    elif contents.has_history:
-        batches = read_batches(path)
-        writing.load(archive, ((name, rows) for part, name, rows in batches if part == "archive"))
+def _load_history(archive: Archive, path: Path) -> None:
+    batches = partial(read_batches, path)
+    writing.load(archive, ((name, rows) for part, name, rows in batches() if part == "archive"))
+    if read_header(path)["v"] in old_backups.VERSIONS:
+        old_backups.load_history(archive, batches)
 
 
 def _resume_tracks(store: Store, stored: dict[str, bytes]) -> None:

@@ -19,7 +19,7 @@ ARCHIVE_VERSION = 3
 LOCK_SECONDS = 30.0  # that a transaction waits for another
 
 BlockTable = Literal["points", "events", "point_segments", "event_segments", "usage"]
-Keys = Collection[str] | None
+Only = Collection[str] | None
 """Some devices or groups, or None for all."""
 
 
@@ -78,7 +78,7 @@ class Archive(ABC):
         """Those in a range that have blocks, in order."""
 
     @abstractmethod
-    def blocks(self, table: BlockTable, period: int, keys: Keys = None) -> Iterator[Block]:
+    def blocks(self, table: BlockTable, period: int, keys: Only = None) -> Iterator[Block]:
         """The blocks of one period."""
 
     @abstractmethod
@@ -86,7 +86,7 @@ class Archive(ABC):
         """Store blocks whose places are free."""
 
     @abstractmethod
-    def remove(self, table: BlockTable, first: int, last: int, keys: Keys = None) -> None:
+    def remove(self, table: BlockTable, first: int, last: int, keys: Only = None) -> None:
         """Delete the blocks of a range of periods."""
 
     def put(self, table: BlockTable, period: int, packed: dict[str, bytes]) -> None:
@@ -96,7 +96,7 @@ class Archive(ABC):
             self.add(table, [Block(period, key, one) for key, one in packed.items() if one])
 
     @abstractmethod
-    def stays(self, devices: Keys, since: float, until: float) -> Iterator[Stay]:
+    def stays(self, devices: Only, since: float, until: float) -> Iterator[Stay]:
         """Those that touch a range, by their end. They may be cut off outside of its hours."""
 
     @abstractmethod
@@ -118,9 +118,9 @@ class Archive(ABC):
     def size(self) -> int:
         """About how many bytes it takes. It is a running sum, so it costs one small read."""
 
-    @abstractmethod
-    def capacity(self, size: int) -> int | None:
+    def capacity(self, size: int) -> int | None:  # noqa: ARG002
         """How large it may be unless a limit is set, given its size. None if that is not known."""
+        return None
 
     def reserving(self) -> AbstractContextManager[object]:
         """Hold back the space that committing will need, while something else is written."""

@@ -1,6 +1,7 @@
 """Points and events as rows, and rows as blocks: columns as msgpack, compressed by zlib."""
 
 import zlib
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from operator import itemgetter
@@ -10,15 +11,7 @@ import msgpack
 import msgspec
 
 from radiofix_schemas.messages import Event
-from radiofix_store.history.records import (
-    HISTORY_VERSION,
-    HOUR,
-    Records,
-    TrackPoint,
-    current,
-    hour_of,
-)
-from radiofix_store.packing import pack
+from radiofix_store.history.records import HOUR, Records, TrackPoint, current, hour_of, versioned
 
 Row = Sequence[Any]
 Rows = dict[str, list[Row]]
@@ -37,6 +30,15 @@ class Block(NamedTuple):
     key: str  # the device, the segment's name, or the group
     packed: bytes = b""  # empty if there is nothing
 
+    def points(self) -> list[TrackPoint]:
+        """In order of time."""
+        return [_point(self.key, row, self.period * HOUR) for row in unpack_rows(self.packed)]
+
+    def events(self, since: float, until: float) -> list[Event]:
+        """Those of a range, in order of time."""
+        rows = (dict(zip(_EVENT_COLUMNS, row, strict=True)) for row in unpack_rows(self.packed))
+        return [Event(device=self.key, **row) for row in rows if since <= row["t"] <= until]
+
 
 def rows_by_hour(records: Records, kind: Kind) -> dict[int, Rows]:
     """The points or the events among some records."""
@@ -44,35 +46,44 @@ def rows_by_hour(records: Records, kind: Kind) -> dict[int, Rows]:
     if kind == "points":
         for point in records.points:
             hour = hour_of(point.time)
-            hours[hour][point.device].append(point_row(point, hour * HOUR))
+            hours[hour][point.device].append(_row(point, hour * HOUR))
     else:
         for event in map(msgspec.json.decode, records.events):
             hours[hour_of(event["t"])][event["device"]].append([*map(event.get, _EVENT_COLUMNS)])
     return hours
 
 
-def distinct(kind: Kind, hour: int, rows: Iterable[Row]) -> list[Row]:
-    """A device's rows by time, each once. Of two points at one time, the longer held is kept."""
+def with_rows(kind: Kind, hour: int, packed: bytes, more: Sequence[Row]) -> bytes:
+    """A block with more rows, by time and each once. Of two points, the longer held is kept."""
+    if not more:
+        return packed
+    rows = [*unpack_rows(packed), *more]
     if kind == "events":
-        return sorted({row[0]: row for row in rows}.values(), key=itemgetter(3, 1))
+        return pack_rows(sorted({row[0]: row for row in rows}.values(), key=itemgetter(3, 1)))
     points = {_time(row[0], hour * HOUR): row for row in sorted(rows, key=itemgetter(_HELD))}
-    return [points[time] for time in sorted(points)]
+    return pack_rows([points[time] for time in sorted(points)])
 
 
-def end_of(kind: Kind, hour: int, row: Row) -> float:
-    """The time of an event, or of a point's last scan."""
-    return float(row[3] if kind == "events" else _time(row[0], hour * HOUR) + row[_HELD] / 1000)
+def unexpired(kind: Kind, cutoff: float, block: Block) -> bytes:
+    """A block without the events before a time, or the points whose last scan is."""
+    rows, start = unpack_rows(block.packed), block.period * HOUR
+
+    def end(row: Row) -> float:
+        return float(row[3] if kind == "events" else _time(row[0], start) + row[_HELD] / 1000)
+
+    first = bisect_left(rows, cutoff, key=end)
+    return pack_rows(rows[first:]) if first else block.packed
 
 
-def event_of(device: str, row: Row) -> Event:
-    """The event that a row holds."""
-    return Event(device=device, **dict(zip(_EVENT_COLUMNS, row, strict=True)))
+def pack_points(hour: int, points: Iterable[TrackPoint]) -> bytes:
+    """A block of points that are in order."""
+    return pack_rows([_row(point, hour * HOUR) for point in points])
 
 
 def pack_rows(rows: Sequence[Row]) -> bytes:
     """No rows make no bytes."""
     columns = list(zip(*rows, strict=True))
-    return zlib.compress(pack((HISTORY_VERSION, columns))) if rows else b""
+    return zlib.compress(versioned(columns)) if rows else b""
 
 
 def unpack_rows(packed: bytes) -> list[Row]:
@@ -83,7 +94,7 @@ def unpack_rows(packed: bytes) -> list[Row]:
     return list(zip(*current(columns, version), strict=True))
 
 
-def point_row(point: TrackPoint, start: int) -> Row:
+def _row(point: TrackPoint, start: int) -> Row:
     """Milliseconds and centimetres as integers are small. What they cannot hold stays a float."""
     offset = round((point.time - start) * 1000)
     return (
@@ -104,8 +115,7 @@ def point_row(point: TrackPoint, start: int) -> Row:
     )
 
 
-def point_of(device: str, row: Row, start: int) -> TrackPoint:
-    """The point that a row holds, in the hour that begins at `start`."""
+def _point(device: str, row: Row, start: int) -> TrackPoint:
     offset, t, x, y, floor, room, radius, scan_x, scan_y, scan_floor, scan_radius = row[:_HELD]
     time = _time(offset, start)
     place = _metres(x), _metres(y), floor, room, _metres(radius)

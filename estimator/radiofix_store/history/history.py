@@ -3,13 +3,14 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
+from itertools import groupby
 
 from radiofix_schemas.limits import MAX_TIME
 from radiofix_schemas.messages import Event
 from radiofix_store.backends.base import HISTORY, SiteTables
 from radiofix_store.history import retention, summing, writing
 from radiofix_store.history.archive import Archive, HistoryError
-from radiofix_store.history.blocks import KINDS, Block, end_of, event_of, point_of
+from radiofix_store.history.blocks import KINDS, Block
 from radiofix_store.history.records import (
     HOUR,
     LONGEST_HOLD_SECONDS,
@@ -64,9 +65,9 @@ class History:
                 if url is None:
                     self._archives[url] = self._open_own()
                 else:
-                    from radiofix_store.history.sql import SqlArchive
+                    from radiofix_store.history.sql_engines import open_archive
 
-                    self._archives[url] = SqlArchive(url, self._site)
+                    self._archives[url] = open_archive(url, self._site)
             own = self._archives.get(None)
             # The setting may name the store's own file, which must not be moved into itself.
             return own if own and own.name == self._archives[url].name else self._archives[url]
@@ -77,8 +78,9 @@ class History:
         """Tracks, by time. A point at which a device rested comes twice: first scan, and last."""
         waiting: list[TrackPoint] = []
         first = hour_of(since - LONGEST_HOLD_SECONDS)
-        for hour, rows in self._view(device).rows("points", first, hour_of(until)):
-            points = (point_of(*row, hour * HOUR) for row in rows)
+        blocks = self._view(device).blocks("points", first, hour_of(until))
+        for hour, own in groupby(blocks, lambda block: block.period):
+            points = (point for block in own for point in block.points())
             waiting += (end for point in points for end in _ends(point, since, until))
             waiting.sort(key=lambda point: point.time)
             yield from (point for point in waiting if point.time < (hour + 1) * HOUR)
@@ -97,10 +99,10 @@ class History:
         self, device: str | None = None, since: float = 0.0, until: float = MAX_TIME
     ) -> Iterator[Event]:
         """Events, by time."""
-        view = self._view(device, trails=False)
-        for hour, rows in view.rows("events", hour_of(since), hour_of(until)):
-            own = (row for row in rows if since <= end_of("events", hour, row[1]) <= until)
-            yield from sorted((event_of(*row) for row in own), key=lambda e: (e.t, e.rev))
+        blocks = self._view(device, trails=False).blocks("events", hour_of(since), hour_of(until))
+        for _, own in groupby(blocks, lambda block: block.period):
+            events = (event for block in own for event in block.events(since, until))
+            yield from sorted(events, key=lambda event: (event.t, event.rev))
 
     def totals(self, since: float = 0.0, until: float = MAX_TIME) -> Iterator[Total]:
         """The use of each room and zone in each hour that begins before `until`."""
@@ -197,7 +199,7 @@ class History:
         own, archive = self.archive_at(None), self.archive_at(settings.history)
         archives = [own, archive] if archive is not own and own.size() else [archive]
         archive.notes()  # refuses a newer format
-        return View(archives, waiting, device)
+        return View(archives, waiting, None if device is None else [device])
 
     def _drain_into(self, archive: Archive) -> None:
         """Entries leave the log after the commit, so a crash between only repeats them."""

@@ -91,7 +91,7 @@ class Records:
 
     def pack(self) -> bytes:
         """One entry of the log."""
-        return pack((HISTORY_VERSION, self.points, self.spans, self.events))
+        return versioned(self.points, self.spans, self.events)
 
     @classmethod
     def unpack(cls, entries: Iterable[bytes]) -> "Records":
@@ -104,6 +104,11 @@ class Records:
             records.spans += (Span(*span) for span in spans)
             records.events += (event for event in events if not event.endswith(_BACKDATED))
         return records
+
+
+def versioned(*parts: object) -> bytes:
+    """An entry, block or segment as msgpack."""
+    return pack((HISTORY_VERSION, *parts))
 
 
 def current(stored: Item, version: int) -> Item:

@@ -4,24 +4,14 @@ Each job is a generator that yields between short transactions, so the log can b
 """
 
 import logging
-from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import partial
 
 from radiofix_store.history import segments, writing
 from radiofix_store.history.archive import Archive
-from radiofix_store.history.blocks import (
-    KINDS,
-    Kind,
-    Row,
-    end_of,
-    pack_rows,
-    point_of,
-    point_row,
-    unpack_rows,
-)
-from radiofix_store.history.records import DAY, HOUR, LAST_HOUR, TrackPoint, batched, hour_of
+from radiofix_store.history.blocks import KINDS, Block, Kind, pack_points, unexpired
+from radiofix_store.history.records import DAY, HOUR, LAST_HOUR, batched, hour_of
 
 log = logging.getLogger(__name__)
 
@@ -31,8 +21,8 @@ THINNED_SECONDS = 60  # thinning leaves a point this often, and one at each chan
 EXPIRY_FRACTION = 0.002
 SLICE_ROWS, SLICE_BLOCKS = 20_000, 100  # in one transaction; each is some tenths of a second
 
-Selection = Callable[[int, list[Row]], list[Row]]
-"""Those to keep of a device's rows in an hour."""
+Selection = Callable[[Block], bytes]
+"""What to keep of a block."""
 
 
 def compact(archive: Archive, kind: Kind, first: int, last: int) -> Iterator[None]:
@@ -64,7 +54,7 @@ def expire(archive: Archive, now: float, days: float) -> Iterator[None]:
             held.note(cutoff=time, expired_at=now, trimmed_until=trimmed_until)
         yield
     for kind in KINDS:
-        yield from _select(archive, kind, hour, partial(_unexpired, kind, cutoff))
+        yield from _select(archive, kind, hour, partial(unexpired, kind, cutoff))
 
 
 def make_room(archive: Archive, limit: int | None) -> Iterator[None]:
@@ -77,7 +67,7 @@ def make_room(archive: Archive, limit: int | None) -> Iterator[None]:
         yield from compact(archive, kind, 0, LAST_HOUR)
     stages: list[tuple[str, str, Selection]] = [
         ("thinning", "thinned_until", _thinned),
-        ("dropping", "dropped_until", lambda *_: []),
+        ("dropping", "dropped_until", lambda _: b""),
     ]
     for verb, progress, keep in stages:
         done = getattr(archive.notes(), progress)
@@ -96,31 +86,20 @@ def _select(archive: Archive, kind: Kind, hour: int, keep: Selection) -> Iterato
     yield from compact(archive, kind, hour, hour)
     for devices in batched((block.key for block in archive.blocks(kind, hour)), SLICE_BLOCKS):
         with archive.transaction() as held:
-            changed = {}
-            for _, device, packed in held.blocks(kind, hour, devices):
-                if len(kept := keep(hour, rows := unpack_rows(packed))) < len(rows):
-                    changed[device] = pack_rows(kept)
-            held.put(kind, hour, changed)
+            pairs = ((block, keep(block)) for block in held.blocks(kind, hour, devices))
+            held.put(kind, hour, {old.key: new for old, new in pairs if new != old.packed})
         yield
 
 
-def _unexpired(kind: Kind, cutoff: float, hour: int, rows: list[Row]) -> list[Row]:
-    return rows[bisect_left(rows, cutoff, key=partial(end_of, kind, hour)) :]
-
-
-def _thinned(hour: int, rows: list[Row]) -> list[Row]:
-    def key(point: TrackPoint) -> object:
-        return point.floor, point.room, point.time // THINNED_SECONDS
-
-    points = [point_of("", row, hour * HOUR) for row in rows]
-    return [
-        point_row(
-            point._replace(scan_x=None, scan_y=None, scan_floor=None, scan_radius95=None),
-            hour * HOUR,
-        )
+def _thinned(block: Block) -> bytes:
+    points = block.points()
+    keys = [(point.floor, point.room, point.time // THINNED_SECONDS) for point in points]
+    kept = [
+        point._replace(scan_x=None, scan_y=None, scan_floor=None, scan_radius95=None)
         for n, point in enumerate(points)
         # The last before an absence stays too, since it says when the device left.
         if n in (0, len(points) - 1)
-        or key(point) != key(points[n - 1])
+        or keys[n] != keys[n - 1]
         or not (point.follows and points[n + 1].follows)
     ]
+    return pack_points(block.period, kept) if len(kept) < len(points) else block.packed

@@ -11,10 +11,9 @@ from secrets import token_hex
 
 import msgspec
 
-from radiofix_store.history.archive import Archive, BlockTable, Keys
-from radiofix_store.history.blocks import Block, Kind, Row, Rows, distinct, pack_rows, unpack_rows
-from radiofix_store.history.records import HISTORY_VERSION, current
-from radiofix_store.packing import pack
+from radiofix_store.history.archive import Archive, BlockTable, Only
+from radiofix_store.history.blocks import Block, Kind, Row, Rows, with_rows
+from radiofix_store.history.records import current, versioned
 
 SHARDS = 128  # part of the format; a shard of 20,000 devices' hour is compacted within a second
 TABLES: dict[Kind, BlockTable] = {"points": "point_segments", "events": "event_segments"}
@@ -35,19 +34,17 @@ def append(archive: Archive, kind: Kind, hours: dict[int, Rows]) -> None:
         for device, own in rows.items():
             by_slot[hour * SHARDS + shard_of(device)][device] = own
     name = token_hex(8)
-    packed = ((at, zlib.compress(pack((HISTORY_VERSION, own)), 1)) for at, own in by_slot.items())
-    archive.add(TABLES[kind], [Block(slot, name, segment) for slot, segment in packed])
+    new = [Block(slot, name, zlib.compress(versioned(own), 1)) for slot, own in by_slot.items()]
+    archive.add(TABLES[kind], new)
 
 
-def slots(
-    archive: Archive, kind: Kind, first: int, last: int, device: str | None = None
-) -> list[int]:
-    """Those that have segments in a range of hours, perhaps of one device's shard."""
+def slots(archive: Archive, kind: Kind, first: int, last: int, devices: Only = None) -> list[int]:
+    """Those that have segments in a range of hours, perhaps in some devices' shards."""
     found = archive.periods(TABLES[kind], first * SHARDS, (last + 1) * SHARDS - 1)
-    return found if device is None else [s for s in found if s % SHARDS == shard_of(device)]
+    return [slot for slot in found if devices is None or slot % SHARDS in map(shard_of, devices)]
 
 
-def read(archive: Archive, kind: Kind, slots: Iterable[int], devices: Keys = None) -> Rows:
+def read(archive: Archive, kind: Kind, slots: Iterable[int], devices: Only = None) -> Rows:
     """The rows in some slots of one hour. They are in no order, and may repeat."""
     rows: dict[str, list[Row]] = defaultdict(list)
     for slot in slots:
@@ -62,14 +59,13 @@ def read(archive: Archive, kind: Kind, slots: Iterable[int], devices: Keys = Non
 def compact(archive: Archive, kind: Kind, slot: int) -> int:
     """Move a slot's segments into blocks, and return how many rows they held."""
     rows = read(archive, kind, [slot])
-    moved = sum(map(len, rows.values()))
     merge(archive, kind, slot // SHARDS, rows)
     archive.remove(TABLES[kind], slot, slot)
-    return moved
+    return sum(map(len, rows.values()))
 
 
 def merge(archive: Archive, kind: Kind, hour: int, rows: Rows) -> None:
     """Add rows to their devices' blocks."""
     known = {block.key: block.packed for block in archive.blocks(kind, hour, rows)}
-    both = ((device, [*unpack_rows(known.get(device, b"")), *own]) for device, own in rows.items())
-    archive.put(kind, hour, {device: pack_rows(distinct(kind, hour, own)) for device, own in both})
+    merged = {d: with_rows(kind, hour, known.get(d, b""), own) for d, own in rows.items()}
+    archive.put(kind, hour, merged)

@@ -1,37 +1,58 @@
-"""History in SQLite or PostgreSQL."""
+"""History in SQL. `sql_engines` adds what differs between SQLite and PostgreSQL."""
 
 import copy
+from abc import abstractmethod
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from typing import Any, Self
 
 import sqlalchemy as sa
 
-from radiofix_store.history.archive import Archive, BlockTable, HistoryError, Keys, Notes
+from radiofix_store.history.archive import Archive, BlockTable, HistoryError, Notes, Only
 from radiofix_store.history.blocks import Block
 from radiofix_store.history.records import HOUR, Stay, Total
-from radiofix_store.history.sql_engines import Values, open_engine
 from radiofix_store.history.sql_tables import BLOCKS, LONG, ROW_BYTES, SITES, STAYS, TOTALS
 from radiofix_store.migrations import sql_archive
 
 _PAGE_STAYS, _PAGE_BLOCKS = 10_000, 1_000
 
+Values = Sequence[Sequence[Any]]
+
 
 class SqlArchive(Archive):
     """Reads a page at a time, so that a slow reader holds no transaction open."""
 
-    def __init__(self, url: str, site: str) -> None:
-        self._engine, self._site = open_engine(url), site
-        self.name = self._engine.name
+    def __init__(self, pool: sa.Engine, site: str) -> None:
+        self._pool, self._site = pool, site
         self._connection: sa.Connection  # only in a transaction, like `_growth`
         self._growth = 0  # in bytes
         self._ready = self._held = False
 
+    @abstractmethod
+    def _insert_rows(self, table: sa.Table, rows: Values) -> None:
+        """Add rows, each with a value for every column."""
+
+    @abstractmethod
+    def _delete_rows(self, table: sa.Table, keys: Values) -> None:
+        """Remove rows by their primary keys."""
+
+    @abstractmethod
+    def _one_of(self, column: sa.Column[str], names: list[str]) -> sa.ColumnElement[bool]:
+        """IN, with one parameter for any number of names."""
+
+    @abstractmethod
+    def _lock(self, connection: sa.Connection, name: str) -> None:
+        """Begin a transaction that excludes others with the same name."""
+
+    @abstractmethod
+    def _read(self, query: sa.Select[Any]) -> Sequence[Any]:
+        """Run a query outside of a transaction. With no tables yet, it finds nothing."""
+
     @contextmanager
     def transaction(self) -> Iterator[Self]:
-        with self._translating_errors(), self._engine.pool.connect() as connection:
+        with self._translating_errors(), self._pool.connect() as connection:
             self._prepare(connection, create=True)
-            self._engine.lock(connection, self._site)
+            self._lock(connection, self._site)
             held = self.within(connection, self._site)
             held.notes()  # refuses a newer format
             yield held
@@ -48,9 +69,7 @@ class SqlArchive(Archive):
     def put_site(self, **values: object) -> None:
         """Set columns of the site's own row."""
         if not self._stored_notes():
-            self._engine.insert(
-                self._connection, SITES, [(self._site, Notes().model_dump_json(), 0)]
-            )
+            self._insert_rows(SITES, [(self._site, Notes().model_dump_json(), 0)])
         self._connection.execute(sa.update(SITES).where(self._own(SITES)).values(values))
 
     def _stored_notes(self) -> str | None:
@@ -69,7 +88,7 @@ class SqlArchive(Archive):
         found = found.union_all(sa.select(step).select_from(found).where(found.c.at < last))
         return sorted(at for (at,) in self._rows(sa.select(found).where(found.c.at <= last)))
 
-    def blocks(self, table: BlockTable, period: int, keys: Keys = None) -> Iterator[Block]:
+    def blocks(self, table: BlockTable, period: int, keys: Only = None) -> Iterator[Block]:
         _, at, key, packed = BLOCKS[table].c
         own = self._own(BLOCKS[table]), at == period, self._among(key, keys)
         query = sa.select(key, packed).where(*own).order_by(key).limit(_PAGE_BLOCKS)
@@ -82,16 +101,14 @@ class SqlArchive(Archive):
         self._insert(BLOCKS[table], blocks)
         self._growth += sum(len(block.packed) for block in blocks)
 
-    def remove(self, table: BlockTable, first: int, last: int, keys: Keys = None) -> None:
-        _, at, key, packed = BLOCKS[table].c
+    def remove(self, table: BlockTable, first: int, last: int, keys: Only = None) -> None:
+        _, at, key, packed = (own := BLOCKS[table]).c
         within = at == first if first == last else at.between(first, last)
-        delete = sa.delete(BLOCKS[table]).where(
-            self._own(BLOCKS[table]), within, self._among(key, keys)
-        )
+        delete = sa.delete(own).where(self._own(own), within, self._among(key, keys))
         lengths = self._connection.scalars(delete.returning(sa.func.length(packed)))
-        self._growth -= sum(length + ROW_BYTES[BLOCKS[table]] for length in lengths)
+        self._growth -= sum(length + ROW_BYTES[own] for length in lengths)
 
-    def stays(self, devices: Keys, since: float, until: float) -> Iterator[Stay]:
+    def stays(self, devices: Only, since: float, until: float) -> Iterator[Stay]:
         c = STAYS.c
         order = (c.until, c.device, c.floor, c.zone)
         query = sa.select(c.device, c.floor, c.zone, c.since, c.until, c.resumed)
@@ -107,11 +124,9 @@ class SqlArchive(Archive):
 
     def replace_stays(self, removed: Collection[Stay], added: Collection[Stay]) -> None:
         if keys := [(self._site, s.device, s.until, s.floor or "", s.zone) for s in removed]:
-            self._engine.delete(self._connection, STAYS, keys)
+            self._delete_rows(STAYS, keys)
             self._growth -= len(keys) * ROW_BYTES[STAYS]
-        self._insert(
-            STAYS, [(d, until, f or "", z, since, r) for d, f, z, since, until, r in added]
-        )
+        self._insert(STAYS, [(d, end, f or "", z, since, r) for d, f, z, since, end, r in added])
 
     def expire_stays(self, time: float) -> None:
         self._delete(STAYS, STAYS.c.until < time)
@@ -130,29 +145,18 @@ class SqlArchive(Archive):
         rows = self._rows(sa.select(SITES.c.size).where(self._own(SITES)))
         return sum(int(row.size) for row in rows) + self._growth
 
-    def capacity(self, size: int) -> int | None:
-        with self._translating_errors():
-            return self._engine.capacity(size)
-
-    def reserving(self) -> AbstractContextManager[object]:
-        return self._engine.reserving()
-
-    def scrub(self) -> None:
-        with self._translating_errors():
-            self._engine.scrub()
-
     def close(self) -> None:
-        self._engine.pool.dispose()
+        self._pool.dispose()
 
     def _own(self, table: sa.Table) -> sa.ColumnElement[bool]:
         return table.c.site == self._site
 
-    def _among(self, column: sa.Column[str], keys: Keys) -> sa.ColumnElement[bool]:
-        return sa.true() if keys is None else self._engine.among(column, keys)
+    def _among(self, column: sa.Column[str], keys: Only) -> sa.ColumnElement[bool]:
+        return sa.true() if keys is None else self._one_of(column, [*keys])
 
     def _insert(self, table: sa.Table, rows: Values) -> None:
         if rows:
-            self._engine.insert(self._connection, table, [(self._site, *row) for row in rows])
+            self._insert_rows(table, [(self._site, *row) for row in rows])
             self._growth += len(rows) * ROW_BYTES[table]
 
     def _delete(self, table: sa.Table, condition: sa.ColumnElement[bool]) -> None:
@@ -161,15 +165,7 @@ class SqlArchive(Archive):
 
     def _rows(self, query: sa.Select[Any]) -> Sequence[Any]:
         with self._translating_errors():
-            if self._held:
-                return self._connection.execute(query).all()
-            if not self._engine.exists():
-                return ()
-            with self._engine.pool.connect() as connection:
-                if not self._prepare(connection, create=False):
-                    return ()
-                self._engine.begin_reading(connection)
-                return connection.execute(query).all()
+            return self._connection.execute(query).all() if self._held else self._read(query)
 
     def _prepare(self, connection: sa.Connection, *, create: bool) -> bool:
         """Whether it has tables. Those of an older format are upgraded, and a writer makes them."""
@@ -177,7 +173,7 @@ class SqlArchive(Archive):
             has_table = sa.inspect(connection).has_table
             self._ready = has_table(BLOCKS["point_segments"].name)
             if not self._ready and (create or has_table(SITES.name)):
-                self._engine.lock(connection, "")
+                self._lock(connection, "")
                 sql_archive.make_tables(connection, self)
                 connection.commit()
                 self._ready = True

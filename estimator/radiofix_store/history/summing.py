@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import groupby
 
-from radiofix_schemas.limits import MAX_TIME
 from radiofix_store.history import usage
-from radiofix_store.history.archive import Archive, Keys
+from radiofix_store.history.archive import Archive, Only
 from radiofix_store.history.blocks import Block
 from radiofix_store.history.records import HOUR, LAST_HOUR, Stay, hour_of
 from radiofix_store.history.usage import EVERYONE, Cells, Grouping
@@ -64,7 +63,7 @@ def merged(preferred: Day, other: Day) -> Day:
     return {g: usage.fuller(preferred.get(g, {}), other.get(g, {})) for g in preferred | other}
 
 
-def stored(archive: Archive, day: int, groups: Keys = None) -> Day:
+def stored(archive: Archive, day: int, groups: Only = None) -> Day:
     """A day as it was last counted."""
     return {block.key: usage.cells_of(block) for block in archive.blocks("usage", day, groups)}
 
@@ -79,19 +78,6 @@ def store(archive: Archive, day: int, new: Day) -> None:
         hours = [day * 24 + key[0] for key in before | after if before.get(key) != after.get(key)]
         first, last, totals = min(hours), max(hours), usage.totals_of(changed[EVERYONE])
         archive.put_totals(first, last, [one for one in totals if first <= one.hour <= last])
-
-
-def note_expired(archive: Archive) -> None:
-    """Keep usage that is older than every stay from being counted again, as none.
-
-    Format 2 lowered `trimmed_until` when the retention rose, though the stays were gone.
-    """
-    notes, oldest = archive.notes(), MAX_TIME
-    if first := next(archive.stays(None, 0, MAX_TIME), None):
-        oldest = min(stay.since for stay in archive.stays(None, 0, first.until))
-    if bare := kept_hours(archive, 0, hour_of(oldest) - 1) - notes.unsummed.keys():
-        notes.trimmed_until = oldest if first else (max(bare) + 1) * HOUR
-    archive.put_notes(notes)
 
 
 def add_usage(archive: Archive, blocks: Iterable[Block]) -> None:

@@ -9,7 +9,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from itertools import chain, groupby, pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -105,16 +105,6 @@ def totals_of(block: Block) -> list[Total]:
         figures = sum(occupied) / 10, sum(device_time) / 10, max(peaks), sum(visits)
         totals.append(Total._make((block.period * 24 + hour, *zone, *figures)))
     return sorted(totals, key=lambda total: (total.hour, total.floor or "", total.zone))
-
-
-def of_totals(totals: Iterable[Total]) -> Iterator[Block]:
-    """The inverse of `totals_of`, for totals that are sorted by hour."""
-    for day, own in groupby(totals, lambda total: total.hour // 24):
-        cells: Cells = {
-            (hour % 24, (floor, zone)): [(hour % 24 * 60, round(10 * a), round(10 * b), *rest)]
-            for hour, floor, zone, a, b, *rest in own
-        }
-        yield block_of(day, EVERYONE, cells)
 
 
 def fuller(preferred: Cells, other: Cells) -> Cells:

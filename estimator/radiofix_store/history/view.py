@@ -11,64 +11,58 @@ from dataclasses import dataclass
 from itertools import chain, groupby
 
 from radiofix_store.history import segments, summing, usage
-from radiofix_store.history.archive import Archive, Keys
-from radiofix_store.history.blocks import (
-    Block,
-    Kind,
-    Row,
-    distinct,
-    pack_rows,
-    rows_by_hour,
-    unpack_rows,
-)
+from radiofix_store.history.archive import Archive, Only
+from radiofix_store.history.blocks import Block, Kind, rows_by_hour, unpack_rows, with_rows
 from radiofix_store.history.records import Records, Stay
 from radiofix_store.history.segments import SHARDS
 from radiofix_store.history.stays import by_device, by_end, hours_of, joined, with_spans
 from radiofix_store.history.usage import Grouping
 
-Parts = tuple[bytes, list[Row]]
-"""A device's hour: a stored block, if there is one, and the rows that are not yet in it."""
-
 
 @dataclass(frozen=True)
 class View:
-    """Of one device, or of all. Ranges include both ends."""
+    """Of some devices, or of all. Ranges include both ends."""
 
     archives: Sequence[Archive]  # any others are waiting to move into the last
     waiting: Records
-    device: str | None = None
-
-    def rows(
-        self, kind: Kind, first: int, last: int
-    ) -> Iterator[tuple[int, list[tuple[str, Row]]]]:
-        """For each hour that has any, its points or events with their devices."""
-        for hour, parts in self._parts(kind, first, last):
-            yield hour, [(d, row) for d in sorted(parts) for row in _rows(kind, hour, parts[d])]
+    devices: Only = None
 
     def blocks(self, kind: Kind, first: int, last: int) -> Iterator[Block]:
-        """The same as blocks."""
-        for hour, parts in self._parts(kind, first, last):
-            for device, own in parts.items():
-                yield Block(hour, device, pack_rows(_rows(kind, hour, own)) if own[1] else own[0])
+        """The points or events of a range of hours, by hour and device."""
+        waiting, slots = rows_by_hour(self.waiting, kind), []
+        hours = {hour for hour in waiting if first <= hour <= last}
+        for archive in self.archives:
+            found = segments.slots(archive, kind, first, last, self.devices)
+            slots.append({hour: [*own] for hour, own in groupby(found, lambda s: s // SHARDS)})
+            hours.update(slots[-1], archive.periods(kind, first, last))
+        for hour in sorted(hours):
+            rows, packed = defaultdict(list, waiting[hour]), defaultdict[str, bytes](bytes)
+            for archive, own in zip(self.archives, slots, strict=True):
+                appended = segments.read(archive, kind, own.get(hour, ()), self.devices)
+                for device, more in appended.items():
+                    rows[device] += more
+                for _, device, block in archive.blocks(kind, hour, self.devices):
+                    rows[device] += unpack_rows(packed[device])
+                    packed[device] = block
+            for device in sorted(rows):
+                yield Block(hour, device, with_rows(kind, hour, packed[device], rows[device]))
 
     def stays(self, since: float, until: float) -> Iterator[Stay]:
         """Those that touch a range, by their end. They are exact only within it."""
         *moving, archive = self.archives
         spans = [one for one in self.waiting.spans if one.until >= since and one.since <= until]
-        open_stays = [stay for one in moving for stay in one.stays(self._only, since, until)]
+        open_stays = [stay for one in moving for stay in one.stays(self.devices, since, until)]
         settled = min([s.since for s in spans] + [s.since for s in open_stays], default=math.inf)
-        for stay in archive.stays(self._only, since, until):
+        for stay in archive.stays(self.devices, since, until):
             if stay.until < settled:
                 yield stay
             else:
                 open_stays.append(stay)
         known, new = by_device(joined(open_stays)), by_device(spans)
-        stays = (
-            stay for device in {*known, *new} for stay in with_spans(known[device], new[device])
-        )
+        stays = (stay for own in {*known, *new} for stay in with_spans(known[own], new[own]))
         yield from by_end(s for s in stays if s.until >= since and s.since <= until)
 
-    def usage(self, groups: Keys, first: int, last: int, grouping: Grouping) -> Iterator[Block]:
+    def usage(self, groups: Only, first: int, last: int, grouping: Grouping) -> Iterator[Block]:
         """The usage of each day that touches a range of hours. It is exact only within that."""
         notes = [archive.notes() for archive in self.archives]
         trimmed_until = max(one.trimmed_until for one in notes)
@@ -90,32 +84,3 @@ class View:
             for group, cells in summing.updated(known, fresh, hours, trimmed_until).items():
                 if cells and (groups is None or group in groups):
                     yield usage.block_of(day, group, cells)
-
-    @property
-    def _only(self) -> Keys:
-        return None if self.device is None else [self.device]
-
-    def _parts(self, kind: Kind, first: int, last: int) -> Iterator[tuple[int, dict[str, Parts]]]:
-        waiting = rows_by_hour(self.waiting, kind)
-        hours = {hour for hour in waiting if first <= hour <= last}
-        slots = []
-        for archive in self.archives:
-            found = segments.slots(archive, kind, first, last, self.device)
-            slots.append({hour: [*own] for hour, own in groupby(found, lambda s: s // SHARDS)})
-            hours.update(slots[-1], archive.periods(kind, first, last))
-        for hour in sorted(hours):
-            rows, packed = defaultdict(list, waiting[hour]), dict[str, bytes]()
-            for archive, own in zip(self.archives, slots, strict=True):
-                for device, more in segments.read(
-                    archive, kind, own.get(hour, ()), self._only
-                ).items():
-                    rows[device] += more
-                for _, device, block in archive.blocks(kind, hour, self._only):
-                    rows[device] += unpack_rows(packed.get(device, b""))
-                    packed[device] = block
-            yield hour, {device: (packed.get(device, b""), own) for device, own in rows.items()}
-
-
-def _rows(kind: Kind, hour: int, parts: Parts) -> list[Row]:
-    stored = unpack_rows(parts[0])
-    return distinct(kind, hour, stored + parts[1]) if parts[1] else stored

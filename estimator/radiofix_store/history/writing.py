@@ -9,15 +9,15 @@ from radiofix_schemas.limits import MAX_TIME
 from radiofix_store.history import segments, usage
 from radiofix_store.history.archive import Archive, Notes
 from radiofix_store.history.blocks import KINDS, Block, Kind, rows_by_hour, unpack_rows
-from radiofix_store.history.records import HOUR, LAST_HOUR, Records, Stay, Total, batched, hour_of
+from radiofix_store.history.records import HOUR, LAST_HOUR, Records, Stay, batched, hour_of
 from radiofix_store.history.stays import Interval, by_device, hours_of, joined, with_spans
-from radiofix_store.history.summing import add_usage, note_expired
+from radiofix_store.history.summing import add_usage
 from radiofix_store.history.view import View
 
 _BATCH_ROWS = 2_000
 
 Batch = tuple[str, list[Any]]
-"""Some "points", "stays", "events", "totals", "usage" or "expired", as a backup holds them."""
+"""Some "points", "stays", "events", "usage" or "expired", as a backup holds them."""
 
 
 def apply(archive: Archive, records: Records) -> None:
@@ -29,15 +29,13 @@ def apply(archive: Archive, records: Records) -> None:
 
 def export(view: View, grouping: usage.Grouping) -> Iterator[Batch]:
     """Everything, for `load`."""
-    used = [*view.usage(None, 0, LAST_HOUR, grouping)]
     expired = max(archive.notes().trimmed_until for archive in view.archives)
     parts: dict[str, Iterable[Any]] = {
         "points": view.blocks("points", 0, LAST_HOUR),
         "stays": view.stays(0, MAX_TIME),
         "events": view.blocks("events", 0, LAST_HOUR),
-        "totals": (t for one in used if one.key == usage.EVERYONE for t in usage.totals_of(one)),
-        "usage": used,
-        "expired": [expired] if used else [],  # stays before this time are missing
+        "usage": view.usage(None, 0, LAST_HOUR, grouping),
+        "expired": [expired] if expired else [],  # stays before this time are missing
     }
     return ((name, batch) for name, rows in parts.items() for batch in batched(rows, _BATCH_ROWS))
 
@@ -53,16 +51,13 @@ def load(archive: Archive, batches: Iterable[Batch]) -> None:
             archive.note(trimmed_until=max(archive.notes().trimmed_until, *rows))
         elif name == "usage":
             add_usage(archive, map(Block._make, rows))
-        else:  # an older backup may have totals that its usage lacks
-            add_usage(archive, usage.of_totals(map(Total._make, rows)))
     archive.note(grouping=None)
-    note_expired(archive)
 
 
 def erase(archive: Archive, device: str, groups: Collection[str]) -> None:
     """Remove a device and some groups' usage. The hours of its stays will be counted again."""
     for kind in KINDS:
-        for slot in segments.slots(archive, kind, 0, LAST_HOUR, device):
+        for slot in segments.slots(archive, kind, 0, LAST_HOUR, [device]):
             segments.compact(archive, kind, slot)
         archive.remove(kind, 0, LAST_HOUR, [device])
     archive.note_unsummed(hours_of(archive.stays([device], 0, MAX_TIME)))

@@ -14,7 +14,14 @@ from radiofix_store.backends.base import StoreError
 from radiofix_store.backends.redis import scripts
 from radiofix_store.backends.redis.client import Client
 from radiofix_store.backends.redis.keys import Keys
-from radiofix_store.history.archive import LOCK_SECONDS, Archive, BlockTable, HistoryError, Notes
+from radiofix_store.history.archive import (
+    LOCK_SECONDS,
+    Archive,
+    BlockTable,
+    HistoryError,
+    Notes,
+    Only,
+)
 from radiofix_store.history.blocks import Block, pack_rows, unpack_rows
 from radiofix_store.history.records import HOUR, LAST_HOUR, Stay, hour_of
 from radiofix_store.history.stays import by_end, joined
@@ -54,22 +61,17 @@ class RedisArchive(Archive):
     def periods(self, table: str, first: int, last: int) -> list[int]:
         stored = {name.decode() for name in self._client.run("HKEYS", self._key("sizes"))}
         parts = (name.partition("/") for name in stored - self._dropped | self._changes.keys())
-        return sorted(
-            int(at) for name, _, at in parts if name == table and first <= int(at) <= last
-        )
+        found = (int(period) for name, _, period in parts if name == table)
+        return sorted(period for period in found if first <= period <= last)
 
-    def blocks(
-        self, table: BlockTable, period: int, keys: Collection[str] | None = None
-    ) -> Iterator[Block]:
+    def blocks(self, table: BlockTable, period: int, keys: Only = None) -> Iterator[Block]:
         return (Block(period, *one) for one in self._fetch(f"{table}/{period}", keys).items())
 
     def add(self, table: BlockTable, blocks: Sequence[Block]) -> None:
         for period, key, packed in blocks:
             self._put(f"{table}/{period}", key, packed)
 
-    def remove(
-        self, table: str, first: int, last: int, keys: Collection[str] | None = None
-    ) -> None:
+    def remove(self, table: str, first: int, last: int, keys: Only = None) -> None:
         for period in [first] if first == last else self.periods(table, first, last):
             if keys is None:
                 self.drop(f"{table}/{period}")
@@ -81,7 +83,7 @@ class RedisArchive(Archive):
         self._dropped.add(name)
         self._changes.pop(name, None)
 
-    def stays(self, devices: Collection[str] | None, since: float, until: float) -> Iterator[Stay]:
+    def stays(self, devices: Only, since: float, until: float) -> Iterator[Stay]:
         def touching(stays: list[Stay]) -> list[Stay]:
             return by_end(s for s in stays if s.until >= since and s.since <= until)
 
@@ -160,7 +162,7 @@ class RedisArchive(Archive):
         if not self._client.run(*command):
             raise HistoryError(f"the history at {self.name} was changed meanwhile; try again")
 
-    def _fetch(self, table: str, fields: Collection[str] | None) -> dict[str, bytes]:
+    def _fetch(self, table: str, fields: Only) -> dict[str, bytes]:
         if time.monotonic() > self._renew_at:
             self._lease()
         changed = self._changes.get(table, {})

@@ -37,10 +37,10 @@ class SqliteDatabase(Database):
 
     def archive(self, site: str) -> Archive:
         """A file beside the store's, since SQLite has one writer and live scans must not wait."""
-        from radiofix_store.history.sql import SqlArchive
+        from radiofix_store.history.sql_engines import open_archive
 
         path = self._file.path.resolve()
-        return SqlArchive(f"{_PREFIX}{path.with_stem(f'{path.stem}-history')}", site)
+        return open_archive(f"{_PREFIX}{path.with_stem(f'{path.stem}-history')}", site)
 
     def old_tables(self, site: str) -> OldSqliteTables:
         return OldSqliteTables(self._file, site)
