@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from radiofix_store import Store, open_store
-from radiofix_store.history.records import hour_of
+from radiofix_store.history.records import DAY, hour_of
 from radiofix_store.history.usage import EVERYONE, block_of
 from tests.support.postgres import Postgres
 from tests.support.processes import run_radiofix
@@ -27,6 +27,7 @@ def fill(store: Store) -> None:
         cells = {key: [(key[0] * 60, *own)] for key, own in zip(keys, figures, strict=True)}
         with store.history.archive().transaction() as held:
             held.add("usage", [block_of(day, EVERYONE, cells)])
+            held.note(trimmed_until=(day + 1) * DAY)  # its stays have expired
 
 
 def _timed(output: Path, *options: object) -> str:

@@ -161,7 +161,7 @@ def test_queries_write_nothing_and_see_the_archive_the_log_and_open_trails(
     archive, lag = history.archive(), store.log.lag("history")
     before = archive.notes(), archive.size(), stored(store, *SEGMENTS, *KINDS, "usage")
     with archive.transaction(), monkeypatch.context() as patch:  # another holds the lock
-        patch.delattr(type(archive), "transaction")
+        patch.setattr(type(archive), "transaction", None)
         seen = everything(store)
         played = stored_playback(store, ActiveModels(store), None, NOON, NOON + 60)
         exported = [*export_history(store, "stays", "csv", "ann", 0, NOON + 60)]
