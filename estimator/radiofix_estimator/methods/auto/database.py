@@ -64,7 +64,7 @@ class FingerprintDatabase:
             radio_map,
             regression,
             rule.blocks,
-            int(np.clip(rule.max_terms / max(heard, 1), rule.candidates * 2 // 3, rule.candidates)),
+            int(np.clip(rule.max_terms / max(heard, 1), rule.candidates // 2, rule.candidates)),
             rule.offset_dead_zone,
         )
 
