@@ -333,3 +333,13 @@ def test_a_round_during_forgetting_stores_no_name(site, tmp_path, monkeypatch):
     monkeypatch.setattr(site.store.history, "erase", lambda name: (site.told(), erase(name)))
     forget(site.store, "annabel")
     assert b"annabel" not in b"".join(path.read_bytes() for path in tmp_path.iterdir())
+
+
+def test_a_step_back_of_the_clock_does_not_delay_an_event_that_is_unread(site):
+    site.be("Ward")
+    site.rule(when="leaves", zone="Ward", minutes=1)
+    site.be("Hall")
+    site.wall_step = -3_600
+    assert site.told() == []
+    site.be("Hall", seconds=65)
+    assert site.told() == ["+pump has been out of Ward for 1 min"]

@@ -143,7 +143,9 @@ class Evaluator:
         timed = []
         for update in updates:
             latest[update[0].device] = t = max(latest[update[0].device], *(e.t for e in update))
-            timed.append((min(t - self._book.wall_offset, self._book.now), update))
+            t -= self._book.wall_offset
+            stepped = t > self._book.now + QUIET_SECONDS  # the wall clock has been set back since
+            timed.append((self._book.now if stepped else t, update))
         for t, update in sorted(timed, key=itemgetter(0)):
             for zone in dict.fromkeys(event.zone.casefold() for event in update if event.zone):
                 for watch in self._by_zone.get(zone, ()):
