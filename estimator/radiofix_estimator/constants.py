@@ -133,7 +133,7 @@ class Calibration:
 
 @dataclass(frozen=True)
 class RoomParameters:
-    """The model of a survey with no coordinates: see docs/rooms.md. RSSI is in dB."""
+    """The model of a survey with no coordinates: see docs/room-model.md. RSSI is in dB."""
 
     # Fitting.
     components: Count = 12  # fingerprints for each room: it sounds different from corner to corner
@@ -178,7 +178,7 @@ class Unsurveyed:
 
 @dataclass(frozen=True)
 class Relearning:
-    """How unlabelled scans repair a model: see docs/relearning.md. Scores are in nats."""
+    """How unlabelled scans repair a model: see docs/repairs.md. Scores are in nats."""
 
     # The sample.
     place_side: float = 3.0  # metres; fading is about independent between squares of this side

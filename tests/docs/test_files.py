@@ -54,7 +54,7 @@ def test_evaluating(sandbox, example):
     assert "auto" in (sandbox.folder / "site.html").read_text()
 
 
-@examples("docs/tracking.md", example="radiofix locate")
+@examples("docs/fitting.md", example="radiofix locate")
 def test_locating(sandbox, site_file, example):
     shutil.copy(sandbox.folder / "given.model", sandbox.folder / "site.model")
     single, tracked = example.commands

@@ -1,4 +1,4 @@
-"""What `auto` makes of a survey that has rooms and no coordinates. See docs/rooms.md."""
+"""What `auto` makes of a survey that has rooms and no coordinates. See docs/room-model.md."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
