@@ -71,8 +71,7 @@ class Services(ExitStack):
 
     def bridge(self, broker: Broker, mappings: Sequence[Source] = ()) -> None:
         """Pass on what gateways, access points and phones hear."""
-        site = self._store.site_name
-        self.start(partial(run_bridge, broker, site, mappings=mappings))
+        self.start(partial(run_bridge, broker, self._store.site_name, mappings=mappings))
 
     @contextmanager
     def _in_background(self, run: Callable[[threading.Event], None]) -> Iterator[None]:
