@@ -35,19 +35,42 @@ TAGS = {
 }
 HOMES = IDLE, ROOMS, COORDINATES = "no tags", "rooms", "coordinates"
 REPORT_SECONDS, WARM_UP_SECONDS = 5, 90
-# A page that is rewritten in the cache counts again only once it has been flushed. So that the
-# figure does not depend on this machine's settings, files are flushed as Linux does by default.
-WRITEBACK_SECONDS = 30
+WRITEBACK_SECONDS = 30  # Linux's default: vm.dirty_expire_centisecs
+
+
+class Writeback:
+    """Flushes a folder's files once they have been dirty for longer than Linux allows by default.
+
+    A page that is rewritten in the cache counts again only after a flush, so a machine that waits
+    longer would flatter the figure. A page of our own shows when something else has flushed.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.flushes = 0
+        self._folder, self._dirtied = folder, time.monotonic()
+        (folder / "canary").touch()
+
+    def tick(self) -> None:
+        """Call it every second."""
+        if time.monotonic() - self._dirtied > WRITEBACK_SECONDS + 0.5:
+            for path in self._folder.rglob("*"):
+                with suppress(FileNotFoundError, IsADirectoryError), path.open("rb") as file:
+                    os.fsync(file.fileno())
+        before = psutil.Process().io_counters().write_bytes
+        with (self._folder / "canary").open("r+b") as canary:
+            canary.write(b"x")
+        if psutil.Process().io_counters().write_bytes > before:
+            self.flushes, self._dirtied = self.flushes + 1, time.monotonic()
 
 
 class Home:
     """`up` on a data folder of its own, and the nodes that report to it."""
 
     def __init__(self, name: str, folder: Path, checkout: Path, running: ExitStack) -> None:
-        self.name, self._data, rng = name, folder / name, np.random.default_rng(0)
+        self.name, rng = name, np.random.default_rng(0)
         self._tags = {tag: Device(RADIO, rng) for tag in TAGS if name != IDLE}
         self._heard: dict[str, dict[str, float]] = {}
-        where, env = ("--data-dir", self._data), packages_of(checkout)
+        where, env = ("--data-dir", folder / name), packages_of(checkout)
         if name == COORDINATES:
             radiofix.fit(RADIO.survey(rng, 1.5, 8), kind="heard").save(folder / "model")
             run_radiofix("model", "push", folder / "model", *where, env=env)
@@ -70,10 +93,6 @@ class Home:
             for device, rssi in self._heard.items():
                 if node in rssi:
                     self.probe.publish(espresense(device, rssi[node], node))
-        if second % WRITEBACK_SECONDS == 0:
-            for path in self._data.rglob("*"):
-                with suppress(FileNotFoundError, IsADirectoryError), path.open("rb") as file:
-                    os.fsync(file.fileno())
 
     def written(self) -> int:
         """Bytes so far. A child that has ended is counted in its parent."""
@@ -92,11 +111,13 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=options.folder) as folder, ExitStack() as running:
         homes = [Home(name, Path(folder), options.checkout, running) for name in options.homes]
-        start, before = time.monotonic(), []
+        writeback, start, before = Writeback(Path(folder)), time.monotonic(), []
         for second in range(-WARM_UP_SECONDS, options.seconds):
+            writeback.tick()
             for home in homes:
                 home.play(second)
             if second == 0:
+                writeback.flushes = 0
                 before = [(home.written(), len(home.probe.heard)) for home in homes]
             time.sleep(max(0, start + WARM_UP_SECONDS + second + 1 - time.monotonic()))
         for home, (written, located) in zip(homes, before, strict=True):
@@ -104,7 +125,8 @@ def main() -> None:
                 sys.exit(f"{options.folder} is not on a disk: give another --folder")
             daily = (home.written() - written) / options.seconds * 86_400 / 1e9
             count = len(home.probe.heard) - located
-            print(f"{home.name}: {daily:.2f} GB a day; {count:,} locations in {options.seconds} s")
+            print(f"{home.name}: {daily:.2f} GB a day; {count:,} locations")
+        print(f"in {options.seconds} s, with {writeback.flushes} flushes of the page cache")
 
 
 if __name__ == "__main__":
