@@ -18,9 +18,8 @@ def note_parts(store: Store, statuses: Statuses, now: float) -> None:
     for channel in STATUS_CHANNELS[1:]:
         for key, (_, status, time) in statuses.of(channel).items():
             before = known.get(part := (channel.removeprefix("status/"), key))
-            if time and (
-                not before or before.online != status.online or time - before.t > NOTE_SECONDS
-            ):
+            pause = NOTE_SECONDS if status.online else 1.0  # it may have been back in between
+            if time and (not before or before.online != status.online or time - before.t > pause):
                 changes[part] = LastSeen(time, status.online)
     if changes:
         store.health.note_parts(changes)

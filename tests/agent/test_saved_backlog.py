@@ -152,14 +152,13 @@ def test_a_disk_that_fails_is_logged_once_and_used_when_it_recovers(machine, cap
     assert len(machine.files) == 1
 
 
-def test_each_broker_site_name_and_role_has_its_own_folder():
+def test_each_broker_site_and_name_has_its_own_folder():
     here, there = (Broker.from_url(f"mqtt://127.0.0.1:{port}") for port in (1883, 1884))
     keys = [
-        (here, "hq", "cart", "scan"),
-        (there, "hq", "cart", "scan"),
-        (here, "lab", "cart", "scan"),
-        (here, "hq", "..", "scan"),
-        (here, "hq", "cart", "heard"),
+        (here, "hq", "cart"),
+        (there, "hq", "cart"),
+        (here, "lab", "cart"),
+        (here, "hq", ".."),
     ]
     folders = {backlog_folder(*key).resolve() for key in keys}
-    assert (len(folders), len({folder.parent for folder in folders})) == (5, 1)
+    assert (len(folders), len({folder.parent for folder in folders})) == (4, 1)

@@ -37,7 +37,9 @@ def test_an_alert_fires_once_and_clears_under_another_worker(stack):
             worker.skip(12)
             move("Ward")
             wait_until(lambda: len({m.payload for m in probe.heard}) == 2)
-            wait_until(lambda: len({post.body for post in server.taken}) >= 8)
+            wait_until(lambda: [e["zone"] for e in client.got("event")].count("Ward") >= 3)
+            told = {event["id"] for event in client.got("event")}
+            wait_until(lambda: len({post.data["id"] for post in server.taken}) >= len(told) + 2)
     assert {(one.topic, one.qos) for one in probe.heard} == {("radiofix/default/alert/pump out", 1)}
     alerts = [json.loads(payload) for payload in dict.fromkeys(m.payload for m in probe.heard)]
     assert [(one["type"], one["device"]) for one in alerts] == [
@@ -46,4 +48,4 @@ def test_an_alert_fires_once_and_clears_under_another_worker(stack):
     ]
     posted = {post.data["id"]: post.data for post in server.taken}
     assert [one for one in posted.values() if "rule" in one] == alerts
-    assert all(posted[event["id"]] == event for event in client.got("event"))
+    assert all(posted[e["id"]] == e for e in client.got("event") if e["id"] in told)

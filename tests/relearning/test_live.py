@@ -75,7 +75,8 @@ def test_two_workers_repair_replaced_access_points_though_one_dies_at_it(
         assert store.relearning["scan"].recent.count() >= sampled >= 30
 
         (other,) = (one for one in workers if one is not busy)
-        third = start_radiofix("worker", *urls)
+        ports[workers.index(busy)] = free_port()
+        third = start_radiofix("worker", *urls, "--metrics-port", ports[workers.index(busy)])
         third.wait_for("ready")
         with repeating(crowd.send, 0.02):
             wait_until(lambda: store.models.active() != model.id, "an update", 120)
@@ -90,9 +91,9 @@ def test_two_workers_repair_replaced_access_points_though_one_dies_at_it(
         repaired = type(model).from_bytes(store.models.file(update))
     later = walks(seed=2)
     assert error(repaired, renamed(later, NAMES)) < 1.1 * error(model, later)
-    url = f"http://{LOOPBACK}:{ports[workers.index(other)]}/metrics"
+    pages = [f"http://{LOOPBACK}:{port}/metrics" for port in ports]  # one has the lease
     gauge = 'radiofix_changed_transmitters{kind="scan",site="default",state="repaired"} 12.0'
-    wait_until(lambda: gauge in httpx.get(url).text, gauge)
+    wait_until(lambda: any(gauge in httpx.get(page).text for page in pages), gauge)
     assert "repaired since its survey: 12 replaced" in run_radiofix("doctor", *urls).stdout
 
 

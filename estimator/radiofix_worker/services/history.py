@@ -43,6 +43,7 @@ class HistoryWriter(Service):
         return self._upkeep is not None
 
     def stop(self) -> None:
+        self.site.metrics.history_bytes.remove_by_labels({"site": self.site.name})
         self._history.drain()
 
     def _drain(self, now: float) -> None:
