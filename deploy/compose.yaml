@@ -1,4 +1,4 @@
-# A secured site with two workers. docs/deploying.md has the steps.
+# A secured site with two workers. docs/guide/deploying.md has the steps.
 name: radiofix
 
 x-radiofix: &radiofix

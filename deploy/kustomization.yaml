@@ -1,4 +1,4 @@
-# kubectl apply -k deploy, after the steps in docs/deploying.md.
+# kubectl apply -k deploy, after the steps in docs/guide/deploying.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: radiofix

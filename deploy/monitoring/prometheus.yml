@@ -1,4 +1,4 @@
-# Scrapes the two workers of docs/deploying.md. The alerts expect the job's name.
+# Scrapes the two workers of docs/guide/deploying.md. The alerts expect the job's name.
 global:
   scrape_interval: 15s
   evaluation_interval: 15s

@@ -1,7 +1,7 @@
 """The tuned constants of `auto`. Those that locating uses are stored in each model.
 
 `benchmarks.constants` and `benchmarks.real_rooms` choose them with each site left out.
-docs/model.md has the equations, and tracking/parameters.py the tracker's own constants.
+docs/internals/model.md has the equations, and tracking/parameters.py the tracker's own constants.
 """
 
 from dataclasses import dataclass, field
@@ -133,7 +133,7 @@ class Calibration:
 
 @dataclass(frozen=True)
 class RoomParameters:
-    """The model of a survey with no coordinates: see docs/room-model.md. RSSI is in dB."""
+    """The model of rooms with no coordinates: see docs/internals/room-model.md. RSSI is in dB."""
 
     # Fitting.
     components: Count = 12  # fingerprints for each room: it sounds different from corner to corner
@@ -178,7 +178,7 @@ class Unsurveyed:
 
 @dataclass(frozen=True)
 class Relearning:
-    """How unlabelled scans repair a model: see docs/repairs.md. Scores are in nats."""
+    """How unlabelled scans repair a model: see docs/internals/repairs.md. Scores are in nats."""
 
     # The sample.
     place_side: float = 3.0  # metres; fading is about independent between squares of this side

@@ -132,7 +132,7 @@ def test_no_broker_is_an_error():
 
 
 def test_the_documented_example_runs(embedded):
-    page = (Path(__file__).parents[2] / "docs/subscribing.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/guide/subscribing.md").read_text("utf-8")
     example = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
     example = example.replace("mqtt://127.0.0.1:1883", embedded.url)
     with Process(sys.executable, "-u", "-c", example) as program, Probe(embedded.url) as worker:

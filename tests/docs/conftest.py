@@ -47,7 +47,7 @@ def sandbox(tmp_path, inputs):
 @pytest.fixture
 def site_file(sandbox):
     """The example of a site's description, as site.json."""
-    (sandbox.folder / "site.json").write_text(Example("docs/sites.md", '"floors"').text)
+    (sandbox.folder / "site.json").write_text(Example("docs/reference/sites.md", '"floors"').text)
 
 
 @pytest.fixture

@@ -10,8 +10,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 CHECKOUT = Path(__file__).resolve().parents[2]
-PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in CHECKOUT.glob("docs/*.md"))]
-USER_PAGES = [page for page in PAGES if page != "docs/developing.md"]
+MANUAL = sorted(page.relative_to(CHECKOUT).as_posix() for page in CHECKOUT.glob("docs/**/*.md"))
+PAGES = ["README.md", *MANUAL]
+USER_PAGES = [page for page in PAGES if page != "docs/internals/developing.md"]
 CLAIMED = []  # every Example that a test asks for
 
 

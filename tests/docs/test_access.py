@@ -17,8 +17,8 @@ CERTIFICATE = (
 )
 
 
-@examples("docs/security.md", logins="login revoke", printed="--device cart-7")
-@examples("docs/agents.md", agent="radiofix-agent scan")
+@examples("docs/guide/security.md", logins="login revoke", printed="--device cart-7")
+@examples("docs/guide/agents.md", agent="radiofix-agent scan")
 def test_logins_and_an_agent_that_uses_one(sandbox, logins, printed, agent):
     device, surveyor, many, listing, revoke = logins.commands
     install, scan, publish = agent.commands
@@ -41,7 +41,7 @@ def test_logins_and_an_agent_that_uses_one(sandbox, logins, printed, agent):
     assert "refused" in sandbox.run(publish, status=1).stderr
 
 
-@examples("docs/running.md", phone="user add", doctor="radiofix doctor")
+@examples("docs/guide/running.md", phone="user add", doctor="radiofix doctor")
 def test_the_dashboard_from_a_phone_and_the_doctor(sandbox, phone, doctor):
     add_user, lan = phone.commands
     plain, secured = doctor.commands
@@ -65,7 +65,7 @@ def test_the_dashboard_from_a_phone_and_the_doctor(sandbox, phone, doctor):
     assert "answered in" in sandbox.run(secured, store=sandbox.store_url).stdout
 
 
-@examples("docs/dashboard.md", public="--public-url", api="curl")
+@examples("docs/guide/dashboard.md", public="--public-url", api="curl")
 def test_the_dashboard_beyond_this_machine(open_site, redis, sandbox, public, api):
     editor, viewer, own_certificate, behind_proxy = public.commands
     local, log_in, stream = api.commands

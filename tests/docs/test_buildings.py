@@ -17,7 +17,7 @@ from tests.support.stored import record
 from tests.support.waiting import wait_until
 
 
-@examples("docs/sources.md", mapping="[ruuvi]", trying="sample.json", posting="token add hub")
+@examples("docs/guide/sources.md", mapping="[ruuvi]", trying="sample.json", posting="token add hub")
 def test_a_mapping_and_a_post(sandbox, mapping, trying, posting):
     (sandbox.folder / "gateways.toml").write_text(mapping.text)
     sample = {"gw_mac": "02:00:00:AA:00:01", "rssi": -62, "ts": "1767225600", "data": "020106"}
@@ -31,7 +31,7 @@ def test_a_mapping_and_a_post(sandbox, mapping, trying, posting):
     assert "ingest/mist" in sandbox.run(mist).stderr
 
 
-@examples("docs/phones.md", example="fullchain.pem")
+@examples("docs/guide/phones.md", example="fullchain.pem")
 def test_a_phones_login(sandbox, tmp_path, example):
     need_program("mosquitto")
     certify_server(tmp_path, ["localhost"])
@@ -43,7 +43,7 @@ def test_a_phones_login(sandbox, tmp_path, example):
     assert (sandbox.folder / "ann.png").exists()
 
 
-@examples("docs/alerts.md", file='"rules"', rules="rule import", webhooks="webhook add")
+@examples("docs/guide/alerts.md", file='"rules"', rules="rule import", webhooks="webhook add")
 def test_rules_and_webhooks(sandbox, open_site, file, rules, webhooks):
     (sandbox.folder / "rules.json").write_text(file.text)
     client = open_site()
@@ -69,7 +69,7 @@ def test_rules_and_webhooks(sandbox, open_site, file, rules, webhooks):
         assert not store.webhooks.all()
 
 
-@examples("docs/usage.md", example="radiofix usage")
+@examples("docs/guide/usage.md", example="radiofix usage")
 def test_usage(sandbox, example):
     zone, march, week = example.commands
     sandbox.run(zone)

@@ -11,7 +11,7 @@ from tests.support.processes import Process
 from tests.support.servers import HOST, need_program
 from tests.support.waiting import wait_until
 
-PAGE = "docs/deploying.md"
+PAGE = "docs/guide/deploying.md"
 SETTING_UP = {"install": "useradd", "settings": "rf()"}
 
 
@@ -85,7 +85,7 @@ def test_two_workers(sandbox, systemd, install, settings, store, units, model):
     assert all(job.running for job in systemd.jobs.values())
 
 
-@examples("docs/agents.md", example="systemctl enable")
+@examples("docs/guide/agents.md", example="systemctl enable")
 def test_an_agent_as_a_service(sandbox, systemd, example):
     sandbox.up("radiofix up --lan", **LAN)
     sandbox.run("radiofix model push given.model; radiofix login add cart-7")

@@ -35,7 +35,7 @@ def test_a_survey_that_you_already_have(sandbox, example):
     assert mean_error(sandbox, printed_table(sandbox.run(locate))) < MAX_ERROR
 
 
-@examples("docs/evaluation.md", example="radiofix evaluate")
+@examples("docs/guide/evaluation.md", example="radiofix evaluate")
 def test_evaluating(sandbox, example):
     plain, every_method, report = example.commands
     assert {"auto", "knn"} <= set(sandbox.run(plain, **QUICK).stdout.split())
@@ -54,7 +54,7 @@ def test_evaluating(sandbox, example):
     assert "auto" in (sandbox.folder / "site.html").read_text()
 
 
-@examples("docs/fitting.md", example="radiofix locate")
+@examples("docs/guide/fitting.md", example="radiofix locate")
 def test_locating(sandbox, site_file, example):
     shutil.copy(sandbox.folder / "given.model", sandbox.folder / "site.model")
     single, tracked = example.commands
@@ -65,7 +65,7 @@ def test_locating(sandbox, site_file, example):
     assert track.speed.max() > 0
 
 
-@examples("docs/methods.md", example="--method knn")
+@examples("docs/reference/methods.md", example="--method knn")
 def test_fitting_other_methods(sandbox, example):
     knn, kernel = example.commands
     for command, settings in ((knn, {"k"}), (kernel, {"sigma", "point"})):
@@ -76,7 +76,7 @@ def test_fitting_other_methods(sandbox, example):
     assert float(model.summary["settings"]["sigma"]) == 4
 
 
-@examples("docs/methods.md", table="id,x,y", example="transmitters.csv")
+@examples("docs/reference/methods.md", table="id,x,y", example="transmitters.csv")
 def test_fitting_without_a_survey(sandbox, table, example):
     (sandbox.folder / "transmitters.csv").write_text(table.text)
     sandbox.run(example.text)
@@ -86,7 +86,7 @@ def test_fitting_without_a_survey(sandbox, table, example):
         assert radiofix.locate(sandbox.folder / "site.model", scan).room.item() == near.room
 
 
-@examples("docs/methods.md", example="class Loudest")
+@examples("docs/reference/methods.md", example="class Loudest")
 def test_adding_a_method(sandbox, example):
     (sandbox.folder / "mine.py").write_text(example.text)
     job = sandbox.run("radiofix evaluate survey.csv --method mine:Loudest --errors errors.csv")
@@ -95,7 +95,7 @@ def test_adding_a_method(sandbox, example):
     assert errors.error.mean() < 1.5 * MAX_ERROR
 
 
-@examples("docs/surveying.md", example="--walk")
+@examples("docs/guide/surveying.md", example="--walk")
 def test_surveying_into_a_file(sandbox, example):
     room, point, walk, fit = example.commands
     sandbox.run(room)
@@ -121,7 +121,7 @@ def test_surveying_into_a_file(sandbox, example):
     )
 
 
-@examples("docs/surveying.md", example="radiofix here")
+@examples("docs/guide/surveying.md", example="radiofix here")
 def test_private_mode(open_site, sandbox, example):
     shutil.copy(sandbox.folder / "given.model", sandbox.folder / "office.model")
     alone, sharing = example.commands
@@ -139,14 +139,14 @@ def read(sandbox, name):
     return radiofix.to_dataframe(radiofix.read_survey(sandbox.folder / name))
 
 
-@examples("docs/survey-files.md", example="x,y,floor,room")
+@examples("docs/reference/survey-files.md", example="x,y,floor,room")
 def test_the_wide_form(sandbox, example):
     (sandbox.folder / "wide.csv").write_text(example.text)
     written = pd.read_csv(io.StringIO(example.text), dtype={"floor": str})
     pd.testing.assert_frame_equal(read(sandbox, "wide.csv"), written, check_dtype=False)
 
 
-@examples("docs/survey-files.md", example="Not heard:")
+@examples("docs/reference/survey-files.md", example="Not heard:")
 def test_what_is_understood_of_a_file_like_ujiindoorloc(sandbox, example):
     survey = radiofix.to_dataframe(OFFICE.survey(np.random.default_rng(0), 8, repeats=1))
     rssi = survey.drop(columns=["x", "y", "floor", "room"]).fillna(100)
@@ -163,7 +163,7 @@ def test_what_is_understood_of_a_file_like_ujiindoorloc(sandbox, example):
     assert without_numbers(example.text) in without_numbers(printed)
 
 
-@examples("docs/survey-files.md", example="Not heard:")
+@examples("docs/reference/survey-files.md", example="Not heard:")
 def test_what_is_understood_of_the_real_ujiindoorloc(shared, caplog, example):
     (file,) = shared.rglob(example.text.partition(":")[0])
     with caplog.at_level(logging.INFO):
@@ -171,7 +171,7 @@ def test_what_is_understood_of_the_real_ujiindoorloc(shared, caplog, example):
     assert example.text.strip() in "\n".join(caplog.messages)
 
 
-@examples("docs/relearning.md", example="--recent")
+@examples("docs/guide/relearning.md", example="--recent")
 def test_relearning(sandbox, example):
     fit, push, replace, listing, rollback = example.commands
     assert "Wrote model" in sandbox.run(fit).stdout

@@ -33,7 +33,7 @@ def public(thing):
     return {name: getattr(thing, name) for name in dir(thing) if not name.startswith("_")}
 
 
-@examples("docs/library.md", example="import radiofix", grouping="groupby")
+@examples("docs/reference/library.md", example="import radiofix", grouping="groupby")
 def test_the_library(sandbox, monkeypatch, example, grouping):
     monkeypatch.chdir(sandbox.folder)
     names = {}
@@ -81,7 +81,7 @@ def test_the_subscriber(open_site, sandbox):
         names |= {"broker": url, "url": url, "timeout": 60}
         names |= dict.fromkeys(["username", "password_file", "ca_file"])
         client.ask("cart-8")
-        got = evaluate_spans("docs/subscribing.md", names)
+        got = evaluate_spans("docs/guide/subscribing.md", names)
     with got["Subscriber"] as second:
         assert isinstance(next(iter(second)), radiofix_broker.Update)
     assert str(got["from_url"]) == url
@@ -94,7 +94,7 @@ def test_the_names_of_the_methods_page(inputs):
     model = radiofix.fit(inputs / "survey.csv", "propagation:law=log,noise=8")
     scans = radiofix.read_scans(inputs / "scans.csv")
     names = {"model": model, "scans": scans} | public(model.locate(scans).posterior)
-    got = evaluate_spans("docs/methods.md", names, heads=False)
+    got = evaluate_spans("docs/reference/methods.md", names, heads=False)
     assert len(got["posterior"]) == len(scans)
     assert got["xy"].shape[1] == 2
     for name in ("floor_chances", "room_chances"):
@@ -102,7 +102,11 @@ def test_the_names_of_the_methods_page(inputs):
 
 
 def test_the_settings_of_the_methods_page(inputs):
-    (rows,) = [rows for rows in tables("docs/methods.md") if {"Method", "Setting"} <= set(rows[0])]
+    (rows,) = [
+        rows
+        for rows in tables("docs/reference/methods.md")
+        if {"Method", "Setting"} <= set(rows[0])
+    ]
     methods, documented = [], {}
     for row in rows:
         methods = row["Method"] or methods  # an empty cell continues the one above

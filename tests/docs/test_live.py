@@ -39,8 +39,8 @@ def test_your_own_building(sandbox, example):
     assert [job.stop() for job in reversed(jobs)] == [0, 0, 0]
 
 
-@examples("docs/workers.md", example="radiofix worker")
-@examples("docs/dashboard.md", dashboard="--site hq")
+@examples("docs/guide/workers.md", example="radiofix worker")
+@examples("docs/guide/dashboard.md", dashboard="--site hq")
 def test_a_worker_and_a_dashboard(mosquitto, redis, sandbox, example, dashboard):
     sandbox.serve(1883, mosquitto)
     sandbox.serve(6379, redis)
@@ -58,8 +58,8 @@ def test_a_worker_and_a_dashboard(mosquitto, redis, sandbox, example, dashboard)
     assert (worker.stop(), page.stop()) == (0, 0)
 
 
-@examples("docs/agents.md", agent="Agent(", frame="a map of 3")
-@examples("docs/messages.md", paho="msgpack.packb")
+@examples("docs/guide/agents.md", agent="Agent(", frame="a map of 3")
+@examples("docs/reference/messages.md", paho="msgpack.packb")
 def test_publishing_scans_of_your_own(open_site, sandbox, agent, frame, paho):
     site = open_site()
     probe = sandbox.enter_context(Probe(sandbox.url("mqtt", 1883), "radiofix/default/scan/+"))
@@ -80,7 +80,9 @@ def test_publishing_scans_of_your_own(open_site, sandbox, agent, frame, paho):
     assert site.wait("location", 1, "esp32")[0]["t"] == meaning["t"]
 
 
-@examples("docs/subscribing.md", python="site.locations()", watch="watch", plain="mosquitto_sub")
+@examples(
+    "docs/guide/subscribing.md", python="site.locations()", watch="watch", plain="mosquitto_sub"
+)
 def test_following_locations(open_site, sandbox, python, watch, plain):
     sandbox.allow("jq", "mosquitto_sub")
     site = open_site()
@@ -103,7 +105,7 @@ def test_following_locations(open_site, sandbox, python, watch, plain):
     assert "Kitchen" not in jobs[rooms].stdout
 
 
-@examples("docs/subscribing.md", example="match update")
+@examples("docs/guide/subscribing.md", example="match update")
 def test_following_states_and_events(open_site, sandbox, example):
     site = open_site("hq")
     site.ask("cart-7")
@@ -114,8 +116,8 @@ def test_following_states_and_events(open_site, sandbox, example):
     program.wait_for("drop all you keep on cart-7")
 
 
-@examples("docs/sites.md", description='"floors"', backup="restore")
-@examples("docs/history.md", history="radiofix history")
+@examples("docs/reference/sites.md", description='"floors"', backup="restore")
+@examples("docs/guide/history.md", history="radiofix history")
 def test_a_description_history_and_backups(open_site, redis, sandbox, description, history, backup):
     (sandbox.folder / "site.json").write_text(description.text)
     sandbox.run("radiofix site import site.json")
@@ -144,14 +146,14 @@ def test_a_description_history_and_backups(open_site, redis, sandbox, descriptio
     assert sandbox.run(recent, RADIOFIX_STORE=redis.url).stdout == track
 
 
-@examples("docs/settings.md", example="radiofix settings")
+@examples("docs/reference/settings.md", example="radiofix settings")
 def test_settings(sandbox, example):
     *_, listed = (sandbox.run(command).stdout for command in example.commands)
     assert re.search("history-days +90 +set", listed)
     assert "keys" not in listed
 
 
-@examples("docs/surveying.md", example="surveys refit")
+@examples("docs/guide/surveying.md", example="surveys refit")
 def test_surveying_into_the_site(sandbox, example):
     survey, listing, refit = example.commands
     sandbox.up("radiofix up")

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 
 from tests.docs import pages
-from tests.docs.pages import CHECKOUT, PAGES, USER_PAGES, Block
+from tests.docs.pages import CHECKOUT, MANUAL, PAGES, USER_PAGES, Block
 from tests.docs.sandbox import Sandbox
 from tests.support.servers import HOST
 
@@ -109,3 +109,7 @@ def test_relative_links_and_anchors_resolve(page):
             assert target.exists(), link.geturl()
             if link.fragment:
                 assert unquote(link.fragment) in pages.anchors(target), link.geturl()
+
+
+def test_the_readme_lists_every_page():
+    assert set(MANUAL) <= set(pages.links("README.md"))

@@ -50,7 +50,7 @@ class Nodes(Probe):
         super().__exit__(*error)
 
 
-@examples("docs/receivers.md", example="device discover")
+@examples("docs/guide/receivers.md", example="device discover")
 def test_tracking_a_tag(mosquitto, sandbox, example):
     up, discover, add, survey, refit = example.commands
     sandbox.serve(1883, mosquitto)
@@ -70,7 +70,7 @@ def home_broker():
         yield server
 
 
-@examples("docs/home-assistant.md", first="radiofix up", second="device discover")
+@examples("docs/guide/home-assistant.md", first="radiofix up", second="device discover")
 def test_a_room_sensor_in_home_assistant(home_broker, sandbox, first, second):
     *exports, up = first.commands
     discover, add, survey, refit = second.commands

@@ -43,7 +43,7 @@ class Model:
     transmitters: tuple[str, ...]  # the id of each map of `fitted`; receivers, if kind is "heard"
     floors: tuple[str, ...]
     rooms: tuple[tuple[str, str], ...]  # floor ("" for none) and name
-    summary: dict[str, Any]  # see docs/model.md
+    summary: dict[str, Any]  # see docs/internals/model.md
     radius: Radius = field(default_factory=Radius)
     outside: OutsideTest = field(default_factory=OutsideTest)
     locates_empty_scans: bool = False  # the survey has places where nothing was heard

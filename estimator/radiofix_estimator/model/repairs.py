@@ -11,7 +11,7 @@ Translation = tuple[list[int], dict[str, str], dict[str, float]]
 
 @dataclass(frozen=True)
 class Repairs:
-    """The default is that of a model as it was fitted. See docs/relearning.md."""
+    """The default is that of a model as it was fitted. See docs/guide/relearning.md."""
 
     surveyed: tuple[str, ...] = ()  # the survey's id of each map; any further maps were learnt
     gain: dict[str, float] = field(default_factory=dict)  # dB by which an id is above its map

@@ -1,4 +1,4 @@
-"""The radio map, and the likelihood of a scan under it. docs/model.md has the equation."""
+"""The radio map, and a scan's likelihood under it. docs/internals/model.md has the equation."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

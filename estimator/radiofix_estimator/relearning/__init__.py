@@ -1,1 +1,1 @@
-"""Repairs a model from unlabelled scans, as its building changes. See docs/repairs.md."""
+"""Repairs a model from unlabelled scans, as its building changes. See docs/internals/repairs.md."""

@@ -8,7 +8,7 @@ from typing import Self
 
 @dataclass(frozen=True)
 class Parameters:
-    """Each with its stored key. Times are in seconds. docs/tracking.md has the equations."""
+    """Each with its stored key. Times are in seconds. See docs/internals/tracking.md."""
 
     # Learnt from the survey's walks, if it has any. A mode's speed is in m/s along each axis.
     still_prior: Stored[float, "rest"] = 0.8  # probability that a new device is still

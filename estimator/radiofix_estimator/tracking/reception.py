@@ -1,4 +1,4 @@
-"""Whether a tag is heard well enough to be in a room. See docs/rooms.md.
+"""Whether a tag is heard well enough to be in a room. See docs/guide/rooms.md.
 
 The room model matches a scan at any RSSI offset, so it always names a room: next door if the
 right one's receiver is down, and the nearest if the tag is in none. This checks the RSSI itself.

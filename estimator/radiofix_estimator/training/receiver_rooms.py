@@ -107,7 +107,7 @@ def _renamed(
     """The surveyed rooms of receivers that call them otherwise, such as `node1` or `office-esp`.
 
     A receiver and a room with none are paired if each is the other's strongest. That may well be
-    a room beside its own, so it takes two more signs: see docs/rooms.md.
+    a room beside its own, so it takes two more signs: see docs/guide/rooms.md.
     """
     own, names = survey.fingerprints, [name for _, name in survey.places.rooms]
     if not names:

@@ -27,7 +27,7 @@ _OUTER = "$."  # starts a path in the message, and not in one of its entries
 
 
 class Mapping(BaseModel):
-    """Fields are paths with dots. See docs/sources.md for where they are looked for."""
+    """Fields are paths with dots. See docs/guide/sources.md for where they are looked for."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 

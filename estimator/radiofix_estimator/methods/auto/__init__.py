@@ -1,4 +1,4 @@
-"""The default method: a radio map's likelihood times a kernel regression. See docs/model.md."""
+"""The default method: a radio map times a kernel regression. See docs/internals/model.md."""
 
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self

@@ -1,4 +1,4 @@
-"""The default tracker: an interacting multiple model (IMM) filter. See docs/tracking.md."""
+"""The default tracker, an interacting multiple model filter. See docs/internals/tracking.md."""
 
 from functools import cached_property
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""What `auto` makes of a survey that has rooms and no coordinates. See docs/room-model.md."""
+"""What `auto` makes of a survey with no coordinates. See docs/internals/room-model.md."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

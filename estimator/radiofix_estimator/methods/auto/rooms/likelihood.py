@@ -1,4 +1,4 @@
-"""The likelihood of a scan in each room. docs/room-model.md has the equation."""
+"""The likelihood of a scan in each room. docs/internals/room-model.md has the equation."""
 
 from dataclasses import dataclass
 from functools import cached_property

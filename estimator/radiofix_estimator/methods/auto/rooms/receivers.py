@@ -2,7 +2,7 @@
 
 A surveyed room's fingerprints are far sharper than a guess at another's, and compared outright
 would take its neighbours' scans. So the receivers decide between the two sorts of room, unless a
-scan is very like a surveyed one, and the survey decides among its own. See docs/rooms.md.
+scan is very like a surveyed one, and the survey decides among its own. See docs/guide/rooms.md.
 """
 
 from dataclasses import dataclass, replace
