@@ -119,7 +119,8 @@ class Runner:
 
     def _hold(self, name: str) -> bool:
         site = self._site
-        able = site.connection.connected and time.monotonic() >= self._yield_until.get(name, 0.0)
+        able = site.connection.connected and not site.clock.in_grace_period
+        able &= time.monotonic() >= self._yield_until.get(name, 0.0)
         lease = self._leases.setdefault(name, Lease(site.store.kv, name, LEASE_SECONDS))
         return lease.hold(site.clock.now(), able=able)
 
