@@ -130,8 +130,14 @@ def test_a_rule_is_written_fires_is_acknowledged_and_posted(browser, working, pu
         press(page, "Save")
         sees(page, "whsec_")
         press(page, "Close")
+        press(page, "Edit pager")
+        page.get_by_label("Make a new secret").check()
+        press(page, "Save")
+        sees(page, "whsec_")
+        press(page, "Close")
         press(page, "Test pager")
         sees(page, "The test reached pager")
+        assert len(hook.taken[0].headers["webhook-signature"].split()) == 2
 
         press(page, "Add a rule")
         page.get_by_label("When").select_option(label="A device is in a room or zone")

@@ -54,6 +54,13 @@ def test_cut_links_raise_no_alert_but_a_late_one_for_what_happened_meanwhile(tim
     send_backlog(timeline, "visitor", {t: "Lab" if 30 <= t < 60 else "Hall" for t in range(20, 70)})
     scan_until(timeline, 80, everyone)
     assert told() == [("fired", "visitor", 30, True), ("cleared", "visitor", 60, True)]
+    late = [e for e in timeline.store.history.events("visitor") if e.reason == "from a backlog"]
+    assert [f"{e.type} {e.zone}" for e in late] == [
+        "left Hall",
+        "entered Lab",
+        "left Lab",
+        "entered Hall",
+    ]
     assert timeline.alerts[0]["text"] == "visitor is in Lab; known only later, from its backlog"
     assert {timeline.presence(device) for device in everyone} == {"present"}
     assert timeline.story() == []

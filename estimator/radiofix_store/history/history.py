@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 
 from radiofix_schemas.limits import MAX_TIME
-from radiofix_schemas.messages import Event
+from radiofix_schemas.messages import FROM_BACKLOG, Event
 from radiofix_store.backends.base import HISTORY, SiteTables
 from radiofix_store.history import retention, summing, writing
 from radiofix_store.history.archive import Archive, HistoryError
@@ -102,7 +102,7 @@ class History:
         blocks = self._view(device, trails=False).blocks("events", hour_of(since), hour_of(until))
         for _, own in groupby(blocks, lambda block: block.period):
             events = (event for block in own for event in block.events(since, until))
-            yield from sorted(events, key=lambda event: (event.t, event.rev))
+            yield from sorted(events, key=_order)
 
     def totals(self, since: float = 0.0, until: float = MAX_TIME) -> Iterator[Total]:
         """The use of each room and zone in each hour that begins before `until`."""
@@ -211,6 +211,11 @@ class History:
                     writing.apply(held, Records.unpack(entry.packed for entry in entries))
             self._log.advance(entries, HISTORY)
             waiting -= len(entries) or waiting
+
+
+def _order(event: Event) -> tuple[float, bool, int]:
+    """A backlog's events are numbered by zone, so its enterings are put after its leavings."""
+    return event.t, (event.reason, event.type) == (FROM_BACKLOG, "entered"), event.rev
 
 
 def _ends(point: TrackPoint, since: float, until: float) -> list[TrackPoint]:

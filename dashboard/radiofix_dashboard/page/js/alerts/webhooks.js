@@ -44,10 +44,13 @@ export function Webhooks() {
       !old && nameField("Name", "name", { placeholder: "pager" }),
       field("URL", { name: "url", type: "url", required: true, defaultValue: old?.url ?? "" }),
       checkbox("Post every event too", { name: "events", defaultChecked: old?.events }),
+      old && checkbox("Make a new secret. The old one signs too, for a day", { name: "rotate" }),
     ];
     await ask(old ? `Edit ${old.name}` : "Add a webhook", "Save", fields, async (typed) => {
       const json = { name: old?.name ?? typed.name, url: typed.url, events: Boolean(typed.events) };
       ({ secret } = await call("POST", "webhooks", { json, query: { new: !old } }));
+      if (typed.rotate)
+        ({ secret } = await call("POST", "webhooks/rotate", { query: { name: json.name } }));
       await loaded.reload();
     });
     if (secret)
@@ -58,16 +61,6 @@ export function Webhooks() {
   async function test(name) {
     await call("POST", "webhooks/test", { query: { name } }).finally(loaded.reload);
     toast(`The test reached ${name}`);
-  }
-
-  /** @param {Webhook} webhook */
-  async function rotate({ name }) {
-    let secret = "";
-    const overlap = "For a day, posts are signed with the old secret too.";
-    await confirmed(`Give ${name} a new secret?`, "Replace", overlap, async () => {
-      ({ secret } = await call("POST", "webhooks/rotate", { query: { name } }));
-    });
-    if (secret) showSecret("Its new secret", secret, overlap);
   }
 
   /** @param {Webhook} webhook */
@@ -101,7 +94,6 @@ export function Webhooks() {
       ]),
       button("Test", () => test(name), { "aria-label": `Test ${name}` }),
       iconButton("edit", `Edit ${name}`, () => edit(webhook)),
-      iconButton("again", `New secret for ${name}`, () => rotate(webhook)),
       iconButton("trash", `Remove ${name}`, () => remove(webhook)),
     );
   }
