@@ -13,6 +13,8 @@ from radiofix_estimator.evaluation.plan import SplitPlan
 from radiofix_estimator.evaluation.scores import mean_interval, score_fixes, summarise
 from radiofix_estimator.methods.knn import Knn
 
+pytestmark = pytest.mark.slow
+
 
 def scans_at(xy, **labels):
     return Scans.from_readings([{"a": -50}] * len(xy), xy=xy, **labels)

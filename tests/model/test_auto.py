@@ -16,6 +16,8 @@ from radiofix_estimator.surveys import read_survey
 from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.errors import RadiofixError
 
+pytestmark = pytest.mark.slow
+
 
 def errors(model, scans):
     return np.linalg.norm(model.locate(scans).posterior.best.xy - scans.xy, axis=1)

@@ -11,6 +11,8 @@ from radiofix_estimator.model.calibration import Radius
 from radiofix_estimator.model.summary import describe
 from radiofix_estimator.training.fitting import fit
 
+pytestmark = pytest.mark.slow
+
 
 def holds_and_width(model, scans):
     located = model.locate(scans)

@@ -17,6 +17,8 @@ from radiofix_estimator.radio_map.storeys import storeys
 from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.prior import Prior
 
+pytestmark = pytest.mark.slow
+
 
 def errors(model, scans):
     return np.linalg.norm(model.locate(scans).posterior.best.xy - scans.xy, axis=1)

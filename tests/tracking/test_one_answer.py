@@ -19,6 +19,8 @@ from radiofix_worker.device.shared_fixes import SharedFixZones
 from tests.support.changing import together
 from tests.support.tracks import errors, record, walks
 
+pytestmark = pytest.mark.slow
+
 
 def box(name, *corners):
     return Area(name=name, geometry=Polygon(**shapely.geometry.mapping(shapely.box(*corners))))
