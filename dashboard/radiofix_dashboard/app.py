@@ -35,7 +35,7 @@ from radiofix_dashboard.dashboard import Dashboard
 from radiofix_dashboard.guard import Guard
 from radiofix_dashboard.refusals import in_words
 from radiofix_dashboard.sessions import TooManyAttemptsError
-from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.errors import RadiofixError, UnknownNameError
 from radiofix_site.devices.enrolment import NotEnrolledError
 from radiofix_site.plans.plan_pictures import SeveralPagesError
 from radiofix_store import HistoryError, StoreError
@@ -90,7 +90,7 @@ def _explain(_request: Request, error: Exception) -> JSONResponse:
     match error:
         case ValidationError() | RequestValidationError():
             status, detail = 422, in_words(error.errors()[0])
-        case NotEnrolledError():
+        case NotEnrolledError() | UnknownNameError():
             status, detail = 404, str(error)
         case EnrolmentConflictError() | SeveralPagesError():
             status, detail = 409, str(error)
