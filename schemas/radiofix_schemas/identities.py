@@ -40,7 +40,7 @@ _NEARLY_AN_ADDRESS = (  # in each of its spellings; i, l and o are typed for 1 a
     r"|\w{1,3}([-_.:; ]+\w{1,3}){4,6}[-_.:;]?"
     r"|[0-9a-filo]{3,5}(\.[0-9a-filo]{3,5}){2}|(?=.*\d)[0-9a-filo]{10,13})"
 )
-# What a mistyped id looks like, and how to write it. Any other text may be a receiver's alias.
+# What a mistyped id looks like, and how to write it. Any other word may be a receiver's alias.
 _MISTYPED = (
     (
         rf"ibeacon\W.*|{_UUID}.*|[0-9a-f]{{32}}\W.*",
@@ -53,6 +53,10 @@ _MISTYPED = (
     (r"irk-hash:.*", "the hash of a key has 24 hex digits"),
     (rf".*[\s,;|/]{_ADDRESS}.*|{_ADDRESS}[\s,;|/].*", "give each address by itself"),
     (_NEARLY_AN_ADDRESS, "a MAC address is six pairs of the digits 0-9 and A-F"),
+    (
+        r"\W*|.*[^\w:.@-].*",
+        "an id is a MAC address, an iBeacon, Eddystone or irk: id, or a one-word alias",
+    ),
 )
 _MISTYPED_KEY = re.compile(r"irk[:= ].*|[0-9a-z+/]{22}==|[0-9a-fo]{30,34}")
 

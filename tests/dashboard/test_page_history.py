@@ -93,7 +93,8 @@ def test_a_forgotten_device_leaves_an_open_history(browser, working, put):
 
 def test_a_week_of_use_is_shown_by_group_and_exported(browser, served):
     served.store.site.put(hospital.site())
-    served.api.put("groups", json={"name": "pump", "kind": "asset", "groups": ["pumps"]})
+    pump = {"name": "pump", "kind": "asset", "groups": ["pumps"], "new": True}
+    served.api.put("groups", json=pump).raise_for_status()
     day = time.gmtime(noon := (time.time() // (24 * HOUR) - 2) * 24 * HOUR + 12 * HOUR)
     ago = time.time() - noon
     stayed(

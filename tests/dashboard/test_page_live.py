@@ -127,7 +127,8 @@ def test_a_group_is_listed_by_distance(browser, working, put):
     for name, place in (places | {"ann": ("Room 1",)}).items():
         put(name, *place)
     for name in places:
-        working.api.put("groups", json={"name": name, "kind": "asset", "groups": ["pumps"]})
+        pump = {"name": name, "kind": "asset", "groups": ["pumps"], "new": True}
+        working.api.put("groups", json=pump).raise_for_status()
     with opened(browser, f"{working.url}/#/live?floor=6") as page:
         expect(listed(page)).to_have_count(4)
         for search in ("nearest pump to ann", "pumps near room 1"):

@@ -50,6 +50,10 @@ def device(tmp_path):
         ("eddystone:0011-22", "NAMESPACE-INSTANCE"),
         (f"irk:{KEY[1:]}", "32 hex digits"),
         ("XzxfPF88XzxfPF88XzxfPA==", "32 hex digits"),
+        ("hello there", "one-word alias"),
+        ("keys?", "one-word alias"),
+        ("https://tags.example/7", "one-word alias"),
+        ("::", "six pairs|one-word alias"),
     ],
 )
 def test_a_mistyped_id_is_refused(device, tmp_path, text, cause):
@@ -64,7 +68,11 @@ def test_a_mistyped_id_is_refused(device, tmp_path, text, cause):
 
 @pytest.mark.parametrize(
     "text",
-    [f"{MAC}:", BEACON, KEY, "badge-12", "tag:7", "apple:1005:9-26", "1234", "phone-of-a-guest"],
+    [
+        *(f"{MAC}:", "02 00 00 BB 00 01", BEACON, KEY, "1234"),
+        *("badge-12", "tag:7", "phone-of-a-guest", "schlüssel", "known:020000bb0002"),
+        *("apple:1005:9-26", "apple:iphone13-3", "md:0499:26", "node:living_room", "name:mi-band"),
+    ],
 )
 def test_an_id_or_alias_is_enrolled(device, text):
     assert device("add", "keys", text)[1] == {device_id(text): "keys"}

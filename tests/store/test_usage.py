@@ -109,7 +109,7 @@ def test_a_removed_tag_keeps_its_kind_and_a_forgotten_one_takes_its_own_group_al
     assert report(autumn, groups=["staff"])
     forget(autumn, "ann")
     assert not list(autumn.history.usage("staff", 0, LATER))
-    with pytest.raises(RadiofixError, match="no device is in the group 'staff'"):
+    with pytest.raises(RadiofixError, match='no such group "staff"'):
         report(autumn, groups=["staff"])
     assert report(autumn) == DAYS
 

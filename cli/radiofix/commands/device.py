@@ -10,21 +10,17 @@ from radiofix.options import reading
 from radiofix.options.store import SiteOptions
 from radiofix_broker.client.discovery import discover as discover_devices
 from radiofix_broker.commands import App, LinkOptions, stop_on_signal
-from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.errors import RadiofixError, UnknownNameError
 from radiofix_schemas.groups import Description, device_kind
 from radiofix_schemas.spreadsheet import write_csv
-from radiofix_site.devices.enrolment import enrol, unenrol
-from radiofix_site.devices.groups import describe, known_devices
+from radiofix_site.devices.enrolment import enrol, enrol_one, unenrol
+from radiofix_site.devices.groups import edit_device, known_devices
 
 app = App(help="Enrol the tags and phones that receivers may track, and group devices.")
 
 NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="What it is tracked as.")]
 ExactOption = Annotated[bool, typer.Option("--exact", help="Take ids that look mistyped, too.")]
 KindOption = Annotated[str | None, typer.Option(metavar="person|asset", help="At first, person.")]
-GroupOption = Annotated[
-    list[str] | None,
-    typer.Option(metavar="NAME", help="Its groups from now on; repeat it for more."),
-]
 
 
 @app.command()
@@ -55,14 +51,15 @@ def add(
     ],
     where: SiteOptions,
     kind: KindOption = None,
-    group: GroupOption = None,
+    group: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A group to join; repeat it for more.")
+    ] = None,
     exact: ExactOption = False,
 ) -> None:
-    """Track a device under a name."""
+    """Track a device under a name, or give more addresses to one that has that name."""
     description = Description(device_kind(kind) if kind else None, group)
     with where.open() as store:
-        enrol(store, [(name, text) for text in ids], {name: description}, exact=exact)
-    typer.echo(f"Enrolled {name}.")
+        typer.echo(enrol_one(store, name, ids, description, exact=exact))
 
 
 @app.command("set")
@@ -70,19 +67,24 @@ def set_(
     name: NameArgument,
     where: SiteOptions,
     kind: KindOption = None,
-    group: GroupOption = None,
+    group: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Its groups from now on; repeat it for more."),
+    ] = None,
     no_groups: Annotated[bool, typer.Option("--no-groups", help="Take it out of all.")] = False,
+    new: Annotated[bool, typer.Option("--new", help="Add one that has not scanned yet.")] = False,
 ) -> None:
     """Set the kind or groups of any device, enrolled or one that scans."""
     if not (kind or group or no_groups) or (group and no_groups):
         raise RadiofixError("give --kind, or either --group or --no-groups")
     description = Description(device_kind(kind) if kind else None, () if no_groups else group)
     with where.open() as store:
-        is_new = name not in store.device_facts.all() and not store.tracks.get(name)
-        describe(store, {name: description})
-        typer.echo(f"{name}: {', '.join(store.device_facts.membership().groups_of(name))}.")
-    if is_new:
-        typer.echo("No device of that name has been located yet.", err=True)
+        try:
+            facts = edit_device(store, name, description, new=new)
+        except UnknownNameError as error:
+            error.hint = "to add a device that has not scanned yet, pass --new"
+            raise
+    typer.echo(f"{name}: {', '.join([facts.kind, *facts.groups])}.")
 
 
 @app.command("import")
@@ -109,8 +111,13 @@ def import_(
     hints = Hints(reading.parse_columns(column), ignore or (), sheet=sheet, header=not no_header)
     listed = read_devices(file, hints, reading.tell, exact=exact)
     with where.open() as store:
-        enrol(store, *listed, exact=exact)
-    typer.echo(f"Devices enrolled: {len(dict(listed.ids))}.")
+        outcomes = enrol(store, *listed, exact=exact, replace_groups=True)
+    changes = list(filter(None, outcomes.values()))
+    for change in changes:
+        typer.echo(change)
+    counts = {"changed": len(changes), "as they were": len(listed.descriptions) - len(outcomes)}
+    rest = "".join(f"; {what}: {count}" for what, count in counts.items() if count)
+    typer.echo(f"Devices enrolled: {len(outcomes) - len(changes)}{rest}.")
 
 
 @app.command("list")
@@ -127,8 +134,13 @@ def list_(where: SiteOptions) -> None:
 
 
 @app.command()
-def remove(name: NameArgument, where: SiteOptions) -> None:
-    """Stop tracking a device."""
+def remove(
+    name: NameArgument,
+    where: SiteOptions,
+    ids: Annotated[
+        list[str] | None, typer.Argument(metavar="[ID...]", help="Remove only these addresses.")
+    ] = None,
+) -> None:
+    """Stop tracking a device's tags. `radiofix forget` erases where it has been."""
     with where.open() as store:
-        unenrol(store, name)
-    typer.echo(f"Removed {name}. To erase where it has been, use `radiofix forget`.")
+        typer.echo(unenrol(store, name, ids or ()))

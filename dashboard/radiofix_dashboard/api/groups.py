@@ -3,14 +3,14 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.groups import AnyKind, Description, DeviceKind, Group
 from radiofix_schemas.messages import Estimate
 from radiofix_schemas.names import Label, Metres, Name
-from radiofix_site.devices.groups import describe, known_devices
+from radiofix_site.devices.groups import current_facts, edit_device, known_devices
 from radiofix_site.devices.nearest import Nearby, nearest, place_named
 
 router = APIRouter(tags=["Groups"])
@@ -21,6 +21,7 @@ class Described(BaseModel):
 
     kind: DeviceKind
     groups: list[str]
+    stopped: bool = False
 
 
 class Describing(BaseModel):
@@ -29,19 +30,32 @@ class Describing(BaseModel):
     name: Name
     kind: AnyKind | None = None
     groups: list[str] | None = None
+    new: bool = Field(default=False, description="Add a device that has not scanned yet")
 
 
-@router.get("/groups")
-def list_groups(dashboard: DashboardDep) -> dict[str, Described]:
+@router.get("/groups", response_model_exclude_defaults=True)
+def list_groups(
+    dashboard: DashboardDep,
+    *,
+    stopped: Annotated[bool, Query(description="Include devices that were stopped")] = False,
+) -> dict[str, Described]:
     """Each device's kind and groups."""
-    known = known_devices(dashboard.store)
-    return {one.name: Described(kind=one.kind, groups=list(one.groups)) for one in known}
+    facts = current_facts(dashboard.store) if stopped else {}
+    return {
+        name: Described(kind=one.kind, groups=list(one.groups), stopped=True)
+        for name, one in facts.items()
+        if one.removed
+    } | {
+        one.name: Described(kind=one.kind, groups=list(one.groups))
+        for one in known_devices(dashboard.store)
+    }
 
 
 @router.put("/groups", status_code=204, dependencies=EDITORS)
 def set_groups(device: Describing, dashboard: DashboardDep) -> None:
     """Set a device's kind and groups."""
-    describe(dashboard.store, {device.name: Description(device.kind, device.groups)})
+    description = Description(device.kind, device.groups)
+    edit_device(dashboard.store, device.name, description, new=device.new)
 
 
 @router.get("/nearest")

@@ -1,6 +1,5 @@
 """The tags that receivers may track."""
 
-from collections import defaultdict
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -8,9 +7,10 @@ from pydantic import BaseModel, Field
 
 from radiofix_broker.client.discovery import discover
 from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
-from radiofix_schemas.groups import AnyKind, Description
+from radiofix_schemas.groups import AnyKind, Description, DeviceKind
 from radiofix_schemas.names import Name
-from radiofix_site.devices.enrolment import enrol, unenrol
+from radiofix_site.devices.enrolment import enrol_one, unenrol
+from radiofix_site.devices.groups import devices_named, known_devices
 
 router = APIRouter(prefix="/tags", tags=["Tags"], dependencies=EDITORS)
 
@@ -24,7 +24,23 @@ class Enrolling(BaseModel):
     id: str = Field(description="A MAC address, or an iBeacon, Eddystone or `irk:` id")
     exact: bool = Field(default=False, description="Take an id that looks mistyped as it is")
     kind: AnyKind | None = None
-    groups: list[str] | None = None
+    groups: list[str] | None = Field(default=None, description="To join, beside any that it is in")
+
+
+class Done(BaseModel):
+    """What a request did."""
+
+    text: str
+
+
+class Namesake(BaseModel):
+    """The device that has a name already."""
+
+    text: str = Field(description="What it is, in words")
+    kind: DeviceKind
+    groups: list[str]
+    scans: bool = Field(description="Whether it sends scans of its own")
+    stopped: bool
 
 
 class UnenrolledDevice(BaseModel):
@@ -38,21 +54,29 @@ class UnenrolledDevice(BaseModel):
 @router.get("")
 def list_tags(dashboard: DashboardDep) -> dict[str, list[str]]:
     """The addresses of each enrolled tag."""
-    tags = defaultdict(list)
-    for address, name in sorted(dashboard.store.enrolment.names().items()):
-        tags[name].append(address)
-    return dict(sorted(tags.items()))
+    return {one.name: one.ids for one in known_devices(dashboard.store) if one.ids}
 
 
-@router.post("", status_code=204)
-def enrol_tag(tag: Enrolling, dashboard: DashboardDep) -> None:
-    """Track an address. An `irk:` secret is hashed before it is stored."""
-    enrol(
-        dashboard.store,
-        [(tag.name, tag.id)],
-        {tag.name: Description(tag.kind, tag.groups)},
-        exact=tag.exact,
+@router.get("/namesake")
+def find_namesake(name: Name, dashboard: DashboardDep) -> Namesake | None:
+    """The device that a tag or phone of this name would be part of, if there is one."""
+    if (device := devices_named(dashboard.store, [name]).get(name)) is None:
+        return None
+    facts = device.facts
+    return Namesake(
+        text=device.in_words(),
+        kind=facts.kind,
+        groups=list(facts.groups),
+        scans=device.scans,
+        stopped=facts.removed,
     )
+
+
+@router.post("")
+def enrol_tag(tag: Enrolling, dashboard: DashboardDep) -> Done:
+    """Give an address to a device, which may be new. An `irk:` secret is hashed first."""
+    description = Description(tag.kind, tag.groups)
+    return Done(text=enrol_one(dashboard.store, tag.name, [tag.id], description, exact=tag.exact))
 
 
 @router.post("/discover")
@@ -65,7 +89,11 @@ def discover_tags(
     return [UnenrolledDevice(id=one.id, receiver=one.receiver, level=one.rssi) for one in found]
 
 
-@router.delete("", status_code=204)
-def remove_tag(name: str, dashboard: DashboardDep) -> None:
-    """Stop tracking a tag. Its history stays until `radiofix forget`."""
-    unenrol(dashboard.store, name)
+@router.delete("")
+def remove_tag(
+    name: str,
+    dashboard: DashboardDep,
+    address: Annotated[str | None, Query(alias="id", description="Remove only this one")] = None,
+) -> Done:
+    """Remove a device's addresses, which stops it unless it scans. Its history stays."""
+    return Done(text=unenrol(dashboard.store, name, () if address is None else [address]))

@@ -1,11 +1,11 @@
 """What an operator has said about devices: which to track, what they are, and their priors."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Literal
 
 from pydantic import BaseModel
 
-from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.errors import RadiofixError, unknown
 from radiofix_schemas.groups import KINDS, AnyKind
 from radiofix_schemas.names import check_name, transmitter_id
 from radiofix_schemas.prior import Prior
@@ -34,7 +34,7 @@ class Enrolment(Role):
                 if names.setdefault(address, name) != name:
                     raise EnrolmentConflictError(
                         f"{address} cannot be both {names[address]} and {name}, so nothing was"
-                        f" enrolled. Remove {names[address]} to free it"
+                        f" enrolled. Remove it from {names[address]} first"
                     )
             if self._kv.write(changes, expect=((REVISIONS, ENROLLED), revision)):
                 return
@@ -43,9 +43,10 @@ class Enrolment(Role):
         """Device name by address."""
         return {address: name.decode() for address, name in self._kv.items(ENROLLED)}
 
-    def remove(self, device: str) -> int:
-        """Stop tracking a device, and say how many addresses it had."""
-        addresses = [address for address, name in self.names().items() if name == device]
+    def remove(self, device: str, only: Collection[str] | None = None) -> int:
+        """Take a device's addresses from it, or `only` these, and say how many."""
+        own = (address for address, name in self.names().items() if name == device)
+        addresses = [address for address in own if only is None or address in only]
         self._kv.write({(ENROLLED, address): None for address in addresses})
         return len(addresses)
 
@@ -82,10 +83,8 @@ class Membership:
     def check(self, group: str | None) -> None:
         """Refuse a group that has no members, and never had."""
         former = (name for one in self.facts.values() for name in one.former)
-        if group not in (None, *(known := self.names()), *former):
-            raise RadiofixError(
-                f"no device is in the group {group!r}; there are {', '.join(known)}"
-            )
+        if group is not None and group not in (*(known := self.names()), *former):
+            raise unknown("group", group, known)
 
     def names(self) -> list[str]:
         """The kinds, and then the groups that have members."""

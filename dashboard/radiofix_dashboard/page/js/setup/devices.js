@@ -1,7 +1,7 @@
 // @ts-check
 // Enrolling tags, saying what devices are, and forgetting them.
 
-import { call } from "../api.js";
+import { call, get } from "../api.js";
 import { ask, confirmed, toast } from "../dialogs.js";
 import { byName, joined, matches } from "../format.js";
 import { useLoaded } from "../hooks.js";
@@ -20,6 +20,7 @@ import {
 import { live } from "../stream.js";
 import { h, useState } from "../ui.js";
 import { Desk } from "./desk.js";
+import { askIfInUse } from "./namesake.js";
 import { Phones } from "./phones.js";
 
 /** @typedef {{id: string, receiver: string, level: number}} Stranger */
@@ -40,8 +41,11 @@ export const forgetDevice = (name) =>
 export function DevicesStep({ work }) {
   const [strangers, setStrangers] = useState(/** @type {Stranger[] | null} */ (null));
   const [search, setSearch] = useState("");
-  /** @type {Loaded<Groups>} */
-  const { data: groups = {}, reload } = useLoaded("groups", {}, { revisions: ["groups", "tags"] });
+  /** @type {Loaded<Groups & Record<string, {stopped?: boolean}>>} */
+  const loaded = useLoaded("groups", { stopped: true }, { revisions: ["groups", "tags"] });
+  const { data: groups = {}, reload } = loaded;
+  /** @param {string} name */
+  const isStopped = (name) => Object.hasOwn(groups, name) && groups[name].stopped;
   /** @param {string} name */
   const idsOf = (name) => (Object.hasOwn(work.tags, name) ? work.tags[name] : []);
 
@@ -65,24 +69,44 @@ export function DevicesStep({ work }) {
   ];
 
   /** @param {string} [heard] As a receiver reported it, and so not mistyped. */
+  const idField = (heard) =>
+    nameField("Address, iBeacon id or irk:", "id", { defaultValue: heard ?? "", maxlength: 128 });
+
+  /** Change addresses, and tell what was done. @param {string} method @param {import("../api.js").Options} options */
+  async function change(method, options) {
+    toast((await call(method, "tags", options)).text);
+    await Promise.all([work.reload(), reload()]);
+  }
+
+  /** @param {string} [heard] */
   function enrol(heard) {
     const fields = [
       nameField("Name", "name", { placeholder: "cart-7" }),
-      nameField("Address, iBeacon id or irk:", "id", { defaultValue: heard ?? "", maxlength: 128 }),
+      idField(heard),
       whatFields(["person"]),
     ];
-    ask("Enrol a tag", "Enrol", fields, async ({ name, id, kind, groups: typed }) => {
-      const isKnown = Object.hasOwn(groups, name.trim()); // another address leaves the rest as it is
-      const what = {
-        kind: isKnown && kind === "person" ? null : kind,
-        groups: typed.trim() ? [typed] : null,
-      };
-      await call("POST", "tags", { json: { name: name.trim(), id, exact: id === heard, ...what } });
+    ask("Enrol a tag", "Enrol", fields, async ({ name: typedName, id, kind, groups: typed }) => {
+      const name = typedName.trim();
+      const what = await askIfInUse(name, "tag", { kind, groups: typed.trim() ? [typed] : [] });
+      await change("POST", { json: { name, id, exact: id === heard, ...what } });
       setStrangers((all) => all?.filter((stranger) => stranger.id !== id) ?? null);
-      toast(`Enrolled ${name}`);
-      await work.reload();
     });
   }
+
+  /** @param {string} name */
+  const addAddress = (name) =>
+    ask(`Add an address to ${name}`, "Add", idField(), ({ id }) =>
+      change("POST", { json: { name, id } }),
+    );
+
+  /** @param {string} name @param {string} id */
+  const removeAddress = (name, id) =>
+    confirmed(
+      `Remove ${id}?`,
+      "Remove",
+      `Receivers no longer track this address. ${name} keeps its kind, groups, rules and history.`,
+      () => change("DELETE", { query: { name, id } }),
+    );
 
   /** @param {string} name */
   const edit = (name) =>
@@ -97,16 +121,17 @@ export function DevicesStep({ work }) {
     );
 
   /** @param {string} name */
-  const remove = (name) =>
-    confirmed(
-      `Stop tracking ${name}?`,
-      "Stop tracking",
-      "Its history is kept, until you forget it.",
-      async () => {
-        await call("DELETE", "tags", { query: { name } });
-        await work.reload();
-      },
-    );
+  async function stop(name) {
+    /** @type {import("./namesake.js").Namesake | null} */
+    const device = await get("tags/namesake", { name });
+    if (device?.scans && !idsOf(name).length)
+      return toast("It is tracked for as long as it scans: stop its agent, or revoke its login");
+    const text = device?.scans
+      ? "Only its addresses go. It also scans, so it keeps its kind, groups and rules."
+      : "Its addresses go, and rules no longer watch it. Its history is kept, until you forget it.";
+    const title = `Stop tracking ${device?.scans ? "the tags of " : ""}${name}?`;
+    await confirmed(title, "Stop tracking", text, () => change("DELETE", { query: { name } }));
+  }
 
   const askWhom = () =>
     ask(
@@ -117,16 +142,30 @@ export function DevicesStep({ work }) {
     );
 
   /** @param {string} name */
-  const detailOf = (name) => joined(groupsOf(groups, name).join(", "), ...idsOf(name));
+  const detailOf = (name) => joined(isStopped(name) && "Stopped", groupsOf(groups, name).join(", "));
   /** @param {string} name */
   const deviceRow = (name) =>
     h(
-      "li.item",
+      "li",
       { key: name },
-      lines(h("b", name), detailOf(name)),
-      iconButton("edit", `Edit ${name}`, () => edit(name)),
-      idsOf(name).length > 0 && iconButton("cross", `Stop tracking ${name}`, () => remove(name)),
-      iconButton("trash", `Forget ${name}`, () => forgetDevice(name)),
+      h(
+        ".item",
+        lines(h("b", name), detailOf(name)),
+        !isStopped(name) && [
+          iconButton("edit", `Edit ${name}`, () => edit(name)),
+          iconButton("plus", `Add an address to ${name}`, () => addAddress(name)),
+          iconButton("cross", `Stop tracking ${name}`, () => stop(name)),
+        ],
+        iconButton("trash", `Forget ${name}`, () => forgetDevice(name)),
+      ),
+      idsOf(name).map((id) =>
+        h(
+          ".item",
+          { key: id },
+          h("small.mono.grow", id),
+          iconButton("minus", `Remove ${id}`, () => removeAddress(name, id)),
+        ),
+      ),
     );
 
   /** @param {Stranger} stranger */
@@ -141,7 +180,7 @@ export function DevicesStep({ work }) {
   const names = [
     ...new Set([...Object.keys(groups), ...Object.keys(work.tags), ...live.devices.keys()]),
   ];
-  const listed = names.filter((name) => matches(search, `${name} ${detailOf(name)}`)).sort(byName);
+  const listed = names.filter((name) => matches(search, `${name} ${detailOf(name)} ${idsOf(name)}`)).sort(byName);
   return h(
     Desk,
     { work },
@@ -165,7 +204,7 @@ export function DevicesStep({ work }) {
     ),
     h(Phones, {}),
     section(
-      "Kinds and groups",
+      "Devices",
       names.length > 0 && searchBox("Search devices", search, setSearch),
       paged("ul.boxed", listed, deviceRow, { step: 20, label: "Devices" }),
       button("Forget one that is not listed", () => void askWhom(), { glyph: "trash" }),

@@ -6,6 +6,7 @@ import { ask, confirmed } from "../dialogs.js";
 import { useLoaded } from "../hooks.js";
 import { button, checkbox, facts, iconButton, nameField, paged, section } from "../parts.js";
 import { h } from "../ui.js";
+import { askIfInUse } from "./namesake.js";
 
 const QUIET_ZONE = 4; // modules around a QR code
 
@@ -33,12 +34,15 @@ export function Phones() {
       data?.plain &&
         checkbox("With no TLS, so that others on the network can listen", { name: "plain" }),
     ];
-    await ask("Add a phone", "Add", fields, async ({ name, plain }) => {
+    await ask("Add a phone", "Add", fields, async ({ name: typed, plain }) => {
+      const name = typed.trim();
+      const what = await askIfInUse(name, "phone");
       /** @type {Health} */
       const { parts } = await get("health");
       const issued = await call("POST", "sources/phones", {
-        json: { name: name.trim(), plain: Boolean(plain) },
+        json: { name, plain: Boolean(plain) },
       });
+      if (what.groups) await call("PUT", "groups", { json: { name, new: true, ...what } });
       shown = settings(
         issued,
         parts.some(({ kind, online }) => kind === "bridge" && online),
