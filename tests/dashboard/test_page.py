@@ -125,7 +125,7 @@ def test_a_home_is_set_up_from_a_phone_with_room_names_alone(browser, working, c
         go(page, "Model")
         press(page, "Refit and compare")
         expect(
-            page.locator(".note", has_text=re.compile("is no worse|may be worse"))
+            page.locator(".note", has_text=re.compile("is no worse|may be worse|your decision"))
         ).to_be_visible()
         if (anyway := page.get_by_role("button", name="Activate anyway")).count():
             anyway.click()

@@ -59,6 +59,15 @@ def test_a_corner_does_not_replace_a_building(survey, later):
     assert "have no stored scan within" in verdict
 
 
+def test_a_model_may_be_worse_only_by_a_figure_that_is_given(survey):
+    active = pushed(survey, "knn:k=3")
+    untested = refit(to_frames(survey.take([0])), pushed(survey.take([1])))
+    assert untested.verdict.startswith("The new model needs your decision: ")
+    worse = refit(to_frames(survey), active, method="knn:k=200")
+    rise = worse.after["mean"] / worse.before["mean"] - 1
+    assert worse.verdict.startswith(f"The new model may be worse: mean error rises by {rise:.1%}")
+
+
 def test_with_nothing_to_hold_out_no_accuracy_is_claimed(survey):
     result = refit(to_frames(survey.take([0])), pushed(survey.take([1])))
     assert result.before is result.after is None

@@ -144,7 +144,7 @@ def refit(
         fitted = fitting.refit(store, kind, method=method, force=force, progress=progress)
     sides = {"Before": fitted.comparison.before, "After": fitted.comparison.after}
     figures = pd.DataFrame.from_dict({k: v for k, v in sides.items() if v}, orient="index")
-    print_tables(accuracy("Accuracy", figures))
+    print_tables(accuracy("On the same held-out scans", figures))
     typer.echo(f"\n{fitted.comparison.basis}\n{outcome(fitted)}")
     if not fitted.active:
         raise typer.Exit(1)

@@ -27,7 +27,10 @@ class StoredModels(BaseModel):
 
 
 class Comparison(BaseModel):
-    """A new model against the active one, on the same held-out scans."""
+    """A new model against the active one, on the same held-out scans.
+
+    A model's own accuracy is the `expected` of its summary, which allows for noisier scans.
+    """
 
     model: str
     active: bool
@@ -35,7 +38,7 @@ class Comparison(BaseModel):
     after: dict[str, float] | None
     basis: str
     verdict: str
-    worse: bool
+    worse: bool = Field(description="Whether a figure has got worse, which the verdict gives")
 
 
 @router.get("")
@@ -64,7 +67,7 @@ def start_fit(dashboard: Dashboard, kinds: Sequence[Kind], *, force: bool = Fals
 
         fits = [refit(dashboard.store, one, force=force, progress=progress) for one in kinds]
         model, found, active, notes = fits[-1]
-        outcome = {"model": model.id, "active": active, "worse": bool(found.objections)}
+        outcome = {"model": model.id, "active": active}
         texts = {"verdict": found.verdict, "basis": " ".join([found.basis, *notes])}
         return Comparison.model_validate(asdict(found) | outcome | texts)
 

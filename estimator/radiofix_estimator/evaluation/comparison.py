@@ -43,13 +43,15 @@ class Comparison:
     before: Figures | None  # None with no active model, or if nothing could be held out
     after: Figures | None
     basis: str  # how they were measured
-    objections: tuple[str, ...] = ()  # the ways in which the new model may be worse
+    objections: tuple[str, ...] = ()  # why the new model should not go live unasked
+    worse: bool = False  # one of them is a figure that has got worse
 
     @property
     def verdict(self) -> str:
         """The outcome in one sentence."""
         if self.objections:
-            return f"The new model may be worse: {'; '.join(self.objections)}."
+            outcome = "may be worse" if self.worse else "needs your decision"
+            return f"The new model {outcome}: {'; '.join(self.objections)}."
         return "The new model is no worse." if self.before else "There is nothing to compare with."
 
 
@@ -105,15 +107,16 @@ def compare(
     before, after = pd.concat(befores), pd.concat(afters)
     rival = pd.concat(rivals) if rivals else after  # the new model, had nothing been added
     where = " in the parts surveyed before" if rivals else ""
-    objections += declines(before.loc[rival.index], rival, 0.0 if strict else ERROR_MARGIN, where)
+    worse = declines(before.loc[rival.index], rival, 0.0 if strict else ERROR_MARGIN, where)
     earlier = rival[known[rival.index]]  # tested apart, since mislabelled scans can outnumber them
-    if 0 < len(earlier) < len(rival) and not objections:
+    if 0 < len(earlier) < len(rival) and not (objections or worse):
         where = " on the scans of the earlier survey"
-        objections = declines(before.loc[earlier.index], earlier, ERROR_MARGIN, where)
+        worse = declines(before.loc[earlier.index], earlier, ERROR_MARGIN, where)
+    objections += worse
     if rivals:
         objections += duplicates(active, rival, after)
     basis = _explain_after(len(after), survey) + _explain_before(kept)
-    return Comparison(_figures(before), _figures(after), basis, tuple(objections))
+    return Comparison(_figures(before), _figures(after), basis, tuple(objections), bool(worse))
 
 
 def _score(model: Model, survey: Scans, tested: Bools) -> pd.DataFrame:
@@ -141,23 +144,28 @@ def _figures(scored: pd.DataFrame) -> Figures:
 
 
 def declines(before: pd.DataFrame, after: pd.DataFrame, margin: float, where: str) -> list[str]:
-    """What got worse. Errors are compared on the scans that both models located."""
+    """What got worse, and by how much. Errors are compared on scans that both models located.
+
+    It gives no model's own figures, since those come from its fit, which tests harder scans.
+    """
     found = []
     both = before["error"].notna() & after["error"].notna()
-    was, now = (round(scored["error"][both].mean(), 2) for scored in (before, after))
-    if now > was * (1 + margin):
+    was, now = (scored["error"][both].mean() for scored in (before, after))
+    if round(now, 2) > round(was, 2) * (1 + margin):
         alike = before["error"].notna().equals(after["error"].notna())
         among = "" if alike else ", among those that both models located"
-        found.append(f"mean error{where} rises from {was:.2f} m to {now:.2f} m{among}")
+        rise = f"{max(now / was - 1, 0.001):.1%}" if round(was, 2) else f"{now:.2f} m"
+        found.append(f"mean error{where} rises by {rise}{among}")
     for column, name in (
         ("room_hit", "right room"),
         ("floor_hit", "right floor"),
         ("fixed", "fix"),
     ):
-        was, now = (round(scored[column].mean(), 3) for scored in (before, after))
+        was, now = (scored[column].mean() for scored in (before, after))
         strict = not margin and column == measure_of(after)
-        if now < was - (0 if strict else HIT_MARGIN):
-            found.append(f"the fraction with a {name}{where} falls from {was:.1%} to {now:.1%}")
+        if round(now, 3) < round(was, 3) - (0 if strict else HIT_MARGIN):
+            fall = max(100 * (was - now), 0.1)
+            found.append(f"the fraction with a {name}{where} falls by {fall:.1f} points")
     return found
 
 
@@ -190,8 +198,8 @@ def _explain_after(tested: int, survey: Scans) -> str:
 
 def _explain_before(kept: float) -> str:
     if kept < STAND_IN_FRACTION:
-        return " 'Before' is the active model itself, which learnt from none of them."
-    text = " 'Before' is the active model refitted to its own scans, minus the test fold."
+        return " The test is against the active model itself, which learnt from none of them."
+    text = " The active model was refitted to its own scans, minus the test fold."
     if kept < 1:
         text += f" {1 - kept:.1%} of its survey is no longer stored, and counts on neither side."
     return text

@@ -27,7 +27,7 @@ import { progress } from "./jobs.js";
 
 /**
  * @typedef {Place & {size: number | null, error: number | null, room_hit: number | null, taken_for: string | null, need: number}} Spot
- * @typedef {{model: string, before: Figures | null, after: Figures | null, basis: string, verdict: string, worse: boolean}} Comparison
+ * @typedef {{model: string, before: Figures | null, after: Figures | null, basis: string, verdict: string, active: boolean, worse: boolean}} Comparison
  */
 
 /** @param {{work: Work}} props */
@@ -66,21 +66,26 @@ export function ModelStep({ work }) {
   const activate = (id) => switchModel(`models/${id}/activate`);
 
   /** @param {Comparison} comparison */
-  const outcome = ({ model, before, after, basis, verdict, worse }) => [
-    h(
-      "p.note",
-      { class: worse ? "warn" : "good" },
-      before || worse ? verdict : "The model is fitted.",
-      active === model && " It is active.",
-    ),
-    after && comparisonTable(before, after),
-    h("small", basis),
-    active === model
-      ? link("See it live", href("live"), "pin")
-      : button(worse ? "Activate anyway" : "Activate the new model", () => activate(model), {
-          class: !worse && "primary",
-        }),
-  ];
+  function outcome(comparison) {
+    const { model, before, basis, verdict } = comparison;
+    const held = comparison.worse || !comparison.active;
+    const expected = models.find(({ id }) => id === model)?.summary.expected;
+    return [
+      h(
+        "p.note",
+        { class: held ? "warn" : "good" },
+        before || held ? verdict : "The model is fitted.",
+        active === model && " It is active.",
+      ),
+      (expected || before) && figuresTable(expected, comparison),
+      h("small", before && "Change is from the model that was active, on the same scans. ", basis),
+      active === model
+        ? link("See it live", href("live"), "pin")
+        : button(held ? "Activate anyway" : "Activate the new model", () => activate(model), {
+            class: !held && "primary",
+          }),
+    ];
+  }
 
   /** @param {ModelFacts} model */
   function modelRow({ id, pushed, summary: { survey, expected, update } }) {
@@ -120,7 +125,7 @@ export function ModelStep({ work }) {
           : "Error in metres; survey the redder more",
       ),
   };
-  const promise = models.length ? " It goes live unless it may be worse than the active one." : "";
+  const promise = models.length ? " It goes live if it does as well as the active one." : "";
   return h(
     Desk,
     { work, map, shown: fitting },
@@ -197,20 +202,35 @@ function spotRow(area) {
   );
 }
 
-/** @param {Figures | null} before @param {Figures} after */
-function comparisonTable(before, after) {
+/**
+ * The model's figures are those of its own fit, as everywhere else. The comparison tests easier
+ * scans, so only its changes are shown.
+ * @param {Figures | undefined} expected @param {Comparison} comparison
+ */
+function figuresTable(expected, { before, after, worse }) {
   const rows = FIGURES.map(({ name, label, show, better }) => {
-    const [was, is] = [before?.[name], after[name]];
-    if (is == null) return null;
-    const tone =
-      was != null && show(was) !== show(is) && ((is - was) * better > 0 ? "good" : "bad");
+    const [own, was, is] = [expected?.[name], before?.[name], after?.[name]];
+    if (own == null && is == null) return null;
+    const change = was == null || is == null ? null : changeOf(was, is, better);
+    const tone = change?.gain ? (change.gain > 0 ? "good" : worse && "bad") : false;
     return h(
       "tr",
       h("td", label),
-      before && h("td", was == null ? "–" : show(was)),
-      h("td", { class: tone }, show(is)),
+      h("td", own == null ? "–" : show(own)),
+      before && h("td", { class: tone }, change?.text ?? "–"),
     );
   });
-  const head = h("tr", h("th", "On held-out scans"), before && h("th", "Before"), h("th", "New"));
+  const head = h("tr", h("th", "On held-out scans"), h("th", "New"), before && h("th", "Change"));
   return h("table.comparison", h("thead", head), h("tbody", rows));
+}
+
+/**
+ * An error changes by a percentage of itself, and a hit rate by points.
+ * @param {number} was @param {number} is @param {number} better 1 for a hit rate, -1 for an error.
+ */
+function changeOf(was, is, better) {
+  if (better < 0 && !was && is) return null;
+  const size = +(100 * (better > 0 || !was ? is - was : is / was - 1)).toFixed(1);
+  const text = `${size > 0 ? "+" : "−"}${Math.abs(size).toFixed(1)}${better > 0 ? " points" : "%"}`;
+  return { gain: size * better, text: size ? text : "None" };
 }
