@@ -28,7 +28,7 @@ def test_a_plan_is_checked_and_survives_export_and_import(served, plan):
     vast = io.BytesIO()
     Image.new("1", (8_000, 8_000)).save(vast, "PNG")
     for content, cause in (
-        (b"GIF89a", "PNG, JPEG or WebP"),
+        (b"GIF89a", "PDF, SVG, PNG, JPEG or WebP"),
         (b"<svg><g></svg>", "damaged"),
         (b"%PDF-1.7 and no more", "damaged"),
         (plan[:-100], "damaged"),

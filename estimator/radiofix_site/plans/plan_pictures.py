@@ -11,6 +11,7 @@ from xml.etree import ElementTree as ET
 
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.limits import MAX_IMAGE_BYTES
+from radiofix_schemas.site import image_type
 
 MAX_DRAWING_BYTES = 50 * 1024 * 1024
 PIXELS = 4_096  # along the longer side: 2.5 cm each on a floor of 100 m
@@ -25,8 +26,12 @@ class SeveralPagesError(RadiofixError):
 
 
 def picture_of(file: bytes, page: int | None = None) -> bytes:
-    """A PDF's page, counted from 1, or an SVG, as a picture. Anything else comes back as it is."""
+    """A PDF's page, counted from 1, or an SVG, as a picture. A picture comes back as it is."""
     if not (_is_pdf(file) or _is_svg(file)):
+        try:
+            image_type(file)
+        except ValueError:
+            raise RadiofixError("a plan must be a PDF, SVG, PNG, JPEG or WebP file") from None
         if len(file) > MAX_IMAGE_BYTES:
             raise RadiofixError(f"a picture may have at most {MAX_IMAGE_BYTES >> 20} MB")
         return file
