@@ -280,7 +280,7 @@ def test_a_mapping_reads_another_gateway(mappings, text, topic, payload):
         ('[a]\ntopic = "x/{device}"', "name the receiver's field"),
         ('[a]\ntopic = "x/{receiver}"', "name the device's field"),
         ('[a]\ntopic = "x/gw-{receiver}/{device}"', "fill a whole level"),
-        (RUUVI + 'level = "rssi"', "ruuvi.level: Extra inputs"),
+        (RUUVI + 'level = "rssi"', "ruuvi.level: is not a known field"),
         (RUUVI + RUUVI.replace("[ruuvi]", "[b]"), "the same topic"),
     ],
 )

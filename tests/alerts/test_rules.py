@@ -245,7 +245,7 @@ def test_a_rule_that_cannot_fire_says_why(site):
         ([{"name": "a", "when": "inside"}], "name the room or zone"),
         ([{"name": "a", "when": "crowd", "zone": "x"}], "needs more_than"),
         ([{"name": "a", "when": "silent"}], "at least 1"),
-        ([{"name": "a", "when": "inside", "zone": "x", "for": 5}], "rules.0.for: Extra"),
+        ([{"name": "a", "when": "inside", "zone": "x", "for": 5}], "rules.0.for: is not a known"),
         ([{"name": "a", "when": "inside", "zone": "x", "hours": {"end": "25:00"}}], "to 24:00"),
         ([{"name": "a", "when": "inside", "zone": "x"}] * 2, "2 rules are named"),
     ],

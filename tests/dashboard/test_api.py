@@ -37,7 +37,9 @@ def test_a_plan_is_checked_and_survives_export_and_import(served, plan):
     ):
         assert cause in api.put("site/plan", params=place, content=content).text
     assert api.put("site/plan", params=place | {"scale": "nan"}, content=plan).status_code == 422
-    assert "the site file: type: Extra" in api.put("site/file", json={"type": "Feature"}).text
+    assert (
+        "the site file: type: is not a known" in api.put("site/file", json={"type": "Feature"}).text
+    )
     assert api.get("site").json()["floors"] == []
 
     api.put("site/plan", params=place, content=plan).raise_for_status()
@@ -220,7 +222,7 @@ def test_a_long_playback_is_thinned_and_says_where_it_was_cut(monkeypatch):
 @pytest.mark.parametrize(
     ("path", "sent", "said"),
     [
-        ("survey/visits", {"device": "a", "x": "far", "y": 1}, "x must be a valid number"),
+        ("survey/visits", {"device": "a", "x": "far", "y": 1}, "x must be a number"),
         ("survey/visits", {"room": "Hall"}, "device is missing"),
         ("rules", {"name": "a", "when": "inside"}, "name the room or zone"),
     ],

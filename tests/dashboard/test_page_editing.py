@@ -176,7 +176,7 @@ def test_an_empty_file_and_a_double_click_lose_nothing(browser, served, survey):
         press(page, "Change history-days")
         answer(page, "many")
         expect(page.locator("dialog").get_by_role("alert")).to_have_text(
-            "History-days: it should be a valid number"
+            "History-days: must be a number"
         )
         answer(page, "30")
         sees(page, "history-days: 30")

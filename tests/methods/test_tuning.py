@@ -45,13 +45,13 @@ def test_every_choice_is_a_valid_setting(name):
 @pytest.mark.parametrize(
     ("method", "message"),
     [
-        ("knn:k=0", "knn: k: .* greater than or equal to 1"),
-        ("knn:k=2.5", "knn: k: .* integer"),
+        ("knn:k=0", "knn: k: must be at least 1"),
+        ("knn:k=2.5", "knn: k: must be a whole number"),
         ("knn:n=3", "knn has no setting 'n'. It has k, unheard"),
-        ("kernel:sigma=0", "kernel: sigma: .* greater than"),
+        ("kernel:sigma=0", "kernel: sigma: must be at least"),
         ("kernel:sigma=nan", "kernel: sigma: .* finite"),
         ("kernel:point=middle", "'mean' or 'mode'"),
-        ("histogram:bins=1000000", "less than or equal to 1000"),
+        ("histogram:bins=1000000", "must be at most 1000"),
         ("propagation:law=cubic", "'log' or 'linear'"),
     ],
 )

@@ -23,7 +23,7 @@ def test_a_site_file_from_windows_reads(tmp_path):
     [
         ({"floors": [{"name": 3}, {"name": "3.0"}]}, "2 floors are named '3'"),
         ({"floors": [{"name": 1, "rooms": [ROOM], "zones": [ROOM]}]}, "floors.0: 2 rooms or zones"),
-        ({"floors": [{"name": 1, "room": []}]}, "floors.0.room: Extra"),
+        ({"floors": [{"name": 1, "room": []}]}, "floors.0.room: is not a known field"),
         ({"floors": [{"name": 1, "walkable": [OPEN]}]}, "must end at its first point"),
         ({"floors": [{"name": 1, "plan": {"image": "a", "scale": 1}}]}, "not in images"),
         ({"images": {"a": "PHN2Zy8+"}}, "PNG, JPEG or WebP"),
