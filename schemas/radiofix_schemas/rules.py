@@ -17,6 +17,11 @@ MAX_MINUTES = 366 * 1_440
 Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 DAYS: tuple[Day, ...] = get_args(Day)
 _DAY_NAMES = "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"
+_NOUNS = {
+    None: ("device", "devices"),
+    "person": ("person", "people"),
+    "asset": ("asset", "assets"),
+}
 
 
 def _day(text: object) -> str:
@@ -93,12 +98,20 @@ class Rule(_Part):
         return same and (self.floor is None or self.floor.casefold() == (floor or "").casefold())
 
     def __str__(self) -> str:
-        who = self.device or (f"any device of {self.group}" if self.group else "any device")
+        one, several = _NOUNS.get(self.group) or (
+            f"device of {self.group}",
+            f"devices of {self.group}",
+        )
+        who = self.device or f"any {one}"
+        if self.device and self.group:
+            who += f" (if it is {'an' if self.group == 'asset' else 'a'} {one})"
+        crowd = f"1 {one} is" if self.more_than == 1 else f"{self.more_than} {several} are"
+        counted = f", counting only {self.device}" if self.device else ""
         where = f"{self.zone} on floor {self.floor}" if self.floor else self.zone
         what = {
             "leaves": f"{who} leaves {where}",
             "inside": f"{who} is in {where}",
-            "crowd": f"more than {self.more_than} of {self.group or 'all devices'} are in {where}",
+            "crowd": f"more than {crowd} in {where}{counted}",
             "silent": f"{who} is silent",
         }[self.when]
         what += f" for {duration(self.minutes * 60)}" if self.minutes else ""

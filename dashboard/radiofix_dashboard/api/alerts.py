@@ -67,11 +67,17 @@ def list_rules(dashboard: DashboardDep) -> list[ListedRule]:
 
 
 @router.post("/rules", status_code=204, dependencies=EDITORS)
-def save_rule(rule: Rule, dashboard: DashboardDep, replacing: str | None = None) -> None:
-    """Add a rule, or put it in place of the one that is named `replacing`."""
+def save_rule(
+    rule: Rule, dashboard: DashboardDep, replacing: str | None = None, time_zone: str | None = None
+) -> None:
+    """Add a rule, or put it in place of the one that is named `replacing`.
+
+    If it has hours, a site that has no time zone takes `time_zone`.
+    """
     if rule.name != replacing and any(one.name == rule.name for one in dashboard.store.rules.all()):
         raise RadiofixError(f"there is a rule named {rule.name!r} already")
-    save_rules(dashboard.store, [rule], remove=[] if replacing is None else [replacing])
+    remove = [] if replacing is None else [replacing]
+    save_rules(dashboard.store, [rule], remove=remove, time_zone=time_zone)
 
 
 @router.delete("/rules", status_code=204, dependencies=EDITORS)

@@ -10,11 +10,20 @@ from radiofix_store import Store
 
 
 def save_rules(
-    store: Store, rules: Sequence[Rule], *, remove: Sequence[str] = (), alone: bool = False
+    store: Store,
+    rules: Sequence[Rule],
+    *,
+    remove: Sequence[str] = (),
+    alone: bool = False,
+    time_zone: str | None = None,
 ) -> None:
-    """Store all these or none, in place of any of the same names; `alone`, of all others too."""
+    """Store all these or none, in place of any of the same names; `alone`, of all others too.
+
+    If they have hours, a site that has no time zone takes `time_zone`.
+    """
     timed = [rule.name for rule in rules if rule.hours]
-    if timed and store.site_settings.get().time_zone is None:
+    needs_zone = bool(timed) and store.site_settings.get().time_zone is None
+    if needs_zone and time_zone is None:
         raise RadiofixError(
             f"the rule {timed[0]!r} has hours, but the site has no time zone yet",
             hint="set it with `radiofix settings time-zone Europe/Berlin`",
@@ -25,6 +34,8 @@ def save_rules(
     unwanted = known if alone else set(remove)
     if len(known - unwanted | {rule.name for rule in rules}) > MAX_RULES:
         raise RadiofixError(f"a site can have at most {MAX_RULES:,} rules")
+    if needs_zone:  # after every check, so that a refusal changes nothing
+        store.site_settings.change({"time-zone": time_zone})
     store.rules.put(rules, remove=unwanted)
 
 

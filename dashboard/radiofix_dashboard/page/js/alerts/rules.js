@@ -67,9 +67,8 @@ export function Rules() {
     const timeZone = known || Intl.DateTimeFormat().resolvedOptions().timeZone;
     const fields = h(RuleFields, { rule, groups: groupNames(groups), timeZone, isNew: !known });
     ask(rule ? `Edit ${rule.name}` : "Add a rule", "Save", fields, async (typed) => {
-      if (typed.start && !known)
-        await call("PATCH", "settings", { json: { "time-zone": timeZone } });
-      await call("POST", "rules", { json: ruleOf(typed), query: { replacing: rule?.name } });
+      const query = { replacing: rule?.name, time_zone: timeZone };
+      await call("POST", "rules", { json: ruleOf(typed), query });
       await loaded.reload();
     });
   }
@@ -150,7 +149,7 @@ function RuleFields({ rule, groups, timeZone, isNew }) {
     h(
       ".row",
       text("Group or kind", "group", groups),
-      when !== "crowd" && text("Device", "device", live.devices.keys()),
+      (when !== "crowd" || rule?.device) && text("Device", "device", live.devices.keys()),
     ),
     when !== "silent" &&
       h(
