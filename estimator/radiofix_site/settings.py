@@ -2,10 +2,18 @@
 
 from collections.abc import Mapping
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
-from radiofix_store import Store
-from radiofix_store.tables.settings import NAMES, PER_DEVICE, SettingError, SiteSettings, parse
+from radiofix_schemas.errors import RadiofixError
+from radiofix_store import HistoryError, Store
+from radiofix_store.history.moving import check_reach
+from radiofix_store.tables.settings import (
+    NAMES,
+    PER_DEVICE,
+    SettingError,
+    SiteSettings,
+    parse,
+    shown_url,
+)
 
 
 class Setting(NamedTuple):
@@ -28,16 +36,53 @@ def checked(values: Mapping[str, object]) -> dict[str, object]:
     return parsed
 
 
-def change_settings(store: Store, values: Mapping[str, object], device: str | None = None) -> None:
-    """Set all of these or none. A history database must be in reach."""
+def change_settings(
+    store: Store, values: Mapping[str, object], device: str | None = None, *, abandon: bool = False
+) -> None:
+    """Set all of these or none. History moves to a new database, unless told to `abandon` it."""
     parsed = checked(values)
-    if isinstance(url := parsed.get("history"), str):
-        with store.history.archive_at(url).transaction():  # it makes the tables
-            pass
+    if "time-zone" in parsed and parsed["time-zone"] is None:
+        _keep_time_zone(store)
+    if "history" in parsed:
+        _check_move(store, parse("history", parsed["history"]), abandon=abandon)
     if "history-days" in parsed and parsed["history-days"] is None:
         # Unset, it would be taken for lost, and brought back from the archive's notes.
         parsed["history-days"] = SiteSettings().history_days
     store.site_settings.change(parsed, device)
+    if "history" in parsed:
+        for url in store.site_settings.databases_left() if abandon else ():
+            store.site_settings.drop_database_left(url)
+        try:
+            store.history.drain()
+        except RadiofixError as error:
+            raise HistoryError(
+                f"the setting has changed, but history has yet to move: {error}. Workers try again"
+            ) from error
+
+
+def _keep_time_zone(store: Store) -> None:
+    if timed := [rule.name for rule in store.rules.all() if rule.hours]:
+        raise SettingError(
+            f"time-zone cannot be unset, since the hours of the rule {timed[0]!r} are in it."
+            " Name another zone, such as UTC, or take the hours out of the rules"
+        )
+
+
+def _check_move(store: Store, url: str | None, *, abandon: bool) -> None:
+    """Both databases must be in reach, and the new one must have room."""
+    settings, target = store.site_settings.get(), store.history.archive_at(url)
+    with target.transaction():  # it makes the tables
+        pass
+    source = store.history.archive()
+    if abandon or source.name == target.name:  # the latter, as when only the password is new
+        return
+    size = check_reach(source).size()
+    room = target.capacity(target.size()) if size and settings.history_mb is None else None
+    if room is not None and size > room:
+        raise SettingError(
+            f"history takes {size / 2**20:,.0f} MB, and {target.name} has room for"
+            f" {room / 2**20:,.0f} MB. Make room, or set history-mb"
+        )
 
 
 def expect_history(store: Store, url: str) -> None:
@@ -76,7 +121,4 @@ def _shown(value: object) -> str:
         return "on" if value else "off"
     if isinstance(value, float):
         return f"{value:.10g}"
-    if isinstance(value, str) and value.startswith("postgres"):
-        parts = urlsplit(value)
-        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
-    return "" if value is None else str(value)
+    return "" if value is None else shown_url(str(value))

@@ -28,7 +28,7 @@ def settings(tmp_path):
 
 def test_they_are_shown_set_and_unset(settings, postgres):
     assert settings("history-days", 90) == settings("history-days") == "90"
-    assert settings("away-seconds", 600, "--for", "keys") == "600"
+    assert settings("away-seconds", 600, "--for", "keys").startswith("600\nNote: no device")
     assert settings("faint-dbm", -95) == "-95"
     settings("history", postgres.new_database())
     listed = settings()
@@ -42,8 +42,8 @@ def test_they_are_shown_set_and_unset(settings, postgres):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (["history-day", 3], "there are history-days,"),
-        (["history-days", "a week"], "history-days: it should be a valid number"),
+        (["history-day", 3], 'did you mean "history-days"?'),
+        (["history-days", "a week"], "history-days: must be a number"),
         (["history-days", "nan"], "finite"),
         (["tracker", "best"], "bayes"),
         (["history", "mysql://me:hunter2@host/db"], "postgresql://"),

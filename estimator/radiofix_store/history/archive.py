@@ -39,6 +39,7 @@ class Notes(BaseModel):
     dropped_until: int = 0  # the hour before which they were dropped
     unsummed: dict[int, str] = {}  # hours whose usage is out of date, each with its last change
     grouping: int | None = None  # the digest of the groups and time zone of all other usage
+    stamp: str = ""  # random, and written before a move, to tell whether two URLs reach one archive
 
 
 class Archive(ABC):

@@ -11,6 +11,7 @@ from radiofix_store.backends.base import HISTORY, SiteTables
 from radiofix_store.history import retention, summing, writing
 from radiofix_store.history.archive import Archive, HistoryError
 from radiofix_store.history.blocks import KINDS, Block
+from radiofix_store.history.moving import Moves
 from radiofix_store.history.records import (
     HOUR,
     LONGEST_HOLD_SECONDS,
@@ -53,6 +54,7 @@ class History:
         self._open_own, self._settings, self._facts = own, settings, DeviceFacts(tables.kv)
         self._archives: dict[str | None, Archive] = {}
         self._lock = threading.Lock()
+        self._moves = Moves(settings, self.archive_at, self._grouping)
 
     def archive(self) -> Archive:
         """Where the site's history belongs."""
@@ -121,15 +123,10 @@ class History:
         """Move all that belongs in the archive there, at least once, and return it."""
         own, archive = self.archive_at(None), self.archive()
         try:
-            if archive is not own and own.size():
-                archive.notes()  # while it is out of reach, the rest would be wasted
-                with own.transaction() as source:
-                    with archive.transaction() as target:
-                        everything = View([source], Records())
-                        writing.load(target, writing.export(everything, self._grouping()))
-                    writing.clear(source)
-                own.scrub()
-            self._drain_into(archive)
+            try:
+                self._moves.finish()
+            finally:  # a former database that is out of reach holds up no new history
+                self._drain_into(archive)
         except HistoryError:
             if archive is not own and self._log.lag(HISTORY) > LONGEST_LOG:
                 self._drain_into(own)
@@ -169,13 +166,12 @@ class History:
     def erase(self, device: str) -> None:
         """Remove a device's history, and the usage of any group of its that no other is in.
 
-        Erase its state first, or that would add to it again.
+        Erase its state and then its log first, or those would add to it again.
         """
         facts = self._facts.all()
         own = facts.pop(device, Facts())
         alone = {*own.groups, *own.former}.difference(*(other.groups for other in facts.values()))
-        self._log.erase(device)
-        for archive in dict.fromkeys([self.archive_at(None), self.archive()]):
+        for archive in self._moves.holders():
             with archive.transaction() as held:  # it waits for a drain that has read the entries
                 writing.erase(held, device, alone)
             archive.scrub()
@@ -196,8 +192,8 @@ class History:
             waiting = Records.unpack(entry.packed for entry in self._log.unread(HISTORY, device))
             for name, trail in unfinished:
                 trail.flush(name, waiting)
-        own, archive = self.archive_at(None), self.archive_at(settings.history)
-        archives = [own, archive] if archive is not own and own.size() else [archive]
+        *others, archive = self._moves.holders()
+        archives = [*(other for other in others if other.size()), archive]
         archive.notes()  # refuses a newer format
         return View(archives, waiting, None if device is None else [device])
 
@@ -206,6 +202,8 @@ class History:
         waiting = self._log.lag(HISTORY)
         while waiting > 0:
             with archive.transaction() as held:  # read in it, so that writers keep their order
+                if archive not in (self.archive_at(None), self.archive()):
+                    return  # history has moved on while this waited for the lock
                 entries = self._log.read(HISTORY, DRAIN_ENTRIES)
                 if self._settings.get().history_days:
                     writing.apply(held, Records.unpack(entry.packed for entry in entries))

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, WrapValidator
 
-from radiofix_schemas.errors import RadiofixError, plainly
+from radiofix_schemas.errors import RadiofixError, plainly, unknown
 from radiofix_schemas.limits import MAX_LEVEL, MIN_LEVEL
 from radiofix_schemas.names import check_name
 from radiofix_store.tables.role import Role
@@ -20,11 +20,13 @@ log = logging.getLogger(__name__)
 
 TABLE = "site_settings"  # by name, as JSON; a device's own is `NAME/DEVICE`
 FORMER_HISTORY = "history-before"  # names a database that a restored site has not been given again
+DATABASES_LEFT = "history-moving"  # the URLs of those that history has yet to move out of
+PRIVATE = ("history", DATABASES_LEFT)  # their addresses and passwords are this installation's
 PER_DEVICE = "away-seconds"
 
 
 class SettingError(RadiofixError):
-    """A setting that does not exist, or a value that it cannot have."""
+    """A value that a setting cannot have."""
 
 
 def _history_url(url: str) -> str:
@@ -38,6 +40,14 @@ def _history_url(url: str) -> str:
     if not valid:
         raise ValueError("give postgresql://[USER[:PASSWORD]@]HOST[:PORT]/NAME or sqlite:///FILE")
     return url
+
+
+def shown_url(url: str) -> str:
+    """A history database's URL without its login."""
+    if not url.startswith("postgres"):
+        return url
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
 def _time_zone(name: str) -> str:
@@ -113,14 +123,13 @@ NAMES = {field.replace("_", "-"): field for field in SiteSettings.model_fields}
 def parse(name: str, value: object) -> Any:  # noqa: ANN401
     """A setting's value, from text or as it is. None stays None."""
     if name not in NAMES:
-        raise SettingError(f"there is no setting {name!r}; there are {', '.join(NAMES)}")
+        raise unknown("setting", name, NAMES, hint="`radiofix settings` lists them")
     if value is None:
         return None
     try:
         return getattr(SiteSettings.model_validate({NAMES[name]: value}), NAMES[name])
     except ValidationError as error:  # the value is not quoted: it may hold a password
-        cause = plainly(error.errors()[0]["msg"]).replace("Input", "it")
-        raise SettingError(f"{name}: {cause}") from None
+        raise SettingError(f"{name}: {plainly(error.errors()[0])}") from None
 
 
 class Settings(Role):
@@ -148,6 +157,9 @@ class Settings(Role):
         stored = self.stored()
         changes = {name + suffix: parse(name, value) for name, value in values.items()}
         if "history" in changes:
+            left = dict.fromkeys([*stored.get(DATABASES_LEFT, ()), stored.get("history")])
+            new = shown_url(changes["history"] or "")
+            changes[DATABASES_LEFT] = [url for url in left if url and shown_url(url) != new] or None
             changes[FORMER_HISTORY] = None
         _warn(stored, changes)
         self._kv.write(
@@ -157,6 +169,18 @@ class Settings(Role):
                 if stored.get(key) != value
             }
         )
+
+    def databases_left(self) -> list[str]:
+        """The URLs that the setting `history` has had, until their history has moved."""
+        return list(json.loads(self._kv.get(TABLE, DATABASES_LEFT) or "[]"))
+
+    def drop_database_left(self, url: str) -> None:
+        """Look for history there no more."""
+        cell = TABLE, DATABASES_LEFT
+        while url in (left := json.loads((stored := self._kv.get(*cell)) or "[]")):
+            rest = [other for other in left if other != url]
+            after = json.dumps(rest).encode() if rest else None
+            self._kv.write({cell: after}, expect=(cell, stored))
 
     def fill_in(self, values: Mapping[str, object]) -> bool:
         """Store those keys that are not set. Say whether there were any."""
@@ -174,5 +198,3 @@ def _warn(stored: Mapping[str, Any], changes: Mapping[str, Any]) -> None:
     )
     if days is not None and days < before:
         log.warning("history-days falls from %g to %g, so older history is deleted", before, days)
-    if (url := stored.get("history")) and changes.get("history", url) != url:
-        log.warning("the setting history has changed; a database that is left keeps what it holds")
