@@ -67,7 +67,8 @@ class Webhook(Endpoint, frozen=True):
     secret: str = Field(default_factory=new_secret, repr=False)
     former_secret: str | None = Field(default=None, repr=False)
     former_until: float = 0.0  # the Unix time until which that signs posts too
-    disabled: bool = False  # it has answered 410 Gone
+    disabled: bool = False  # it has answered 410 Gone, or is `copied`
+    copied: bool = False  # it came with another site's backup, and has not been turned on
 
     def secrets(self, now: float) -> list[str]:
         """Those that sign a post."""

@@ -86,6 +86,7 @@ def test_no_stream_keeps_the_bytes_of_a_forgotten_device(redis):
         queue.add(Post("1", "annabel", b'{"id": "1"}'), Post("2", "bob", b"{}"))
         queue.remove(queue.oldest(1))
         assert b"annabel" in dumped()
+        move(store, "annabel", NOON)
         forget(store, "annabel")
     assert b"annabel" not in dumped()
     assert b"bob" in dumped()

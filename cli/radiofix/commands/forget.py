@@ -1,5 +1,6 @@
 """`radiofix forget`."""
 
+import time
 from typing import Annotated
 
 import typer
@@ -22,16 +23,16 @@ def forget(
     check_name(device, "device")
     address, site = link.address(), link.site
     with where.open(create=False, history=history) as store:
-        had = "" if store.tracks.get(device) else " (it had no track there)"
         anonymised = forget_device(store, device)
-        typer.echo(f"Erased {device} from site {site} in {store.database.name}{had}.")
-    if anonymised:
-        typer.echo(f"Its {anonymised} survey scans stay, without its name or their dates.")
-    try:
-        clear_retained(address, retained_topics(site, device))
-    except BrokerError as error:
-        raise BrokerError(
-            f"its retained messages were not cleared: {error}. Run this again with the site's"
-            " --broker and a worker's login"
-        ) from error
+        typer.echo(f"Erased {device} from site {site} in {store.database.name}.")
+        if anonymised:
+            typer.echo(f"Its {anonymised} survey scans stay, without its name or their dates.")
+        try:
+            clear_retained(address, retained_topics(site, device))
+        except BrokerError as error:
+            store.health.note_forgotten({device: time.time()})
+            raise BrokerError(
+                f"its retained messages were not cleared: {error}. A worker will clear them. If"
+                " none runs, run this again with the site's --broker and a worker's login"
+            ) from error
     typer.echo(f"Cleared its retained messages on {address}.")

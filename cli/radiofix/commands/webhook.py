@@ -44,13 +44,24 @@ def list_(where: SiteOptions) -> None:
         reports = webhooks.webhook_reports(store)
     for one in reports:
         what = "alerts and events" if one.events else "alerts"
-        state = "disabled until it is added again" if one.disabled else f"{one.waiting:,} waiting"
+        state = f"{one.waiting:,} waiting"
+        if one.disabled or one.copied:
+            cause = "it came with another site's backup" if one.copied else "it answered 410 Gone"
+            state = f"disabled, as {cause}; `radiofix webhook enable` turns it on"
         typer.echo(f"{one.name}: {what} to {urlsplit(one.url).hostname}; {state}")
         for time, text in ((one.delivered, "last delivery"), (one.failed, f"error: {one.error}")):
             if time:
                 typer.echo(f"  {datetime.fromtimestamp(time).astimezone():%F %T}  {text}")
     if not reports:
         typer.echo("There are no webhooks; see `radiofix webhook add --help`.", err=True)
+
+
+@app.command()
+def enable(name: NameArgument, where: SiteOptions) -> None:
+    """Turn on a webhook that came with another site's backup, or has answered 410 Gone."""
+    with where.open(create=False) as store:
+        was_off = webhooks.enable_webhook(store, name)
+    typer.echo(f"Turned {name} on." if was_off else f"{name} is on already.")
 
 
 @app.command("test")

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 
 from pydantic import BaseModel, Field
 
-from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.errors import RadiofixError, unknown
 from radiofix_schemas.messages import Alert, Event
 from radiofix_schemas.webhooks import MAX_WEBHOOKS, Endpoint, Webhook, new_secret
 from radiofix_store import Store
@@ -25,6 +25,7 @@ class WebhookReport(Endpoint, frozen=True):
     """A webhook without its secret, and how its deliveries go."""
 
     disabled: bool = Field(description="It has answered 410 Gone; saving it enables it again")
+    copied: bool = Field(description="It came from another site, and is off until it is saved")
     waiting: int
     delivered: float | None = Field(description="When it last took a post")
     failed: float | None = Field(description="When an attempt last failed")
@@ -45,12 +46,20 @@ class _Test(BaseModel):
 def set_webhook(store: Store, endpoint: Endpoint) -> str | None:
     """Add or change a webhook. Return the secret of a new one; one that exists keeps its own."""
     if old := store.webhooks.get(endpoint.name):
-        store.webhooks.put(old.model_copy(update=dict(endpoint) | {"disabled": False}))
+        on = {"disabled": False, "copied": False}
+        store.webhooks.put(old.model_copy(update=dict(endpoint) | on))
         return None
     if len(store.webhooks.all()) >= MAX_WEBHOOKS:
         raise RadiofixError(f"a site can have at most {MAX_WEBHOOKS} webhooks")
     store.webhooks.put(new := Webhook(**dict(endpoint)))
     return new.secret
+
+
+def enable_webhook(store: Store, name: str) -> bool:
+    """Have alerts posted to a webhook that is off. Say whether it was."""
+    if (webhook := _existing(store, name)).disabled:
+        set_webhook(store, Endpoint(**dict(webhook)))
+    return webhook.disabled
 
 
 def rotate_secret(store: Store, name: str, hours: float = OVERLAP_HOURS) -> str:
@@ -76,7 +85,8 @@ def webhook_reports(store: Store) -> list[WebhookReport]:
         delivery, error = kept.outcome(one.name, "delivery"), kept.outcome(one.name, "error")
         reports.append(
             WebhookReport(
-                **dict(one),
+                **one.model_dump(exclude={"disabled"}),
+                disabled=one.disabled and not one.copied,
                 waiting=kept.queue(one.name, "alerts").count()
                 + kept.queue(one.name, "events").count(),
                 delivered=delivery.t if delivery else None,
@@ -138,5 +148,5 @@ def _post(store: Store, kind: str, device: str | None, message: Alert | Event | 
 
 def _existing(store: Store, name: str) -> Webhook:
     if not (webhook := store.webhooks.get(name)):
-        raise RadiofixError(f"there is no webhook {name!r}", hint="see `radiofix webhook list`")
+        raise unknown("webhook", name, (one.name for one in store.webhooks.all()))
     return webhook

@@ -3,12 +3,15 @@
 import json
 import logging
 import time
+from collections.abc import Sequence
 
 from radiofix_schemas.messages import Alert
 from radiofix_site.alerts.watch import cleared_id
 from radiofix_site.alerts.webhooks import queued
 from radiofix_site.concerns import left_database
+from radiofix_site.devices.known import check_device
 from radiofix_store import HistoryError, Store
+from radiofix_store.tables import revocations
 from radiofix_store.tables.queues import Post
 
 log = logging.getLogger(__name__)
@@ -19,35 +22,59 @@ _RELOAD_SECONDS = 2.0
 
 def forget(store: Store, device: str) -> int:
     """Remove all trace of a device. Its survey scans stay, anonymous; return how many."""
-    if store.enrolment.remove(device):
-        time.sleep(_RELOAD_SECONDS)
-    anonymised = store.surveys.anonymise(device)
-    store.tracks.table.erase(device)
-    store.log.erase(device)
-    _clear_alerts(store, device)  # nothing is left that could raise another
-    for role in store.roles:
-        role.erase(device)
     try:
-        store.history.erase(device)
-        store.device_facts.put({device: None})
-        store.alerts.erase(device)  # until then, a rule has still been waiting to hear it
-        store.health.note_forgotten({device: None})  # its revision has dashboards look again
+        check_device(store, device)
+        store.kv.write(revocations.tombstone(revocations.DEVICES, device), when_full=True)
+        anonymised = erase(store, [device])
     except HistoryError as error:
-        raise HistoryError(f"its history was not erased: {error}. Run this again") from error
-    finally:
-        if not store.database.scrub():
-            log.warning(
-                "this login may not rewrite Redis's files, which hold %s until Redis next does",
-                device,
-            )
+        raise HistoryError(
+            f"its history was not erased: {error}. Run this again", hint=error.hint
+        ) from error
     if left := left_database(store):
         log.warning("%s", left)
     return anonymised
 
 
+def erase(store: Store, devices: Sequence[str]) -> int:
+    """Erase devices from the store and its files. Return how many survey scans they had."""
+    if sum(map(store.enrolment.remove, devices)):
+        time.sleep(_RELOAD_SECONDS)
+    try:
+        return sum(_erase(store, device) for device in devices)
+    finally:
+        if devices and not store.database.scrub():
+            log.warning(
+                "this login may not rewrite Redis's files, which hold %s until Redis next does",
+                ", ".join(devices),
+            )
+
+
+def _erase(store: Store, device: str) -> int:
+    """Workers go on meanwhile, so each part is erased after all that could write to it again.
+
+    A state feeds the log, and the log feeds history. Alerts come of the log, and of a device's
+    facts, for which a rule waits to hear it. Posts come of alerts.
+    """
+    last = store.alerts, store.webhooks
+    anonymised = store.surveys.anonymise(device)
+    store.tracks.table.erase(device)
+    for role in store.roles:
+        if role not in last:
+            role.erase(device)
+    try:
+        store.history.erase(device)
+        store.device_facts.put({device: None})  # history's erasure needs its groups
+    finally:
+        _clear_alerts(store, device)
+        for role in last:
+            role.erase(device)
+    store.health.note_forgotten({device: None})  # its revision has dashboards look again
+    return anonymised
+
+
 def _clear_alerts(store: Store, device: str) -> None:
     """Those that are open clear, with no name, or a pager would keep them open for ever."""
-    store.alerts.interrupt(without=device)
+    store.alerts.interrupt(without=device)  # or a round that is under way could open another
     lanes = [store.webhooks.queue(one.name, "alerts") for one in store.webhooks.all()]
     waiting = (Post.of(e) for one in (store.alerts.outbox, *lanes) for e in one.oldest())
     bodies = [json.loads(post.body) for post in waiting if post.device == device]

@@ -176,6 +176,19 @@ class Database(ABC):
     def tables(self, site: str) -> SiteTables:
         """The tables of one site."""
 
+    def has_site(self, site: str) -> bool:
+        """Whether anything is stored of a site, beyond the format that opening it notes."""
+        tables = self.tables(site)
+        written = {table for table, _ in tables.kv.items(REVISIONS)}
+        return bool(written - {"format"} or tables.states.count())
+
+    def sites(self) -> list[str]:
+        """The names of those that it has, and that this login may see."""
+        return [site for site in sorted(self._opened_sites()) if self.has_site(site)]
+
+    @abstractmethod
+    def _opened_sites(self) -> set[str]: ...
+
     @abstractmethod
     def archive(self, site: str) -> "Archive":
         """Where a site's history is kept, unless it has a history database."""

@@ -34,6 +34,7 @@ from radiofix_store.tables import (
     devices,
     documents,
     models,
+    revocations,
     settings,
     site,
     surveys,
@@ -87,7 +88,7 @@ def write_backup(
     Without `force`, a file that holds more, or is no backup, is left as it is.
     """
     identity = _identity(store)
-    header = {"format": FORMAT, "v": BACKUP_VERSION, "identity": identity}
+    header = {"format": FORMAT, "v": BACKUP_VERSION, "identity": identity, "site": store.site_name}
     own, held = store.site_settings.get(), _Inventory()
     if own.history:
         header["history_database"] = store.history.archive().name
@@ -99,7 +100,7 @@ def write_backup(
         packed.write(msgpack.packb(_END))
         if not force and path.exists() and path.stat().st_size:
             _check_replacing(path, identity, held, own.history_days)
-        if not held.counts.keys() - {settings.TABLE}:  # as after a mistyped --site or --store
+        if not held.counts.keys() - {settings.TABLE, revocations.TABLE}:  # as after a wipe
             raise StoreError(f"the site {store.site_name!r} in {store.database.name} is empty")
     return held.counts
 
@@ -175,10 +176,9 @@ def _identity(store: Store) -> str:
 
 
 def _batches(store: Store, *, history: bool) -> Iterator[Batch]:
-    for table in store.backed_up:
+    for table in (*store.backed_up, revocations.TABLE):
         yield from _batched("shelf", table, store.kv.items(table))
-    # The history database's address and password belong to this installation.
-    portable = (item for item in store.kv.items(settings.TABLE) if item[0] != "history")
+    portable = (item for item in store.kv.items(settings.TABLE) if item[0] not in settings.PRIVATE)
     yield from _batched("shelf", settings.TABLE, portable)
     for facts in store.models.all():
         yield ["shelf", models.FILES, [(facts.id, store.models.file(facts.id))]]

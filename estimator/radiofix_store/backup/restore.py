@@ -8,8 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from radiofix_store.backends.base import StoreError, TableKey, Write
+from radiofix_store.backup.access import Access, Cells, newer_tombstones, settle_access
 from radiofix_store.backup.file import IDENTITY_CELL, read_batches, read_header
 from radiofix_store.formats import pack_device_state, unpack_device_state
 from radiofix_store.history import writing
@@ -17,20 +19,28 @@ from radiofix_store.history.archive import Archive
 from radiofix_store.history.records import batched
 from radiofix_store.migrations import history_1, old_backups
 from radiofix_store.store import Store
-from radiofix_store.tables import models, settings
+from radiofix_store.tables import models, revocations, settings
 from radiofix_store.tables.service_time import Beat
 
 log = logging.getLogger(__name__)
 
-Cells = dict[TableKey, bytes | None]
 _DAYS_CELL = (settings.TABLE, "history-days")
 _FORMER_CELL = (settings.TABLE, settings.FORMER_HISTORY)
+
+
+class Restored(NamedTuple):
+    """What a restore has done."""
+
+    counts: Counter[str]  # of the file's rows, by name
+    access: Access
+    forgotten: set[TableKey]  # the tombstones of devices, which the file may have brought back
 
 
 @dataclass
 class _Contents:
     """All of a backup but its history, which can be too large to hold."""
 
+    header: dict[str, Any]
     counts: Counter[str] = field(default_factory=Counter)
     cells: Cells = field(default_factory=dict)
     states: dict[str, bytes] = field(default_factory=dict)
@@ -40,8 +50,8 @@ class _Contents:
 
 def restore_backup(
     store: Store, path: Path, *, replace: bool = False, history: str | None = None
-) -> Counter[str]:
-    """Make a site what the file holds. Count rows by name.
+) -> Restored:
+    """Make a site what the file holds, but for access that has been revoked since.
 
     The store takes its part in one write, inside the transaction of history's archive. If that
     then cannot commit, the write is undone. A site with no history database takes `history`.
@@ -58,6 +68,8 @@ def restore_backup(
     archive = store.history.drain()
     before, hooks = _cells(store), store.webhooks.all()
     after = _settled(contents, before, archive, replace=replace)
+    newer = newer_tombstones(before, after)
+    access = settle_access(before, after, contents.header, store)
     changes = {
         cell: after.get(cell) for cell in before | after if before.get(cell) != after.get(cell)
     }
@@ -85,11 +97,12 @@ def restore_backup(
         log.warning("%s; devices' live tracks start afresh", error)
     with suppress(StoreError):  # those states came with no events
         store.alerts.interrupt()
-    return contents.counts
+    forgotten = {cell for cell in newer if cell[1].startswith(revocations.DEVICES)}
+    return Restored(contents.counts, access, forgotten)
 
 
 def _read(path: Path) -> _Contents:
-    contents = _Contents()
+    contents = _Contents(header := read_header(path))
     for part, name, rows in read_batches(path):
         contents.counts[name] += len(rows)
         if part == "shelf":
@@ -99,7 +112,6 @@ def _read(path: Path) -> _Contents:
         else:
             contents.has_history = True
             contents.minutes.update(row[0] for row in rows if part == "history")
-    header = read_header(path)
     if database := header.get("history_database"):
         contents.cells[_FORMER_CELL] = json.dumps(database).encode()
     if identity := header.get("identity"):
@@ -108,7 +120,7 @@ def _read(path: Path) -> _Contents:
 
 
 def _cells(store: Store) -> Cells:
-    tables = (*store.backed_up, models.FILES, settings.TABLE)
+    tables = (*store.backed_up, models.FILES, settings.TABLE, revocations.TABLE)
     cells: Cells = {(table, key): value for table in tables for key, value in store.kv.items(table)}
     return cells | {IDENTITY_CELL: store.kv.get(*IDENTITY_CELL)}
 

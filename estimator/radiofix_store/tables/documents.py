@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from radiofix_store.backends.base import KeyValueStore
+from radiofix_store.tables.revocations import tombstone
 from radiofix_store.tables.role import Role
 
 USERS, SETTINGS, TOKENS = "users", "settings", "tokens"
@@ -23,7 +24,8 @@ class Documents(Role):
     def put(self, name: str, document: dict[str, Any] | None) -> None:
         """Store a document, or delete it with None."""
         stored = None if document is None else json.dumps(document).encode()
-        self._kv.write({(self._table, name): stored})
+        marked = tombstone(self._table, name) if self._table in (USERS, TOKENS) else {}
+        self._kv.write({(self._table, name): stored} | marked)
 
     def all(self) -> dict[str, dict[str, Any]]:
         """Every document."""

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from radiofix_schemas.webhooks import Webhook
 from radiofix_store.backends.base import SiteTables
 from radiofix_store.tables.queues import Queue
+from radiofix_store.tables.revocations import tombstone
 from radiofix_store.tables.role import Role
 
 TABLE, OUTCOMES = "webhooks", "webhook_outcomes"
@@ -44,7 +45,8 @@ class Webhooks(Role):
 
     def put(self, webhook: Webhook) -> None:
         """Store one in place of any of its name. What waits goes to the new address."""
-        self._kv.write({(TABLE, webhook.name): webhook.model_dump_json().encode()})
+        stored = webhook.model_dump_json().encode()
+        self._kv.write({(TABLE, webhook.name): stored} | tombstone(TABLE, webhook.name))
 
     def disable(self, webhook: Webhook) -> None:
         """Have nothing more posted to one, unless it has been changed since it was read."""
@@ -55,7 +57,7 @@ class Webhooks(Role):
 
     def remove(self, name: str) -> None:
         """Remove one, but not yet its queues: see `clear`."""
-        self._kv.write({(TABLE, name): None})
+        self._kv.write({(TABLE, name): None} | tombstone(TABLE, name))
 
     def clear(self, name: str) -> None:
         """Remove what waits for a webhook, and its outcomes."""

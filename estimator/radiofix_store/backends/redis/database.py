@@ -4,12 +4,15 @@ from radiofix_store.backends.base import READERS, SENDER, Database, SiteTables
 from radiofix_store.backends.redis import persistence
 from radiofix_store.backends.redis.archive import RedisArchive
 from radiofix_store.backends.redis.client import Client
+from radiofix_store.backends.redis.errors import if_allowed
 from radiofix_store.backends.redis.key_values import RedisKeyValues
-from radiofix_store.backends.redis.keys import BUCKETS, Keys
+from radiofix_store.backends.redis.keys import BUCKETS, EVERY_SITE, Keys, site_of
 from radiofix_store.backends.redis.log import RedisLog
 from radiofix_store.backends.redis.tracks import RedisTracks
 from radiofix_store.history.archive import Archive
 from radiofix_store.migrations.old_redis import OldRedisTables
+
+_SCAN_COUNT = 5_000
 
 
 class RedisDatabase(Database):
@@ -27,6 +30,15 @@ class RedisDatabase(Database):
             RedisLog(client, [keys.log(bucket) for bucket in range(BUCKETS)], READERS),
             lambda name: RedisLog(client, [keys.queue(name)], [SENDER]),
         )
+
+    def _opened_sites(self) -> set[str]:
+        with self._client.translating_errors():
+            return {
+                site_of(key.decode())
+                for server in self._client.servers()
+                for key in if_allowed(list[bytes], server.scan_iter(EVERY_SITE, _SCAN_COUNT)) or ()
+                if if_allowed(server.hlen, key)
+            }
 
     def archive(self, site: str) -> Archive:
         return RedisArchive(self._client, Keys(site))

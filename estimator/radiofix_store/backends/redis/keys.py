@@ -1,9 +1,15 @@
 """The names of a site's keys. They are part of the stored format."""
 
 import zlib
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 BUCKETS = 32  # a site spreads over at most this many cluster nodes
+EVERY_SITE = "radiofix:{*:shelf}:revisions"  # matches one key of each site
+
+
+def site_of(key: str) -> str:
+    """The site that a key belongs to."""
+    return unquote(key.split(":")[1].removeprefix("{"))
 
 
 def bucket_of(device: str) -> int:

@@ -35,6 +35,9 @@ class SqliteDatabase(Database):
             lambda name: SqliteLog(*parts, name, [SENDER]),
         )
 
+    def _opened_sites(self) -> set[str]:
+        return {site for (site,) in self._file.query("SELECT DISTINCT site FROM shelf")}
+
     def archive(self, site: str) -> Archive:
         """A file beside the store's, since SQLite has one writer and live scans must not wait."""
         from radiofix_store.history.sql_engines import open_archive

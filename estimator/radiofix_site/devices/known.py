@@ -1,0 +1,36 @@
+"""Which devices a site knows of."""
+
+from itertools import chain
+
+from radiofix_schemas.errors import unknown
+from radiofix_store import Store
+from radiofix_store.tables.surveys import FORGOTTEN
+
+
+def tracked_devices(store: Store) -> set[str]:
+    """Those that have been heard from, enrolled or described."""
+    heard = (name for name, _ in store.tracks.table.items())
+    return {*heard, *store.enrolment.names().values(), *store.device_facts.all()}
+
+
+def known_devices(store: Store) -> set[str]:
+    """All that the store holds anything of, but for those that only history still has."""
+    return {
+        *tracked_devices(store),
+        *store.priors.all(),
+        *store.site_settings.away_seconds(),
+        *store.health.clashes(),
+        *store.health.forgotten(),
+        *(name for kind, name in store.health.parts() if kind == "agent"),
+        *(one.fired.device for one in store.alerts.all() if one.fired.device),
+        *(scan.device for scan in store.surveys.scans() if not scan.device.startswith(FORGOTTEN)),
+    }
+
+
+def check_device(store: Store, device: str) -> None:
+    """Refuse a device of which the site has no trace."""
+    if store.tracks.get(device) or device in (known := known_devices(store)):
+        return
+    history = store.history
+    if not any(chain(history.events(device), history.stays(device), history.points(device))):
+        raise unknown("device", device, known)

@@ -1,0 +1,27 @@
+"""Restoring a backup, without the devices that have been forgotten since it was made."""
+
+from pathlib import Path
+
+from radiofix_site.devices.forget import erase
+from radiofix_site.devices.known import known_devices
+from radiofix_store import Store
+from radiofix_store.backup.restore import Restored, restore_backup
+from radiofix_store.tables import revocations
+
+
+def restore(
+    store: Store, path: Path, *, replace: bool = False, history: str | None = None
+) -> tuple[Restored, int]:
+    """Make a site what the file holds. Also say how many devices were erased again."""
+    restored = restore_backup(store, path, replace=replace, history=history)
+    if not restored.forgotten:
+        return restored, 0
+    past = {one.device for one in store.history.stays()}
+    past.update(one.device for one in store.history.events())
+    again = [
+        device
+        for device in known_devices(store) | past
+        if revocations.cell(revocations.DEVICES, device) in restored.forgotten
+    ]
+    erase(store, again)
+    return restored, len(again)
