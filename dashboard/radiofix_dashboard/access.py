@@ -10,6 +10,8 @@ from pydantic import HttpUrl, ValidationError
 
 from radiofix_schemas.errors import RadiofixError
 
+COOKIE = "__Host-radiofix"  # the prefix keeps neighbouring hosts from setting it
+
 
 @dataclass(frozen=True, kw_only=True)
 class Access:
@@ -34,6 +36,12 @@ class Access:
     def hosts(self) -> frozenset[str | None]:
         """The names that a Host header may hold. A proxy may change the port."""
         return frozenset(urlsplit(origin).hostname for origin in self.origins)
+
+    @cached_property
+    def cookie(self) -> str:
+        """The name of the session's cookie. Browsers share cookies among all ports of a host."""
+        ports = sorted({urlsplit(origin).port or 0 for origin in self.origins} - {0})
+        return "-".join([COOKIE, *map(str, ports)])
 
     def check(self, address: str) -> None:
         """Refuse to serve from this address unless it is safe."""

@@ -31,6 +31,7 @@ from radiofix_dashboard.api import (
     usage,
 )
 from radiofix_dashboard.api.dependencies import known_site, viewer
+from radiofix_dashboard.api.parameters import known_parameters
 from radiofix_dashboard.dashboard import Dashboard
 from radiofix_dashboard.guard import Guard
 from radiofix_dashboard.refusals import in_words
@@ -72,24 +73,23 @@ def create_app(dashboard: Dashboard) -> FastAPI:
     app.add_middleware(Guard, access=dashboard.access)
     for kind in (RadiofixError, ValidationError, RequestValidationError):
         app.add_exception_handler(kind, _explain)
-    of_site = APIRouter(
-        prefix="/api/sites/{site}", dependencies=[Depends(viewer), Depends(known_site)]
-    )
+    checks = [Depends(check) for check in (viewer, known_site, known_parameters)]
+    of_site = APIRouter(prefix="/api/sites/{site}", dependencies=checks)
     reading = (devices, groups, stream, history, usage, alerts, health)
     setting_up = (site, radios, tags, sources, survey, survey_files, models, jobs, settings)
     for part in (*reading, *setting_up):
         of_site.include_router(part.router)
-    app.include_router(session.router)
-    app.include_router(ingest.router)
+    app.include_router(session.router, dependencies=[Depends(known_parameters)])
+    app.include_router(ingest.router)  # other systems add parameters of their own
     app.include_router(of_site)
     app.mount("/", StaticFiles(directory=PAGE, html=True))
     return app
 
 
-def _explain(_request: Request, error: Exception) -> JSONResponse:
+def _explain(request: Request, error: Exception) -> JSONResponse:
     match error:
         case ValidationError() | RequestValidationError():
-            status, detail = 422, in_words(error.errors()[0])
+            status, detail = 422, in_words(request, error)
         case NotEnrolledError() | UnknownNameError():
             status, detail = 404, str(error)
         case EnrolmentConflictError() | SeveralPagesError():

@@ -39,6 +39,8 @@ class Sessions:
 
     def open(self, name: str, password: str, address: str, now: float) -> str | None:
         """A new token, or None if the name or password is wrong. `address` is the client's."""
+        if not self._users.get(name):
+            name = name.strip()  # a phone's keyboard puts a space after a word
         attempt = name, address
         with self._one_at_a_time:
             while self._failures and self._failures[0][0] < now - FAILURE_SECONDS:
@@ -46,6 +48,8 @@ class Sessions:
             if sum(failed == attempt for _, failed in self._failures) >= MAX_FAILURES:
                 raise TooManyAttemptsError("too many wrong passwords; try again in a minute")
             user = self._users.verify(name, password)
+            if user is None and password != password.strip():  # as when it is pasted
+                user = self._users.verify(name, password.strip())
             if user is None:
                 self._failures.append((now, attempt))
                 return None

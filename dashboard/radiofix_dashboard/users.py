@@ -7,7 +7,7 @@ from argon2 import PasswordHasher
 from argon2.exceptions import VerifyMismatchError
 from pydantic import BaseModel
 
-from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.errors import RadiofixError, unknown
 from radiofix_schemas.names import check_name
 from radiofix_store import Store
 
@@ -56,7 +56,7 @@ class Users:
     def remove(self, name: str) -> None:
         """Delete a user, which ends their sessions."""
         if not self.get(name):
-            raise RadiofixError(f"there is no user {name!r}", hint="see `radiofix user list`")
+            raise unknown("user", name, self._documents.all())
         self._documents.put(name, None)
 
     def verify(self, name: str, password: str) -> User | None:

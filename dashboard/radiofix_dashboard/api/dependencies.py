@@ -4,12 +4,13 @@ import time
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
+from fastapi.requests import HTTPConnection
 from fastapi.security import APIKeyCookie
 
+from radiofix_dashboard.access import COOKIE
 from radiofix_dashboard.dashboard import Dashboard
 from radiofix_dashboard.sessions import Visitor
-
-COOKIE = "__Host-radiofix"  # the prefix keeps neighbouring hosts from setting it
+from radiofix_schemas.errors import unknown
 
 
 async def _dashboard(request: Request) -> Dashboard:
@@ -18,7 +19,17 @@ async def _dashboard(request: Request) -> Dashboard:
 
 
 DashboardDep = Annotated[Dashboard, Depends(_dashboard)]
-Token = Annotated[str | None, Depends(APIKeyCookie(name=COOKIE, auto_error=False))]
+
+
+class _SessionCookie(APIKeyCookie):
+    async def __call__(self, request: HTTPConnection) -> str | None:
+        return request.cookies.get(request.app.state.dashboard.access.cookie)
+
+
+Token = Annotated[
+    str | None,
+    Depends(_SessionCookie(name=COOKIE, description="On a port but 443, its name ends in -PORT")),
+]
 
 
 def identify(dashboard: DashboardDep, token: Token) -> Visitor | None:
@@ -49,7 +60,7 @@ EDITORS = [Depends(_editor)]
 async def known_site(site: str, dashboard: DashboardDep) -> None:
     """Refuse any site but the dashboard's own."""
     if site != dashboard.store.site_name:
-        raise HTTPException(404, f"this dashboard serves the site {dashboard.store.site_name!r}")
+        raise unknown("site", site, [dashboard.store.site_name])
 
 
 async def _body(request: Request) -> bytes:

@@ -5,7 +5,7 @@ import time
 from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import BaseModel, Field
 
-from radiofix_dashboard.api.dependencies import COOKIE, Anyone, DashboardDep, Token
+from radiofix_dashboard.api.dependencies import Anyone, DashboardDep, Token
 from radiofix_dashboard.sessions import SESSION_SECONDS
 from radiofix_dashboard.users import MAX_PASSWORD_LENGTH, Role
 from radiofix_schemas.names import Name
@@ -43,9 +43,8 @@ def log_in(login: Login, dashboard: DashboardDep, request: Request, response: Re
     token = dashboard.sessions.open(login.user, login.password, address, time.time())
     if token is None:
         raise HTTPException(401, "the name or password is wrong")
-    response.set_cookie(
-        COOKIE, token, SESSION_SECONDS, secure=True, httponly=True, samesite="strict"
-    )
+    name = dashboard.access.cookie
+    response.set_cookie(name, token, SESSION_SECONDS, secure=True, httponly=True, samesite="strict")
 
 
 @router.delete("", status_code=204)
@@ -53,4 +52,4 @@ def log_out(dashboard: DashboardDep, visitor: Anyone, token: Token, response: Re
     """End this session."""
     if visitor and token:
         dashboard.sessions.close(token)
-    response.delete_cookie(COOKIE, secure=True, httponly=True, samesite="strict")
+    response.delete_cookie(dashboard.access.cookie, secure=True, httponly=True, samesite="strict")
