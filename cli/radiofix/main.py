@@ -70,10 +70,15 @@ def _root(
 
 
 def main() -> None:
-    """Load the command that was asked for, or all of them for the help page, and run it."""
+    """Run the command."""
+    run(application(sys.argv[1:]))
+
+
+def application(arguments: list[str]) -> App:
+    """With the command that is asked for, or with all of them for the help page."""
     app = App(callback=_root)
     panels = {name: panel for panel, names in COMMANDS.items() for name in names}
-    for name in [name for name in sys.argv[1:2] if name in panels] or panels:
+    for name in [name for name in arguments[:1] if name in panels] or panels:
         package = "radiofix_agent" if name in AGENT_COMMANDS else "radiofix"
         module = import_module(f"{package}.commands.{name}")
         if hasattr(module, "app"):
@@ -82,4 +87,4 @@ def main() -> None:
             context = getattr(module, "CONTEXT_SETTINGS", None)
             register = app.command(name, rich_help_panel=panels[name], context_settings=context)
             register(getattr(module, name))
-    run(app)
+    return app

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.errors import RadiofixError, unknown
 from radiofix_schemas.ingest import HttpSource
 from radiofix_schemas.names import check_name
 from radiofix_store import Store
@@ -50,7 +50,7 @@ class Tokens:
     def revoke(self, name: str) -> None:
         """It stops working at once."""
         if not self._store.tokens.get(name):
-            raise RadiofixError(f"there is no token {name!r}", hint="see `radiofix token list`")
+            raise unknown("token", name, self._store.tokens.all())
         self._store.tokens.put(name, None)
 
     def any_for(self, source: HttpSource) -> bool:

@@ -104,7 +104,7 @@ def test_a_name_that_is_taken_unknown_or_unusable_changes_nothing(tmp_path, logi
     password = (tmp_path / "cart.password").read_text()
     assert "already has a login" in login("add", "van", "cart", status=1).stderr
     assert "would break an MQTT topic" in login("add", "van", "#", status=1).stderr
-    assert "no login named 'van'" in login("revoke", "cart", "van", status=1).stderr
+    assert 'no such login "van"' in login("revoke", "cart", "van", status=1).stderr
     assert (tmp_path / "cart.password").read_text() == password
     assert len(login("list").stdout.splitlines()) == 3  # the heading, its rule and cart
 

@@ -46,7 +46,7 @@ def test_a_replacement_is_declared_listed_undone_and_asked_for(store, store_url,
     assert f"{NEW} replaced: takes the place of {OLD}" in radiofix(
         "model", "show", store.models.active()
     )
-    assert "knows no nobody" in radiofix("transmitter", "replace", "nobody", NEW, status=1)
+    assert 'transmitter "nobody"' in radiofix("transmitter", "replace", "nobody", NEW, status=1)
     assert model.id in radiofix("model", "rollback")
     sample_into(store, renamed(walks(), {OLD: NEW}))
     assert "Repaired: 1 replaced" in radiofix("relearn")

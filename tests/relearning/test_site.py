@@ -218,7 +218,7 @@ def test_declared_replacements(model, pairs, first_three):
 @pytest.mark.parametrize(
     ("pairs", "message"),
     [
-        ([("x", A)], "knows no x"),
+        ([("x", A)], 'no such transmitter "x"'),
         ([(A, A)], "cannot replace itself"),
         ([(A, B)], "has a map of its own"),
         ([(A, "x"), (A, "y")], "replaced twice"),

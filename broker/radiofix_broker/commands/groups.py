@@ -1,5 +1,6 @@
 """Lets commands share whole groups of options."""
 
+import copy
 import dataclasses
 import functools
 import inspect
@@ -7,6 +8,9 @@ from collections.abc import Callable
 from typing import Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
+
+from radiofix_schemas.errors import RadiofixError
 
 
 class App(typer.Typer):
@@ -19,8 +23,25 @@ class App(typer.Typer):
         super().__init__(no_args_is_help=True, add_completion=False, **options)
 
     def command(self, *arguments: Any, **options: Any) -> Callable[[Any], Any]:  # noqa: ANN401
-        register = super().command(*arguments, **options)
+        register = super().command(*arguments, cls=_Command, **options)
         return lambda function: register(_flattened(function))
+
+
+class _Command(TyperCommand):
+    """Refuses two values for an option that takes one, of which the parser would keep the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:  # noqa: ANN401 (a private class)
+        single = [one for one in self.params if isinstance(one, TyperOption) and not one.multiple]
+        gathering = copy.copy(self)
+        gathering.params = [copy.copy(one) for one in self.params]
+        for one in gathering.params:
+            one.multiple = isinstance(one, TyperOption)
+        given = gathering.make_parser(ctx).parse_args(list(args))[0]
+        for one in single:
+            if len(set(given.get(one.name) or ())) > 1:  # they are not shown: one may be a password
+                names = " or ".join([max(one.opts, key=len), *one.secondary_opts])
+                raise RadiofixError(f"give {names} once; it was given twice, with different values")
+        return super().parse_args(ctx, args)
 
 
 def _flattened(command: Callable[..., None]) -> Callable[..., None]:

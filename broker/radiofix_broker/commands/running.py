@@ -39,6 +39,8 @@ def run(app: typer.Typer) -> None:
 
 def describe(error: RadiofixError) -> str:
     """An error with its hint for the command line."""
+    if error.hint and str(error).endswith("?"):
+        return f"{error} {error.hint[0].upper()}{error.hint[1:]}"
     return f"{error}; {error.hint}" if error.hint else str(error)
 
 

@@ -103,14 +103,18 @@ def activate(model: IdArgument, where: SiteOptions) -> None:
 def pull(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The file.")],
     where: SiteOptions,
-    kind: Annotated[Kind, typer.Option(help="Which of the two active models.")] = "scan",
+    kind: Annotated[
+        Kind | None, typer.Option(help="Which active model. By default the only one, or else scan.")
+    ] = None,
 ) -> None:
     """Write the active model to a file, for `radiofix locate` and `radiofix here`."""
     from radiofix_site.modelling.models import ActiveModels
 
     with where.open() as store:
-        if not (active := ActiveModels(store).get(kind)):
-            raise RadiofixError(f"site {where.site} has no active model of the kind {kind}")
+        models = ActiveModels(store)
+        if not (active := models.get(kind) if kind else models.get("scan") or models.get("heard")):
+            of_kind = f" of the kind {kind}" if kind else ""
+            raise RadiofixError(f"site {where.site} has no active model{of_kind}")
         output.write_bytes(active.to_bytes())
     typer.echo(f"Wrote model {active.id} to {output}.")
 

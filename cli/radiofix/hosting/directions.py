@@ -35,7 +35,7 @@ def directions(
         steps = {
             "Add a device": f"radiofix login add NAME{here}",
             "Add a phone": f"radiofix login add NAME --role phone{here}",
-            "Add a viewer": f"radiofix login add NAME --role viewer{here}",
+            "Add a reader": f"radiofix login add NAME --role viewer{here}  # of MQTT topics",
         }
         if broker.lan.plain_address:
             facts["With no TLS"] = str(broker.lan.plain_address)

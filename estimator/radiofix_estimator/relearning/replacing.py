@@ -11,7 +11,7 @@ from radiofix_estimator.relearning.assignment import Assignment
 from radiofix_estimator.relearning.changes import with_reasons
 from radiofix_estimator.relearning.new_maps import without_unused_maps
 from radiofix_schemas.changes import Change
-from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.errors import RadiofixError, unknown
 
 
 def columns_by_id(model: Model) -> dict[str, int]:
@@ -66,7 +66,7 @@ def _followed(pairs: Sequence[tuple[str, str]], known: Mapping[str, int]) -> dic
             raise RadiofixError(f"{old} is replaced twice, by {wanted[old]} and by {new}")
         first = old if old in known else first_of.pop(old, None)
         if first is None:
-            raise RadiofixError(f"the model knows no {old}", hint="give the old id first")
+            raise unknown("transmitter", old, known, hint="give the old id first")
         wanted[first], first_of[new] = new, first
     for new, count in Counter(wanted.values()).items():
         if count > 1:

@@ -16,7 +16,7 @@ from pydantic import BaseModel, ValidationError
 from radiofix_broker.commands import DEFAULT_SITE
 from radiofix_broker.hosting.mosquitto.folder import locked, write_private
 from radiofix_broker.hosting.mosquitto.roles import PLAIN_ROLES, Role
-from radiofix_schemas.errors import RadiofixError, first_fault
+from radiofix_schemas.errors import RadiofixError, first_fault, unknown
 from radiofix_schemas.names import Name, check_name
 from radiofix_schemas.topics import discovery_node
 
@@ -88,12 +88,13 @@ def revoke(folder: Path, site: str, names: Collection[str]) -> None:
     """Remove all of these logins, or none if one is unknown."""
     with locked(folder):
         issued = {(login.site, login.name): login for login in _read(folder).values()}
-        for name in set(names):
-            if not issued.pop((site, name), None):
-                raise RadiofixError(
-                    f"site {site} has no login named {name!r}: see `radiofix login list`"
-                )
-        _write(folder, issued.values())
+        if issued and site not in (sites := {of for of, _ in issued}):
+            raise unknown("site", site, sites, hint="see `radiofix login list`")
+        for name in names:
+            if (site, name) not in issued:
+                raise unknown("login", name, (own for of, own in issued if of == site))
+        unwanted = {(site, name) for name in names}
+        _write(folder, [login for key, login in issued.items() if key not in unwanted])
 
 
 def _read(folder: Path) -> dict[str, _Issued]:
