@@ -176,7 +176,7 @@ def test_a_device_is_listed_streamed_played_back_and_exported_as_text(working, m
         rows = csv.DictReader(io.StringIO(api.get(f"history/{file}").text))
         assert {row["device"] for row in rows} == {f"'{name}"}
     assert api.get("history/tracks.geojson").json()["features"][0]["properties"]["device"] == name
-    assert api.get("history/tracks.geojson", params={"device": "other"}).json()["features"] == []
+    assert api.get("history/tracks.geojson", params={"device": "other"}).status_code == 404
     assert [facts["id"] for facts in api.get("health").json()["models"]] == [model.id]
     assert api.get("health/transmitters").json()[0]["known"] == len(model.transmitters)
 

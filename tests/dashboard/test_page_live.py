@@ -131,10 +131,13 @@ def test_a_group_is_listed_by_distance(browser, working, put):
         working.api.put("groups", json=pump).raise_for_status()
     with opened(browser, f"{working.url}/#/live?floor=6") as page:
         expect(listed(page)).to_have_count(4)
-        for search in ("nearest pump to ann", "pumps near room 1"):
+        for search, metres in {
+            "nearest pump to ANN": "24.0 m",
+            "pumps near room 1": "22.0 m",
+        }.items():
             page.get_by_label("Search devices").fill(search)
             expect(listed(page)).to_have_text(["near", "far", "above"])
-            sees(page, "24.0 m")
+            sees(page, metres)
         page.get_by_label("Search devices").fill("pumps")
         expect(listed(page)).to_have_text(["above", "far", "near"])
     found = working.api.get("nearest", params={"group": "pumps", "to": "ann", "limit": 1}).json()

@@ -71,7 +71,7 @@ def test_rules_and_webhooks(sandbox, open_site, file, rules, webhooks):
 
 @examples("docs/guide/usage.md", example="radiofix usage")
 def test_usage(sandbox, example):
-    zone, march, week = example.commands
+    zone, march, week, ward = example.commands
     sandbox.run(zone)
     with open_store(sandbox.store_url) as store:
         describe(store, {"pump": Description("asset", ["pumps"])})
@@ -82,3 +82,4 @@ def test_usage(sandbox, example):
     ]
     sandbox.run(week)
     assert ",Ward,pumps," in (sandbox.folder / "week.csv").read_text()
+    assert ",1,Ward,," in sandbox.run(ward).stdout

@@ -40,5 +40,6 @@ def history(
         raise typer.BadParameter("give only one of --events, --stays and --totals")
     form = form or ("geojson" if output and output.suffix.lower().endswith("json") else "csv")
     with where.open(create=False, history=database) as store:
-        pieces = export_history(store, what, form, device, *time_range(since, until))
-        write_private_text(output, pieces)
+        settings = store.site_settings.get()
+        times = time_range(since, until, settings.zone_info if settings.time_zone else None)
+        write_private_text(output, export_history(store, what, form, device, *times))

@@ -19,6 +19,11 @@ def usage(
         list[str] | None,
         typer.Option(metavar="NAME", help="Count only this group or kind; repeat it for more."),
     ] = None,
+    zone: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Only this room or zone; repeat it for more."),
+    ] = None,
+    floor: Annotated[str | None, typer.Option(metavar="NAME", help="Only this floor.")] = None,
     output: OutputOption = None,
     database: KnownHistoryOption = None,
 ) -> None:
@@ -29,7 +34,7 @@ def usage(
     with where.open(create=False, history=database) as store:
         settings = store.site_settings.get()
         times = time_range(since, until, settings.zone_info)
-        found = reports.of_groups(store, *times, by, groups)
+        found = reports.of_groups(store, *times, by, groups, zones=zone or (), floor=floor)
     write_private_text(output, reports.as_csv(found))
     if not any(len(report.zone) for report in found):
         off = "" if settings.history_days else ": the setting history-days is 0"

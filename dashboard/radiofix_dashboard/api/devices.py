@@ -10,6 +10,7 @@ from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
 from radiofix_schemas.messages import Location, Presence, Zone
 from radiofix_schemas.names import Name
 from radiofix_site.devices.forget import forget
+from radiofix_site.reports.names import check_device
 from radiofix_store import DeviceState
 
 router = APIRouter(tags=["Live"])
@@ -49,7 +50,8 @@ def get_device(name: str, dashboard: DashboardDep) -> DeviceDetail:
     stored, now = dashboard.store.tracks.get(name), time.time()
     found = stored and _device(name, stored, now, dashboard.store.service_time.resumed(now))
     if not stored or not found:
-        raise HTTPException(404, "no such device has been located")
+        check_device(dashboard.store, name)
+        raise HTTPException(404, f"{name} has not been located")
     return DeviceDetail(**dict(found), places=track_places(stored.track or b""))
 
 

@@ -10,8 +10,9 @@ from pydantic import BaseModel, Field
 from radiofix_dashboard.api.dependencies import DashboardDep
 from radiofix_schemas.groups import Group
 from radiofix_schemas.limits import MAX_TIME
-from radiofix_site.plans.places import places
+from radiofix_schemas.names import Label
 from radiofix_site.reports import usage
+from radiofix_site.reports.areas import Areas
 
 router = APIRouter(tags=["Usage"])
 
@@ -26,6 +27,11 @@ class ZoneWeek(BaseModel):
     hours: list[tuple[int, float, float, int, int]] = Field(
         description="Those with any use: an index into `starts`, seconds in use, device-seconds,"
         " peak and visits"
+    )
+    over: list[int] | None = Field(
+        default=None,
+        description="Null for a room. For a zone, the rooms and larger zones that count some of the"
+        " same use, as indices into `zones`",
     )
 
 
@@ -56,14 +62,15 @@ def get_week(
     since, until = monday.timestamp(), (monday + timedelta(7)).timestamp()
     report = usage.usage(store, since, until, "hour", group)
     starts = usage.hour_starts(since, until, settings.zone_info)
-    zones = {
-        key: ZoneWeek(floor=key[0], name=key[1], hours=[])
-        for key in places(store, dashboard.models)
-    }
+    areas = Areas(store, dashboard.models)
+    zones = {key: ZoneWeek(floor=key[0], name=key[1], hours=[]) for key in areas.keys}
     index = {start.timestamp(): n for n, start in enumerate(starts)}
     for start, (floor, name), in_use, device_seconds, peak, visits in report.rows():
         zone = zones.setdefault((floor, name), ZoneWeek(floor=floor, name=name, hours=[]))
         zone.hours.append((index[start.timestamp()], in_use, device_seconds, peak, visits))
+    numbers = {key: n for n, key in enumerate(zones)}
+    for key, under in areas.under(zones).items():
+        zones[key].over = [numbers[one] for one in under]
     return Week(
         monday=monday.date(),
         since=since,
@@ -82,9 +89,13 @@ def export_usage(
     until: Time = MAX_TIME,
     by: usage.Period = "day",
     group: Annotated[list[Group] | None, Query()] = None,
+    zone: Annotated[list[str] | None, Query(description="NAME, or FLOOR/NAME")] = None,
+    floor: Label | None = None,
 ) -> StreamingResponse:
     """What `radiofix usage` writes."""
-    reports = usage.of_groups(dashboard.store, since, until, by, group or ())
+    reports = usage.of_groups(
+        dashboard.store, since, until, by, group or (), zones=zone or (), floor=floor
+    )
     first = next((f"-{one.starts[one.period[0]]:%F}" for one in reports if len(one.period)), "")
     return StreamingResponse(
         usage.as_csv(reports),

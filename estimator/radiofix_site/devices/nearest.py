@@ -1,50 +1,142 @@
 """The devices of a group, by their distance from a place or another device."""
 
 import math
+import re
 import time
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Collection, Iterator, Sequence
 
-from pydantic import Field
+import shapely
+from pydantic import ConfigDict, Field
 
-from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.errors import RadiofixError, unknown
 from radiofix_schemas.messages import Estimate, State
 from radiofix_schemas.names import room_key
 from radiofix_site.modelling.models import ActiveModels
-from radiofix_site.plans.places import places
+from radiofix_site.reports.areas import Areas
+from radiofix_site.reports.names import check_group
 from radiofix_store import Store
+from radiofix_store.history.records import ZoneKey
 
+_STROKED = str.maketrans("øłđı", "oldi")  # Unicode does not decompose these
 FLOOR_METRES = 30.0  # the walk that a change of floor is reckoned as, in the order of the list
 
 
 class Nearby(State):
     """A device's state, and how far away it is."""
 
-    distance: float | None = Field(description="Metres in a straight line, seen from above")
+    distance: float | None = Field(
+        description="Metres in a straight line, seen from above; to the edge of a room or zone"
+    )
     floors_apart: int
     same_room: bool
 
 
+class _Area(Estimate):
+    """A room or zone to measure from."""
+
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+
+    outline: shapely.Geometry | None
+
+
 def place_named(store: Store, models: ActiveModels, name: str, floor: str | None) -> Estimate:
-    """Where a device is, or else the middle of a room or zone."""
-    stored = store.tracks.get(name)
-    if state := stored and stored.state(name, time.time()):
+    """Where a device is, or else a room or zone, which may be followed by its floor.
+
+    Case, accents and punctuation count only to tell apart names that differ in nothing else.
+    """
+    if state := _state_of(store, name):
         return state
-    known = {key: xy for key, xy in places(store, models).items() if floor in (None, key[0])}
-    found = [key for key in known if key[1] == name]
-    found = found or [key for key in known if room_key(key[1]) == room_key(name)]
+    areas = Areas(store, models)
+    floors = {one.name for one in store.site.get().floors} | {f for f, _ in areas.keys if f}
+    if floor is not None:
+        floor = _one_floor(floor, floors)
+    devices = {*store.enrolment.names().values(), *(device for device, _ in store.tracks.all())}
+    found = _areas_like(name, floor, areas.keys)
+    if not any(key[1] == name for key in found) and (alike := _alike(name, devices)):
+        if len(alike) > 1:
+            raise RadiofixError(f"{name} could be {' or '.join(alike)}")
+        if state := _state_of(store, alike[0]):
+            return state
+        if not found:
+            raise RadiofixError(f"{alike[0]} has not been located")
+    key = _only(found or _areas_on_named_floor(name, floors, areas.keys))
+    if key is None:
+        rooms = (room for at, room in areas.keys if floor in (None, at))
+        raise unknown("device, room or zone", name, {*devices, *rooms})
+    return _Area(floor=key[0], room=key[1], outline=areas.outline(key))
+
+
+def _state_of(store: Store, device: str) -> State | None:
+    stored = store.tracks.get(device)
+    return stored.state(device, time.time()) if stored else None
+
+
+def _folded(text: str) -> str:
+    letters = unicodedata.normalize("NFKD", " ".join(text.split()).casefold())
+    return "".join(one for one in letters if not unicodedata.combining(one)).translate(_STROKED)
+
+
+def _alike(name: str, known: Collection[str]) -> list[str]:
+    """The known names that are spelt most nearly like one, if only their spelling differs."""
+    for key in (str, str.casefold, _folded, lambda text: room_key(_folded(text))):
+        wanted = key(name)
+        if found := sorted(one for one in known if key(one) == wanted):
+            return found
+    return []
+
+
+def _areas_like(name: str, floor: str | None, areas: Sequence[ZoneKey]) -> list[ZoneKey]:
+    here = [key for key in areas if floor is None or key[0] in (None, floor)]
+    names = _alike(name, {key[1] for key in here})
+    return [key for key in here if key[1] in names]
+
+
+def _areas_on_named_floor(text: str, floors: set[str], areas: Sequence[ZoneKey]) -> list[ZoneKey]:
+    """For `Kitchen floor 4`, `Kitchen on the 4th floor`, `floor 4 Kitchen` or `Store, Basement`."""
+    for floor, name in _readings(_folded(text), floors):
+        if found := _areas_like(name, floor, areas):
+            return found
+    if said := re.fullmatch(r"(.+?)[ ,·]+(?:on )?floor (\S+)", text.strip(), re.IGNORECASE):
+        floor = _one_floor(said[2], floors)
+        rooms = (f"{room} floor {at}" for at, room in areas if at)
+        raise unknown("room or zone", f"{said[1]} floor {floor}", rooms)
+    return []
+
+
+def _readings(text: str, floors: set[str]) -> Iterator[tuple[str, str]]:
+    """Each way to take a text as a floor and a name."""
+    for floor in sorted(floors):
+        own = re.escape(_folded(floor))
+        label = f"(?:floor|level) {own}|{own}(?:st|nd|rd|th)? floor"
+        if any(map(str.isalpha, floor)):  # a bare number is more likely a room's
+            label += f"|{own}"
+        for form in (f"(.+?)[ ,·]+(?:on (?:the )?)?(?:{label})", f"(?:{label})[ ,·]+(.+)"):
+            if found := re.fullmatch(form, text):
+                yield floor, found[1]
+
+
+def _one_floor(name: str, floors: set[str]) -> str:
+    found = [floor for floor in floors if _folded(floor) == _folded(name)]
     if not found:
-        raise RadiofixError(f"no room, zone or located device is named {name!r}")
+        raise unknown("floor", name, floors)
+    return name if name in found else found[0]
+
+
+def _only(found: Sequence[ZoneKey]) -> ZoneKey | None:
+    floors = sorted({str(floor) for floor, _ in found})
+    if len(floors) > 1:
+        name, listed = found[0][1], ", ".join(floors)
+        raise RadiofixError(f'floors {listed} each have a {name}; try "{name} floor {floors[0]}"')
     if len(found) > 1:
-        floors = ", ".join(sorted(str(key[0]) for key in found))
-        raise RadiofixError(f"floors {floors} each have a {name}; say which floor")
-    x, y = known[found[0]] or (None, None)
-    return Estimate(x=x, y=y, floor=found[0][0], room=found[0][1])
+        raise RadiofixError(f"that could be {' or '.join(sorted(name for _, name in found))}")
+    return found[0] if found else None
 
 
 def nearest(store: Store, group: str | None, origin: Estimate) -> list[Nearby]:
     """The nearest first. Those that are away come last, by where they were last."""
     now, membership = time.time(), store.device_facts.membership()
-    membership.check(group)
+    check_group(store, group)
     resumed, asker = store.service_time.resumed(now), getattr(origin, "device", None)
     removed = {device for device, facts in membership.facts.items() if facts.removed}
     members = (
@@ -58,12 +150,16 @@ def nearest(store: Store, group: str | None, origin: Estimate) -> list[Nearby]:
 
 
 def _measured(state: State, origin: Estimate, floors: Sequence[str]) -> Nearby:
-    distance = None
-    if not (state.x is None or state.y is None or origin.x is None or origin.y is None):
-        distance = round(math.hypot(state.x - origin.x, state.y - origin.y), 1)
     apart = _floors_apart(state.floor, origin.floor, floors)
     rooms = {state.room, *(zone.name for zone in state.zones)} - {None}
     same_room = not apart and origin.room in rooms
+    distance = None
+    if state.x is not None and state.y is not None:
+        if isinstance(origin, _Area) and origin.outline is not None:
+            edge = origin.outline.distance(shapely.Point(state.x, state.y))
+            distance = 0.0 if same_room else round(edge, 1)
+        elif origin.x is not None and origin.y is not None:
+            distance = round(math.hypot(state.x - origin.x, state.y - origin.y), 1)
     return Nearby(**dict(state), distance=distance, floors_apart=apart, same_room=same_room)
 
 
@@ -78,11 +174,12 @@ def _floors_apart(first: str | None, second: str | None, floors: Sequence[str]) 
         )
 
 
-def _rank(one: Nearby) -> tuple[bool, float, int, str]:
+def _rank(one: Nearby) -> tuple[bool, float, bool, int, str]:
     metres = one.distance if one.distance is not None else 0.0 if one.same_room else math.inf
     return (
         one.presence == "away",
         metres + FLOOR_METRES * one.floors_apart,
+        not one.same_room,
         one.floors_apart,
         one.device,
     )

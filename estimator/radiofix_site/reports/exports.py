@@ -1,7 +1,6 @@
 """History as CSV and GeoJSON, a piece at a time so that its size costs no memory."""
 
 import io
-import json
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from functools import partial
@@ -12,6 +11,7 @@ from radiofix_schemas.earth import Earth
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.messages import Event
 from radiofix_schemas.spreadsheet import write_csv
+from radiofix_site.reports.names import check_device
 from radiofix_store import Store, TrackPoint
 from radiofix_store.history.records import HOUR, Stay, Total
 
@@ -20,6 +20,7 @@ _POINT_COLUMNS = ("device", "time", "t", "x", "y", "floor", "room", "radius95")
 _EVENT_COLUMNS = ("device", "time", "type", "floor", "zone", "dwell", "p", "reason", "id")
 _STAY_COLUMNS = ("device", "floor", "zone", "from", "until", "seconds")
 _TOTAL_COLUMNS = Total._fields
+_LOOK_BACK_SECONDS = HOUR  # for the last position of a device that has gone quiet
 
 Row = dict[str, Any]
 Export = Literal["tracks", "events", "stays", "totals"]
@@ -34,23 +35,40 @@ def export_history(
     until: float,
 ) -> Iterator[str]:
     """A row or feature for each record. Points get `lat` and `lon` if the site is on Earth."""
+    if since > until:
+        raise RadiofixError("the period ends before it begins")
+    if what == "totals" and device is not None:
+        raise RadiofixError("totals hold no devices, so none can be chosen")
+    check_device(store, device)
     earth = store.site.get().earth
     columns: Columns
     rows: Iterator[Row]
     if what == "stays":
         columns, rows = _STAY_COLUMNS, map(_stay_row, store.history.stays(device, since, until))
     elif what == "totals":
-        if device is not None:
-            raise RadiofixError("totals hold no devices, so none can be chosen")
         columns, rows = _TOTAL_COLUMNS, map(_total_row, store.history.totals(since, until))
     elif what == "events":
         columns, rows = _EVENT_COLUMNS, map(_event_row, store.history.events(device, since, until))
     else:
         columns = (*_POINT_COLUMNS, "lat", "lon") if earth else _POINT_COLUMNS
         rows = map(partial(_point_row, earth=earth), store.history.points(device, since, until))
-    rows = chain(list(islice(rows, 1)), rows)  # a failure to read comes before any output
-    axes = ("lon", "lat") if earth else ("x", "y")
-    return _csv(columns, rows) if form == "csv" else _geojson(axes, rows)
+    if form == "csv":
+        return _csv(columns, _begun(rows))
+    from radiofix_site.reports import geojson
+
+    if what == "tracks":
+        features = geojson.at_points(rows, earth)
+    elif what == "events":
+        points = store.history.points(device, max(0.0, since - _LOOK_BACK_SECONDS), until + 1)
+        features = geojson.where_devices_were(rows, points, store)
+    else:
+        features = geojson.over_areas(rows, store)
+    return geojson.collection(_begun(features))
+
+
+def _begun(rows: Iterator[Row]) -> Iterator[Row]:
+    """The same rows with the first one read, so that a failure comes before any output."""
+    return chain(list(islice(rows, 1)), rows)
 
 
 def _point_row(point: TrackPoint, earth: Earth | None) -> Row:
@@ -84,13 +102,3 @@ def _csv(columns: Columns, rows: Iterable[Row]) -> Iterator[str]:
         line = io.StringIO()
         write_csv(line, [[row.get(column) for column in columns]])
         yield line.getvalue()
-
-
-def _geojson(axes: Columns, rows: Iterable[Row]) -> Iterator[str]:
-    yield '{"type": "FeatureCollection", "features": ['
-    for number, row in enumerate(rows):
-        coordinates = None if row.get("x") is None else [row[axis] for axis in axes]
-        geometry = coordinates and {"type": "Point", "coordinates": coordinates}
-        feature = {"type": "Feature", "geometry": geometry, "properties": row}
-        yield f"{',' if number else ''}\n{json.dumps(feature)}"
-    yield "\n]}\n"

@@ -14,6 +14,7 @@ from radiofix_estimator.core.fixes import ScanFix
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.site import Site
 from radiofix_site.modelling.models import ActiveModels
+from radiofix_site.reports.names import check_device
 from radiofix_store import Store, TrackPoint
 from radiofix_store.history.records import DAY, Stay, ZoneKey
 
@@ -47,7 +48,10 @@ class Playback(BaseModel):
     )
     dwell: Dwell
     rooms: list[tuple[str | None, str, float, float]] = Field(
-        default=[], description="Floor, room or zone, seconds in use, and device-seconds"
+        default=[], description="Floor, room, seconds in use, and device-seconds"
+    )
+    zones: list[tuple[str | None, str, float, float]] = Field(
+        default=[], description="Likewise. Time in a zone is also that of any room under it"
     )
     kept_since: float | None = Field(
         default=None, description="Older history has expired; null while none is kept at all"
@@ -60,19 +64,23 @@ def stored_playback(
     """A stretch of a site's history, for one device or for all."""
     if since > until:
         raise RadiofixError("the period ends before it begins")
+    check_device(store, device)
+    site = store.site.get()
     active, tags = models.all(), set(store.enrolment.names().values())
 
     def learnt(name: str) -> dict[str, float]:
         model = active.get("heard" if name in tags else "scan")
         return model.tracking if model else {}
 
-    played = play_back(store.history.points(device, since, until), learnt, store.site.get())
+    played = play_back(store.history.points(device, since, until), learnt, site)
     if played.tracks and not played.cut_at:
         end = min(until, time.time())
         for name in _staying(store, device, played.tracks.keys(), until):
             last = played.tracks[name][-1]
             played.tracks[name].append((max(end, last[0]), *last[1:6], True))
-    played.rooms = time_by_room(store.history.stays(device, since, played.cut_at or until))
+    zones = {(floor.name, zone.name) for floor in site.floors for zone in floor.zones}
+    for row in time_by_room(store.history.stays(device, since, played.cut_at or until)):
+        (played.zones if row[:2] in zones else played.rooms).append(row)
     days = store.site_settings.get().history_days
     played.kept_since = time.time() - days * DAY if days else None
     return played

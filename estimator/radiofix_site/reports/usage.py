@@ -1,7 +1,7 @@
 """How much each room and zone is used, by hour or day in the site's time zone."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.spreadsheet import write_csv
+from radiofix_site.reports.names import areas_named, check_group
 from radiofix_store import Store
 from radiofix_store.history.records import DAY, HOUR, ZoneKey
 from radiofix_store.history.usage import EVERYONE, columns
@@ -48,16 +49,34 @@ class Usage:
 
 
 def of_groups(
-    store: Store, since: float, until: float, by: Period, groups: Sequence[str]
+    store: Store,
+    since: float,
+    until: float,
+    by: Period,
+    groups: Sequence[str],
+    *,
+    zones: Sequence[str] = (),
+    floor: str | None = None,
 ) -> list[Usage]:
-    """A report for each group or, with none, one of all devices."""
-    return [usage(store, since, until, by, one or None) for one in dict.fromkeys(groups or [""])]
+    """A report for each group or, with none, one of all devices. See `areas_named` for the rest."""
+    only = areas_named(store, zones, floor) if zones or floor is not None else None
+    wanted = dict.fromkeys(groups or [""])
+    return [usage(store, since, until, by, one or None, only=only) for one in wanted]
 
 
-def usage(store: Store, since: float, until: float, by: Period, group: str | None) -> Usage:
+def usage(
+    store: Store,
+    since: float,
+    until: float,
+    by: Period,
+    group: str | None,
+    *,
+    only: Collection[ZoneKey] | None = None,
+) -> Usage:
     """The whole periods that overlap a range. With no `group`, of all devices."""
     if since >= until:
         raise RadiofixError("the report would end before it begins")
+    check_group(store, group)
     time_zone = store.site_settings.get().zone_info
     since = period_start(since, by, time_zone)
     blocks = store.history.usage(group or EVERYONE, since, until + _LONGEST_DAY)
@@ -69,13 +88,12 @@ def usage(store: Store, since: float, until: float, by: Period, group: str | Non
         part[0] = np.array([numbers.setdefault(zone, len(numbers)) for zone in own_zones])[part[0]]
         part[1] += block.period * 1_440
         parts.append(part)
-    if not numbers:
-        store.device_facts.membership().check(group)
     zones = sorted(numbers, key=lambda zone: (zone[0] or "", zone[1].casefold()))
     rank = np.argsort([numbers[zone] for zone in zones]).astype(np.int64)
     zone, minute, *figures = np.concatenate(parts, axis=1)
     starts, period = _periods(minute, by, time_zone)
-    wanted = np.flatnonzero(((starts >= since) & (starts < until))[period])
+    chosen = np.array([only is None or key in only for key in numbers], bool)
+    wanted = np.flatnonzero(((starts >= since) & (starts < until))[period] & chosen[zone])
     key = period[wanted] * len(zones) + rank[zone[wanted]]
     order = np.argsort(key, kind="stable")
     first = np.flatnonzero(np.diff(key[order], prepend=-1))

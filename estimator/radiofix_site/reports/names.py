@@ -1,0 +1,66 @@
+"""Refusing a name that neither the site nor its history has."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
+
+from radiofix_schemas.errors import unknown
+from radiofix_schemas.limits import MAX_TIME
+from radiofix_site.modelling.models import ActiveModels
+from radiofix_site.reports.areas import Areas
+from radiofix_store import Store
+from radiofix_store.history.records import ZoneKey
+from radiofix_store.history.usage import EVERYONE, columns
+
+_MOST_READ = 20_000  # stays, for the names to offer in place of an unknown one
+
+
+def check_device(store: Store, device: str | None) -> None:
+    """Refuse a device that is not tracked, enrolled or described, and has no history."""
+    if device is None or store.tracks.get(device):
+        return
+    known, history = {*store.enrolment.names().values(), *store.device_facts.all()}, store.history
+    if device in known:
+        return
+    if not any(any(read(device)) for read in (history.stays, history.points, history.events)):
+        known.update(name for name, _ in store.tracks.all())
+        known.update(stay.device for stay in islice(history.stays(), _MOST_READ))
+        raise unknown("device", device, known)
+
+
+def check_group(store: Store, group: str | None) -> None:
+    """Refuse a group that no device is in or has been in."""
+    membership = store.device_facts.membership()
+    former = (name for facts in membership.facts.values() for name in facts.former)
+    known = {*membership.names(), *former}
+    if group and group not in known and not any(store.history.usage(group, 0, MAX_TIME)):
+        raise unknown("group", group, known)
+
+
+def areas_named(store: Store, zones: Sequence[str], floor: str | None) -> set[ZoneKey]:
+    """The rooms and zones with these names, or else all, on one floor or on any.
+
+    A name may be `FLOOR/NAME`. What the site no longer has is known for as long as its usage is.
+    """
+    areas = {*Areas(store, ActiveModels(store)).keys, *_areas_in_history(store)}
+    if floor is not None:
+        floors = {one.name for one in store.site.get().floors} | {f for f, _ in areas if f}
+        if floor not in floors:
+            raise unknown("floor", floor, floors)
+        areas = {key for key in areas if key[0] == floor}
+    return _among(areas, zones) if zones else areas
+
+
+def _among(areas: Collection[ZoneKey], names: Sequence[str]) -> set[ZoneKey]:
+    named: dict[str, list[ZoneKey]] = {}
+    for floor, name in areas:
+        for spelling in (name, f"{floor}/{name}") if floor else (name,):
+            named.setdefault(spelling, []).append((floor, name))
+    for name in names:
+        if name not in named:
+            raise unknown("room or zone", name, named if "/" in name else (key[1] for key in areas))
+    return {key for name in names for key in named[name]}
+
+
+def _areas_in_history(store: Store) -> Iterator[ZoneKey]:
+    for block in store.history.usage(EVERYONE, 0, MAX_TIME):
+        yield from columns(block)[0]
