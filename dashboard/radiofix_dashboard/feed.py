@@ -57,6 +57,7 @@ class BackendHealth(BaseModel):
     revisions: dict[str, str] = Field(
         default={}, description="Each changes when that part of the site does"
     )
+    time_zone: str | None = Field(default=None, description="The site's; null if it is not set")
 
 
 class Feed:
@@ -105,11 +106,13 @@ class Feed:
             broker=connected,
             workers=sum(condition(worker, now) in RUNNING for worker in workers),
             revisions=self.health.revisions,
+            time_zone=self.health.time_zone,
         )
         try:
             stored = self._store.revisions()
             health.revisions = {part: stored.get(of, b"").hex() for part, of in _TABLES.items()}
             health.revisions["receivers"] = str(self._store.kv.count(RECEIVERS))
+            health.time_zone = self._store.site_settings.get().time_zone
             if connected and not self._caught_up:
                 self._catch_up(now)
             self._caught_up = connected

@@ -1,20 +1,31 @@
 // @ts-check
 // Numbers, times and places as people read them. Unknown values stay null.
 
-const TIME = new Intl.DateTimeFormat([], { timeStyle: "medium", hourCycle: "h23" });
-const DAY = new Intl.DateTimeFormat([], { weekday: "short", day: "numeric", month: "short" });
-const MOMENT = new Intl.DateTimeFormat([], {
-  dateStyle: "medium",
-  timeStyle: "short",
-  hourCycle: "h23",
-});
+import { differs, formatter } from "./zoned.js";
+
+/** @type {Record<string, Intl.DateTimeFormatOptions>} */
+const { MINUTE, DAY, DATE } = {
+  MINUTE: { hour: "2-digit", minute: "2-digit", hourCycle: "h23" },
+  DAY: { weekday: "short", day: "numeric", month: "short" },
+  DATE: { day: "numeric", month: "short", year: "numeric" },
+};
+
+/**
+ * In the site's time zone, which is `named` if the browser's clock differs.
+ * @param {number} time @param {Intl.DateTimeFormatOptions} parts @param {boolean} named
+ */
+function written(time, parts, named) {
+  const timeZoneName = named && differs(time) ? "short" : undefined;
+  return formatter({ ...parts, timeZoneName }).format(time * 1000);
+}
 
 /** @param {number} time */
-export const clock = (time) => TIME.format(time * 1000);
+export const clock = (time, { named = true } = {}) =>
+  written(time, { ...MINUTE, second: "2-digit" }, named);
 /** @param {number} time */
-export const day = (time) => DAY.format(time * 1000);
+export const day = (time, { named = true } = {}) => written(time, DAY, named);
 /** @param {number} time */
-export const moment = (time) => MOMENT.format(time * 1000);
+export const moment = (time) => written(time, { ...DATE, ...MINUTE }, true);
 export const byName = new Intl.Collator([], { numeric: true }).compare;
 
 /** @param {number | null | undefined} value */
@@ -60,11 +71,18 @@ export const floorLabel = (name) =>
 export const coordinates = ({ x, y }) =>
   x == null || y == null ? null : `${x.toFixed(1)}, ${y.toFixed(1)} m`;
 
+/** @type {Fields} */
+const UNDECOMPOSED = { ø: "o", ł: "l", đ: "d", ı: "i", ß: "ss" };
+
 /**
  * Text as a search compares it, so that "zoe" finds "Zoë".
  * @param {string} text
  */
-export const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+export const folded = (text) =>
+  text
+    .normalize("NFKD")
+    .toLowerCase()
+    .replace(/[\p{M}øłđıß]/gu, (letter) => UNDECOMPOSED[letter] ?? "");
 
 /** @param {string} a @param {string} b */
 export const sameName = (a, b) => folded(a.trim()) === folded(b.trim());

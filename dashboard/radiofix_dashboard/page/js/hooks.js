@@ -5,6 +5,8 @@ import { get, Refusal, url } from "./api.js";
 import { live } from "./stream.js";
 import { useLayoutEffect, useMemo, useRef, useState } from "./ui.js";
 
+const RETRY_SECONDS = 10;
+
 /** A function that draws the component again. */
 export function useUpdate() {
   const [, set] = useState({});
@@ -69,9 +71,18 @@ export function useRevision(parts) {
   return revision;
 }
 
+/** Dispatches "change". It holds what is on the page although its refresh has failed. */
+export const outdated = Object.assign(new EventTarget(), {
+  /** @type {Set<Loaded<unknown>>} */
+  loaded: new Set(),
+});
+
 /**
  * What a route gives, kept fresh: `every` so many seconds, and when its `revisions` change.
  * It makes one request at a time, and never gives the data of another address.
+ *
+ * When a refresh fails, the data stays and the shell says that it is old. It goes if the server
+ * now refuses it, or if it follows the revision "forgotten" and a device has been forgotten since.
  * @param {string | null} path Null for nothing.
  * @param {Query} [query]
  * @param {{every?: number, revisions?: string[]}} [when]
@@ -79,27 +90,42 @@ export function useRevision(parts) {
  */
 export function useLoaded(path, query, { every, revisions = [] } = {}) {
   const update = useUpdate();
-  const loaded = useMemo(() => loader(path, query, update), [path && url(path, query)]);
+  const erasures = () => revisions.includes("forgotten") && live.outlook?.revisions.forgotten;
+  const loaded = useMemo(() => loader(path, query, erasures, update), [path && url(path, query)]);
+  const isOld = Boolean(loaded.error) && loaded.data !== undefined;
   useLayoutEffect(() => void loaded.reload(), [loaded, useRevision(revisions)]);
-  useEvery(every ?? null, loaded.reload);
+  useEvery(isOld ? Math.min(every ?? Infinity, RETRY_SECONDS) : (every ?? null), loaded.reload);
   useListener(live, "status", () => loaded.error && live.status === "live" && loaded.reload());
+  useLayoutEffect(() => {
+    if (!isOld) return;
+    outdated.loaded.add(loaded);
+    outdated.dispatchEvent(new Event("change"));
+    return () => outdated.loaded.delete(loaded) && outdated.dispatchEvent(new Event("change"));
+  }, [loaded, isOld]);
   return loaded;
 }
 
-/** @param {string | null} path @param {Query | undefined} query @param {() => void} update */
-function loader(path, query, update) {
+/**
+ * @param {string | null} path @param {Query | undefined} query
+ * @param {() => unknown} erasures @param {() => void} update
+ */
+function loader(path, query, erasures, update) {
   /** @type {Promise<void> | null} */
   let loading = null;
   let again = false;
+  let erased = erasures();
 
   async function load() {
     while (again && path) {
       again = false;
+      const before = erasures();
       try {
         Object.assign(loaded, { data: await get(path, query), error: undefined });
+        erased = before;
       } catch (error) {
         if (!(error instanceof Refusal)) throw error;
         loaded.error = error.message;
+        if (erased !== erasures() || (error.status >= 400 && error.status < 500)) delete loaded.data;
       }
       update();
     }

@@ -224,10 +224,5 @@ export const empty = (glyph, title, text, action) =>
  */
 export const pending = ({ error, reload }) =>
   error
-    ? empty("alert", "It could not be loaded", `${sentence(error)}.`, button("Try again", reload))
+    ? empty("alert", "It could not be loaded", sentence(error).replace(/[^?.]$/, "$&."), button("Try again", reload))
     : empty("clock", "Loading…");
-
-/** A warning over data whose refresh has failed. @param {Loaded<unknown>} loaded */
-export const outdated = ({ data, error }) =>
-  Boolean(data && error) &&
-  h("p.note.warn", { role: "alert" }, `This could not be refreshed: ${error}.`);

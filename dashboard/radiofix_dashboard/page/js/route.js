@@ -24,12 +24,13 @@ export const href = (path, query) =>
   withQuery(`#/${path}`, { floor: route().query.floor, ...query });
 
 /**
- * Change some choices. With `push`, Back undoes that.
+ * Change some choices. With `push`, Back undoes that. A chosen `zone` is left behind with its floor.
  * @param {Query} changes
  */
 export function navigate(changes, { push = false } = {}) {
   const { view, part, query } = route();
-  const next = href(part ? `${view}/${part}` : view, { ...query, ...changes });
+  const left = "floor" in changes && changes.floor !== query.floor ? { zone: null } : {};
+  const next = href(part ? `${view}/${part}` : view, { ...query, ...left, ...changes });
   if (next === location.hash) return;
   history[push ? "pushState" : "replaceState"](null, "", next);
   announce();

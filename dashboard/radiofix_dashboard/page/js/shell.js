@@ -10,7 +10,7 @@ import { ask } from "./dialogs.js";
 import { Guide } from "./guide.js";
 import { HealthView } from "./health/view.js";
 import { HistoryView } from "./history/view.js";
-import { useKeys, useListener, useLoaded, useRevision, useUpdate } from "./hooks.js";
+import { outdated, useKeys, useListener, useLoaded, useRevision, useUpdate } from "./hooks.js";
 import { icon } from "./icons.js";
 import { LiveView } from "./live/view.js";
 import { brand, logOut } from "./login.js";
@@ -55,6 +55,7 @@ export function Shell() {
   useListener(address, "change", update);
   useListener(site, "change", update);
   useListener(theme, "change", update);
+  useRevision(["settings"]); // the time zone
   useLayoutEffect(keepSiteLoaded, [useRevision(["site", "plans", "models"])]);
   const { name, title, View } = currentView();
   useLayoutEffect(() => {
@@ -71,6 +72,7 @@ function Top() {
   const update = useUpdate();
   useListener(live, "status", update);
   useListener(live, "frame", update);
+  useListener(outdated, "change", update);
   /** @type {Loaded<Raised[]>} */
   const open = useLoaded("alerts", { cleared: false }, { revisions: ["alerts", "acknowledged"] });
   const unseen = open.data?.filter(({ acknowledged }) => !acknowledged).length ?? 0;
@@ -103,8 +105,20 @@ function Top() {
       session.user &&
         iconButton("leave", `Log out ${session.user}`, logOut, { class: "not-on-wall" }),
     ),
-    h("div", { role: "alert", class: problem && live.devices.size && "cut-off" }, banner(problem)),
+    h(
+      "div",
+      { role: "alert", class: problem && live.devices.size && "cut-off" },
+      banner(problem),
+      problem?.tone !== "bad" && banner(failedRefresh()),
+    ),
   ];
+}
+
+function failedRefresh() {
+  const [first] = outdated.loaded;
+  if (!first) return null;
+  const title = "This could not be refreshed:";
+  return { tone: "warn", label: "Out of date", title, text: `${first.error}.` };
 }
 
 function toggleWall() {

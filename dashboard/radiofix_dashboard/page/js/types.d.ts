@@ -88,6 +88,8 @@ interface Floor {
 // The map
 
 type Painter = import("./map/painter.js").CanvasPainter;
+/** A rectangle of the screen, by its middle. */
+type Patch = { x: number; y: number; width: number; height: number };
 type Drag = { move: (to: Point) => void; drop: () => unknown; cancel: () => void };
 
 interface MapView {
@@ -147,6 +149,7 @@ interface Outlook {
   store: boolean;
   workers: number;
   revisions: Record<string, string>;
+  time_zone: string | null;
 }
 
 /** Time, x, y, floor, room, radius95, and whether it has been present since the step before. */
@@ -166,6 +169,7 @@ interface Playback {
   tracks: Record<string, Step[]>;
   dwell: { size: number; squares: [number, number, FloorName, number][] };
   rooms: [FloorName, string, number, number][];
+  zones: Playback["rooms"];
 }
 
 // Setting up

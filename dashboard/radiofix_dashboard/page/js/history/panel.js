@@ -19,9 +19,12 @@ import { navigate, route } from "../route.js";
 import { whichFloor } from "../site.js";
 import { live } from "../stream.js";
 import { h } from "../ui.js";
+import { zoneNote } from "../zone-note.js";
+import { fromField, toField } from "../zoned.js";
 
 const GOLDEN_ANGLE = 137.5; // degrees of hue from one room to the next, so that none comes again
 const [EARLIEST, LATEST] = ["2000-01-01T00:00", "2999-12-31T23:59"];
+const LAST_DATE = 1e11; // Unix seconds; Date and Intl throw on far later ones
 /** @type {Choice<string | undefined>[]} */
 const MODES = [
   [undefined, "Playback"],
@@ -47,7 +50,7 @@ const SPANS = [
 export function periodOf(now) {
   const { query } = route();
   const [since, until, asked] = [query.since, query.until, query.span].map(Number);
-  if (since >= 0 && until >= 0) return { since, until, span: null };
+  if ([since, until].every((time) => time >= 0 && time < LAST_DATE)) return { since, until, span: null };
   const span = SPANS.some(([value]) => value === asked) ? asked : 900;
   return { since: now - span, until: now, span };
 }
@@ -78,6 +81,7 @@ export function chooser(period, playback, refresh) {
       iconButton("again", "Load the latest", refresh),
     ),
     !period.span && [timeField("From", "since", period), timeField("Until", "until", period)],
+    h(".row.wrap", zoneNote()),
     playback?.cut_at &&
       h(
         "p.note.warn",
@@ -87,12 +91,12 @@ export function chooser(period, playback, refresh) {
 }
 
 /**
- * What is half typed stays in the field, and out of the address.
+ * What is half typed stays in the field, and out of the address. Of an hour that comes twice,
+ * the period begins in the first and ends in the second.
  * @param {string} label @param {"since" | "until"} end @param {Period} period
  */
 function timeField(label, end, period) {
-  const offset = new Date(period[end] * 1000).getTimezoneOffset() * 60;
-  const value = new Date((period[end] - offset) * 1000).toJSON()?.slice(0, 16) ?? "";
+  const value = toField(period[end]);
   return field(label, {
     type: "datetime-local",
     min: EARLIEST,
@@ -102,24 +106,24 @@ function timeField(label, end, period) {
       if (input && input !== document.activeElement) input.value = value;
     },
     onchange: ({ currentTarget: input }) =>
-      input.validity.valid && navigate({ [end]: Date.parse(input.value) / 1000 }),
+      input.validity.valid && navigate({ [end]: fromField(input.value).at(end === "since" ? 0 : -1) }),
   });
 }
 
 /**
  * The most used first.
- * @param {Playback} playback @returns {Room[]}
+ * @param {Playback["rooms"]} rooms @returns {Room[]}
  */
-export const rankRooms = (playback) =>
-  playback.rooms
+export const ranked = (rooms) =>
+  rooms
     .toSorted((a, b) => b[2] - a[2])
     .map(([floor, room, inUse, deviceTime], rank) => {
       const tone = `oklch(${[0.58, 0.7, 0.64][rank % 3]} 0.15 ${260 + rank * GOLDEN_ANGLE})`;
       return { floor, room, inUse, deviceTime, tone };
     });
 
-/** @param {Room[]} rooms @param {boolean} ofOne */
-export function timeByRoom(rooms, ofOne) {
+/** @param {string} title @param {Room[]} rooms @param {boolean} ofOne */
+export function timeBy(title, rooms, ofOne) {
   /** @param {Room} room */
   const row = ({ floor, room, inUse, deviceTime, tone }) =>
     meter(
@@ -130,7 +134,7 @@ export function timeByRoom(rooms, ofOne) {
       inUse / (rooms[0].inUse || 1),
       ofOne ? tone : null,
     );
-  return rooms.length > 0 && section("Time by room", paged("ul.stack", rooms, row, { step: 12 }));
+  return rooms.length > 0 && section(title, paged("ul.stack", rooms, row, { step: 12 }));
 }
 
 /** @param {string | undefined} device @param {Period} period */

@@ -1,7 +1,7 @@
 // @ts-check
 // The clock of a playback, and its controls.
 
-import { clock, day } from "../format.js";
+import { clock, day, joined } from "../format.js";
 import { useEvery, useUpdate } from "../hooks.js";
 import { icon } from "../icons.js";
 import { viewport } from "../map/viewport.js";
@@ -11,6 +11,7 @@ import { h } from "../ui.js";
 /** @type {Choice<number>[]} */
 const SPEEDS = [1, 4, 15, 60, 600].map((speed) => [speed, `${speed}×`]);
 const DRAW_SECONDS = 0.1;
+const BARE = { named: false };
 
 /** @typedef {{from: number, to: number, tone: string, label: string}} Band */
 
@@ -64,7 +65,7 @@ export function Transport({ timer, stays }) {
   }
   const label = playing ? "Pause" : "Play";
   const ends = [start, end].map((at) =>
-    h("span", day(start) === day(end) ? clock(at) : `${day(at)} ${clock(at)}`),
+    h("span", joined(day(start, BARE) !== day(end, BARE) && day(at, BARE), clock(at, BARE))),
   );
   return h(
     ".transport",
@@ -75,7 +76,7 @@ export function Transport({ timer, stays }) {
         { "aria-label": label, onclick: toggle },
         icon(label.toLowerCase()),
       ),
-      h(".moment", h("b", clock(time)), h("small", day(time))),
+      h(".moment", h("b", clock(time, BARE)), h("small", day(time))),
     ),
     h(
       ".timeline",

@@ -8,13 +8,13 @@ import { FloorMap } from "../map/map.js";
 import { drawMarkers, markerAt } from "../map/markers.js";
 import { spots } from "../map/schematic.js";
 import { viewport } from "../map/viewport.js";
-import { outdated, pending } from "../parts.js";
+import { pending } from "../parts.js";
 import { navigate, route } from "../route.js";
 import { currentFloor, floorOf, showFloor } from "../site.js";
 import { live } from "../stream.js";
 import { isDark, series } from "../theme.js";
-import { h, useMemo, useRef, useState } from "../ui.js";
-import { chooser, exports, periodOf, rankRooms, timeByRoom } from "./panel.js";
+import { h, useLayoutEffect, useMemo, useRef, useState } from "../ui.js";
+import { chooser, exports, periodOf, ranked, timeBy } from "./panel.js";
 import { joins, placeAt, pointOf, stretches } from "./tracks.js";
 import { PlaybackClock, stayBands, Transport } from "./transport.js";
 
@@ -31,16 +31,17 @@ export function HistoryView() {
   const loaded = useLoaded(
     since <= until ? "history/playback" : null,
     { device, since, until },
-    { revisions: ["forgotten", "settings"] },
+    { revisions: ["forgotten", "settings", "site"] },
   );
   const playback = loaded.data;
-  const { tracks, rooms, timer, stays } = useMemo(() => prepare(playback, device), [playback]);
+  const { tracks, rooms, zones, timer, stays } = useMemo(() => prepare(playback, device), [playback]);
   const { heat, paths } = useMemo(
     () => onFloor(playback, device, floor),
     [playback, floor, isDark()],
   );
-  const followed = useRef(/** @type {FloorName | undefined} */ (undefined));
   const isDwell = mode === "dwell";
+  const visited = useMemo(() => floorsOf(tracks, rooms), [tracks]);
+  const follow = useFloor(visited, device, isDwell);
 
   /** @returns {Marker[]} */
   function markers() {
@@ -48,10 +49,7 @@ export function HistoryView() {
       const place = placeAt(steps, timer.time, TRAIL_SECONDS);
       return place ? [{ device: name, ...place }] : [];
     });
-    if (device && places.length && places[0].floor !== followed.current) {
-      if (followed.current !== undefined || route().query.floor == null) showFloor(places[0].floor);
-      followed.current = places[0].floor;
-    }
+    if (device && (places[0]?.x != null || places[0]?.room)) follow(floorOf(places[0].floor));
     const here = places.filter((place) => floorOf(place.floor) === floor);
     const at = spots(floor, here);
     return here.flatMap(({ device: name, radius, trail }) => {
@@ -76,13 +74,18 @@ export function HistoryView() {
       if (marker) navigate({ device: marker.name }, { push: true });
     },
     shade({ name }) {
-      const own = rooms.find((one) => one.room === name && floorOf(one.floor) === floor);
-      return isDwell && !heat && own ? own.inUse / (rooms[0].inUse || 1) : 0;
+      const areas = rooms.length ? rooms : zones;
+      const own = areas.find((one) => one.room === name && floorOf(one.floor) === floor);
+      return isDwell && !heat && own ? own.inUse / (areas[0].inUse || 1) : 0;
     },
     extent: floor.box ? [] : playback?.dwell.squares.map(([x, y]) => [x, y]),
     ground: isDwell ? rooms : playback,
     legend: isDwell && heat && heatLegend("Less time", "More"),
-    overlay: !tracks.length && whyEmpty(loaded, period),
+    overlay: tracks.length
+      ? visited.length > 0 &&
+        !visited.includes(floor.name) &&
+        h("p.hint", `${device ? `${device} was not` : "Nothing was"} on this floor in this period`)
+      : whyEmpty(loaded, period),
   };
   const refresh = () => (period.span ? askAgain({}) : loaded.reload());
   return h(
@@ -94,16 +97,47 @@ export function HistoryView() {
       h(
         ".scroll",
         chooser(period, playback, refresh),
-        outdated(loaded),
         playback?.kept_since != null &&
           since < playback.kept_since &&
           playback.kept_since < until &&
           h("p.section.muted", `History is kept only since ${moment(playback.kept_since)}.`),
-        timeByRoom(rooms, Boolean(device)),
-        since <= until && exports(device, period),
+        timeBy("Time by room", rooms, Boolean(device)),
+        timeBy("Time by zone", zones, Boolean(device)),
+        since <= until && (playback || !loaded.error) && exports(device, period),
       ),
     ),
   );
+}
+
+/**
+ * The floors that were visited, the latest first. Stays outlast points that are dropped for space.
+ * @param {[string, Step[]][]} tracks @param {import("./panel.js").Room[]} rooms
+ */
+function floorsOf(tracks, rooms) {
+  const steps = tracks.flatMap(([, own]) => own).filter(([, x, , , room]) => x != null || room);
+  const names = steps.sort((a, b) => b[0] - a[0]).map((step) => step[3]);
+  const floors = [...new Set([...names, ...rooms.map((room) => room.floor)])].map(floorOf);
+  return floors.flatMap((floor) => (floor ? [floor.name] : []));
+}
+
+/**
+ * Shows the floor where a chosen device was last. It returns a function that follows it from there.
+ * A floor that it has been on is kept in a heat map, and when an address is opened.
+ * @param {FloorName[]} visited @param {string | undefined} device @param {boolean} isDwell
+ */
+function useFloor(visited, device, isDwell) {
+  const followed = useRef({ device, floor: /** @type {FloorName | undefined} */ (undefined) });
+  useLayoutEffect(() => {
+    if (!visited.length) return;
+    const mayStay = isDwell || device === followed.current.device;
+    const stays = !device || (mayStay && visited.includes(currentFloor().name));
+    if (!stays || route().query.floor == null) showFloor(visited[0]);
+    followed.current = { device, floor: visited[0] };
+  }, [visited]);
+  return (/** @type {Floor | undefined} */ floor) => {
+    if (floor && floor.name !== followed.current.floor) showFloor(floor.name);
+    followed.current.floor = floor?.name;
+  };
 }
 
 /** @param {Loaded<Playback>} loaded @param {import("./panel.js").Period} period */
@@ -122,7 +156,7 @@ function whyEmpty(loaded, { since, until }) {
 /** @param {Playback | undefined} playback @param {string | undefined} device */
 function prepare(playback, device) {
   const tracks = Object.entries(playback?.tracks ?? {});
-  const rooms = playback ? rankRooms(playback) : [];
+  const [rooms, zones] = [playback?.rooms ?? [], playback?.zones ?? []].map(ranked);
   const times = tracks.flatMap(([, steps]) => [steps[0][0], steps[steps.length - 1][0]]);
   times.sort((a, b) => a - b);
   const timer = new PlaybackClock(times[0] ?? 0, times.at(-1) ?? 0);
@@ -134,7 +168,7 @@ function prepare(playback, device) {
     const room = rooms.find((one) => one.room === name && floorOf(one.floor) === floorOf(floor));
     return room ? [{ from, to, tone: room.tone, label: room.room }] : [];
   });
-  return { tracks, rooms, timer, stays: stayBands(bands, timer) };
+  return { tracks, rooms, zones, timer, stays: stayBands(bands, timer) };
 }
 
 /** @param {Playback | undefined} playback @param {string | undefined} device @param {Floor} floor */

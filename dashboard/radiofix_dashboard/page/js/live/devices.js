@@ -1,11 +1,11 @@
 // @ts-check
 // The totals, and the searchable list of devices.
 
-import { ago, byName, coordinates, count, joined, metres, sentence } from "../format.js";
+import { ago, byName, coordinates, count, joined, metres, sameName, sentence } from "../format.js";
 import { useKeys, useLoaded } from "../hooks.js";
 import { empty, iconButton, lines, paged, pending, pill, searchBox } from "../parts.js";
-import { navigate, onWall, route } from "../route.js";
-import { currentFloor, floorOf, whichFloor } from "../site.js";
+import { href, navigate, onWall, route } from "../route.js";
+import { currentFloor, floorOf, whichFloor, zoneNames } from "../site.js";
 import { live } from "../stream.js";
 import { series } from "../theme.js";
 import { h, useRef } from "../ui.js";
@@ -49,6 +49,33 @@ export function whereabouts(device) {
   return joined(device.room ?? coordinates(device) ?? nowhere, whichFloor(device.floor));
 }
 
+/**
+ * In place of a device that the address names and the map does not have.
+ * @param {string} name @param {Groups} groups @param {(name: string | null) => void} choose
+ */
+export function notFound(name, groups, choose) {
+  const meant = [...live.devices.keys()].find((known) => sameName(known, name));
+  const text = Object.hasOwn(groups, name)
+    ? `${name} has not been located`
+    : `No device is named “${name}”`;
+  return h(
+    ".note.warn.row.filter",
+    { role: "status" },
+    h("p.grow", text, meant && [". Did you mean ", h("a", { href: to(meant) }, meant), "?"]),
+    iconButton("cross", "Dismiss", () => choose(null)),
+  );
+}
+
+/** @param {string} device */
+const to = (device) => href("live", { device, floor: null });
+
+/** @param {string} zone */
+function nobodyIn(zone) {
+  const floor = currentFloor();
+  if (zoneNames(floor).includes(zone)) return empty("rooms", `Nobody is in ${zone}`);
+  return empty("search", `${whichFloor(floor.name) ?? "The site"} has no room or zone “${zone}”`);
+}
+
 /** @param {{groups: Groups, choose: (name: string | null) => void, hidden: boolean}} props */
 export function DeviceList({ groups, choose, hidden }) {
   const input = useRef(/** @type {HTMLElement | null} */ (null));
@@ -81,7 +108,7 @@ export function DeviceList({ groups, choose, hidden }) {
     const advice = "Search by name, group, room, floor or presence, or try “pumps near Ward 3”.";
     return (
       paged("ul", listed(), (device) => row(device, choose), { step: 100, label: "Devices" }) ||
-      (zone ? empty("rooms", `Nobody is in ${zone}`) : empty("search", "No device matches", advice))
+      (zone ? nobodyIn(zone) : empty("search", "No device matches", advice))
     );
   }
 
@@ -141,4 +168,4 @@ function row(device, choose) {
 
 /** @param {Nearby} device */
 const howFar = ({ distance, floors_apart: floors, same_room: here }) =>
-  joined(metres(distance) ?? (here && "Same room"), floors > 0 && `${count(floors, "floor")} away`);
+  joined(here && !distance ? "Same room" : metres(distance), floors > 0 && `${count(floors, "floor")} away`);

@@ -38,7 +38,7 @@ export function eventList(chosen, choose) {
         { class: tone, title: event.reason, onclick: () => choose(event.device) },
         icon(glyph),
         h("span.grow", h("b", event.device), " ", say(event)),
-        h("time", clock(event.t)),
+        h("time", clock(event.t, { named: false })),
       ),
     );
   };

@@ -20,7 +20,7 @@ const FILTERS = [
 /** @param {FloorName} floor @param {string} name */
 export const zoneKey = (floor, name) => `${floorOf(floor)?.name ?? floor}\n${name}`;
 
-/** Every known room and zone, by `zoneKey`, in an order that no count changes. */
+/** Every known room and zone, by `zoneKey`: the current floor's first, and never by its count. */
 export function countOccupancy() {
   /** @type {Map<string, Occupied>} */
   const zones = new Map();
@@ -31,13 +31,21 @@ export function countOccupancy() {
     zones.set(key, zone);
     return zone;
   }
-  for (const floor of site.floors)
+  for (const floor of new Set([currentFloor(), ...site.floors]))
     for (const name of zoneNames(floor).sort(byName)) entry(floor.name, name);
   const known = zones.size;
   for (const device of live.devices.values())
     for (const { floor, name } of zonesOf(device)) entry(floor, name).count += 1;
   const others = [...zones].slice(known).sort(([a], [b]) => byName(a, b));
   return new Map([...[...zones].slice(0, known), ...others]);
+}
+
+/** Scroll the card, and not the page, to the chosen tile or else to the first. */
+export function revealTiles() {
+  const list = document.querySelector(".occupancy");
+  const tile = list?.querySelector("[aria-pressed=true]") ?? list;
+  if (list && tile)
+    list.parentElement?.scrollTo(0, tile.getBoundingClientRect().y - list.getBoundingClientRect().y);
 }
 
 /** @param {Map<string, Occupied>} zones @param {(zone: ZoneName | null) => void} show */

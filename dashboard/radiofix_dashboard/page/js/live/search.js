@@ -68,16 +68,16 @@ export function matching(search, groups) {
 }
 
 /**
- * The query for "pumps near Ward 3" or "nearest pump to ann", if the search is like that.
+ * The query for "pumps near Ward 3", "nearest pump to ann" or "near Café", if the search is like that.
  * @param {string} search @param {Groups} groups
  */
 export function nearestQuery(search, groups) {
-  const found = search.trim().match(/^(?:nearest (.+?) to|(.+?) near) (.+)$/i);
+  const found = search.trim().replace(/\s+/g, " ").match(/^(?:nearest (?:(.+?) )?to|(?:(.+?) )?near) (.+)$/i);
   if (!found) return null;
-  const [wanted, to] = [folded(found[1] ?? found[2]), found[3]];
+  const [wanted, to] = [folded(found[1] ?? found[2] ?? ""), found[3]];
   const forms = [wanted, `${wanted}s`, wanted.replace(/s$/, ""), wanted === "people" && "person"];
   const names = groupNames(groups);
   const group = forms.map((form) => names.find((name) => folded(name) === form)).find(Boolean);
   const here = zoneNames(currentFloor()).some((name) => folded(name) === folded(to));
-  return { group: group ?? wanted, to, floor: here ? currentFloor().name : null, limit: 1000 };
+  return { group: group ?? (wanted || null), to, floor: here ? currentFloor().name : null, limit: 1000 };
 }

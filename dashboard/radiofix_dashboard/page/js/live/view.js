@@ -10,15 +10,16 @@ import { drawMarkers, markerAt } from "../map/markers.js";
 import { viewport } from "../map/viewport.js";
 import { card, empty, link } from "../parts.js";
 import { href, navigate, route } from "../route.js";
-import { currentFloor, floorOf, showFloor } from "../site.js";
+import { currentFloor, floorOf, showFloor, site, zoneNames } from "../site.js";
 import { live } from "../stream.js";
 import { isDark } from "../theme.js";
 import { h, useLayoutEffect, useMemo, useRef } from "../ui.js";
+import { differs, timeZone } from "../zoned.js";
 import { deviceDetail, posterior } from "./detail.js";
-import { DeviceList, totals } from "./devices.js";
+import { DeviceList, notFound, totals } from "./devices.js";
 import { eventList } from "./events.js";
 import { isShown, Motion } from "./motion.js";
-import { countOccupancy, occupancyCard, zoneKey } from "./occupancy.js";
+import { countOccupancy, occupancyCard, revealTiles, zoneKey } from "./occupancy.js";
 import { isOn } from "./search.js";
 import { drawTruth, noteErrors, truthLegend, truthNote } from "./truth.js";
 
@@ -38,13 +39,14 @@ export function LiveView() {
   const heat = useMemo(() => detail && posterior(detail, floor), [detail, floor, isDark()]);
   useEvery(1, update);
   useListener(live, "frame", ({ detail: frame }) => frame.whole && update());
+  useLayoutEffect(revealTiles, [floor.name]);
   useKeys({ Escape: () => choose(null) });
 
   /** @param {string | null} name */
   function choose(name) {
     const hadFocus = side.current?.contains(document.activeElement);
     const own = name == null ? undefined : floorOf(live.devices.get(name)?.floor);
-    const elsewhere = own && own !== floor && { floor: own.name, zone: null };
+    const elsewhere = own && own !== floor && { floor: own.name };
     navigate({ device: name, ...elsewhere }, { push: true });
     queueMicrotask(() => {
       const next = side.current?.querySelector(name ? ".detail button" : ".devices .scroll button");
@@ -58,8 +60,8 @@ export function LiveView() {
 
   /** @param {ZoneName | null} zone */
   function showZone(zone) {
-    navigate({ zone: zone?.name, q: null, device: null }, { push: true });
-    if (zone) showFloor(zone.floor);
+    const own = zone && site.floors.length > 1 && { floor: floorOf(zone.floor)?.name ?? zone.floor };
+    navigate({ ...own, zone: zone?.name, q: null, device: null }, { push: true });
     side.current?.scrollIntoView({ block: "nearest" });
   }
 
@@ -99,12 +101,15 @@ export function LiveView() {
       "section.card.live-side",
       { "aria-label": "Devices", ref: side },
       totals(),
+      chosen != null && !device && notFound(chosen, groups, choose),
       h(DeviceList, { groups, choose, hidden: Boolean(device) }),
       device && deviceDetail(device, detail, groups, () => choose(null)),
       live.simulated && truthNote(),
     ),
     occupancyCard(occupancy, showZone),
-    card("Activity", eventList(device?.device, choose)),
+    card("Activity", eventList(device?.device, choose), {
+      tools: differs(live.now()) && h("small", `Times are in ${timeZone()}`),
+    }),
   );
 }
 
@@ -123,12 +128,15 @@ function useMotion() {
   }
 
   function pickFloor() {
-    const { device: chosen, floor } = route().query;
+    const { device: chosen, floor, zone } = route().query;
     const [before, device] = [last.current, chosen == null ? undefined : live.devices.get(chosen)];
     last.current = device;
     const moved = before?.device === chosen && before?.floor !== device?.floor;
     if (device && (moved || floor == null)) showFloor(device.floor);
-    else if (floor == null) {
+    else if (floor == null && zone) {
+      const own = site.floors.find((one) => zoneNames(one).includes(zone));
+      if (own && site.floors.length > 1) navigate({ floor: own.name, zone });
+    } else if (floor == null) {
       const floors = [...Map.groupBy([...live.devices.values()].filter(isShown), (d) => d.floor)];
       if (floors.length) showFloor(floors.sort((a, b) => b[1].length - a[1].length)[0][0]);
     }

@@ -3,11 +3,12 @@
 import { clamp } from "./geometry.js";
 
 const [MIN_ZOOM, MAX_ZOOM] = [0.02, 600]; // pixels per metre
-// Pixels across and down. The controls in the corners need room either beside a floor, or above it.
+// Pixels across and down, to draw and tap in: either above and below a floor, or beside it.
 const MARGINS = [
   [20, 56],
   [150, 16],
 ];
+const SHORT = 300; // pixels; a map that is no higher has the least of both margins
 const LEAST_SPAN = 6; // metres
 
 export class Camera {
@@ -43,7 +44,8 @@ export class Camera {
 
   fit(box) {
     this.centre = [box.left + box.width / 2, box.bottom + box.height / 2];
-    const zooms = MARGINS.map(([side, end]) =>
+    const margins = this.height > SHORT * this.unit ? MARGINS : [[20, 16]];
+    const zooms = margins.map(([side, end]) =>
       Math.min(
         (this.width - 2 * side * this.unit) / Math.max(box.width, LEAST_SPAN),
         (this.height - 2 * end * this.unit) / Math.max(box.height, LEAST_SPAN),

@@ -3,13 +3,13 @@
 
 import { shortened } from "../format.js";
 import { isDark } from "../theme.js";
-import { planCorners } from "./geometry.js";
+import { contains, planCorners } from "./geometry.js";
 
 const GRID_PIXELS = 64;
 const FEWEST_LETTERS = 4;
 
 /**
- * `shade` is how strongly to tint a room or zone, from 0 to 1.
+ * `shade` is how strongly to tint a room or zone, from 0 to 1. It returns where it wrote names.
  * @param {Painter} painter @param {Floor} floor @param {(area: Area) => number} shade
  */
 export function drawFloor(painter, floor, shade) {
@@ -36,10 +36,20 @@ export function drawFloor(painter, floor, shade) {
     });
   }
   painter.shape(floor.walls, { stroke: "map-wall", width: painter.camera.zoom > 15 ? 2.5 : 1.5 });
-  for (const room of floor.rooms)
-    drawName(painter, room, floor.image ? "accent" : "muted", floor.schematic);
-  for (const zone of floor.zones) drawName(painter, zone, "map-zone", true);
+  /** @type {Patch[]} */
+  const names = [];
+  for (const room of floor.rooms) drawName(painter, room, floor.image ? "accent" : "muted", names);
+  for (const zone of floor.zones) drawName(painter, zone, "map-zone", names);
+  return names;
 }
+
+/** @param {Patch} patch @param {Patch[]} taken */
+export const isFree = ({ x, y, width, height }, taken) =>
+  taken.every(
+    (other) =>
+      Math.abs(other.x - x) >= (other.width + width) / 2 ||
+      Math.abs(other.y - y) >= (other.height + height) / 2,
+  );
 
 /** @param {Painter} painter */
 function drawGrid(painter) {
@@ -81,21 +91,40 @@ function drawPlan(painter, plan, image) {
   painter.shape(sheet, { stroke: "line" });
 }
 
-/** @param {Painter} painter @param {Area} area @param {string} ink @param {boolean} atTop */
-function drawName(painter, area, ink, atTop) {
+/**
+ * At the top of its area, since devices known only by their room are shown in the middle. If
+ * another name is there it goes at the bottom, or in the middle, or is left out.
+ * @param {Painter} painter @param {Area} area @param {string} ink @param {Patch[]} taken
+ */
+function drawName(painter, area, ink, taken) {
   const { camera } = painter;
   const [width, height] = [area.span * camera.zoom - 6, area.box.height * camera.zoom];
   if (height < 16 || width < 20) return;
   const size = painter.measure(area.name, 12.5) < width ? 12.5 : 10;
   const lineHeight = 1.25 * size * painter.unit;
   const letters = Math.floor((area.name.length * width) / painter.measure(area.name, size));
-  const lines = fitted(area.name, letters, Math.floor(height / lineHeight / (atTop ? 2 : 1)));
-  const [x, y] = camera.toScreen(area.middle);
-  const centred = y - ((lines.length - 1) * lineHeight) / 2;
-  const top = camera.toScreen([area.box.left, area.box.top])[1] + 16 * painter.unit;
-  const first = atTop ? Math.min(top, centred) : centred;
+  const fit = Math.floor(height / lineHeight);
+  const lines = fitted(area.name, letters, Math.max(Math.min(fit, 2), Math.floor(fit / 2)));
+  if (!lines.length) return;
+  const [x, middle] = camera.toScreen(area.middle);
+  const text = {
+    x,
+    width: Math.max(...lines.map((line) => painter.measure(line, size))),
+    height: lines.length * lineHeight,
+  };
+  const half = Math.min(width, text.width) / 2;
+  const inset = Math.min(height / 2, text.height / 2 + Math.min(4, height / 30));
+  const top = camera.toScreen([area.box.left, area.box.top])[1];
+  /** @param {number} y */
+  const isInside = (y) =>
+    [-half, half].every((side) => contains(area.rings, camera.toWorld([x + side, y])));
+  const y = [...[top + inset, top + height - inset].filter(isInside), middle].find((y) =>
+    isFree({ ...text, y }, taken),
+  );
+  if (y === undefined) return;
+  if (camera.sees([x, y])) taken.push({ ...text, y });
   for (const [index, line] of lines.entries())
-    painter.write(line, [x, first + index * lineHeight], ink);
+    painter.write(line, [x, y + (index - (lines.length - 1) / 2) * lineHeight], ink);
 }
 
 /**

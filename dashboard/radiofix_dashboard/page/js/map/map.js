@@ -52,7 +52,7 @@ export function FloorMap(view) {
   return h(
     ".map",
     { class: view.placing && "placing" },
-    floors.length > 1 && h(".floors", segments("Floor", floors, floor.name, showFloor)),
+    floors.length > 1 && h(FloorTabs, { floors, chosen: floor.name }),
     h(
       ".stage",
       { ref: stage },
@@ -82,6 +82,26 @@ export function FloorMap(view) {
       ),
     ),
   );
+}
+
+/**
+ * The chosen tab is kept in view, also when a wall screen's larger text moves it.
+ * @param {{floors: Choice<FloorName>[], chosen: FloorName}} props
+ */
+function FloorTabs({ floors, chosen }) {
+  const strip = useRef(/** @type {Element | null} */ (null));
+  useLayoutEffect(() => {
+    const element = /** @type {Element} */ (strip.current);
+    const sizes = new ResizeObserver(() => {
+      const outer = element.getBoundingClientRect();
+      const tab = element.querySelector("[aria-pressed=true]")?.getBoundingClientRect() ?? outer;
+      if (tab.left < outer.left || tab.right > outer.right)
+        element.scrollBy(tab.left - outer.left - Math.max(0, outer.width - tab.width) / 2, 0);
+    });
+    for (const one of [element, ...element.children]) sizes.observe(one);
+    return () => sizes.disconnect();
+  }, [chosen]);
+  return h(".floors", { ref: strip }, segments("Floor", floors, chosen, showFloor));
 }
 
 function Scale() {

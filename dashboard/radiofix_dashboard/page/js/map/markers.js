@@ -2,12 +2,20 @@
 // Devices on the map.
 
 import { shortened } from "../format.js";
+import { isFree } from "./floor.js";
 import { clamp, distance } from "./geometry.js";
+import { viewport } from "./viewport.js";
 
 // Square pixels of map that each marker in view needs. With less, only the chosen one has these.
 const ROOM_FOR = { radius: 14_000, name: 7_000, dot: 2_000 };
 const REACH = 22; // pixels from a marker that still count as a tap on it
-const LONGEST_NAME = 24;
+const NAME_LENGTHS = [24, 11];
+const LABEL = { height: 17, gap: 10, farthest: 64 }; // pixels; the last two from the marker
+// Where a label may stand, the nearest first: to which side of its marker, and how far below it.
+const STANDS = [0, 1, -1]
+  .flatMap((side) => Array.from({ length: 33 }, (_, step) => [side, 4 * step - LABEL.farthest]))
+  .filter(([side, down]) => side || Math.abs(down) >= LABEL.gap + LABEL.height / 2)
+  .sort((a, b) => Math.hypot(24 * a[0], a[1]) - Math.hypot(24 * b[0], b[1]));
 
 /** @param {Painter} painter @param {Marker[]} markers */
 export function drawMarkers(painter, markers) {
@@ -30,6 +38,7 @@ export function drawMarkers(painter, markers) {
     const [x, y] = painter.camera.toScreen(at);
     return { x, y, width: 14 * painter.unit, height: 14 * painter.unit };
   });
+  taken.push(...viewport.names);
   for (const marker of having("name")) drawName(painter, marker, taken);
 }
 
@@ -84,30 +93,43 @@ function drawDot(painter, { at, tone, faint }, size) {
 }
 
 /**
- * Above the dot, or else below it, or else left out. A long name keeps both of its ends.
- * @param {Painter} painter @param {Marker} marker
- * @param {{x: number, y: number, width: number, height: number}[]} taken
+ * As near its dot as it can be without covering another dot or name, a room's included. Failing
+ * that it is shortened further, and then left out. A long name keeps both of its ends.
+ * @param {Painter} painter @param {Marker} marker @param {Patch[]} taken
  */
 function drawName(painter, { name, at, tone, faint, chosen }, taken) {
+  const dot = painter.camera.toScreen(at);
+  const reach = (LABEL.farthest + 2 * LABEL.height) * painter.unit;
+  const near = taken.filter(({ y, height }) => Math.abs(y - dot[1]) < reach + height / 2);
   const fits = chosen && painter.measure(name, 11.5, 600) < 0.9 * painter.camera.width;
-  const text = fits ? name : shortened(name, LONGEST_NAME);
-  const [width, height] = [painter.measure(text, 11.5, 600) + 14 * painter.unit, 20 * painter.unit];
-  const [across, dot] = painter.camera.toScreen(at);
-  const inView = painter.camera.sees([across, dot]);
-  const x = inView ? clamp(across, width / 2, painter.camera.width - width / 2) : across;
-  /** @param {number} y */
-  const isFree = (y) =>
-    taken.every(
-      (other) =>
-        Math.abs(other.x - x) > (other.width + width) / 2 ||
-        Math.abs(other.y - y) > (other.height + height) / 2,
-    );
-  const [above, below] = [dot - 22 * painter.unit, dot + 22 * painter.unit];
-  const y = [above, below].find(isFree) ?? (chosen ? above : undefined);
-  if (y === undefined) return;
-  taken.push({ x, y, width, height });
+  const texts = [...(fits ? [name] : []), ...NAME_LENGTHS.map((most) => shortened(name, most))];
+  const labels = [...new Set(texts)].flatMap((text) => labelsAround(painter, dot, text));
+  const label = labels.find((one) => isFree(one, near)) ?? (chosen ? labels[0] : undefined);
+  if (!label) return;
+  const { x, y, width, height, text } = label;
+  taken.push(label);
+  const end = [clamp(dot[0], x - (width - height) / 2, x + (width - height) / 2), y];
+  const leader = [dot, end].map((point) => painter.camera.toWorld(point));
+  painter.shape([leader], { stroke: faint ? "muted" : tone });
   painter.context.beginPath();
   painter.context.roundRect(x - width / 2, y - height / 2, width, height, height / 2);
   painter.paint(chosen ? { fill: tone } : { fill: "surface", stroke: "line-strong" });
   painter.write(text, [x, y + 0.5], chosen ? "surface" : faint ? "muted" : "ink");
+}
+
+/** @param {Painter} painter @param {Point} dot On the screen. @param {string} text */
+function labelsAround(painter, dot, text) {
+  const { camera, unit } = painter;
+  const [width, height] = [painter.measure(text, 11.5, 600) + 12 * unit, LABEL.height * unit];
+  const inView = camera.sees(dot);
+  return STANDS.map(([side, down]) => {
+    const [x, y] = [dot[0] + side * (width / 2 + LABEL.gap * unit), dot[1] + down * unit];
+    return {
+      x: inView ? clamp(x, width / 2, camera.width - width / 2) : x,
+      y: inView ? clamp(y, height / 2, camera.height - height / 2) : y,
+      width,
+      height,
+      text,
+    };
+  });
 }

@@ -16,6 +16,8 @@ class Viewport extends EventTarget {
   camera = new Camera();
   /** @type {Point | null} Where the mouse is, in metres, or the middle when the keyboard steers. */
   pointer = null;
+  /** @type {Patch[]} Where the names of rooms and zones are. */
+  names = [];
   /** @type {{element: Element, ground: Painter, painter: Painter} | null} */
   #stage = null;
   /** @type {Floor | null} */
@@ -126,7 +128,7 @@ class Viewport extends EventTarget {
       this.camera.frame(element);
       if (this.#fitted) this.camera.fit(this.#box(this.#floor));
       ground.clear();
-      drawFloor(ground, this.#floor, this.#view.shade ?? (() => 0));
+      this.names = drawFloor(ground, this.#floor, this.#view.shade ?? (() => 0));
       this.dispatchEvent(new Event("move"));
     }
     painter.clear();

@@ -1,19 +1,17 @@
 // @ts-check
 // Usage: how much each room and zone was used in a week.
 
-import { call, isEditor, url } from "../api.js";
-import { byName, joined, matches } from "../format.js";
+import { url } from "../api.js";
+import { byName, count, joined, matches } from "../format.js";
 import { useLoaded } from "../hooks.js";
 import { groupNames } from "../live/search.js";
 import {
   asChoices,
-  button,
   card,
   empty,
   iconButton,
   labelled,
   link,
-  outdated,
   pending,
   searchBox,
   select,
@@ -21,7 +19,8 @@ import {
 import { navigate, route } from "../route.js";
 import { whichFloor } from "../site.js";
 import { h } from "../ui.js";
-import { FIGURES, heatTable, total } from "./week.js";
+import { zoneNote } from "../zone-note.js";
+import { apart, FIGURES, heatTable, total } from "./week.js";
 
 const REFRESH_SECONDS = 60;
 const DATES = new Intl.DateTimeFormat([], { dateStyle: "medium", timeZone: "UTC" });
@@ -37,7 +36,7 @@ const later = (date, days) => new Date(Date.parse(date) + days * 86_400_000);
 
 export function Usage() {
   const { week: day, group, room, figure: name, q = "" } = route().query;
-  const when = { every: REFRESH_SECONDS, revisions: ["settings", "groups"] };
+  const when = { every: REFRESH_SECONDS, revisions: ["settings", "groups", "forgotten", "site", "models"] };
   /** @type {Loaded<Week>} */
   const loaded = useLoaded("usage/week", { day, group }, when);
   /** @type {Loaded<Groups>} */
@@ -67,20 +66,26 @@ export function Usage() {
       ),
     ),
   );
+  /** @param {Week} week */
+  function figures(week) {
+    if (room && !chosen) return empty("search", `The site has no room or zone “${room}”`);
+    const shown = chosen ? [chosen] : listed;
+    const counted = apart(week, shown);
+    const left = shown.length - counted.length;
+    return [
+      heatTable(week, counted, figure),
+      left > 0 &&
+        h("p.muted", `This leaves out ${count(left, "zone")} over other areas, so nothing counts twice.`),
+      footnotes(week, group, shown),
+    ];
+  }
   const all = q ? `The ${listed.length} that match` : "All rooms and zones";
   return h(
     ".view.usage",
     card(
       chosen ? labelOf(chosen) : all,
-      h(
-        ".padded.stack",
-        controls,
-        outdated(loaded),
-        week
-          ? [heatTable(week, chosen ? [chosen] : listed, figure), ...footnotes(week, group)]
-          : pending(loaded),
-      ),
-      { tools: chosen && iconButton("cross", "Show all rooms", () => navigate({ room: null })) },
+      h(".padded.stack", controls, week ? figures(week) : pending(loaded)),
+      { tools: room && iconButton("cross", "Show all rooms", () => navigate({ room: null })) },
     ),
     week &&
       card("By room and zone", roomTable(listed, figure, room), {
@@ -101,25 +106,18 @@ function weekPicker({ monday }) {
   );
 }
 
-/** @param {Week} week @param {string | undefined} group */
-function footnotes({ since, until, time_zone: zone, recording }, group) {
-  const own = Intl.DateTimeFormat().resolvedOptions().timeZone;
-  const useOwn = () => call("PATCH", "settings", { json: { "time-zone": own } });
+/** @param {Week} week @param {string | undefined} group @param {Zone[]} shown */
+function footnotes({ since, until, zones, recording }, group, shown) {
+  const only = shown.length < zones.length ? shown : [];
+  const named = only.map((zone) => `&zone=${encodeURIComponent(keyOf(zone))}`).join("");
+  /** @param {string} by */
+  const download = (by) =>
+    link(`CSV by ${by}`, url("usage.csv", { since, until, by, group }) + named, "download", {
+      download: "",
+    });
   return [
     !recording && h("p.note.warn", "Nothing is being recorded: the setting history-days is 0."),
-    h(
-      ".row.wrap",
-      h(
-        "span.muted.grow.figure",
-        zone ? `Times are in ${zone}.` : "Times are in UTC: the site has no time zone.",
-      ),
-      !zone && isEditor() && button(`Use ${own}`, useOwn),
-      ["day", "hour"].map((by) =>
-        link(`CSV by ${by}`, url("usage.csv", { since, until, by, group }), "download", {
-          download: "",
-        }),
-      ),
-    ),
+    h(".row.wrap", zoneNote(), shown.length > 0 && h(".row", ["day", "hour"].map(download))),
   ];
 }
 
@@ -138,7 +136,16 @@ function roomTable(zones, figure, chosen) {
     return h(
       "tr",
       { key: keyOf(zone) },
-      h("th", { scope: "row" }, h("button", { onclick, "aria-pressed": isChosen }, labelOf(zone))),
+      h(
+        "th",
+        { scope: "row" },
+        h(
+          "button",
+          { onclick, "aria-pressed": isChosen },
+          labelOf(zone),
+          zone.over && h("small", " (zone)"),
+        ),
+      ),
       FIGURES.map((one) => h("td", one.show(total(zone.hours, one)))),
     );
   });

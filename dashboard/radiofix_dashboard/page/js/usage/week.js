@@ -10,7 +10,7 @@ const LABELLED = 3; // every so many hours
 
 /**
  * @typedef {[at: number, inUse: number, deviceTime: number, peak: number, visits: number]} Hour
- * @typedef {ZoneName & {hours: Hour[]}} Zone
+ * @typedef {ZoneName & {hours: Hour[], over: number[] | null}} Zone
  * @typedef {object} Week
  * @property {string} monday
  * @property {number} since
@@ -34,6 +34,23 @@ export const FIGURES = [
 export function total(some, { name, column }) {
   const values = some.map((hour) => hour[column]);
   return name === "peak" ? values.reduce((a, b) => Math.max(a, b), 0) : sum(values);
+}
+
+/**
+ * Some rooms and zones, less each zone that would count the use of another of them again.
+ * @param {Week} week @param {Zone[]} chosen
+ */
+export function apart({ zones }, chosen) {
+  const among = new Set(chosen);
+  /** @type {Map<Zone, boolean>} */
+  const known = new Map();
+  /** @param {Zone} zone @returns {boolean} */
+  function counts(zone) {
+    const is = known.get(zone) ?? (among.has(zone) && !zone.over?.some((at) => counts(zones[at])));
+    known.set(zone, is);
+    return is;
+  }
+  return chosen.filter(counts);
 }
 
 /**
