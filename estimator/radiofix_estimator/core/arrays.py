@@ -28,8 +28,8 @@ def square(points: Points) -> Floats:
 
 def softmax(logarithms: Floats) -> Floats:
     """Each row as probabilities, without the cost of SciPy's checks."""
-    weight: Floats = np.exp(logarithms - logarithms.max(axis=1, keepdims=True))
-    weight /= weight.sum(axis=1, keepdims=True)
+    weight: Floats = np.exp(logarithms - np.maximum.reduce(logarithms, axis=1, keepdims=True))
+    weight /= np.add.reduce(weight, axis=1, keepdims=True)
     return weight
 
 

@@ -1,6 +1,5 @@
 """Scans as sparse matrices, so that a sum over each scan's readings is a matrix product."""
 
-from copy import copy
 from functools import lru_cache
 
 import numpy as np
@@ -14,7 +13,8 @@ _empty = lru_cache(256)(csr_array)  # by shape
 
 def from_rows(data: Floats, columns: Ints, starts: Ints, width: int) -> csr_array:
     """A batch's CSR matrix, without SciPy's checks, which cost a lone scan more than products."""
-    matrix = copy(_empty((len(starts) - 1, width)))
+    matrix = csr_array.__new__(csr_array)
+    vars(matrix).update(vars(_empty((len(starts) - 1, width))))
     matrix.data, matrix.indices, matrix.indptr = data, columns, starts
     return matrix
 

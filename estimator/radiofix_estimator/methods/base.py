@@ -13,7 +13,7 @@ from radiofix_schemas.progress import Progress
 
 __all__ = ["Method", "Places", "Posterior", "Prediction", "Scans", "Settings"]
 
-BATCH = 256  # scans located at once, which bounds a method's memory
+BATCH = 512  # scans located at once, which bounds a method's memory
 _READINGS = 24_000  # in a batch of long scans, so that its arrays stay in the processor's cache
 
 Settings = Mapping[str, int | float | str]

@@ -8,9 +8,12 @@ from functools import cached_property
 
 import numpy as np
 
-from radiofix_estimator.core import Floats, Ints
+from radiofix_estimator.core import Floats, Ints, Scans
 from radiofix_estimator.core.sparse import from_rows
 from radiofix_estimator.radio_map.likelihood import RadioMap, Readings
+
+_SPARE_BITS = (1 << 29) - 1  # that are zero in a float32 which was made a float64
+_LOWEST = np.finfo(np.float32).min  # an infinity with any of those set would be NaN
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,11 +30,12 @@ class Search:
         scans, radio_map, size = heard.scans, self.radio_map, self.radio_map.blocks.size
         weighted = heard.weight * heard.rssi
         own = [scans.sums(each, np.float32)[:, None] for each in (weighted, weighted * heard.rssi)]
+        weights = np.array([heard.weight, heard.weight, weighted])
         normaliser = self._blockwise(heard.normaliser)
 
-        sums = _sums(heard, scans.columns[None], *self._block_tables)
-        mean = np.einsum("bc->b", normaliser) / size
-        by_block = self._gaussian(heard, own + sums, mean, self._block_variance)
+        sums = _sums(scans, weights, scans.columns[None], self._block_table)
+        mean = np.add.reduce(normaliser, axis=1) / size
+        by_block = self._gaussian(heard, [*own, *sums], mean, self._block_variance)
         by_block += self._block_prior
         for row, prior in priors.items():
             by_block[row] += self._blockwise(prior).max(axis=1)
@@ -40,10 +44,9 @@ class Search:
         def in_chosen(by_cell: Floats) -> Floats:
             return self._blockwise(by_cell).take(chosen, axis=0).reshape(len(chosen), -1)
 
-        rows = radio_map.blocks.rows_in(scans, chosen).T
-        sums = _sums(heard, rows, radio_map.level, self._cell_constants)
+        sums = _sums(scans, weights, radio_map.blocks.rows_in(scans, chosen).T, self._cell_table)
         variance = in_chosen(radio_map.residual_variance)
-        by_cell = self._gaussian(heard, own + sums, in_chosen(normaliser), variance)
+        by_cell = self._gaussian(heard, [*own, *sums], in_chosen(normaliser), variance)
         by_cell += in_chosen(self.log_prior)
         for row, prior in priors.items():
             by_cell[row] += self._blockwise(prior)[chosen[row]].ravel()
@@ -56,12 +59,14 @@ class Search:
         """From the weighted sums of x, x², μ, the constants and x μ."""
         (own, squares, means, constants, products), count = sums, heard.n
         residual, pseudo_count = own - means, self.radio_map.likelihood.offset_pseudo_count
-        scores = residual**2 / (count + pseudo_count / count)
+        scores = np.square(residual)
+        scores /= count + pseudo_count / count
         scores += 2 * products - squares
         scores /= 2 * variance
         scores += constants - (count + 1) * normaliser
         scores /= heard.tempering
-        scores += self.radio_map.log_loudness(residual / count)
+        residual /= count
+        scores += self.radio_map.log_loudness(residual)
         return scores
 
     def _constants(self, probability: Floats, level: Floats, variance: Floats) -> Floats:
@@ -88,42 +93,50 @@ class Search:
         return np.asarray(2 * self._blockwise(self.radio_map.residual_variance).mean(axis=1))
 
     @cached_property
-    def _cell_constants(self) -> Floats:
-        """A padded table. Its last row takes the mean variance, as it serves every block."""
+    def _cell_table(self) -> Floats:
+        """Padded tables of levels and then constants. A last row takes the mean variance."""
         radio_map = self.radio_map
         variance = self._blockwise(radio_map.residual_variance)
         variance = variance[radio_map.blocks.pairs % radio_map.blocks.count]
         variance = radio_map.blocks.padded(variance, float(radio_map.residual_variance.mean()))
-        return self._constants(radio_map.probability, radio_map.level, variance)
+        constants = self._constants(radio_map.probability, radio_map.level, variance)
+        return np.vstack([radio_map.level, constants])
 
     @cached_property
-    def _block_tables(self) -> tuple[Floats, Floats]:
-        """Levels and constants as (radios, blocks), in the part of a block that hears the radio."""
+    def _block_table(self) -> Floats:
+        """Levels and then constants by radio and block, in the part of it that hears the radio."""
         weight, rows = self.radio_map.probability, self.radio_map.blocks.rows
         probability, level = (
             (np.vecdot(weight, table) / (weight.sum(axis=1) + 1e-9))[rows]
             for table in (weight, self.radio_map.level)
         )
-        return level, self._constants(probability, level, self._block_variance)
+        return np.vstack([level, self._constants(probability, level, self._block_variance)])
 
 
-def _sums(heard: Readings, rows: Ints, level: Floats, constants: Floats) -> list[Floats]:
-    """Each scan's weighted sums of μ, the constants and x μ, as (scans, n × a table's columns).
+def _sums(scans: Scans, weights: Floats, rows: Ints, table: Floats) -> Floats:
+    """Each scan's sums of μ, the constants and x μ, as (3, scans, n × the table's columns).
 
-    `rows` is (n, readings): each reading has a row of the tables in each of n sums.
+    `weights` is (3, readings). `rows` is (n, readings): a reading's row of the table in n sums.
     """
-    copies, scans = len(rows), len(heard.n)
-    starts = np.zeros(copies * scans + 1, rows.dtype)
-    starts[1:] = heard.scans.counts[None].repeat(copies, axis=0).cumsum()
-    weight = heard.weight[None].repeat(copies, axis=0)
-    matrix = from_rows(weight.ravel(), rows.ravel(), starts, len(level))
-    sums = [matrix @ level, matrix @ constants]
-    matrix.data = (weight * heard.rssi).ravel()
-    sums.append(matrix @ level)
-    return [each.reshape(copies, scans, -1).swapaxes(0, 1).reshape(scans, -1) for each in sums]
+    copies = len(rows)
+    starts = np.zeros(3 * copies * len(scans) + 1, rows.dtype)
+    np.add.accumulate(scans.counts[None].repeat(3 * copies, axis=0).ravel(), out=starts[1:])
+    rows = np.array([rows, rows + len(table) // 2, rows]).ravel()
+    sums = from_rows(weights.repeat(copies, axis=0).ravel(), rows, starts, len(table)) @ table
+    return np.asarray(
+        sums.reshape(3, copies, len(scans), -1).swapaxes(1, 2).reshape(3, len(scans), -1)
+    )
 
 
 def _largest(scores: Floats, count: int) -> Ints:
-    """The columns of each row's highest scores, in order of column."""
-    count = min(count, scores.shape[1])
-    return np.sort(scores.argpartition(-count)[:, -count:])
+    """The columns of each row's highest scores, in order of column.
+
+    A column's number rides in the spare bits of its score as a float64: `argpartition` is slower.
+    """
+    keys = np.maximum(scores, _LOWEST, dtype=np.float32).astype(np.float64)
+    count, bits = min(count, scores.shape[1]), keys.view(np.int64)
+    bits |= np.arange(scores.shape[1])
+    keys.partition(-count)
+    columns = bits[:, -count:] & _SPARE_BITS
+    columns.sort()
+    return columns

@@ -10,7 +10,9 @@ from radiofix_estimator.core.arrays import softmax
 from radiofix_estimator.core.posterior import PointEstimate, PosteriorParameters
 from radiofix_estimator.radio_map.cells import partitions
 
-_PARTITION_GAP = 1e4  # cell spacings between partitions: in effect infinite
+_FAR = 10.0  # bandwidths between partitions: in effect infinite
+_NARROWEST = 1e-3  # cell spacings; it blurs nothing, and a narrower one would lose precision
+_SWAPPED = np.array([0, 1, 2, 4, 3])
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,7 @@ class Candidates:
         priors: Priors = None,
     ) -> Posterior:
         """With doubt for a scan that fits its best cell badly, or lies where the map is vague."""
-        nearest = self.distance.min(axis=1)
+        nearest = np.minimum.reduce(self.distance, axis=1)
         log_weight = self._log_posterior(fusion, nearest)
         posterior = Posterior.of(self.places, log_weight, priors, point, parameters)
         variance = np.vecdot(softmax(log_weight), self.variance)
@@ -49,21 +51,20 @@ class Candidates:
         nearest = nearest + (fusion.few_radios / np.maximum(self.heard, 1, dtype=np.float32)) ** 2
         novelty = (nearest / np.maximum(nearest, fusion.close_match))[:, None]
         weight = self._blurred(fusion.bandwidth * novelty**2)
-        weight /= weight.max(axis=1, keepdims=True) + 1e-12
+        weight /= np.maximum.reduce(weight, axis=1, keepdims=True) + 1e-12
         regression = fusion.regression_exponent / novelty * np.log(weight + fusion.min_weight)
         return np.asarray((self.log_likelihood + self.log_prior + regression) / fusion.temperature)
 
     def _blurred(self, bandwidth: Floats) -> Floats:
         """The regression's weights, each spread by a Gaussian of (scans, 1) spacings."""
-        xy = self.places.xy - np.fmin.reduce(self.places.xy, axis=1)[:, None]  # to fit float32
-        axes = np.empty((3, *self.weight.shape), np.float32)
-        axes[:2] = np.fmax(xy, 0).transpose(2, 0, 1) / self.spacing
-        axes[2] = _PARTITION_GAP * partitions(self.places)
-        axes /= 2**0.5 * bandwidth
-        gaussian = np.zeros((*self.weight.shape, self.weight.shape[1]), np.float32)
-        for axis in axes:
-            apart = axis[:, :, None] - axis[:, None]
-            gaussian -= np.square(apart, out=apart)
+        xy = np.ascontiguousarray(self.places.xy.transpose(2, 0, 1), np.float64)
+        xy = np.fmax(xy - np.fmin.reduce(xy, axis=2, keepdims=True), 0)
+        x, y = xy / (2**0.5 * self.spacing * np.maximum(bandwidth, _NARROWEST))
+        z = _FAR * partitions(self.places)
+        # −|a − b|² = 2 a · b − |a|² − |b|², which is one matrix product for each scan.
+        squares = (x * x + y * y + z * z) / -2
+        terms = np.array([x, y, z, squares, squares * 0 + 1]).swapaxes(0, 1)
+        gaussian = (terms.swapaxes(1, 2) @ (2 * terms.take(_SWAPPED, axis=1))).astype(np.float32)
         np.exp(np.maximum(gaussian, -30, out=gaussian), out=gaussian)
-        shared = self.weight / np.einsum("sij->si", gaussian)
-        return np.asarray(np.maximum(np.einsum("sij,sj->si", gaussian, shared), 0))
+        shared = self.weight[..., None] / (gaussian @ np.ones((x.shape[1], 1), np.float32))
+        return np.asarray(np.maximum(gaussian @ shared, 0)[..., 0])

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 import shapely
-from scipy.spatial import KDTree
+from scipy.spatial import cKDTree
 
 from radiofix_estimator.constants import Constants
 from radiofix_estimator.core import Bools, Floats, Ints, Places, Priors, Scans
@@ -169,8 +169,8 @@ class FingerprintDatabase:
         )
 
     @cached_property
-    def _tree(self) -> KDTree:
-        return KDTree(coordinates(self.places))
+    def _tree(self) -> cKDTree:
+        return cKDTree(coordinates(self.places))
 
 
 def _both_models(

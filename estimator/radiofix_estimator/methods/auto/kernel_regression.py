@@ -1,7 +1,7 @@
 """Kernel ridge regression from a scan to cells, on the Sørensen distance between fingerprints."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
@@ -94,8 +94,8 @@ class KernelRegression:
         kernel[:, entry.diagonal()] += self.ridge
         grams, last = kernel.take(entry[:-1, :-1], axis=1), slice(-count - 1, -1)
         # The kernel is positive definite, so LAPACK's Cholesky solver applies, in float32.
-        solve = partial(sposv, lower=True, overwrite_a=True)
-        solved = [solve(gram.T, k)[1] for gram, k in zip(grams, kernel[:, last], strict=True)]
+        systems = zip(grams.swapaxes(1, 2), kernel[:, last], strict=True)
+        solved = [sposv(gram, k, 1, 1)[1] for gram, k in systems]  # lower, and overwriting `gram`
         return np.array(solved), distances[:, last]
 
     @cached_property

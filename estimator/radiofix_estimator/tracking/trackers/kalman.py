@@ -53,7 +53,8 @@ class Gaussian(NamedTuple):
     def predict(self, motion: Motion) -> Self:
         """F x, and F P Fᵀ + Q."""
         f, mean = motion.transition, self.mean
-        covariance = np.einsum("ij...,jk...,lk...->il...", f, self.covariance, f)
+        half = np.add.reduce(f[:, :, None] * self.covariance, axis=1)
+        covariance = np.add.reduce(half[:, None] * f, axis=2)
         return type(self)(np.add.reduce(f * mean, axis=1), covariance + motion.noise)
 
     def update(self, point: Points, noise: Floats, delay: Floats) -> tuple[Self, Floats, Floats]:
