@@ -70,7 +70,8 @@ def test_a_wrong_url_shows_the_right_form(url):
 
 def test_it_can_be_told_to_retry_quickly(monkeypatch):
     pauses = []
-    monkeypatch.setattr("radiofix_broker.mqtt.connection.readable", lambda _, s: pauses.append(s))
+    waiting = "radiofix_broker.mqtt.connection.readable"
+    monkeypatch.setattr(waiting, lambda _, seconds: pauses.append(seconds) or [])
     broker = Broker.from_url(f"mqtt://127.0.0.1:{servers.free_port()}")
     connection = Connection(broker, longest_retry=0.01)
     for _ in range(20):

@@ -137,13 +137,14 @@ class Connection:
         self._asleep = True
         if session := self._session:
             self._send(session)
-            session.exchange(timeout, self._waker)
+            ready = session.exchange(timeout, self._waker)
         else:
             wait = min(timeout, self._retry_at - time.monotonic())
-            readable([self._waker], wait)
+            ready = readable([self._waker], wait)
         self._asleep = False
-        with contextlib.suppress(BlockingIOError):
-            self._waker.recv(4096)
+        if self._waker in ready:
+            with contextlib.suppress(BlockingIOError):
+                self._waker.recv(4096)
         if session and not session.alive:
             self._drop(BrokerError(f"lost the broker at {self.broker}"))
         elif not session and time.monotonic() >= self._retry_at:

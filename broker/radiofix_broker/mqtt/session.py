@@ -96,21 +96,22 @@ class Session:
         """Whether a message would go out now, and not wait in paho's unbounded queue."""
         if qos and len(self._in_flight) >= self._max_in_flight:
             return False
-        return self.alive and not self._congested
+        return not self._congested and self._client.socket() is not None
 
     def publish(self, message: Message, on_done: OnDone | None) -> None:
         """Send a message."""
-        expiry = self._expiry(message, PacketTypes.PUBLISH)
-        packet_id = self._client.send(*message[:3], retain=message.retain, properties=expiry)
-        if message.qos:
+        topic, payload, qos, retain, seconds, _ = message
+        expiry = None if seconds is None else self._expiry(message, PacketTypes.PUBLISH)
+        packet_id = self._client.send(topic, payload, qos, retain=retain, properties=expiry)
+        if qos:
             self._in_flight[packet_id] = (message, on_done)
 
-    def exchange(self, timeout: float, *waker: socket.socket) -> None:
-        """Write what is queued, wait for the broker or the waker, and read all that has come."""
+    def exchange(self, timeout: float, *waker: socket.socket) -> list[object]:
+        """Write, wait for the broker or the waker, and read what has come. Say which woke it."""
         if not self._congested:
             self._write()
         if (link := self._client.socket()) is None:
-            return
+            return []
         ready = readable([link, *waker], timeout, or_writable=link if self._congested else None)
         until = time.monotonic() + MAX_READ_SECONDS
         while link in ready and self._client.read_some() and time.monotonic() < until:
@@ -118,6 +119,7 @@ class Session:
         self._client.loop_misc()
         self.subscriptions.review()
         self._write()
+        return ready
 
     def close(self) -> None:
         """Leave, without the last will if the link is still up, and fail what is unanswered."""

@@ -1,19 +1,19 @@
 """Waiting for sockets, however many files the process has open."""
 
-import selectors
-from collections.abc import Iterable
+import select
+from collections.abc import Sequence
 from typing import Any
 
-# select() refuses descriptors above 1,023, except on Windows, which has no poll().
-_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
-
-def readable(links: Iterable[Any], timeout: float, *, or_writable: object = None) -> list[object]:
+def readable(links: Sequence[Any], timeout: float, *, or_writable: object = None) -> list[object]:
     """Those that can be read, once any can, or `or_writable` can be written, or time is up."""
-    with _Selector() as selector:
-        for link in links:
-            selector.register(
-                link, selectors.EVENT_READ | (selectors.EVENT_WRITE if link is or_writable else 0)
-            )
-        ready = selector.select(timeout)
-    return [key.fileobj for key, events in ready if events & selectors.EVENT_READ]
+    timeout = max(timeout, 0)
+    # select() refuses descriptors above 1,023, except on Windows, which has no poll().
+    if not hasattr(select, "poll"):
+        writing: list[Any] = [or_writable] if or_writable else []
+        return list(select.select(links, writing, [], timeout)[0])
+    poll = select.poll()
+    for link in links:
+        poll.register(link, select.POLLIN | select.POLLOUT * (link is or_writable))
+    ready = [number for number, events in poll.poll(1e3 * timeout) if events != select.POLLOUT]
+    return [link for link in links if link.fileno() in ready]

@@ -1,5 +1,7 @@
 """As much of MQTT 3.1.1's packets and filters as it takes to pass messages on."""
 
+from functools import lru_cache
+
 from paho.mqtt.matcher import MQTTMatcher
 from paho.mqtt.properties import VariableByteIntegers
 
@@ -13,20 +15,34 @@ FilterTree = MQTTMatcher
 
 def publish_packet(topic: str, payload: bytes, qos: int, packet_id: int, *, retain: bool) -> bytes:
     """A whole PUBLISH."""
-    name = topic.encode()
-    head = len(name).to_bytes(2) + name + (packet_id.to_bytes(2) if qos else b"")
-    length = VariableByteIntegers.encode(len(head) + len(payload))  # type: ignore[no-untyped-call]
-    return b"%c%b%b%b" % (PUBLISH | qos << 1 | retain, length, head, payload)
+    name, number = topic.encode(), packet_id.to_bytes(2) if qos else b""
+    length = _digits(2 + len(name) + len(number) + len(payload))
+    kind = PUBLISH | qos << 1 | retain
+    return b"".join((kind.to_bytes(), length, len(name).to_bytes(2), name, number, payload))
 
 
 def first_packet(data: bytearray, limit: int) -> slice | None:
     """Where the body of the first packet lies, if all of it has come."""
-    length = 0
-    for index, digit in enumerate(data[1:5]):
-        length |= (digit & 0x7F) << 7 * index
-        if length > limit or (index == 3 and digit & 0x80):
-            raise ValueError("an oversized packet")
-        if not digit & 0x80:
-            start = index + 2
-            return slice(start, start + length) if len(data) >= start + length else None
-    return None
+    try:
+        length, start = variable_integer(data, 1)
+    except IndexError:
+        return None
+    if length > limit:
+        raise ValueError("an oversized packet")
+    return slice(start, start + length) if len(data) >= start + length else None
+
+
+def variable_integer(data: bytes | bytearray, at: int) -> tuple[int, int]:
+    """The Variable Byte Integer at an index, and the index after it."""
+    value = 0
+    for shift in (0, 7, 14, 21):
+        digit = data[at]
+        value, at = value | (digit & 0x7F) << shift, at + 1
+        if digit < 0x80:
+            return value, at
+    raise ValueError("an oversized packet")
+
+
+@lru_cache(1_024)
+def _digits(length: int) -> bytes:
+    return bytes(VariableByteIntegers.encode(length))  # type: ignore[no-untyped-call]

@@ -13,11 +13,17 @@ from paho.mqtt import client as paho
 from paho.mqtt.enums import MQTTErrorCode
 from paho.mqtt.exception import MalformedPacket
 from paho.mqtt.packettypes import PacketTypes
-from paho.mqtt.properties import Properties, VariableByteIntegers
+from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from radiofix_broker.mqtt.client import Client
-from radiofix_broker.mqtt.wire import PUBACK, PUBLISH, first_packet, publish_packet
+from radiofix_broker.mqtt.wire import (
+    PUBACK,
+    PUBLISH,
+    first_packet,
+    publish_packet,
+    variable_integer,
+)
 
 _READ_BYTES = 1 << 16  # more than a TLS record, so none is left half read, unseen by poll()
 _LONGEST_PACKET = (1 << 28) - 1  # that MQTT can express
@@ -65,6 +71,7 @@ class BulkClient(Client):
         if not data:
             return MQTTErrorCode.MQTT_ERR_CONN_LOST
         self._last_bytes_received = paho.time_func()
+        self._drained = len(data) < _READ_BYTES and not self._ssl  # TLS gives one record at a time
         self._unread.extend(data)
         try:
             return self._handle_whole_packets(self._unread)
@@ -76,7 +83,7 @@ class BulkClient(Client):
             header, body = unread[0], unread[where]
             del unread[: where.stop]
             if header & 0xF0 == PUBLISH:
-                self._take_publish(header, bytes(body))
+                self._take_publish(header, body)
             elif header == PUBACK:
                 answer = _reason(body[2] if len(body) > 2 else 0)
                 published: Any = self._on_publish
@@ -89,19 +96,19 @@ class BulkClient(Client):
                     return failure
         return MQTTErrorCode.MQTT_ERR_SUCCESS
 
-    def _take_publish(self, header: int, body: bytes) -> None:
-        qos, topic_end = header >> 1 & 3, 2 + int.from_bytes(body[:2])
+    def _take_publish(self, header: int, body: bytearray) -> None:
+        qos, topic_end = header >> 1 & 3, 2 + 256 * body[0] + body[1]
         start = topic_end + (2 if qos else 0)
         packet_id = body[topic_end:start]
         if self.mqtt5:
-            length, digits = VariableByteIntegers.decode(body[start : start + 4])  # type: ignore[no-untyped-call]
-            start += digits + length
+            length, start = variable_integer(body, start)  # of its properties
+            start += length
         topic = body[2:topic_end].decode(errors="replace")
-        self.deliver(topic, body[start:], 1 if qos else 0, bool(header & 1))
+        self.deliver(topic, bytes(body[start:]), 1 if qos else 0, bool(header & 1))
         if qos == 2:  # a broker may deliver above the QoS that was asked for
             self._send_pubrec(int.from_bytes(packet_id))
         elif qos:
-            self._queue(b"%c\x02%b" % (PUBACK, packet_id))
+            self._queue(b"%c\x02%b" % (PUBACK, bytes(packet_id)))
 
 
 @cache
