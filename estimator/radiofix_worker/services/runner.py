@@ -121,8 +121,9 @@ class Runner:
         site = self._site
         able = site.connection.connected and not site.clock.in_grace_period
         able &= time.monotonic() >= self._yield_until.get(name, 0.0)
-        lease = self._leases.setdefault(name, Lease(site.store.kv, name, LEASE_SECONDS))
-        return lease.hold(site.clock.now(), able=able)
+        if name not in self._leases:
+            self._leases[name] = Lease(site.store.kv, name, LEASE_SECONDS)
+        return self._leases[name].hold(site.clock.now(), able=able)
 
     def _watch(self, name: str, run: _Run, *, wanted: bool) -> None:
         site, fault = self._site, None
