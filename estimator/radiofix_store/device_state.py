@@ -1,7 +1,8 @@
 """What workers remember of one device. Times are on the site's clock, unless a field says not.
 
 A field is stored under its own name, or the one in its class's `rename`. These keys are part of
-the format, so a field that gets a new name needs an entry there.
+the format, so a field that gets a new name needs an entry there. None of these can be in a
+reference cycle, and `gc=False` lets Python set their fields directly.
 """
 
 from collections.abc import Sequence
@@ -13,7 +14,9 @@ from radiofix_schemas.messages import STATE_SECONDS, STATE_VALID_SECONDS, Locati
 from radiofix_store.history.trail import Trail, Zones
 
 
-class Ordering(Struct, rename={"earlier_boots": "boots", "last_received_at": "received_at"}):
+class Ordering(
+    Struct, gc=False, rename={"earlier_boots": "boots", "last_received_at": "received_at"}
+):
     """The last accepted scan, by which the next is judged to be in order or late."""
 
     t: float = 0.0  # on the device's clock
@@ -28,7 +31,7 @@ class Ordering(Struct, rename={"earlier_boots": "boots", "last_received_at": "re
     last_received_at: float = 0.0
 
 
-class SenderClock(Struct):
+class SenderClock(Struct, gc=False):
     """What is known of the clock of a device or a receiver."""
 
     offset: float | None = None  # the site's clock minus its own
@@ -40,6 +43,7 @@ class SenderClock(Struct):
 
 class PresenceState(
     Struct,
+    gc=False,
     rename={
         "last_fix_at": "fix_at",
         "is_tag": "tag",
@@ -70,7 +74,9 @@ class PresenceState(
         return self.blind_until > 0 and self.status != "away"
 
 
-class ReceiverWindow(Struct, rename={"last_t": "t", "held_rssi": "held", "before_pause": "before"}):
+class ReceiverWindow(
+    Struct, gc=False, rename={"last_t": "t", "held_rssi": "held", "before_pause": "before"}
+):
     """Receivers' reports of the device, on their way to being merged into one scan."""
 
     # By receiver, in the open window: the sum of RSSI, the count, and the first and last `t`.
@@ -102,7 +108,7 @@ class Backlog(Struct):
     window: ReceiverWindow = field(default_factory=ReceiverWindow)
 
 
-class DeviceState(Struct):
+class DeviceState(Struct, gc=False):
     """Read, changed and written back as one value. `formats` packs and unpacks it."""
 
     rev: int = 0

@@ -18,13 +18,8 @@ from radiofix_store.packing import pack
 
 STORE_VERSION, DEVICE_STATE_VERSION, BACKUP_VERSION = 3, 4, 4
 
-
-class _Versioned(msgspec.Struct):
-    v: int
-
-
 _decode = msgspec.msgpack.Decoder(DeviceState).decode
-_decode_version = msgspec.msgpack.Decoder(_Versioned | list).decode  # version 1 is an array
+_CURRENT_END = pack("v") + pack(DEVICE_STATE_VERSION)  # the version is written last
 
 
 def pack_device_state(state: DeviceState) -> bytes:
@@ -35,7 +30,7 @@ def pack_device_state(state: DeviceState) -> bytes:
         del document["backlog"]
     if not state.window.closes_at:  # only a device that receivers hear has one
         del document["window"]
-    return random.randbytes(STAMP_BYTES) + pack(document)
+    return random.getrandbits(8 * STAMP_BYTES).to_bytes(STAMP_BYTES) + pack(document)
 
 
 def unpack_device_state(stored: bytes | None) -> DeviceState:
@@ -47,10 +42,9 @@ def unpack_device_state(stored: bytes | None) -> DeviceState:
         return DeviceState()
     packed = stored[STAMP_BYTES:]
     try:
-        head = _decode_version(packed)
-        version = head.v if isinstance(head, _Versioned) else head[0]
-        if version != DEVICE_STATE_VERSION:
+        if not packed.endswith(_CURRENT_END):
             old, steps = msgpack.unpackb(packed), migrations.DEVICE_STATE
+            version = old["v"] if isinstance(old, dict) else old[0]  # version 1 is an array
             packed = pack(upgrade(old, version, DEVICE_STATE_VERSION, steps, "a device's state"))
         return _decode(packed)
     except (msgspec.DecodeError, ValueError, TypeError, LookupError, NewerFormatError):

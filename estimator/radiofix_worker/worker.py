@@ -39,8 +39,11 @@ from radiofix_worker.services.runner import TICK_SECONDS, Runner
 
 log = logging.getLogger(__name__)
 
-BATCH_SIZE = 256
+BATCH_SIZE = 512
 BATCH_SECONDS = 0.02  # from one batch to the next, so scans gather while the last is answered
+# A batch costs about as much as 20 scans however few it holds, so after one of nearly that size
+# they gather for longer.
+BUSY_FRAMES, BUSY_SECONDS = 16, 0.05
 IDLE_SECONDS = 0.1
 # By default Mosquitto takes 20 messages at QoS 1 in a round trip, far fewer than a batch makes.
 # Backpressure: a batch waits up to this long for earlier answers to be sent. A full batch waits
@@ -50,6 +53,9 @@ OPENING_SECONDS = 1.0  # between tries to open the store
 KEEPALIVE_SECONDS = 4  # a dead link is noticed within twice this
 RETRY_SECONDS = 0.2  # so that it is back on a restarted broker before devices are
 STUCK_SECONDS = 60.0
+# Once glibc has freed a block of this size it keeps twice as much heap (see mallopt(3)), so a
+# batch's arrays are not paged in anew each time.
+HEAP_BYTES = 16 << 20
 
 
 class _Site(NamedTuple):
@@ -98,7 +104,7 @@ class Worker:
         )
         self._breaker = CircuitBreaker(self.metrics)
         self._status_at = self._gathered_at = 0.0
-        self._looped_at = time.monotonic()
+        self._looped_at, self._busy = time.monotonic(), False
         self.metrics.queue_depth.set_function(self._queue.__len__)
         self.metrics.connected.labels("broker").set_function(lambda: self._connection.connected)
         self.metrics.connected.labels("store").set_function(lambda: not self._breaker.problem)
@@ -128,6 +134,7 @@ class Worker:
         """
         with contextlib.ExitStack() as held:
             held.enter_context(threadpool_limits(1))  # batches are small, and idle threads spin
+            bytes(HEAP_BYTES)
             held.callback(self._leave)
             while not self._open_store(held):
                 if stop.wait(OPENING_SECONDS):
@@ -218,11 +225,11 @@ class Worker:
             SENDING_BACKLOG if len(self._queue) >= BATCH_SIZE else 0
         ):
             connection.poll(BATCH_SECONDS)
-        early = self._gathered_at + BATCH_SECONDS - time.monotonic()
-        if early > 0 and not behind and 0 < len(self._queue) < BATCH_SIZE:
-            time.sleep(early)  # waking for every frame would cost more than answering it
+        due = self._gathered_at + (BUSY_SECONDS if self._busy else BATCH_SECONDS)
+        while not behind and 0 < len(self._queue) < BATCH_SIZE and (now := time.monotonic()) < due:
+            time.sleep(min(due - now, BATCH_SECONDS))  # waking for every frame would cost more
             connection.poll(0)
-        self._gathered_at = time.monotonic()
+        self._gathered_at, self._busy = time.monotonic(), len(self._queue) >= BUSY_FRAMES
 
     def _answer(self) -> None:
         self._router.update_metrics()

@@ -21,7 +21,7 @@ Zones = Sequence[tuple[str | None, str, float]]
 """The floor and name of each, and since when the device has been in it."""
 
 
-class Pace(NamedTuple):
+class Pace(Struct, gc=False):
     """What a silence of a device means, in seconds."""
 
     gap: float  # a longer one lacks scans, which a backlog may bring
@@ -38,7 +38,7 @@ class Gap(NamedTuple):
     announced: bool = False  # the device was declared away in it
 
 
-class Trail(Struct, rename={"last_t": "t", "span_since": "since"}):
+class Trail(Struct, gc=False, rename={"last_t": "t", "span_since": "since"}):
     """The end of a device's history, which is stored in its state until it is finished."""
 
     last: float = 0.0  # the time of its last fix
@@ -65,9 +65,12 @@ class Trail(Struct, rename={"last_t": "t", "span_since": "since"}):
         Nothing is assumed of a gap in which the device could not be heard, however short it is.
         """
         device, time, before = point.device, point.time, self.zones
-        gap, announced, self.announced = time - self.last > min(pace), self.announced, False
-        unbroken = self.last > 0 and time - self.last <= pace.away and not (gap and after_outage)
-        same_zones = len(zones) == len(before) and all(z[:2] in zones for z in before)
+        announced, self.announced, gone = self.announced, False, time - self.last > pace.away
+        gap = gone or time - self.last > pace.gap
+        unbroken = self.last > 0 and not (gone or (gap and after_outage))
+        same_zones = len(zones) == len(before) and not (
+            before and any(zone[:2] not in zones for zone in before)
+        )
         if self.point and same_zones and not gap and _rests(self.point, point):
             self.last, self.last_t = time, point.t
             return

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Mapping
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from msgspec import Struct
 
@@ -18,7 +18,7 @@ FAINT_RECEIVERS = 2  # so few can hear a tag that is next door, but not place it
 AGREEING_SECONDS = 1.0  # a device's clock that is this near to ours gives history its times
 
 
-class Step(Struct):
+class Step(Struct, gc=False):
     """One scan, closed window or shared fix that needs an answer."""
 
     kind: Kind | None  # None for a shared fix
@@ -34,7 +34,7 @@ class Step(Struct):
     partial: bool = False  # a tag's first, which most receivers have had no turn to report
 
 
-class Moment(NamedTuple):
+class Moment(Struct, frozen=True):
     """What holds for all the devices of a batch."""
 
     now: float  # on the site's clock
@@ -56,7 +56,8 @@ class Moment(NamedTuple):
         Workers learn of a blackout's end by their beat, so they may put it a little late.
         """
         blackout = not tag and heard < self.reconnected - OUTAGE_SECONDS
-        return max(self.resumed * (heard < self.resumed), self.reconnected * blackout)
+        resumed = self.resumed if heard < self.resumed else 0.0
+        return max(resumed, self.reconnected) if blackout else resumed
 
     def away_after(self, device: str) -> float | None:
         """The time-out that has been set for a device, if any."""

@@ -11,7 +11,7 @@ from radiofix_worker.device import ordering
 from radiofix_worker.ingest import lag as lags
 
 
-class Stamps(Struct):
+class Stamps(Struct, gc=False):
     """What a frame and its arrival say about when a scan was made."""
 
     t: float  # on the device's clock
@@ -23,7 +23,7 @@ class Stamps(Struct):
     overdue: bool  # it has waited too long in the worker to be answered as live
 
 
-class Verdict(Struct):
+class Verdict(Struct, gc=False):
     """A live scan moves the device, a late one is only answered, and a backlog goes to history.
 
     A rival's scan is late, and from a second agent of the same name. An overdue one is shed.

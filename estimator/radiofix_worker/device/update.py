@@ -82,13 +82,14 @@ class DeviceUpdate:
         if state.backlog and self.now >= state.backlog.due:
             self._end_doubt()
             self.has_backlog_due, state.backlog.due = True, self.now + LEASE_SECONDS
-        keep = max(moment.settings.history_days * 86_400, SHORTEST_KEEP_SECONDS)
+        time_out = presence.next_time_out(place, self._away_after)
         if place.status != "away":
-            self._note_blindness(keep)
-            if not moment.settling:
+            self._note_blindness(overdue=self.now >= time_out)
+            if self.now >= time_out or place.blind_until:
                 self._time_out()
+                time_out = presence.next_time_out(place, self._away_after)
         elif not (self.steps or state.window.reports or state.backlog) and (
-            crowded or self.now - state.ordering.last_received_at > keep
+            crowded or self.now - state.ordering.last_received_at > self._keep()
         ):
             self._expire(keep_name=enrolled)
         if state.crossings and not state.backlog and self.now >= self._backlog_ends():
@@ -105,7 +106,7 @@ class DeviceUpdate:
             self.device,
             self._stamp,
             b"" if self.removed else formats.pack_device_state(state),
-            self._deadline(),
+            self._deadline(time_out),
             self.events,
             self._records.pack() if self._records else b"",
             self.intake.parked,
@@ -150,8 +151,8 @@ class DeviceUpdate:
             time = round(trail.last + max(SLEW_RATE * min(elapsed, 86_400), 0.001), 3)
         pace = presence.pace(place, self._away_after)
         if after_outage and not place.interval:  # any scans may have been missed
-            pace = pace._replace(gap=presence.GAP[1])
-        zones = [zone[:2] for zone in fix.zones]
+            pace.gap = presence.GAP[1]
+        zones = [zone[:2] for zone in fix.zones] if fix.zones else []
         point, last = point_of(self.device, time, step.t, fix), trail.last
         trail.add(point, zones, pace, self._records, after_outage=after_outage)
         if self.state.crossings and not self.state.backlog:
@@ -180,25 +181,28 @@ class DeviceUpdate:
         self._publish_state()
         self._place(Step(kind, {}, t, 0.0, received), fix)
 
-    def _note_blindness(self, longest: float) -> None:
+    def _note_blindness(self, *, overdue: bool) -> None:
         """Make its presence unknown while an outage of workers, receivers or links hides it."""
         place, moment = self.state.presence, self._moment
         blind_until = moment.blind_until(place.last_fix_at, tag=place.is_tag)
-        silent = place.is_tag and not self.steps and self.now - place.last_fix_at < longest
+        silent = place.is_tag and not self.steps and self.now - place.last_fix_at < self._keep()
         if silent and moment.are_down(windows.last_receivers(self.state.window)):
             blind_until = self.now
-        overdue = self.now >= presence.next_time_out(place, self._away_after)
         if overdue and not place.is_tag and moment.is_blackout():
             blind_until = self.now
-        if blind_until and not place.unknown:
+        if blind_until <= place.blind_until:
+            return
+        if not place.unknown:
             self._next_rev()
             self._publish_state()
             self.state.trail.flush(self.device, self._records)
-        place.blind_until = max(place.blind_until, blind_until)
+        place.blind_until = blind_until
 
     def _time_out(self) -> None:
         """Make a silent device stale, and then away."""
         state = self.state
+        if self._moment.settling:
+            return
         unplaced = state.last_fix and not lags.is_old(state.clock)
         cause = "its scans fit nowhere in the site" if unplaced else "no scan"
         while changes := presence.time_out(state.presence, self.now, self._away_after, cause):
@@ -218,13 +222,11 @@ class DeviceUpdate:
         state.last_fix, state.window.held_rssi, state.trail = b"", {}, Trail()
         self.removed = not keep_name
 
-    def _deadline(self) -> float:
+    def _deadline(self, time_out: float) -> float:
         state, place = self.state, self.state.presence
-        times = [place.republish_at + SWEEP_SLACK_SECONDS]
-        if place.status != "away":
-            times.append(presence.next_time_out(place, self._away_after))
-            if place.is_tag:
-                times.append(self.now + RECEIVER_CHECK_SECONDS)
+        times = [place.republish_at + SWEEP_SLACK_SECONDS, time_out]
+        if place.is_tag and place.status != "away":
+            times.append(self.now + RECEIVER_CHECK_SECONDS)
         if state.window.reports:
             times.append(state.window.closes_at)
         if state.backlog:
@@ -240,6 +242,10 @@ class DeviceUpdate:
             return math.inf
         pace = presence.pace(state.presence, self._away_after)
         return state.ordering.last_received_at + pace.away
+
+    def _keep(self) -> float:
+        """Seconds for which a silent device's state is kept."""
+        return max(self._moment.settings.history_days * 86_400, SHORTEST_KEEP_SECONDS)
 
     def _next_rev(self) -> int:
         # Microseconds, so that it goes on rising after the state has expired or been wiped.

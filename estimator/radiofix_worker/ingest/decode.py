@@ -3,7 +3,8 @@
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from radiofix_schemas.frames import FixFrame, FrameError, HeardFrame, ScanFrame, decode
 from radiofix_schemas.names import transmitter_id
@@ -13,7 +14,7 @@ from radiofix_worker.ingest.receivers import Receivers
 from radiofix_worker.observability.metrics import Metrics
 
 
-class Scanned(NamedTuple):
+class Scanned(Struct):
     """A device's own scan."""
 
     frame: ScanFrame
@@ -23,7 +24,7 @@ class Scanned(NamedTuple):
     overdue: bool = False  # it has waited too long to be answered as live
 
 
-class SharedFix(NamedTuple):
+class SharedFix(Struct):
     """A fix that a device worked out itself."""
 
     frame: FixFrame
@@ -33,7 +34,7 @@ class SharedFix(NamedTuple):
     overdue: bool = False
 
 
-class Heard(NamedTuple):
+class Heard(Struct):
     """One receiver's report of one device."""
 
     receiver: str

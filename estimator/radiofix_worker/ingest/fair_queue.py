@@ -73,22 +73,23 @@ class FairQueue:
         batch: list[Arrival] = []
         taken: dict[Topic, int] = {}
         while self._queues and len(batch) < limit:
-            source, queue = next(iter(self._queues.items()))
-            overdue = now - queue[0].received > self._max_age(source.site)
+            queue = next(iter(self._queues.values()))
+            first, source = queue[0], queue[0].source
+            overdue = now - first.received > self._max_age(source.site)
             crowded = self._frames > MAX_FRAMES / 2 or self._bytes > MAX_BYTES / 2
             if (overdue or crowded) and self._may_be_backlog(source, queue):
-                self._queues.move_to_end(source)
-                batch.append(self._pop(source)._replace(overdue=True))
-                continue
-            if overdue:
+                queue[0] = first._replace(overdue=True)
+            elif overdue:
                 while queue and now - queue[0].received > self._max_age(source.site):
                     self._drop_oldest(source)
                 continue
-            taken[source] = taken.get(source, 0) + 1
-            if taken[source] > MAX_PER_BATCH and source.channel != "heard":
-                break
-            self._queues.move_to_end(source)
+            else:
+                taken[source] = count = taken.get(source, 0) + 1
+                if count > MAX_PER_BATCH and source.channel != "heard":
+                    break
             batch.append(self._pop(source))
+            if queue:
+                self._queues.move_to_end(source)
         return batch
 
     def _may_be_backlog(self, source: Topic, queue: deque[Arrival]) -> bool:
