@@ -18,6 +18,7 @@ from radiofix_broker.mqtt import Connection, Message
 from radiofix_dashboard.roll import note_parts
 from radiofix_schemas import topics
 from radiofix_schemas.liveness import RUNNING, condition
+from radiofix_site.health.checker import Checker
 from radiofix_store import HistoryError, Store, StoreError
 from radiofix_store.tables import settings
 from radiofix_store.tables.alerts import ACKNOWLEDGED, ALERTS, RULES
@@ -65,6 +66,7 @@ class Feed:
 
     def __init__(self, broker: Broker, store: Store) -> None:
         self.cache, self.statuses, self.health = LiveCache(), Statuses(), BackendHealth()
+        self.checker = Checker(store)
         self._broker, self._store = broker, store
         self._caught_up, self._swept, self._noted = False, 0.0, 0.0
 

@@ -22,6 +22,13 @@ groups:
         annotations:
           summary: "Worker {{ $labels.instance }} cannot use the {{ $labels.to }}. Run `radiofix doctor`."
 
+      - alert: RadiofixFault
+        expr: max by (site, code) (radiofix_findings{severity="fault"}) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Site {{ $labels.site }} has the fault {{ $labels.code }}. Health and `radiofix doctor` give its cause and fix."
+
       - alert: RadiofixNoModel
         expr: count by (site) (radiofix_answered_total) unless count by (site) (radiofix_model_info)
         for: 10m

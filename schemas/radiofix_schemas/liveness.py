@@ -7,6 +7,7 @@ from radiofix_schemas.messages import Status
 
 MISSED_HEARTBEATS = 3  # a bridge that dies leaves no last will for its receivers
 REPORT_TIMEOUT_SECONDS = 15.0  # three times ESPresense's interval
+NO_MODEL = "waiting for a model"  # a worker's problem
 
 Condition = Literal["working", "faulty", "deaf", "silent", "offline"]
 RUNNING: tuple[Condition, ...] = ("working", "faulty")

@@ -17,12 +17,12 @@ from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.messages import Alert, Event
 from radiofix_schemas.webhooks import Endpoint, Webhook
 from radiofix_site.alerts import webhooks
-from radiofix_site.concerns import concerns
 from radiofix_store import open_store
 from radiofix_store.tables.queues import Post
 from radiofix_worker.services.runner import Runner
 from radiofix_worker.services.webhooks import posting, service
 from tests.support.endpoint import HookServer
+from tests.support.health import stored_findings
 from tests.support.timeline import Timeline
 from tests.support.waiting import wait_until
 
@@ -54,15 +54,15 @@ def test_posts_are_signed_and_retried_in_order_under_one_id(store):
         event = Event(id="Zoë.\r\n/1/0", device="Zoë.", rev=1, type="away", t=1, reason="")
         raise_alerts(store, "1", "2", events=[event])
         wait_until(lambda: len(server.posts) > 25)
-        (concern,) = concerns(store)
-        assert concern.text.startswith("the webhook w fails, with 3 waiting: it answered 503")
+        (concern,) = stored_findings(store)
+        assert concern.cause.startswith("the webhook w fails, with 3 waiting: it answered 503")
         server.answer = lambda _: 200
         wait_until(lambda: not webhooks.webhook_reports(store)[0].waiting)
     bodies = [standardwebhooks.Webhook(secret).verify(p.body, p.headers) for p in server.taken]
     assert sorted(body["type"] for body in bodies) == ["alert.fired", "alert.fired", "event.away"]
     assert [post.data["id"] for post in server.taken if "rule" in post.data] == ["1", "2"]
     assert len({(post.headers["webhook-id"], post.data["id"]) for post in server.posts}) == 3
-    assert not list(concerns(store))
+    assert not stored_findings(store)
 
 
 def test_neither_a_slow_endpoint_nor_a_refused_post_holds_others_up(store):
@@ -111,15 +111,15 @@ def test_a_410_disables_a_webhook_until_it_is_saved_again(store):
         raise_alerts(store, "1", "2")
         wait_until(lambda: not webhooks.webhook_reports(store)[0].waiting)
         raise_alerts(store, "3")
-        (concern,) = concerns(store)
-        assert "410 Gone, and is disabled" in concern.text
+        (concern,) = stored_findings(store)
+        assert "410 Gone, and is disabled" in concern.cause
         assert len(server.posts) == 1
         server.answer = lambda _: 200
         webhooks.set_webhook(store, endpoint)
         raise_alerts(store, "4")
         wait_until(lambda: server.taken)
     assert [post.data["id"] for post in server.taken] == ["4"]
-    assert not list(concerns(store))
+    assert not stored_findings(store)
 
 
 @pytest.mark.parametrize("hours", [24, 0])

@@ -39,7 +39,7 @@ def test_an_agent_s_dropped_link_is_shown_and_outlives_a_restart(
         expect(row).to_contain_text("Working")
         with link.down():
             expect(row).to_contain_text("offline since")
-            expect(verdict).to_contain_text("1 agent is offline")
+            expect(verdict).to_contain_text("The agent laptop is offline")
         expect(verdict).to_contain_text("All is in order")
 
         agent.stop()

@@ -1,16 +1,13 @@
 """A use case gives the same outcome from the command as from the dashboard."""
 
-import json
 from dataclasses import replace
 
 import pytest
 
-from radiofix.doctor.store import check_store
 from radiofix_estimator.surveys import to_frames
 from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.site import Site, SiteFile
 from radiofix_site.modelling.fitting import adopt_survey
-from radiofix_site.modelling.models import ActiveModels
 from radiofix_store.tables.models import FILES
 from tests.support.dashboard import finish
 from tests.support.processes import run_radiofix
@@ -85,9 +82,8 @@ def test_everything_passes_over_a_damaged_model_as_a_worker_does(served, model, 
     assert [facts["id"] for facts in served.api.get("health").json()["models"]] == [model.id]
     command(served, "model", "pull", "-o", tmp_path / "pulled.model")
     assert (tmp_path / "pulled.model").read_bytes() == model.to_bytes()
-    findings = json.dumps(list(check_store(ActiveModels(store))))
-    assert f'["FAULT", "model {damaged.id} cannot be used' in findings
-    assert f'["ok", "model {model.id}' in findings
+    findings = {one["code"]: one["cause"] for one in served.api.get("health").json()["findings"]}
+    assert f"model {damaged.id} cannot be used" in findings["model_unusable"]
 
 
 def test_only_the_command_line_is_told_of_commands(served):

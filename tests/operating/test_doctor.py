@@ -1,21 +1,17 @@
 import threading
 import time
+from collections import defaultdict
 from contextlib import contextmanager
 
 import pytest
 
-from radiofix.doctor.broker import DEVICE, BrokerCheck
-from radiofix.doctor.statuses import check_senders, check_workers
-from radiofix.doctor.store import check_store
+from radiofix.doctor.visit import examine
 from radiofix.hosting.services import Services
 from radiofix_broker import Broker, Subscriber
 from radiofix_broker.client import capture
 from radiofix_estimator.training.fitting import fit
-from radiofix_schemas.liveness import Heartbeat
-from radiofix_schemas.messages import Status
 from radiofix_schemas.progress import no_progress
-from radiofix_schemas.site import Floor, Site
-from radiofix_site.modelling.models import ActiveModels
+from radiofix_site.health.census import PROBE
 from radiofix_store import open_store
 from radiofix_store.tables.health import Delivery
 from tests.support.dashboard import serving
@@ -39,15 +35,19 @@ def working(broker, store_url, model):
         yield store
 
 
-def faults(findings):
-    return "\n".join(text for level, text in findings if level == "FAULT")
+def examined(broker, store_url):
+    """The text of each of doctor's lines, by its code. Those that are ok have none."""
+    lines = defaultdict(str)
+    for line in examine(Broker.from_url(broker), "default", lambda: open_store(store_url)):
+        lines[line.code] += f"{line.text}\n"
+    return lines
 
 
 def test_a_sound_site_passes_and_keeps_no_trace_of_the_test_scan(stack, model):
     with working(*stack, model) as store:
         doctor = run_radiofix("doctor", "--broker", stack.broker, "--store", stack.store)
         assert "a test scan was answered" in doctor.stdout
-        assert store.tracks.get(DEVICE) is None
+        assert store.tracks.get(PROBE) is None
         with Subscriber(stack.broker) as late:
             assert late.get(0.3) is None
 
@@ -73,60 +73,13 @@ def test_a_worker_on_another_store_is_found_out(embedded, model, tmp_path):
         open_store(f"sqlite:///{tmp_path}/other.db") as other,
     ):
         other.models.push(model)
-        check = BrokerCheck(Broker.from_url(embedded.url), "default")
-        assert "another store" in faults(check.run(ActiveModels(other)))
-
-
-def test_floors_that_the_survey_does_not_know_and_tags_with_no_model_are_faults(model, tmp_path):
-    with open_store(f"sqlite:///{tmp_path}/store.db") as store:
-        store.models.push(model)
-        assert not faults(check_store(ActiveModels(store)))
-        store.site.put(Site(floors=[Floor(name="Ground")]))
-        store.enrolment.add([("keys", "02:00:00:bb:00:02")])
-        assert "(Ground) are not the survey's (1, 2)" in faults(check_store(ActiveModels(store)))
-        assert "survey --tag" in faults(check_store(ActiveModels(store)))
-
-
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [
-        ({"t": 1060.0}, "60 s ahead"),
-        ({"models": {"scan": "old"}}, "active models"),
-        ({"problem": "the store is full"}, "the store is full"),
-    ],
-)
-def test_what_is_wrong_with_a_worker_is_named(change, cause):
-    models = {"scan": "new"}
-    sound = Status(online=True, t=1000, interval=10, models=models)
-    assert not faults(check_workers({"w": sound}, models, now=1000))
-    assert cause in faults(check_workers({"w": sound.model_copy(update=change)}, models, now=1000))
+        assert "other_store" in examined(embedded.url, f"sqlite:///{tmp_path}/other.db")
 
 
 def test_a_store_that_is_not_there_is_not_made(tmp_path, embedded):
     doctor = run_radiofix("doctor", "--broker", embedded.url, "--data-dir", tmp_path, status=1)
     assert "there is no store" in doctor.stdout
     assert list(tmp_path.iterdir()) == []
-
-
-def test_agents_are_grouped_by_what_ails_them():
-    agents = {f"cart-{n}": Status(online=False) for n in range(7)}
-    agents["van"] = Status(online=True, problem="the radio is off")
-    agents["bike"] = Status(online=True, interval=15)
-    heartbeats = [Heartbeat(name, status, 100) for name, status in agents.items()]
-    assert [text for _, text in check_senders("agent", heartbeats, now=1000)] == [
-        "agents cart-0, cart-1, cart-2, cart-3, cart-4 and 2 more: offline",
-        "agent van: the radio is off",
-        "agent bike: no recent heartbeat, or a clock that is behind",
-    ]
-
-
-def test_no_receiver_at_all_is_a_fault():
-    def found(*online):
-        beats = [Heartbeat(f"node-{n}", Status(online=up), 1000) for n, up in enumerate(online)]
-        return faults(check_senders("receiver", beats, now=1000))
-
-    assert "every receiver is down" in found(False, False)
-    assert not found(True, False) + found()
 
 
 def test_doctor_health_and_surveys_name_a_receiver_that_is_deaf(stack, monkeypatch):
@@ -152,12 +105,12 @@ def test_doctor_health_and_surveys_name_a_receiver_that_is_deaf(stack, monkeypat
             wait_until(
                 lambda: conditions() == {"den": "deaf", "hall": "working", "loft": "working"}
             )
-            said = [text for _, text in BrokerCheck(broker, "default").run(None)]
+            said = examined(*stack)
             monkeypatch.setattr(capture, "RECEIVER_TIMEOUT_SECONDS", 0.2)
             with pytest.raises(capture.ReceiversDownError, match=r"still down: den\."):
                 next(capture.Capture("keys", "heard", 0).scans(broker, "default", no_progress))
-    assert "receivers hall, loft: online" in said
-    assert any(text.startswith("receiver den: deaf") for text in said)
+    assert "2 receivers (hall, loft) are online" in said[""]
+    assert said["receivers_deaf"].startswith("the receiver den is deaf")
 
 
 def test_doctor_and_health_say_that_history_was_thinned(embedded, tmp_path):
@@ -167,6 +120,8 @@ def test_doctor_and_health_say_that_history_was_thinned(embedded, tmp_path):
         move(store, "cart", time.time())
         store.history.drain()
         store.history.trim(time.time())
-        (said,) = served.api.get("health").json()["concerns"]
-        assert "history is short of space" in said
-        assert ("note", said) in [*check_store(ActiveModels(store))]
+        said = {one["code"]: one["cause"] for one in served.api.get("health").json()["findings"]}
+        assert "history is short of space" in said["history_thinned"]
+        assert examined(embedded.url, store.database.name)["history_thinned"] == (
+            said["history_thinned"] + "\n"
+        )

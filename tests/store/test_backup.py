@@ -6,11 +6,11 @@ from functools import partial
 import pytest
 
 from radiofix_schemas.prior import Prior
-from radiofix_site.concerns import concerns
 from radiofix_store import HistoryError, StoreError, open_store
 from radiofix_store.backup.file import write_backup
 from radiofix_store.backup.restore import restore_backup
 from radiofix_store.history import writing
+from tests.support.health import stored_findings
 from tests.support.postgres import PASSWORD
 from tests.support.processes import run_radiofix
 from tests.support.proxy import Proxy
@@ -102,9 +102,9 @@ def test_history_moves_into_postgres_and_its_address_stays_out_of_backups(
     assert PASSWORD.encode() not in gzip.decompress((tmp_path / "again").read_bytes())
     with open_store(source.database.name, "wiped") as wiped:
         restore_backup(wiped, tmp_path / "again")
-        assert "kept its history in postgresql://" in next(concerns(wiped)).text
+        assert "kept its history in postgresql://" in stored_findings(wiped)[0].cause
         wiped.site_settings.change({"history": None})
-        assert not list(concerns(wiped))
+        assert not stored_findings(wiped)
 
 
 def test_a_backup_of_a_wiped_store_leaves_the_good_one_and_reports_the_wipe(

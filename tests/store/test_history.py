@@ -8,7 +8,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from radiofix_site.concerns import concerns
 from radiofix_site.devices.forget import forget
 from radiofix_store import TrackPoint
 from radiofix_store.history import writing
@@ -16,6 +15,7 @@ from radiofix_store.history.blocks import Block, rows_by_hour, with_rows
 from radiofix_store.history.records import DAY, HOUR, Records, Span, Stay, Total, hour_of
 from radiofix_store.history.stays import with_spans
 from radiofix_store.history.trail import Pace, Trail
+from tests.support.health import stored_findings
 from tests.support.stored import NOON, move, record, walk
 
 LAB, HALL = ("1", "=lab"), (None, "Hall")
@@ -139,17 +139,17 @@ def test_when_space_gives_the_oldest_points_are_thinned_and_it_is_said(store):
         ]
 
     size = history.trim(NOON + DAY)
-    assert (by_hour(), list(concerns(store))) == ([1_800] * 6, [])
+    assert (by_hour(), stored_findings(store)) == ([1_800] * 6, [])
     store.site_settings.change({"history-mb": 0.7 * size / 2**20})
     assert history.trim(NOON + DAY) <= 0.7 * size
     assert by_hour()[0] < 100
     assert by_hour()[-1] == 1_800
-    assert "thinned to one a minute" in next(concerns(store)).text
+    assert "thinned to one a minute" in stored_findings(store)[0].cause
     store.site_settings.change({"history-mb": 0})
     history.trim(NOON + DAY)
     assert by_hour() == [0] * 6
     assert (list(history.stays()), list(history.events())) == whole
-    assert "are gone" in next(concerns(store)).text
+    assert "are gone" in stored_findings(store)[0].cause
 
 
 def test_a_wiped_store_does_not_shorten_the_retention(store):

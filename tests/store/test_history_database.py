@@ -6,13 +6,13 @@ from contextlib import closing
 import psycopg
 import pytest
 
-from radiofix_site.concerns import concerns
 from radiofix_site.devices.forget import forget
 from radiofix_store import HistoryError, open_store
 from radiofix_store.history import history, sql_engines
 from radiofix_store.history.records import DAY, Records, Span, hour_of
 from radiofix_worker.services.history import HistoryWriter
 from tests.support.fixtures import Stack
+from tests.support.health import stored_findings
 from tests.support.live import Client, RunningWorker
 from tests.support.postgres import PASSWORD, Postgres, pgbouncer
 from tests.support.stored import NOON, move, record, walk
@@ -70,14 +70,14 @@ def test_while_it_is_down_positions_flow_and_nothing_is_lost(mosquitto, redis, m
             client.wait("location", n + 1)
         worker.skip(6)
         wait_until(lambda: store.log.lag("history") <= 10, "the store's archive to take over")
-        (concern,) = concerns(store)
-        assert concern.fault
+        (concern,) = stored_findings(store)
+        assert concern.severity == "fault"
         with pytest.raises(HistoryError, match="Run this again"):
             forget(store, "nobody")
         postgres.start()
         assert [stay.zone for stay in store.history.stays()] == rooms
-        assert not list(concerns(store))
-    assert PASSWORD not in caplog.text + concern.text
+        assert not stored_findings(store)
+    assert PASSWORD not in caplog.text + str(concern)
 
 
 def test_a_start_with_the_clock_far_ahead_deletes_nothing_at_once(tmp_path):

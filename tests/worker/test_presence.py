@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from radiofix_site.concerns import concerns
 from radiofix_store import open_store
+from tests.support.health import stored_findings
 from tests.support.live import RunningWorker, office_model, office_scan
 from tests.support.stored import NOON
 from tests.support.waiting import wait_until
@@ -206,9 +206,9 @@ def test_a_shared_name_is_a_fault_for_doctor_and_health(stack, worker, client):
         worker.skip(3)
     worker.skip(5)
     with open_store(stack.store) as store:
-        (concern,) = wait_until(lambda: list(concerns(store)))
-    assert concern.fault
-    assert "raspberrypi" in concern.text
+        (concern,) = wait_until(lambda: stored_findings(store))
+    assert concern.severity == "fault"
+    assert "raspberrypi" in concern.cause
 
 
 def test_a_frozen_value_that_comes_once_a_minute_does_not_hold_a_tag(timeline):

@@ -6,13 +6,13 @@ import pytest
 
 from radiofix_broker.background import repeating
 from radiofix_schemas.rules import Rule
-from radiofix_site.concerns import concerns
 from radiofix_store import HistoryError, open_store
 from radiofix_worker.services import runner
 from radiofix_worker.services.alerts import Alerting
 from radiofix_worker.services.base import Service
 from radiofix_worker.services.history import HistoryWriter
 from radiofix_worker.services.runner import Runner
+from tests.support.health import stored_findings
 from tests.support.timeline import Timeline
 from tests.support.waiting import wait_until
 
@@ -81,9 +81,9 @@ def test_a_failed_or_stuck_service_is_restarted_and_health_says_so(timeline, fau
     watching.stop()
     assert kind.rounds[0] is not kind.rounds[1]
     monkeypatch.setattr("time.time", timeline.clock.wall)
-    (concern,) = concerns(timeline.store)
-    assert f"service for counting {fault}, and was restarted" in concern.text
-    assert "ann" not in concern.text
+    (concern,) = stored_findings(timeline.store)
+    assert f"service for counting {fault}, and was restarted" in concern.cause
+    assert "ann" not in concern.cause
 
 
 def test_a_worker_whose_services_stay_stuck_asks_to_be_restarted(timeline):

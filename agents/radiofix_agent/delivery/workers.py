@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from radiofix_agent.delivery.outbox import Outbox
-from radiofix_broker.client.statuses import NO_MODEL
+from radiofix_schemas.liveness import NO_MODEL
 from radiofix_schemas.messages import Status
 
 LATE_SECONDS = 3.0  # a heartbeat that is later than this has missed its turn

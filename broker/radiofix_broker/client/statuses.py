@@ -13,7 +13,6 @@ from radiofix_schemas.names import transmitter_id
 
 HEARTBEAT_SECONDS = 15.0
 OFFLINE = Status(online=False)  # the last will, which is also sent on a clean exit
-NO_MODEL = "waiting for a model"  # a worker's problem
 
 
 def online(**details: object) -> Status:

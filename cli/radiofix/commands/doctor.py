@@ -1,46 +1,50 @@
 """`radiofix doctor`."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack
+import json
+from collections import Counter
+from typing import Annotated
 
 import typer
 
-from radiofix.doctor.finding import Finding, fault
 from radiofix.options.store import KnownHistoryOption, SiteOptions
 from radiofix_broker.commands import LinkOptions
-from radiofix_broker.commands.running import describe
-from radiofix_schemas.errors import RadiofixError
 
-_COLOURS = {"ok": "green", "note": "yellow", "FAULT": "red"}
+_LABELS = {
+    "ok": ("ok", "green"),
+    "note": ("note", "blue"),
+    "warning": ("WARN", "yellow"),
+    "fault": ("FAULT", "red"),
+}
 
 
-def doctor(link: LinkOptions, where: SiteOptions, history: KnownHistoryOption = None) -> None:
+def doctor(
+    link: LinkOptions,
+    where: SiteOptions,
+    history: KnownHistoryOption = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
+) -> None:
     """Check a site from store to subscriber, and name each fix. Give it a worker's options."""
-    from radiofix.doctor.broker import BrokerCheck
-    from radiofix.doctor.store import check_store
-    from radiofix_site.modelling.models import ActiveModels
+    from radiofix.doctor.visit import examine
 
-    address, site = link.address(), link.site
-
-    def findings() -> Iterator[Finding]:
-        with ExitStack() as cleanup:
-            active = None
-            try:
-                active = ActiveModels(
-                    cleanup.enter_context(where.open(create=False, history=history))
-                )
-                yield from check_store(active)
-            except RadiofixError as error:
-                yield fault(f"{describe(error)} (check --store)")
-            try:
-                yield from BrokerCheck(address, site).run(active)
-            except RadiofixError as error:
-                yield fault(f"{describe(error)} (check --broker)")
-
-    faults = 0
-    for level, text in findings():
-        faults += level == "FAULT"
-        printable = "".join(filter(str.isprintable, text))  # devices write some of it
-        typer.echo(f"{typer.style(level.ljust(5), _COLOURS[level])}  {printable}")
-    typer.echo(f"{faults or 'No'} fault{'' if faults == 1 else 's'} found.")
+    counts, findings = Counter[str](), []
+    lines = examine(link.address(), link.site, lambda: where.open(create=False, history=history))
+    for level, text, code, fix in lines:
+        counts[level] += 1
+        if code:
+            findings.append({"code": code, "severity": level, "cause": text, "fix": fix})
+        if not as_json:
+            label, colour = _LABELS[level]
+            tag = typer.style(f" [{code}]", dim=True) if code else ""
+            typer.echo(f"{typer.style(label.ljust(5), colour)}  {_printable(text)}{tag}")
+            if fix:
+                typer.echo(f"       {_printable(fix[0].upper() + fix[1:])}.")
+    faults, warnings = counts["fault"], counts["warning"]
+    also = f", and {warnings} warning{'s' * (warnings != 1)}" if warnings else ""
+    summary = f"{faults or 'No'} fault{'s' * (faults != 1)} found{also}."
+    typer.echo(json.dumps({"findings": findings}, indent=1) if as_json else summary)
     raise typer.Exit(1 if faults else 0)
+
+
+def _printable(text: str) -> str:
+    """Devices write some of it."""
+    return "".join(filter(str.isprintable, text))

@@ -1,1 +1,1 @@
-"""The checks of `radiofix doctor`."""
+"""What `radiofix doctor` adds to a site's health: whether its own connections work."""

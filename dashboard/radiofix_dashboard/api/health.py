@@ -9,11 +9,12 @@ from pydantic import BaseModel, Field
 from radiofix_broker.mqtt import clear_retained
 from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
 from radiofix_schemas.frames import Kind
-from radiofix_schemas.liveness import Condition, condition, deaf_receivers
+from radiofix_schemas.liveness import Condition
 from radiofix_schemas.messages import Status
 from radiofix_schemas.names import Name, transmitter_id
 from radiofix_schemas.topics import STATUS_CHANNELS, topic
-from radiofix_site.concerns import concerns
+from radiofix_site.health.findings import Severity
+from radiofix_site.health.parts import read_parts
 from radiofix_site.modelling.transmitters import transmitter_report
 from radiofix_store import ModelFacts
 
@@ -29,12 +30,22 @@ class Part(Status):
     reported: float | None = Field(description="When it last reported or went offline")
 
 
-class Health(BaseModel):
-    """The workers, agents, receivers and bridges, and the active models."""
+class Finding(BaseModel):
+    """Something that is amiss, or worth knowing."""
 
+    code: str = Field(description="It never changes, so a program can rely on it")
+    severity: Severity
+    cause: str
+    fix: str
+
+
+class Health(BaseModel):
+    """The findings; the workers, agents, receivers and bridges; and the active models."""
+
+    findings: list[Finding] = Field(description="The worst first")
     parts: list[Part]
     models: list[ModelFacts]
-    concerns: list[str] = Field(description="About history, and agents that share a name")
+    concerns: list[str] = Field(description="The faults and warnings, each as one text")
 
 
 class Transmitters(BaseModel):
@@ -51,24 +62,20 @@ class Transmitters(BaseModel):
 
 @router.get("")
 def get_health(dashboard: DashboardDep) -> Health:
-    """What each part last reported."""
-    now, store = time.time(), dashboard.store
-    parts, seen = [], store.health.parts()
-    deaf = deaf_receivers(dashboard.feed.statuses.of("status/worker").values(), now)
-    for channel in STATUS_CHANNELS:
-        kind, heartbeats = channel.removeprefix("status/"), dashboard.feed.statuses.of(channel)
-        reports = store.health.receivers() if kind == "receiver" else {}
-        last = {name: one.t for (own, name), one in seen.items() if own == kind}
-        for key in sorted({*heartbeats, *reports, *last}):
-            name, status, at = heartbeats.get(key) or (key, Status(online=key in reports), None)
-            is_deaf = kind == "receiver" and key in deaf
-            state = condition(heartbeats.get(key), now, reports.get(key, 0.0), deaf=is_deaf)
-            state = "offline" if state == "silent" and not status.online else state
-            at = max(filter(None, (at, reports.get(key), last.get(key))), default=None)
-            at = reports.get(key) if state == "deaf" else at  # its status goes on being renewed
-            parts.append(Part(kind=kind, name=name, condition=state, reported=at, **dict(status)))
-    serving = [store.models.find(model.id) for model in dashboard.models.all().values()]
-    return Health(parts=parts, models=serving, concerns=[one.text for one in concerns(store)])
+    """What is amiss, as `radiofix doctor` finds it, and what each part last reported."""
+    now, store, models = time.time(), dashboard.store, dashboard.models.all()
+    parts = read_parts(store, dashboard.feed.statuses.of, now)
+    found = dashboard.feed.checker.check(models, parts, now)
+    return Health(
+        findings=[Finding(**one._asdict(), severity=one.severity) for one in found],
+        parts=[
+            Part(kind=kind, name=name, condition=condition, reported=reported, **dict(status))
+            for kind, own in parts.items()
+            for name, status, condition, reported, _ in own.values()
+        ],
+        models=[store.models.find(model.id) for model in models.values()],
+        concerns=[str(one) for one in found if one.severity != "note"],
+    )
 
 
 @router.delete("/part", status_code=204, dependencies=EDITORS)

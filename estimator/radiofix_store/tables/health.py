@@ -1,13 +1,15 @@
 """What workers note about the radios of a site. None of it needs to survive a crash."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from radiofix_store.tables.role import Role
 
 RECEIVERS, CLASHES, PARTS, FORGOTTEN = "receivers", "clashes", "parts", "forgotten"
 DELIVERIES, FAILURES = "deliveries", "failures"
+DROPS_TOLD_SECONDS = 300.0
+_DROPPED = "dropped/"  # starts a key of FAILURES that holds only a time
 
 
 class LastSeen(NamedTuple):
@@ -86,7 +88,20 @@ class Health(Role):
 
     def failures(self) -> dict[str, tuple[str, float]]:
         """By service."""
-        return {name: tuple(json.loads(text)) for name, text in self._kv.items(FAILURES)}
+        stored = self._kv.items(FAILURES)
+        return {n: tuple(json.loads(text)) for n, text in stored if not n.startswith(_DROPPED)}
+
+    def note_drops(self, reasons: Iterable[str], time: float) -> None:
+        """Note that a worker has dropped frames for these reasons, at a Unix time."""
+        self._note(FAILURES, {_DROPPED + reason: time for reason in reasons})
+
+    def drops(self, now: float) -> set[str]:
+        """The reasons for which workers have lately dropped frames."""
+        return {
+            key.removeprefix(_DROPPED)
+            for key, time in self._kv.items(FAILURES)
+            if key.startswith(_DROPPED) and abs(now - float(time)) < DROPS_TOLD_SECONDS
+        }
 
     def erase(self, device: str) -> None:
         self.note_clashes({device: None})

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Literal, get_args
 
@@ -32,6 +33,8 @@ class Metrics:
     def __init__(self, sites: list[str], clock: Callable[[], float] = time.monotonic) -> None:
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
+        self.dropping: dict[str, set[Reason]] = defaultdict(set)
+        """By site, the reasons of drops that housekeeping has yet to note in the store."""
         self._clock = clock
         self._quiet_until: dict[tuple[str, str], float] = {}
 
@@ -64,6 +67,7 @@ class Metrics:
             "changed_transmitters", "That are not as the survey found them", "site", "kind", "state"
         )
         self.areas_to_survey = gauge("areas_to_survey", "That need a survey", "site", "kind")
+        self.findings = gauge("findings", "What Health has found", "site", "code", "severity")
         self.latency = Histogram(
             "radiofix_latency_seconds",
             "From receiving a scan to publishing its location",
@@ -81,6 +85,7 @@ class Metrics:
     def drop(self, site: str, reason: Reason, cause: str, count: int = 1) -> None:
         """Count dropped frames, and say why at a limited rate."""
         self.dropped.labels(site, reason).inc(count)
+        self.dropping[site].add(reason)
         if self.may_log(site, reason):
             total = self.total("dropped", site=site, reason=reason)
             log.warning("site %s: %s (%d dropped so far as %s)", site, cause, total, reason)

@@ -5,12 +5,13 @@ from importlib import metadata
 
 from radiofix_broker.client import statuses
 from radiofix_broker.mqtt import Message
+from radiofix_schemas import liveness
 from radiofix_schemas.topics import topic
 from radiofix_worker.observability.metrics import Metrics
 
 STATUS_SECONDS = 10.0
 EXPIRY_SECONDS = 600  # names are not reused, so old ones must not pile up on the broker
-NO_MODEL = statuses.NO_MODEL
+NO_MODEL = liveness.NO_MODEL
 _VERSION = metadata.version("radiofix")
 
 

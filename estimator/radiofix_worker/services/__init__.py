@@ -2,6 +2,7 @@
 
 from radiofix_worker.services.alerts import Alerting
 from radiofix_worker.services.base import Service
+from radiofix_worker.services.health import HealthWatch
 from radiofix_worker.services.history import HistoryWriter
 from radiofix_worker.services.home_assistant.service import HomeAssistant
 from radiofix_worker.services.housekeeping import Housekeeper
@@ -21,4 +22,5 @@ SERVICES: list[type[Service]] = [
     Sender,
     Relearner,
     HomeAssistant,
+    HealthWatch,
 ]

@@ -48,6 +48,8 @@ class Housekeeper(Service):
             pipeline.receivers.sync(store, clock.wall(), clock.resumed + clock.wall_offset())
             pipeline.sampler.store(pipeline.snapshots.current)
             self._enrol()
+            if reasons := self.site.metrics.dropping.pop(self.site.name, None):
+                store.health.note_drops(reasons.copy(), clock.wall())
 
     def _enrol(self) -> None:
         site, allowed = self.site, self.pipeline.snapshots.current.settings.home_assistant

@@ -39,13 +39,6 @@ export const GROUPS = [
   },
 ];
 
-/**
- * A worker that has stopped is none: each start has a new name.
- * @param {Part} part
- */
-export const needsAttention = ({ kind, condition }) =>
-  condition !== "working" && !(kind === "worker" && condition === "offline");
-
 /** @param {Part[]} parts @param {typeof GROUPS[0]} group @param {() => unknown} reload */
 export function partList(parts, { title, advice }, reload) {
   const worstFirst = parts.toSorted(
@@ -88,7 +81,7 @@ function row(part, reload) {
     "li.item",
     { key: `${kind}/${name}` },
     lines(h("b", kind === "receiver" ? radioName(name) : name), details),
-    pill(label, (condition === "working" || needsAttention(part)) && tone),
+    pill(label, !(kind === "worker" && isDown) && tone), // each start of a worker has a new name
     isEditor() &&
       (isDown || condition === "deaf") &&
       kind !== "worker" &&

@@ -17,8 +17,6 @@ import { h } from "../ui.js";
  * @property {string | null} caveat
  */
 
-const USUAL_CHURN = 0.02; // of the transmitters; in a mall, some neighbours' always come and go
-
 /** @param {Report[]} reports */
 const harmful = (reports) =>
   reports.flatMap(({ changes }) => changes).filter(({ what }) => what !== "appeared");
@@ -41,19 +39,6 @@ export function transmitterNote(reports) {
   const [left, repaired] = [harmful(reports), reports.flatMap((report) => report.repaired)];
   if (left.length) return `${left.length.toLocaleString()} changed and not repaired`;
   return repaired.length ? `${repaired.length.toLocaleString()} repaired` : "in the active model";
-}
-
-/**
- * Sentences on what needs a person.
- * @param {Report[]} reports
- */
-export function transmitterConcerns(reports) {
-  const known = reports.reduce((sum, report) => sum + report.known, 0);
-  const [left, areas] = [harmful(reports).length, reports.flatMap((one) => one.needs_survey)];
-  return [
-    left > USUAL_CHURN * known && `${count(left, "transmitter")} changed and not repaired.`,
-    areas.length > 0 && `A survey is needed in ${count(areas.length, "area")}.`,
-  ];
 }
 
 /** @param {Report[]} reports */

@@ -2,20 +2,20 @@
 // Health: whether the site's parts and its model are in order.
 
 import { trouble } from "../connection.js";
-import { count, sentence, sum } from "../format.js";
+import { sum } from "../format.js";
 import { useLoaded } from "../hooks.js";
-import { icon } from "../icons.js";
 import { card, pending } from "../parts.js";
 import { h } from "../ui.js";
+import { verdict } from "./findings.js";
 import { modelFacts } from "./model.js";
-import { GROUPS, needsAttention, partList } from "./parts.js";
-import { transmitterChanges, transmitterConcerns, transmitterNote } from "./transmitters.js";
+import { GROUPS, partList } from "./parts.js";
+import { transmitterChanges, transmitterNote } from "./transmitters.js";
 
 const PARTS_SECONDS = 3;
 const TRANSMITTERS_SECONDS = 10;
 
 export function HealthView() {
-  /** @type {Loaded<Health>} */
+  /** @type {Loaded<Health & {findings: import("./findings.js").Finding[]}>} */
   const loaded = useLoaded("health", {}, { every: PARTS_SECONDS });
   /** @type {Loaded<import("./transmitters.js").Report[]>} */
   const checked = useLoaded("health/transmitters", {}, { every: TRANSMITTERS_SECONDS });
@@ -27,10 +27,7 @@ export function HealthView() {
   }));
   return h(
     ".view.health",
-    verdict(health, [
-      loaded.error && `This is out of date: ${loaded.error}.`,
-      ...transmitterConcerns(reports ?? []),
-    ]),
+    verdict(health.findings, loaded.error ? `This is out of date: ${loaded.error}.` : cutOff()),
     groups.map(({ group, parts }) =>
       tile(
         group.title,
@@ -53,34 +50,10 @@ export function HealthView() {
   );
 }
 
-/** @param {Health} health @param {unknown[]} more */
-function verdict({ parts, models, concerns: stored }, more) {
-  /** @param {Part} part */
-  const lacksOnlyModel = ({ kind, condition }) =>
-    kind === "worker" && condition === "faulty" && !models.length;
-  const ailing = Map.groupBy(
-    parts.filter((part) => needsAttention(part) && !lacksOnlyModel(part)),
-    ({ kind, condition }) => `${kind} ${condition}`,
-  );
-  const concerns = [
-    trouble()?.title,
-    !models.length && "There is no model yet.",
-    ...Array.from(ailing.values(), ([{ kind, condition }, ...others]) => {
-      return `${count(others.length + 1, kind)} ${others.length ? "are" : "is"} ${condition}.`;
-    }),
-    ...more,
-    ...stored.map((text) => `${sentence(text)}.`),
-  ].filter(Boolean);
-  const [tone, glyph, title] = concerns.length
-    ? ["warn", "alert", "Needs attention"]
-    : ["good", "check", "All is in order"];
-  const fine = "Workers are running with an active model, and nothing reports a problem.";
-  return h(
-    ".verdict.whole",
-    { class: tone },
-    h("span", icon(glyph)),
-    h("div", h("h2", title), h("p.muted", concerns.join(" ") || fine)),
-  );
+/** The page's own link, and the dashboard's to the broker and the store. */
+function cutOff() {
+  const problem = trouble();
+  return problem?.tone === "bad" ? problem.title : undefined;
 }
 
 /** @param {string} title @param {number | string} figure @param {string} note */

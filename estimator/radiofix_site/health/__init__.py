@@ -1,0 +1,1 @@
+"""A site's health: the checks that `doctor`, the dashboard, the metrics and the add-on share."""
