@@ -20,7 +20,7 @@ from radiofix_schemas import topics
 from radiofix_schemas.liveness import RUNNING, condition
 from radiofix_site.health.checker import Checker
 from radiofix_store import HistoryError, Store, StoreError
-from radiofix_store.tables import settings
+from radiofix_store.tables import register, settings
 from radiofix_store.tables.alerts import ACKNOWLEDGED, ALERTS, RULES
 from radiofix_store.tables.devices import ENROLLED, FACTS
 from radiofix_store.tables.health import FORGOTTEN, RECEIVERS
@@ -47,6 +47,7 @@ _TABLES = {
     "forgotten": FORGOTTEN,
     "settings": settings.TABLE,
 }
+_NAMING = "site", "models", "survey", "tags", "groups", "alerts", "rules"  # these show names
 
 
 class BackendHealth(BaseModel):
@@ -69,6 +70,7 @@ class Feed:
         self.checker = Checker(store)
         self._broker, self._store = broker, store
         self._caught_up, self._swept, self._noted = False, 0.0, 0.0
+        self._renamed: object = frozenset()
 
     @contextmanager
     def running(self) -> Iterator[Self]:
@@ -113,6 +115,11 @@ class Feed:
         try:
             stored = self._store.revisions()
             health.revisions = {part: stored.get(of, b"").hex() for part, of in _TABLES.items()}
+            for part in _NAMING:
+                health.revisions[part] += stored.get(register.TABLE, b"").hex()
+            if (renamed := self._store.names.get().renamed) != self._renamed:
+                self.cache.clear()
+                self._renamed, self._caught_up = renamed, False
             health.revisions["receivers"] = str(self._store.kv.count(RECEIVERS))
             health.time_zone = self._store.site_settings.get().time_zone
             if connected and not self._caught_up:

@@ -13,6 +13,7 @@ from radiofix_broker.client.visit import VisitRecorder
 from radiofix_schemas.frames import Kind
 from radiofix_schemas.names import Label, Metres, Name
 from radiofix_schemas.progress import SAVING, Progress
+from radiofix_site.devices.renaming import sending_name
 from radiofix_store import Store
 
 RETIRED_SECONDS = 86_400.0  # a receiver that has not reported for this long is not waited for
@@ -61,7 +62,8 @@ def record(
     """
     visit, done = VisitRecorder(kind_of(store, stop.device), stop.floor, stop.room), 0.0
     settle = TAG_SETTLE_SECONDS * (visit.kind == "heard") if stop.settle is None else stop.settle
-    capture = Capture(stop.device, visit.kind, settle, 0, is_in_use(store), count=stop.scans)
+    sender = stop.device if visit.kind == "heard" else sending_name(store, stop.device)
+    capture = Capture(sender, visit.kind, settle, 0, is_in_use(store), count=stop.scans)
     if enough:
         capture = replace(capture, count=None, stage=lambda: ("Move about the room", done))
     with closing(capture.scans(broker, store.site_name, progress)) as scans:

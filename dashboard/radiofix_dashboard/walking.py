@@ -14,6 +14,7 @@ from radiofix_dashboard.surveying import Recorded, is_in_use, kind_of, save
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.names import Label, Metres, Name
 from radiofix_schemas.progress import Progress
+from radiofix_site.devices.renaming import sending_name
 from radiofix_store import Store
 
 LONGEST_LEG_SECONDS = 300.0  # after which it ends by itself, at its last turn
@@ -54,7 +55,8 @@ class Walk:
     def record(self, broker: Broker, store: Store, progress: Progress) -> Recorded:
         """Store the scans from the first mark to the last, once it is finished."""
         device, kind = self.start.device, kind_of(store, self.start.device)
-        capture = Capture(device, kind, 0.0, 0.0, is_in_use(store), self.finish, stage=self._stage)
+        sender = device if kind == "heard" else sending_name(store, device)
+        capture = Capture(sender, kind, 0.0, 0.0, is_in_use(store), self.finish, stage=self._stage)
         scans = []
         with closing(capture.scans(broker, store.site_name, progress)) as arriving:
             for scan in arriving:

@@ -18,10 +18,11 @@ def restore(
         return restored, 0
     past = {one.device for one in store.history.stays()}
     past.update(one.device for one in store.history.events())
+    device_id = store.names.get().devices.id
     again = [
         device
         for device in known_devices(store) | past
-        if revocations.cell(revocations.DEVICES, device) in restored.forgotten
+        if revocations.cell(revocations.DEVICES, device_id(device)) in restored.forgotten
     ]
     erase(store, again)
     return restored, len(again)

@@ -16,7 +16,7 @@ from radiofix_store.backends.base import STAMP_BYTES
 from radiofix_store.device_state import DeviceState
 from radiofix_store.packing import pack
 
-STORE_VERSION, DEVICE_STATE_VERSION, BACKUP_VERSION = 3, 4, 4
+STORE_VERSION, DEVICE_STATE_VERSION, BACKUP_VERSION = 4, 4, 5
 
 _decode = msgspec.msgpack.Decoder(DeviceState).decode
 _CURRENT_END = pack("v") + pack(DEVICE_STATE_VERSION)  # the version is written last

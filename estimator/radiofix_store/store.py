@@ -15,6 +15,7 @@ from radiofix_store.tables.health import Health
 from radiofix_store.tables.log import DeviceLog
 from radiofix_store.tables.models import KINDS, Models
 from radiofix_store.tables.receiver_rooms import ReceiverRooms
+from radiofix_store.tables.register import Names
 from radiofix_store.tables.relearning import Relearning
 from radiofix_store.tables.role import Role
 from radiofix_store.tables.service_time import ServiceTime
@@ -44,27 +45,28 @@ class Store:
         self.site_name = check_name(site, "site")
         tables = database.tables(site)
         self.kv = tables.kv
-        self.models = Models(self.kv)
-        self.surveys = Surveys(self.kv)
-        self.site = SiteDescription(self.kv)
-        self.enrolment = Enrolment(self.kv)
-        self.device_facts = DeviceFacts(self.kv)
-        self.receiver_rooms = ReceiverRooms(self.kv)
-        self.priors = Priors(self.kv)
+        self.names = Names(self.kv)
+        self.models = Models(self.kv, self.names)
+        self.surveys = Surveys(self.kv, self.names)
+        self.site = SiteDescription(self.kv, self.names)
+        self.enrolment = Enrolment(self.kv, self.names)
+        self.device_facts = DeviceFacts(self.kv, self.names)
+        self.receiver_rooms = ReceiverRooms(self.kv, self.names, self.site)
+        self.priors = Priors(self.kv, self.names)
         self.users = Documents(self.kv, USERS)
         self.settings = Documents(self.kv, SETTINGS)
-        self.rules = Rules(self.kv)
-        self.alerts = Alerts(tables)
+        self.rules = Rules(self.kv, self.names)
+        self.alerts = Alerts(tables, self.names)
         self.webhooks = Webhooks(tables)
         self.tokens = Documents(self.kv, TOKENS)
         self.health = Health(self.kv)
         self.relearning = {kind: Relearning(self.kv, kind) for kind in KINDS}
         self.log = DeviceLog(tables)
-        self.tracks = Tracks(tables.states)
-        self.site_settings = Settings(self.kv)
+        self.tracks = Tracks(tables.states, self.names)
+        self.site_settings = Settings(self.kv, self.names)
         self.service_time = ServiceTime(self.kv)
         self.history = History(
-            site, tables, self.tracks, lambda: database.archive(site), self.site_settings
+            site, tables, self.names, lambda: database.archive(site), self.site_settings
         )
         parts = *vars(self).values(), *self.relearning.values()
         self.roles = [part for part in parts if isinstance(part, Role)]

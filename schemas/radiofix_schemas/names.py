@@ -57,6 +57,11 @@ def label(value: object) -> str:
     return str(int(whole[1])) if whole else text
 
 
+def name_key(name: str) -> str:
+    """A key that is equal for all spellings of one floor, room or device."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".") or name
+
+
 def room_key(name: str) -> str:
     """What `Living room` has in common with ESPresense's `living_room`."""
     return "".join(filter(str.isalnum, name.casefold())) or name

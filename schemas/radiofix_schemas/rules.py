@@ -97,6 +97,12 @@ class Rule(_Part):
         same = zone is not None and zone.casefold() == (self.zone or "").casefold()
         return same and (self.floor is None or self.floor.casefold() == (floor or "").casefold())
 
+    def continues(self, before: "Rule") -> bool:
+        """Whether it has the condition and the room of what it was, so that open alerts stay."""
+        if self.when != before.when or not self.zone:
+            return self.when == before.when
+        return self.watches(before.floor or self.floor, before.zone)
+
     def __str__(self) -> str:
         one, several = _NOUNS.get(self.group) or (
             f"device of {self.group}",

@@ -127,6 +127,10 @@ class Site(_Part):
                 " give them the survey's names"
             )
 
+    def transmitter_floors(self) -> dict[str, str]:
+        """The floor of each transmitter or receiver that has been placed."""
+        return {one.id: floor.name for floor in self.floors for one in floor.transmitters}
+
     def image_keys(self) -> set[str]:
         """The images that the floors' plans name."""
         return {floor.plan.image for floor in self.floors if floor.plan}
@@ -144,12 +148,19 @@ def image_type(image: bytes) -> str:
 
 
 class SiteFile(Site):
-    """A site with its plan images, as one JSON file."""
+    """A site with its plan images and its receivers' rooms, as one JSON file."""
 
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
     images: dict[Name, Annotated[bytes, Field(max_length=MAX_IMAGE_BYTES)]] = Field(
         default={}, description="PNG, JPEG or WebP files in base64"
+    )
+
+    receiver_rooms: dict[Name, Label | None] = Field(
+        default={},
+        max_length=MAX_POSITIONS,
+        description="By receiver; null for none",
+        exclude_if=lambda listed: not listed,
     )
 
     @model_validator(mode="after")

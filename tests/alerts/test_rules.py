@@ -182,12 +182,15 @@ def test_a_crash_before_the_cursor_moves_and_a_second_worker_repeat_nothing(site
     assert not site.store.log.lag("alerts")
 
 
-def test_changing_or_removing_a_rule_clears_its_alerts(site):
+def test_an_edit_clears_only_the_alerts_that_the_rule_no_longer_has(site):
     site.be("Plant")
     assert site.rule(when="inside", zone="Plant") == ["+pump is in Plant"]
     assert site.rule(when="inside", zone="Plant") == []
-    again = site.rule(when="inside", zone="Plant", group="asset")
-    assert again == ["-the rule was changed", "+pump is in Plant"]
+    assert site.rule(when="inside", zone="plant", group="asset", minutes=1) == []
+    assert site.rule(when="inside", zone="Plant", group="person") == ["-pump is no longer watched"]
+    assert site.rule(when="inside", zone="Plant") == ["+pump is in Plant"]
+    assert site.rule(when="inside", zone="Hall") == ["-the rule was changed"]
+    assert site.rule(when="inside", zone="Plant") == ["+pump is in Plant"]
     save_rules(site.store, [], remove=["r"])
     assert site.told() == ["-the rule was removed"]
     site.store.alerts.expire(NOON + 60)

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from radiofix.hosting.page import local_page
 from radiofix_schemas.frames import FixFrame, encode
 from radiofix_site.modelling.relearning import relearn_site
+from radiofix_site.plans.description import export_site
 from tests.support.changing import IDS, renamed, sample_into, surveyed, walks, without
 from tests.support.dashboard import serving
 from tests.support.mqtt import Probe
@@ -183,14 +184,14 @@ def test_a_site_is_edited_by_touch_and_keys_and_moved_as_a_file(browser, served,
         expect(page.get_by_text("Locations now carry")).to_be_visible()
         with page.expect_download() as download:
             go(page, "Export")
-        exported, before = download.value.path(), served.store.site.export()
+        exported, before = download.value.path(), export_site(served.store)
         served.api.put("site", json={"floors": []})
         expect(page.get_by_text("This floor is blank")).to_be_visible()
         with page.expect_file_chooser() as chooser:
             press(page, "Import")
         chooser.value.set_files(exported)
         expect(page.get_by_text("The site is imported")).to_be_visible()
-        assert served.store.site.export() == before
+        assert export_site(served.store) == before
         assert before.earth.lat == 48.1
 
         served.api.put("site", json={"floors": [{"name": "1", "rooms": [PANTRY]}]})

@@ -29,6 +29,7 @@ from radiofix_estimator.training.receiver_rooms import with_receiver_rooms
 from radiofix_schemas.earth import Earth
 from radiofix_schemas.prior import Prior
 from radiofix_schemas.site import Plan, SiteFile, read_site_file
+from radiofix_site.plans.description import export_site
 from radiofix_store import open_store
 from radiofix_store.backup.file import write_backup
 from radiofix_store.backup.restore import restore_backup
@@ -87,7 +88,7 @@ def contents(store, *, history=True):
         "models": [facts.model_dump() for facts in store.models.all()],
         "activations": {kind: store.models.activations(kind) for kind in ("scan", "heard")},
         "surveys": [[device, frame.model_dump()] for device, frame in store.surveys.scans()],
-        "site": store.site.export().model_dump(mode="json"),
+        "site": export_site(store).model_dump(mode="json"),
         "enrolled": store.enrolment.names(),
         "priors": {name: prior.model_dump() for name, prior in store.priors.all().items()},
         "users": store.users.all(),

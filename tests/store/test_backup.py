@@ -6,6 +6,7 @@ from functools import partial
 import pytest
 
 from radiofix_schemas.prior import Prior
+from radiofix_site.plans.description import export_site
 from radiofix_store import HistoryError, StoreError, open_store
 from radiofix_store.backup.file import write_backup
 from radiofix_store.backup.restore import restore_backup
@@ -22,7 +23,7 @@ def contents(store):
         [(facts, store.models.file(facts.id)) for facts in store.models.all()],
         store.models.activations(),
         store.surveys.scans(),
-        store.site.export(),
+        export_site(store),
         (store.enrolment.names(), store.priors.all(), store.users.all()),
         dict(store.tracks.all()),
         (list(store.history.points()), list(store.history.events())),

@@ -8,6 +8,7 @@ from radiofix_schemas.prior import Prior, RoomWeight
 from radiofix_schemas.site import Site
 from radiofix_schemas.versions import NewerFormatError
 from radiofix_site.devices.forget import forget
+from radiofix_site.plans.description import export_site
 from radiofix_store import DeviceState, StoreError, open_store
 from radiofix_store.backends.base import LEASE_SECONDS, STAMP_BYTES, Write
 from radiofix_store.formats import pack_device_state
@@ -56,7 +57,7 @@ def test_a_plan_image_lives_as_long_as_a_floor_uses_it(store):
         store.site.put(PLANNED)
     store.site.put(PLANNED, {"ground": PNG})
     store.site.put(PLANNED, replacing=PLANNED)
-    assert store.site.export().images == {"ground": PNG}
+    assert export_site(store).images == {"ground": PNG}
     with pytest.raises(StoreError, match="someone else"):
         store.site.put(Site(), replacing=Site())
     store.site.put(Site())
@@ -66,7 +67,10 @@ def test_a_plan_image_lives_as_long_as_a_floor_uses_it(store):
 def test_revisions_show_which_table_changed(store):
     before = store.revisions()
     store.enrolment.add([("badge", "02-00-00-BB-00-02")])
-    assert {table for table, _ in store.revisions().items() - before.items()} == {"enrolled"}
+    assert {table for table, _ in store.revisions().items() - before.items()} == {
+        "enrolled",
+        "register_lock",
+    }
     assert store.enrolment.names() == {"02:00:00:bb:00:02": "badge"}
 
 

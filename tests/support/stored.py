@@ -34,6 +34,10 @@ class Blob(NamedTuple):
     def summary(self):
         return {"survey": {"scans": 3}}
 
+    @property
+    def labels(self):
+        return {}
+
     def to_bytes(self):
         return b"\0\xff" + self.id.encode()
 

@@ -76,6 +76,14 @@ class LiveCache:
                 ):
                     self._remove(update.device)
 
+    def clear(self) -> None:
+        """Drop every device and event."""
+        with self._lock:
+            self._advance()
+            self._markers.clear()
+            self._events.clear()
+            self._last_removal = self._cursor
+
     def devices(self) -> dict[str, Presence]:
         """The presence of each device."""
         with self._lock:

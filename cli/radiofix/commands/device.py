@@ -15,6 +15,7 @@ from radiofix_schemas.groups import Description, device_kind
 from radiofix_schemas.spreadsheet import write_csv
 from radiofix_site.devices.enrolment import enrol, enrol_one, unenrol
 from radiofix_site.devices.groups import edit_device, known_devices
+from radiofix_site.devices.renaming import rename_device
 
 app = App(help="Enrol the tags and phones that receivers may track, and group devices.")
 
@@ -85,6 +86,17 @@ def set_(
             error.hint = "to add a device that has not scanned yet, pass --new"
             raise
     typer.echo(f"{name}: {', '.join([facts.kind, *facts.groups])}.")
+
+
+@app.command()
+def rename(
+    name: NameArgument,
+    new: Annotated[str, typer.Argument(metavar="NEW", help="What it is shown as from now on.")],
+    where: SiteOptions,
+) -> None:
+    """Rename a device everywhere, in history too. Its addresses, groups and rules follow."""
+    with where.open(create=False) as store:
+        typer.echo(rename_device(store, name, new))
 
 
 @app.command("import")

@@ -9,6 +9,7 @@ from radiofix.options.store import KnownHistoryOption, SiteOptions
 from radiofix_broker.commands import LinkOptions
 from radiofix_broker.mqtt import BrokerError, clear_retained
 from radiofix_schemas.names import check_name
+from radiofix_site.devices.forget import aliases
 from radiofix_site.devices.forget import forget as forget_device
 from radiofix_worker.services.retained import retained_topics
 
@@ -23,14 +24,16 @@ def forget(
     check_name(device, "device")
     address, site = link.address(), link.site
     with where.open(create=False, history=history) as store:
+        names = aliases(store, device)
         anonymised = forget_device(store, device)
         typer.echo(f"Erased {device} from site {site} in {store.database.name}.")
         if anonymised:
             typer.echo(f"Its {anonymised} survey scans stay, without its name or their dates.")
         try:
-            clear_retained(address, retained_topics(site, device))
+            register = store.names.get()
+            clear_retained(address, [t for n in names for t in retained_topics(site, n, register)])
         except BrokerError as error:
-            store.health.note_forgotten({device: time.time()})
+            store.health.note_forgotten(dict.fromkeys(names, time.time()))
             raise BrokerError(
                 f"its retained messages were not cleared: {error}. A worker will clear them. If"
                 " none runs, run this again with the site's --broker and a worker's login"

@@ -111,8 +111,8 @@ def pull(
     from radiofix_site.modelling.models import ActiveModels
 
     with where.open() as store:
-        models = ActiveModels(store)
-        if not (active := models.get(kind) if kind else models.get("scan") or models.get("heard")):
+        get = ActiveModels(store).portable
+        if not (active := get(kind) if kind else get("scan") or get("heard")):
             of_kind = f" of the kind {kind}" if kind else ""
             raise RadiofixError(f"site {where.site} has no active model{of_kind}")
         output.write_bytes(active.to_bytes())

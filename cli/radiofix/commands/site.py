@@ -10,7 +10,10 @@ from radiofix.output import OutputOption
 from radiofix_broker.commands import App
 from radiofix_schemas.site import read_site_file
 
-app = App(help="Import or export floors, plans, rooms and zones.")
+app = App(help="Import, export or rename floors, plans, rooms and zones.")
+
+OldArgument = Annotated[str, typer.Argument(metavar="OLD")]
+NewArgument = Annotated[str, typer.Argument(metavar="NEW")]
 
 
 @app.command("import")
@@ -33,10 +36,37 @@ def import_(
 
 @app.command()
 def export(where: SiteOptions, output: OutputOption = None) -> None:
-    """Write the description, with its plan images, as a site file."""
+    """Write the description, with its plan images and receivers' rooms, as a site file."""
+    from radiofix_site.plans.description import export_site
+
     with where.open() as store:
-        text = store.site.export().model_dump_json(indent=1, exclude_none=True)
+        text = export_site(store).model_dump_json(indent=1, exclude_none=True)
     if output:
         output.write_text(text + "\n", "utf-8")
     else:
         typer.echo(text)
+
+
+@app.command()
+def rename_floor(old: OldArgument, new: NewArgument, where: SiteOptions) -> None:
+    """Rename a floor everywhere, in history too. Nothing is fitted again."""
+    from radiofix_site.plans import renaming
+
+    with where.open(create=False) as store:
+        renaming.rename_floor(store, old, new)
+    typer.echo(f"Floor {old} is now {new}.")
+
+
+@app.command()
+def rename_room(
+    old: OldArgument,
+    new: NewArgument,
+    where: SiteOptions,
+    floor: Annotated[str | None, typer.Option(help="Needed if two floors have one.")] = None,
+) -> None:
+    """Rename a room or zone everywhere, whether it is drawn, surveyed or a receiver's."""
+    from radiofix_site.plans import renaming
+
+    with where.open(create=False) as store:
+        renaming.rename_room(store, floor, old, new)
+    typer.echo(f"{old} is now {new}.")

@@ -74,10 +74,9 @@ def save_rule(
 
     If it has hours, a site that has no time zone takes `time_zone`.
     """
-    if rule.name != replacing and any(one.name == rule.name for one in dashboard.store.rules.all()):
+    if replacing is None and any(one.name == rule.name for one in dashboard.store.rules.all()):
         raise RadiofixError(f"there is a rule named {rule.name!r} already")
-    remove = [] if replacing is None else [replacing]
-    save_rules(dashboard.store, [rule], remove=remove, time_zone=time_zone)
+    save_rules(dashboard.store, [rule], renaming=replacing, time_zone=time_zone)
 
 
 @router.delete("/rules", status_code=204, dependencies=EDITORS)

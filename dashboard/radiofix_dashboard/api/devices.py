@@ -9,7 +9,7 @@ from pydantic import Field
 from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
 from radiofix_schemas.messages import Location, Presence, Zone
 from radiofix_schemas.names import Name
-from radiofix_site.devices.forget import forget
+from radiofix_site.devices.forget import aliases, forget
 from radiofix_site.reports.names import check_device
 from radiofix_store import DeviceState
 
@@ -52,16 +52,20 @@ def get_device(name: str, dashboard: DashboardDep) -> DeviceDetail:
     if not stored or not found:
         check_device(dashboard.store, name)
         raise HTTPException(404, f"{name} has not been located")
-    return DeviceDetail(**dict(found), places=track_places(stored.track or b""))
+    floor_name = dashboard.store.names.get().floors.name
+    places = [(x, y, at and floor_name(at), p) for x, y, at, p in track_places(stored.track or b"")]
+    return DeviceDetail(**dict(found), places=places)
 
 
 @router.delete("/device", status_code=204, dependencies=EDITORS)
 def forget_device(name: Name, dashboard: DashboardDep) -> None:
     """Erase a device as `radiofix forget` does. A worker then clears its retained messages."""
     dashboard.jobs.forget(name)
-    dashboard.feed.statuses.remove("status/agent", name)
+    names = aliases(dashboard.store, name)
+    for agent in dashboard.store.names.get().sends_as(name):
+        dashboard.feed.statuses.remove("status/agent", agent)
     forget(dashboard.store, name)
-    dashboard.store.health.note_forgotten({name: time.time()})
+    dashboard.store.health.note_forgotten(dict.fromkeys(names, time.time()))
 
 
 def _device(name: str, stored: DeviceState, now: float, resumed: float) -> Device | None:

@@ -12,6 +12,7 @@ from radiofix_schemas.messages import Estimate
 from radiofix_schemas.names import Label, Metres, Name
 from radiofix_site.devices.groups import current_facts, edit_device, known_devices
 from radiofix_site.devices.nearest import Nearby, nearest, place_named
+from radiofix_site.devices.renaming import rename_device
 
 router = APIRouter(tags=["Groups"])
 
@@ -31,6 +32,19 @@ class Describing(BaseModel):
     kind: AnyKind | None = None
     groups: list[str] | None = None
     new: bool = Field(default=False, description="Add a device that has not scanned yet")
+
+
+class Renaming(BaseModel):
+    """A device's name, and its new one."""
+
+    name: Name
+    to: Name
+
+
+@router.post("/device/rename", dependencies=EDITORS)
+def rename(change: Renaming, dashboard: DashboardDep) -> str:
+    """Rename a device everywhere, in history too. The answer says what was done."""
+    return rename_device(dashboard.store, change.name, change.to)
 
 
 @router.get("/groups", response_model_exclude_defaults=True)

@@ -7,12 +7,11 @@ from fastapi import APIRouter, Depends, Header, HTTPException, Query, Response
 from pydantic import BaseModel, Field
 
 from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep, Upload, takes
-from radiofix_dashboard.api.models import start_fit
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.limits import MAX_SITE_BYTES
 from radiofix_schemas.names import Label
 from radiofix_schemas.site import Site, SiteFile, image_type
-from radiofix_site.plans import description
+from radiofix_site.plans import description, renaming
 from radiofix_site.plans.plan_pictures import MAX_DRAWING_BYTES, picture_of
 
 router = APIRouter(prefix="/site", tags=["Site"])
@@ -21,11 +20,13 @@ MAX_DESCRIPTION_BYTES = 20 * 1024 * 1024
 
 
 class Renaming(BaseModel):
-    """Of a floor, or of one of its drawn rooms or zones."""
+    """Of a floor, or of one of its rooms or zones, drawn or not."""
 
-    floor: Label
+    floor: Label | None = Field(
+        default=None, description="A room needs it only if two share a name"
+    )
     area: Label | None = None
-    to: Label | None = Field(description="Null removes the room or zone")
+    to: Label | None = Field(description="Null removes a drawn room or zone")
 
 
 def _unchanged(dashboard: DashboardDep, if_match: Annotated[str | None, Header()] = None) -> Site:
@@ -55,40 +56,27 @@ def get_site(dashboard: DashboardDep, response: Response) -> Site:
 )
 def put_site(dashboard: DashboardDep, body: Upload, before: Unchanged, response: Response) -> None:
     """Replace the description. With If-Match, refuse if someone else has changed it since."""
-    from radiofix_site.plans.renaming import keep_survey_on_its_floor
-
     site = Site.model_validate_json(body)
     site.check_complete()
-    outdated = keep_survey_on_its_floor(dashboard.store, before, site)
-    if outdated:
-        start_fit(dashboard, sorted(outdated), force=True)
     description.save_site(dashboard.store, site, {}, replacing=before)
-    response.headers["ETag"] = _etag(site)
+    response.headers["ETag"] = _etag(dashboard.store.site.get())
 
 
 @router.post("/rename", status_code=204, dependencies=EDITORS)
 def rename(
     change: Renaming, dashboard: DashboardDep, before: Unchanged, response: Response
 ) -> None:
-    """Change a name in the description, survey, rules and priors. History keeps the old one.
-
-    If an active model has the name, a fit is started, whose model is activated.
-    """
-    from radiofix_site.plans.renaming import rename_area, rename_floor
-
-    store = dashboard.store
-    for job in dashboard.jobs.latest():
-        if job.state == "running" and job.task != "weak-spots":
-            raise RadiofixError(f"{job.subject} is under way, and would keep the old name; wait")
-    if change.area is not None:
-        outdated = rename_area(store, before, change.floor, change.area, change.to)
-    elif change.to is not None:
-        outdated = rename_floor(store, before, change.floor, change.to)
+    """Change a name wherever it is shown: in models, surveys, rules, alerts and history too."""
+    store, floor, area, to = dashboard.store, change.floor, change.area, change.to
+    if area and to:
+        renaming.rename_room(store, floor, area, to)
+    elif floor and to:
+        renaming.rename_floor(store, floor, to)
+    elif floor and area:
+        description.remove_area(store, before, floor, area)
     else:
-        raise RadiofixError("give the floor's new name")
+        raise RadiofixError("give a floor or an area, and its new name")
     response.headers["ETag"] = _etag(store.site.get())
-    if outdated:
-        start_fit(dashboard, sorted(outdated), force=True)
 
 
 @router.put(
@@ -130,9 +118,9 @@ def get_image(key: str, dashboard: DashboardDep) -> Response:
 
 @router.get("/file")
 def export_site(dashboard: DashboardDep, response: Response) -> SiteFile:
-    """The description with its images, as one file."""
+    """The description with its images and its receivers' rooms, as one file."""
     response.headers["Content-Disposition"] = 'attachment; filename="site.json"'
-    return dashboard.store.site.export()
+    return description.export_site(dashboard.store)
 
 
 @router.put(

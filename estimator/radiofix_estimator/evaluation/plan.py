@@ -9,8 +9,8 @@ import numpy as np
 from radiofix_estimator.core import Ints, Places, Scans, Texts
 from radiofix_estimator.core.folds import folds, groups, rank_in_group
 from radiofix_estimator.core.layout import NO_LAYOUT, Layout
-from radiofix_estimator.surveys.cell_text import name_key
 from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.names import name_key
 
 MAX_LEFT_OUT = 2_000  # leave-one-out fits once for each scan, so a larger survey is sampled
 FOLDS = 5

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -84,6 +84,25 @@ class Model:
     def unsurveyed_rooms(self) -> list[str]:
         """Those of `rooms` that are known only by the receivers in them."""
         return list(self.summary.get("receivers", {}).get("unsurveyed", ()))
+
+    @cached_property
+    def labels(self) -> dict[tuple[str, str], Literal["guess", "survey", "map"]]:
+        """Each floor, with the room "", and each room: from receivers, by name, or with x and y."""
+        spots, guessed = self.provenance, self.rooms[len(self.rooms) - len(self.unsurveyed_rooms) :]
+        mapped = dict.fromkeys(zip(spots.floor, spots.room, strict=True))
+        if not len(spots.digests) and not guessed:  # it was made from positions alone
+            mapped = dict.fromkeys(self.rooms)
+        floors = (*(self.floors or [""]), *(floor for floor, _ in (*self.rooms, *mapped)))
+        every = (*((floor, "") for floor in floors), *self.rooms, *mapped)
+        return {
+            one: "map" if one in mapped else "guess" if one in guessed else "survey"
+            for one in every
+        }
+
+    def stored_as(self, original: "Model") -> Self:
+        """The same model, with the file and the id of the one that it was relabelled from."""
+        vars(self)["_file"] = original.to_bytes()
+        return self
 
     @cached_property
     def absent(self) -> frozenset[str]:

@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
+from radiofix_schemas.names import name_key
 from radiofix_schemas.spreadsheet import unescape
 
 MISSING = {"", "-", "--", "–", "—", "nan", "n/a", "#n/a", "<na>", "null"}
@@ -72,11 +73,6 @@ def transmitter_in_heading(text: str) -> str:
     """The transmitter that a heading such as `ap1 (dBm)`, `rssi_MAC` or `Office (MAC)` names."""
     match = _DECORATED_ID.fullmatch(text) if len(text) <= LONGEST else None
     return next(filter(None, match.groups())) if match else text
-
-
-def name_key(name: str) -> str:
-    """A key that is equal for all spellings of one floor, room or device."""
-    return unicodedata.normalize("NFKC", name).casefold().rstrip(".") or name
 
 
 def unify_spelling(names: Sequence[str]) -> list[str]:

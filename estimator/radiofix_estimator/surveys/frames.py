@@ -9,10 +9,10 @@ from pydantic import ValidationError
 
 from radiofix_estimator.core import Scans
 from radiofix_estimator.core.folds import groups
-from radiofix_estimator.surveys.cell_text import name_key, unify_spelling
+from radiofix_estimator.surveys.cell_text import unify_spelling
 from radiofix_schemas.errors import RadiofixError, first_fault
 from radiofix_schemas.frames import Kind, SurveyFrame
-from radiofix_schemas.names import check_name
+from radiofix_schemas.names import check_name, name_key
 
 NO_DEVICE = "imported"  # stands for the device of a file that names none
 VISIT_GAP = 600.0  # seconds without a scan that end a visit

@@ -9,13 +9,14 @@ from pydantic import ValidationError
 
 from radiofix_estimator.core.text import list_names
 from radiofix_estimator.surveys import roles as survey_roles
-from radiofix_estimator.surveys.cell_text import name_key, unify_spelling
+from radiofix_estimator.surveys.cell_text import unify_spelling
 from radiofix_estimator.surveys.description import MAX_NAMED, Log, describe_columns, tell
 from radiofix_estimator.surveys.header import NoHeaderError, read_table
 from radiofix_estimator.surveys.hints import Hints
 from radiofix_estimator.surveys.table import Table
 from radiofix_schemas.errors import first_fault
 from radiofix_schemas.limits import MAX_PRIOR_ENTRIES
+from radiofix_schemas.names import name_key
 from radiofix_schemas.prior import PlaceWeight, Prior, RoomWeight
 
 CIRCLE = ("x", "y", "radius")

@@ -12,6 +12,7 @@ from radiofix_estimator.methods.auto.rooms import RoomModel
 from radiofix_estimator.methods.auto.rooms.fingerprints import RoomFingerprints
 from radiofix_estimator.methods.auto.rooms.receivers import ReceiverRooms
 from radiofix_estimator.model import Model
+from radiofix_estimator.model.relabelling import receiver_facts
 from radiofix_estimator.tracking import default_parameters
 from radiofix_schemas.names import room_key
 
@@ -34,11 +35,12 @@ def with_receiver_rooms(
     rooms: Mapping[str, str],
     named: Collection[str] = (),
     reported: Collection[str] = (),
+    floors: Mapping[str, str] | None = None,
 ) -> Model:
     """A model of rooms, or none, with those of the receivers' `rooms` that its survey lacks.
 
     A survey may show that it has another word for the room of a receiver that is `named` after
-    it, or that has `reported` it.
+    it, or that has `reported` it. `floors` tells apart rooms of one name.
     """
     rule = Unsurveyed()
     model = surveyed or _empty(rule)
@@ -46,29 +48,28 @@ def with_receiver_rooms(
     assert isinstance(fitted, Auto) and isinstance(fitted.database, RoomModel)  # noqa: S101, PT018
     own = fitted.database
     rooms = {**rooms, **_renamed(own, model.transmitters, rooms, named, reported)}
-    known = {room_key(name) for _, name in own.places.rooms}
-    lacking = {room_key(name): ("", name) for name in sorted(rooms.values())}
-    added = tuple(room for key, room in lacking.items() if key not in known)
-    facts = {
-        "rooms": dict(rooms),
-        "unsurveyed": [name for _, name in added],
-        "surveyed": len(model.transmitters),
-    }
+    known, place_of = [*own.places.rooms], {}
+    for receiver, room in sorted(rooms.items(), key=lambda item: item[::-1]):
+        floor = (floors or {}).get(receiver, "")
+        alike = [one for one in known if room_key(one[1]) == room_key(room)]
+        same = [one for one in alike if one[0] == floor or not (floor and one[0])]
+        place_of[receiver] = same[0] if same else (floor, room)
+        known += [] if same else [(floor, room)]
+    added = known[len(own.places.rooms) :]
+    facts = receiver_facts(place_of, added) | {"surveyed": len(model.transmitters)}
     model = replace(model, summary=model.summary | {"receivers": facts})
     if not added:
         return model
-    every = *own.places.rooms, *added
-    floors = tuple(sorted({floor for floor, _ in every}))
-    on_floor = np.array([floors.index(floor) for floor, _ in every])
-    places = Places(
-        np.full((len(every), 2), np.nan), on_floor, np.arange(len(every)), floors, every
-    )
+    every = tuple(known)
+    names = tuple(sorted({floor for floor, _ in every}))
+    on_floor = np.array([names.index(floor) for floor, _ in every])
+    places = Places(np.full((len(every), 2), np.nan), on_floor, np.arange(len(every)), names, every)
     receivers = *model.transmitters, *sorted(rooms.keys() - set(model.transmitters))
-    code = {room_key(name): code for code, (_, name) in enumerate(every)}
-    room_of = np.array([code[room_key(rooms[one])] if one in rooms else -1 for one in receivers])
+    room_of = np.array([every.index(place_of[one]) if one in rooms else -1 for one in receivers])
     database = ReceiverRooms.of(places, own.fingerprints, own.params, room_of, rule)
     fitted = replace(fitted, database=database)
-    return replace(model, fitted=fitted, transmitters=receivers, rooms=(*model.rooms, *added))
+    every, names = (*model.rooms, *added), tuple(filter(None, names))
+    return replace(model, fitted=fitted, transmitters=receivers, rooms=every, floors=names)
 
 
 def without_receiver_rooms(model: Model) -> Model | None:
@@ -85,13 +86,16 @@ def without_receiver_rooms(model: Model) -> Model | None:
         detection_probability=both.surveyed.detection_probability[:known],
         rssi=both.surveyed.rssi[:known],
     )
-    places = both.places[:count]
-    places = Places.named(places.xy, places.floor_names, places.room_names)
+    places, rooms = both.places[:count], both.places.rooms[:count]
+    floors = tuple(sorted({floor for floor, _ in rooms}))
+    on_floor = np.array([floors.index(floor) for floor, _ in rooms])
+    places = Places(places.xy, on_floor, np.arange(count), floors, rooms)
     return replace(
         model,
         fitted=replace(fitted, database=RoomModel(places, own, both.params)),
         transmitters=model.transmitters[:known],
         rooms=model.rooms[: -len(facts["unsurveyed"])],
+        floors=tuple(filter(None, floors)),
         summary=summary,
         repairs=replace(model.repairs, surveyed=model.repairs.surveyed[:known]),
     )

@@ -18,8 +18,9 @@ from radiofix_site.alerts.webhooks import queued
 from radiofix_site.devices.groups import known_devices
 from radiofix_store import DeviceState, Store
 from radiofix_store.backends.base import ALERTS, Entry
+from radiofix_store.history import naming
 from radiofix_store.history.records import events_in
-from radiofix_store.tables import alerts, devices, settings
+from radiofix_store.tables import alerts, devices, register, settings
 from radiofix_store.tables.alerts import SILENCE, Changes, Held, Round
 
 ENTRIES_AT_ONCE = 10_000
@@ -52,14 +53,15 @@ class Evaluator:
 
     def run(self, now: Now) -> bool:
         """Do a round. Say whether more of the log waits."""
-        store, before, revisions = (
-            self._store,
-            self._store.alerts.last_round(),
-            self._store.revisions(),
-        )
+        before, revisions = self._store.alerts.last_round(), self._store.revisions()
+        with self._store.names.pinned():
+            return self._run(now, before, revisions)
+
+    def _run(self, now: Now, before: bytes, revisions: dict[str, bytes]) -> bool:
+        store = self._store
         changed = {table for table, _ in revisions.items() - self._revisions.items()}
         afresh = before != self._round or now.time >= self._reload_at
-        afresh |= bool(changed & {alerts.RULES, devices.FACTS, devices.ENROLLED})
+        afresh |= bool(changed & {alerts.RULES, devices.FACTS, devices.ENROLLED, register.TABLE})
         self._round, self._revisions = None, revisions
         if afresh:
             entries, updates = self._load(before, now)
@@ -110,8 +112,10 @@ class Evaluator:
         self._by_zone: dict[str, list[Watch]] = defaultdict(list)
         current = {rule.name: rule for rule in rules}
         for rule in store.alerts.followed():
-            if current.get(rule.name) == rule:
-                self._watch(rule, held[rule.name]).resume(_occupants(rule, earlier))
+            if (edited := current.get(rule.name)) and edited.continues(rule):
+                self._watch(edited, held[rule.name]).resume(_occupants(edited, earlier))
+                if edited != rule:
+                    book.changes.followed[rule.name] = edited
             else:
                 cause = f"the rule was {'changed' if rule.name in current else 'removed'}"
                 Watch(rule, book, held[rule.name]).end(cause)
@@ -134,7 +138,9 @@ class Evaluator:
     def _updates(self, entries: Sequence[Entry]) -> list[Update]:
         """Events come again if a worker dies between storing its round and moving its cursor."""
         read = [Event.model_validate_json(one) for e in entries for one in events_in(e.packed)]
-        new, self._taken = [e for e in read if e.id not in self._taken], {e.id for e in read}
+        names = self._store.names.get()
+        new = [naming.event(e, names) for e in read if e.id not in self._taken]
+        self._taken = {e.id for e in read}
         return [[*own] for _, own in groupby(new, _update_of)]
 
     def _follow(self, updates: Iterable[Update]) -> None:

@@ -12,7 +12,7 @@ from radiofix_schemas.messages import BACKDATED, Alert, Event
 from radiofix_schemas.rules import Rule, duration
 from radiofix_site.alerts.timers import Timers
 from radiofix_store import DeviceState
-from radiofix_store.tables.alerts import Changes, Held, Subject
+from radiofix_store.tables.alerts import Changes, Held, Subject, cleared_id
 from radiofix_store.tables.devices import Membership
 
 CROWD = ""  # the one subject of such a rule
@@ -281,8 +281,3 @@ class Watch:
                 late=late,
             )
         )
-
-
-def cleared_id(alert: str) -> str:
-    """The id of the message that clears an alert."""
-    return f"{alert}-cleared"

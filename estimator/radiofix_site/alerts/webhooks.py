@@ -115,6 +115,7 @@ def try_webhook(store: Store, name: str) -> None:
 def queued(store: Store, alerts: Sequence[Alert], events: Sequence[Event]) -> Appended:
     """What to append so that these are posted. A queue that is full takes no more, and says so."""
     posts: Appended = {}
+    device_id = store.names.get().devices.id
     for webhook in store.webhooks.all() if alerts or events else ():
         wanted = events if webhook.events else ()
         lanes: dict[Lane, Sequence[Alert | Event]] = {"alerts": alerts, "events": wanted}
@@ -129,7 +130,8 @@ def queued(store: Store, alerts: Sequence[Alert], events: Sequence[Event]) -> Ap
                 )
             else:
                 posts |= queue.adding(
-                    _post(store, f"{kind}.{m.type}", m.device, m) for m in messages
+                    _post(store, f"{kind}.{m.type}", m.device and device_id(m.device), m)
+                    for m in messages
                 )
     return posts
 

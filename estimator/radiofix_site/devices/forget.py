@@ -4,15 +4,19 @@ import json
 import logging
 import time
 from collections.abc import Sequence
+from functools import partial
 
 from radiofix_schemas.messages import Alert
-from radiofix_site.alerts.watch import cleared_id
 from radiofix_site.alerts.webhooks import queued
 from radiofix_site.concerns import left_database
 from radiofix_site.devices.known import check_device
 from radiofix_store import HistoryError, Store
+from radiofix_store.names.register import Register
+from radiofix_store.names.scope import first_name
 from radiofix_store.tables import revocations
+from radiofix_store.tables.alerts import cleared_id
 from radiofix_store.tables.queues import Post
+from radiofix_store.tables.register import NamedRole
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +28,8 @@ def forget(store: Store, device: str) -> int:
     """Remove all trace of a device. Its survey scans stay, anonymous; return how many."""
     try:
         check_device(store, device)
-        store.kv.write(revocations.tombstone(revocations.DEVICES, device), when_full=True)
+        own = store.names.get().devices.id(device)
+        store.kv.write(revocations.tombstone(revocations.DEVICES, own), when_full=True)
         anonymised = erase(store, [device])
     except HistoryError as error:
         raise HistoryError(
@@ -33,6 +38,12 @@ def forget(store: Store, device: str) -> int:
     if left := left_database(store):
         log.warning("%s", left)
     return anonymised
+
+
+def aliases(store: Store, device: str) -> set[str]:
+    """Its id and names, under any of which the broker may retain something. Ask before erasing."""
+    names = store.names.get()
+    return {device, names.devices.id(device), *names.sends_as(device)}
 
 
 def erase(store: Store, devices: Sequence[str]) -> int:
@@ -55,29 +66,41 @@ def _erase(store: Store, device: str) -> int:
     A state feeds the log, and the log feeds history. Alerts come of the log, and of a device's
     facts, for which a rule waits to hear it. Posts come of alerts.
     """
-    last = store.alerts, store.webhooks
+    last, names = (store.alerts, store.webhooks), store.names.get()
+    own = names.devices.id(device)
     anonymised = store.surveys.anonymise(device)
-    store.tracks.table.erase(device)
+    store.tracks.table.erase(own)
+    for agent in names.sends_as(device):
+        store.health.erase(agent)
     for role in store.roles:
         if role not in last:
-            role.erase(device)
+            role.erase(device if isinstance(role, NamedRole) else own)
     try:
         store.history.erase(device)
         store.device_facts.put({device: None})  # history's erasure needs its groups
     finally:
-        _clear_alerts(store, device)
-        for role in last:
-            role.erase(device)
+        _clear_alerts(store, device, own)
+        store.alerts.erase(device)
+        store.webhooks.erase(own)
+    if names.devices.entry(own):
+        store.names.write(partial(_unregister, store, own))
     store.health.note_forgotten({device: None})  # its revision has dashboards look again
     return anonymised
 
 
-def _clear_alerts(store: Store, device: str) -> None:
+def _unregister(store: Store, own: str, draft: Register) -> None:
+    """A device that has taken its old name keeps the numbered id that it was given."""
+    if store.tracks.get(first_name(own)):
+        draft.devices.claim(first_name(own))
+    draft.devices.remove(own)
+
+
+def _clear_alerts(store: Store, device: str, own: str) -> None:
     """Those that are open clear, with no name, or a pager would keep them open for ever."""
     store.alerts.interrupt(without=device)  # or a round that is under way could open another
     lanes = [store.webhooks.queue(one.name, "alerts") for one in store.webhooks.all()]
     waiting = (Post.of(e) for one in (store.alerts.outbox, *lanes) for e in one.oldest())
-    bodies = [json.loads(post.body) for post in waiting if post.device == device]
+    bodies = [json.loads(post.body) for post in waiting if post.device == own]
     unsent = {body.get("data", body)["id"] for body in bodies}
     cleared = [
         Alert(

@@ -9,19 +9,21 @@ from radiofix_store.tables.surveys import FORGOTTEN
 
 def tracked_devices(store: Store) -> set[str]:
     """Those that have been heard from, enrolled or described."""
-    heard = (name for name, _ in store.tracks.table.items())
+    name = store.names.get().devices.name
+    heard = (name(device) for device, _ in store.tracks.table.items())
     return {*heard, *store.enrolment.names().values(), *store.device_facts.all()}
 
 
 def known_devices(store: Store) -> set[str]:
     """All that the store holds anything of, but for those that only history still has."""
+    names = store.names.get()
+    agents = {*store.health.clashes(), *(n for kind, n in store.health.parts() if kind == "agent")}
     return {
         *tracked_devices(store),
         *store.priors.all(),
         *store.site_settings.away_seconds(),
-        *store.health.clashes(),
+        *(names.devices.name(names.sender(agent)) for agent in agents),
         *store.health.forgotten(),
-        *(name for kind, name in store.health.parts() if kind == "agent"),
         *(one.fired.device for one in store.alerts.all() if one.fired.device),
         *(scan.device for scan in store.surveys.scans() if not scan.device.startswith(FORGOTTEN)),
     }

@@ -21,7 +21,7 @@ from radiofix_site.modelling.forgotten import forgotten_devices, without_names
 from radiofix_site.modelling.layout import stored_layout
 from radiofix_site.modelling.models import ActiveModels
 from radiofix_site.modelling.receiver_rooms import with_site_rooms
-from radiofix_site.modelling.surveys import stored_scans
+from radiofix_site.modelling.surveys import stored_scans, with_names_of_now
 from radiofix_store import Store
 from radiofix_store.tables.surveys import FORGOTTEN, FROM_FILE
 
@@ -59,13 +59,13 @@ def adopt_survey(
     before = store.settings.get(setting)
     if before == adopted:
         return None
-    stored = store.surveys.scans(kind)
+    stored, as_filed, survey = store.surveys.scans(kind), survey, with_names_of_now(store, survey)
     earlier = [scan for scan in stored if scan.frame.id.startswith(FROM_FILE)]
     others = [scan for scan in stored if not scan.frame.id.startswith(FROM_FILE)]
     frames = to_frames(survey, kind)
     # Version 1 of the digest left out times and devices, so those are checked in the store.
     named = (scan for scan in earlier if not scan.device.startswith(FORGOTTEN))
-    if before == {"v": 1, "digest": _digest(survey, version=1)} and are_among(named, frames):
+    if before == {"v": 1, "digest": _digest(as_filed, version=1)} and are_among(named, frames):
         store.settings.put(setting, adopted)
         return None
     new: list[StoredScan] = [

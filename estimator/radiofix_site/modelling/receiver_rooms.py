@@ -21,7 +21,9 @@ def with_site_rooms(store: Store, surveyed: Model | None, before: Model | None) 
     `before` is the active model. If that came from a survey alone, rooms are added only once a
     person or Home Assistant has given one, and not for rooms guessed from nodes' names.
     """
-    known = store.receiver_rooms.all()
+    placed = store.receiver_rooms.with_floors()
+    known = {receiver: one for receiver, (_, one) in placed.items()}
+    floors = {receiver: floor for receiver, (floor, _) in placed.items() if floor}
     rooms = {receiver: one.room for receiver, one in known.items() if one.room}
     named = {receiver for receiver, one in known.items() if one.origin == "name"}
     wanted = before is None or "receivers" in before.summary or rooms.keys() - named
@@ -31,7 +33,7 @@ def with_site_rooms(store: Store, surveyed: Model | None, before: Model | None) 
         log.warning("over %d receivers have a room, so only a survey gives rooms", MAX_RECEIVERS)
         return surveyed
     reported = {receiver for receiver, one in known.items() if one.origin == "area"}
-    return with_receiver_rooms(surveyed, rooms, named, reported)
+    return with_receiver_rooms(surveyed, rooms, named, reported, floors)
 
 
 def follow_receiver_rooms(store: Store, active: Model | None) -> None:
@@ -43,7 +45,11 @@ def follow_receiver_rooms(store: Store, active: Model | None) -> None:
         return
     if active is None:
         store.models.push_in_place(model, None)
-    elif (active.unsurveyed_rooms or model.unsurveyed_rooms) and (
-        model.summary.get("receivers") != active.summary.get("receivers")
-    ):
+    elif (active.unsurveyed_rooms or model.unsurveyed_rooms) and _told(model) != _told(active):
         store.models.push_in_place(model, active.id, delete=bool(active.unsurveyed_rooms))
+
+
+def _told(model: Model) -> object:
+    """What a model has of its receivers' rooms, in whatever order their names come."""
+    facts = model.summary.get("receivers", {})
+    return facts.get("rooms"), facts.get("floors", {}), sorted(model.unsurveyed_rooms)

@@ -1,5 +1,6 @@
 """A site's stored survey."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from radiofix_schemas.errors import RadiofixError
@@ -23,13 +24,30 @@ def stored_scans(store: Store, kind: Kind | None) -> list[Surveyed]:
     return scans
 
 
+def with_names_of_now(store: Store, survey: "Scans") -> "Scans":
+    """A file's scans, under the names that its floors, rooms and devices have come to have."""
+    import numpy as np
+
+    from radiofix_estimator.model.relabelling import relabelled_scans
+
+    register, labels = store.names.get(), {}
+    for floor, room, mapped in {*zip(survey.floor, survey.room, survey.has_xy, strict=True)}:
+        at, name = register.now(floor or None, room or None)
+        if not at:
+            at, name = register.name(*register.id(at, name), mapped=mapped)
+        labels[floor, room] = at or "", name or ""
+    devices = {name: register.devices.now(name) for name in {*survey.device}}
+    survey = replace(survey, device=np.array([devices[name] for name in survey.device], object))
+    return relabelled_scans(survey, labels)
+
+
 def import_survey(store: Store, survey: "Scans", kind: Kind) -> set[tuple[str, str]]:
     """Store those of a survey's scans that are not stored yet. Return their devices and ids."""
     from radiofix_estimator.surveys import to_frames
     from radiofix_site.modelling.forgotten import forgotten_devices, without_names
 
     stored = store.surveys.scans(kind)
-    new = to_frames(survey, kind, stored)
+    new = to_frames(with_names_of_now(store, survey), kind, stored)
     new = without_names(new, forgotten_devices(new, stored), stored)
     store.surveys.add(new)
     return {(device, frame.id) for device, frame in new}

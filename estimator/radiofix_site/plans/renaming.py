@@ -1,154 +1,74 @@
-"""Renaming a floor or a room, and removing a room, wherever the site has that name."""
+"""Renaming a floor, a room, a zone or a device. Each is one write of the site's register."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Collection
 
-from pydantic import BaseModel
-
-from radiofix_estimator.surveys.cell_text import name_key
-from radiofix_schemas.errors import RadiofixError
-from radiofix_schemas.frames import Kind
-from radiofix_schemas.names import room_key
-from radiofix_schemas.site import Site
+from radiofix_schemas.errors import RadiofixError, unknown
+from radiofix_schemas.names import label, name_key
 from radiofix_site.modelling.models import ActiveModels
 from radiofix_store import Store
-from radiofix_store.tables.surveys import Surveyed
-
-Labels = tuple[str | None, str | None]
-"""A floor and a room."""
-Part = TypeVar("Part", bound=BaseModel)
+from radiofix_store.names.register import Place, Register
 
 
-def rename_floor(store: Store, before: Site, old: str, new: str) -> set[Kind]:
-    """Rename a floor. Return the kinds of model that must be fitted again to have the new name.
+def rename_floor(store: Store, old: str, new: str) -> None:
+    """A drawn floor that takes the name of a surveyed one is thereby matched with it."""
 
-    A drawn floor that takes the name of a surveyed one is thereby matched with it.
-    """
-    if new != old and any(floor.name == new for floor in before.floors):
-        raise RadiofixError(f"there is a floor named {new!r} already")
-    stored = store.surveys.scans()
-    _refuse_to_merge("floor", old, new, (scan.frame.floor for scan in stored))
-    floors = [f.model_copy(update={"name": new}) if f.name == old else f for f in before.floors]
+    def change(draft: Register) -> None:
+        known = [{floor for floor, _ in places if floor} for places in _places(store)]
+        draft.floors.rename(*_checked("floor", old, label(new), *known))
 
-    def relabel(floor: str | None, room: str | None) -> Labels:
-        return new if _same(floor, old) else floor, room
-
-    return _apply(store, stored, before, Site(floors=floors, earth=before.earth), relabel)
+    store.names.write(change)
 
 
-def rename_area(store: Store, before: Site, floor: str, old: str, new: str | None) -> set[Kind]:
-    """The same for a drawn room or zone. With no `new` name it is removed.
+def rename_room(store: Store, floor: str | None, old: str, new: str) -> None:
+    """Likewise for a room or zone, drawn or not. With no `floor`, no other may have that name."""
 
-    Survey scans keep their positions. Those that have only that room's name keep the name.
-    """
-    document = before.model_dump()
-    own = next((one for one in document["floors"] if one["name"] == floor), None)
-    if own is None or not any(area["name"] == old for area in (*own["rooms"], *own["zones"])):
-        raise RadiofixError(f"floor {floor} has no drawn room or zone {old!r}")
-    for part in ("rooms", "zones"):
-        renamed = (area | {"name": new} if area["name"] == old else area for area in own[part])
-        own[part] = [area for area in renamed if area["name"]]
-    stored = store.surveys.scans()
-    if new:
-        rooms = (f.room for _, f in stored if f.floor is None or _same(f.floor, floor))
-        _refuse_to_merge("room", old, new, rooms)
-    namesakes = sum(area.name == old for f in before.floors for area in (*f.rooms, *f.zones))
+    def change(draft: Register) -> None:
+        every, key = _places(store), name_key(label(old))
+        having = {at for places in every for at, room in places if name_key(room or "") == key}
+        on: set[str | None]
+        if floor is not None:
+            on = {_spelt("floor", floor, {at for places in every for at, _ in places if at})}
+        elif len(having) > 1:
+            raise RadiofixError(f"{len(having)} floors have a {old}", hint="name one with --floor")
+        else:
+            on = having or {at for places in every for at, _ in places}
+        known = [{room for at, room in places if room and at in on} for places in every]
+        names = _checked("room", old, label(new), *known)
+        draft.rename_room(on.pop(), *names, only=len(having) == 1)
 
-    def relabel(at: str | None, room: str | None) -> Labels:
-        here = _same(at, floor) or (at is None and namesakes == 1)
-        return at, new if here and _same(room, old) else room
-
-    kinds = _apply(store, stored, before, Site.model_validate(document), relabel)
-    for receiver, (room, _) in store.receiver_rooms.all().items():
-        if new and namesakes == 1 and room_key(room or "") == room_key(old):
-            store.receiver_rooms.put(receiver, new)
-    return kinds
+    store.names.write(change)
 
 
-def keep_survey_on_its_floor(store: Store, before: Site, after: Site) -> set[Kind]:
-    """Label floorless survey scans with the old first floor, if an edit puts another first.
-
-    Such scans belong to whichever floor is first. Return the kinds of model to fit again.
-    """
-    old, new = ([floor.name for floor in site.floors] for site in (before, after))
-    firsts = {*old[:1], *new[:1]}
-    if len(firsts) < 2 or not (firsts <= {*old} or firsts <= {*new}):
-        return set()
-    unnamed = [scan for scan in store.surveys.scans() if scan.frame.floor is None]
-    kinds = {scan.frame.kind for scan in unnamed}
-    models = ActiveModels(store).all().items()
-    outdated = {kind for kind, model in models if "" in model.provenance.floor}
-    if outdated - kinds:
-        raise RadiofixError(
-            f"the active model names no floor, so it would move from floor {old[0]} to {new[0]}:"
-            " import its survey and fit it first"
-        )
-    store.surveys.add(
-        (one.device, one.frame.model_copy(update={"floor": old[0]})) for one in unnamed
-    )
-    return kinds & {kind for kind, _ in models}
+def _places(store: Store) -> tuple[set[Place], set[Place], set[Place]]:
+    """The floors and rooms that are drawn, that are surveyed, and that only receivers tell of."""
+    drawn: set[Place] = set()
+    surveyed = {(frame.floor, frame.room) for _, frame in store.surveys.scans()}
+    for floor in store.site.get().floors:
+        names = (area.name for area in (*floor.rooms, *floor.zones))
+        drawn.update((floor.name, name) for name in (None, *names))
+        surveyed.update((floor.name, zone.name) for zone in floor.zones)  # so it matches no room
+    guessed = {(floor, room) for floor, (room, _) in store.receiver_rooms.with_floors().values()}
+    for model in ActiveModels(store).all().values():
+        for (at, room), source in model.labels.items():
+            (guessed if source == "guess" else surveyed).add((at or None, room or None))
+    return drawn, surveyed, guessed
 
 
-def _refuse_to_merge(what: str, old: str, new: str, surveyed: Iterable[str | None]) -> None:
-    both = {name_key(old), name_key(new)}
-    if len(both) == 2 and both <= {name_key(name or "") for name in surveyed}:
-        raise RadiofixError(f"the survey has a {what} named {new!r} already")
+def _checked(
+    what: str, old: str, new: str, drawn: set[str], surveyed: set[str], guessed: set[str]
+) -> tuple[str, str]:
+    """Both names. Two that are drawn, or two that are surveyed, never become one."""
+    old = _spelt(what, old, drawn | surveyed | guessed)
+    if old == new:
+        raise RadiofixError(f"that {what} is named {new!r} already")
+    for names in drawn, surveyed:
+        if old in names and name_key(new) in map(name_key, names - {old}):
+            raise RadiofixError(f"there is a {what} named {new!r} already")
+    return old, new
 
 
-def _apply(
-    store: Store,
-    stored: Sequence[Surveyed],
-    before: Site,
-    after: Site,
-    relabel: Callable[[str | None, str | None], Labels],
-) -> set[Kind]:
-    def changed(part: Part, field: str = "room", *, needs_room: bool = True) -> Part:
-        room = getattr(part, field, None)
-        floor, new = relabel(getattr(part, "floor"), room)  # noqa: B009 (of several classes)
-        names = {"floor": floor} | ({field: new} if room and (new or not needs_room) else {})
-        return part.model_copy(update=names)
-
-    pairs = [(one, changed(one.frame, needs_room=one.frame.x is None)) for one in stored]
-    pairs = [(one, frame) for one, frame in pairs if frame != one.frame]
-    outdated = _outdated(store, relabel, {frame.kind for _, frame in pairs})
-    store.site.put(after, replacing=before)
-    if pairs:
-        store.surveys.add((one.device, frame) for one, frame in pairs)
-    if rules := store.rules.all():
-        store.rules.put(changed(rule, "zone") for rule in rules)
-    store.priors.put(
-        {
-            device: prior.model_copy(
-                update={p: tuple(map(changed, getattr(prior, p))) for p in ("rooms", "places")}
-            )
-            for device, prior in store.priors.all().items()
-        }
-    )
-    return outdated
-
-
-def _outdated(
-    store: Store, relabel: Callable[[str | None, str | None], Labels], relabelled: set[Kind]
-) -> set[Kind]:
-    """The kinds of active model that use a changed name. Raises if one has no survey to refit."""
-    kinds: set[Kind] = set()
-    for kind, model in ActiveModels(store).all().items():
-        rooms = [(floor or None, room) for floor, room in model.rooms]
-        labels = [(floor, None) for floor in model.floors]
-        labels_changed = [
-            (old, new)
-            for old in (*labels, *(one for one in rooms if one[1] not in model.unsurveyed_rooms))
-            if (new := relabel(*old)) != old
-        ]
-        if labels_changed and kind in relabelled:
-            kinds.add(kind)
-        elif any(new[1] or not old[1] for old, new in labels_changed):  # not just a room removed
-            raise RadiofixError(
-                "the active model has this name, and its survey is not stored here: import the"
-                " survey and fit it first"
-            )
-    return kinds
-
-
-def _same(label: str | None, name: str) -> bool:
-    return label is not None and name_key(label) == name_key(name)
+def _spelt(what: str, name: str, known: Collection[str]) -> str:
+    alike = [one for one in known if name_key(one) == name_key(label(name))]
+    if not alike:
+        raise unknown(what, name, known)
+    return name if name in alike else alike[0]

@@ -17,7 +17,7 @@ from radiofix_store.formats import pack_device_state, unpack_device_state
 from radiofix_store.history import writing
 from radiofix_store.history.archive import Archive
 from radiofix_store.history.records import batched
-from radiofix_store.migrations import history_1, old_backups
+from radiofix_store.migrations import history_1, old_backups, register_3
 from radiofix_store.store import Store
 from radiofix_store.tables import models, revocations, settings
 from radiofix_store.tables.service_time import Beat
@@ -56,7 +56,7 @@ def restore_backup(
     The store takes its part in one write, inside the transaction of history's archive. If that
     then cannot commit, the write is undone. A site with no history database takes `history`.
     """
-    contents = _read(path)
+    contents = _read(path, store)
     if not replace and any(store.kv.count(table) for table in store.backed_up):
         raise StoreError(
             f"the site {store.site_name!r} in {store.database.name} is not empty",
@@ -101,7 +101,7 @@ def restore_backup(
     return Restored(contents.counts, access, forgotten)
 
 
-def _read(path: Path) -> _Contents:
+def _read(path: Path, store: Store) -> _Contents:
     contents = _Contents(header := read_header(path))
     for part, name, rows in read_batches(path):
         contents.counts[name] += len(rows)
@@ -116,6 +116,10 @@ def _read(path: Path) -> _Contents:
         contents.cells[_FORMER_CELL] = json.dumps(database).encode()
     if identity := header.get("identity"):
         contents.cells[IDENTITY_CELL] = identity.encode()
+    if header["v"] <= register_3.LAST_BACKUP:
+        contents.cells |= register_3.adopted(contents.cells)
+    for role in store.roles:
+        role.restoring(contents.cells)
     return contents
 
 

@@ -8,7 +8,8 @@ from itertools import groupby
 from radiofix_schemas.limits import MAX_TIME
 from radiofix_schemas.messages import FROM_BACKLOG, Event
 from radiofix_store.backends.base import HISTORY, SiteTables
-from radiofix_store.history import retention, summing, writing
+from radiofix_store.formats import unpack_device_state
+from radiofix_store.history import naming, retention, summing, writing
 from radiofix_store.history.archive import Archive, HistoryError
 from radiofix_store.history.blocks import KINDS, Block
 from radiofix_store.history.moving import Moves
@@ -23,10 +24,10 @@ from radiofix_store.history.records import (
 )
 from radiofix_store.history.usage import EVERYONE, Grouping, totals_of
 from radiofix_store.history.view import View
-from radiofix_store.tables.devices import DeviceFacts, Facts
+from radiofix_store.tables.devices import Facts, Membership, facts_by_id
 from radiofix_store.tables.log import DeviceLog
+from radiofix_store.tables.register import Names
 from radiofix_store.tables.settings import Settings
-from radiofix_store.tables.tracks import Tracks
 
 DRAIN_ENTRIES = 20_000  # in one transaction
 # While the history database is away, a log this long goes to the store's own archive, where it
@@ -45,13 +46,13 @@ class History:
         self,
         site: str,
         tables: SiteTables,
-        tracks: Tracks,
+        names: Names,
         own: Callable[[], Archive],
         settings: Settings,
     ) -> None:
         self._log = DeviceLog(tables)
-        self._site, self._tracks = site, tracks
-        self._open_own, self._settings, self._facts = own, settings, DeviceFacts(tables.kv)
+        self._site, self._states, self._names = site, tables.states, names
+        self._open_own, self._settings, self._kv = own, settings, tables.kv
         self._archives: dict[str | None, Archive] = {}
         self._lock = threading.Lock()
         self._moves = Moves(settings, self.archive_at, self._grouping)
@@ -78,6 +79,9 @@ class History:
         self, device: str | None = None, since: float = 0.0, until: float = MAX_TIME
     ) -> Iterator[TrackPoint]:
         """Tracks, by time. A point at which a device rested comes twice: first scan, and last."""
+        return naming.points(self._points(device, since, until), self._names.get())
+
+    def _points(self, device: str | None, since: float, until: float) -> Iterator[TrackPoint]:
         waiting: list[TrackPoint] = []
         first = hour_of(since - LONGEST_HOLD_SECONDS)
         blocks = self._view(device).blocks("points", first, hour_of(until))
@@ -93,7 +97,7 @@ class History:
         self, device: str | None = None, since: float = 0.0, until: float = MAX_TIME
     ) -> Iterator[Stay]:
         """Stays by their end, cut to the range. One that goes on ends at its latest scan."""
-        for stay in self._view(device).stays(since, until):
+        for stay in naming.stays(self._view(device).stays(since, until), self._names.get()):
             resumed = stay.resumed and stay.since >= since
             yield Stay(*stay[:3], max(stay.since, since), min(stay.until, until), resumed)
 
@@ -102,9 +106,10 @@ class History:
     ) -> Iterator[Event]:
         """Events, by time."""
         blocks = self._view(device, trails=False).blocks("events", hour_of(since), hour_of(until))
+        register = self._names.get()
         for _, own in groupby(blocks, lambda block: block.period):
             events = (event for block in own for event in block.events(since, until))
-            yield from sorted(events, key=_order)
+            yield from (naming.event(event, register) for event in sorted(events, key=_order))
 
     def totals(self, since: float = 0.0, until: float = MAX_TIME) -> Iterator[Total]:
         """The use of each room and zone in each hour that begins before `until`."""
@@ -113,7 +118,9 @@ class History:
 
     def usage(self, group: str, since: float, until: float) -> Iterator[Block]:
         """A group's use of the rooms and zones, by day of UTC. Read only the range's hours."""
-        return self._view().usage([group], hour_of(since), hour_of(until), self._grouping())
+        blocks = self._view().usage([group], hour_of(since), hour_of(until), self._grouping())
+        register = self._names.get()
+        return (naming.usage_block(block, register) for block in blocks)
 
     def export(self) -> Iterator[writing.Batch]:
         """Everything, for a backup."""
@@ -168,7 +175,7 @@ class History:
 
         Erase its state and then its log first, or those would add to it again.
         """
-        facts = self._facts.all()
+        facts, device = facts_by_id(self._kv), self._names.get().devices.id(device)
         own = facts.pop(device, Facts())
         alone = {*own.groups, *own.former}.difference(*(other.groups for other in facts.values()))
         for archive in self._moves.holders():
@@ -182,13 +189,20 @@ class History:
             archive.close()
 
     def _grouping(self) -> Grouping:
-        return Grouping(self._facts.membership(), self._settings.get().zone_info)
+        return Grouping(Membership(facts_by_id(self._kv)), self._settings.get().zone_info)
 
     def _view(self, device: str | None = None, *, trails: bool = True) -> View:
         settings, waiting = self._settings.get(), Records()
+        device = device and self._names.get().devices.id(device)
         if settings.history_days:
-            states = self._tracks.all() if device is None else self._tracks.some([device])
-            unfinished = [(name, state.trail) for name, state in states] if trails else []
+            states = (
+                self._states.items()
+                if device is None
+                else [(device, self._states.read([device])[0])]
+            )
+            unfinished = (
+                [(name, unpack_device_state(one).trail) for name, one in states] if trails else []
+            )
             waiting = Records.unpack(entry.packed for entry in self._log.unread(HISTORY, device))
             for name, trail in unfinished:
                 trail.flush(name, waiting)

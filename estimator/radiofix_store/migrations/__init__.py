@@ -42,4 +42,4 @@ def _unchanged(document: object) -> object:
 
 DEVICE_STATE: Migrations = {1: _device_state_1_to_2, 2: _device_state_2_to_3, 3: _unchanged}
 ARCHIVE: Migrations = {2: _notes_2_to_3}
-BACKUP: Migrations = dict.fromkeys((1, 2, 3), _unchanged)  # each step takes one batch of rows
+BACKUP: Migrations = dict.fromkeys((1, 2, 3, 4), _unchanged)  # each step takes one batch of rows

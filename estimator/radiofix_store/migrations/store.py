@@ -15,12 +15,14 @@ from radiofix_store.backends.base import ALERTS, Database, Entry, SiteTables, Ta
 from radiofix_store.formats import STORE_VERSION
 from radiofix_store.history import writing
 from radiofix_store.history.records import Records
-from radiofix_store.migrations import history_1
+from radiofix_store.migrations import history_1, register_3
 from radiofix_store.tables import alerts, service_time, webhooks
 from radiofix_store.tables.alerts import SILENCE, Alerts, Changes, Held
 from radiofix_store.tables.lease import Lease
 from radiofix_store.tables.log import DeviceLog
 from radiofix_store.tables.queues import Post
+from radiofix_store.tables.register import CELL as REGISTER_CELL
+from radiofix_store.tables.register import Names
 from radiofix_store.tables.service_time import ServiceTime
 from radiofix_store.tables.settings import Settings
 
@@ -91,8 +93,16 @@ def _2_to_3(site: _Site) -> _Site:
                     changes.held[name, subject] = Held(since, own["open"].get(subject))
                 if rule.when == "silent":
                     changes.held[SILENCE, subject] = Held(since)
-        Alerts(tables).commit(b"", memory["taken"], changes)
+        Alerts(tables, Names(tables.kv)).commit(b"", memory["taken"], changes)
         tables.kv.write({_MEMORY_CELL: None}, durable=False)
+    return site
+
+
+def _3_to_4(site: _Site) -> _Site:
+    kv = site.tables.kv
+    if not kv.get(*REGISTER_CELL):  # else this step was done, and cut short only after
+        cells = {(table, key): one for table in register_3.TABLES for key, one in kv.items(table)}
+        kv.write(register_3.adopted(cells), durable=False)
     return site
 
 
@@ -102,7 +112,7 @@ def _convert_chunks(site: _Site) -> None:
     if not (extent := old.extent()):
         return
     days = history_1.retention(*extent, time.time())
-    if days and Settings(site.tables.kv).fill_in({"history-days": days}):
+    if days and Settings(site.tables.kv, Names(site.tables.kv)).fill_in({"history-days": days}):
         text = "site %s has history older than the default keeps, so history-days is set to %d"
         log.warning(text, site.name, days)
     with closing(site.database.archive(site.name)) as archive:
@@ -118,4 +128,4 @@ def _device(records: Records) -> str:
     return str(own[0][0] if own else json.loads(records.events[0])["device"])
 
 
-_STEPS = {1: lambda site: site, 2: _2_to_3}
+_STEPS = {1: lambda site: site, 2: _2_to_3, 3: _3_to_4}

@@ -1,6 +1,8 @@
 """What an operator has said about devices: which to track, what they are, and their priors."""
 
+import json
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from typing import Literal
 
 from pydantic import BaseModel
@@ -9,8 +11,10 @@ from radiofix_schemas.errors import RadiofixError, unknown
 from radiofix_schemas.groups import KINDS, AnyKind
 from radiofix_schemas.names import check_name, transmitter_id
 from radiofix_schemas.prior import Prior
-from radiofix_store.backends.base import REVISIONS
-from radiofix_store.tables.role import Role
+from radiofix_store.backends.base import KeyValueStore
+from radiofix_store.names.labels import reference_id, reference_name, relabel_prior
+from radiofix_store.names.register import Register
+from radiofix_store.tables.register import Cells, NamedRole
 
 ENROLLED, FACTS, PRIORS = "enrolled", "device_facts", "priors"
 
@@ -19,7 +23,7 @@ class EnrolmentConflictError(RadiofixError):
     """An address cannot have two names."""
 
 
-class Enrolment(Role):
+class Enrolment(NamedRole):
     """The addresses that receivers may track, each under a name. Several can share a name."""
 
     backed_up = (ENROLLED,)
@@ -27,21 +31,23 @@ class Enrolment(Role):
     def add(self, pairs: Sequence[tuple[str, str]]) -> None:
         """Enrol each pair of a device's name and an address, or none if an address is taken."""
         pairs = [(check_name(name, "device"), transmitter_id(address)) for name, address in pairs]
-        changes = {(ENROLLED, address): name.encode() for name, address in pairs}
-        while True:
-            revision, names = self._kv.get(REVISIONS, ENROLLED), self.names()
+
+        def change(draft: Register) -> Cells:
+            names = self.names()
             for name, address in pairs:
                 if names.setdefault(address, name) != name:
                     raise EnrolmentConflictError(
                         f"{address} cannot be both {names[address]} and {name}, so nothing was"
                         f" enrolled. Remove it from {names[address]} first"
                     )
-            if self._kv.write(changes, expect=((REVISIONS, ENROLLED), revision)):
-                return
+            return {(ENROLLED, at): draft.devices.claim(name).encode() for name, at in pairs}
+
+        self._names.write(change, alone=True)
 
     def names(self) -> dict[str, str]:
         """Device name by address."""
-        return {address: name.decode() for address, name in self._kv.items(ENROLLED)}
+        stored, name = [*self._kv.items(ENROLLED)], self._names.get().devices.name
+        return {address: name(device.decode()) for address, device in stored}
 
     def remove(self, device: str, only: Collection[str] | None = None) -> int:
         """Take a device's addresses from it, or `only` these, and say how many."""
@@ -91,25 +97,20 @@ class Membership:
         return [*KINDS, *sorted({name for one in self.facts.values() for name in one.groups})]
 
 
-class DeviceFacts(Role):
+class DeviceFacts(NamedRole):
     """By device. They are erased after its history, which needs its groups."""
 
     backed_up = (FACTS,)
 
     def put(self, facts: Mapping[str, Facts | None]) -> None:
         """Set devices' facts, or clear them with None."""
-        self._kv.write(
-            {
-                (FACTS, check_name(device, "device")): one.model_dump_json().encode()
-                if one
-                else None
-                for device, one in facts.items()
-            }
-        )
+        stored = {name: _json(one) if one else None for name, one in facts.items()}
+        self._names.write(partial(_by_device, FACTS, stored))
 
     def all(self) -> dict[str, Facts]:
         """Every device's."""
-        return {name: Facts.model_validate_json(text) for name, text in self._kv.items(FACTS)}
+        stored, name = facts_by_id(self._kv), self._names.get().devices.name
+        return {name(device): facts for device, facts in stored.items()}
 
     def membership(self) -> Membership:
         """The groups as they are now."""
@@ -120,25 +121,47 @@ class DeviceFacts(Role):
         return frozenset(name for name, facts in self.all().items() if facts.kind == "asset")
 
 
-class Priors(Role):
+class Priors(NamedRole):
     """Where each device tends to be."""
 
     backed_up = (PRIORS,)
 
     def put(self, priors: Mapping[str, Prior | None]) -> None:
         """Set devices' priors, or clear them with None."""
-        self._kv.write(
-            {
-                (PRIORS, check_name(device, "device")): prior.model_dump_json().encode()
-                if prior
-                else None
-                for device, prior in priors.items()
-            }
-        )
+
+        def change(draft: Register) -> Cells:
+            def packed(prior: Prior) -> bytes:
+                ids = relabel_prior(prior.model_dump(), partial(reference_id, draft))
+                return json.dumps(ids).encode()
+
+            return _by_device(
+                PRIORS, {n: packed(one) if one else None for n, one in priors.items()}, draft
+            )
+
+        self._names.write(change)
 
     def all(self) -> dict[str, Prior]:
         """Prior by device."""
-        return {name: Prior.model_validate_json(text) for name, text in self._kv.items(PRIORS)}
+        stored, register = [*self._kv.items(PRIORS)], self._names.get()
+        named = partial(relabel_prior, relabel=partial(reference_name, register))
+        return {
+            register.devices.name(device): Prior.model_validate(named(json.loads(text)))
+            for device, text in stored
+        }
 
     def erase(self, device: str) -> None:
         self.put({device: None})
+
+
+def _json(facts: Facts) -> bytes:
+    return facts.model_dump_json().encode()
+
+
+def facts_by_id(kv: KeyValueStore) -> dict[str, Facts]:
+    """As history needs them."""
+    return {device: Facts.model_validate_json(text) for device, text in kv.items(FACTS)}
+
+
+def _by_device(table: str, values: Mapping[str, bytes | None], draft: Register) -> Cells:
+    ids = ((draft.devices.claim(check_name(name, "device")), one) for name, one in values.items())
+    return {(table, device): value for device, value in ids}

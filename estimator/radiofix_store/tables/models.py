@@ -10,9 +10,12 @@ from pydantic import BaseModel
 from radiofix_schemas.changes import Change
 from radiofix_schemas.frames import Kind
 from radiofix_store.backends.base import StoreError, TableKey
-from radiofix_store.tables.role import Role
+from radiofix_store.names.register import Place, Register
+from radiofix_store.names.scope import Source
+from radiofix_store.tables.register import NamedRole
 
 FILES, FACTS, ACTIVE = "model_files", "model_facts", "active_models"
+LABELS = "model_labels"  # by model: each floor and room that its file names, and their ids
 KINDS: tuple[Kind, ...] = get_args(Kind)
 _ORDER = (ACTIVE, "order")
 _KEPT_UPDATES = 5  # automatic ones, of each kind
@@ -28,6 +31,8 @@ class Pushable(Protocol):
     def kind(self) -> Kind: ...
     @property
     def summary(self) -> Mapping[str, Any]: ...
+    @property
+    def labels(self) -> Mapping[tuple[str, str], Source]: ...
     def to_bytes(self) -> bytes: ...
 
 
@@ -56,34 +61,35 @@ class ModelFacts(BaseModel):
 
 
 Activations = list[tuple[Kind, str]]
+Binding = dict[tuple[str, str], Place]
 Cells = dict[TableKey, bytes | None]
 
 
-class Models(Role):
+class Models(NamedRole):
     """Models are kept until removed. Activations form a list, and a rollback undoes the last."""
 
-    backed_up = ACTIVE, FACTS  # and each file, as a batch of its own
+    backed_up = ACTIVE, FACTS, LABELS  # and each file, as a batch of its own
 
     def push(self, model: Pushable, *, activate: bool = True) -> None:
         """Store a model, and make it the active one of its kind."""
-        facts, cells = _stored(model)
+        facts, cells = self._stored(model)
         self._change(lambda order: _activated(order, facts) if activate else order, cells)
 
     def push_update(self, model: Pushable, of: str, *, automatic: bool = False) -> bool:
         """Likewise, if the model `of` is still active. Older automatic updates make way."""
-        facts, cells = _stored(model, automatic=automatic)
+        facts, cells = self._stored(model, automatic=automatic)
         before = self._kv.get(*_ORDER)
         if dict(order := _parse(before)).get(model.kind) != of:
             return False
         updates = [one.id for one in self.all() if one.automatic and one.kind == model.kind]
         old = set(updates[: 1 - _KEPT_UPDATES]) - {of, model.id}
         order = _activated([entry for entry in order if entry[1] not in old], facts)
-        cells |= {(table, model_id): None for table in (FILES, FACTS) for model_id in old}
+        cells |= _deleted(*old)
         return self._kv.write(cells | {_ORDER: json.dumps(order).encode()}, expect=(_ORDER, before))
 
     def push_in_place(self, model: Pushable, of: str | None, *, delete: bool = False) -> None:
         """Make it active if `of` still is. A rollback then passes over `of`."""
-        cells = _stored(model)[1]
+        cells = self._stored(model)[1]
         before = self._kv.get(*_ORDER)
         if dict(order := _parse(before)).get(model.kind) != of or of == model.id:
             return
@@ -91,7 +97,7 @@ class Models(Role):
         if of is None:
             order.insert(0, (model.kind, model.id))
         elif delete:
-            cells |= {(FILES, of): None, (FACTS, of): None}
+            cells |= _deleted(of)
         self._kv.write(cells | {_ORDER: json.dumps(order).encode()}, expect=(_ORDER, before))
 
     def activate(self, model_id: str) -> ModelFacts:
@@ -136,7 +142,7 @@ class Models(Role):
                 raise StoreError(f"model {facts.id} is active; activate another first")
             return [entry for entry in order if entry[1] != facts.id]
 
-        self._change(without, {(FILES, facts.id): None, (FACTS, facts.id): None})
+        self._change(without, _deleted(facts.id))
         return facts
 
     def activations(self, kind: Kind = "scan") -> list[str]:
@@ -157,6 +163,15 @@ class Models(Role):
         if file is None:
             raise StoreError(f"the store has no model {model_id}")
         return file
+
+    def ids(self, model_id: str) -> Binding | None:
+        """The ids of a model's labels. None for an old model, whose labels are their own ids."""
+        stored = self._kv.get(LABELS, model_id)
+        return None if stored is None else {(f, r): (*ids,) for f, r, *ids in json.loads(stored)}
+
+    def bind(self, model: Pushable, identify: Callable[[Register], Binding]) -> None:
+        """Say what the labels of an old model stand for."""
+        self._names.write(lambda draft: {(LABELS, model.id): _packed(identify(draft))})
 
     def facts(self, model_id: str) -> ModelFacts | None:
         """One model's, by its whole id. `active` is not filled in."""
@@ -181,6 +196,27 @@ class Models(Role):
             )
         return found[0]
 
+    def _stored(self, model: Pushable, *, automatic: bool = False) -> tuple[ModelFacts, Cells]:
+        """A model that is stored already keeps its ids, whatever its labels have come to mean."""
+        file = model.to_bytes()
+        summary = dict(model.summary) | ({"automatic": True} if automatic else {})
+        facts = ModelFacts(
+            id=model.id, kind=model.kind, pushed=time.time(), size=len(file), summary=summary
+        )
+        cells: Cells = {
+            (FILES, model.id): file,
+            (FACTS, model.id): facts.model_dump_json(exclude={"active"}).encode(),
+        }
+
+        def enter(draft: Register) -> None:
+            labels = model.labels.items()
+            ids = {label: draft.enter_label(*label, source) for label, source in labels}
+            cells[LABELS, model.id] = _packed(ids)
+
+        if not self.facts(model.id):
+            self._names.write(enter)
+        return facts, cells
+
     def _refusals(self, chosen: ModelFacts) -> Cells:
         """Going back to an earlier model refuses the repairs that it lacks; going on, accepts."""
         if not (active := self.facts(self.active(chosen.kind) or "")):
@@ -204,18 +240,12 @@ class Models(Role):
                 return order
 
 
-def _stored(model: Pushable, *, automatic: bool = False) -> tuple[ModelFacts, Cells]:
-    file, summary = (
-        model.to_bytes(),
-        dict(model.summary) | ({"automatic": True} if automatic else {}),
-    )
-    facts = ModelFacts(
-        id=model.id, kind=model.kind, pushed=time.time(), size=len(file), summary=summary
-    )
-    return facts, {
-        (FILES, model.id): file,
-        (FACTS, model.id): facts.model_dump_json(exclude={"active"}).encode(),
-    }
+def _packed(ids: Binding) -> bytes:
+    return json.dumps([(*label, *own) for label, own in ids.items()]).encode()
+
+
+def _deleted(*model_ids: str) -> Cells:
+    return {(table, one): None for table in (FILES, FACTS, LABELS) for one in model_ids}
 
 
 def _parse(stored: bytes | None) -> Activations:

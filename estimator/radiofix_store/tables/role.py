@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from radiofix_store.backends.base import KeyValueStore
+from radiofix_store.backends.base import KeyValueStore, TableKey
 
 
 class Role:
@@ -14,5 +14,8 @@ class Role:
     def __init__(self, kv: KeyValueStore) -> None:
         self._kv = kv
 
+    def restoring(self, cells: dict[TableKey, bytes | None]) -> None:
+        """Amend the cells that a restore is about to put in place of all the site's."""
+
     def erase(self, device: str) -> None:
-        """Remove all that tells of a device. Most roles hold nothing of one."""
+        """Remove all that tells of a device, given by id or, to a `NamedRole`, by name."""

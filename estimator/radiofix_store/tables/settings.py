@@ -14,11 +14,11 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from radiofix_schemas.errors import RadiofixError, plainly, unknown
 from radiofix_schemas.limits import MAX_LEVEL, MIN_LEVEL
 from radiofix_schemas.names import check_name
-from radiofix_store.tables.role import Role
+from radiofix_store.tables.register import NamedRole
 
 log = logging.getLogger(__name__)
 
-TABLE = "site_settings"  # by name, as JSON; a device's own is `NAME/DEVICE`
+TABLE = "site_settings"  # by name, as JSON; a device's own is `NAME/ID`
 FORMER_HISTORY = "history-before"  # names a database that a restored site has not been given again
 DATABASES_LEFT = "history-moving"  # the URLs of those that history has yet to move out of
 PRIVATE = ("history", DATABASES_LEFT)  # their addresses and passwords are this installation's
@@ -132,7 +132,7 @@ def parse(name: str, value: object) -> Any:  # noqa: ANN401
         raise SettingError(f"{name}: {plainly(error.errors()[0])}") from None
 
 
-class Settings(Role):
+class Settings(NamedRole):
     """Only what has been set is stored, so a start that says nothing changes nothing."""
 
     def stored(self) -> dict[str, Any]:
@@ -147,13 +147,15 @@ class Settings(Role):
     def away_seconds(self) -> dict[str, float]:
         """The time-outs of the devices that have their own."""
         parts = ((key.partition("/")[2], value) for key, value in self.stored().items())
-        return {device: seconds for device, seconds in parts if device}
+        name = self._names.get().devices.name
+        return {name(device): seconds for device, seconds in parts if device}
 
     def change(self, values: Mapping[str, object], device: str | None = None) -> None:
         """Set all of these or none, for the site or for one device. None unsets."""
         if device is not None and values.keys() - {PER_DEVICE}:
             raise SettingError(f"only {PER_DEVICE} can be set for a device")
-        suffix = "" if device is None else f"/{check_name(device, 'device')}"
+        device_id = self._names.get().devices.id
+        suffix = "" if device is None else f"/{device_id(check_name(device, 'device'))}"
         stored = self.stored()
         changes = {name + suffix: parse(name, value) for name, value in values.items()}
         if "history" in changes:

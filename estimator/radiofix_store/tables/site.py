@@ -1,23 +1,27 @@
 """A site's description and its plan images."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Callable, Mapping
 
-from radiofix_schemas.site import Site, SiteFile
+from radiofix_schemas.site import Site
 from radiofix_store.backends.base import StoreError, TableKey
-from radiofix_store.tables.role import Role
+from radiofix_store.names.labels import name_site, relabel_site
+from radiofix_store.names.register import Register
+from radiofix_store.tables.register import Cells, NamedRole
 
 DESCRIPTION, IMAGES = "site", "images"
 _CELL = (DESCRIPTION, "site")
 
 
-class SiteDescription(Role):
+class SiteDescription(NamedRole):
     """Images are kept apart, so that workers need not load them."""
 
     backed_up = DESCRIPTION, IMAGES
 
     def get(self) -> Site:
         """The description; an empty one if none was stored."""
-        return _parse(self._kv.get(*_CELL))
+        stored = self._kv.get(*_CELL)  # first, so that the register has all that it names
+        return _parse(stored, self._names.get())
 
     def image(self, key: str) -> bytes | None:
         """A plan image."""
@@ -29,30 +33,33 @@ class SiteDescription(Role):
         images: Mapping[str, bytes] | None = None,
         *,
         replacing: Site | None = None,
+        also: Callable[[Register], Cells | None] = lambda _: None,
     ) -> None:
         """Replace the description, add images, and delete those that no plan names any more.
 
         With `replacing`, refuse if someone else has changed the description since it was read.
+        What `also` changes is stored in the same write.
         """
-        images = images or {}
-        stored = self._kv.get(*_CELL)
-        before, wanted = _parse(stored), site.image_keys()
-        if missing := wanted - before.image_keys() - images.keys():
-            raise StoreError(f"a plan names the image {min(missing)!r}, which was not given")
-        changes: dict[TableKey, bytes | None] = {
-            (IMAGES, key): images.get(key) if key in wanted else None
-            for key in (before.image_keys() - wanted) | (wanted & images.keys())
-        }
-        changes[_CELL] = site.model_dump_json(exclude={"images"}).encode()
-        if replacing not in (None, before) or not self._kv.write(changes, expect=(_CELL, stored)):
-            raise StoreError("someone else has just changed the site; load it again")
+        images, wanted = images or {}, site.image_keys()
 
-    def export(self) -> SiteFile:
-        """The description with its images."""
-        site = self.get()
-        images = {key: self.image(key) or b"" for key in sorted(site.image_keys())}
-        return SiteFile(floors=site.floors, earth=site.earth, images=images)
+        def change(draft: Register) -> Cells:
+            before = _parse(self._kv.get(*_CELL), draft)
+            if replacing not in (None, before):
+                raise StoreError("someone else has just changed the site; load it again")
+            if missing := wanted - before.image_keys() - images.keys():
+                raise StoreError(f"a plan names the image {min(missing)!r}, which was not given")
+            cells: dict[TableKey, bytes | None] = {
+                (IMAGES, key): images.get(key) if key in wanted else None
+                for key in (before.image_keys() - wanted) | (wanted & images.keys())
+            }
+            draft.describe(site)
+            stored = relabel_site(site, draft.id).model_dump_json(include={*Site.model_fields})
+            return {**cells, _CELL: stored.encode(), **(also(draft) or {})}
+
+        self._names.write(change, alone=True)
 
 
-def _parse(stored: bytes | None) -> Site:
+def _parse(stored: bytes | None, register: Register) -> Site:
+    if stored and not register.is_plain:
+        stored = json.dumps(name_site(json.loads(stored), register)).encode()
     return Site.parse(stored, "the stored description") if stored else Site()

@@ -3,13 +3,15 @@
 import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import msgpack
 
 from radiofix_schemas.frames import Kind, SurveyFrame, encode
 from radiofix_store.backends.base import StoreError, TableKey
-from radiofix_store.tables.role import Role
+from radiofix_store.names.register import Register
+from radiofix_store.tables.register import Cells, NamedRole
 
 SCANS = "survey_scans"
 MAX_SCANS = 1_000_000  # fifty times the largest public survey
@@ -46,7 +48,7 @@ class Visit(NamedTuple):
     path: list[tuple[float, float]]  # its distinct positions
 
 
-class Surveys(Role):
+class Surveys(NamedRole):
     """A scan is known by its device and id, so storing it twice changes nothing."""
 
     backed_up = (SCANS,)
@@ -55,13 +57,23 @@ class Surveys(Role):
         self, scans: Iterable[tuple[str, SurveyFrame]], *, replacing: Iterable[Surveyed] = ()
     ) -> None:
         """Store devices' scans and delete others, at once. On return, that survives a crash."""
-        old = {_cell(*scan) for scan in replacing}
-        cells = {_cell(device, frame): encode(frame) for device, frame in scans}
-        if self.count() + len(cells) - len(old) > MAX_SCANS:  # a repeat takes no room
-            self.check_room(
-                sum(cell in old or not self._kv.get(*cell) for cell in cells) - len(old)
-            )
-        self._kv.write(dict.fromkeys(old) | cells)
+        new, gone = [*scans], [*replacing]
+
+        def change(draft: Register) -> Cells:
+            enter, device_id = cache(draft.enter), cache(draft.devices.claim)
+            old = {_cell(draft.devices.id(device), frame) for device, frame in gone}
+            cells = {}
+            for device, frame in new:
+                floor, room = enter(frame.floor, frame.room, "survey" if frame.x is None else "map")
+                stored = frame.model_copy(update={"floor": floor, "room": room})
+                cells[_cell(device_id(device), frame)] = encode(stored)
+            if self.count() + len(cells) - len(old) > MAX_SCANS:  # a repeat takes no room
+                self.check_room(
+                    sum(cell in old or not self._kv.get(*cell) for cell in cells) - len(old)
+                )
+            return dict.fromkeys(old) | cells
+
+        self._names.write(change)
 
     def check_room(self, more: int) -> None:
         """Refuse to hold so many more scans, if that is over the limit."""
@@ -76,10 +88,17 @@ class Surveys(Role):
 
     def scans(self, kind: Kind | None = None) -> list[Surveyed]:
         """Every scan, or those of one kind, by time."""
-        scans = [  # not `decode`: RSSI is stored as floats, so a frame can outgrow its limit
-            Surveyed(key.partition("/")[0], SurveyFrame.model_validate(msgpack.unpackb(payload)))
-            for key, payload in self._kv.items(SCANS)
-        ]
+        stored, register = [*self._kv.items(SCANS)], self._names.get()
+        name, is_removed, scans = register.name, cache(register.is_removed), []
+        for key, payload in stored:
+            # Not `decode`: RSSI is stored as floats, so a frame can outgrow its limit.
+            fields = msgpack.unpackb(payload)
+            floor, room = fields.get("floor"), fields.get("room")
+            mapped = "x" in fields
+            room = None if mapped and is_removed(floor, room) else room
+            fields["floor"], fields["room"] = name(floor, room, mapped=mapped)
+            device = register.devices.name(key.partition("/")[0])
+            scans.append(Surveyed(device, SurveyFrame.model_validate(fields)))
         scans.sort(key=lambda scan: (scan.frame.t, scan.device, scan.frame.id))
         return [scan for scan in scans if kind in (None, scan.frame.kind)]
 

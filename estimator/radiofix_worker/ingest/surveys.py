@@ -50,7 +50,8 @@ class SurveyWriter:
     def _store(self, site: str, store: Store, scans: list[tuple[str, SurveyFrame]]) -> None:
         refusal = None
         try:
-            store.surveys.add(scans)
+            names = store.names.get()
+            store.surveys.add((names.devices.name(names.sender(one)), scan) for one, scan in scans)
         except StoreError as error:
             full = isinstance(error, SurveysFullError)
             if full and len(scans) > 1:  # some may fit, or be stored already

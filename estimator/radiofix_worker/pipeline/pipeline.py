@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Sequence
 
+from radiofix_store.names.register import Register
 from radiofix_worker.context import SiteContext
 from radiofix_worker.device.update import DeviceUpdate
 from radiofix_worker.ingest.decode import Batch, decode_by_device
@@ -22,7 +23,7 @@ class Pipeline:
     def __init__(self, site: SiteContext, receivers: Receivers) -> None:
         self.site, self.receivers = site, receivers
         self.snapshots = SnapshotLoader(site.store)
-        self.publisher = Publisher(site)
+        self.publisher = Publisher(site, self.snapshots)
         self.batches = BatchRunner(site, self.publisher, receivers)
         self.backlogs = Backlogs(site)
         self.share: str | None = None
@@ -34,7 +35,9 @@ class Pipeline:
 
     def decode(self, arrivals: Sequence[Arrival]) -> Batch:
         """Decode this site's frames, and group them by device."""
-        enrolled = self.snapshots.current.enrolled
+        enrolled, register = self.snapshots.current.enrolled, self.snapshots.current.register
+        if register.devices.entries:
+            arrivals = [_from_id(arrival, register) for arrival in arrivals]
         return decode_by_device(
             arrivals, enrolled, self.receivers, self.site.clock, self.site.metrics
         )
@@ -64,3 +67,10 @@ class Pipeline:
             self._open.discard(self._closing[0])
             due.append(heapq.heappop(self._closing)[1])
         return due
+
+
+def _from_id(arrival: Arrival, register: Register) -> Arrival:
+    source = arrival.source
+    if source.channel == "heard" or (device := register.sender(source.name)) == source.name:
+        return arrival
+    return arrival._replace(source=source._replace(name=device))

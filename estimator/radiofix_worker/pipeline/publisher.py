@@ -8,9 +8,11 @@ from radiofix_broker.mqtt import Message
 from radiofix_schemas import topics
 from radiofix_schemas.frames import ScanFrame, encode
 from radiofix_store import DeviceState
+from radiofix_store.names.labels import name_json
 from radiofix_worker.context import SiteContext
 from radiofix_worker.device.update import DeviceUpdate
 from radiofix_worker.ingest.fair_queue import OVERLOAD
+from radiofix_worker.pipeline.snapshot import SnapshotLoader
 
 log = logging.getLogger(__name__)
 
@@ -19,34 +21,38 @@ STATE_EXPIRY_SECONDS = 86_400
 
 
 class Publisher:
-    """Publishes for one site, and notes which events the broker has accepted."""
+    """Publishes for one site, by name, and notes which events the broker has accepted."""
 
-    def __init__(self, site: SiteContext) -> None:
+    def __init__(self, site: SiteContext, snapshots: SnapshotLoader) -> None:
         self.accepted: deque[tuple[str, bytes]] = deque()
         """Events that can leave the outbox."""
         self._site, self._connection = site.name, site.connection
-        self._metrics, self._clock = site.metrics, site.clock
+        self._metrics, self._clock, self._snapshots = site.metrics, site.clock, snapshots
         self._locations = topics.every(site.name, "location").removesuffix("+")
 
     def updates(self, updates: Sequence[DeviceUpdate]) -> None:
         """Publish the answers, events and states of committed updates, and count them."""
         publish, metrics, now = self._connection.publish, self._metrics, self._clock.now()
         answered = unsent = late = unmodelled = 0
+        register = self._snapshots.current.register
         for update in updates:
+            device = register.devices.name(update.device)
             for step, location in update.answers:
                 late += step.gap is None
-                if publish(Message(self._locations + update.device, location, step.qos)):
+                if publish(
+                    Message(self._locations + device, name_json(location, register), step.qos)
+                ):
                     answered += 1
                     metrics.latency.observe(now - step.received)
                 else:
                     unsent += 1
             if update.state.window.held_rssi:
                 unmodelled += len(update.steps) - len(update.answers)
-                self._merged_scans(update)
+                self._merged_scans(device, update)
             for event in update.events:
                 self.event(update.device, event)
             if update.removed:
-                self._retain(update.device, b"")
+                self._retain(device, b"")
             elif update.publishes_state:
                 self.state(update.device, update.state)
         if unmodelled:
@@ -65,12 +71,17 @@ class Publisher:
             if not failure:
                 self.accepted.append((device, event))
 
-        self._connection.publish(Message(topics.topic(self._site, "event", device), event, 1), done)
+        register = self._snapshots.current.register
+        topic = topics.topic(self._site, "event", register.devices.name(device))
+        named = name_json(event, register)
+        self._connection.publish(Message(topic, named, 1), done)
 
     def state(self, device: str, stored: DeviceState) -> None:
         """Publish a device's retained state."""
         if state := stored.state(device, self._clock.wall()):
-            self._retain(device, state.model_dump_json().encode())
+            register, payload = self._snapshots.current.register, state.model_dump_json().encode()
+            named = name_json(payload, register)
+            self._retain(register.devices.name(device), named)
 
     def _count(self, updates: Sequence[DeviceUpdate]) -> None:
         metrics = self._metrics
@@ -90,9 +101,9 @@ class Publisher:
             Message(topic, payload, 1, retain=True, expiry=STATE_EXPIRY_SECONDS)
         )
 
-    def _merged_scans(self, update: DeviceUpdate) -> None:
+    def _merged_scans(self, device: str, update: DeviceUpdate) -> None:
         for step in update.steps:
             if step.kind == "heard":
                 frame = ScanFrame.model_construct(t=step.t, rssi=step.content)
-                topic = topics.topic(self._site, "merged", update.device)
+                topic = topics.topic(self._site, "merged", device)
                 self._connection.publish(Message(topic, encode(frame)))

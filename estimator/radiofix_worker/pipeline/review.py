@@ -19,8 +19,9 @@ class Review:
         self._away_seconds: Mapping[str, float] = {}
 
     def find_outdated(self, snapshot: SiteSnapshot) -> None:
-        """All devices after an outage or a new time-out for all, and else any with a new one."""
-        causes = self._site.clock.resumed, self.connections, snapshot.settings.away_seconds
+        """All devices after an outage, a renaming or a new time-out, or any with a new one."""
+        resumed, names = self._site.clock.resumed, snapshot.register.renamed
+        causes = resumed, self.connections, names, snapshot.settings.away_seconds
         if causes != self._reviewed:
             self.due = deque(name for name, _ in self._site.store.tracks.table.items())
         else:

@@ -12,10 +12,13 @@ from radiofix_schemas.site import Site
 from radiofix_schemas.webhooks import Webhook
 from radiofix_site.modelling.models import ActiveModels, warm_locator
 from radiofix_store import Store
+from radiofix_store.names.labels import locating_prior, relabel_site
+from radiofix_store.names.register import Register
 from radiofix_store.tables import settings, webhooks
 from radiofix_store.tables.alerts import RULES
 from radiofix_store.tables.devices import ENROLLED, FACTS, PRIORS
 from radiofix_store.tables.models import ACTIVE
+from radiofix_store.tables.register import TABLE as REGISTER
 from radiofix_store.tables.settings import SiteSettings
 from radiofix_store.tables.site import DESCRIPTION
 from radiofix_worker.device.shared_fixes import SharedFixZones
@@ -25,8 +28,12 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class SiteSnapshot:
-    """Replaced whole, so a batch sees one version throughout."""
+    """Replaced whole, so a batch sees one version throughout.
 
+    Floors, rooms and devices are given by id, and `register` has their names.
+    """
+
+    register: Register = field(default_factory=Register)
     site: Site = field(default_factory=Site)
     shared_fix_zones: SharedFixZones = field(default_factory=lambda: SharedFixZones(Site()))
     locators: Mapping[Kind, Locator] = field(default_factory=dict)
@@ -61,14 +68,21 @@ class SnapshotLoader:
 
     def __init__(self, store: Store) -> None:
         self.current = SiteSnapshot()
-        self._store, self._models = store, ActiveModels(store)
+        self._store, self.models = store, ActiveModels(store)
         self._stored_settings: dict[str, object] = {}
         self.revisions: dict[str, bytes] = {}
 
     def refresh(self) -> None:
         """Load whatever has changed."""
-        store, new, revisions = self._store, self.current, self._store.revisions()
+        revisions = self._store.revisions()
         changed = {table for table, now in revisions.items() if self.revisions.get(table) != now}
+        if REGISTER in changed:
+            with self._store.names.pinned() as register:
+                return self._load(replace(self.current, register=register), revisions, {*revisions})
+        return self._load(self.current, revisions, changed)
+
+    def _load(self, new: SiteSnapshot, revisions: dict[str, bytes], changed: set[str]) -> None:
+        store, register = self._store, new.register
         if ACTIVE in self.revisions and ACTIVE not in revisions:
             log.error(
                 "site %s: the store has been wiped; `radiofix restore` brings it back",
@@ -77,17 +91,25 @@ class SnapshotLoader:
         if settings.TABLE in changed:
             own = store.site_settings
             self._stored_settings = own.stored()
-            new = replace(new, settings=own.get(), away_seconds=own.away_seconds())
+            away = {register.devices.id(name): one for name, one in own.away_seconds().items()}
+            new = replace(new, settings=own.get(), away_seconds=away)
         elif settings.TABLE not in revisions:
             store.site_settings.fill_in(self._stored_settings)
         tracker = new.settings.tracker
         if DESCRIPTION in changed:
-            site = store.site.get()
-            new = replace(new, site=site, shared_fix_zones=SharedFixZones(site))
+            site = relabel_site(store.site.get(), register.id)
+            new = replace(new, site=site, shared_fix_zones=SharedFixZones(site, register))
+        elif REGISTER in changed:
+            new = replace(new, shared_fix_zones=SharedFixZones(new.site, register))
         if changed & {DESCRIPTION, ACTIVE} or tracker != self.current.settings.tracker:
+            same = (new.site, tracker) == (self.current.site, self.current.settings.tracker)
             running = {kind: locator.model for kind, locator in new.locators.items()}
-            models = (running | self._models.all()).items()
-            locators = {kind: warm_locator(one, new.site, tracker) for kind, one in models}
+            locators = {
+                kind: new.locators[kind]
+                if same and one is running.get(kind)
+                else warm_locator(one, new.site, tracker)
+                for kind, one in (running | self.models.all(by_id=True)).items()
+            }
             new = replace(new, locators=locators)
         new = self._with_devices(new, changed)
         for kind, model_id in new.model_ids().items() - self.current.model_ids().items():
@@ -95,14 +117,20 @@ class SnapshotLoader:
         self.current, self.revisions = new, revisions
 
     def _with_devices(self, new: SiteSnapshot, changed: set[str]) -> SiteSnapshot:
-        store = self._store
+        store, device_id = self._store, new.register.devices.id
         if ENROLLED in changed:
-            names = store.enrolment.names()
+            names = {at: device_id(name) for at, name in store.enrolment.names().items()}
             new = replace(new, enrolled=names, enrolled_devices=frozenset(names.values()))
         if FACTS in changed:
-            new = replace(new, assets=store.device_facts.assets())
+            new = replace(new, assets=frozenset(map(device_id, store.device_facts.assets())))
         if changed & {RULES, webhooks.TABLE}:
             new = replace(new, webhooks=store.webhooks.all(), has_alerts=True)
-        if PRIORS in changed:
-            new = replace(new, priors=store.priors.all())
+        if changed & {PRIORS, ACTIVE}:
+            models = (locator.model for locator in new.locators.values())
+            floors = {new.register.floors.name(at) for m in models for at, _ in m.rooms}
+            priors = {
+                device_id(name): locating_prior(prior, new.register, floors)
+                for name, prior in store.priors.all().items()
+            }
+            new = replace(new, priors=priors)
         return new

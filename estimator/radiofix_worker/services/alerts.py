@@ -8,14 +8,15 @@ from radiofix_broker.mqtt import Message
 from radiofix_schemas.messages import Alert
 from radiofix_schemas.topics import topic
 from radiofix_site.alerts.evaluation import Evaluator, Now
+from radiofix_store.backends.base import Entry
 from radiofix_store.tables.queues import Post
+from radiofix_worker.device.update import SHORTEST_KEEP_SECONDS
 from radiofix_worker.pipeline.pipeline import Pipeline
 from radiofix_worker.pipeline.snapshot import SiteSnapshot
 from radiofix_worker.services.base import Service
 
 PUBLISHED_AT_ONCE = 2_000
 EXPIRY_SECONDS = 60.0
-SHORTEST_KEEP_SECONDS = 3_600.0  # a cleared alert is kept this long even with history off
 
 
 class Alerting(Service):
@@ -48,17 +49,20 @@ class Alerting(Service):
         return more
 
     def stop(self) -> None:
-        outbox = self.site.store.alerts.outbox
-        sent = takewhile(lambda e: self._accepted.get(e.packed), outbox.oldest(PUBLISHED_AT_ONCE))
-        outbox.remove(list(sent))
+        self._waiting()
 
-    def _publish(self) -> None:
+    def _waiting(self) -> list[Entry]:
+        """Those in the outbox, once the accepted ones at its head are removed."""
         outbox, accepted = self.site.store.alerts.outbox, self._accepted
         waiting = outbox.oldest(PUBLISHED_AT_ONCE)
         outbox.remove(done := list(takewhile(lambda entry: accepted.get(entry.packed), waiting)))
         for gone in accepted.keys() - {entry.packed for entry in waiting[len(done) :]}:
             accepted.pop(gone, None)
-        for entry in waiting[len(done) :]:
+        return waiting[len(done) :]
+
+    def _publish(self) -> None:
+        accepted = self._accepted
+        for entry in self._waiting():
             if entry.packed not in accepted:
                 body, accepted[entry.packed] = Post.of(entry).body, False
                 rule = Alert.model_validate_json(body).rule

@@ -2,13 +2,14 @@
 
 from radiofix_broker.client.capture import BRIDGED
 from radiofix_schemas.liveness import condition
+from radiofix_site.migrations.old_models import adopt_old_models
 from radiofix_site.modelling.receiver_rooms import follow_receiver_rooms
-from radiofix_store.tables import devices, models, receiver_rooms
+from radiofix_store.tables import devices, models, receiver_rooms, register
 from radiofix_store.tables.receiver_rooms import ReceiverRoom
 from radiofix_worker.pipeline.pipeline import Pipeline
 from radiofix_worker.services.base import Service
 
-_TABLES = (receiver_rooms.TABLE, models.ACTIVE, devices.ENROLLED)
+_TABLES = (receiver_rooms.TABLE, models.ACTIVE, devices.ENROLLED, register.TABLE)
 
 
 class RoomFollower(Service):
@@ -34,6 +35,6 @@ class RoomFollower(Service):
             self._store.receiver_rooms.note(reported)
             self._noted = reported, revisions[0]
         if revisions != self._followed:
-            locator = snapshots.current.locators.get("heard")
-            follow_receiver_rooms(self._store, locator.model if locator else None)
+            adopt_old_models(self._store)
+            follow_receiver_rooms(self._store, snapshots.models.get("heard"))
             self._followed = revisions

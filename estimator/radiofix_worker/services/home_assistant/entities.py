@@ -1,10 +1,14 @@
-"""The retained messages that make up each entity: its discovery config, then its values."""
+"""The retained messages that make up each entity: its discovery config, then its values.
+
+Topics and unique ids are made of stable ids, so an entity outlives a renaming.
+"""
 
 import json
 from typing import Any
 
 from radiofix_schemas.messages import State, Zone
 from radiofix_schemas.topics import ROOT, discovery_id, discovery_node
+from radiofix_store.history.records import ZoneKey
 
 BIRTH_TOPIC = "homeassistant/status"
 HOME, AWAY, UNKNOWN = "home", "not_home", "None"  # Home Assistant's own words
@@ -26,9 +30,9 @@ def occupancy_filter(site: str) -> str:
     return _config_topic(site, "binary_sensor", "+")
 
 
-def device_entities(site: str, state: State) -> Retained:
+def device_entities(site: str, device_id: str, state: State) -> Retained:
     """A room sensor, a presence sensor, and a tracker to attach to a person."""
-    own, here = discovery_id(state.device), state.presence != "away"
+    own, here = discovery_id(device_id), state.presence != "away"
     known = state.presence != "unknown"
     room, presence, attributes = (
         _value_topic(site, f"{part}/{own}") for part in ("room", "presence", "attributes")
@@ -74,14 +78,16 @@ def device_entities(site: str, state: State) -> Retained:
 
 
 def device_topics(site: str, device: str) -> list[str]:
-    """Every retained topic of a device's entities. Empty payloads there remove them."""
+    """Every retained topic of a device's entities, by its id. Empty payloads there remove them."""
     nothing = State(device=device, rev=0, presence="away", t=0, seen=0, valid_until=0)
-    return list(device_entities(site, nothing))
+    return list(device_entities(site, device, nothing))
 
 
-def zone_entity(site: str, zone: Zone, people: list[str], *, is_room: bool) -> Retained:
+def zone_entity(
+    site: str, ids: ZoneKey, zone: Zone, people: list[str], *, is_room: bool
+) -> Retained:
     """An occupancy sensor that names the people in a zone. A room's lands in its area."""
-    object_id = f"{discovery_id(zone.floor or '')}__{discovery_id(zone.name)}_occupancy"
+    object_id = f"{discovery_id(ids[0] or '')}__{discovery_id(ids[1])}_occupancy"
     config, occupied, attributes = zone_topics(site, object_id)
     name = f"{zone.name} (floor {zone.floor})" if zone.floor else zone.name
     device = {"identifiers": [f"{discovery_node(site)}_zone_{object_id}"], "name": name}

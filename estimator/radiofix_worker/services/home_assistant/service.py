@@ -4,10 +4,12 @@ import contextlib
 import math
 import threading
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from radiofix_broker.mqtt import Broker, Connection, Message
 from radiofix_schemas import topics
+from radiofix_store import StoreError
+from radiofix_store.names.register import Register
 from radiofix_worker.pipeline.pipeline import Pipeline
 from radiofix_worker.pipeline.snapshot import SiteSnapshot
 from radiofix_worker.services.base import Service
@@ -30,23 +32,38 @@ class HomeAssistant(Service):
 
     def __init__(self, pipeline: Pipeline, part: str = "") -> None:
         super().__init__(pipeline, part)
-        self._mirror = Mirror(self.site.connection.broker, self.site.name)
+        self._mirror = Mirror(self.site.connection.broker, self.site.name, names=self._names)
 
     def run(self) -> None:
         snapshot, now = self.pipeline.snapshots.current, self.site.clock.wall()
         tags = snapshot.locators.get("heard") if "scan" not in snapshot.locators else None
         deaf = bool(tags and self.pipeline.receivers.are_down(tags.model.transmitters, now))
-        self._mirror.publish(SiteView(snapshot.rooms, snapshot.zones, snapshot.assets, deaf))
+        self._mirror.publish(
+            SiteView(snapshot.rooms, snapshot.zones, snapshot.assets, deaf, snapshot.register)
+        )
 
     def stop(self) -> None:
         self._mirror.close()
+
+    def _names(self) -> Register:
+        """The latest, since another worker may publish a new name before this one has loaded it."""
+        try:
+            return self.site.store.names.get()
+        except StoreError:
+            return self.pipeline.snapshots.current.register
 
 
 class Mirror:
     """Has a connection of its own, whose last will makes the entities unavailable."""
 
-    def __init__(self, broker: Broker, site: str, settle_seconds: float = SETTLE_SECONDS) -> None:
-        self._site, self._settle_seconds = site, settle_seconds
+    def __init__(
+        self,
+        broker: Broker,
+        site: str,
+        settle_seconds: float = SETTLE_SECONDS,
+        names: Callable[[], Register] = Register,
+    ) -> None:
+        self._site, self._settle_seconds, self._names = site, settle_seconds, names
         self._lock = threading.Lock()
         self._entities, self._settled_at = EntityState(site), math.inf
         self._offline = Message(entities.availability_topic(site), b"offline", 1, retain=True)
@@ -74,8 +91,9 @@ class Mirror:
             self._connection.subscribe(topic_filter, 1)
 
     def _hear(self, message: Message) -> None:
+        register = self._names()
         with self._lock, contextlib.suppress(ValueError):
-            self._entities.hear(message, time.time())
+            self._entities.hear(message, time.time(), register)
 
     def publish(self, view: SiteView) -> None:
         """Send what has changed."""

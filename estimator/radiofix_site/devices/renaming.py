@@ -1,0 +1,42 @@
+"""Renaming a device, which is one write of the site's register."""
+
+from radiofix_schemas.errors import RadiofixError, UnknownNameError
+from radiofix_schemas.names import check_name
+from radiofix_site.devices.groups import devices_named
+from radiofix_site.devices.known import check_device
+from radiofix_store import Store
+from radiofix_store.names.register import Register
+
+
+def rename_device(store: Store, old: str, new: str) -> str:
+    """Its history, groups, rules and open alerts follow. Say what was done."""
+    check_device(store, old)
+    device = devices_named(store, [old]).get(old)
+    if device and (source := device.facts.source):
+        raise RadiofixError(f"{old} was enrolled by {source}, so change it there")
+    is_tag = bool(device and not device.scans and (device.ids or device.facts.removed))
+
+    def change(draft: Register) -> None:
+        if _is_known(store, check_name(new, "device")):
+            raise RadiofixError(f"there is a device named {new!r} already, or its history is kept")
+        draft.devices.remove(draft.devices.id(new))
+        draft.devices.enter(old, "tag" if is_tag else "agent")
+        draft.devices.rename(old, new)
+
+    store.names.write(change)
+    agent = f" Its agent may go on sending as {sending_name(store, new)}."
+    return f"{old} is now {new}.{'' if is_tag else agent}"
+
+
+def sending_name(store: Store, device: str) -> str:
+    """The name in the topic of a device's scans: that of its agent's latest status."""
+    seen = {name: one[0] for (kind, name), one in store.health.parts().items() if kind == "agent"}
+    return max(store.names.get().sends_as(device) or [device], key=lambda name: seen.get(name, 0))
+
+
+def _is_known(store: Store, name: str) -> bool:
+    try:
+        check_device(store, name)
+    except UnknownNameError:
+        return False
+    return True

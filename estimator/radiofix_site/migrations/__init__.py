@@ -1,0 +1,1 @@
+"""Upgrades that need the estimator, which the store may not import."""

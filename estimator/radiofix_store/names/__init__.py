@@ -1,0 +1,1 @@
+"""Stable ids, and the names that they are shown under. See docs/internals/developing.md."""
