@@ -1,5 +1,7 @@
 """The stored survey: adding to it, and seeing where it is thin."""
 
+import math
+import re
 from functools import partial
 from typing import Any
 
@@ -51,7 +53,9 @@ class Areas(BaseModel):
 @router.get("/outline")
 def get_outline(dashboard: DashboardDep) -> list[SurveyedFloor]:
     """The floors and rooms that the active models know, and the area that their surveys cover."""
-    return surveyed_floors(*dashboard.models.all().values())
+    floor_id = dashboard.store.names.get().floors.id  # so that a renaming moves no floor
+    floors = surveyed_floors(*dashboard.models.all().values())
+    return sorted(floors, key=lambda floor: _naturally(floor_id(floor.name or "")))
 
 
 @router.get("/visits", dependencies=EDITORS)
@@ -169,3 +173,9 @@ def _walk(dashboard: Dashboard, job_id: str) -> Walk:
     if job_id not in dashboard.walks or not _is_running(dashboard, job_id):
         raise HTTPException(404, "this walk has ended")
     return dashboard.walks[job_id]
+
+
+def _naturally(floor: str) -> tuple[float, str]:
+    """By number, so that -1 comes before 2, and 2 before 10."""
+    number = re.search(r"-?[0-9]+", floor)
+    return int(number[0]) if number else -math.inf, floor

@@ -1,6 +1,6 @@
 """Fingerprints as vectors in signal space, with a low constant RSSI for a transmitter not heard."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Self
 
@@ -39,7 +39,14 @@ class Fingerprints:
 
     @cached_property
     def _distinct(self) -> tuple[Places, Ints]:
-        return Places.of(self.scans).distinct()
+        """Codes follow the scans' order and not their labels, so that a renaming changes none."""
+        floor, room, named = self.scans.floor, self.scans.room, Places.of(self.scans)
+        floors, rooms = dict.fromkeys(floor), dict.fromkeys(zip(floor, room, strict=True))
+        places = named.coded_like(replace(named, floors=(*floors,), rooms=(*rooms,)))
+        keys = np.column_stack([places.room, np.nan_to_num(places.xy, nan=np.inf)])
+        starts = np.ones(len(keys), np.bool_)
+        starts[1:] = (keys[1:] != keys[:-1]).any(axis=1)
+        return places[starts], starts.cumsum() - 1
 
     @property
     def places(self) -> Places:

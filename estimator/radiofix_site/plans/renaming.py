@@ -31,7 +31,7 @@ def rename_room(store: Store, floor: str | None, old: str, new: str) -> None:
         elif len(having) > 1:
             raise RadiofixError(f"{len(having)} floors have a {old}", hint="name one with --floor")
         else:
-            on = having or {at for places in every for at, _ in places}
+            on = {*having} or {at for places in every for at, _ in places}
         known = [{room for at, room in places if room and at in on} for places in every]
         names = _checked("room", old, label(new), *known)
         draft.rename_room(on.pop(), *names, only=len(having) == 1)
