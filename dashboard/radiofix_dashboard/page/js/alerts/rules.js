@@ -93,7 +93,7 @@ export function Rules() {
       "li.item",
       { key: rule.name },
       lines(h("b", rule.name), [
-        sentence(text),
+        rule.device && text.startsWith(rule.device) ? text : sentence(text), // a name keeps its case
         doubt && h("span.warn.toned", `. It cannot fire: ${doubt}`),
       ]),
       isEditor() && [

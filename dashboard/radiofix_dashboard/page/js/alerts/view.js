@@ -45,13 +45,15 @@ export function Alerts() {
   /** @param {Raised[]} alerts @param {Child} none */
   const list = (alerts, none) =>
     loaded.data ? paged("ul.ruled", alerts, row) || none : pending(loaded);
+  // In this order on a phone, where the cleared ones can fill many screens.
   return h(
     ".view.columns",
     h(
       ".stack",
       card("Open alerts", list(open, empty("check", "No alert is open"))),
-      card("Cleared", list(ended, empty("clock", "None has cleared lately"))),
+      h(Rules, {}),
+      isEditor() && h(Webhooks, {}),
     ),
-    h(".stack", h(Rules, {}), isEditor() && h(Webhooks, {})),
+    h(".stack", card("Cleared", list(ended, empty("clock", "None has cleared lately")))),
   );
 }

@@ -27,6 +27,7 @@ const REFRESH_SECONDS = 3;
  * @property {string} url
  * @property {boolean} events
  * @property {boolean} disabled
+ * @property {boolean} copied
  * @property {number} waiting
  * @property {number | null} delivered
  * @property {number | null} failed
@@ -44,6 +45,7 @@ export function Webhooks() {
       !old && nameField("Name", "name", { placeholder: "pager" }),
       field("URL", { name: "url", type: "url", required: true, defaultValue: old?.url ?? "" }),
       checkbox("Post every event too", { name: "events", defaultChecked: old?.events }),
+      (old?.copied || old?.disabled) && h("small", "Saving it turns it on."),
       old && checkbox("Make a new secret. The old one signs too, for a day", { name: "rotate" }),
     ];
     await ask(old ? `Edit ${old.name}` : "Add a webhook", "Save", fields, async (typed) => {
@@ -64,6 +66,13 @@ export function Webhooks() {
   }
 
   /** @param {Webhook} webhook */
+  async function turnOn({ name, url, events }) {
+    await call("POST", "webhooks", { json: { name, url, events } });
+    await loaded.reload();
+    toast(`Alerts are posted to ${name} from now on`);
+  }
+
+  /** @param {Webhook} webhook */
   const remove = ({ name, waiting }) =>
     confirmed(
       `Remove ${name}?`,
@@ -80,19 +89,24 @@ export function Webhooks() {
     const { name, events, waiting, delivered, failed, error } = webhook;
     const state = joined(
       `${events ? "Alerts and events" : "Alerts"} to ${new URL(webhook.url).host}`,
-      webhook.disabled && "disabled until you save it again",
       waiting && `${waiting.toLocaleString()} waiting`,
       delivered && `last delivery ${moment(delivered)}`,
     );
+    const off =
+      (webhook.copied && "It came with another site's backup, and waits to be turned on.") ||
+      (webhook.disabled && "It answered 410 Gone, and is disabled.");
     const tone = failed && failed > (delivered ?? 0) && "bad toned";
     return h(
       "li.item",
       { key: name },
       lines(h("b", name), [
         state,
+        off && h(".warn.toned", off),
         failed && h("div", { class: tone }, `Last error, ${moment(failed)}: ${error}`),
       ]),
-      button("Test", () => test(name), { "aria-label": `Test ${name}` }),
+      off
+        ? button("Turn on", () => turnOn(webhook), { "aria-label": `Turn on ${name}` })
+        : button("Test", () => test(name), { "aria-label": `Test ${name}` }),
       iconButton("edit", `Edit ${name}`, () => edit(webhook)),
       iconButton("trash", `Remove ${name}`, () => remove(webhook)),
     );
