@@ -4,15 +4,18 @@ import secrets
 import threading
 import time
 from collections import defaultdict, deque
-from collections.abc import Iterable, Sequence
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from pydantic import ValidationError
 
+from radiofix_agent import VERSION
 from radiofix_agent.agent import SHORTEST_GAP_SECONDS
+from radiofix_broker.background import repeating
+from radiofix_broker.client.statuses import HEARTBEAT_SECONDS, OFFLINE, online, status_message
 from radiofix_broker.mqtt import Broker, Connection, Message, RefusedError, wait_for_broker
 from radiofix_estimator.core.scans import Scans
 from radiofix_schemas.errors import RadiofixError, first_fault
@@ -22,6 +25,7 @@ from radiofix_schemas.topics import topic
 
 LONGEST_PAUSE_SECONDS = 60.0  # a recording may go on the next day
 MAX_IN_FLIGHT = 200
+MAX_STATUSES = 100  # each is retained, so a larger replay appears in Health under one name
 
 
 class Cue(NamedTuple):
@@ -71,6 +75,26 @@ def paced(cues: Iterable[Cue], speed: float, max_rate: float) -> list[Cue]:
         spread.append(Cue(max(due, earliest), message))
         earliest = spread[-1].due + 1 / max_rate
     return spread
+
+
+@contextmanager
+def as_agents(names: Sequence[str], broker: Broker, site: str) -> Iterator[None]:
+    """Keep up these agents' statuses. A connection has one last will; the others fall silent."""
+    topics = [topic(site, "status/agent", name) for name in names]
+
+    def beat() -> None:
+        for own in topics:
+            link.publish(status_message(own, online(version=VERSION, scanner="replay")))
+
+    will = status_message(topics[0], OFFLINE)
+    link = Connection(broker, on_connect=beat, on_refused=lambda _: None, will=will)
+    with link.start(wait=True):
+        try:
+            with repeating(beat, HEARTBEAT_SECONDS):
+                yield
+        finally:
+            for own in topics:
+                link.publish(status_message(own, OFFLINE))
 
 
 def publish(cues: Sequence[Cue], broker: Broker, stop: threading.Event) -> int:

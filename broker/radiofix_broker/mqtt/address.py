@@ -72,7 +72,9 @@ class Broker:
         try:
             return ssl.create_default_context(cafile=self.ca_file)
         except OSError as error:
-            raise RefusedError(f"cannot use --ca-file {self.ca_file}: {error.strerror}") from error
+            garbled = isinstance(error, ssl.SSLError)
+            cause = "it holds no certificate in PEM form" if garbled else error.strerror
+            raise RefusedError(f"cannot use --ca-file {self.ca_file}: {cause}") from error
 
     def __str__(self) -> str:
         host = f"[{self.host}]" if ":" in self.host else self.host

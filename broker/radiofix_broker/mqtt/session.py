@@ -15,6 +15,7 @@ from radiofix_broker.mqtt.address import Broker, BrokerError, RefusedError
 from radiofix_broker.mqtt.client import Client
 from radiofix_broker.mqtt.sockets import readable
 from radiofix_broker.mqtt.subscriptions import Subscriptions
+from radiofix_schemas.network import UNKNOWN_AUTHORITY, why_unreachable, why_untrusted
 
 LOGIN_SECONDS = 5.0
 MAX_PACKET_BYTES = 1 << 20  # an MQTT 5 broker withholds anything larger
@@ -161,12 +162,11 @@ class Session:
                 broker.host, broker.port, keepalive, properties=properties if self._mqtt5 else None
             )
         except ssl.SSLCertVerificationError as error:
-            raise RefusedError(
-                f"the certificate of {broker} is not trusted ({error.verify_message}): give the"
-                " site's CA with --ca-file, and use a host name that the certificate lists"
-            ) from error
+            cause = why_untrusted(error)
+            cause += ", so give the site's CA with --ca-file" * (cause == UNKNOWN_AUTHORITY)
+            raise RefusedError(f"the certificate of {broker} is not trusted: {cause}") from error
         except (OSError, UnicodeError) as error:
-            cause = getattr(error, "strerror", None) or error
+            cause = why_unreachable(error, tls=broker.tls)
             raise BrokerError(f"cannot reach the broker at {broker}: {cause}") from error
         link: Any = self._client.socket()
         if link:

@@ -46,7 +46,7 @@ def agent(
     if radio_options.scanner or options.receiver:
         raise RadiofixError("--replay uses no radio: leave out --scanner and --receiver")
 
-    from radiofix.replay import paced, publish, schedule
+    from radiofix.replay import MAX_STATUSES, as_agents, paced, publish, schedule
 
     broker = link.address()
     scans = reading.scans(replay)
@@ -56,5 +56,8 @@ def agent(
         own_name = link.name(options.device)
         devices = [options.device or recorded or own_name for recorded in scans.device]
     cues = schedule(scans, devices, link.site, options.interval)
-    sent = publish(paced(cues, speed, max_rate), broker, stop_on_signal())
+    if device_per_scan or not 0 < len(agents := sorted({*devices})) <= MAX_STATUSES:
+        agents = [options.device or "replay"]
+    with as_agents(agents, broker, link.site):
+        sent = publish(paced(cues, speed, max_rate), broker, stop_on_signal())
     typer.echo(f"Published {sent:,} of {len(scans):,} scans to {broker}.", err=True)
