@@ -174,3 +174,8 @@ class Status(_Part):
     deaf: list[str] | None = Field(
         default=None, description="Workers: receivers that deliver far less than is usual for them"
     )
+    aliases: dict[str, str] | None = Field(
+        default=None,
+        description="Bridges: the `irk-hash:` id of each phone that has an alias in ESPresense, by"
+        " a digest of the alias",
+    )

@@ -5,14 +5,15 @@ import math
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from radiofix_agent.bridge.aliases import KEY_HASH, Aliases
 from radiofix_agent.bridge.phones import WIFI_HOLDS_SECONDS, PhoneScans
 from radiofix_agent.bridge.report import Report, Sighting, Sign, Source
 from radiofix_agent.bridge.roster import Roster, Sender
 from radiofix_agent.bridge.routes import Routes
-from radiofix_agent.bridge.sources import SOURCES
+from radiofix_agent.bridge.sources import SOURCES, espresense
 from radiofix_broker.client.capture import BRIDGED
 from radiofix_broker.mqtt import Message
 from radiofix_schemas.frames import ScanFrame, encode
@@ -34,10 +35,13 @@ class _Heard:
     levels: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     ages: list[float] = field(default_factory=list)
 
-    def add(self, sighting: Sighting, age: float) -> None:
+    def add(self, sighting: Sighting, age: float, others: Sequence[str]) -> None:
+        """Under each of its ids, since it may be enrolled by any."""
         self.ages.append(age)
-        self.levels[sighting.device].append(sighting.rssi)
-        if sighting.address:
+        for identity in (sighting.device, *others):
+            self.levels[identity].append(sighting.rssi)
+        # A phone's address changes, and must not be tied to the hash of its key.
+        if sighting.address and not (others and others[0].startswith(KEY_HASH)):
             self.levels[sighting.address].append(sighting.rssi)
 
 
@@ -57,16 +61,20 @@ class Relay:
         self._phones = Roster(site, "status/agent", WIFI_HOLDS_SECONDS, publish)
         self._live: dict[str, _Heard] = defaultdict(_Heard)
         self._scans: dict[str, PhoneScans] = {}
+        self._aliases = Aliases()
         self._logged: set[tuple[str, str]] = set()
         self._lock = threading.Lock()
-        self.routes = Routes(site, [*SOURCES.values(), *mappings])
+        self.routes = Routes(site, [*SOURCES.values(), espresense.SETTINGS, *mappings])
 
     def take(self, message: Message) -> None:
         """Take in a message from the receivers' broker."""
-        for source in self.routes.matching(message.topic) if message.payload else ():
+        for source in self.routes.matching(message.topic):
+            if not (message.payload or source.clears):
+                continue
             report = source.report(message.topic.split("/"), message.payload)
             if message.retain:  # it may be days old
-                report = Report(signs=[sign for sign in report.signs if sign.has_will])
+                wills = [sign for sign in report.signs if sign.has_will]
+                report = Report(signs=wills, aliases=report.aliases)
             self.add(source, report, time.time())
             for cause in {(source.name, cause) for cause in report.skipped} - self._logged:
                 self._logged.add(cause)
@@ -78,6 +86,8 @@ class Relay:
             report.skip_before(wall - WRONG_CLOCK_SECONDS, "its time is over 7 days ago")
         with self._lock:
             now = self._clock()
+            for own, alias in report.aliases.items():
+                self._aliases.note(own, alias)
             for sign in report.signs:
                 self.dropped += not self._receivers.note(sign.receiver, BRIDGED, now, sign)
             for reading in report.readings:
@@ -102,6 +112,11 @@ class Relay:
         with self._lock:
             for roster in (self._receivers, self._phones):
                 roster.repeat(self._clock())
+
+    def alias_digests(self) -> dict[str, str]:
+        """See `Aliases.digests`."""
+        with self._lock:
+            return self._aliases.digests()
 
     def note_status(self, message: Message) -> None:
         """Stop speaking for a phone whose status has been cleared, as `forget` does."""
@@ -132,12 +147,13 @@ class Relay:
         old: dict[tuple[str, int], _Heard] = defaultdict(_Heard)
         for one in report.sightings:
             age = 0.0 if one.t is None else max(0.0, present - one.t)
+            others = self._aliases.others(one.device) if source is espresense.SOURCE else ()
             if one.receiver not in senders or age > WRONG_CLOCK_SECONDS:
                 self.dropped += 1
             elif age <= LIVE_SECONDS:
-                self._live[one.receiver].add(one, age)
+                self._live[one.receiver].add(one, age, others)
             else:
-                old[one.receiver, int(wall - age)].add(one, age)
+                old[one.receiver, int(wall - age)].add(one, age, others)
         for (receiver, _), heard in sorted(old.items()):
             self._send("heard", receiver, _frames(heard, wall, live=False))
         return sum(len(heard.ages) for heard in old.values())

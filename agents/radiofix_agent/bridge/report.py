@@ -60,6 +60,7 @@ class Report:
     sightings: list[Sighting] = field(default_factory=list)
     signs: list[Sign] = field(default_factory=list)
     readings: list[PhoneReading] = field(default_factory=list)
+    aliases: dict[str, str | None] = field(default_factory=dict)  # by own id; None if withdrawn
     sent: float | None = None  # when the source says that it sent the message
     skipped: Counter[str] = field(default_factory=Counter)  # entries, by cause
     unread: set[str] = field(default_factory=set)  # a mapping's optional fields that gave nothing
@@ -103,6 +104,7 @@ class Source(NamedTuple):
     filters: tuple[str, ...] = ()  # `{site}` is filled in; none for one that comes only by HTTP
     optional: bool = False  # it is no fault if the broker refuses them
     right_clock: bool = False  # it is a server, whose times can be believed
+    clears: bool = False  # an empty payload withdraws what its topic said
 
     def report(self, levels: Sequence[str], payload: bytes) -> Report:
         """What a message says. It never raises."""

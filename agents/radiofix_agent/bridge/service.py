@@ -36,7 +36,8 @@ def run_bridge(
 
     def beat() -> None:
         problem = str(incoming.problem) if incoming.problem else None
-        status = online(version=VERSION, dropped=relay.dropped + link.dropped, problem=problem)
+        dropped, aliases = relay.dropped + link.dropped, relay.alias_digests()
+        status = online(version=VERSION, dropped=dropped, problem=problem, aliases=aliases)
         link.connection.publish(status_message(status_topic, status))
         relay.repeat_statuses()
 

@@ -28,6 +28,7 @@ class Part(Status):
     name: str
     condition: Condition
     reported: float | None = Field(description="When it last reported or went offline")
+    aliases: dict[str, str] | None = Field(default=None, exclude=True)
 
 
 class Finding(BaseModel):

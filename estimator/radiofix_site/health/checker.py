@@ -8,6 +8,7 @@ from operator import attrgetter
 from radiofix_estimator.model import Model
 from radiofix_schemas.frames import Kind
 from radiofix_schemas.liveness import RUNNING
+from radiofix_site.health.aliases import check_aliases
 from radiofix_site.health.census import take_census
 from radiofix_site.health.drawing import drawing_findings, drawn_floors
 from radiofix_site.health.findings import Finding
@@ -51,6 +52,7 @@ class Checker:
             if parts:
                 found += check_parts(parts, now, self._astray(parts, ids, now))
                 found += check_sources(store, models, parts, self._tags, now)
+                found += check_aliases(store, parts["bridge"])
         if any(one.code in ("no_worker", "no_receivers") for one in found):  # nothing can be heard
             found = [one for one in found if one.code not in ("never_heard", "no_devices")]
         return sorted(found, key=attrgetter("rank"))

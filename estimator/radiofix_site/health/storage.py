@@ -9,6 +9,7 @@ from radiofix_site.health.findings import Finding, listed
 from radiofix_store import HistoryError, Store
 from radiofix_store.backends.base import ALERTS, HISTORY
 from radiofix_store.history.records import HOUR
+from radiofix_store.tables.settings import shown_url
 
 _RECENT_SECONDS = 900.0  # for which a failure of a service is told
 _LONG_LAG = 100_000  # entries of the log; ten rounds of the rules
@@ -80,6 +81,11 @@ def _of_webhooks(store: Store) -> Iterator[Finding]:
         if one.disabled:
             cause = f"the webhook {one.name} answered 410 Gone, and is disabled"
             yield Finding("webhook_disabled", cause, "save it again to enable it, or remove it")
+        elif one.copied:
+            cause = f"the webhook {one.name} was restored from another site, and is off"
+            yield Finding(
+                "webhook_copied", cause, "turn it on if this site is to post, or remove it"
+            )
         elif one.failing:
             cause = f"the webhook {one.name} fails, with {one.waiting:,} waiting: {one.error}"
             yield Finding("webhook_failing", cause, "mend its endpoint, or change its URL")
@@ -89,6 +95,10 @@ def _of_history(store: Store, now: float) -> Iterator[Finding]:
     if left := left_database(store):
         cause, _, fix = left.partition(". Run ")
         yield Finding("history_left", cause, f"run {fix}")
+    if moving := store.site_settings.databases_left():
+        cause = f"older history has yet to move out of {listed([*map(shown_url, moving)])}"
+        fix = "keep that database running until a worker has moved it"
+        yield Finding("history_moving", cause, fix)
     try:
         notes = store.history.archive().notes()
     except HistoryError as error:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from radiofix_store.tables.role import Role
 
 RECEIVERS, CLASHES, PARTS, FORGOTTEN = "receivers", "clashes", "parts", "forgotten"
-DELIVERIES, FAILURES = "deliveries", "failures"
+DELIVERIES, FAILURES, ALIASES = "deliveries", "failures", "aliases"
 DROPS_TOLD_SECONDS = 300.0
 _DROPPED = "dropped/"  # starts a key of FAILURES that holds only a time
 
@@ -103,7 +103,20 @@ class Health(Role):
             if key.startswith(_DROPPED) and abs(now - float(time)) < DROPS_TOLD_SECONDS
         }
 
+    def note_aliases(self, aliases: Mapping[str, tuple[str, str] | None]) -> None:
+        """Note each enrolled alias's device and its other id, or forget it with None."""
+        cells = {
+            (ALIASES, a): json.dumps(one).encode() if one else None for a, one in aliases.items()
+        }
+        self._kv.write(cells, durable=False)
+
+    def aliases(self) -> dict[str, tuple[str, str]]:
+        """Device and other id, by alias."""
+        return {alias: tuple(json.loads(text)) for alias, text in self._kv.items(ALIASES)}
+
     def erase(self, device: str) -> None:
+        if own := [alias for alias, (name, _) in self.aliases().items() if name == device]:
+            self.note_aliases(dict.fromkeys(own))
         self.note_clashes({device: None})
         self.note_parts({("agent", device): None})
 

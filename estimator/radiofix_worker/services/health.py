@@ -6,6 +6,7 @@ from collections import Counter
 from radiofix_broker.client.statuses import Statuses
 from radiofix_broker.mqtt import Connection, Message
 from radiofix_schemas import topics
+from radiofix_site.health.aliases import remember_aliases
 from radiofix_site.health.checker import Checker
 from radiofix_site.health.findings import SEVERITIES, Finding
 from radiofix_site.health.parts import read_parts
@@ -54,7 +55,9 @@ class HealthWatch(Service):
             return  # a new model is being loaded
         snapshot, now = snapshots.current, site.clock.wall()
         models = {kind: locator.model for kind, locator in snapshot.locators.items()}
-        found = self._checker.check(models, read_parts(site.store, self._statuses.of, now), now)
+        parts = read_parts(site.store, self._statuses.of, now)
+        remember_aliases(site.store, parts["bridge"])
+        found = self._checker.check(models, parts, now)
         self._check_at = site.clock.now() + max(CHECK_SECONDS, self._checker.pause)
         counts = Counter(one.code for one in found)
         for code, severity in SEVERITIES.items():

@@ -1,4 +1,4 @@
-"""ESPresense: a message for each device that a node hears, and a last will."""
+"""ESPresense: a message for each device that a node hears, a last will, and devices' aliases."""
 
 from collections.abc import Sequence
 
@@ -21,9 +21,17 @@ def _read(levels: Sequence[str], payload: bytes, report: Report) -> None:
         report.signs.append(Sign(receiver_name(node), room=_room(node)))
 
 
+def _read_settings(levels: Sequence[str], payload: bytes, report: Report) -> None:
+    alias = json_of(payload).get("id") if payload else None
+    report.aliases[device_id(levels[2])] = device_id(alias) if alias else None
+
+
 def _room(node: str) -> str | None:
     """`Living room` for `living_room`."""
     return " ".join(node.replace("_", " ").split()).capitalize()[:MAX_NAME_LENGTH] or None
 
 
 SOURCE = Source("espresense", _read, ("espresense/devices/+/+", "espresense/rooms/+/status"))
+SETTINGS = Source(
+    "espresense", _read_settings, ("espresense/settings/+/config",), optional=True, clears=True
+)
