@@ -73,7 +73,7 @@ def test_a_phone_is_located_and_surveys(tmp_path, issuer, start_radiofix):
         with Probe(bob) as other:
             assert "Not authorized" in other.send(f"{told['mqtt_topic_prefix']}sensor-logger", "{}")
             assert api.get("sources").json()["phones"] == ["ann", "bob"]
-            assert api.delete("sources/phones", params={"name": "up-worker"}).status_code == 400
+            assert api.delete("sources/phones", params={"name": "up-worker"}).status_code == 404
             api.delete("sources/phones", params={"name": "bob"}).raise_for_status()
             wait_until(lambda: not other.connected)
     kept = b"".join(path.read_bytes() for path in (tmp_path / "data").glob("store*"))

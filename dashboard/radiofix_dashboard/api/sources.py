@@ -12,7 +12,7 @@ from radiofix_broker.hosting.mosquitto.roles import PHONE_ROLES, Role
 from radiofix_broker.hosting.mosquitto.server import last_plain_address
 from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
 from radiofix_dashboard.dashboard import Dashboard
-from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.errors import RadiofixError, unknown
 from radiofix_schemas.ingest import USE_OF_TOKEN, HttpSource
 from radiofix_schemas.names import Name
 
@@ -83,8 +83,8 @@ def add_phone(phone: NewPhone, dashboard: DashboardDep) -> IssuedPhone:
 @router.delete("/phones", status_code=204)
 def revoke_phone(name: str, dashboard: DashboardDep) -> None:
     """Revoke a phone's login, which disconnects it. No other login can be revoked here."""
-    if name not in _phones(dashboard):
-        raise RadiofixError(f"no phone is named {name!r}")
+    if name not in (phones := _phones(dashboard)):
+        raise unknown("phone", name, phones)
     logins.revoke(_folder(dashboard), dashboard.store.site_name, [name])
     ask_to_reload(_folder(dashboard))
 

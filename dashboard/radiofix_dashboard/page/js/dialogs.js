@@ -2,6 +2,7 @@
 // Dialogs and toasts.
 
 import { Refusal } from "./api.js";
+import { copyable } from "./copy.js";
 import { sentence } from "./format.js";
 import { button, form } from "./parts.js";
 import { h, render, useState } from "./ui.js";
@@ -76,6 +77,7 @@ export function ask(title, action, content, submit = () => {}) {
     dialog.addEventListener("close", () => close(false));
     render(h(Dialog, { title, action, content, submit, close }), dialog);
     dialog.showModal();
+    dialog.scrollTop = 0; // it has scrolled to its first control, which may be far down
   });
 }
 
@@ -87,4 +89,4 @@ export const confirmed = (title, action, text, act) => ask(title, action, h("p.m
  * @param {string} title @param {string} secret @param {Child} advice
  */
 export const showSecret = (title, secret, advice) =>
-  ask(title, null, [h("code.secret", secret), h("p.muted", advice, " It is shown only now.")]);
+  ask(title, null, [copyable("Secret", secret), h("p.muted", advice, " It is shown only now.")]);

@@ -2,10 +2,11 @@
 // Logins for phones that scan with an app.
 
 import { call, get } from "../api.js";
+import { copyable } from "../copy.js";
 import { ask, confirmed } from "../dialogs.js";
 import { useLoaded } from "../hooks.js";
-import { button, checkbox, facts, iconButton, nameField, paged, section } from "../parts.js";
-import { h } from "../ui.js";
+import { button, checkbox, iconButton, nameField, paged, section } from "../parts.js";
+import { h, useState } from "../ui.js";
 import { askIfInUse } from "./namesake.js";
 
 const QUIET_ZONE = 4; // modules around a QR code
@@ -29,13 +30,14 @@ export function Phones() {
   async function add() {
     /** @type {Child} */
     let shown = null;
+    let title = "";
     const fields = [
-      nameField("The name to track it under", "name"),
+      h(PhoneName, {}),
       data?.plain &&
         checkbox("With no TLS, so that others on the network can listen", { name: "plain" }),
     ];
     await ask("Add a phone", "Add", fields, async ({ name: typed, plain }) => {
-      const name = typed.trim();
+      const name = await trackedAs(typed.trim());
       const what = await askIfInUse(name, "phone");
       /** @type {Health} */
       const { parts } = await get("health");
@@ -43,13 +45,14 @@ export function Phones() {
         json: { name, plain: Boolean(plain) },
       });
       if (what.groups) await call("PUT", "groups", { json: { name, new: true, ...what } });
+      title = `Set up the phone ${name}`;
       shown = settings(
         issued,
         parts.some(({ kind, online }) => kind === "bridge" && online),
       );
       await reload();
     });
-    if (shown) ask("Scan this in Network Survey", null, shown);
+    if (shown) ask(title, null, shown);
   }
 
   /** @param {string} name */
@@ -89,6 +92,34 @@ export function Phones() {
   );
 }
 
+/**
+ * A broker's login has other characters escaped, which nobody could type on a phone.
+ * @param {string} name
+ */
+function plainName(name) {
+  const plain = name
+    .normalize("NFD")
+    .replace(/[\p{M}'’]/gu, "")
+    .replace(/[^\p{L}\p{N}_.~-]+/gu, "-");
+  return /^[\w.~-]+$/.test(plain) && plain !== name ? plain.replace(/^-|-$/g, "") || name : name;
+}
+
+/** A device that has the name already keeps it. @param {string} name */
+const trackedAs = async (name) =>
+  plainName(name) === name || (await get("tags/namesake", { name })) ? name : plainName(name);
+
+function PhoneName() {
+  const [typed, setTyped] = useState("");
+  return [
+    nameField("The name to track it under", "name", {
+      placeholder: "ann",
+      oninput: (event) => setTyped(event.currentTarget.value.trim()),
+    }),
+    plainName(typed) !== typed &&
+      h("small", "A new device gets the name ", h("b", plainName(typed)), ", which is also its login."),
+  ];
+}
+
 /** @param {Issued} issued @param {boolean} bridged */
 function settings({ host, port, tls, username, password, prefix, warning, qr }, bridged) {
   const dark = qr.flatMap((row, y) =>
@@ -104,14 +135,13 @@ function settings({ host, port, tls, username, password, prefix, warning, qr }, 
     warning && h("p.note.warn", warning),
     !bridged &&
       h("p.note.warn", "No bridge is running, so start the site with ", h("code", "--bridge"), "."),
+    h("p", "This is shown only now. In ", h("b", "Network Survey"), "'s MQTT settings, scan:"),
     h("svg.qr", picture, h("path", { d: dark.join("") })),
-    h("p.muted", "It is shown only now. For Sensor Logger, enter:"),
-    facts([
-      ["Host", host],
-      ["Port", `${port}, ${tls ? "with" : "no"} TLS`],
-      ["User", username],
-    ]),
-    h("code.secret", { title: "Password" }, password),
-    h("code.secret", { title: "Topic" }, `${prefix}sensor-logger`),
+    h("p", "Or, in ", h("b", "Sensor Logger"), `, turn TLS ${tls ? "on" : "off"} and enter:`),
+    copyable("Host", host),
+    copyable("Port", String(port)),
+    copyable("User", username),
+    copyable("Password", password),
+    copyable("Topic", `${prefix}sensor-logger`),
   ];
 }
