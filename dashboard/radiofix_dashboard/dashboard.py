@@ -45,6 +45,4 @@ class Dashboard:
         self.jobs = Jobs()
         self.walks: dict[str, Walk] = {}
         """The walks under way, by their jobs' ids."""
-        self.last_import: dict[str, set[tuple[str, str]]] = {}
-        """To undo the last import: its id, and the device and id of each scan that it added."""
         self.models = ActiveModels(store)

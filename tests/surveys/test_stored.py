@@ -90,7 +90,7 @@ def test_a_mistaken_visit_is_imported_held_back_and_removed(tmp_path, save):
     assert "[b]lab" in listed
     mistaken = next(line.split()[0] for line in listed.splitlines() if " 33 " in line)
     assert "Removed 33 scans" in surveys("remove", mistaken)
-    with pytest.raises(RadiofixError, match="has no visit"):
+    with pytest.raises(RadiofixError, match="no such visit"):
         surveys("remove", mistaken)
 
     surveys("export", "-o", tmp_path / "out.xlsx")

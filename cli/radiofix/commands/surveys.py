@@ -15,7 +15,8 @@ from radiofix_broker.commands import App
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind, SurveyFrame
 from radiofix_schemas.spreadsheet import write_csv
-from radiofix_site.modelling.surveys import import_survey, stored_scans
+from radiofix_site.modelling.surveys import stored_scans
+from radiofix_site.survey_imports import add_import, list_imports, remove_import, remove_visit
 from radiofix_store.tables.surveys import FORGOTTEN
 
 app = App(help="List, export, import or remove stored surveys, and refit from them.")
@@ -38,7 +39,7 @@ def list_visits(where: SiteOptions) -> None:
     rows = []
     for visit in visits:
         place = " to ".join(dict.fromkeys([_place(visit.first), _place(visit.last)]))
-        start = f"{datetime.fromtimestamp(visit.first.t, UTC):%Y-%m-%d %H:%M}"
+        start = _minute(visit.first.t)
         rows.append(
             [
                 visit.id,
@@ -90,27 +91,50 @@ def import_file(
     """Add a survey file to the stored scans. Scans that are there already are not doubled."""
     survey = reading.survey(file)
     with where.open() as store:
-        new = len(import_survey(store, survey, kind))
+        added = add_import(store, survey, kind, file.name)
+    if added is None:
+        typer.echo(f"Stored 0 scans; {len(survey):,} were there already.")
+        return
     typer.echo(
-        f"Stored {new:,} scans; {len(survey) - new:,} were there already. "
-        "`radiofix surveys refit` makes a model of them."
+        f"Stored {added.scans:,} scans; {len(survey) - added.scans:,} were there already. "
+        "`radiofix surveys refit` makes a model of them, and "
+        f"`radiofix surveys remove --import {added.id}` takes them out again."
     )
 
 
 @app.command()
+def imports(where: SiteOptions) -> None:
+    """List the files that were imported, with the scans that each added."""
+    with where.open() as store:
+        found = list_imports(store)
+    rows = [
+        [one.id, one.name, _minute(one.t) if one.t else "", str(one.scans), ", ".join(one.floors)]
+        for one in found
+    ]
+    header = ["Import", "File", "Imported (UTC)", "Scans", "Floors"]
+    print_tables((f"{len(found):,} import{'s' * (len(found) != 1)}", header, rows))
+
+
+@app.command()
 def remove(
-    visit: Annotated[str, typer.Argument(help="Its id in `radiofix surveys list`.")],
+    name: Annotated[
+        str, typer.Argument(metavar="ID", help="A visit's id in `radiofix surveys list`.")
+    ],
     where: SiteOptions,
     device: Annotated[
         str | None, typer.Option(metavar="NAME", help="Whose visit, if several share the id.")
     ] = None,
+    whole_import: Annotated[
+        bool,
+        typer.Option("--import", help="ID is an id or a file in `radiofix surveys imports`."),
+    ] = False,
 ) -> None:
-    """Delete a mistaken visit for good. The active model stays until the next refit."""
+    """Delete a mistaken visit or import for good. The active model stays until the next refit."""
+    if whole_import and device:
+        raise RadiofixError("an import is removed whole, so leave out --device")
     with where.open() as store:
-        removed = store.surveys.remove(visit, device)
-    if not removed:
-        raise RadiofixError(
-            f"site {where.site} has no visit {visit!r}; see `radiofix surveys list`"
+        removed = (
+            remove_import(store, name).scans if whole_import else remove_visit(store, name, device)
         )
     typer.echo(f"Removed {removed:,} scans. `radiofix surveys refit` makes a model without them.")
 
@@ -148,6 +172,10 @@ def refit(
     typer.echo(f"\n{fitted.comparison.basis}\n{outcome(fitted)}")
     if not fitted.active:
         raise typer.Exit(1)
+
+
+def _minute(t: float) -> str:
+    return f"{datetime.fromtimestamp(t, UTC):%Y-%m-%d %H:%M}"
 
 
 def _place(frame: SurveyFrame) -> str:

@@ -1,14 +1,13 @@
-"""Adding a file to the stored survey."""
+"""Adding a file to the stored survey, and removing it again."""
 
-import secrets
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Query
-from pydantic import BaseModel
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field
 
 from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep, Upload, takes
 from radiofix_dashboard.survey_preview import Preview
-from radiofix_site.modelling.surveys import import_survey
+from radiofix_site.survey_imports import Import, add_import, list_imports, remove_import
 
 router = APIRouter(prefix="/survey/file", tags=["Survey"], dependencies=EDITORS)
 
@@ -19,7 +18,7 @@ _FILE = takes("application/octet-stream", {"type": "string", "format": "binary"}
 class Imported(BaseModel):
     """How many scans a file held, and how many of them were not stored yet."""
 
-    id: str
+    id: str | None = Field(description="To remove it by; null if it added nothing")
     scans: int
     new: int
 
@@ -36,22 +35,27 @@ def preview_file(file: Upload, reading: How = "{}") -> Preview:
 
 
 @router.post("", max_body_size=MAX_FILE_BYTES, openapi_extra=_FILE)
-def import_file(file: Upload, dashboard: DashboardDep, reading: How = "{}") -> Imported:
-    """Store a file's scans."""
+def import_file(
+    file: Upload, dashboard: DashboardDep, reading: How = "{}", name: str = ""
+) -> Imported:
+    """Store a file's scans. Its `name` is what the list of imports shows."""
     from radiofix_dashboard.survey_files import Reading, read
 
     how = Reading.model_validate_json(reading)
     survey = read(file, how)
-    own, new = secrets.token_hex(8), import_survey(dashboard.store, survey, how.kind)
-    dashboard.last_import = {own: new}
-    return Imported(id=own, scans=len(survey), new=len(new))
+    added = add_import(dashboard.store, survey, how.kind, name)
+    return Imported(
+        id=added.id if added else None, scans=len(survey), new=added.scans if added else 0
+    )
+
+
+@router.get("")
+def list_files(dashboard: DashboardDep) -> list[Import]:
+    """The imports that still have scans, the oldest first."""
+    return list_imports(dashboard.store)
 
 
 @router.delete("/{import_id}", status_code=204)
-def take_back(import_id: str, dashboard: DashboardDep) -> None:
-    """Delete the scans that the last file added."""
-    if (added := dashboard.last_import.get(import_id)) is None:
-        raise HTTPException(404, "only the last import can be taken back; remove its visits")
-    surveys = dashboard.store.surveys
-    surveys.add((), replacing=[s for s in surveys.scans() if (s.device, s.frame.id) in added])
-    dashboard.last_import = {}
+def remove_file(import_id: str, dashboard: DashboardDep) -> None:
+    """Delete the scans that an import added."""
+    remove_import(dashboard.store, import_id)

@@ -2,7 +2,7 @@
 // Importing a survey file: what was understood, where it lies on the plan, and how to read it.
 
 import { call, checkSize } from "../api.js";
-import { confirmed, toast } from "../dialogs.js";
+import { toast } from "../dialogs.js";
 import { count, floorLabel, KINDS, percent, sentence } from "../format.js";
 import { contains, planCorners } from "../map/geometry.js";
 import { viewport } from "../map/viewport.js";
@@ -18,6 +18,7 @@ import {
 } from "../parts.js";
 import { currentFloor, floorOf, showFloor, site } from "../site.js";
 import { h, useRef, useState } from "../ui.js";
+import { Imports, sketch } from "./survey-imports.js";
 
 const MAX_MEGABYTES = 100;
 const FILES = ".csv,.tsv,.txt,.gz,.xlsx,.json,.jsons";
@@ -74,20 +75,7 @@ const OPTIONS = {
  */
 export function useSurveyFile(work, label) {
   const [draft, setDraft] = useState(/** @type {Draft | null} */ (null));
-  const [imported, setImported] = useState(/** @type {{id: string, name: string} | null} */ (null));
   const latest = useRef(0);
-
-  const takeBack = () =>
-    confirmed(
-      `Take back ${imported?.name}?`,
-      "Take back",
-      "The scans that it added are deleted.",
-      async () => {
-        await call("DELETE", `survey/file/${imported?.id}`);
-        setImported(null);
-        await work.reload();
-      },
-    );
 
   /** @param {Draft} next */
   async function read(next) {
@@ -137,30 +125,32 @@ export function useSurveyFile(work, label) {
         "From a file",
         advice,
         fileButton("Choose a survey file", FILES, open),
-        imported && button("Take back the last import", takeBack, { glyph: "undo" }),
+        h(Imports, { work }),
       ),
     };
   }
   const { file, reading, floors, preview, busy } = draft;
   const floor = currentFloor();
-  const places = (preview?.places ?? []).filter(
-    ([, , at]) =>
-      floorOf(floors[at] ?? (at || null)) === floor || (!site.floors[0].name && !floor.box),
-  );
-  const points = places.map(([x, y]) => [x, y]);
+  const isBlank = !site.floors[0].name && !floor.box;
+  /** The site's floor for one of the file's. A blank site shows the first. @param {string} name */
+  const shownOn = (name) =>
+    isBlank && name === preview?.floors[0] ? floor : floorOf(floors[name] ?? (name || null));
+  /** @param {(name: string) => boolean} isWanted */
+  const pointsOf = (isWanted) =>
+    (preview?.places ?? []).filter(([, , at]) => isWanted(at)).map(([x, y]) => [x, y]);
+  const points = pointsOf((name) => shownOn(name) === floor);
   const sheet = floor.plan && floor.image && planCorners(floor.plan, floor.image);
   const off = sheet ? points.filter((point) => !contains([[...sheet, sheet[0]]], point)).length : 0;
   /** @param {object} changes */
   const change = (changes) => read({ ...draft, reading: { ...reading, ...changes } });
 
   async function importFile() {
-    const query = { reading: JSON.stringify({ ...reading, floors }) };
+    const query = { reading: JSON.stringify({ ...reading, floors }), name: file.name };
     const stored = await call("POST", "survey/file", { file, query });
     const doubles = stored.scans - stored.new;
     toast(
       `Stored ${count(stored.new, "scan")}${doubles ? `; ${doubles.toLocaleString()} were there already` : ""}`,
     );
-    setImported(stored.new ? { id: stored.id, name: file.name } : null);
     close();
     await work.reload();
   }
@@ -173,18 +163,23 @@ export function useSurveyFile(work, label) {
       setDraft(draft && { ...draft, floors: { ...floors, [name]: to } });
       showFloor(to ?? name);
     }
-    /** @type {Choice<string | undefined>[]} */
-    const choices = [
-      [undefined, name ? `${floorLabel(name)}, as it is` : "No floor"],
-      ...known.map((one) => /** @type {Choice<string>} */ ([one, floorLabel(one)])),
-    ];
-    return (
-      known.length > 0 &&
-      labelled(
-        name ? `The file's floor ${name} is` : "Its scans are on",
-        select(choices, floors[name], match),
-      )
+    const choices = known.map(
+      (one) => /** @type {Choice<string | undefined>} */ ([one, floorLabel(one)]),
     );
+    if (name) choices.unshift([undefined, `${floorLabel(name)}, as it is`]);
+    const unnamed = preview?.floors.length === 1 ? "Its scans" : "Its scans with no floor";
+    return [
+      known.length > 0 &&
+        labelled(
+          name ? `The file's floor ${name} is` : `${unnamed} are on`,
+          select(choices, floors[name], match),
+        ),
+      !shownOn(name) &&
+        sketch(
+          name,
+          pointsOf((at) => at === name),
+        ),
+    ];
   }
 
   const panel = [
@@ -230,11 +225,14 @@ export function useSurveyFile(work, label) {
 }
 
 /**
- * A file with one floor that the site lacks, or with none, is probably of the floor that is shown.
+ * Scans with no floor are probably of the floor that is shown, and so is a file's only floor if the site lacks it.
  * @param {string[]} names @param {FloorName} label @returns {Fields}
  */
-function likelyFloors([name, ...more], label) {
-  const isLone = name != null && !more.length && !(name && floorOf(name));
+function likelyFloors(names, label) {
+  const [name] = names;
+  const named = currentFloor().name == null ? site.floors.find((one) => one.name)?.name : label;
+  if (name === "") return named ? { "": named } : {};
+  const isLone = names.length === 1 && !floorOf(name);
   return isLone && label && currentFloor().described ? { [name]: label } : {};
 }
 
