@@ -1,13 +1,13 @@
 """The guided survey: move about a room until it has enough, then fit and say what is confused."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 from pydantic import BaseModel, Field
 
 from radiofix_broker import Broker
-from radiofix_dashboard.surveying import Stop, kind_of, record
+from radiofix_dashboard.surveying import Stop, floor_for, floors_of, kind_of, record
 from radiofix_estimator.model import Model
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.names import Label, Name, room_key
@@ -27,7 +27,7 @@ class RoomVisit(BaseModel):
 
     device: Name
     room: Label
-    floor: Label | None = Field(default=None, description="If several floors have such a room")
+    floor: Label | None = Field(default=None, description="Unless the site or the room has one")
     seconds: float = Field(default=SECONDS, ge=1, le=600, description="The least that it takes")
     settle: float | None = Field(default=None, ge=0, le=60, description="As for a visit")
 
@@ -36,7 +36,7 @@ class Room(BaseModel):
     """A room that is drawn, surveyed or has a receiver."""
 
     name: str
-    floor: str | None
+    floor: str | None = Field(description="Null if it is not known yet")
     scans: int
 
 
@@ -73,19 +73,29 @@ class Enough:
 
 def rooms(store: Store, models: ActiveModels, device: str) -> list[Room]:
     """The rooms that a device can survey, each with its number of scans of that device's kind."""
-    kind, scans = kind_of(store, device), Counter[tuple[str | None, str]]()
-    for visit in store.surveys.visits():
-        if visit.kind == kind and visit.first.room:
-            scans[visit.first.floor, visit.first.room] += visit.scans
+    kind, floors = kind_of(store, device), floors_of(store, models)
+    visits = (one for one in store.surveys.visits() if one.kind == kind)
     model = models.get(kind)
-    scans.update({(floor or None, name): 0 for floor, name in (model.rooms if model else ())})
-    named = {(floor, room_key(name)) for floor, name in scans}
-    for floor in store.site.get().floors:
-        taken = {key for at, key in named if at in (None, floor.name)}
-        drawn = (room.name for room in floor.rooms if room_key(room.name) not in taken)
-        scans.update({(floor.name, name): 0 for name in drawn})
-    found = [Room(name=name, floor=floor, scans=n) for (floor, name), n in scans.items() if name]
-    return sorted(found, key=lambda room: (room.floor or "", room.name.casefold()))
+    listed = [
+        *((one.first.floor, one.first.room, one.scans) for one in visits),
+        *((floor, name, 0) for floor, name in (model.rooms if model else ())),
+        *((floor.name, room.name, 0) for floor in store.site.get().floors for room in floor.rooms),
+    ]
+    floors_by_room = defaultdict(set)
+    for floor, name, _ in listed:
+        if floor and name:
+            floors_by_room[room_key(name)].add(floor)
+    found: dict[tuple[str | None, str], Room] = {}
+    for floor, name, scans in listed:
+        if not name:
+            continue
+        own = floors_by_room[key := room_key(name)]
+        if own and not (floor or scans):  # a receiver's room, which is listed on its floor
+            continue
+        possible = {floor} if floor else own or {*floors}
+        at = min(possible) if len(possible) == 1 else None
+        found.setdefault((at, key), Room(name=name, floor=at, scans=0)).scans += scans
+    return sorted(found.values(), key=lambda room: (room.floor or "", room.name.casefold()))
 
 
 def survey_room(broker: Broker, store: Store, visit: RoomVisit, progress: Progress) -> Surveyed:
@@ -98,16 +108,11 @@ def survey_room(broker: Broker, store: Store, visit: RoomVisit, progress: Progre
             "this site is surveyed by position, which a room's name alone would not add to",
             hint="survey on the map, or with `radiofix survey --at X,Y`",
         )
-    known = [one for one in rooms(store, models, visit.device) if visit.floor in (None, one.floor)]
+    known = rooms(store, models, visit.device)
     same = [room for room in known if room_key(room.name) == room_key(visit.room)]
-    if len(same) > 1:
-        raise RadiofixError(
-            f"several rooms are called {visit.room}",
-            hint="choose it in the guide, or use `radiofix survey --room NAME --floor NAME`",
-        )
-    floors = {room.floor for room in known}
-    floor = floors.pop() if len(floors) == 1 else visit.floor
-    floor, name = (same[0].floor, same[0].name) if same else (floor, visit.room)
+    only = same[0].floor if len(same) == 1 else None
+    floor = floor_for(store, models, visit.floor or only, visit.room)
+    name = next((room.name for room in same if room.floor in (floor, None)), visit.room)
     stop = Stop(device=visit.device, floor=floor, room=name, settle=visit.settle)
     recorded = record(broker, store, stop, progress, Enough(visit.seconds))
 

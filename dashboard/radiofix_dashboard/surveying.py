@@ -10,10 +10,13 @@ from pydantic import BaseModel, ConfigDict, Field
 from radiofix_broker import Broker
 from radiofix_broker.client.capture import TAG_SETTLE_SECONDS, Capture
 from radiofix_broker.client.visit import VisitRecorder
+from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
-from radiofix_schemas.names import Label, Metres, Name
+from radiofix_schemas.names import Label, Metres, Name, room_key
 from radiofix_schemas.progress import SAVING, Progress
 from radiofix_site.devices.renaming import sending_name
+from radiofix_site.modelling.models import ActiveModels
+from radiofix_site.plans.places import places
 from radiofix_store import Store
 
 RETIRED_SECONDS = 86_400.0  # a receiver that has not reported for this long is not waited for
@@ -27,7 +30,7 @@ class Stop(BaseModel):
     device: Name = Field(description="One that scans, or an enrolled tag")
     x: Metres | None = None
     y: Metres | None = None
-    floor: Label | None = None
+    floor: Label | None = Field(default=None, description="Needed if the site has several")
     room: Label | None = None
     scans: int = Field(default=5, ge=1, le=500)
     settle: float | None = Field(
@@ -42,11 +45,35 @@ class Recorded(BaseModel):
     device: str
     scans: int
     heard: int = Field(description="How many transmitters, or receivers for a tag")
+    left_out: int = Field(default=0, description="Scans that came after a walk's end")
 
 
 def kind_of(store: Store, device: str) -> Kind:
     """An enrolled device is heard by receivers, and any other scans."""
     return "heard" if device in store.enrolment.names().values() else "scan"
+
+
+def floors_of(store: Store, models: ActiveModels) -> list[str]:
+    """The site's floors: those that are described, and then those that only a model has."""
+    surveyed = sorted(floor for model in models.all().values() for floor in model.floors)
+    return [*dict.fromkeys([*(floor.name for floor in store.site.get().floors), *surveyed])]
+
+
+def floor_for(
+    store: Store, models: ActiveModels, floor: str | None, room: str | None = None
+) -> str | None:
+    """The floor to store a visit on: the one given, the site's only one, or the room's."""
+    if floor is not None:
+        return floor
+    floors = floors_of(store, models)
+    if len(floors) > 1 and room:
+        known = places(store, models)
+        floors = (
+            sorted({at for at, name in known if at and room_key(name) == room_key(room)}) or floors
+        )
+    if len(floors) > 1:
+        raise RadiofixError(f"say which floor {room or 'this'} is on: {', '.join(floors)}")
+    return floors[0] if floors else None
 
 
 def record(

@@ -4,7 +4,7 @@ import threading
 import time
 from contextlib import closing
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from radiofix_broker import Broker
 from radiofix_broker.client.capture import Capture
@@ -30,6 +30,12 @@ class Turn(BaseModel):
     y: Metres
 
 
+class End(Turn):
+    """Where the walker stopped."""
+
+    seconds_ago: float = Field(default=0.0, ge=0, description="Since stopping there")
+
+
 class WalkStart(Turn):
     """A device that sets off."""
 
@@ -45,12 +51,12 @@ class Walk:
         self.finish = threading.Event()
         self._marks = [time.monotonic()]
 
-    def mark(self, turn: Turn) -> None:
+    def mark(self, turn: Turn, seconds_ago: float = 0.0) -> None:
         """Say that the walker has reached a point."""
-        if len(self.points) >= MAX_TURNS:
+        if len(self.points) >= MAX_TURNS and not isinstance(turn, End):
             raise RadiofixError(f"a walk has at most {MAX_TURNS:,} turns; finish this one")
         self.points.append(Point(turn.x, turn.y))
-        self._marks.append(time.monotonic())
+        self._marks.append(max(time.monotonic() - seconds_ago, self._marks[-1]))
 
     def record(self, broker: Broker, store: Store, progress: Progress) -> Recorded:
         """Store the scans from the first mark to the last, once it is finished."""
@@ -71,7 +77,8 @@ class Walk:
             raise RadiofixError(
                 "no scan came between the first tap and the last, so none is stored"
             )
-        return save(store, device, visit, progress)
+        left_out = len(scans) - len(visit.frames)
+        return save(store, device, visit, progress).model_copy(update={"left_out": left_out})
 
     def _stage(self) -> tuple[str, float]:
         return "Walk at a steady pace, and tap each turn", 0.0

@@ -1,6 +1,7 @@
 """Surveying by stops, walks and files, in Chromium."""
 
 import io
+import re
 import time
 
 import pytest
@@ -8,6 +9,7 @@ from openpyxl import Workbook
 from playwright.sync_api import expect
 
 from radiofix_estimator.surveys import to_frames
+from radiofix_estimator.training.receiver_rooms import with_receiver_rooms
 from radiofix_schemas.site import Site
 from tests.support.dashboard import finish
 from tests.support.hospital import area
@@ -20,6 +22,14 @@ DROP = """(text) => {
     dataTransfer.items.add(new File([text], "survey.csv"));
     const drop = new DragEvent("drop", { dataTransfer, bubbles: true });
     document.querySelector("canvas").dispatchEvent(drop);
+}"""
+
+OPAQUE = """([x, y]) => {
+    const canvas = document.querySelectorAll("canvas")[1];
+    const { left, top } = canvas.getBoundingClientRect();
+    const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
+    copy.drawImage(canvas, 0, 0);
+    return copy.getImageData(x - left, y - top, 1, 1).data[3] === 255;
 }"""
 
 
@@ -72,6 +82,17 @@ def test_a_stop_and_a_comparison_come_back_after_a_reload(browser, planned, surv
         sees(page, "On held-out scans")
 
 
+def test_each_model_has_one_mean_error_on_the_page(browser, served, survey, model):
+    served.store.models.push(model)
+    served.store.surveys.add(to_frames(survey.take(survey.xy[:, 0] < 20)))
+    compared = finish(served.api, served.api.post("models/refit"))["result"]
+    own = {f"{one.summary['expected']['mean']:.2f}" for one in served.store.models.all()}
+    assert f"{compared['after']['mean']:.2f}" not in own
+    with opened(browser, f"{served.url}/#/setup/model") as page:
+        sees(page, "On held-out scans")
+        assert set(re.findall(r"(\d+\.\d\d) m", page.locator("main").inner_text())) == own
+
+
 def test_a_walk_places_scans_along_its_legs(browser, planned, carry):
     carry("phone")
     with opened(browser, f"{planned.url}/#/setup/survey?mode=walk") as page:
@@ -90,13 +111,18 @@ def test_a_walk_places_scans_along_its_legs(browser, planned, carry):
         assert "a survey with phone is under way" in renamed.text
         press(page, "Cancel")
         page.locator("dialog", has_text="Discard this walk?").get_by_text("Cancel").click()
+        page.reload()  # so the last tap is not taken for the end, however soon this follows it
         press(page, "Finish")
+        sees(page, "Tap where the walk ends")
+        assert planned.store.surveys.count() == 0
+        Map(page).tap(2, 12)
         sees(page, "Walk · ")
         sees(page, "Suggested next stop")
         press(page, "Where it is unsure")
         sees(page, "Doubt, from")
     places = [(frame.x, frame.y) for _, frame in planned.store.surveys.scans("scan")]
-    assert all(abs(y - 2) < 0.2 or abs(x - 22) < 0.2 for x, y in places)
+    assert all(abs(y - 2) < 0.2 or abs(x - 22) < 0.2 or abs(y - 12) < 0.2 for x, y in places)
+    assert any(abs(y - 12) < 0.2 and x < 20 for x, y in places)  # the last leg
     assert min(places)[0] < 20
     assert max(y for _, y in places) > 8
 
@@ -178,11 +204,48 @@ def test_a_file_is_previewed_explained_and_imported(browser, planned):
 
         upload(page, "Choose a survey file", "up.csv", b"x,y,floor,ap1\n1,1,2,-50\n2,2,2,-60")
         page.get_by_label("The file's floor 2 is").select_option(label="Floor 2, as it is")
+        expect(page.get_by_role("img", name="The file's places on Floor 2")).to_be_visible()
         page.get_by_label("It is a survey of").select_option(label="Tags")
         press(page, "Import")
         sees(page, "Stored 2 scans")
         assert floors() == {"1", "2"}
-        press(page, "Take back the last import")
-        press(page, "Take back")
-        sees(page, "10 scans from")
-        assert floors() == {"1"}
+        go(page, "Model", "Survey")
+        press(page, "Remove the import survey.csv")
+        press(page, "Remove")
+        sees(page, "2 scans from")
+        assert floors() == {"2"}
+
+
+def test_a_file_of_tags_shows_its_dots_whatever_device_is_carried(browser, planned):
+    reading = {"reading": '{"kind": "heard", "floors": {"": "1"}}'}
+    with opened(browser, f"{planned.url}/#/setup/survey") as page:
+
+        def is_painted():
+            return page.evaluate(OPAQUE, Map(page).pixels(20, 10))
+
+        page.get_by_label("Device that you carry").fill("phone")
+        assert not is_painted()
+        planned.api.post("survey/file", params=reading, content=b"x,y,hall\n20,10,-50\n4,4,-70")
+        wait_until(is_painted, "a dot")
+
+
+def test_a_stop_is_on_the_floor_that_is_shown_after_receivers_have_rooms(
+    browser, planned, carry, plan
+):
+    planned.api.put("site/plan", params={"floor": "2", "scale": 0.05}, content=plan)
+    planned.store.models.push(with_receiver_rooms(None, {"a": "Hall", "b": "Den"}))
+    carry("phone")
+    with opened(browser, f"{planned.url}/#/setup/survey") as page:
+        page.get_by_label("Device that you carry").fill("phone")
+        Map(page).tap(20, 10)
+        sees(page, "Saved 5 scans")
+        assert {frame.floor for _, frame in planned.store.surveys.scans()} == {"1"}
+
+        planned.api.post("tags", json={"name": "keys", "id": "badge-1"})
+        go(page, "Guide")
+        page.get_by_label("Device", exact=True).select_option(label="keys")
+        page.get_by_role("button", name="Den").click()
+        page.locator("dialog").get_by_label("Floor").select_option("2")
+        with page.expect_request("**/survey/rooms") as asked:
+            page.locator("dialog").get_by_role("button", name="Start").click()
+        assert asked.value.post_data_json == {"device": "keys", "room": "Den", "floor": "2"}

@@ -7,8 +7,8 @@ import typer
 from radiofix.options.store import SiteOptions
 from radiofix.output import progress_bar
 from radiofix_broker.commands.options import BrokerOptions
-from radiofix_schemas.errors import RadiofixError
-from radiofix_schemas.names import check_name, label
+from radiofix_schemas.errors import RadiofixError, unknown
+from radiofix_schemas.names import check_name, label, room_key
 
 
 def guide(
@@ -25,6 +25,7 @@ def guide(
 ) -> None:
     """Survey room by room: it says when a room has enough, fits, and names what it confuses."""
     from radiofix_dashboard.guided import RoomVisit, rooms, survey_room
+    from radiofix_dashboard.surveying import floors_of
     from radiofix_site.modelling.models import ActiveModels
 
     with where.open(create=False) as store:
@@ -34,11 +35,29 @@ def guide(
         models = ActiveModels(store)
         while device:
             known = rooms(store, models, check_name(device, "device"))
-            offered = {one.name: f"{one.scans} scans" if one.scans else "" for one in known}
+            floors = floors_of(store, models)
+            shown = {
+                f"{one.name}, floor {one.floor}" if one.floor and len(floors) > 1 else one.name: one
+                for one in known
+            }
+            offered = {
+                text: f"{one.scans} scans" if one.scans else "" for text, one in shown.items()
+            }
             if not (room := _choose("Which room are you in?", offered)):
                 return
-            visit = RoomVisit(device=device, room=label(room), seconds=seconds, settle=settle)
+            typed = [one for one in known if room_key(one.name) == room_key(room)]
+            same = [shown[room]] if room in shown else typed
+            room, floor = (same[0].name, same[0].floor) if len(same) == 1 else (room, None)
             try:
+                if floor is None and len(floors) > 1:
+                    floor = _choose(f"Which floor is {room} on?", dict.fromkeys(floors, ""))
+                    if not floor:
+                        return
+                    if floor not in floors:
+                        raise unknown("floor", floor, floors)
+                visit = RoomVisit(
+                    device=device, room=label(room), floor=floor, seconds=seconds, settle=settle
+                )
                 with progress_bar() as progress:
                     done = survey_room(link.address(), store, visit, progress)
             except RadiofixError as error:
@@ -51,8 +70,11 @@ def guide(
 def _choose(question: str, offered: dict[str, str]) -> str:
     """One that is offered, or any other name. Empty to end."""
     numbered = {str(number): name for number, name in enumerate(offered, 1)}
-    for number, name in numbered.items():
-        typer.echo(f"{number:>3}  {name}  {offered[name]}".rstrip())
-    text = typer.prompt(f"{question} A number or a name; Enter ends", "", show_default=False)
+    if numbered.keys() & offered.keys():  # "2" could be the second, or the one of that name
+        numbered = {}
+    for number, name in enumerate(offered, 1):
+        typer.echo(f"{number if numbered else '':>3}  {name}  {offered[name]}".rstrip())
+    how = "A number or a name" if numbered else "Its name"
+    text = typer.prompt(f"{question} {how}; Enter ends", "", show_default=False)
     answer = str(text).strip()
-    return answer if answer in offered else numbered.get(answer, answer)
+    return numbered.get(answer, answer)

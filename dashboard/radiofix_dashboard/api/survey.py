@@ -13,13 +13,14 @@ from radiofix_dashboard import guided
 from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
 from radiofix_dashboard.dashboard import Dashboard
 from radiofix_dashboard.surveyed import SurveyedFloor, surveyed_floors
-from radiofix_dashboard.surveying import Stop, kind_of, record
-from radiofix_dashboard.walking import Turn, Walk, WalkStart
+from radiofix_dashboard.surveying import Stop, floor_for, kind_of, record
+from radiofix_dashboard.walking import End, Turn, Walk, WalkStart
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind, SurveyFrame
 from radiofix_schemas.progress import Progress
 from radiofix_site.jobs import Job
 from radiofix_site.modelling.survey_advice import Advice, advise
+from radiofix_site.survey_imports import remove_visit
 
 router = APIRouter(prefix="/survey", tags=["Survey"])
 
@@ -69,6 +70,7 @@ def list_visits(dashboard: DashboardDep) -> list[Visit]:
 def start_visit(stop: Stop, dashboard: DashboardDep) -> Job:
     """Store a device's next scans at a place. The job's result says how many."""
     SurveyFrame(id="-", t=0.0, rssi={}, **dict(stop))  # refuses half a place at once
+    stop.floor = floor_for(dashboard.store, dashboard.models, stop.floor, stop.room)
     work = partial(record, dashboard.broker, dashboard.store, stop)
     return dashboard.jobs.start("stop", _subject(stop.device), work, **dict(stop))
 
@@ -80,6 +82,7 @@ def start_walk(start: WalkStart, dashboard: DashboardDep) -> Job:
     smoothing = any(status.scanner == BRIDGED and status.room for status in statuses)
     if smoothing and kind_of(dashboard.store, start.device) == "heard":
         raise RadiofixError("ESPresense's smoothed RSSI trails a walker by many metres: use stops")
+    start.floor = floor_for(dashboard.store, dashboard.models, start.floor)
     walk = Walk(start)
     work = partial(walk.record, dashboard.broker, dashboard.store)
     job = dashboard.jobs.start(
@@ -97,16 +100,21 @@ def mark_turn(job_id: str, turn: Turn, dashboard: DashboardDep) -> None:
 
 
 @router.post("/walks/{job_id}/finish", status_code=204, dependencies=EDITORS)
-def finish_walk(job_id: str, dashboard: DashboardDep) -> None:
-    """Store the scans up to the last turn. The job's result says how many."""
-    _walk(dashboard, job_id).finish.set()
+def finish_walk(job_id: str, dashboard: DashboardDep, end: End | None = None) -> None:
+    """Store the scans up to the `end` or, with none, up to the last turn.
+
+    The job's result says how many, and how many came after that and were left out.
+    """
+    walk = _walk(dashboard, job_id)
+    if end:
+        walk.mark(end, end.seconds_ago)
+    walk.finish.set()
 
 
 @router.delete("/visits", status_code=204, dependencies=EDITORS)
-def remove_visit(visit: str, device: str, dashboard: DashboardDep) -> None:
+def delete_visit(visit: str, device: str, dashboard: DashboardDep) -> None:
     """Delete a mistaken visit."""
-    if not dashboard.store.surveys.remove(visit, device):
-        raise HTTPException(404, "there is no such visit")
+    remove_visit(dashboard.store, visit, device)
 
 
 @router.get("/rooms", dependencies=EDITORS)

@@ -1,6 +1,7 @@
 // @ts-check
 // The guided survey, made for a phone: pick a device, and tap the room that you are in.
 
+import { ask } from "./dialogs.js";
 import { byName, count, floorLabel, joined } from "./format.js";
 import { useLoaded } from "./hooks.js";
 import { icon } from "./icons.js";
@@ -29,10 +30,14 @@ const ADVICE = "Carry it as you usually do. Walk to each corner, and sit where y
 /** @param {Room} a @param {Room} b */
 const byPlace = (a, b) => byName(a.floor ?? "", b.floor ?? "") || byName(a.name, b.name);
 
+/** Where the site has several. None is chosen at first, since a guess would be stored. */
 function floorField() {
   const names = site.floors.flatMap(({ name }) => name ?? []);
   const options = names.map((value) => h("option", { value }, floorLabel(value)));
-  return names.length > 1 && labelled("Floor", h("select", { name: "floor" }, options));
+  const choices = [h("option", { value: "" }, "Choose"), options];
+  return (
+    names.length > 1 && labelled("Floor", h("select", { name: "floor", required: true }, choices))
+  );
 }
 
 export function Guide() {
@@ -57,6 +62,13 @@ export function Guide() {
     return jobs.start("survey/rooms", { json: { device, room, floor } });
   }
 
+  /** @param {string} room @param {FloorName} floor */
+  function start(room, floor) {
+    const field = floor == null && floorField();
+    if (!field) return survey(room, floor);
+    return ask(`Which floor is ${room} on?`, "Start", field, ({ floor }) => survey(room, floor));
+  }
+
   /** @param {Room} room */
   const tile = ({ name, floor, scans }) =>
     h(
@@ -65,10 +77,10 @@ export function Guide() {
         type: "button",
         key: `${floor}/${name}`,
         class: scans && "done",
-        onclick: () => survey(name, floor),
+        onclick: () => start(name, floor),
       },
       icon(scans ? "check" : "pin"),
-      lines(name, joined(whichFloor(floor), scans ? count(scans, "scan") : "Not surveyed")),
+      lines(name, joined(floor != null && whichFloor(floor), scans ? count(scans, "scan") : "Not surveyed")),
     );
 
   function content() {

@@ -41,8 +41,9 @@ export function useJobs() {
 function announce({ task, error, result }) {
   if (error) toast(error, "bad");
   if (!result?.scans) return;
+  const rest = result.left_out ? `, and left out ${result.left_out} after the end` : "";
   if (task !== "room")
-    toast(`Saved ${count(result.scans, "scan")} of ${count(result.heard, "radio")}`);
+    toast(`Saved ${count(result.scans, "scan")} of ${count(result.heard, "radio")}${rest}`);
   if (navigator.userActivation?.hasBeenActive) navigator.vibrate?.(200);
 }
 

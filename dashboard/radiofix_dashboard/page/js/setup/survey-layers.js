@@ -77,18 +77,22 @@ export function useLayers(floor, label, kind) {
   };
 }
 
-/** @param {Painter} painter @param {Visit[]} visits @param {Visit | undefined} chosen */
-export function drawVisits(painter, visits, chosen) {
-  const [stops, walks] = [1, 2].map((n) =>
-    visits.filter(({ path }) => Math.min(path.length, 2) === n),
-  );
-  painter.shape(
-    walks.map(({ path }) => path),
-    { stroke: "good", width: 2 },
-  );
-  const dots = stops.map(({ path }) => path[0]);
-  if (dots.length > FEW_STOPS) painter.circles(dots, 3, { fill: "good" });
-  else painter.circles(dots, 5.5, { fill: "good", stroke: "surface", width: 1.5 });
+/**
+ * Those of the other kind are grey, and lie below.
+ * @param {Painter} painter @param {Visit[]} visits @param {Kind} kind @param {Visit | undefined} chosen
+ */
+export function drawVisits(painter, visits, kind, chosen) {
+  for (const own of [false, true]) {
+    const tone = own ? "good" : "muted";
+    const paths = visits.filter((visit) => (visit.kind === kind) === own).map(({ path }) => path);
+    painter.shape(
+      paths.filter((path) => path.length > 1),
+      { stroke: tone, width: 2 },
+    );
+    const dots = paths.filter((path) => path.length === 1).flat();
+    if (dots.length > FEW_STOPS) painter.circles(dots, 3, { fill: tone });
+    else painter.circles(dots, 5.5, { fill: tone, stroke: "surface", width: 1.5 });
+  }
   if (!chosen || !visits.includes(chosen)) return;
   painter.shape([chosen.path], { stroke: "accent", width: 4 });
   painter.circles(chosen.path.slice(0, 1), 9, { fill: "accent", stroke: "surface", width: 2.5 });

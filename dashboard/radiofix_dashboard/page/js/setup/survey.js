@@ -3,11 +3,10 @@
 
 import { call, Refusal } from "../api.js";
 import { confirmed } from "../dialogs.js";
-import { coordinates, count, joined, moment, sum } from "../format.js";
+import { coordinates, count, joined, KINDS, moment, sum } from "../format.js";
 import { contains } from "../map/geometry.js";
 import { viewport } from "../map/viewport.js";
 import {
-  button,
   field,
   form,
   iconButton,
@@ -27,6 +26,7 @@ import { Desk } from "./desk.js";
 import { progress } from "./jobs.js";
 import { useSurveyFile } from "./survey-file.js";
 import { drawUnderWay, drawVisits, useLayers } from "./survey-layers.js";
+import { useWalkEnd } from "./survey-walk.js";
 import { useSurveyor } from "./surveyor.js";
 
 /** @type {Choice<number>[]} */
@@ -38,7 +38,7 @@ const MODES = [
 ];
 const ADVICE = {
   stop: "Stand still with it, and tap that place on the map. Cover every room, a few steps apart.",
-  walk: "Tap where you start, walk straight at a steady pace, and tap each turn as you reach it. After a pause, tap the same place again.",
+  walk: "Tap where you start, walk straight at a steady pace, and tap each turn and the end as you reach them. After a pause, tap the same place again.",
   room: "Stand in a room with it, and name the room. Do each room a few times, in different spots.",
 };
 
@@ -48,14 +48,17 @@ const keyOf = ({ device, id }) => `${device}/${id}`;
 /** @param {{work: Work}} props */
 export function SurveyStep({ work }) {
   const floor = currentFloor();
-  const { device: typed, names, kind, choose } = useSurveyor(work.tags);
+  const { device: typed, names, kind: carried, choose } = useSurveyor(work.tags);
   const [scans, setScans] = useState(5);
   const [chosenKey, setChosenKey] = useState("");
   const here = work.visits.filter((visit) => floorOf(visit.floor) === floor);
   const [device, label] = [typed.trim(), surveyLabel(floor, here)];
-  const layers = useLayers(floor, label, kind);
+  // Until a device is chosen, the map is of the kind that was last surveyed here.
+  const kind = device ? carried : (here.at(-1)?.kind ?? carried);
+  const layers = useLayers(floor, floor.surveyed ? floor.surveyed.name : label, kind);
   const file = useSurveyFile(work, label);
   const own = work.jobs.running.find(({ about }) => about.device === device);
+  const walk = useWalkEnd(own?.task === "walk" ? own : undefined, work.jobs);
   const isMapped = Boolean(floor.box) && !floor.schematic;
   const way = !isMapped ? "room" : route().query.mode === "walk" ? "walk" : "stop";
 
@@ -77,8 +80,7 @@ export function SurveyStep({ work }) {
     if (own?.task === "walk") {
       if (floorOf(own.about.floor) !== floor)
         throw new Refusal("finish this walk before you change floor");
-      await call("POST", `survey/walks/${own.id}/turns`, { json: { x, y } });
-      return work.jobs.reload();
+      return walk.tap({ x, y });
     }
     if (way === "walk") return record("survey/walks", { x, y });
     const isDrawn = floor.described?.rooms.some(({ name }) => name === room);
@@ -128,20 +130,20 @@ export function SurveyStep({ work }) {
   }
 
   if (file.active) return h(Desk, { work, map: file.map, onFile: file.open }, file.panel);
+  const other = here.find((visit) => visit.kind !== kind && visit.path.length);
   /** @type {MapView} */
   const map = {
     tap,
     placing: Boolean(device),
-    legend: layers.legend,
+    legend: [
+      layers.legend,
+      other && h("span", h("span.dot", { vars: { tone: "var(--muted)" } }), KINDS[other.kind]),
+    ],
+    extent: floor.box ? [] : here.flatMap(({ path }) => path),
     draw(painter) {
       layers.draw(painter);
       const chosen = here.find((visit) => keyOf(visit) === chosenKey);
-      if (!floor.schematic)
-        drawVisits(
-          painter,
-          here.filter((one) => one.kind === kind || one === chosen),
-          chosen,
-        );
+      if (!floor.schematic) drawVisits(painter, here, kind, chosen);
       return drawUnderWay(painter, floor, work.jobs.running);
     },
   };
@@ -150,13 +152,8 @@ export function SurveyStep({ work }) {
     walk: `Tap where ${device} sets off`,
     room: `Tap the room where ${device} stands`,
   }[way];
-  const finish = () => call("POST", `survey/walks/${own?.id}/finish`);
   const toolbar = own
-    ? [
-        progress(own),
-        own.task === "walk" &&
-          button("Finish", finish, { class: "primary", disabled: own.about.path.length < 2 }),
-      ]
+    ? (walk.toolbar ?? progress(own))
     : Boolean(device && floor.box) && h("p.grow", { role: "status" }, hint);
   const total = sum(work.visits.map((visit) => visit.scans));
   return h(
@@ -207,10 +204,10 @@ export function SurveyStep({ work }) {
 }
 
 /**
- * What the survey calls a floor so far, which may be nothing.
+ * The floor that a visit is stored on. Only a site with no named floor may have none for it.
  * @param {Floor} floor @param {Visit[]} visits
  */
 function surveyLabel(floor, [visit]) {
-  if (floor.surveyed) return floor.surveyed.name;
+  if (floor.name != null || floor.surveyed) return floor.name;
   return visit ? visit.floor : nameFor(floor);
 }
