@@ -62,7 +62,7 @@ def test_a_phone_is_located_and_surveys(tmp_path, issuer, start_radiofix):
         api.post(f"{url}/api/session", json={"user": "admin", "password": "admin's password"})
         with repeating(scan, 0.4):
             (found,) = wait_until(lambda: api.get("devices").json())
-            stop = {"device": "ann", "x": 4, "y": 3, "scans": 2}
+            stop = {"device": "ann", "floor": "1", "x": 4, "y": 3, "scans": 2}
             assert finish(api, api.post("survey/visits", json=stop))["result"]["scans"] == 2
         assert (found["device"], found["floor"]) == ("ann", "1")
 
