@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pydantic import BaseModel, Field
 
 from radiofix_broker import Broker
-from radiofix_dashboard.surveying import Stop, floor_for, floors_of, kind_of, record
+from radiofix_dashboard.surveying import Stop, floor_for, floors_of, kind_of, known_rooms, record
 from radiofix_estimator.model import Model
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.names import Label, Name, room_key
@@ -78,8 +78,7 @@ def rooms(store: Store, models: ActiveModels, device: str) -> list[Room]:
     model = models.get(kind)
     listed = [
         *((one.first.floor, one.first.room, one.scans) for one in visits),
-        *((floor, name, 0) for floor, name in (model.rooms if model else ())),
-        *((floor.name, room.name, 0) for floor in store.site.get().floors for room in floor.rooms),
+        *((floor, name, 0) for floor, name in known_rooms(store, [model] if model else [])),
     ]
     floors_by_room = defaultdict(set)
     for floor, name, _ in listed:

@@ -1,7 +1,7 @@
 """Surveying from the page: a device stands at a place, and its next scans are stored."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import replace
 
@@ -10,13 +10,13 @@ from pydantic import BaseModel, ConfigDict, Field
 from radiofix_broker import Broker
 from radiofix_broker.client.capture import TAG_SETTLE_SECONDS, Capture
 from radiofix_broker.client.visit import VisitRecorder
+from radiofix_estimator.model import Model
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
 from radiofix_schemas.names import Label, Metres, Name, room_key
 from radiofix_schemas.progress import SAVING, Progress
 from radiofix_site.devices.renaming import sending_name
 from radiofix_site.modelling.models import ActiveModels
-from radiofix_site.plans.places import places
 from radiofix_store import Store
 
 RETIRED_SECONDS = 86_400.0  # a receiver that has not reported for this long is not waited for
@@ -59,6 +59,22 @@ def floors_of(store: Store, models: ActiveModels) -> list[str]:
     return [*dict.fromkeys([*(floor.name for floor in store.site.get().floors), *surveyed])]
 
 
+def known_rooms(store: Store, models: Iterable[Model]) -> list[tuple[str | None, str]]:
+    """The rooms that are drawn or in these models, each after its floor, or None if it is a guess.
+
+    A receiver's room is shown on some floor even while nobody has said where the receiver is.
+    """
+    site = store.site.get()
+    placed, rooms = site.transmitter_floors(), store.receiver_rooms.with_floors()
+    told = {(floor, one.room) for receiver, (floor, one) in rooms.items() if receiver in placed}
+    found: list[tuple[str | None, str]] = []
+    for model in models:
+        for floor, name in model.rooms:
+            is_guess = name in model.unsurveyed_rooms and (floor, name) not in told
+            found.append((None if is_guess else floor or None, name))
+    return [*found, *((floor.name, room.name) for floor in site.floors for room in floor.rooms)]
+
+
 def floor_for(
     store: Store, models: ActiveModels, floor: str | None, room: str | None = None
 ) -> str | None:
@@ -67,7 +83,7 @@ def floor_for(
         return floor
     floors = floors_of(store, models)
     if len(floors) > 1 and room:
-        known = places(store, models)
+        known = known_rooms(store, models.all().values())
         floors = (
             sorted({at for at, name in known if at and room_key(name) == room_key(room)}) or floors
         )

@@ -12,6 +12,7 @@ from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.site import Site
 from radiofix_site.devices.enrolment import enrol
 from radiofix_site.modelling.models import ActiveModels
+from radiofix_site.modelling.receiver_rooms import follow_receiver_rooms
 from radiofix_store import open_store
 from tests.support.hospital import area
 
@@ -38,14 +39,22 @@ def test_the_guide_lists_each_room_once_and_on_its_floor(store):
     assert listed == [(None, "Den"), ("1", "Bath"), ("2", "Bath"), ("2", "Bedroom")]
 
 
+def test_a_placed_receiver_gives_its_room_a_floor(store):
+    upstairs = dict(HOUSE.floors[1]) | {"transmitters": [{"id": "c", "x": 9, "y": 1}]}
+    store.site.put(Site(floors=[HOUSE.floors[0], upstairs]))
+    store.receiver_rooms.put("c", "Den")
+    follow_receiver_rooms(store, (models := ActiveModels(store)).get("heard"))
+    assert floor_for(store, models, None, "den") == "2"
+
+
 def test_a_floor_is_taken_from_the_room_or_the_site_and_never_guessed(store):
     models = ActiveModels(store)
     assert floor_for(store, models, None, "BEDROOM") == "2"
     for room in ("Bath", "Den", None):
         with pytest.raises(RadiofixError, match=r"say which floor .* is on: 1, 2"):
             floor_for(store, models, None, room)
-    store.site.put(Site(floors=HOUSE.floors[1:]))
-    assert floor_for(store, models, None) == "2"
+    store.site.put(Site(floors=HOUSE.floors[:1]))
+    assert floor_for(store, models, None) == "1"
 
 
 def test_the_api_refuses_a_stop_or_walk_on_no_floor(served):

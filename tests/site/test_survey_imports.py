@@ -6,6 +6,7 @@ from typer.testing import CliRunner
 from radiofix.commands.surveys import app
 from radiofix_estimator.surveys import read_survey, to_frames
 from radiofix_schemas.errors import RadiofixError
+from radiofix_site.plans.renaming import rename_floor
 from radiofix_site.survey_imports import list_imports
 from radiofix_store import open_store
 from radiofix_store.backup.file import write_backup
@@ -48,6 +49,13 @@ def test_an_import_is_what_it_added_and_goes_whole(store, surveys, tmp_path):
     assert "Removed 1 scan" in surveys("remove", "--import", "june.csv")
     assert (store.surveys.count(), listed(store)) == (0, [])
     assert "csv" not in str(store.settings.all())
+
+
+def test_an_import_outlasts_the_renaming_of_its_floor(store, surveys):
+    rename_floor(store, "1", "Ground")
+    assert listed(store) == [("may.csv", 3, ["2", "Ground"]), ("june.csv", 1, ["Ground"])]
+    surveys("remove", "--import", "may.csv")
+    assert store.surveys.count() == 1
 
 
 def test_imports_are_restored_from_a_backup(store, surveys, tmp_path):
