@@ -1,7 +1,7 @@
 """The description of a site: floors with their plans, rooms, zones, walls and transmitters."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -126,6 +126,12 @@ class Site(_Part):
                 f" ({', '.join(surveyed)}), so its rooms and plans never apply:"
                 " give them the survey's names"
             )
+
+    def places(self) -> Iterator[tuple[str | None, str | None]]:
+        """Each floor with None, and with the name of each of its rooms and zones."""
+        for floor in self.floors:
+            names = (area.name for area in (*floor.rooms, *floor.zones))
+            yield from ((floor.name, name) for name in (None, *names))
 
     def transmitter_floors(self) -> dict[str, str]:
         """The floor of each transmitter or receiver that has been placed."""

@@ -10,12 +10,11 @@ from radiofix_schemas.rules import Hours, Rule, RuleFile
 from radiofix_schemas.webhooks import Endpoint
 from radiofix_site.alerts import evaluation
 from radiofix_site.alerts.evaluation import Evaluator, Now
-from radiofix_site.alerts.rules import doubts, save_rules
+from radiofix_site.alerts.rules import save_rules
 from radiofix_site.alerts.webhooks import set_webhook
 from radiofix_site.devices.enrolment import enrol, unenrol
 from radiofix_site.devices.forget import forget
 from radiofix_site.devices.groups import describe
-from radiofix_site.modelling.models import ActiveModels
 from radiofix_store import open_store
 from radiofix_store.backup.file import write_backup
 from radiofix_store.backup.restore import restore_backup
@@ -226,18 +225,6 @@ def test_a_day_is_never_guessed(day):
     assert Hours(days=["Tuesday", "THURS"]).days == ("tue", "thu")
     with pytest.raises(ValueError, match="name each day by itself"):
         Hours(days=[day])
-
-
-def test_a_rule_that_cannot_fire_says_why(site):
-    silent = {"when": "silent", "minutes": 5}
-    rules = {"a": {"when": "inside", "zone": "Wrad"}, "b": silent | {"group": "pmups"}}
-    rules |= {"c": silent | {"device": "nobody"}, "d": silent | {"group": "pumps"}}
-    save_rules(site.store, [Rule(name=name, **fields) for name, fields in rules.items()])
-    assert doubts(site.store, ActiveModels(site.store)) == {
-        "a": "the site has no room or zone 'Wrad'",
-        "b": "no device is in the group 'pmups'",
-        "c": "no device is named 'nobody'",
-    }
 
 
 @pytest.mark.parametrize(

@@ -407,3 +407,14 @@ def test_a_renamed_device_is_forgotten_under_every_name_and_no_restore_brings_it
     assert not [name for name in (b"annabel", b"beatrice", b"caroline") if name in files]
     assert restore(store, backup, replace=True)[1] == 1
     assert house.rooms_in_history() == []
+
+
+def test_importing_an_earlier_export_takes_its_names_back(pump_is_out):
+    store, file = pump_is_out.store, export_site(pump_is_out.store)
+    rename_floor(store, "1", "Ground")
+    rename_floor(store, "2", "Upper")
+    rename_room(store, "Ground", "Kitchen", "Pantry")
+    import_site(store, file)
+    assert (export_site(store), surveyed(store)) == (file, {*PLACES.values()})
+    assert store.rules.all() == [OUT]
+    assert pump_is_out.settle() == []

@@ -8,7 +8,7 @@ import typer
 from radiofix.options.reading import DecimalOption, SheetOption, tell
 from radiofix.options.store import SiteOptions
 from radiofix_broker.commands import App
-from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.errors import RadiofixError, unknown
 
 app = App(help="Tell workers where each device tends to be.")
 
@@ -61,7 +61,7 @@ def list_(where: SiteOptions) -> None:
 def clear(device: Annotated[str, typer.Argument(metavar="DEVICE")], where: SiteOptions) -> None:
     """Remove a device's prior."""
     with where.open() as store:
-        if device not in store.priors.all():
-            raise RadiofixError(f"{device!r} has no prior: see `radiofix prior list`")
+        if device not in (priors := store.priors.all()):
+            raise unknown("device with a prior", device, priors)
         store.priors.put({device: None})
     typer.echo(f"Cleared the prior of {device}.")

@@ -20,7 +20,8 @@ def import_(
     replace: Annotated[bool, typer.Option("--replace", help="Remove all other rules.")] = False,
 ) -> None:
     """Store a file's rules, in place of any with the same names."""
-    from radiofix_site.alerts.rules import doubts, save_rules
+    from radiofix_site.alerts.rules import save_rules
+    from radiofix_site.health.rules import why_not_each
     from radiofix_site.modelling.models import ActiveModels
 
     with file.open("rb") as opened:
@@ -28,8 +29,8 @@ def import_(
     with where.open() as store:
         save_rules(store, rules, alone=replace)
         typer.echo(f"Rules imported: {len(rules)}.")
-        for name, doubt in doubts(store, ActiveModels(store)).items():
-            typer.echo(f"{name} cannot fire yet: {doubt}.", err=True)
+        for name, why in why_not_each(store, ActiveModels(store).all().values()).items():
+            typer.echo(f"{name} cannot fire yet: {why.cause}; {why.fix}.", err=True)
 
 
 @app.command()
@@ -42,16 +43,16 @@ def export(where: SiteOptions, output: OutputOption = None) -> None:
 @app.command("list")
 def list_(where: SiteOptions) -> None:
     """Show each rule, and its open alerts."""
-    from radiofix_site.alerts.rules import doubts
+    from radiofix_site.health.rules import why_not_each
     from radiofix_site.modelling.models import ActiveModels
 
     with where.open(create=False) as store:
-        rules, doubtful = store.rules.all(), doubts(store, ActiveModels(store))
+        rules, doubtful = store.rules.all(), why_not_each(store, ActiveModels(store).all().values())
         raised = [one.fired for one in store.alerts.all() if not one.cleared]
     for rule in rules:
         typer.echo(f"{rule.name}: {rule}")
-        if rule.name in doubtful:
-            typer.echo(f"  cannot fire: {doubtful[rule.name]}")
+        if why := doubtful.get(rule.name):
+            typer.echo(f"  cannot fire: {why.cause}; {why.fix}")
         for alert in (one for one in raised if one.rule == rule.name):
             typer.echo(f"  open: {alert.text}")
     if not rules:

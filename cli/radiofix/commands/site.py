@@ -22,16 +22,20 @@ def import_(
     where: SiteOptions,
 ) -> None:
     """Check a site file, and replace the stored description with it."""
-    from radiofix_site.plans.description import import_site
+    from radiofix_site.modelling.models import ActiveModels
+    from radiofix_site.plans.description import drawing_doubts, import_site
 
     described = read_site_file(file)
     with where.open() as store:
         import_site(store, described)
+        doubts = drawing_doubts(store, ActiveModels(store))
     counts = ", ".join(
         f"{part}: {sum(len(getattr(floor, part)) for floor in described.floors)}"
         for part in ("rooms", "zones", "walls")
     )
     typer.echo(f"Imported site {where.site} (floors: {len(described.floors)}, {counts}).")
+    for doubt in doubts:
+        typer.echo(f"But {doubt}.", err=True)
 
 
 @app.command()

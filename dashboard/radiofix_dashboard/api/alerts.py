@@ -13,7 +13,8 @@ from radiofix_schemas.messages import Alert
 from radiofix_schemas.rules import MAX_FILE_BYTES, Rule, RuleFile
 from radiofix_schemas.webhooks import Endpoint
 from radiofix_site.alerts import webhooks
-from radiofix_site.alerts.rules import doubts, save_rules
+from radiofix_site.alerts.rules import save_rules
+from radiofix_site.health.rules import why_not_each
 from radiofix_store.tables.alerts import Acknowledgement
 
 router = APIRouter(tags=["Alerts"])
@@ -62,7 +63,8 @@ def acknowledge(
 @router.get("/rules")
 def list_rules(dashboard: DashboardDep) -> list[ListedRule]:
     """By name."""
-    doubtful, rules = doubts(dashboard.store, dashboard.models), dashboard.store.rules.all()
+    found = why_not_each(dashboard.store, dashboard.models.all().values())
+    doubtful, rules = {name: one.cause for name, one in found.items()}, dashboard.store.rules.all()
     return [ListedRule(rule=one, text=str(one), doubt=doubtful.get(one.name)) for one in rules]
 
 

@@ -35,16 +35,20 @@ class Describing(BaseModel):
 
 
 class Renaming(BaseModel):
-    """A device's name, and its new one."""
+    """A device's name, its new one, and perhaps a new kind and groups."""
 
     name: Name
     to: Name
+    kind: AnyKind | None = None
+    groups: list[str] | None = None
 
 
 @router.post("/device/rename", dependencies=EDITORS)
 def rename(change: Renaming, dashboard: DashboardDep) -> str:
     """Rename a device everywhere, in history too. The answer says what was done."""
-    return rename_device(dashboard.store, change.name, change.to)
+    described = change.kind or change.groups is not None
+    description = Description(change.kind, change.groups) if described else None
+    return rename_device(dashboard.store, change.name, change.to, description)
 
 
 @router.get("/groups", response_model_exclude_defaults=True)

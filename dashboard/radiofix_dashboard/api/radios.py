@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
 from radiofix_schemas.names import Label, Name
+from radiofix_site.plans.description import set_receiver_room
 
 router = APIRouter(prefix="/radios", tags=["Site"], dependencies=EDITORS)
 
@@ -29,6 +30,7 @@ class ReceiverInRoom(BaseModel):
 
     id: Name
     room: Label | None
+    floor: Label | None = None
 
 
 @router.get("")
@@ -58,4 +60,4 @@ def list_radios(dashboard: DashboardDep) -> list[Radio]:
 @router.put("/room", status_code=204)
 def set_room(receiver: ReceiverInRoom, dashboard: DashboardDep) -> None:
     """Say which room a receiver is in; null for none."""
-    dashboard.store.receiver_rooms.put(receiver.id, receiver.room)
+    set_receiver_room(dashboard.store, receiver.id, receiver.room, receiver.floor)

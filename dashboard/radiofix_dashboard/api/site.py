@@ -107,6 +107,12 @@ def put_plan(
     description.set_plan(dashboard.store, floor, picture, *place, scale=scale, width=width or 1)
 
 
+@router.get("/doubts")
+def list_doubts(dashboard: DashboardDep) -> list[str]:
+    """Why no device can be in some of the rooms that are drawn."""
+    return description.drawing_doubts(dashboard.store, dashboard.models)
+
+
 @router.get("/images/{key}", response_class=Response)
 def get_image(key: str, dashboard: DashboardDep) -> Response:
     """A plan's image."""

@@ -1,11 +1,9 @@
-"""Changing a site's rules, and noticing those that can never fire."""
+"""Changing a site's rules."""
 
 from collections.abc import Sequence
 
 from radiofix_schemas.errors import RadiofixError, unknown
 from radiofix_schemas.rules import MAX_RULES, Rule
-from radiofix_site.modelling.models import ActiveModels
-from radiofix_site.plans.places import places
 from radiofix_store import Store
 
 
@@ -41,20 +39,3 @@ def save_rules(
     if needs_zone:  # after every check, so that a refusal changes nothing
         store.site_settings.change({"time-zone": time_zone})
     store.rules.put(rules, remove=unwanted, renaming=renaming)
-
-
-def doubts(store: Store, models: ActiveModels) -> dict[str, str]:
-    """By rule, what it names that the site does not have, and so why it cannot fire."""
-    if not (rules := store.rules.all()):
-        return {}
-    zones, groups, found = places(store, models), store.device_facts.membership().names(), {}
-    enrolled = set(store.enrolment.names().values())
-    for rule in rules:
-        if rule.zone and not any(rule.watches(*zone) for zone in zones):
-            floor = f" on floor {rule.floor}" if rule.floor else ""
-            found[rule.name] = f"the site has no room or zone {rule.zone!r}{floor}"
-        elif rule.group not in (None, *groups):
-            found[rule.name] = f"no device is in the group {rule.group!r}"
-        elif rule.device and rule.device not in enrolled and not store.tracks.get(rule.device):
-            found[rule.name] = f"no device is named {rule.device!r}"
-    return found

@@ -1,19 +1,25 @@
 """Renaming a device, which is one write of the site's register."""
 
 from radiofix_schemas.errors import RadiofixError, UnknownNameError
+from radiofix_schemas.groups import Description
 from radiofix_schemas.names import check_name
-from radiofix_site.devices.groups import devices_named
+from radiofix_site.devices.groups import devices_named, redescribed
 from radiofix_site.devices.known import check_device
 from radiofix_store import Store
 from radiofix_store.names.register import Register
+from radiofix_store.tables.devices import Facts
 
 
-def rename_device(store: Store, old: str, new: str) -> str:
-    """Its history, groups, rules and open alerts follow. Say what was done."""
+def rename_device(store: Store, old: str, new: str, description: Description | None = None) -> str:
+    """Its history, groups, rules and open alerts follow. Say what was done.
+
+    With a `description`, it gets that too, or neither.
+    """
     check_device(store, old)
     device = devices_named(store, [old]).get(old)
     if device and (source := device.facts.source):
         raise RadiofixError(f"{old} was enrolled by {source}, so change it there")
+    facts = description and redescribed(old, device.facts if device else Facts(), description)
     is_tag = bool(device and not device.scans and (device.ids or device.facts.removed))
 
     def change(draft: Register) -> None:
@@ -24,6 +30,8 @@ def rename_device(store: Store, old: str, new: str) -> str:
         draft.devices.rename(old, new)
 
     store.names.write(change)
+    if facts:
+        store.device_facts.put({new: facts})
     agent = f" Its agent may go on sending as {sending_name(store, new)}."
     return f"{old} is now {new}.{'' if is_tag else agent}"
 

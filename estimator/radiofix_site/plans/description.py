@@ -2,19 +2,22 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
 
 from radiofix_estimator.core.site_checks import check_image, check_site
 from radiofix_schemas.errors import RadiofixError, unknown
 from radiofix_schemas.geometry import Point
-from radiofix_schemas.names import name_key
+from radiofix_schemas.names import label, name_key, transmitter_id
 from radiofix_schemas.prior import Prior
 from radiofix_schemas.site import Floor, Plan, Site, SiteFile
 from radiofix_site.devices.validation import check_priors
+from radiofix_site.health.drawing import check_drawing
 from radiofix_site.modelling.models import ActiveModels
 from radiofix_store import Store
-from radiofix_store.names.register import Register
+from radiofix_store.names.labels import relabel_site
+from radiofix_store.names.register import Place, Register
 from radiofix_store.tables.register import Cells
+
+_OF_DRAWING = "rooms_off_survey", "areas_off_survey"
 
 
 def save_site(
@@ -57,12 +60,34 @@ def remove_area(store: Store, before: Site, floor: str, name: str) -> None:
 
 
 def import_site(store: Store, file: SiteFile) -> None:
-    """Replace the description with a file's, which must share a floor with the active models."""
+    """Replace the description with a file's, which must share a floor with the active models.
+
+    A floor or room that the file has under an earlier name stays itself, and takes that name back.
+    """
     file.check_complete()
     have = {receiver: one.room for receiver, one in store.receiver_rooms.all().items()}
     rooms = {r: room for r, room in file.receiver_rooms.items() if have.get(r, "") != room}
-    setting = partial(store.receiver_rooms.setting, rooms, file.transmitter_floors())
-    save_site(store, file.site, file.images, also=setting)
+    register, drawn, filed = store.names.get(), {*store.site.get().places()}, {*file.places()}
+
+    def now(floor: str | None, room: str | None) -> Place:
+        at = register.now(floor, None)[0]
+        at = at if (at, None) in drawn and (at, None) not in filed else floor
+        name = register.now(at, room)[1]
+        return at, name if (at, name) in drawn and (floor, name) not in filed else room
+
+    site = relabel_site(file.site, now)
+    pairs = [*zip(site.places(), file.places(), strict=True)]
+
+    def also(draft: Register) -> Cells:
+        for (floor, old), (_, new) in pairs:
+            if old and new and old != new:
+                draft.rename_room(floor, old, new, only=sum(old == one for _, one in drawn) == 1)
+        for (old, room), (new, _) in pairs:
+            if old and new and old != new and not room:
+                draft.floors.rename(old, new)
+        return store.receiver_rooms.setting(rooms, file.transmitter_floors(), draft)
+
+    save_site(store, site, file.images, also=also)
 
 
 def export_site(store: Store) -> SiteFile:
@@ -71,6 +96,12 @@ def export_site(store: Store) -> SiteFile:
     images = {key: store.site.image(key) or b"" for key in sorted(site.image_keys())}
     rooms = {receiver: one.room for receiver, one in sorted(store.receiver_rooms.all().items())}
     return SiteFile(floors=site.floors, earth=site.earth, images=images, receiver_rooms=rooms)
+
+
+def drawing_doubts(store: Store, models: ActiveModels) -> list[str]:
+    """Health's findings on rooms that lie off the survey, for whoever has just changed it."""
+    found = check_drawing(store.site.get(), models.all().values())
+    return [f"{one.cause}; {one.fix}" for one in found if one.code in _OF_DRAWING]
 
 
 def set_plan(
@@ -92,6 +123,21 @@ def set_plan(
     floors[floor] = floors.get(floor, Floor(name=floor)).model_copy(update={"plan": plan})
     site = Site(floors=list(floors.values()), earth=before.earth)
     save_site(store, site, {key: image}, replacing=before)
+
+
+def set_receiver_room(store: Store, receiver: str, room: str | None, floor: str | None) -> Place:
+    """Say which room a receiver is in, and return that as the site has it."""
+    receiver, site = transmitter_id(receiver), store.site.get()
+    if floor:
+        known = {one.name for one in site.floors}
+        known.update(*(model.floors for model in ActiveModels(store).all().values()))
+        if known and name_key(floor := label(floor)) not in map(name_key, known):
+            raise unknown("floor", floor, known)
+        if name_key(placed := site.transmitter_floors().get(receiver, floor)) != name_key(floor):
+            raise RadiofixError(f"{receiver} is placed on floor {placed}; move it there first")
+    store.receiver_rooms.put(receiver, room, floor and label(floor))
+    floor, (room, _) = store.receiver_rooms.with_floors()[receiver]
+    return floor, room
 
 
 def set_priors(store: Store, priors: Mapping[str, Prior]) -> bool:

@@ -41,17 +41,15 @@ def rename_room(store: Store, floor: str | None, old: str, new: str) -> None:
 
 def _places(store: Store) -> tuple[set[Place], set[Place], set[Place]]:
     """The floors and rooms that are drawn, that are surveyed, and that only receivers tell of."""
-    drawn: set[Place] = set()
+    site = store.site.get()
     surveyed = {(frame.floor, frame.room) for _, frame in store.surveys.scans()}
-    for floor in store.site.get().floors:
-        names = (area.name for area in (*floor.rooms, *floor.zones))
-        drawn.update((floor.name, name) for name in (None, *names))
-        surveyed.update((floor.name, zone.name) for zone in floor.zones)  # so it matches no room
+    # A zone counts as both, since it is never the outline of a surveyed room.
+    surveyed.update((floor.name, zone.name) for floor in site.floors for zone in floor.zones)
     guessed = {(floor, room) for floor, (room, _) in store.receiver_rooms.with_floors().values()}
     for model in ActiveModels(store).all().values():
         for (at, room), source in model.labels.items():
             (guessed if source == "guess" else surveyed).add((at or None, room or None))
-    return drawn, surveyed, guessed
+    return {*site.places()}, surveyed, guessed
 
 
 def _checked(

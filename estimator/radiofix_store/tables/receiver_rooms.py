@@ -50,9 +50,9 @@ class ReceiverRooms(NamedRole):
                 found[receiver] = at, ReceiverRoom(name, origin)
         return found
 
-    def put(self, receiver: str, room: str | None) -> None:
+    def put(self, receiver: str, room: str | None, floor: str | None = None) -> None:
         """Overrule whatever a receiver says. None is no room, as for one in a garden."""
-        floors = self._floors()
+        floors = ({transmitter_id(receiver): floor} if floor else {}) | self._floors()
         self._names.write(lambda draft: self.setting({receiver: room}, floors, draft))
 
     @staticmethod

@@ -2,7 +2,7 @@
 // The site's floors: its description, merged with what the active models have surveyed.
 
 import { get, request, url } from "./api.js";
-import { byName, floorLabel } from "./format.js";
+import { floorLabel } from "./format.js";
 import { boxOf, contains, innerPoint, planCorners } from "./map/geometry.js";
 import { schematic } from "./map/schematic.js";
 import { navigate, route } from "./route.js";
@@ -98,8 +98,7 @@ function pair(described, surveyed) {
     surveyed.find(({ name }) => name === floor.name) ?? ((index === 0 && unnamed) || null),
   ]);
   const others = surveyed.filter((floor) => !pairs.some(([, paired]) => paired === floor));
-  for (const floor of others.sort((a, b) => byName(a.name ?? "", b.name ?? "")))
-    pairs.push([null, floor]);
+  for (const floor of others) pairs.push([null, floor]);
   return pairs.length ? pairs : [[null, null]];
 }
 

@@ -113,10 +113,12 @@ export function DevicesStep({ work }) {
     ask(
       `Edit ${name}`,
       "Save",
-      whatFields(groupsOf(groups, name)),
-      async ({ kind, groups: typed }) => {
-        await call("PUT", "groups", { json: { name, kind, groups: [typed] } });
-        await reload();
+      [nameField("Name", "to", { defaultValue: name }), whatFields(groupsOf(groups, name))],
+      async ({ to, kind, groups: typed }) => {
+        const json = { name, kind, groups: [typed] };
+        if (to.trim() === name) await call("PUT", "groups", { json });
+        else toast(await call("POST", "device/rename", { json: { ...json, to: to.trim() } }));
+        await Promise.all([work.reload(), reload()]);
       },
     );
 

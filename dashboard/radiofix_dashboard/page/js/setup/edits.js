@@ -7,6 +7,7 @@ import { navigate, route } from "../route.js";
 import { currentFloor, floorOf, loadSite, nameFor, site } from "../site.js";
 
 const MAX_UNDOS = 100;
+export const RENAMED_EVERYWHERE = "Surveys, models, rules and history all take the new name.";
 
 /** @type {{after: string, undo: () => Promise<unknown>}[]} Each holds while the site is as it left it. */
 const undos = [];
@@ -62,7 +63,8 @@ export const editSite = (edit) =>
   });
 
 /**
- * A floor in a description, to which it is added if only the survey knew of it.
+ * A floor in a description, to which it is added if only the survey knew of it. So are the others
+ * of the survey, or it would move below them.
  * @param {Description} description @param {Floor} floor
  */
 export function floorIn({ floors }, floor) {
@@ -70,17 +72,20 @@ export function floorIn({ floors }, floor) {
   const found = floors.find((each) => each.name === name);
   if (found) return found;
   if (floor.described) throw new Refusal(`someone else has removed or renamed ${floorLabel(name)}`);
-  floors.push({ name, rooms: [], zones: [], walls: [], walkable: [] });
-  return floors[floors.length - 1];
+  const added = site.floors.filter((one) => one === floor || (!one.described && one.name != null));
+  for (const own of new Set([...added.map(nameFor), name]))
+    if (!floors.some((each) => each.name === own))
+      floors.push({ name: own, rooms: [], zones: [], walls: [], walkable: [] });
+  return /** @type {DescribedFloor} */ (floors.find((each) => each.name === name));
 }
 
 /** @param {Floor} floor @param {(described: DescribedFloor) => unknown} edit */
 export const editFloor = (floor, edit) => editSite((all) => edit(floorIn(all, floor)));
 
 /**
- * Rename a floor, or with an `area` rename or remove that, in the survey and the rules too.
+ * Rename a floor, or with an `area` rename or remove that.
  * It is `matched` if the survey has the new name already, which an undo must leave it.
- * @param {{floor: string, area?: string, to: string | null, matched: boolean}} change
+ * @param {{floor: FloorName, area?: string, to: string | null, matched: boolean}} change
  */
 export const rename = ({ floor, area, to, matched }) =>
   inTurn(async () => {

@@ -16,7 +16,7 @@ import {
 import { navigate } from "../route.js";
 import { currentFloor, site } from "../site.js";
 import { h } from "../ui.js";
-import { editSite, floorIn, rename } from "./edits.js";
+import { editSite, floorIn, RENAMED_EVERYWHERE, rename } from "./edits.js";
 
 /** @param {Work} work */
 export function floorsSection(work) {
@@ -31,9 +31,9 @@ export function floorsSection(work) {
 
   /** @param {string} floor @param {string} to */
   async function renameTo(floor, to) {
-    const at = drawn.indexOf(floor);
+    const at = site.floors.findIndex(({ name }) => name === floor);
     await rename({ floor, to, matched: [...surveyed].some((name) => name && sameName(name, to)) });
-    if (floor === current.name) navigate({ floor: site.description.floors[at]?.name ?? to });
+    if (floor === current.name) navigate({ floor: (drawn.includes(floor) && site.description.floors[at]?.name) || to });
     await work.reload();
   }
 
@@ -49,14 +49,11 @@ export function floorsSection(work) {
   function row(floor, index) {
     const name = /** @type {string} */ (floor.name);
     const label = floorLabel(name);
-    const refits =
-      surveyed.has(name) &&
-      h("small", "Its survey is renamed too, and fitted again. History keeps the old name.");
     const askName = () =>
       ask(
         `Rename ${label}`,
         "Save",
-        [nameField("Name", "to", { defaultValue: name }), refits],
+        [nameField("Name", "to", { defaultValue: name }), h("small", RENAMED_EVERYWHERE)],
         ({ to }) => renameTo(name, to.trim()),
       );
     /** @param {number} by */

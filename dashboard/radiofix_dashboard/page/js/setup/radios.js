@@ -3,7 +3,7 @@
 
 import { call, Refusal } from "../api.js";
 import { ask } from "../dialogs.js";
-import { coordinates, joined, matches } from "../format.js";
+import { coordinates, joined, matches, sameName } from "../format.js";
 import { useLoaded } from "../hooks.js";
 import { markerAt } from "../map/markers.js";
 import { viewport } from "../map/viewport.js";
@@ -104,8 +104,11 @@ export function RadiosStep({ work }) {
     ];
     return ask(id, "Save", fields, async ({ name, room }) => {
       if (own) await put(id, { name: name.trim() || null });
-      if (room != null && room !== (radio?.room ?? ""))
-        await call("PUT", "radios/room", { json: { id, room: room.trim() || null } });
+      if (room != null && room !== (radio?.room ?? "")) {
+        const isHere = !placed.has(id) && floor.roomNames.some((one) => sameName(one, room));
+        const json = { id, room: room.trim() || null, floor: isHere ? floor.name : null };
+        await call("PUT", "radios/room", { json });
+      }
       await known.reload();
     });
   }

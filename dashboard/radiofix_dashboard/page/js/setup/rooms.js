@@ -16,10 +16,11 @@ import {
   section,
   suggestions,
 } from "../parts.js";
-import { currentFloor, floorOf, nameFor, site } from "../site.js";
+import { currentFloor, floorOf, site } from "../site.js";
 import { h } from "../ui.js";
 import { Desk } from "./desk.js";
-import { editFloor, rename } from "./edits.js";
+import { DrawingDoubts } from "./doubts.js";
+import { editFloor, RENAMED_EVERYWHERE, rename } from "./edits.js";
 import { indexIn, useShapes } from "./shapes.js";
 import { useTool } from "./tool.js";
 
@@ -44,7 +45,8 @@ export function RoomsStep({ work }) {
 
   /** @param {string} title @param {string} value @param {(name: string) => unknown} save */
   function askName(title, value, save) {
-    const taken = shapes.map(({ key }) => key).filter((key) => key !== value);
+    const drawn = shapes.map(({ key }) => key);
+    const taken = !value || drawn.includes(value) ? drawn.filter((key) => key !== value) : [];
     const input = [
       nameField("Name", "name", {
         defaultValue: value,
@@ -55,6 +57,7 @@ export function RoomsStep({ work }) {
         "surveyed-rooms",
         floor.roomNames.filter((name) => !taken.includes(name)),
       ),
+      value && h("small", RENAMED_EVERYWHERE),
       site.floors.some((other) => other !== floor && other.roomNames.includes(value)) &&
         h(
           "small",
@@ -62,7 +65,7 @@ export function RoomsStep({ work }) {
         ),
     ];
     return ask(title, "Save", input, ({ name }) => {
-      if (taken.includes(name.trim()))
+      if (taken.some((key) => sameName(key, name)))
         throw new Refusal("this floor already has a room or zone of that name");
       return save(name);
     });
@@ -103,9 +106,15 @@ export function RoomsStep({ work }) {
       .map((one) => one.room);
     const others = [...floor.roomNames, ...visited].filter((name) => name && !sameName(name, area));
     const matched = others.some((name) => name && to && sameName(name, to));
-    await rename({ floor: nameFor(floor), area, to, matched });
+    await rename({ floor: floor.name, area, to, matched });
     await work.reload();
   }
+
+  /** @param {string} name */
+  const renameButton = (name) =>
+    iconButton("edit", `Rename ${name}`, () =>
+      askName(`Rename ${name}`, name, (to) => renameArea(name, to)),
+    );
 
   /** @param {Shape} one */
   function remove(one) {
@@ -113,7 +122,7 @@ export function RoomsStep({ work }) {
       return editFloor(floor, (own) => own.walls.splice(indexIn(own, one), 1));
     const surveyed = work.visits.some(({ room }) => room === one.key);
     const text = surveyed
-      ? "Survey scans keep their positions, lose this name, and are fitted again. Any that have no position keep the room."
+      ? "Survey scans keep their positions and lose this name. Any that have no position keep the room, and so does history."
       : "Its outline is deleted.";
     return confirmed(`Remove ${one.key}?`, "Remove", text, () => renameArea(one.key, null));
   }
@@ -128,10 +137,7 @@ export function RoomsStep({ work }) {
       "li.item",
       { key: `${one.index}/${one.key}`, class: one === shape && "chosen" },
       h("button.grow.pick", { onclick, "aria-pressed": one === shape }, lines(label, length)),
-      one.list !== "walls" &&
-        iconButton("edit", `Rename ${label}`, () =>
-          askName(`Rename ${label}`, label, (to) => renameArea(label, to)),
-        ),
+      one.list !== "walls" && renameButton(label),
       iconButton("trash", `Remove ${label}`, () => remove(one)),
     );
   }
@@ -146,6 +152,15 @@ export function RoomsStep({ work }) {
       { step: 12 },
     );
   }
+
+  const known = [
+    ...floor.roomNames,
+    ...work.visits.flatMap((one) => (one.room && floorOf(one.floor) === floor ? [one.room] : [])),
+  ];
+  const undrawn = [...new Set(known)].filter((name) => !shapes.some(({ key }) => key === name));
+  /** @param {string} name */
+  const undrawnRow = (name) =>
+    h("li.item", { key: name }, lines(name), renameButton(name));
 
   const toolbar = shape && [
     h(
@@ -180,7 +195,10 @@ export function RoomsStep({ work }) {
         "A device is in one room at a time. An outline overrides the survey's room names. Tap one on the map to edit it.",
       ),
       button("Draw a room", () => startArea("rooms"), { glyph: "plus", class: "primary" }),
+      h(DrawingDoubts, {}),
       listOf("rooms"),
+      undrawn.length > 0 && h("p.muted", "Known from the survey or a receiver, and not drawn:"),
+      paged("ul.boxed", undrawn.sort(byName), undrawnRow, { step: 12, label: "Not drawn" }),
     ),
     section(
       "Zones",

@@ -8,6 +8,7 @@ import { button, fileButton, form, link, numberField, section } from "../parts.j
 import { loadSite, site } from "../site.js";
 import { h } from "../ui.js";
 import { Desk } from "./desk.js";
+import { DrawingDoubts } from "./doubts.js";
 import { editSite } from "./edits.js";
 import { Settings } from "./settings.js";
 
@@ -45,7 +46,8 @@ export function SiteStep({ work }) {
     { work, onFile: importSite },
     section(
       "Site file",
-      h("p.muted", "One file holds the floors, plans, rooms, zones and walls."),
+      h("p.muted", "One file holds the floors, plans, rooms, zones, walls and receivers' rooms."),
+      h(DrawingDoubts, {}),
       h(
         ".row",
         link("Export", url("site/file"), "download", { download: "site.json", class: "grow" }),
