@@ -1,8 +1,9 @@
 """Restoring a backup, without the devices that have been forgotten since it was made."""
 
+import time
 from pathlib import Path
 
-from radiofix_site.devices.forget import erase
+from radiofix_site.devices.forget import aliases, erase
 from radiofix_site.devices.known import known_devices
 from radiofix_store import Store
 from radiofix_store.backup.restore import Restored, restore_backup
@@ -24,5 +25,7 @@ def restore(
         for device in known_devices(store) | past
         if revocations.cell(revocations.DEVICES, device_id(device)) in restored.forgotten
     ]
+    retained = {alias for device in again for alias in aliases(store, device)}
     erase(store, again)
+    store.health.note_forgotten(dict.fromkeys(retained, time.time()))
     return restored, len(again)

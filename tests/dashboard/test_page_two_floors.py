@@ -43,8 +43,12 @@ def saved(page, text):
     expect(page.locator("dialog")).to_be_hidden()
 
 
+def tabs(page):
+    return page.get_by_role("group", name="Floor").get_by_role("button")
+
+
 def on_floor(page, name):
-    page.get_by_role("navigation", name="Floors").get_by_text(name, exact=True).click()
+    tabs(page).filter(has_text=name).click()
 
 
 def each_room(page):
@@ -65,9 +69,31 @@ def draw_plans(page, store, plan):
         wait_until(lambda: (own := store.site.get().floors[-1].plan) and own.scale == 0.05)
 
 
+def draw_rooms(page):
+    go(page, "Rooms")
+    for room, west in each_room(page):
+        press(page, "Draw a room")
+        Map(page).tap(west + 1, 1)
+        Map(page).tap(west + 15, 15)
+        press(page, "Finish")
+        saved(page, room)
+
+
+def place_receivers(page, store):
+    go(page, "Radios")
+    for room, west in each_room(page):
+        press(page, f"Place rx-{room.lower()}")
+        Map(page).tap(west + 8, 8)
+        page.get_by_role("list", name="Placed").get_by_label(f"Edit rx-{room.lower()}").click()
+        page.get_by_label("Its room").fill(room)
+        press(page, "Save")
+        expect(page.locator("dialog")).to_be_hidden()
+    assert store.receiver_rooms.with_floors()["rx-bedroom"] == ("2", ("Bedroom", "set"))
+
+
 def fit(page, store):
     before = store.models.active("heard")
-    press(page, "Fit the survey")
+    press(page, "Refit and compare")
     return wait_until(lambda: (now := store.models.active("heard")) != before and now, "a fit", 90)
 
 
@@ -76,24 +102,8 @@ def test_a_tag_is_upstairs_after_renaming_and_rolling_back(browser, working, pla
     store = working.store
     with carried(working.broker) as tag, opened(browser, f"{working.url}/#/setup/plan") as page:
         draw_plans(page, store, plan)
-
-        go(page, "Rooms")
-        for room, west in each_room(page):
-            press(page, "Draw a room")
-            Map(page).tap(west + 1, 1)
-            Map(page).tap(west + 15, 15)
-            press(page, "Finish")
-            saved(page, room)
-
-        go(page, "Radios")
-        for room, west in each_room(page):
-            press(page, f"Place rx-{room.lower()}")
-            Map(page).tap(west + 8, 8)
-            sees(page, re.compile(rf"^{west + 8}\b|{west + 7}\.9"))
-            press(page, f"Edit rx-{room.lower()}")
-            page.get_by_label("Its room").fill(room)
-            press(page, "Save")
-            expect(page.locator("dialog")).to_be_hidden()
+        draw_rooms(page)
+        place_receivers(page, store)
 
         go(page, "Devices")
         press(page, "Type an address")
@@ -122,7 +132,8 @@ def test_a_tag_is_upstairs_after_renaming_and_rolling_back(browser, working, pla
         assert store.models.active("heard") == first
         go(page, "Model")
         fit(page, store)
-        page.get_by_role("button", name="Roll back").first.click()
+        expect(page.get_by_role("button", name=f"Activate {first}")).to_be_visible()
+        press(page, "Roll back")
         wait_until(lambda: store.models.active("heard") == first)
 
         tag.room = "Bedroom"
@@ -133,7 +144,7 @@ def test_a_tag_is_upstairs_after_renaming_and_rolling_back(browser, working, pla
 
         wait_until(lambda: located() == (first, "Upstairs", "Nursery"), located)
         go(page, "Live")
-        expect(page.get_by_role("navigation", name="Floors").get_by_role("link")).to_have_count(2)
+        expect(tabs(page)).to_have_count(2)
         row = page.get_by_role("list", name="Devices").get_by_role("listitem")
         expect(row).to_contain_text(re.compile("keys.*Nursery.*Upstairs"))
         for view in "History", "Usage":

@@ -379,6 +379,18 @@ def test_a_renamed_device_keeps_all_it_had_while_its_agent_sends_as_before(house
         rename_device(store, "surveyor", "Pump 7")
 
 
+def test_agents_whose_names_are_swapped_and_swapped_back_keep_their_own_devices(house):
+    for device, spot in ("ann", "kitchen"), ("bob", "bedroom"):
+        house.be(spot, device)
+    for shown in "bob", "ann":
+        for old, new in ("ann", "x"), ("bob", "ann"), ("x", "bob"):
+            rename_device(house.store, old, new)
+        house.be("kitchen", "ann")
+        assert house.answers[-1]["device"] == shown
+    house.be("hall", "x")
+    assert house.rooms_in_history("x") == [("1", "Hall")]
+
+
 def test_a_tags_old_name_is_free_for_another_device(house, monkeypatch):
     monkeypatch.setattr(forgetting, "_RELOAD_SECONDS", 0)
     store = house.store
@@ -400,8 +412,8 @@ def test_a_renamed_device_is_forgotten_under_every_name_and_no_restore_brings_it
     write_backup(store, backup)
     rename_device(store, "annabel", "beatrice")
     rename_device(store, "beatrice", "caroline")
-    house.be("hall", "beatrice")
-    assert forgetting.aliases(store, "caroline") == {"annabel", "beatrice", "caroline"}
+    house.be("hall", "annabel")
+    assert forgetting.aliases(store, "caroline") == {"annabel", "caroline"}
     forgetting.forget(store, "caroline")
     files = b"".join(path.read_bytes() for path in tmp_path.iterdir())
     assert not [name for name in (b"annabel", b"beatrice", b"caroline") if name in files]

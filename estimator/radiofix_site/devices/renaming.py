@@ -26,14 +26,18 @@ def rename_device(store: Store, old: str, new: str, description: Description | N
         if _is_known(store, check_name(new, "device")):
             raise RadiofixError(f"there is a device named {new!r} already, or its history is kept")
         draft.devices.remove(draft.devices.id(new))
-        draft.devices.enter(old, "tag" if is_tag else "agent")
+        entry = draft.devices.enter(old)
+        # A name that it has had only here stays free for another agent.
+        in_use = ("agent", old) in store.health.parts() or not (is_tag or entry.sends)
+        if in_use and old not in entry.sends and draft.sender(old) == entry.id:
+            entry.sends += (old,)
         draft.devices.rename(old, new)
 
     store.names.write(change)
     if facts:
         store.device_facts.put({new: facts})
-    agent = f" Its agent may go on sending as {sending_name(store, new)}."
-    return f"{old} is now {new}.{'' if is_tag else agent}"
+    sender = sending_name(store, new)
+    return f"{old} is now {new}." + f" Its agent may go on sending as {sender}." * (sender != new)
 
 
 def sending_name(store: Store, device: str) -> str:

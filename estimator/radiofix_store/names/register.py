@@ -135,9 +135,8 @@ class Register:
     def sends_as(self, device: str) -> list[str]:
         """The names under which a device may publish, the oldest first."""
         own = self.devices.id(device)
-        former = entry.former if (entry := self.devices.entry(own)) else ()
-        names = dict.fromkeys([first_name(own), *former, device])
-        return [name for name in names if self.sender(name) == own]
+        sends = entry.sends if (entry := self.devices.entry(own)) else ()
+        return [name for name in dict.fromkeys([*sends, device]) if self.sender(name) == own]
 
     @cached_property
     def renamed(self) -> frozenset[tuple[int, str, str]]:
@@ -238,8 +237,7 @@ class Register:
 
     @cached_property
     def _agents(self) -> dict[str, str]:
-        own = (entry for entry in self.devices.entries if entry.source == "agent")
-        return {name: e.id for e in own for name in (*e.former, first_name(e.id))}
+        return {name: entry.id for entry in self.devices.entries for name in entry.sends}
 
 
 def _draw(scope: Scope, names: list[str]) -> list[str]:

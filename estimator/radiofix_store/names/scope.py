@@ -8,11 +8,11 @@ from msgspec import Struct
 
 from radiofix_schemas.limits import MAX_NAME_LENGTH
 
-Source = Literal["removed", "guess", "word", "survey", "map", "drawn", "tag", "agent"]
+Source = Literal["removed", "guess", "word", "survey", "map", "drawn"]
 """How a room is known: from what a receiver says, what a person says of one, a survey by name,
 one with coordinates, or its outline.
 
-A later one overrules the spelling of an earlier one. A device is a "tag" or has an "agent".
+A later one overrules the spelling of an earlier one.
 """
 _RANK = {source: rank for rank, source in enumerate(get_args(Source))}
 SEPARATOR = "\t"  # no name holds one
@@ -27,6 +27,7 @@ class Entry(Struct, omit_defaults=True):
     source: Source = "guess"
     former: tuple[str, ...] = ()  # names, the latest last
     early: bool = False  # a room that was known before it had a floor
+    sends: tuple[str, ...] = ()  # former names of a device that its agent publishes under
 
 
 def first_name(id_: str) -> str:
