@@ -37,7 +37,9 @@ def rename_device(store: Store, old: str, new: str, description: Description | N
     if facts:
         store.device_facts.put({new: facts})
     sender = sending_name(store, new)
-    return f"{old} is now {new}." + f" Its agent may go on sending as {sender}." * (sender != new)
+    return f"Renamed {old} to {new}." + f" Its agent may go on sending as {sender}." * (
+        sender != new
+    )
 
 
 def sending_name(store: Store, device: str) -> str:
