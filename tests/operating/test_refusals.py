@@ -1,8 +1,10 @@
 """A command that cannot do what it is asked says so, and changes nothing."""
 
 import json
+import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -23,9 +25,11 @@ from radiofix_site.alerts.rules import save_rules
 from radiofix_site.alerts.webhooks import set_webhook
 from radiofix_site.tokens import Tokens
 from radiofix_store import open_store
+from tests.support.servers import Redis
 from tests.support.stored import NOON, move
 
 NO_BROKER = "--broker", "mqtt://127.0.0.1:9"
+RELEASED = sorted((Path(__file__).parents[1] / "formats" / "released").iterdir())
 
 
 def invoke(*words):
@@ -188,3 +192,28 @@ def test_pull_takes_a_sites_only_model(north, at, tmp_path):
     assert "of the kind scan" in refusal(*pull, "--kind", "scan")
     said(*pull)
     assert Model.load(tmp_path / "pulled").id == model.id
+
+
+def test_a_login_that_may_not_list_sites_can_still_use_one():
+    user = "--user", "app", "on", ">hunter2", "~radiofix:*", "+@all", "-scan"
+    with Redis(*user) as server:
+        where = "--store", server.url.replace("://", "://app:hunter2@"), "--site"
+        for site in ("north", "south"):
+            assert said("settings", "history-days", 3, *where, site) == "3\n"
+
+
+@pytest.mark.parametrize("release", RELEASED, ids=lambda path: path.name)
+def test_the_sites_of_a_released_store_are_found(release, tmp_path):
+    shutil.copy(release / "store.db", tmp_path)
+    assert 'did you mean "default"?' in refusal(
+        "settings", "--data-dir", tmp_path, "--site", "defalt"
+    )
+    assert "history-days" in said("settings", "--data-dir", tmp_path)
+
+
+def test_a_logins_site_and_name_are_told_apart_from_slips(tmp_path):
+    add, here = ("login", "add", "-o", tmp_path), ("--data-dir", tmp_path, "--site")
+    said(*add, "cart-7", *here, "north")
+    assert 'mean "north"?' in refusal("login", "revoke", "cart-7", *here, "nroth")
+    assert 'mean "cart-7"?' in refusal("login", "revoke", "Cart-7", *here, "north")
+    assert "nroth is new here; the others are north" in said(*add, "van", *here, "nroth")

@@ -93,6 +93,7 @@ def test_with_lan_a_new_login_is_located_and_the_page_needs_https_and_a_user(
     assert answer.status_code == 401
     assert up.stop(signal.SIGINT) == 0
     assert "refused" not in up.stderr
+    assert "Add a subscriber radiofix login add NAME --role viewer" in up.stdout
 
 
 @pytest.mark.parametrize("option", ["--mqtt-port", "--http-port"])

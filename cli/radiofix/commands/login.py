@@ -67,6 +67,9 @@ def add(
     if more and role != Role.WORKER:
         raise RadiofixError("only a worker serves several sites: give one --site")
     logins.check_new(folder, site, wanted)
+    others = sorted({one for login in logins.logins(folder) for one in login.sites})
+    if others and site not in others:  # it may be a slip, but only the store could tell
+        typer.echo(f"Note: site {site} is new here; the others are {', '.join(others)}.", err=True)
     new = {
         logins.Login(site=site, name=name, role=role, more_sites=tuple(more)): logins.new_password()
         for name in wanted

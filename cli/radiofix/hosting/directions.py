@@ -35,7 +35,7 @@ def directions(
         steps = {
             "Add a device": f"radiofix login add NAME{here}",
             "Add a phone": f"radiofix login add NAME --role phone{here}",
-            "Add a reader": f"radiofix login add NAME --role viewer{here}  # of MQTT topics",
+            "Add a subscriber": f"radiofix login add NAME --role viewer{here}  # an MQTT login",
         }
         if broker.lan.plain_address:
             facts["With no TLS"] = str(broker.lan.plain_address)
