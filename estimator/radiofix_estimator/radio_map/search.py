@@ -33,12 +33,14 @@ class Search:
         weights = np.array([heard.weight, heard.weight, weighted])
         normaliser = self._blockwise(heard.normaliser)
 
-        sums = _sums(scans, weights, scans.columns[None], self._block_table)
-        mean = np.add.reduce(normaliser, axis=1) / size
-        by_block = self._gaussian(heard, [*own, *sums], mean, self._block_variance)
-        by_block += self._block_prior
-        for row, prior in priors.items():
-            by_block[row] += self._blockwise(prior).max(axis=1)
+        by_block: Floats = np.zeros((len(scans), len(normaliser)))
+        if len(normaliser) > self.block_count:  # or else all are searched, as in a home
+            sums = _sums(scans, weights, scans.columns[None], self._block_table)
+            mean = np.add.reduce(normaliser, axis=1) / size
+            by_block = self._gaussian(heard, [*own, *sums], mean, self._block_variance)
+            by_block += self._block_prior
+            for row, prior in priors.items():
+                by_block[row] += self._blockwise(prior).max(axis=1)
         chosen = _largest(by_block, self.block_count)
 
         def in_chosen(by_cell: Floats) -> Floats:
