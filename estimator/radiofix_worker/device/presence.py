@@ -14,12 +14,14 @@ LONGEST_INTERVAL_SECONDS = 1_800.0  # Android scans this seldom in the backgroun
 INTERVAL_MEMORY = 0.9
 # An absence is not a scan interval, so a return multiplies the interval by at most this.
 RETURN_GROWTH = 4.0
-# Each time-out is so many intervals, and at least so many seconds. A tag has its own, since it
-# pauses to save its battery and a body can hide it. It goes stale only after a dead receiver would
-# have been noticed.
-STALE = {False: (3.0, 10.0), True: (1.5, 60.0)}
-AWAY = {False: (8.0, 30.0), True: (3.0, 180.0)}
-GAP = (1.75, 5.0)
+# Each time-out is so many intervals, and at least so many seconds and sleeps. A tag has its own,
+# since it pauses to save its battery and a body can hide it. It goes stale only after a dead
+# receiver would have been noticed.
+STALE_SLEEPS, AWAY_SLEEPS = 1.25, 2.25  # so one wake may go unheard
+STALE = {False: (3.0, 10.0, STALE_SLEEPS), True: (1.5, 60.0, STALE_SLEEPS)}
+AWAY = {False: (8.0, 30.0, AWAY_SLEEPS), True: (3.0, 180.0, AWAY_SLEEPS)}
+GAP = (1.75, 5.0, 0.0)
+OVERDUE = (*GAP[:2], STALE_SLEEPS)
 # A device sleeps if it is heard only briefly between two long silences. An absence is no sleep,
 # since whoever comes back stays a while.
 SHORTEST_SLEEP = 0.75  # of the least time to away; a shorter one need not be learnt
@@ -27,7 +29,6 @@ LONGEST_WAKE_SECONDS, WAKE_FRACTION = 90.0, 1 / 3  # of the silence that follows
 AWAKE_SECONDS = 1_800.0  # with no such silence for this long, it sleeps no longer
 HABIT_SECONDS = 300.0  # heard for no longer between two blackouts
 SLEEP_GROWTH = 1.25  # over the last silence, so that an absence between two wakes teaches little
-STALE_SLEEPS, AWAY_SLEEPS = 1.25, 2.25  # so one wake may go unheard
 
 
 class Change(NamedTuple):
@@ -96,17 +97,17 @@ def next_time_out(state: PresenceState, away_after: float | None) -> float:
     """
     if state.status == "away":
         return math.inf
-    seconds = away_after or _away(state, state.interval)
+    seconds = away_after or _after(state, state.interval, AWAY[state.is_tag])
     if state.status == "present" and not state.unknown:
-        stale = max(_after(state.interval, STALE[state.is_tag]), STALE_SLEEPS * state.sleep)
-        seconds = min(seconds, stale)
+        seconds = min(seconds, _after(state, state.interval, STALE[state.is_tag]))
     return max(state.last_fix_at, state.blind_until) + seconds
 
 
 def pace(state: PresenceState, away_after: float | None, least_interval: float = 0.0) -> Pace:
     """What silences mean for a device. `away_after` is the time-out that was set for it, if any."""
     interval = max(state.interval, least_interval)
-    return Pace(_after(interval, GAP), away_after or _away(state, interval))
+    away = away_after or _after(state, interval, AWAY[state.is_tag])
+    return Pace(_after(state, interval, GAP), away)
 
 
 def learn_interval(state: PresenceState, silence: float) -> None:
@@ -145,7 +146,7 @@ def is_habit(state: PresenceState, received: float) -> bool:
 
 def overdue_at(state: PresenceState) -> float:
     """When a device's silence has become longer than its usual ones."""
-    return state.last_fix_at + max(_after(state.interval, GAP), STALE_SLEEPS * state.sleep)
+    return state.last_fix_at + _after(state, state.interval, OVERDUE)
 
 
 def unlearn_outage(state: PresenceState) -> None:
@@ -154,10 +155,6 @@ def unlearn_outage(state: PresenceState) -> None:
     state.sleep = state.last_silence = 0.0
 
 
-def _away(state: PresenceState, interval: float) -> float:
-    return max(_after(interval, AWAY[state.is_tag]), AWAY_SLEEPS * state.sleep)
-
-
-def _after(interval: float, limit: tuple[float, float]) -> float:
-    intervals, least = limit
-    return max(least, intervals * (interval or UNKNOWN_INTERVAL_SECONDS))
+def _after(state: PresenceState, interval: float, limit: tuple[float, float, float]) -> float:
+    intervals, least, sleeps = limit
+    return max(least, intervals * (interval or UNKNOWN_INTERVAL_SECONDS), sleeps * state.sleep)
