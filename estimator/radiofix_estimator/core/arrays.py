@@ -26,6 +26,11 @@ def square(points: Points) -> Floats:
     return np.square(np.abs(points))
 
 
+def rows_as_bytes(array: NDArray[Any]) -> list[bytes]:
+    """The bytes of each row."""
+    return list(np.frombuffer(array.tobytes(), f"V{array.nbytes // len(array)}").tolist())
+
+
 def softmax(logarithms: Floats) -> Floats:
     """Each row as probabilities, without the cost of SciPy's checks."""
     weight: Floats = np.exp(logarithms - np.maximum.reduce(logarithms, axis=1, keepdims=True))

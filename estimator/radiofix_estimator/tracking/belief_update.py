@@ -1,13 +1,19 @@
 """Updates a batch of beliefs with one located scan each: position, then floor, then areas."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from radiofix_estimator.core.arrays import Bools, Floats, Ints, Points, points_of, square
+from radiofix_estimator.core.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    Points,
+    points_of,
+    rows_as_bytes,
+    square,
+)
 from radiofix_estimator.core.posterior import Located, totals
 from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.tracking.areas import AreaId, AreaIndex
@@ -45,7 +51,7 @@ class BeliefUpdater:
         ages: Floats,
         heard: Scans,
         offline: Collection[str] = (),
-    ) -> list[Belief]:
+    ) -> Iterator[Belief]:
         """The beliefs after these `rows` of scans, one for each device, which all gave a fix.
 
         `ages` is the seconds for which each had been cached. `heard` is all that were located.
@@ -66,7 +72,7 @@ class BeliefUpdater:
         weight /= weight.sum(axis=1, keepdims=True)
         packed = _pack_places(offsets, weight * (places.floor == floors.argmax(axis=1)[:, None]))
         by_area, by_floor = self.areas.totals(places, weight, params.negligible), floors.tolist()
-        seconds, counts, after, levels = gaps.tolist(), heard.counts[rows].tolist(), [], None
+        seconds, counts, levels = gaps.tolist(), heard.counts[rows].tolist(), None
         outage = self.reception and self.reception.outage(offline)
         for row, numbers in enumerate(estimate.rows(continued)):
             old, state, areas = before[row], states[row], {}
@@ -88,8 +94,7 @@ class BeliefUpdater:
                     areas |= blend(zones, in_zones, gain, params)
             floor = ranked(zip(places.floors, by_floor[row], strict=False), params)
             numbers.extend((floor, areas, self.tracker.name, state, state and packed[row], levels))
-            after.append(Belief(*numbers))
-        return after
+            yield Belief(*numbers)
 
     def _still_named(self, areas: ByArea) -> dict[AreaId, float]:
         """Without those that a new model or site no longer has."""
@@ -109,7 +114,7 @@ class BeliefUpdater:
             measured = measured._replace(point=np.where(has_xy, point, 0), variance=variance)
         states = np.frombuffer(b"".join(state or bytes(size) for state in own), tracker.layout)
         states, estimate = tracker.step(states, measured)
-        packed = _rows_as_bytes(states)
+        packed = rows_as_bytes(states)
         for row in missing:
             packed[row], estimate.point[row] = b"", np.nan
         return packed, estimate, has_xy & list(map(bool, own))
@@ -117,8 +122,4 @@ class BeliefUpdater:
 
 def _pack_places(offsets: Points, weight: Floats) -> list[bytes]:
     places = np.concatenate([offsets[..., None].view(np.float64), weight[..., None]], axis=2)
-    return _rows_as_bytes(np.minimum(np.maximum(places, -_MAX_OFFSET), _MAX_OFFSET).astype("<f2"))
-
-
-def _rows_as_bytes(array: NDArray[Any]) -> list[bytes]:
-    return list(np.frombuffer(array.tobytes(), f"V{array.nbytes // len(array)}").tolist())
+    return rows_as_bytes(np.minimum(np.maximum(places, -_MAX_OFFSET), _MAX_OFFSET).astype("<f2"))

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 from msgspec import structs
 
-from radiofix_estimator.core.arrays import Bools, Floats
+from radiofix_estimator.core.arrays import Bools, Floats, rows_as_bytes
 from radiofix_estimator.core.cached_readings import CachedReadings, Signatures, minhash
 from radiofix_estimator.core.fixes import Fix, ScanFix
 from radiofix_estimator.core.places import Places
@@ -83,7 +83,8 @@ class Locator:
         Returns their fixes, and the tracks to pass in with their next scans.
         """
         alone = self.locate_alone(Scans.from_readings(readings), offline, priors)
-        return self.track(alone, range(len(readings)), gaps, tracks)
+        after = list(self.track(alone, range(len(readings)), gaps, tracks))
+        return [fix for fix, _ in after], [track for _, track in after]
 
     def track(
         self,
@@ -91,40 +92,27 @@ class Locator:
         rows: Sequence[int],
         gaps: Sequence[float],
         tracks: Sequence[bytes | None],
-    ) -> tuple[list[Fix], list[bytes | None]]:
+    ) -> Iterator[tuple[Fix, bytes | None]]:
         """`step` for some `rows` of located scans, which may hold many scans of each device."""
-        scans, offline, located, single, signatures = alone
-        fixed, outside = located.fixed.tolist(), located.outside.tolist()
-        fixes, after, moved = [_NO_FIX[outside[row]] for row in rows], list(tracks), []
-        for at, (row, gap, stored) in enumerate(zip(rows, gaps, tracks, strict=True)):
-            track = decode(stored)
-            idle = max(gap, 0.0) + track.idle
+        fixed, outside = alone.located.fixed.tolist(), alone.located.outside.tolist()
+        before = list(map(decode, tracks))
+        idle = [max(gap, 0.0) + track.idle for gap, track in zip(gaps, before, strict=True)]
+        moved = [each for each in zip(rows, before, idle, strict=True) if fixed[each[0]]]
+        updated, output = self._updated(alone, moved), self._output
+        for row, stored, track, gap in zip(rows, tracks, before, idle, strict=True):
             if fixed[row]:
-                moved.append((at, row, track, idle))
-            elif stored:
-                after[at] = encode(structs.replace(track, idle=idle))
-                if self._keeps_room(scans.counts[row], idle):
-                    fixes[at] = self._output.fix(
-                        track.belief, track.output, ScanFix(), outside=False
-                    )
-        if not moved:
-            return fixes, after
-
-        _, used, before, seconds = zip(*moved, strict=True)
-        chosen, elapsed, ages = np.array(used), np.array(seconds), np.array([t.age for t in before])
-        now = signatures.take(chosen, axis=0)
-        last = np.frombuffer(b"".join([track.signature for track in before]), now.dtype)
-        cached = CachedReadings.between(last.reshape(now.shape), now, ages, elapsed)
-        beliefs = [track.belief for track in before]
-        beliefs = self._updater.step(beliefs, located, chosen, elapsed, cached.age, scans, offline)
-        for (at, row, track, gap), belief, signature, repeated, age in zip(
-            moved, beliefs, now, cached.fraction.tolist(), cached.age.tolist(), strict=True
-        ):
-            shown = _FROM_BELIEF if belief.levels and track.output.floor is None else track.output
-            output = self._output.step(belief, shown, single[row], gap, repeated)
-            fixes[at] = self._output.fix(belief, output, single[row], outside=outside[row])
-            after[at] = encode(Track(belief, output, signature.tobytes(), age))
-        return fixes, after
+                belief, signature, repeated, age = next(updated)
+                last = (
+                    _FROM_BELIEF if belief.levels and track.output.floor is None else track.output
+                )
+                shown = output.step(belief, last, scan := alone.fixes[row], gap, repeated)
+                fix = output.fix(belief, shown, scan, outside=outside[row])
+                yield fix, encode(Track(belief, shown, signature, age))
+            elif stored and self._keeps_room(alone.scans.counts[row], gap):
+                fix = output.fix(track.belief, track.output, ScanFix(), outside=False)
+                yield fix, encode(structs.replace(track, idle=gap))
+            else:
+                yield _NO_FIX[outside[row]], stored and encode(structs.replace(track, idle=gap))
 
     def locate(
         self,
@@ -185,6 +173,21 @@ class Locator:
             )
         ]
         return Alone(scans, offline, located, fixes, minhash(scans))
+
+    def _updated(
+        self, alone: Alone, moved: list[tuple[int, Track, float]]
+    ) -> Iterator[tuple[Belief, bytes, float, float]]:
+        """For each row, track and gap: the new belief, and the scan's signature and caching."""
+        used, before, seconds = zip(*moved, strict=True)
+        rows, gaps, ages = np.array(used), np.array(seconds), np.array([t.age for t in before])
+        now = alone.signatures.take(rows, axis=0)
+        last = np.frombuffer(b"".join([track.signature for track in before]), now.dtype)
+        cached = CachedReadings.between(last.reshape(now.shape), now, ages, gaps)
+        beliefs = self._updater.step(
+            [t.belief for t in before], alone.located, rows, gaps, cached.age, *alone[:2]
+        )
+        columns = rows_as_bytes(now), cached.fraction.tolist(), cached.age.tolist()
+        yield from zip(beliefs, *columns, strict=True)
 
     def _keeps_room(self, readings: int, idle: float) -> bool:
         """Whether a tag stays in its room through a scan with no fix, `idle` seconds after one."""

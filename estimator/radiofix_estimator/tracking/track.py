@@ -35,7 +35,7 @@ class Levels(NamedTuple):
     means: Mapping[str, float] = {}  # dBm by receiver, since it entered its room
 
 
-class Belief(Struct, frozen=True):
+class Belief(Struct, frozen=True, gc=False):
     """The filters' estimate for a device. Its numbers are NaN where there are no coordinates."""
 
     x: Stored[float, "x"] = math.nan  # metres
@@ -53,7 +53,7 @@ class Belief(Struct, frozen=True):
     levels: Stored[Levels | None, "l"] = None  # only of a tag, with no coordinates
 
 
-class Output(Struct, frozen=True):
+class Output(Struct, frozen=True, gc=False):
     """What was last published, after hysteresis and walls."""
 
     x: Stored[float, "X"] = math.nan  # metres
@@ -67,7 +67,7 @@ class Output(Struct, frozen=True):
     doubt: Stored[float, "L"] = 0.0  # the sum of rival rooms' leads since this one last led
 
 
-class Track(Struct, frozen=True):
+class Track(Struct, frozen=True, gc=False):
     """All in metres and labels, so that it outlives a model. `Track()` is a new device."""
 
     belief: Belief = Belief()
@@ -85,6 +85,7 @@ _Document = msgspec.defstruct(
         for each in fields(part)
         if each.name in stored_keys(part)
     ],
+    gc=False,
 )
 _pack = msgspec.msgpack.Encoder(enc_hook=methodcaller("item")).encode  # for numpy's scalars
 _unpack = msgspec.msgpack.Decoder(_Document).decode

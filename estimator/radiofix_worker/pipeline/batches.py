@@ -2,6 +2,7 @@
 
 import logging
 from functools import partial
+from itertools import compress
 
 from radiofix_store import StoreError
 from radiofix_store.backends.base import Write
@@ -103,10 +104,12 @@ class BatchRunner:
         admitted = [each for each in batch if stored[each] or self._admits(each, batch, limit)]
         writes = isolating_faults(update, admitted, partial(self._failed, batch))
         applied = table.commit([write for _, write in writes], moment.now)
-        outcomes = [(each, done) for (each, _), done in zip(writes, applied, strict=True)]
-        if conflicts := [each.device for each, done in outcomes if not done]:
-            self._site.metrics.conflicts.labels(self._site.name).inc(len(conflicts))
-        return [each for each, done in outcomes if done], conflicts
+        updates = [each for each, _ in writes]
+        if all(applied):
+            return updates, []
+        conflicts = [each.device for each, done in zip(updates, applied, strict=True) if not done]
+        self._site.metrics.conflicts.labels(self._site.name).inc(len(conflicts))
+        return list(compress(updates, applied)), conflicts
 
     def _failed(self, batch: Batch, device: str, error: Exception) -> Writes:
         if self._site.metrics.may_log(self._site.name, "traceback"):

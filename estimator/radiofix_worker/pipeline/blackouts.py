@@ -1,6 +1,7 @@
 """Telling a blackout, in which all devices that scan lose their links together, from leaving."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from radiofix_worker.clock import LONGEST_BLACKOUT_SECONDS, Scanning
 from radiofix_worker.context import SiteContext
@@ -21,8 +22,9 @@ class Blackouts:
 
     def note(self, updates: Sequence[DeviceUpdate]) -> None:
         """Take in a batch."""
-        scanned = [one for one in updates if one.steps and one.steps[-1].kind != "heard"]
-        for update in scanned[-_WITNESSES:]:
+        scanning = (one for one in reversed(updates) if one.steps and one.steps[-1].kind != "heard")
+        scanned = list(islice(scanning, _WITNESSES))[::-1]
+        for update in scanned:
             self._witnesses.pop(update.device, None)
             self._witnesses[update.device] = None
         while len(self._witnesses) > _WITNESSES:

@@ -41,8 +41,8 @@ def locate_and_track(
             continue
         locator, (owners, steps, rows) = snapshot.locators[group[0]], zip(*turns, strict=True)
         gaps, tracks = [step.gap for step in steps], [device.track for device in owners]
-        fixes, tracks = locator.track(alone[group], rows, gaps, tracks)
-        for device, step, fix, track in zip(owners, steps, fixes, tracks, strict=True):
+        after = locator.track(alone[group], rows, gaps, tracks)
+        for device, step, (fix, track) in zip(owners, steps, after, strict=True):
             device.track = track
             device.answer(step, fix, locator.model.id, earth)
 
