@@ -16,6 +16,7 @@ from radiofix_schemas.messages import Event
 from radiofix_schemas.site import Site
 from radiofix_site.devices.groups import describe
 from radiofix_site.modelling.models import ActiveModels
+from radiofix_site.plans.renaming import rename_floor, rename_room
 from radiofix_site.reports import usage
 from radiofix_site.reports.areas import Areas
 from radiofix_site.reports.exports import export_history
@@ -132,6 +133,16 @@ def test_usage_is_of_the_chosen_rooms(store):
     assert used(store, zones=["4/Kitchen", "Stove"]) == ["3/Stove", "4/Kitchen"]
     assert used(store, zones=["Kitchen"], floor="4") == used(store, floor="4") == ["4/Kitchen"]
     assert used(store, zones=["Café"]) == []
+
+
+def test_a_renamed_room_and_floor_keep_their_usage_outline_and_zone(store):
+    rename_floor(store, "3", "Ground")
+    rename_room(store, "Ground", "Kitchen", "Galley")
+    rename_room(store, "Ground", "Stove", "Range")
+    assert used(store, zones=["Galley"], floor="Ground") == ["Ground/Galley"]
+    assert all(geometry for _, geometry in features(store, "stays", "Ann"))
+    played = stored_playback(store, ActiveModels(store), "Ann", *EVER)
+    assert (played.rooms[0][:2], played.zones[0][:2]) == (("Ground", "Galley"), ("Ground", "Range"))
 
 
 def test_what_only_history_knows_is_known(store):

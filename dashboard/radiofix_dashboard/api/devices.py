@@ -10,7 +10,7 @@ from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
 from radiofix_schemas.messages import Location, Presence, Zone
 from radiofix_schemas.names import Name
 from radiofix_site.devices.forget import aliases, forget
-from radiofix_site.reports.names import check_device
+from radiofix_site.devices.known import check_device
 from radiofix_store import DeviceState
 
 router = APIRouter(tags=["Live"])

@@ -12,9 +12,9 @@ from pydantic import ConfigDict, Field
 from radiofix_schemas.errors import RadiofixError, unknown
 from radiofix_schemas.messages import Estimate, State
 from radiofix_schemas.names import room_key
+from radiofix_site.devices.known import tracked_devices
 from radiofix_site.modelling.models import ActiveModels
 from radiofix_site.reports.areas import Areas
-from radiofix_site.reports.names import check_group
 from radiofix_store import Store
 from radiofix_store.history.records import ZoneKey
 
@@ -51,7 +51,7 @@ def place_named(store: Store, models: ActiveModels, name: str, floor: str | None
     floors = {one.name for one in store.site.get().floors} | {f for f, _ in areas.keys if f}
     if floor is not None:
         floor = _one_floor(floor, floors)
-    devices = {*store.enrolment.names().values(), *(device for device, _ in store.tracks.all())}
+    devices = tracked_devices(store)
     found = _areas_like(name, floor, areas.keys)
     if not any(key[1] == name for key in found) and (alike := _alike(name, devices)):
         if len(alike) > 1:
@@ -136,7 +136,7 @@ def _only(found: Sequence[ZoneKey]) -> ZoneKey | None:
 def nearest(store: Store, group: str | None, origin: Estimate) -> list[Nearby]:
     """The nearest first. Those that are away come last, by where they were last."""
     now, membership = time.time(), store.device_facts.membership()
-    check_group(store, group)
+    membership.check(group)
     resumed, asker = store.service_time.resumed(now), getattr(origin, "device", None)
     removed = {device for device, facts in membership.facts.items() if facts.removed}
     members = (

@@ -20,7 +20,6 @@ class Areas:
 
     def __init__(self, store: Store, models: ActiveModels) -> None:
         floors = store.site.get().floors
-        self._first_floor = floors[0].name if floors else None
         self.zones: set[ZoneKey] = {(f.name, zone.name) for f in floors for zone in f.zones}
         self._drawn: dict[ZoneKey, shapely.Geometry] = {
             (floor.name, area.name): shapely.make_valid(shapely.geometry.shape(dict(area.geometry)))
@@ -32,15 +31,11 @@ class Areas:
             learnt = model.provenance
             for floor, room, xy in zip(learnt.floor, learnt.room, learnt.xy.tolist(), strict=True):
                 self._spots[floor or None, room].append(xy)
-        self.keys = [
-            key
-            for key in places(store, models)
-            if key in self._drawn or self._on_a_floor(key) not in self._drawn
-        ]
+        self.keys = list(places(store, models))
 
     def outline(self, key: ZoneKey) -> shapely.Geometry | None:
         """None for a room without coordinates, or one that the site no longer has."""
-        if drawn := self._drawn.get(self._on_a_floor(key)):
+        if drawn := self._drawn.get(key):
             return drawn
         spots = self._spots.get(key)
         return shapely.concave_hull(shapely.MultiPoint(spots), CONCAVITY) if spots else None
@@ -52,7 +47,7 @@ class Areas:
         """
         by_floor = defaultdict(list)
         for key in keys:
-            by_floor[self._on_a_floor(key)[0]].append(key)
+            by_floor[key[0]].append(key)
         found: dict[ZoneKey, list[ZoneKey]] = {}
         for own in by_floor.values():
             zones = sorted(self.zones.intersection(own), key=lambda z: (-self._drawn[z].area, z[1]))
@@ -67,9 +62,5 @@ class Areas:
 
     def _extent(self, key: ZoneKey) -> shapely.Geometry | None:
         outline = self.outline(key)
-        margin = -WALL if self._on_a_floor(key) in self._drawn else SURVEY_REACH
+        margin = -WALL if key in self._drawn else SURVEY_REACH
         return None if outline is None else outline.buffer(margin)
-
-    def _on_a_floor(self, key: ZoneKey) -> ZoneKey:
-        """A survey that names no floor is of the first."""
-        return key[0] or self._first_floor, key[1]

@@ -3,8 +3,9 @@
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
-from radiofix_schemas.errors import unknown
+from radiofix_schemas.errors import UnknownNameError, unknown
 from radiofix_schemas.limits import MAX_TIME
+from radiofix_site.devices import known
 from radiofix_site.modelling.models import ActiveModels
 from radiofix_site.reports.areas import Areas
 from radiofix_store import Store
@@ -15,25 +16,22 @@ _MOST_READ = 20_000  # stays, for the names to offer in place of an unknown one
 
 
 def check_device(store: Store, device: str | None) -> None:
-    """Refuse a device that is not tracked, enrolled or described, and has no history."""
-    if device is None or store.tracks.get(device):
-        return
-    known, history = {*store.enrolment.names().values(), *store.device_facts.all()}, store.history
-    if device in known:
-        return
-    if not any(any(read(device)) for read in (history.stays, history.points, history.events)):
-        known.update(name for name, _ in store.tracks.all())
-        known.update(stay.device for stay in islice(history.stays(), _MOST_READ))
-        raise unknown("device", device, known)
+    """Refuse a device of which the site has no trace. The near match may be one of history's."""
+    try:
+        if device is not None:
+            known.check_device(store, device)
+    except UnknownNameError:
+        stayed = (stay.device for stay in islice(store.history.stays(), _MOST_READ))
+        raise unknown("device", device or "", {*known.tracked_devices(store), *stayed}) from None
 
 
 def check_group(store: Store, group: str | None) -> None:
-    """Refuse a group that no device is in or has been in."""
-    membership = store.device_facts.membership()
-    former = (name for facts in membership.facts.values() for name in facts.former)
-    known = {*membership.names(), *former}
-    if group and group not in known and not any(store.history.usage(group, 0, MAX_TIME)):
-        raise unknown("group", group, known)
+    """Refuse a group that no device is in or has been in, unless it has usage."""
+    try:
+        store.device_facts.membership().check(group)
+    except UnknownNameError:
+        if not any(store.history.usage(group or EVERYONE, 0, MAX_TIME)):
+            raise
 
 
 def areas_named(store: Store, zones: Sequence[str], floor: str | None) -> set[ZoneKey]:
