@@ -78,7 +78,7 @@ def test_health_names_the_new_id_after_a_restart_and_stores_no_stranger(bridge, 
         bridge.name(OTHER_KEY, "phone:guest")
         assert "guest" not in bridge.parts()["bridge"].status.model_dump_json()
         remember_aliases(store, bridge.parts())
-        assert store.health.aliases() == {"phone:sam": ("sam", HASH)}
+        assert store.health.aliases() == {"phone:sam": HASH}
         assert not [*check_aliases(store, bridge.parts()), *check_aliases(store, {})]
 
         remember_aliases(store, restarted := Bridge().parts())

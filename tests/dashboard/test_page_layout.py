@@ -44,6 +44,7 @@ def test_every_view_fits_and_is_accessible(browser, working, put, scheme, screen
     if not AXE.exists():
         raise UnavailableError("axe is not installed; `make lint` installs it")
     working.api.post("rules", json={"name": "in", "when": "inside", "zone": LONG_ROOM})
+    working.api.post("rules", json={"name": "idle", "when": "inside", "zone": LONG_ROOM[::-1]})
     stayed(working.store, ("cart", LONG_ROOM, 600, 60))
     faults = {}
     with opened(browser, working.url, color_scheme=scheme, **screen) as page:

@@ -100,6 +100,8 @@ def test_from_the_form_to_the_rooms_of_a_real_house(mosquitto, shared, tmp_path)
             home.radios = replaying(room)
             home.expect(ROOM, AREAS[room])
         home.expect(KITCHEN, "off")
+        home.expect("binary_sensor.radiofix_health", "off")
+        assert home.call("states")["binary_sensor.radiofix_health"][1]["findings"] == []
         home.call("plug_in", {next(iter(PROXIES)): "Den"})
         home.expect(ROOM, "Den")
         assert complaints(home) == []

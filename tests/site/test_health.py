@@ -11,7 +11,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from radiofix_estimator.surveys.positions import read_positions
+from radiofix_estimator.surveys.reading import read_survey
 from radiofix_estimator.training.fitting import fit
+from radiofix_estimator.training.from_positions import fit_positions
 from radiofix_schemas.groups import Description
 from radiofix_schemas.liveness import NO_MODEL, Heartbeat
 from radiofix_schemas.messages import Status
@@ -104,6 +107,12 @@ def test_a_new_site_has_no_fault(site):
     assert not site.amiss()
 
 
+def test_devices_that_locate_themselves_need_no_model(site):
+    site.statuses["agent"]["cart"] = UP
+    site.timeline.fix("Lab")
+    assert site.found() == {}
+
+
 def test_a_busy_site_has_no_finding_and_none_but_notes_once_everybody_has_gone(site):
     site.push(office_model())
     site.with_tags()
@@ -156,11 +165,8 @@ def test_a_worker_has_time_to_take_up_a_new_model(site):
     assert site.amiss() == {"worker_models"}
 
 
-def test_scans_with_no_model_are_a_fault_whether_or_not_their_sender_has_a_status(site):
+def test_scans_with_no_model_are_a_fault(site):
     site.with_tags()
-    site.statuses["agent"]["cart"] = UP
-    assert "the agent cart is scanning" in site.found()["no_scan_model"]
-    site.statuses["agent"].clear()
     assert "no_scan_model" not in site.found()
     site.store.health.note_drops(["no_model"], site.now)
     assert "no_scan_model" in site.found()
@@ -295,6 +301,15 @@ def test_a_drawing_that_misses_the_survey(site, floors, code, text):
     assert finding in site.all()
 
 
+def test_rooms_beside_a_real_flat_hold_no_surveyed_place(shared):
+    folder = shared / "data/flat"
+    surveyed = fit(read_survey(folder / "survey.csv.gz"), "nearest")
+    for model in (surveyed, fit_positions(read_positions(folder / "receivers.csv"))):
+        beside, over = (Site(floors=[Floor(name="1", rooms=[box("A", x, 0)])]) for x in (40, 0))
+        assert [one.code for one in check_drawing(beside, [model])] == ["rooms_off_survey"]
+        assert check_drawing(over, [model]) == []
+
+
 def test_a_drawing_that_fits_has_no_finding_with_or_without_a_model():
     site = Site(floors=[Floor(name="1", rooms=[box("A", 0, 0)], zones=[box("Z", 3, 3, 0.5)])])
     assert check_drawing(site, [unlabelled_model()]) == check_drawing(site, []) == []
@@ -347,6 +362,25 @@ def test_a_rule_says_why_it_cannot_fire(site, fields, text):
         assert text in str(reason)
         assert [one.cause.endswith(reason.cause) for one in told] == [True]
         assert told[0].cause.startswith("the rule r ")
+
+
+def test_a_rule_on_tags_needs_a_room_that_their_own_model_has(site):
+    store = site.store
+    site.push(office_model())
+    store.enrolment.add([("pump", KEYS)])
+    describe(store, {"pump": Description("asset", ("pumps",))})
+    store.receiver_rooms.put("den", "Den")
+    follow_receiver_rooms(store, None)
+
+    def reason(**fields):
+        watchable = Watchable(store, site.models.all().values())
+        return why_not(Rule(name="r", when="leaves", **fields), watchable)
+
+    assert reason(zone="Den", group="pumps") is reason(zone="Kitchen") is None
+    for who in ({"group": "pumps"}, {"device": "pump"}):
+        assert "for tags cannot place one in 'Kitchen'" in reason(zone="Kitchen", **who).cause
+    site.send(office_scan(), 2, ["pump"])
+    assert reason(zone="Kitchen", device="pump") is None
 
 
 def test_a_large_site_gets_a_short_list_and_its_devices_are_not_read_for_each_look(

@@ -18,12 +18,12 @@ def remember_aliases(store: Store, bridges: Mapping[str, Part]) -> None:
     if not (live or known):
         return
     enrolled, wanted = store.enrolment.names(), {}
-    for alias, device in enrolled.items():
-        other = known[alias][1] if alias in known else None
+    for alias in enrolled:
+        other = known.get(alias)
         if live and not is_device_id(alias):
             other = live.get(alias_digest(alias), other)
         if other and other not in enrolled:
-            wanted[alias] = device, other
+            wanted[alias] = other
     if wanted != known:
         store.health.note_aliases(dict.fromkeys(known) | wanted)
 
@@ -34,7 +34,7 @@ def check_aliases(store: Store, bridges: Mapping[str, Part]) -> Iterator[Finding
         return
     lost = {a: one for a, one in store.health.aliases().items() if alias_digest(a) not in live}
     enrolled = store.enrolment.names() if lost else {}
-    for alias, (_, other) in sorted(lost.items())[:_MOST_FINDINGS]:
+    for alias, other in sorted(lost.items())[:_MOST_FINDINGS]:
         if (device := enrolled.get(alias)) and other not in enrolled:
             yield Finding(
                 "id_changed",

@@ -107,8 +107,8 @@ def _of_floor(drawn: DrawnFloor, *, has_own_rooms: bool) -> Iterator[Finding]:
             fix = "they look drawn in degrees; give their corners in metres, in the survey's frame"
         yield Finding(
             "rooms_off_survey",
-            f"no surveyed place is in any room of floor {floor.name}, so no device ever is. The"
-            f" rooms span {_span(corners)}, and the survey {_span(spots)}",
+            f"no surveyed place is in any room of floor {floor.name}, so no device is ever in"
+            f" one. The rooms span {_span(corners)}, and the survey {_span(spots)}",
             fix,
         )
     elif drawn.unreached:

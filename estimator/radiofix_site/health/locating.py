@@ -7,7 +7,7 @@ from radiofix_schemas.changes import tally
 from radiofix_schemas.frames import Kind
 from radiofix_site.health.census import Census, Miss, OfKind
 from radiofix_site.health.findings import Finding, listed, named
-from radiofix_site.health.parts import Part, Parts, names_of
+from radiofix_site.health.parts import Part, Parts
 from radiofix_site.modelling.transmitters import transmitter_report
 from radiofix_store import ModelFacts, Store
 from radiofix_store.tables.models import KINDS
@@ -24,8 +24,8 @@ _MISSES: dict[tuple[Kind, Miss], tuple[str, str]] = {
     ("heard", "outside"): ("gives", "give"),
 }
 _PLACE_RECEIVERS = (
-    "give each its room (`radiofix receiver set NAME --room ROOM`) or its position (Set up,"
-    " Radios), or survey with a tag (`radiofix survey --tag NAME`)"
+    "give each receiver its room or position in Set up, Radios, or with `radiofix receiver set NAME"
+    " --room ROOM`; or survey with a tag"
 )
 
 
@@ -47,16 +47,15 @@ def check_sources(
     store: Store, models: Mapping[Kind, Model], parts: Parts, tags: Collection[str], now: float
 ) -> Iterator[Finding]:
     """That each kind of device that the site has also has a model, and its receivers."""
-    receivers, agents = parts["receiver"], names_of(parts["agent"], "working")
-    if "scan" not in models and (agents or "no_model" in store.health.drops(now)):
-        who = named("agent", agents, "is", "are") if agents else "devices are"
+    receivers = parts["receiver"]
+    if "scan" not in models and "no_model" in store.health.drops(now):
         yield Finding(
             "no_scan_model",
-            f"{who} scanning, but there is no model for devices that scan",
+            "devices are sending scans, but there is no model for devices that scan",
             "survey the site and fit a model in Set up, or `radiofix fit` a survey and"
             " `radiofix model push` it",
         )
-    elif not (models or tags or receivers):
+    elif not (models or tags or receivers or store.tracks.table.count()):  # some locate themselves
         yield Finding(
             "not_set_up",
             f"the site {store.site_name} has no model and no devices yet",

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from radiofix_schemas.liveness import Condition, Heartbeat, condition, deaf_receivers
+from radiofix_schemas.liveness import NO_MODEL, Condition, Heartbeat, condition, deaf_receivers
 from radiofix_schemas.messages import Status
 from radiofix_schemas.topics import STATUS_CHANNELS, Channel
 from radiofix_store import Store
@@ -44,6 +44,8 @@ def read_parts(store: Store | None, heartbeats: Heartbeats, now: float) -> Parts
             name, status, at = beat or (key, _WITHOUT_STATUS[bool(report) and not left], None)
             state = condition(beat, now, report or 0.0, deaf=key in unheard)
             state = "offline" if state == "silent" and not status.online else state
+            # Whether a model is wanting is for other checks to say, as a new site has none.
+            state = "working" if state == "faulty" and status.problem == NO_MODEL else state
             at = max(filter(None, (at, report, before and before.t)), default=None)
             at = report if state == "deaf" else at  # its status goes on being renewed
             parts[kind][key] = Part(name, status, state, at, quiet=state == "silent" and not beat)

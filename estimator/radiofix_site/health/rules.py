@@ -1,6 +1,6 @@
 """Why a rule cannot fire as it was meant to."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
@@ -33,18 +33,35 @@ class Watchable:
         self.has_time_zone = store.site_settings.get().time_zone is not None
         facts = self.membership.facts
         self.stopped = {name for name, one in facts.items() if one.removed}
-        self.listed = {*store.enrolment.names().values(), *facts} - self.stopped
-        self.sizes = Counter(g for name in self.listed for g in self.membership.groups_of(name))
-        self.places: dict[str, list[_Place]] = defaultdict(list)
-        """By name, in lower case."""
-        self._guesses, models, drawn = 0, list(models), set[tuple[str, str]]()
-        for one in drawn_floors(store.site.get(), models) if floors is None else floors:
-            for area in (*one.floor.rooms, *one.floor.zones):
-                reached = not models or area.name not in one.unreached
-                self.places[area.name.casefold()].append(_Place(one.floor.name, area.name, reached))
-                drawn.add((one.floor.name, area.name))
-        for floor, room in {room for model in models for room in model.rooms} - drawn:
-            self.places[room.casefold()].append(_Place(floor or None, room, reached=True))
+        self.tags = {*store.enrolment.names().values()}
+        self.listed = {*self.tags, *facts} - self.stopped
+        self.members: dict[str, list[str]] = defaultdict(list)
+        for name in self.listed:
+            for group in self.membership.groups_of(name):
+                self.members[group].append(name)
+        self._guesses, self._only_tags, models = 0, dict[tuple[str, ...], bool](), list(models)
+        site, of_tags = store.site.get(), [one for one in models if one.kind == "heard"]
+        self.places = _places(models, drawn_floors(site, models) if floors is None else floors)
+        self.tag_places = self.places
+        """Fewer, if the model for devices that scan knows more than that for tags."""
+        if 0 < len(of_tags) < len(models):
+            self.tag_places = _places(of_tags, drawn_floors(site, of_tags))
+
+    def are_tags(self, rule: Rule) -> bool:
+        """Whether only receivers locate a rule's devices. One that is enrolled may also scan."""
+        key = rule.device or "", rule.group or ""
+        if key not in self._only_tags:
+            closed = rule.group not in _OPEN
+            names = [rule.device] if rule.device else self.members.get(key[1], []) * closed
+            self._only_tags[key] = (
+                bool(names)
+                and self.tags.issuperset(names)
+                and not any(
+                    state.presence.last_fix_at and not state.presence.is_tag
+                    for _, state in self.store.tracks.some(names)
+                )
+            )
+        return self._only_tags[key]
 
     def guess(self, name: str, known: Iterable[str], otherwise: str) -> str:
         """Advice that starts with the near match, if there is one."""
@@ -91,6 +108,19 @@ def check_rules(
         yield Finding(_CANNOT, cause, "Alerts and `radiofix rule list` give the reason for each")
 
 
+def _places(models: Collection[Model], floors: Iterable[DrawnFloor]) -> dict[str, list[_Place]]:
+    """By name, in lower case."""
+    places, drawn = defaultdict(list), set()
+    for one in floors:
+        for area in (*one.floor.rooms, *one.floor.zones):
+            reached = not models or area.name not in one.unreached
+            places[area.name.casefold()].append(_Place(one.floor.name, area.name, reached))
+            drawn.add((one.floor.name, area.name))
+    for floor, room in {room for model in models for room in model.rooms} - drawn:
+        places[room.casefold()].append(_Place(floor or None, room, reached=True))
+    return places
+
+
 def _reasons(rules: Collection[Rule], site: Watchable) -> dict[str, Finding]:
     return {rule.name: reason for rule in rules if (reason := why_not(rule, site))}
 
@@ -109,13 +139,19 @@ def _of_place(rule: Rule, site: Watchable) -> Finding | None:
     if not any(place.reached for place in own):
         fix = "survey there and fit the model again, or correct the drawing"
         return Finding(_CANNOT, f"no model can place a device in {where}", fix)
+    for_tags = site.tag_places.get(rule.zone.casefold(), [])
+    if not any(
+        one.reached and rule.watches(one.floor, one.name) for one in for_tags
+    ) and site.are_tags(rule):
+        fix = "put a receiver there and give it that room, or survey there with a tag"
+        return Finding(_CANNOT, f"the model for tags cannot place one in {where}", fix)
     return None
 
 
 def _of_devices(rule: Rule, site: Watchable) -> Finding | None:
     device, group = rule.device, rule.group
-    if group not in _OPEN and not site.sizes[group or ""]:
-        fix = site.guess(group or "", site.sizes, "put devices in it in Set up, Devices")
+    if group not in _OPEN and group not in site.members:
+        fix = site.guess(group or "", site.members, "put devices in it in Set up, Devices")
         return Finding(_CANNOT, f"no device is in the group {group!r}", fix)
     if device and device in site.stopped:
         fix = "enrol it again, or remove the rule"
@@ -133,7 +169,7 @@ def _of_crowd(rule: Rule, site: Watchable) -> Finding | None:
     group, many = rule.group, (rule.more_than or 0) + 1
     if rule.device and many > 1:
         return Finding(_CANNOT, "one device is never a crowd", "leave out the device")
-    if group not in _OPEN and (size := site.sizes[group or ""]) < many:
+    if group not in _OPEN and (size := len(site.members[group or ""])) < many:
         cause = f"it takes {many:,} devices, and the group {group!r} has only {size:,}"
         return Finding(_CANNOT, cause, "lower the number, or put more devices in the group")
     return None

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
-from radiofix_schemas.liveness import NO_MODEL, RUNNING
+from radiofix_schemas.liveness import RUNNING
 from radiofix_site.health.findings import Finding, named
 from radiofix_site.health.parts import Part, Parts, names_of
 
@@ -97,9 +97,9 @@ def _of_receivers(receivers: Mapping[str, Part], *, bridged: bool) -> Iterator[F
 
 
 def _problems(parts: Mapping[str, Part]) -> dict[str, list[str]]:
-    """The commonest, each with those that have it. The lack of a model has checks of its own."""
+    """The commonest, each with those that have it."""
     found = defaultdict(list)
     for name, status, condition, *_ in parts.values():
-        if condition == "faulty" and status.problem and status.problem != NO_MODEL:
+        if condition == "faulty" and status.problem:
             found["".join(filter(str.isprintable, status.problem[:_LONGEST_PROBLEM]))].append(name)
     return dict(sorted(found.items(), key=lambda each: -len(each[1]))[:_MOST_PROBLEMS])

@@ -67,7 +67,7 @@ def _of_workers(store: Store, now: float) -> Iterator[Finding]:
     if (lag := store.log.lag(ALERTS)) > _LONG_LAG:
         cause = f"the rules are {lag:,} updates behind, so alerts come late"
         yield Finding("alerts_behind", cause, "see the workers' logs, and add a worker")
-    if names := store.health.clashes():
+    if names := [*map(store.names.get().devices.name, store.health.clashes())]:
         yield Finding(
             "shared_name",
             f"two agents or more use the name {listed(names)}, and only the one that started last"

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from radiofix_store.tables.devices import ENROLLED
 from radiofix_store.tables.role import Role
 
 RECEIVERS, CLASHES, PARTS, FORGOTTEN = "receivers", "clashes", "parts", "forgotten"
@@ -103,20 +104,19 @@ class Health(Role):
             if key.startswith(_DROPPED) and abs(now - float(time)) < DROPS_TOLD_SECONDS
         }
 
-    def note_aliases(self, aliases: Mapping[str, tuple[str, str] | None]) -> None:
-        """Note each enrolled alias's device and its other id, or forget it with None."""
-        cells = {
-            (ALIASES, a): json.dumps(one).encode() if one else None for a, one in aliases.items()
-        }
+    def note_aliases(self, aliases: Mapping[str, str | None]) -> None:
+        """Note the other id of each enrolled alias, or forget it with None."""
+        cells = {(ALIASES, alias): own.encode() if own else None for alias, own in aliases.items()}
         self._kv.write(cells, durable=False)
 
-    def aliases(self) -> dict[str, tuple[str, str]]:
-        """Device and other id, by alias."""
-        return {alias: tuple(json.loads(text)) for alias, text in self._kv.items(ALIASES)}
+    def aliases(self) -> dict[str, str]:
+        """The other id, by alias."""
+        return {alias: own.decode() for alias, own in self._kv.items(ALIASES)}
 
     def erase(self, device: str) -> None:
-        if own := [alias for alias, (name, _) in self.aliases().items() if name == device]:
-            self.note_aliases(dict.fromkeys(own))
+        """A device's addresses go first, so its aliases are those that are no longer enrolled."""
+        if gone := [alias for alias in self.aliases() if not self._kv.get(ENROLLED, alias)]:
+            self.note_aliases(dict.fromkeys(gone))
         self.note_clashes({device: None})
         self.note_parts({("agent", device): None})
 

@@ -53,8 +53,7 @@ class HealthWatch(Service):
             return
         if snapshots.revisions.get(ACTIVE) != site.store.revisions().get(ACTIVE):
             return  # a new model is being loaded
-        snapshot, now = snapshots.current, site.clock.wall()
-        models = {kind: locator.model for kind, locator in snapshot.locators.items()}
+        models, now = snapshots.models.all(), site.clock.wall()  # by name, unlike the locators'
         parts = read_parts(site.store, self._statuses.of, now)
         remember_aliases(site.store, parts["bridge"])
         found = self._checker.check(models, parts, now)
@@ -63,7 +62,7 @@ class HealthWatch(Service):
         for code, severity in SEVERITIES.items():
             site.metrics.findings.labels(site.name, code, severity).set(counts[code])
         self._log(found)
-        if snapshot.settings.home_assistant:
+        if snapshots.current.settings.home_assistant:
             self._announce(found)
 
     def stop(self) -> None:
