@@ -107,7 +107,7 @@ def test_a_week_of_use_is_shown_by_group_and_exported(browser, served):
         expect(page.locator(".by-room tbody tr")).to_have_count(70)
         first.get_by_role("button").click()
         expect(page.get_by_title("13:00: 100% in use")).to_have_count(1)
-        press(page, "Use Asia/Tokyo")
+        press(page, "Set it to Asia/Tokyo")
         expect(page.get_by_title("22:00: 100% in use")).to_have_count(1)
         page.get_by_label("Counting").select_option(label="pumps")
         expect(first.locator("td")).to_have_text(["2", "2", "1", "1"])

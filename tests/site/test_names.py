@@ -17,7 +17,7 @@ from radiofix_schemas.rules import Rule
 from radiofix_schemas.site import Site
 from radiofix_site.alerts.rules import save_rules
 from radiofix_site.devices import forget as forgetting
-from radiofix_site.devices.enrolment import enrol
+from radiofix_site.devices.enrolment import enrol, unenrol
 from radiofix_site.devices.renaming import rename_device
 from radiofix_site.modelling.fitting import adopt_survey, refit
 from radiofix_site.modelling.models import ActiveModels
@@ -430,3 +430,31 @@ def test_importing_an_earlier_export_takes_its_names_back(pump_is_out):
     assert (export_site(store), surveyed(store)) == (file, {*PLACES.values()})
     assert store.rules.all() == [OUT]
     assert pump_is_out.settle() == []
+
+
+@pytest.mark.parametrize("floor", [None, "1"])
+def test_a_rule_follows_a_room_that_has_taken_the_name_it_waited_for(house, floor):
+    save_rules(house.store, [Rule(name="r", when="inside", floor=floor, zone="Pantry")])
+    house.be("kitchen")
+    house.story()
+    for old, new in ("Kitchen", "Pantry"), ("Pantry", "Larder"):
+        rename_room(house.store, "1", old, new)
+        assert house.be("kitchen") == ("1", new)
+        assert house.store.rules.all()[0].zone == new
+    assert not house.story()
+
+
+def test_receivers_rooms_leave_no_floor_behind_when_it_is_removed(empty):
+    empty.store.receiver_rooms.put("node", "Den")
+    draw(empty.store, ("1", [], []), ("2", [], []))
+    draw(empty.store, ("2", [], []))
+    assert empty.store.receiver_rooms.with_floors()["node"][0] == "2"
+
+
+def test_a_stopped_tags_name_is_watched_again_once_something_scans_under_it(house):
+    enrol(house.store, [("pump", "badge-1")])
+    unenrol(house.store, "pump")
+    save_rules(house.store, [Rule(name="r", when="inside", zone="Kitchen")])
+    house.settle()
+    house.be("kitchen")
+    assert house.settle() + house.settle() == ["+pump is in Kitchen"]

@@ -6,8 +6,8 @@ from typer.testing import CliRunner
 from radiofix.commands.surveys import app
 from radiofix_estimator.surveys import read_survey, to_frames
 from radiofix_schemas.errors import RadiofixError
+from radiofix_site.modelling.imports import list_imports
 from radiofix_site.plans.renaming import rename_floor
-from radiofix_site.survey_imports import list_imports
 from radiofix_store import open_store
 from radiofix_store.backup.file import write_backup
 from radiofix_store.backup.restore import restore_backup

@@ -15,8 +15,8 @@ from radiofix_broker.commands import App
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind, SurveyFrame
 from radiofix_schemas.spreadsheet import write_csv
+from radiofix_site.modelling.imports import add_import, list_imports, remove_import, remove_visit
 from radiofix_site.modelling.surveys import stored_scans
-from radiofix_site.survey_imports import add_import, list_imports, remove_import, remove_visit
 from radiofix_store.tables.surveys import FORGOTTEN
 
 app = App(help="List, export, import or remove stored surveys, and refit from them.")

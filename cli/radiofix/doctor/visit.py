@@ -8,7 +8,7 @@ from radiofix.doctor.broker import BrokerCheck
 from radiofix.doctor.lines import Line, describe_models, describe_parts
 from radiofix_broker import Broker, BrokerError
 from radiofix_broker.commands.running import describe
-from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.errors import RadiofixError, UnknownNameError
 from radiofix_schemas.network import why_unreachable
 from radiofix_site.health.checker import Checker
 from radiofix_site.health.parts import read_parts
@@ -30,6 +30,9 @@ def examine(
             for text in store.database.unchecked():
                 yield Line("note", text, "login_limited")
             yield from describe_models(store, models)
+        except UnknownNameError as error:
+            yield Line("fault", describe(error), "no_such_site", "check --site")
+            return
         except RadiofixError as error:
             store = None
             yield Line("fault", _plainly(error), "store_unreachable", "check --store")

@@ -8,9 +8,6 @@ from fastapi.params import Query
 
 from radiofix_schemas.errors import unknown
 
-# By route, what the page adds without asking for anything. A new revision has an image load again.
-_IDLE = {"get_image": {"revision"}, "activate": {"kind", "active"}}
-
 
 async def known_parameters(request: Request) -> None:
     """Refuse one that the route does not have, and two values for one that takes one."""
@@ -19,7 +16,7 @@ async def known_parameters(request: Request) -> None:
     route = request.scope["route"]
     fields = get_flat_params(route.dependant)
     known = {one.alias: one.field_info for one in fields if isinstance(one.field_info, Query)}
-    for name in sorted(given.keys() - _IDLE.get(route.name, set())):
+    for name in sorted(given):
         if name not in known:
             raise HTTPException(422, str(unknown("parameter", name, known)))
         if len(set(given.getlist(name))) > 1 and not _is_list(known[name].annotation):

@@ -114,8 +114,8 @@ def list_doubts(dashboard: DashboardDep) -> list[str]:
 
 
 @router.get("/images/{key}", response_class=Response)
-def get_image(key: str, dashboard: DashboardDep) -> Response:
-    """A plan's image."""
+def get_image(key: str, dashboard: DashboardDep, revision: str | None = None) -> Response:  # noqa: ARG001
+    """A plan's image. Another `revision` only keeps a browser from using the one that it has."""
     image = dashboard.store.site.image(key)
     if image is None:
         raise HTTPException(404, "the site has no such image")

@@ -19,8 +19,8 @@ from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind, SurveyFrame
 from radiofix_schemas.progress import Progress
 from radiofix_site.jobs import Job
+from radiofix_site.modelling.imports import remove_visit
 from radiofix_site.modelling.survey_advice import Advice, advise
-from radiofix_site.survey_imports import remove_visit
 
 router = APIRouter(prefix="/survey", tags=["Survey"])
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep, Upload, takes
 from radiofix_dashboard.survey_preview import Preview
-from radiofix_site.survey_imports import Import, add_import, list_imports, remove_import
+from radiofix_site.modelling.imports import Import, add_import, list_imports, remove_import
 
 router = APIRouter(prefix="/survey/file", tags=["Survey"], dependencies=EDITORS)
 

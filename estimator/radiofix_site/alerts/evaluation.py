@@ -15,13 +15,14 @@ from radiofix_schemas.rules import Rule
 from radiofix_site.alerts.timers import Timers
 from radiofix_site.alerts.watch import Rulebook, Watch
 from radiofix_site.alerts.webhooks import queued
-from radiofix_site.devices.groups import known_devices
+from radiofix_site.devices.groups import current_facts, known_devices
 from radiofix_store import DeviceState, Store
 from radiofix_store.backends.base import ALERTS, Entry
 from radiofix_store.history import naming
 from radiofix_store.history.records import events_in
 from radiofix_store.tables import alerts, devices, register, settings
 from radiofix_store.tables.alerts import SILENCE, Changes, Held, Round
+from radiofix_store.tables.devices import Membership
 
 ENTRIES_AT_ONCE = 10_000
 RELOAD_SECONDS = 1_800.0  # under the hour for which a silent device's state is sure to be kept
@@ -94,7 +95,7 @@ class Evaluator:
         store, rules = self._store, self._store.rules.all()
         book = Rulebook(
             store.site_settings.get().zone_info,
-            store.device_facts.membership(),
+            Membership(current_facts(store)),
             *now[:2],
             max(now[2:]),
         )
@@ -161,6 +162,9 @@ class Evaluator:
                         watch.take(update, t)
             if any(event.type in ("present", "away") for event in update):
                 self._silence_timers.set(update[0].device, self._book.now)
+            facts = self._book.membership.facts.get(update[0].device)
+            if facts and facts.removed and any(event.type == "present" for event in update):
+                self._reload_at = 0.0  # a device that was stopped has begun to scan
 
     def _run_timers(self, until: float) -> None:
         if (minute := (self._book.now + self._book.wall_offset) // 60) != self._minute:

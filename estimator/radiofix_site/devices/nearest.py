@@ -12,11 +12,13 @@ from pydantic import ConfigDict, Field
 from radiofix_schemas.errors import RadiofixError, unknown
 from radiofix_schemas.messages import Estimate, State
 from radiofix_schemas.names import room_key
+from radiofix_site.devices.groups import current_facts
 from radiofix_site.devices.known import tracked_devices
 from radiofix_site.modelling.models import ActiveModels
 from radiofix_site.reports.areas import Areas
 from radiofix_store import Store
 from radiofix_store.history.records import ZoneKey
+from radiofix_store.tables.devices import Membership
 
 _STROKED = str.maketrans("øłđı", "oldi")  # Unicode does not decompose these
 FLOOR_METRES = 30.0  # the walk that a change of floor is reckoned as, in the order of the list
@@ -135,7 +137,7 @@ def _only(found: Sequence[ZoneKey]) -> ZoneKey | None:
 
 def nearest(store: Store, group: str | None, origin: Estimate) -> list[Nearby]:
     """The nearest first. Those that are away come last, by where they were last."""
-    now, membership = time.time(), store.device_facts.membership()
+    now, membership = time.time(), Membership(current_facts(store))
     membership.check(group)
     resumed, asker = store.service_time.resumed(now), getattr(origin, "device", None)
     removed = {device for device, facts in membership.facts.items() if facts.removed}

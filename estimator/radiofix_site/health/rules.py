@@ -7,9 +7,11 @@ from typing import NamedTuple
 from radiofix_estimator.model import Model
 from radiofix_schemas.errors import near_match
 from radiofix_schemas.rules import Rule
+from radiofix_site.devices.groups import current_facts
 from radiofix_site.health.drawing import DrawnFloor, drawn_floors
 from radiofix_site.health.findings import Finding, named
 from radiofix_store import Store
+from radiofix_store.tables.devices import Membership
 
 _CANNOT = "rule_cannot_fire"
 _OPEN = None, "person"  # groups that any device joins by starting to scan
@@ -29,7 +31,7 @@ class Watchable:
     def __init__(
         self, store: Store, models: Iterable[Model], floors: Iterable[DrawnFloor] | None = None
     ) -> None:
-        self.store, self.membership = store, store.device_facts.membership()
+        self.store, self.membership = store, Membership(current_facts(store))
         self.has_time_zone = store.site_settings.get().time_zone is not None
         facts = self.membership.facts
         self.stopped = {name for name, one in facts.items() if one.removed}

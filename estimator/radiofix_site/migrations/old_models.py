@@ -56,11 +56,13 @@ def _identify(model: Model, pairs: Pairs, draft: Register) -> Binding:
             draft.floors.rename(old, new)
     for (_, old), (at, new) in _renamed(pairs):
         own = {name for _, name in model.rooms}
-        if old and new and new not in own and not draft.rooms(draft.id(at, None)[0]).entry(old):
+        if old and new and new not in own and not draft.rooms(draft.id(at, None)[0]).find(old):
             draft.rename_room(at or None, old, new, only=False)
     for (floor, room), source in model.labels.items():
-        if room and not floor and not floors and not draft.rooms(None).entry(room):
-            draft.rooms(None).enter(room, source).early = True
+        if not floor and not floors and not draft.rooms(None).entry(room):
+            draft.enter(None, None, source)
+            if room:
+                draft.rooms(None).enter(room, source).early = True
     # Scans that had no floor were given theirs when another was put first.
     unnamed = draft.id(floors.get(""), None)[0]
     return {(floor, room): (floor or unnamed, room or None) for floor, room in model.labels}

@@ -1,11 +1,13 @@
 """A site's stored survey."""
 
+import hashlib
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
 from radiofix_store import Store, Surveyed
+from radiofix_store.tables.surveys import IMPORT
 
 if TYPE_CHECKING:
     from radiofix_estimator.core import Scans
@@ -41,13 +43,15 @@ def with_names_of_now(store: Store, survey: "Scans") -> "Scans":
     return relabelled_scans(survey, labels)
 
 
-def import_survey(store: Store, survey: "Scans", kind: Kind) -> set[tuple[str, str]]:
-    """Store those of a survey's scans that are not stored yet. Return their devices and ids."""
+def import_survey(store: Store, survey: "Scans", kind: Kind) -> list[Surveyed]:
+    """Store those of a survey's scans that are not stored yet, as one import, and return them."""
     from radiofix_estimator.surveys import to_frames
     from radiofix_site.modelling.forgotten import forgotten_devices, without_names
 
     stored = store.surveys.scans(kind)
     new = to_frames(with_names_of_now(store, survey), kind, stored)
     new = without_names(new, forgotten_devices(new, stored), stored)
-    store.surveys.add(new)
-    return {(device, frame.id) for device, frame in new}
+    own = hashlib.sha256(repr([frame.id for _, frame in new]).encode()).hexdigest()[:8]
+    marked = [Surveyed(d, f.model_copy(update={"id": f"{f.id}{IMPORT}{own}"})) for d, f in new]
+    store.surveys.add(marked)
+    return marked

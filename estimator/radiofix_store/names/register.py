@@ -30,6 +30,7 @@ class _Stored(msgspec.Struct):
     rules: list[Entry] = []
     devices: list[Entry] = []
     home: str | None = None
+    mapped: bool = False
 
 
 class Register:
@@ -43,6 +44,7 @@ class Register:
         """The rooms of rules and priors that name no floor, and so mean every room of a name."""
         self.rules, self.devices = Scope(stored.rules), Scope(stored.devices)
         self._home = stored.home  # the id of the floor that was drawn first
+        self._mapped = stored.mapped  # whether coordinates have been stored with no floor
         self._shown = self._show if draft else lru_cache(_REMEMBERED)(self._show)
 
     @classmethod
@@ -58,7 +60,7 @@ class Register:
         floors, anywhere, rules, devices = (
             one.entries for one in (self.floors, self.anywhere, self.rules, self.devices)
         )
-        stored = _Stored(VERSION, floors, rooms, anywhere, rules, devices, self._home)
+        stored = _Stored(VERSION, floors, rooms, anywhere, rules, devices, self._home, self._mapped)
         return msgspec.json.encode(stored)
 
     def rooms(self, floor: str | None) -> Scope:
@@ -121,7 +123,7 @@ class Register:
         if not entry or entry.source != "removed":
             return False
         again = self._rooms_of(self.name(floor, room)[0]).find(entry.name)
-        return not again or again.source != "drawn"
+        return not (again and again.drawn)
 
     def room_name(self, floor: str | None, room: str) -> str | None:
         """The name of a room that is probably on this floor, and else on another."""
@@ -157,6 +159,7 @@ class Register:
     def enter(self, floor: str | None, room: str | None, source: Source) -> Place:
         """Record a place, and return its ids."""
         floor = floor and self.floors.enter(floor, source).id
+        self._mapped |= not floor and source == "map"
         if not room:
             return floor, None
         early = not floor and not any(own.find(room) for own in self._rooms.values())
@@ -177,15 +180,20 @@ class Register:
 
     def describe(self, site: Site) -> None:
         """Record all that a description draws, and that it draws nothing else."""
-        was = {entry.id for entry in self.floors.entries if entry.source == "drawn"}
+        was = {entry.id for entry in self.floors.entries if entry.drawn}
         for scope in self.floors, *self._rooms.values():
             for entry in scope.entries:
-                entry.source = "guess" if entry.source == "drawn" else entry.source
-        floors = _draw(self.floors, [floor.name for floor in site.floors])
+                entry.drawn = False
+        floors = self.floors.draw([floor.name for floor in site.floors])
         for id_, floor in zip(floors, site.floors, strict=True):
-            _draw(self.rooms(id_), [area.name for area in (*floor.rooms, *floor.zones)])
+            self.rooms(id_).draw([area.name for area in (*floor.rooms, *floor.zones)])
         home = self._home and self.floors.id(self.floors.name(self._home))
-        if not floors or not home or (home not in floors and floors[0] not in was):
+        # Coordinates stay with their floor when it is removed, but not when it is replaced.
+        if (
+            not floors
+            or not home
+            or (home not in floors and not (self._mapped and floors[0] in was))
+        ):
             self._home = next(iter(floors), None)
 
     def rename_room(self, floor: str | None, old: str, new: str, *, only: bool) -> None:
@@ -193,6 +201,8 @@ class Register:
         for scope, name in [*self._scopes_of(floor, old)]:
             scope.rename(name, new)
         if only:
+            if name_key(new) != name_key(old):
+                self.anywhere.enter(new)  # rules that had this name now go with this room too
             self.anywhere.rename(old, new)
 
     def remove_room(self, floor: str, room: str) -> None:
@@ -228,24 +238,12 @@ class Register:
     @cached_property
     def _by_key(self) -> dict[str, list[tuple[str | None, str]]]:
         found = defaultdict(list)
-        for sources in ("drawn",), ("map", "survey"):
-            for floor in sorted(self._rooms, key=lambda floor: floor == NO_FLOOR):
-                for entry in self._rooms[floor].entries:
-                    if entry.source in sources:
-                        found[room_key(entry.name)].append((self.name(floor, None)[0], entry.name))
+        entries = [(floor, entry) for floor, own in self._rooms.items() for entry in own.entries]
+        for floor, entry in sorted(entries, key=lambda one: (not one[1].drawn, not one[0])):
+            if entry.drawn or entry.source in ("survey", "map"):
+                found[room_key(entry.name)].append((self.name(floor, None)[0], entry.name))
         return found
 
     @cached_property
     def _agents(self) -> dict[str, str]:
         return {name: entry.id for entry in self.devices.entries for name in entry.sends}
-
-
-def _draw(scope: Scope, names: list[str]) -> list[str]:
-    """Names that differ only in case stay apart, since a released site may have drawn both."""
-    ids = {}
-    for name in sorted(names, key=lambda name: scope.now(name) != name):
-        if (twin := scope.find(name)) and twin.source == "drawn":
-            ids[name] = scope.add(Entry(scope.unused(name, exactly=True), name, "drawn")).id
-        else:
-            ids[name] = scope.enter(name, "drawn").id
-    return [ids[name] for name in names]

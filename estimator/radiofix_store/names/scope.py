@@ -1,6 +1,6 @@
 """The ids and names of one kind of thing, such as the rooms of one floor."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 from typing import Literal, get_args
 
@@ -8,11 +8,9 @@ from msgspec import Struct
 
 from radiofix_schemas.limits import MAX_NAME_LENGTH
 
-Source = Literal["removed", "guess", "word", "survey", "map", "drawn"]
-"""How a room is known: from what a receiver says, what a person says of one, a survey by name,
-one with coordinates, or its outline.
-
-A later one overrules the spelling of an earlier one.
+Source = Literal["removed", "guess", "word", "survey", "map"]
+"""How a room is known, besides by an outline: from what a receiver says, from what a person says
+of a receiver, from a survey by name, or from one with coordinates. A later one spells it.
 """
 _RANK = {source: rank for rank, source in enumerate(get_args(Source))}
 SEPARATOR = "\t"  # no name holds one
@@ -25,6 +23,7 @@ class Entry(Struct, omit_defaults=True):
     id: str
     name: str
     source: Source = "guess"
+    drawn: bool = False
     former: tuple[str, ...] = ()  # names, the latest last
     early: bool = False  # a room that was known before it had a floor
     sends: tuple[str, ...] = ()  # former names of a device that its agent publishes under
@@ -76,14 +75,27 @@ class Scope:
     def enter(self, name: str, source: Source = "guess") -> Entry:
         """Record a name. A room that was removed comes back only by being drawn again."""
         entry = self.find(name)
-        if not entry or (entry.source == "removed" and source != "drawn"):
+        if not entry or entry.source == "removed":
             return self.add(Entry(self.unused(name), name, source))
         if _RANK[source] > _RANK[entry.source]:
             entry.source = source
-            if entry.name != name and (source == "drawn" or not entry.former):
-                entry.name = name
-                self._index()
+            if not (entry.drawn or entry.former):
+                self._respell(entry, name)
         return entry
+
+    def draw(self, names: Sequence[str]) -> list[str]:
+        """Record that these are drawn, and return their ids.
+
+        Names that differ only in case stay apart, since a released site may have drawn both.
+        """
+        ids = {}
+        for name in sorted(names, key=lambda name: self.now(name) != name):
+            if not (entry := self.find(name)) or entry.drawn:
+                entry = self.add(Entry(self.unused(name, exactly=bool(entry)), name))
+            entry.source = "map" if entry.source == "removed" else entry.source
+            entry.drawn, ids[name] = True, entry.id
+            self._respell(entry, name)
+        return [ids[name] for name in names]
 
     def claim(self, name: str) -> str:
         """The id of a name. It is recorded only if it could not be told from the name."""
@@ -96,12 +108,13 @@ class Scope:
         return entry
 
     def rename(self, old: str, new: str) -> list[Entry]:
-        """Rename every id that is shown as `old`. Any that has the `new` name stays the first."""
+        """Rename every id that is shown as `old`. Those that have the `new` name join them."""
         if not self.find(old):
             self.enter(old)
         own = self.shown_as(old)
-        if self.find(new) not in (None, *own):
-            self.entries = [entry for entry in self.entries if entry not in own] + own
+        if (other := self.find(new)) and other not in own:  # the one that devices are in leads
+            last = own if other.drawn or other.source in ("survey", "map") else self.shown_as(new)
+            self.entries = [entry for entry in self.entries if entry not in last] + last
         for entry in own:
             earlier = (name for name in (*entry.former, entry.name) if name != new)
             entry.name, entry.former = new, tuple(dict.fromkeys(earlier))[-_KEPT_NAMES:]
@@ -123,6 +136,11 @@ class Scope:
         """Leave no trace of an id."""
         self.entries = [entry for entry in self.entries if entry.id != id_]
         self._index()
+
+    def _respell(self, entry: Entry, name: str) -> None:
+        if entry.name != name:
+            entry.name = name
+            self._index()
 
     def _index(self) -> None:
         self._ids: dict[str, Entry] = {}

@@ -62,6 +62,8 @@ class Rules(NamedRole):
                 draft.rules.claim(rule.name)
                 if rule.device:
                     draft.devices.claim(rule.device)
+                if rule.floor:
+                    draft.enter(rule.floor, rule.zone, "guess")
                 stored = identify_rule(rule, draft)
                 cells[RULES, stored.name] = _packed(stored)
             return cells
@@ -219,7 +221,7 @@ class Alerts(NamedRole):
                 del cells[cell]  # nothing would ever clear it
 
     def erase(self, device: str) -> None:
-        self.interrupt(without=device)
+        """Interrupt the rules without it first."""
         self._remove(one for one in self.all() if one.fired.device == device)
         self.outbox.erase(self._names.get().devices.id(device))
 

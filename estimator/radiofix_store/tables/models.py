@@ -8,6 +8,7 @@ from typing import Any, Protocol, get_args
 from pydantic import BaseModel
 
 from radiofix_schemas.changes import Change
+from radiofix_schemas.errors import unknown
 from radiofix_schemas.frames import Kind
 from radiofix_store.backends.base import StoreError, TableKey
 from radiofix_store.names.register import Place, Register
@@ -189,9 +190,11 @@ class Models(NamedRole):
     def find(self, model_id: str) -> ModelFacts:
         """The one model whose id starts so."""
         found = [facts for facts in self.all() if facts.id.startswith(model_id)]
-        if len(found) != 1:
+        if not found:
+            raise unknown("model", model_id, (facts.id for facts in self.all()), hint=_SEE_LIST)
+        if len(found) > 1:
             raise StoreError(
-                f"{len(found) or 'no'} models have an id that starts with {model_id!r}",
+                f"{len(found)} models have an id that starts with {model_id!r}",
                 hint=_SEE_LIST,
             )
         return found[0]

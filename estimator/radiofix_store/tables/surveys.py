@@ -16,6 +16,7 @@ from radiofix_store.tables.register import Cells, NamedRole
 SCANS = "survey_scans"
 MAX_SCANS = 1_000_000  # fifty times the largest public survey
 FROM_FILE = "up-"  # starts the id of each scan that came from the site's survey file
+IMPORT = ".import-"  # in the id of an imported scan, before that of its import
 FORGOTTEN = "forgotten-"  # starts the alias of a device that has been forgotten
 MAX_PAUSE = 900.0  # seconds between anonymous scans: long enough to end a visit, and no date
 
@@ -136,7 +137,12 @@ def anonymous(frames: Sequence[SurveyFrame]) -> list[Surveyed]:
     for number, frame in enumerate(frames):
         clock += min(frame.t - frames[max(number - 1, 0)].t, MAX_PAUSE)
         origin = FROM_FILE if frame.id.startswith(FROM_FILE) else ""
-        blank = {"id": f"{origin}{number:07}", "visit": visits[frame.visit or frame.id], "t": clock}
+        own = "".join(frame.id.partition(IMPORT)[1:])
+        blank = {
+            "id": f"{origin}{number:07}{own}",
+            "visit": visits[frame.visit or frame.id],
+            "t": clock,
+        }
         scans.append(Surveyed(alias, frame.model_copy(update=blank)))
     return scans
 

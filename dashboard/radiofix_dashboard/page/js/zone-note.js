@@ -17,6 +17,6 @@ export function zoneNote() {
       "span.muted.grow.zone-note",
       isSet ? `Times are in ${timeZone()}.` : "Times are in UTC: the site has no time zone.",
     ),
-    !isSet && isEditor() && button(`Use ${own}`, useOwn),
+    !isSet && isEditor() && button(`Set it to ${own}`, useOwn),
   ];
 }

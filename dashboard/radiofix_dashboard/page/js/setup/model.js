@@ -56,9 +56,9 @@ export function ModelStep({ work }) {
       ? tested?.result?.areas.filter((/** @type {Spot} */ area) => area.need != null)
       : undefined;
 
-  /** @param {string} path */
-  async function switchModel(path) {
-    const { id } = await call("POST", path, { query: { kind, active } }).finally(work.reload);
+  /** @param {string} path @param {Query} [query] */
+  async function switchModel(path, query) {
+    const { id } = await call("POST", path, { query }).finally(work.reload);
     toast(`Workers are switching to ${id}`);
   }
 
@@ -173,7 +173,7 @@ export function ModelStep({ work }) {
         paged("ul.boxed", models, modelRow, {
           step: Math.max(10, models.findIndex(({ id }) => id === active) + 1),
         }),
-        button("Roll back", () => switchModel("models/rollback"), {
+        button("Roll back", () => switchModel("models/rollback", { kind, active }), {
           glyph: "undo",
           disabled: !previous,
         }),

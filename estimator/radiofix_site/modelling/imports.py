@@ -4,7 +4,6 @@ A scan's id ends with its import's, so that link survives whatever the scan does
 backup or a renamed floor. Only the file's name and the time are kept apart from the scans.
 """
 
-import hashlib
 import re
 import time
 from collections import defaultdict
@@ -16,12 +15,13 @@ from radiofix_schemas.errors import RadiofixError, unknown
 from radiofix_schemas.frames import Kind
 from radiofix_site.modelling.surveys import import_survey
 from radiofix_store import Store, Surveyed
+from radiofix_store.tables.surveys import IMPORT
 
 if TYPE_CHECKING:
     from radiofix_estimator.core import Scans
 
 EARLIER = "earlier"  # stands for the imports whose scans do not say which they came with
-_MARKED = re.compile(r".*\.import-([0-9a-f]{8})")
+_MARKED = re.compile(rf".*{re.escape(IMPORT)}([0-9a-f]{{8}})")
 _UNMARKED = re.compile(r"[0-9]{7}-[0-9a-f]{20}")  # as `to_frames` names a file's scans
 _LONGEST_NAME = 100
 
@@ -38,16 +38,11 @@ class Import(BaseModel):
 
 def add_import(store: Store, survey: "Scans", kind: Kind, name: str) -> Import | None:
     """Store those of a file's scans that are not stored yet. None if there are none."""
-    if not (new := import_survey(store, survey, kind)):
+    if not (scans := import_survey(store, survey, kind)):
         return None
-    own = hashlib.sha256(repr(sorted(new)).encode()).hexdigest()[:8]
-    scans = [scan for scan in store.surveys.scans(kind) if (scan.device, scan.frame.id) in new]
+    own = scans[0].frame.id.partition(IMPORT)[2]
     shown = "".join(filter(str.isprintable, name))[:_LONGEST_NAME]
     store.settings.put(_key(own), {"name": shown, "t": round(time.time(), 3)})
-    marked = [
-        (d, frame.model_copy(update={"id": f"{frame.id}.import-{own}"})) for d, frame in scans
-    ]
-    store.surveys.add(marked, replacing=scans)
     return _described(store, own, scans)
 
 
