@@ -14,6 +14,7 @@ from tests.docs.sandbox import LAN
 from tests.support.endpoint import HookServer
 from tests.support.servers import need_program
 from tests.support.stored import record
+from tests.support.two_floors import draw
 from tests.support.waiting import wait_until
 
 
@@ -83,3 +84,14 @@ def test_usage(sandbox, example):
     sandbox.run(week)
     assert ",Ward,pumps," in (sandbox.folder / "week.csv").read_text()
     assert ",1,Ward,," in sandbox.run(ward).stdout
+
+
+@examples("docs/guide/renaming.md", example="rename-floor")
+def test_renaming(sandbox, example):
+    sandbox.run("radiofix device add keys 02:00:00:bb:00:07")
+    with open_store(sandbox.store_url) as store:
+        draw(store, ("1", ["Hall"], []), ("2", ["Hall"], []))
+        for command in example.commands:
+            sandbox.run(command)
+        assert [*store.site.get().places()][1::2] == [("1", "Hall"), ("Upstairs", "Landing")]
+        assert [*store.enrolment.names().values()] == ["Car keys"]
