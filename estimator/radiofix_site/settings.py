@@ -7,6 +7,7 @@ from radiofix_schemas.errors import RadiofixError
 from radiofix_store import HistoryError, Store
 from radiofix_store.history.moving import check_reach
 from radiofix_store.tables.settings import (
+    FORMER_HISTORY,
     NAMES,
     PER_DEVICE,
     SettingError,
@@ -96,6 +97,16 @@ def expect_history(store: Store, url: str) -> None:
             f"the history of site {store.site_name} is in {own}",
             hint="leave out --history, or change it with `radiofix settings history URL`",
         )
+
+
+def left_database(store: Store) -> str | None:
+    """What to say of a history database that a restored site no longer uses."""
+    if name := store.site_settings.stored().get(FORMER_HISTORY):
+        return (
+            f"this site kept its history in {name}, which neither expiry nor `forget` reaches now."
+            " Run `radiofix settings history URL`, with `default` for the URL to leave it"
+        )
+    return None
 
 
 def list_settings(store: Store) -> list[Setting]:

@@ -33,7 +33,7 @@ def near(working):
         wait_until(are_located)
 
     def ask(to, **more):
-        found = working.api.get("nearest", params={"to": to, **more}).json()
+        found = working.api.get("nearest", params={"to": to, **more} if to else more).json()
         return (
             found["detail"] if "detail" in found else [(d["device"], d["distance"]) for d in found]
         )
@@ -57,5 +57,6 @@ def test_a_place_is_found_however_it_is_spelt_and_measured_to_its_edge(near):
     assert 'did you mean "Kitchen floor 4"' in near("Kitchn floor 4")
     assert 'no such floor "9"' in near("Kitchen floor 9")
     assert 'no such floor "9"' in near("Kitchen", floor="9")
+    assert 'no such floor "9"' in near(None, x=1, y=1, floor="9")
     assert near("unheard") == "Unheard has not been located"
     assert 'did you mean "asset"' in near("Ann", group="aset")

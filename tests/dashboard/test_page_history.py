@@ -120,7 +120,8 @@ def test_a_rule_is_written_fires_is_acknowledged_and_posted(browser, working, pu
     url = f"{working.url}/#/setup/devices"
     with HookServer() as hook, opened(browser, url, refused_at_times=True) as page:
         press(page, "Edit pump-1")
-        answer(page, "pumps")
+        page.get_by_label("Groups").fill("pumps")
+        page.keyboard.press("Enter")
         sees(page, "person, pumps")
         go(page, "Alerts")
         press(page, "Add a webhook")

@@ -15,9 +15,8 @@ def restore(
     history: KnownHistoryOption = None,
 ) -> None:
     """Bring a site back from a backup, on any store and under any name."""
-    from radiofix_site.concerns import left_database
     from radiofix_site.restoring import restore as restore_site
-    from radiofix_site.settings import expect_history
+    from radiofix_site.settings import expect_history, left_database
     from radiofix_store.backup.file import describe
     from radiofix_store.tables.settings import parse
 

@@ -8,10 +8,9 @@ from pydantic import BaseModel, Field
 from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.groups import AnyKind, Description, DeviceKind, Group
-from radiofix_schemas.messages import Estimate
 from radiofix_schemas.names import Label, Metres, Name
 from radiofix_site.devices.groups import current_facts, edit_device, known_devices
-from radiofix_site.devices.nearest import Nearby, nearest, place_named
+from radiofix_site.devices.nearest import Nearby, nearest, place_named, point_at
 from radiofix_site.devices.renaming import rename_device
 
 router = APIRouter(tags=["Groups"])
@@ -89,6 +88,10 @@ def list_nearest(
     """A group's devices, by distance from what is named `to`, or from a point."""
     if (to is None) == (x is None or y is None):
         raise RadiofixError("give either to, or x and y")
-    store, point = dashboard.store, Estimate(x=x, y=y, floor=floor)
-    origin = point if to is None else place_named(store, dashboard.models, to, floor)
+    store, models = dashboard.store, dashboard.models
+    origin = (
+        point_at(store, models, x, y, floor)
+        if to is None
+        else place_named(store, models, to, floor)
+    )
     return nearest(store, group, origin)[:limit]

@@ -8,8 +8,8 @@ from functools import partial
 
 from radiofix_schemas.messages import Alert
 from radiofix_site.alerts.webhooks import queued
-from radiofix_site.concerns import left_database
 from radiofix_site.devices.known import check_device
+from radiofix_site.settings import left_database
 from radiofix_store import HistoryError, Store
 from radiofix_store.names.register import Register
 from radiofix_store.names.scope import first_name

@@ -1,10 +1,12 @@
 """Which devices a site knows of."""
 
-from itertools import chain
+from itertools import chain, islice
 
 from radiofix_schemas.errors import unknown
 from radiofix_store import Store
 from radiofix_store.tables.surveys import FORGOTTEN
+
+_MOST_READ = 20_000  # stays, for the names to offer in place of an unknown one
 
 
 def tracked_devices(store: Store) -> set[str]:
@@ -29,10 +31,11 @@ def known_devices(store: Store) -> set[str]:
     }
 
 
-def check_device(store: Store, device: str) -> None:
-    """Refuse a device of which the site has no trace."""
-    if store.tracks.get(device) or device in (known := known_devices(store)):
+def check_device(store: Store, device: str | None) -> None:
+    """Refuse a device of which the site has no trace. None stands for all."""
+    if device is None or store.tracks.get(device) or device in (known := known_devices(store)):
         return
     history = store.history
     if not any(chain(history.events(device), history.stays(device), history.points(device))):
-        raise unknown("device", device, known)
+        stayed = (stay.device for stay in islice(history.stays(), _MOST_READ))
+        raise unknown("device", device, {*known, *stayed})

@@ -50,7 +50,7 @@ def place_named(store: Store, models: ActiveModels, name: str, floor: str | None
     if state := _state_of(store, name):
         return state
     areas = Areas(store, models)
-    floors = {one.name for one in store.site.get().floors} | {f for f, _ in areas.keys if f}
+    floors = _floors(store, models)
     if floor is not None:
         floor = _one_floor(floor, floors)
     devices = tracked_devices(store)
@@ -67,6 +67,19 @@ def place_named(store: Store, models: ActiveModels, name: str, floor: str | None
         rooms = (room for at, room in areas.keys if floor in (None, at))
         raise unknown("device, room or zone", name, {*devices, *rooms})
     return _Area(floor=key[0], room=key[1], outline=areas.outline(key))
+
+
+def point_at(
+    store: Store, models: ActiveModels, x: float | None, y: float | None, floor: str | None
+) -> Estimate:
+    """A point, on a floor that the site has. One that has only shared fixes knows of none."""
+    floors = _floors(store, models)
+    return Estimate(x=x, y=y, floor=_one_floor(floor, floors) if floor and floors else floor)
+
+
+def _floors(store: Store, models: ActiveModels) -> set[str]:
+    modelled = (floor for model in models.all().values() for floor in model.floors)
+    return {*modelled, *(one.name for one in store.site.get().floors)}
 
 
 def _state_of(store: Store, device: str) -> State | None:

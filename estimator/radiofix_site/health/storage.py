@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from radiofix_site.alerts.webhooks import webhook_reports
-from radiofix_site.concerns import left_database
 from radiofix_site.health.findings import Finding, listed
+from radiofix_site.settings import left_database
 from radiofix_store import HistoryError, Store
 from radiofix_store.backends.base import ALERTS, HISTORY
 from radiofix_store.history.records import HOUR

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 import shapely
 
 from radiofix_site.modelling.models import ActiveModels
-from radiofix_site.plans.places import places
 from radiofix_store import Store
 from radiofix_store.history.records import ZoneKey
 
@@ -27,11 +26,13 @@ class Areas:
             for area in (*floor.rooms, *floor.zones)
         }
         self._spots = defaultdict(list)
+        rooms: list[ZoneKey] = []
         for model in models.all().values():
+            rooms += ((floor or None, room) for floor, room in model.rooms if room)
             learnt = model.provenance
             for floor, room, xy in zip(learnt.floor, learnt.room, learnt.xy.tolist(), strict=True):
                 self._spots[floor or None, room].append(xy)
-        self.keys = list(places(store, models))
+        self.keys = [*dict.fromkeys([*rooms, *self._drawn])]
 
     def outline(self, key: ZoneKey) -> shapely.Geometry | None:
         """None for a room without coordinates, or one that the site no longer has."""

@@ -11,7 +11,7 @@ from radiofix_schemas.earth import Earth
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.messages import Event
 from radiofix_schemas.spreadsheet import write_csv
-from radiofix_site.reports.names import check_device
+from radiofix_site.devices.known import check_device
 from radiofix_store import Store, TrackPoint
 from radiofix_store.history.records import HOUR, Stay, Total
 

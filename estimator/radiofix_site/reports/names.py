@@ -1,28 +1,14 @@
 """Refusing a name that neither the site nor its history has."""
 
 from collections.abc import Collection, Iterator, Sequence
-from itertools import islice
 
 from radiofix_schemas.errors import UnknownNameError, unknown
 from radiofix_schemas.limits import MAX_TIME
-from radiofix_site.devices import known
 from radiofix_site.modelling.models import ActiveModels
 from radiofix_site.reports.areas import Areas
 from radiofix_store import Store
 from radiofix_store.history.records import ZoneKey
 from radiofix_store.history.usage import EVERYONE, columns
-
-_MOST_READ = 20_000  # stays, for the names to offer in place of an unknown one
-
-
-def check_device(store: Store, device: str | None) -> None:
-    """Refuse a device of which the site has no trace. The near match may be one of history's."""
-    try:
-        if device is not None:
-            known.check_device(store, device)
-    except UnknownNameError:
-        stayed = (stay.device for stay in islice(store.history.stays(), _MOST_READ))
-        raise unknown("device", device or "", {*known.tracked_devices(store), *stayed}) from None
 
 
 def check_group(store: Store, group: str | None) -> None:

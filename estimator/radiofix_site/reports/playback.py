@@ -13,8 +13,8 @@ from pydantic import BaseModel, Field
 from radiofix_estimator.core.fixes import ScanFix
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.site import Site
+from radiofix_site.devices.known import check_device
 from radiofix_site.modelling.models import ActiveModels
-from radiofix_site.reports.names import check_device
 from radiofix_store import Store, TrackPoint
 from radiofix_store.history.records import DAY, Stay, ZoneKey
 
