@@ -83,7 +83,9 @@ def _erase(store: Store, device: str) -> int:
         store.alerts.erase(device)
         store.webhooks.erase(own)
     if names.devices.entry(own):
+        naming = [rule for rule in store.rules.all() if rule.device == device]
         store.names.write(partial(_unregister, store, own))
+        store.rules.put(naming)  # or they would fall back to its first name, now perhaps another's
     store.health.note_forgotten({device: None})  # its revision has dashboards look again
     return anonymised
 

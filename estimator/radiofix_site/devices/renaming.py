@@ -33,7 +33,10 @@ def rename_device(store: Store, old: str, new: str, description: Description | N
             entry.sends += (old,)
         draft.devices.rename(old, new)
 
+    waiting = [rule for rule in store.rules.all() if rule.device == new]
     store.names.write(change)
+    if waiting:  # they knew only the name, and now take the device's id
+        store.rules.put(waiting)
     if facts:
         store.device_facts.put({new: facts})
     sender = sending_name(store, new)
