@@ -10,6 +10,7 @@ from radiofix_broker import Broker, State
 from radiofix_broker.background import repeating
 from radiofix_broker.mqtt import Message
 from radiofix_schemas.messages import Zone
+from radiofix_store.names.register import Register
 from radiofix_worker.services.home_assistant.entities import device_entities, device_topics
 from radiofix_worker.services.home_assistant.entity_state import EntityState, SiteView
 from radiofix_worker.services.home_assistant.service import Mirror
@@ -145,7 +146,7 @@ def test_only_rooms_ask_for_an_area(mosquitto):
 
 def test_a_position_on_earth_is_in_the_attributes_until_the_device_is_away():
     def attributes(**fields):
-        entities = device_entities("home", state(1, "Hall", lat=48.1, lon=11.5, **fields))
+        entities = device_entities("home", "keys", state(1, "Hall", lat=48.1, lon=11.5, **fields))
         return json.loads(entities["radiofix/home/home-assistant/attributes/keys"])
 
     assert attributes() == {"presence": "present", "latitude": 48.1, "longitude": 11.5}
@@ -159,3 +160,24 @@ def test_different_names_never_share_a_topic(names):
     configs = [topic for topic in first if topic.endswith("/config")]
     assert len(configs) == 3
     assert all(re.fullmatch(r"[a-zA-Z0-9_/-]+", topic) for topic in configs)
+
+
+def test_entities_keep_their_ids_and_values_when_a_room_and_a_device_are_renamed():
+    def hear(name, payload):
+        mirror.hear(Message(f"radiofix/home/state/{name}", payload), time.time(), register)
+        mirror.show_site(SiteView({(None, "Hall")}, register=register), 0.0)
+
+    mirror, register = EntityState("home"), Register()
+    hear("keys", state(1, "Hall").model_dump_json().encode())
+    before = dict(mirror.unsent)
+    draft = Register(draft=True)
+    draft.rename_room(None, "Hall", "Lobby", only=True)
+    draft.devices.rename("keys", "Car keys")
+    register = Register.unpack(draft.pack())
+    hear("keys", b"")
+    assert all(mirror.unsent.values())
+    hear("Car keys", state(2, "Lobby", "Car keys").model_dump_json().encode())
+    assert mirror.unsent.keys() == before.keys()
+    values = {topic.split("home-assistant/")[-1]: text for topic, text in mirror.unsent.items()}
+    assert (values["room/keys"], values["zone/__Hall_occupancy"]) == ("Lobby", "ON")
+    assert json.loads(values["count/__Hall_occupancy"])["occupants"] == ["Car keys"]

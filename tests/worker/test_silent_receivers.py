@@ -194,7 +194,10 @@ def test_a_tag_that_is_heard_too_faintly_is_at_home_and_in_no_room(site, nodes, 
     assert (state.presence, state.room, state.zones) == ("present", None, [])
     assert location["room"] is None
     assert sum(one["p"] for one in location["rooms"]) < 0.5
-    shown = {t.split("/")[-2]: text for t, text in device_entities("default", state).items()}
+    shown = {
+        t.split("/")[-2]: text
+        for t, text in device_entities("default", state.device, state).items()
+    }
     assert (shown["room"], shown["presence"]) == ("None", "home")
     played.play(30)
     assert played.story() == ["present", ("entered", "den"), ("left", "den"), ("entered", "den")]

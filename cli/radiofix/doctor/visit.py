@@ -9,7 +9,6 @@ from radiofix.doctor.lines import Line, describe_models, describe_parts
 from radiofix_broker import Broker, BrokerError
 from radiofix_broker.commands.running import describe
 from radiofix_schemas.errors import RadiofixError, UnknownNameError
-from radiofix_schemas.network import why_unreachable
 from radiofix_site.health.checker import Checker
 from radiofix_site.health.parts import read_parts
 from radiofix_site.health.running import check_parts
@@ -35,7 +34,7 @@ def examine(
             return
         except RadiofixError as error:
             store = None
-            yield Line("fault", _plainly(error), "store_unreachable", "check --store")
+            yield Line("fault", describe(error), "store_unreachable", "check --store")
         check, parts = BrokerCheck(broker, site), None
         try:
             yield from check.run(store, {kind: model.id for kind, model in models.items()})
@@ -47,14 +46,3 @@ def examine(
             yield from map(Line.of, Checker(store, patience=0).check(models, parts, time.time()))
         elif parts:
             yield from map(Line.of, check_parts(parts, time.time()))
-
-
-def _plainly(error: RadiofixError) -> str:
-    """The store's error, with any cause that it quotes from the network put in plain words."""
-    what, _, quoted = str(error).partition(": ")
-    cause: BaseException | None = error
-    while cause and not isinstance(cause, OSError):
-        cause = cause.__cause__ or cause.__context__
-    if cause and quoted and what.startswith("cannot reach"):
-        return f"{what}: {why_unreachable(cause, tls='rediss' in what)}"
-    return describe(error)

@@ -6,6 +6,7 @@ from typing import TypeVar
 import redis
 from redis.exceptions import ClusterError, RedisClusterException
 
+from radiofix_schemas.network import why_unreachable
 from radiofix_store.backends.base import StoreError, UnreachableError
 
 FAILURES = (redis.RedisError, RedisClusterException)
@@ -60,7 +61,11 @@ def translated(error: Exception, name: str) -> StoreError:
     if isinstance(error, redis.ReadOnlyError):
         return UnreachableError(f"{store} is a replica, and takes no writes until it is promoted")
     if is_outage(error):
-        return UnreachableError(f"cannot reach {store}: {error}")
+        cause: BaseException | None = error
+        while cause and not isinstance(cause, OSError):
+            cause = cause.__cause__ or cause.__context__
+        why = why_unreachable(cause, tls=name.startswith("rediss")) if cause else error
+        return UnreachableError(f"cannot reach {store}: {why}")
     if isinstance(error, redis.exceptions.NoPermissionError):
         return StoreError(
             f"{store} failed: {error}", hint="give the login `~radiofix:* +@all -@dangerous`"
