@@ -14,7 +14,6 @@ from typing import TypeVar
 import numpy as np
 
 from radiofix_estimator.model import Model, ModelError
-from radiofix_estimator.surveys import from_frames
 from radiofix_store import Store
 from radiofix_store.names.register import Register
 from radiofix_store.tables.models import Binding
@@ -39,6 +38,8 @@ def adopt_old_models(store: Store) -> None:
 def _pairs(store: Store, model: Model) -> Pairs:
     if not (stored := store.surveys.scans(model.kind)):
         return []
+    from radiofix_estimator.surveys import from_frames  # pandas, which a worker can do without
+
     survey = from_frames(stored)
     if not len(own := np.flatnonzero(model.provenance.includes(survey))):
         return []
