@@ -73,6 +73,10 @@ class Driver:
     def survey(self, device, kind, spot, floor, room, *, coordinates):
         frames = building.stop(spot, kind, self.now, floor, room, coordinates=coordinates)
         self.store.surveys.add((device, frame) for frame in frames)
+        return frames[0].visit
+
+    def remove_visit(self, visit):
+        assert self.store.surveys.remove(visit)
 
     def fit(self, kind, method, *, force):
         return refit(self.store, kind, method=method, force=force)

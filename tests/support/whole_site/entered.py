@@ -43,6 +43,7 @@ class Setup:
     floors: dict = field(default_factory=lambda: {floor: floor for floor in FLOORS})
     areas: dict = field(default_factory=lambda: {area: area.name for area in AREAS})
     surveyed: dict = field(default_factory=lambda: dict.fromkeys(KINDS, frozenset()))
+    mistakes: list[str] = field(default_factory=list)  # visits that are stored under a wrong room
     models: dict = field(default_factory=lambda: {kind: [] for kind in KINDS})  # the active last
     devices: dict[int, Device] = field(default_factory=dict)
     rules: dict[int, Rule] = field(default_factory=dict)

@@ -3,7 +3,7 @@
 from hypothesis import strategies as st
 from hypothesis.stateful import precondition
 
-from tests.support.whole_site.building import AREAS, BAY, DRAWN, FLOORS, SPOTS
+from tests.support.whole_site.building import AREAS, BAY, BEDROOM, DRAWN, FLOORS, SPOTS
 from tests.support.whole_site.entered import Fitted
 from tests.support.whole_site.timing import IN_ANY_STATE, Timed, pick, picks, spots, step
 
@@ -21,8 +21,21 @@ class PlaceSteps(Timed):
 
     @step(kind=kinds, spot=survey_spots, force=st.booleans())
     def survey_and_fit(self, kind, spot, force):
+        while self.setup.mistakes:
+            self.do("remove_visit", self.setup.mistakes.pop())
         self._survey(kind, spot)
         return self._fit(kind, force=force)
+
+    @precondition(lambda self: not self.setup.mistakes)
+    @step(kind=kinds)
+    def survey_wrongly_and_fit(self, kind):
+        """The kitchen is taken for the bedroom. That survey stays until the next fit."""
+        place, options = self.expected.names(BEDROOM), {"coordinates": self.expected.coordinates}
+        self.setup.mistakes.append(self.do("survey", "novice", kind, "kitchen", *place, **options))
+        if not self.do("fit", kind, None, force=False).active:
+            return "held back"
+        self.do("roll_back", kind)  # so small a survey may not show the mistake
+        return "rolled back"
 
     @precondition(lambda self: any(len(own) > 1 for own in self.setup.models.values()))
     @step(kind=picks)
