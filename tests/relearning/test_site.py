@@ -29,6 +29,7 @@ from tests.support.changing import (
     told,
     walks,
 )
+from tests.support.stored import move
 
 pytestmark = pytest.mark.slow
 
@@ -130,6 +131,7 @@ def test_one_device_has_a_bounded_part_of_the_sample_and_forget_empties_it(store
     assert (recent.count(), len({group for group, _ in recent.all()})) == (SLOTS, 1)
     recent.add([Sampled(f"d{n}", str(n), {A: -50.0}) for n in range(50_000)], salt)
     assert recent.count() == GROUPS * SLOTS
+    move(store, "flood", 1.0)
     forget(store, "flood")
     recent.add([Sampled("flood", "on its way", {A: -50.0})], salt)
     assert recent.count() == 0

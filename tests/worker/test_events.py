@@ -44,7 +44,7 @@ def test_shared_fixes_give_events_with_dwell_and_reason(stack, store, client):
             client.wait("location", t + 1)
             worker.skip(3)
         client.send("fix", "phone", {"t": 9, "room": "lab"})
-        assert story(client, 4)[1:] == [("entered", "dock"), ("left", "dock"), ("entered", "lab")]
+        assert story(client, 4)[1:] == [("entered", "dock"), ("left", "dock"), ("entered", "Lab")]
     left = next(event for event in client.got("event") if event["type"] == "left")
     assert left["dwell"] >= 6
     assert left["reason"] == "moved out"

@@ -107,7 +107,7 @@ def put_plan(
     description.set_plan(dashboard.store, floor, picture, *place, scale=scale, width=width or 1)
 
 
-@router.get("/doubts")
+@router.get("/doubts", dependencies=EDITORS)
 def list_doubts(dashboard: DashboardDep) -> list[str]:
     """Why no device can be in some of the rooms that are drawn."""
     return description.drawing_doubts(dashboard.store, dashboard.models)
