@@ -14,7 +14,10 @@ def restore(
     store: Store, path: Path, *, replace: bool = False, history: str | None = None
 ) -> tuple[Restored, int]:
     """Make a site what the file holds. Also say how many devices were erased again."""
+    names = _registered(store)
     restored = restore_backup(store, path, replace=replace, history=history)
+    if undone := names - _registered(store):  # a worker that starts later cannot know of them
+        store.health.note_forgotten(dict.fromkeys(undone - known_devices(store), time.time()))
     if not restored.forgotten:
         return restored, 0
     past = {one.device for one in store.history.stays()}
@@ -29,3 +32,8 @@ def restore(
     erase(store, again)
     store.health.note_forgotten(dict.fromkeys(retained, time.time()))
     return restored, len(again)
+
+
+def _registered(store: Store) -> set[str]:
+    """The names that renamed devices have and have had, under which a state may be retained."""
+    return {name for one in store.names.get().devices.entries for name in (one.name, *one.former)}
