@@ -87,7 +87,8 @@ class WholeSite(PlaceSteps, DeviceSteps, RuleSteps):
         assert self.site.holder(self.token) == "kiosk"
 
     @step()
-    def back_up(self):
+    def take_backup(self):
+        """Hypothesis favours the first rule by count of arguments and name. That is `restore`."""
         self._back_up()
 
     @step()
@@ -105,15 +106,15 @@ class WholeSite(PlaceSteps, DeviceSteps, RuleSteps):
         self._start_after(ticks)
         return "after an outage" if ticks else "at once"
 
-    @step(RUNNING)
-    def move_to_an_empty_store(self):
+    @step(RUNNING, ticks=st.sampled_from([3, 200]))
+    def move_to_an_empty_store(self, ticks):
         self.do("stop_worker", killed=False)
         self._back_up()
         self.site.store.close()
         self.store.empty()
         self.do("open_store")
         self.do("restore", replace=False)
-        self._start_after(3)
+        self._start_after(ticks)
         return "with an open alert" if self.expected.open else None
 
     def _back_up(self):
