@@ -391,7 +391,8 @@ def test_agents_whose_names_are_swapped_and_swapped_back_keep_their_own_devices(
     assert house.rooms_in_history("x") == [("1", "Hall")]
 
 
-def test_a_tags_old_name_is_free_for_another_device(house, monkeypatch):
+@pytest.mark.parametrize(("first", "second"), [("bob", "ann"), ("ann", "bob")])
+def test_a_tags_old_name_is_free_for_another_device(house, monkeypatch, first, second):
     monkeypatch.setattr(forgetting, "_RELOAD_SECONDS", 0)
     store = house.store
     enrol(store, [("ann", "badge-1")], {"ann": Description("person", ["staff"])})
@@ -400,8 +401,10 @@ def test_a_tags_old_name_is_free_for_another_device(house, monkeypatch):
     assert house.answers[-1]["device"] == "ann"
     assert store.enrolment.names() == {"badge-1": "bob"}
     assert store.device_facts.membership().groups_of("ann") == ("person",)
-    forgetting.forget(store, "bob")
-    assert house.rooms_in_history("ann") == [("1", "Hall")]
+    forgetting.forget(store, first)
+    assert house.rooms_in_history("ann") == [("1", "Hall")] * (first == "bob")
+    forgetting.forget(store, second)
+    assert not store.names.get().devices.entries
 
 
 def test_a_renamed_device_is_forgotten_under_every_name_and_no_restore_brings_it_back(
@@ -458,3 +461,13 @@ def test_a_stopped_tags_name_is_watched_again_once_something_scans_under_it(hous
     house.settle()
     house.be("kitchen")
     assert house.settle() + house.settle() == ["+pump is in Kitchen"]
+
+
+def test_a_survey_that_is_removed_draws_no_receivers_room_to_its_floor(empty):
+    store = empty.store
+    draw(store, ("1", [], []))
+    store.receiver_rooms.put("node", "Kitchen")
+    store.surveys.add(stop("kitchen", "9", "Kitchen"))
+    assert store.receiver_rooms.with_floors()["node"][0] == "9"
+    store.surveys.remove("kitchen")
+    assert store.receiver_rooms.with_floors()["node"][0] == "1"

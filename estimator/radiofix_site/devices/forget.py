@@ -82,7 +82,7 @@ def _erase(store: Store, device: str) -> int:
         _clear_alerts(store, device, own)
         store.alerts.erase(device)
         store.webhooks.erase(own)
-    if names.devices.entry(own):
+    if store.names.get().devices.entry(own):
         naming = [rule for rule in store.rules.all() if rule.device == device]
         store.names.write(partial(_unregister, store, own))
         store.rules.put(naming)  # or they would fall back to its first name, now perhaps another's

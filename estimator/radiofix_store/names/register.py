@@ -178,6 +178,12 @@ class Register:
             return None, loose.id
         return self.enter(at, name, source)
 
+    def unsurvey(self, floor: str | None, room: str | None) -> None:
+        """A room has lost its last scan, so it no longer tells where rooms of its name are."""
+        entry = self._rooms_of(floor).find(room) if floor and room else None
+        if entry and entry.source != "removed":
+            entry.source = "guess"
+
     def describe(self, site: Site) -> None:
         """Record all that a description draws, and that it draws nothing else."""
         was = {entry.id for entry in self.floors.entries if entry.drawn}

@@ -72,6 +72,11 @@ class Surveys(NamedRole):
                 self.check_room(
                     sum(cell in old or not self._kv.get(*cell) for cell in cells) - len(old)
                 )
+            if places := {(f.floor, f.room) for _, f in gone} - {(f.floor, f.room) for _, f in new}:
+                kept = (scan for key, scan in self._kv.items(SCANS) if (SCANS, key) not in old)
+                ids = {(one.get("floor"), one.get("room")) for one in map(msgpack.unpackb, kept)}
+                for place in places - {draft.name(*one) for one in ids}:
+                    draft.unsurvey(*place)
             return dict.fromkeys(old) | cells
 
         self._names.write(change)
