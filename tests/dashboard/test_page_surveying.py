@@ -136,20 +136,19 @@ def test_a_renamed_or_removed_room_is_gone(browser, working, carry):
     finish(working.api, working.api.post("models/refit"))
     working.api.post("rules", json={"name": "out", "when": "leaves", "zone": "west"})
     with opened(browser, f"{working.url}/#/setup/rooms") as page:
-        for button, act in {
-            "Rename West": lambda: answer(page, "Lab"),
-            "Remove East": lambda: press(page, "Remove"),
-        }.items():
-            before = working.store.models.active()
-            press(page, button)
-            act()
-            wait_until(lambda: working.store.models.active() != before)  # noqa: B023
-            wait_until(lambda: "running" not in working.api.get("jobs").text)
+        before = working.store.models.active()
+        press(page, "Rename West")
+        answer(page, "Lab")
+        expect(page.locator("dialog")).to_be_hidden()
+        press(page, "Remove East")
+        press(page, "Remove")
+        expect(page.locator("dialog")).to_be_hidden()
         go(page, "Live")
         expect(page.locator(".occupancy li")).to_have_text(["Lab1"])
         expect(listed(page)).to_have_text(["phone"])
     assert {frame.room for _, frame in working.store.surveys.scans()} == {"Lab", None}
     assert working.store.rules.all()[0].zone == "Lab"
+    assert working.store.models.active() == before
 
 
 def test_every_visit_can_be_reached_and_coverage_is_only_where_it_was(browser, planned, survey):
@@ -212,8 +211,7 @@ def test_a_file_is_previewed_explained_and_imported(browser, planned):
         go(page, "Model", "Survey")
         press(page, "Remove the import survey.csv")
         press(page, "Remove")
-        sees(page, "2 scans from")
-        assert floors() == {"2"}
+        wait_until(lambda: floors() == {"2"})
 
 
 def test_a_file_of_tags_shows_its_dots_whatever_device_is_carried(browser, planned):

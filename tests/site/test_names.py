@@ -150,6 +150,8 @@ def test_what_was_written_down_before_a_renaming_still_means_the_same_room(house
     assert not import_survey(store, from_frames(SURVEY), "scan")
     store.models.push(fit(from_frames(SURVEY), "nearest"))
     assert house.be("kitchen") == ("Ground", "Pantry")
+    store.surveys.add(stop("hall", "1", "Hall"))
+    assert ("1", "Hall") not in surveyed(store)
     house.fix("Kitchen", floor="1")
     assert house.answers[-1]["room"] == "Pantry"
     assert ("1", "Kitchen") in pulled.rooms

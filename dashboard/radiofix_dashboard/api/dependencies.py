@@ -10,7 +10,7 @@ from fastapi.security import APIKeyCookie
 from radiofix_dashboard.access import COOKIE
 from radiofix_dashboard.dashboard import Dashboard
 from radiofix_dashboard.sessions import Visitor
-from radiofix_schemas.errors import unknown
+from radiofix_schemas.errors import RadiofixError, unknown
 
 
 async def _dashboard(request: Request) -> Dashboard:
@@ -61,6 +61,16 @@ async def known_site(site: str, dashboard: DashboardDep) -> None:
     """Refuse any site but the dashboard's own."""
     if site != dashboard.store.site_name:
         raise unknown("site", site, [dashboard.store.site_name])
+
+
+def no_survey_under_way(dashboard: DashboardDep) -> None:
+    """A stop or a walk would be stored under the names that it began with."""
+    for job in dashboard.jobs.latest():
+        if job.state == "running" and "device" in job.about:
+            raise RadiofixError(f"{job.subject} is under way, and would keep the old name; wait")
+
+
+RENAMING = [*EDITORS, Depends(no_survey_under_way)]
 
 
 async def _body(request: Request) -> bytes:

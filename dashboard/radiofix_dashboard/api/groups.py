@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
+from radiofix_dashboard.api.dependencies import EDITORS, RENAMING, DashboardDep
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.groups import AnyKind, Description, DeviceKind, Group
 from radiofix_schemas.names import Label, Metres, Name
@@ -42,7 +42,7 @@ class Renaming(BaseModel):
     groups: list[str] | None = None
 
 
-@router.post("/device/rename", dependencies=EDITORS)
+@router.post("/device/rename", dependencies=RENAMING)
 def rename(change: Renaming, dashboard: DashboardDep) -> str:
     """Rename a device everywhere, in history too. The answer says what was done."""
     described = change.kind or change.groups is not None

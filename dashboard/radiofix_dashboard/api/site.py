@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Header, HTTPException, Query, Response
 from pydantic import BaseModel, Field
 
-from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep, Upload, takes
+from radiofix_dashboard.api.dependencies import EDITORS, RENAMING, DashboardDep, Upload, takes
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.limits import MAX_SITE_BYTES
 from radiofix_schemas.names import Label
@@ -62,7 +62,7 @@ def put_site(dashboard: DashboardDep, body: Upload, before: Unchanged, response:
     response.headers["ETag"] = _etag(dashboard.store.site.get())
 
 
-@router.post("/rename", status_code=204, dependencies=EDITORS)
+@router.post("/rename", status_code=204, dependencies=RENAMING)
 def rename(
     change: Renaming, dashboard: DashboardDep, before: Unchanged, response: Response
 ) -> None:

@@ -65,7 +65,8 @@ class Surveys(NamedRole):
             old = {_cell(draft.devices.id(device), frame) for device, frame in gone}
             cells = {}
             for device, frame in new:
-                floor, room = enter(frame.floor, frame.room, "survey" if frame.x is None else "map")
+                floor = frame.floor and draft.floors.now(frame.floor)  # a surveyor may not know yet
+                floor, room = enter(floor, frame.room, "survey" if frame.x is None else "map")
                 stored = frame.model_copy(update={"floor": floor, "room": room})
                 cells[_cell(device_id(device), frame)] = encode(stored)
             if self.count() + len(cells) - len(old) > MAX_SCANS:  # a repeat takes no room
