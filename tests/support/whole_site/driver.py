@@ -33,7 +33,7 @@ class Driver:
         self.now, self.broker, self.worker = START - 20, Broker(), None
         self._url, self._backup, self._held = url, folder / "site.backup", ExitStack()
         self._held.enter_context(patch("time.time", lambda: self.now))
-        self._held.enter_context(patch("time.sleep", self._let_worker_reload))
+        self._held.enter_context(patch("time.sleep", lambda _: self.let_worker_reload()))
         self.open_store()
         save_site(self.store, building.description(), {})
 
@@ -129,7 +129,7 @@ class Driver:
     def devices(self):
         return list_devices(self._dashboard)
 
-    def _let_worker_reload(self, _seconds):
+    def let_worker_reload(self):
         """That is what `forget` sleeps for."""
         if self.worker:
             self.worker.reload()

@@ -21,10 +21,7 @@ class PlaceSteps(Timed):
 
     @step(kind=kinds, spot=survey_spots, force=st.booleans())
     def survey_and_fit(self, kind, spot, force):
-        while self.setup.mistakes:
-            self.do("remove_visit", self.setup.mistakes.pop())
-        self._survey(kind, spot)
-        return self._fit(kind, force=force)
+        return self._survey_and_fit(kind, spot, force=force)
 
     @precondition(lambda self: not self.setup.mistakes)
     @step(kind=kinds)
@@ -37,12 +34,15 @@ class PlaceSteps(Timed):
         self.do("roll_back", kind)  # so small a survey may not show the mistake
         return "rolled back"
 
-    @precondition(lambda self: any(len(own) > 1 for own in self.setup.models.values()))
-    @step(kind=picks)
+    @step(kind=kinds)
     def roll_back(self, kind):
-        kind = pick((kind for kind, own in self.setup.models.items() if len(own) > 1), kind)
+        """With no model to go back to, a new one is first fitted and loaded by the worker."""
+        if is_only := len(self.setup.models[kind]) == 1:
+            self._survey_and_fit(kind, "study", force=True)
+            self.do("let_worker_reload")
         self.do("roll_back", kind)
         self.setup.models[kind].pop()
+        return "just after a fit" if is_only else "later"
 
     @step(IN_ANY_STATE, floor=st.sampled_from(FLOORS), name=floor_names)
     def rename_floor(self, floor, name):
@@ -51,6 +51,12 @@ class PlaceSteps(Timed):
     @step(IN_ANY_STATE, area=picks, name=area_names)
     def rename_room(self, area, name):
         return self._rename_room(pick(self.setup.known_areas(), area), name)
+
+    def _survey_and_fit(self, kind, spot, *, force):
+        while self.setup.mistakes:
+            self.do("remove_visit", self.setup.mistakes.pop())
+        self._survey(kind, spot)
+        return self._fit(kind, force=force)
 
     def _survey(self, kind, spot):
         device = next((self.setup.devices[number].name for number in self.agents), "surveyor")
