@@ -1,4 +1,4 @@
-"""An empty store of each kind, and all the bytes that it comes to hold."""
+"""An empty store of each kind, and all that can be read from it."""
 
 import shutil
 import sqlite3
@@ -33,4 +33,9 @@ class RedisStore:
 
     def contents(self):
         with self._server.client() as client:
-            return b"".join(key + client.dump(key) for key in client.scan_iter(count=1000))
+
+            def value(key):  # a stream's dump keeps deleted entries until all of their node are
+                is_stream = client.type(key) == b"stream"
+                return repr(client.xrange(key)).encode() if is_stream else client.dump(key)
+
+            return b"".join(key + value(key) for key in client.scan_iter(count=1000))
