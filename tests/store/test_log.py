@@ -90,3 +90,14 @@ def test_no_stream_keeps_the_bytes_of_a_forgotten_device(redis):
         forget(store, "annabel")
     assert b"annabel" not in dumped()
     assert b"bob" in dumped()
+
+
+def test_redis_keeps_nothing_of_an_erased_device_in_a_stream_that_seems_empty(redis):
+    redis.run("CONFIG", "SET", "rdbcompression", "no")
+    with open_store(redis.url) as store, redis.client() as client:
+        outbox = store.alerts.outbox
+        outbox.add(Post("1", "annabel", b"{}"))
+        outbox.erase("someone else")
+        outbox.remove(outbox.oldest())
+        outbox.erase("annabel")
+        assert not [key for key in client.scan_iter() if b"annabel" in client.dump(key)]

@@ -33,9 +33,4 @@ class RedisStore:
 
     def contents(self):
         with self._server.client() as client:
-
-            def value(key):  # a stream's dump keeps deleted entries until all of their node are
-                is_stream = client.type(key) == b"stream"
-                return repr(client.xrange(key)).encode() if is_stream else client.dump(key)
-
-            return b"".join(key + value(key) for key in client.scan_iter(count=1000))
+            return b"".join(key + client.dump(key) for key in client.scan_iter(count=1000))

@@ -69,8 +69,8 @@ redis.call('XTRIM', KEYS[1], 'MINID', string.format('1-%d', least + 1))
 # ARGV: the device. The stream is made anew: XDEL and XTRIM only mark an entry, and its bytes stay
 # in memory and in snapshots for as long as a neighbour does.
 ERASE = """#!lua flags=allow-oom
+if redis.call('EXISTS', KEYS[1]) == 0 then return end
 local entries = redis.call('XRANGE', KEYS[1], '-', '+')
-if #entries == 0 then return end
 local last = redis.call('XADD', KEYS[1], '1-*', '', '')
 redis.call('DEL', KEYS[1])
 for _, entry in ipairs(entries) do
