@@ -43,7 +43,7 @@ class Expected:
         self.unsure = []  # periods whose history a restore may have dropped
         self.open = set()  # rule and device
         self.changes = []  # "fired" or "cleared", rule and device
-        self.close_calls = set()  # crowds that one joined as another left, in either order
+        self.close_calls = set()  # that may fire and clear, as a crowd that one joins as one leaves
         self._left = {}  # by rule and device, when
         self._crowds = {}  # by rule, who is in its zone
 
@@ -139,6 +139,11 @@ class Expected:
         for key in holding - self.open:
             self._change("fired", key)
         self._fire_for_absences(now)
+
+    def allow_for_lateness(self, now):
+        """What an action has made true may end before a late worker sees it, and fire or not."""
+        holding = {(n, device) for n in self.setup.rules for device in self._holding(n, now)}
+        self.close_calls |= holding - self.open
 
     def _move(self, device, seen, now):
         leaves = (n for n, rule in self.setup.rules.items() if rule.when == "leaves")

@@ -89,6 +89,7 @@ class Timed(RuleBasedStateMachine):
     def carry_on(self, moves, *, behind):
         if behind:
             note("    # the worker is behind")
+            self.expected.allow_for_lateness(self.site.now)
         else:
             self._work(SETTLED)
         self.checks.setup()
