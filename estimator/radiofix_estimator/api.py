@@ -68,16 +68,16 @@ def fit(
     positions: str | PathLike[str] | None = None,
     recent: Scans | Source | None = None,
 ) -> Model:
-    """Fit a model to a survey, or with `propagation` to a file of transmitters' positions.
+    """Fit a model to a survey, or to a file of transmitters' positions.
 
-    `recent` scans need no places, and repair the model where the building has changed.
+    `recent` scans need no places, and repair a survey's model or calibrate that of positions.
     """
     if kind not in get_args(Kind):
         raise RadiofixError(f"kind is one of {', '.join(get_args(Kind))}, not {kind!r}")
     if recent is not None:
         check_has_maps(parse_method(method)[0])
     scans = None if recent is None else _scans(recent)
-    model, surveyed = fit_source(
+    model, surveyed, layout = fit_source(
         survey,
         method,
         surveys.Hints(),
@@ -89,7 +89,7 @@ def fit(
     )
     if scans is None:
         return model
-    outcome = relearn(model, scans, surveyed, seed=seed)
+    outcome = relearn(model, scans, surveyed, layout=layout, seed=seed)
     log.info("%s", "\n".join(describe(outcome)))
     return outcome.update or model
 

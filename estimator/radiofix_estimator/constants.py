@@ -233,6 +233,64 @@ class Relearning:
 
 
 @dataclass(frozen=True)
+class SelfCalibration:
+    """A site with known positions and little or no survey: see docs/internals/calibration.md.
+
+    A length in spacings is a multiple of the usual distance between neighbouring radios.
+    """
+
+    # The cells.
+    side: float = 1 / 7  # spacings
+    max_side: float = 2.5  # metres, so that a room has a cell
+    min_spacing: float = 3.0  # metres; radios in a cluster still cover the space around it
+    apron_prior: float = 0.3  # of a cell beyond the radios' outline, or in no drawn room
+    reach: float = 1.3  # times as far as its neighbours, within which a radio serves devices
+    thin_stops: int = 60  # surveyed cells; with more, and more than radios, a survey maps better
+    # The law, with the standard deviations of its priors.
+    power: tuple[float, float] = (-72.0, 15.0)  # dBm at 10 m
+    exponent: tuple[float, float] = (2.5, 0.3)
+    bluntness: tuple[float, float] = (-0.3, 0.5)  # of the peak at a radio, as for one hung high
+    storey_loss: tuple[float, float] = (8.0, 4.0)  # dB for each storey
+    slab_loss: tuple[float, float] = (6.0, 4.0)  # dB more for the first
+    wall_loss: tuple[float, float] = (2.0, 2.0)  # dB for each drawn wall
+    gain_sigma: float = 3.0  # dB, of each radio
+    departures: tuple[tuple[float, float], ...] = ((0.25, 1.8), (0.9, 2.0))  # spacings, and dB
+    sensitivity: tuple[float, float] = (-95.0, 8.0)  # dBm at which half the scans hear a radio
+    # Learning it.
+    noise: float = 3.4  # dB, the scale of a residual
+    degrees_of_freedom: float = 50.0  # of Student's t; a loud outlier says a radio is near
+    detection_weight: float = 0.5  # of which radios a scan heard, in locating it
+    missing_weight: float = 0.15  # likewise in the law, since a scan misses radios for many reasons
+    scans_per_cell: tuple[float, float] = (0.5, 3.0)  # worth at most: lone ones, those of runs
+    scans_per_stop: float = 4.0  # likewise, surveyed ones
+    survey_weight: float = 0.7  # of a surveyed scan; its noise is not fitted away by its place
+    candidates: Count = 96  # cells for each scan
+    speed: float = 0.6  # m/s along each axis, of the random walk
+    turn_time: float = 8.0  # seconds for which a walker keeps a direction
+    rounds: int = 7  # of Baum-Welch; more begin to confirm their own errors
+    offset_sigma: float = 2.0  # dB, of a scan's RSSI offset from its run's
+    offset_scans: float = 30.0  # that the zero-mean prior of a run's offset is worth
+    # What may teach it.
+    min_movement: float = 0.9  # dB by which readings drift in a run; at rest it is under 0.5
+    movement_z: float = 3.0  # standard errors of that drift that are put down to chance
+    max_quieter: float = 6.0  # dB below the loudest runs; a device outside is quieter everywhere
+    check_z: float = 2.0  # by which an update must predict held-out runs better
+    # Locating with it.
+    likelihood: Likelihood = Likelihood(
+        noise=2.7,  # low, since a flat posterior draws every fix to the middle of the site
+        uncertainty=0.0,
+        degrees_of_freedom=50.0,
+        tempering_exponent=0.7,
+        offset_pseudo_count=6.0,
+    )
+    placed_noise: float = 4.5  # dB in place of that noise, until the law has been learnt
+    regression_exponent: float = 0.15  # fingerprints are only the map's, so they add little
+    still_prior: float = 0.3  # of a new track; a poor first fix must not be held on to
+    radius: tuple[float, float] = (1.7, 0.29)  # times the spread, and in spacings
+    usual_doubt: float = 0.75  # of a scan that fits the map well; the radius grows with more
+
+
+@dataclass(frozen=True)
 class Constants:
     """All that `auto` itself is fitted with."""
 

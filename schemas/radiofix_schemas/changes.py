@@ -6,6 +6,9 @@ from typing import Literal, NamedTuple, get_args
 
 What = Literal["replaced", "moved", "shifted", "vanished", "returned", "appeared", "undone"]
 
+CALIBRATION = " calibration"
+"""Among the ids whose repair was rolled back, it stands for a calibration. No id is spelt so."""
+
 
 class Change(NamedTuple):
     """One transmitter, or one receiver of a model of the kind "heard"."""

@@ -97,12 +97,7 @@ def test_a_real_library_with_one_floor_surveyed_keeps_its_model(shared, floor):
     assert outcome.needs_survey[0].startswith(UNSURVEYED)
 
 
-def test_a_real_hall_with_positions_and_no_survey_keeps_its_model(shared):
-    model = radiofix.fit(shared / "data/tetam/receivers.csv", kind="heard")
-    assert relearn(model, real(shared / "data/tetam")[1]).update is None
-
-
-def test_a_swap_in_that_hall_is_repaired_or_else_told_of(shared):
+def test_a_swap_in_a_real_hall_is_repaired_or_else_told_of(shared):
     survey, test = real(shared / "data/tetam")
     model, pair = fit(survey, kind="heard"), ("rx-b827eb4521b4", "rx-b827ebfd7811")
     swapped = renamed(test, dict(zip(pair, pair[::-1], strict=True)))

@@ -13,6 +13,7 @@ from radiofix_schemas.frames import Kind
 
 if TYPE_CHECKING:
     from radiofix_estimator.core import Scans
+    from radiofix_estimator.core.layout import Layout
     from radiofix_estimator.model import Model
 
 
@@ -21,7 +22,7 @@ def fit(
         Path,
         typer.Argument(
             metavar="SURVEY",
-            help="Scans with their places; or, for propagation, where the transmitters stand.",
+            help="Scans with their places; or where the transmitters or receivers stand.",
         ),
     ],
     output: Annotated[
@@ -46,7 +47,7 @@ def fit(
         Path | None,
         typer.Option(
             metavar="SCANS",
-            help="Later scans, with no places, that show which transmitters have changed.",
+            help="Scans with no places, to calibrate by or to find changed transmitters.",
         ),
     ] = None,
 ) -> None:
@@ -64,7 +65,7 @@ def fit(
         raise RadiofixError(f"{output} is not a plain file. Give -o a file, such as site.model")
     scans = reading.scans(recent, strict=False) if recent else None
     with progress_bar() as progress:
-        model, survey = fit_source(
+        model, survey, layout = fit_source(
             survey_file,
             method,
             reading.hints(),
@@ -77,16 +78,18 @@ def fit(
         lines = [*describe(model)]
         if scans is not None:
             progress("Comparing with the recent scans", 0.0)
-            model = _repaired(model, scans, survey, lines)
+            model = _repaired(model, scans, survey, layout, lines)
     model.save(output)
     typer.echo("\n".join(lines))
     typer.echo(f"Wrote model {model.id} to {output} ({len(model.to_bytes()) / 1e6:.2f} MB)")
 
 
-def _repaired(model: "Model", recent: "Scans", survey: "Scans", lines: list[str]) -> "Model":
+def _repaired(
+    model: "Model", recent: "Scans", survey: "Scans", layout: "Layout", lines: list[str]
+) -> "Model":
     from radiofix_estimator.relearning import relearn, wording
 
-    outcome = relearn.relearn(model, recent, survey)
+    outcome = relearn.relearn(model, recent, survey, layout=layout)
     lines += wording.describe(outcome)
     if outcome.caveat == relearn.ONE_DEVICE:
         lines.append("If you trust it, leave the device out of the file of recent scans.")

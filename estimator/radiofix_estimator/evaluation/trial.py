@@ -15,6 +15,7 @@ from radiofix_estimator.model import Model
 from radiofix_estimator.model.repairs import Repairs
 from radiofix_estimator.tracking.locator import Locator, Mode
 from radiofix_estimator.training.fitting import fit
+from radiofix_estimator.training.placed import fit_placed, is_placed, is_thin
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.progress import Progress, no_progress
 
@@ -64,6 +65,8 @@ def refit_with_settings(
     model: Model, layout: Layout, survey: Scans, seed: int, settings: Settings | None = None
 ) -> Model:
     """Refit the model's method to other scans, keeping its settings and radius, so no tuning."""
+    if is_placed(model) and is_thin(survey, layout):
+        return fit_placed(survey, layout, model.summary["settings"], model.kind)
     survey = survey.select(sorted(set(survey.transmitters) & set(model.transmitters)))
     if not len(survey.levels):
         raise RadiofixError("too little was heard in the survey to hold any of it out")

@@ -88,6 +88,10 @@ def describe(model: Model) -> Iterator[str]:
         yield from _accuracy(summary["expected"])
         if "mean" in summary["expected"] and summary["survey"]["places"] < _FEW_PLACES:
             yield "  With so few places, one held out leaves a wide gap: this is the worst case."
+    elif "calibration" in summary:
+        stops = summary["survey"]["places"]
+        helped = f", helped by {stops:,} surveyed place{'s' * (stops > 1)}" if stops else ""
+        yield f"The map follows from their positions{helped}. Accuracy and radius are unchecked."
     else:
         cause = "is too small to hold scans out" if summary["survey"]["scans"] else "is missing"
         yield f"Accuracy and radius are unchecked, because the survey {cause}."

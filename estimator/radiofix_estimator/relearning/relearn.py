@@ -8,11 +8,13 @@ from threadpoolctl import threadpool_limits
 
 from radiofix_estimator.constants import MIN_RECENT_SCANS, Relearning
 from radiofix_estimator.core import Bools, Scans
+from radiofix_estimator.core.layout import NO_LAYOUT, Layout
 from radiofix_estimator.core.text import list_names
 from radiofix_estimator.model import Model
 from radiofix_estimator.model.summary import given_positions
 from radiofix_estimator.relearning import new_maps
 from radiofix_estimator.relearning.assignment import NO_MAP, Assignment
+from radiofix_estimator.relearning.calibrating import calibrate
 from radiofix_estimator.relearning.changes import between, newcomers, with_reasons
 from radiofix_estimator.relearning.checks import Checks
 from radiofix_estimator.relearning.coverage import needing_survey, unsurveyed
@@ -23,7 +25,8 @@ from radiofix_estimator.relearning.referees import proven
 from radiofix_estimator.relearning.sample import MIN_READINGS, Sample, thinned
 from radiofix_estimator.relearning.undoing import contradicted
 from radiofix_estimator.relearning.witnesses import Witnesses
-from radiofix_schemas.changes import Change, in_order
+from radiofix_estimator.training.placed import is_placed
+from radiofix_schemas.changes import CALIBRATION, Change, in_order
 
 _MIN_PLACES = 4
 _NAMED = 6  # transmitters, in a caveat
@@ -70,21 +73,29 @@ def relearn(
     recent: Scans,
     survey: Scans | None = None,
     *,
+    layout: Layout = NO_LAYOUT,
+    runs: Scans | None = None,
     refused: Collection[str] = (),
     rule: Relearning | None = None,
     seed: int = 0,
 ) -> Outcome:
     """Any places of `recent` are ignored. `survey` is the model's own, if it is at hand.
 
-    No transmitter in `refused` is changed.
+    No transmitter in `refused` is changed. A model of positions is calibrated too, within the
+    walls of `layout`, from the `runs` that are in order of time or else from `recent`.
     """
     check_has_maps(model.method)
     if model.unsurveyed_rooms:
         return Outcome(caveat=_UNSURVEYED)
     with threadpool_limits(1):  # as in a fit
-        outcome = _outcome(
-            model, recent, survey, refused, rule or Relearning(), np.random.default_rng(seed)
-        )
+        random = np.random.default_rng(seed)
+        outcome = _outcome(model, recent, survey, refused, rule or Relearning(), random)
+        if is_placed(model) and not outcome.update:
+            found = calibrate(model, recent if runs is None else runs, survey, layout)
+            outcome = replace(outcome, update=found.update, caveat=outcome.caveat or found.caveat)
+            if found.update and CALIBRATION in refused:
+                return replace(outcome, update=None, caveat=_REFUSED, held_back=True)
+            return outcome
     areas = [*outcome.needs_survey, *needing_survey(outcome.update or model)]
     return replace(outcome, needs_survey=areas)
 
@@ -101,12 +112,17 @@ def _outcome(
     if len(scans) < MIN_RECENT_SCANS <= len(recent) - len(scans):
         return Outcome(caveat=_NOTHING_KNOWN)
     if len(scans) < MIN_RECENT_SCANS:
-        return Outcome(caveat=f"It takes {MIN_RECENT_SCANS} scans to tell; there are {len(scans)}.")
+        few = f"It takes {MIN_RECENT_SCANS} scans to tell; there are {len(scans)}."
+        return Outcome(caveat=None if is_placed(model) else few)
     scans = thinned(scans, random)
     if not _of_one_device(scans) and (undone := contradicted(model, scans, refused, rule)):
         return Outcome(undone, [Change(**one) for one in undone.summary["update"]["changes"]])
     heard = np.bincount(scans.columns, minlength=len(scans.transmitters)) >= MIN_READINGS
     others = set(np.array(scans.transmitters, object)[heard]) - model.summary["dropped"].keys()
+    strangers = others - {*model.transmitters}
+    silent = {*model.transmitters} - {*np.array(scans.transmitters, object)[heard]}
+    if is_placed(model) and not (model.absent or (strangers and silent)):
+        return Outcome()  # no id can have been replaced, and gains are for calibration to find
     before = Assignment.of(model, others)
     scans = scans.select(before.ids)
     elsewhere = off_survey(scans, before, rule)
@@ -118,12 +134,18 @@ def _outcome(
         outcome = Outcome(caveat=_FEW_PLACES)
     else:
         # With no survey, every scan is from somewhere that was not surveyed.
-        fraction = float(elsewhere.mean()) if len(model.provenance.digests) else 1.0
+        fraction = float(elsewhere.mean()) if _has_survey(model) else 1.0
         attempt = _Attempt(before, on_survey.scans, fraction, survey, rule, random)
         outcome = attempt.outcome(refused)
         if elsewhere.any() and attempt.found.unlike(before).any():
             elsewhere = off_survey(scans, attempt.found, rule)
+    if is_placed(model):
+        return outcome if outcome.update or outcome.held_back else Outcome()
     return replace(outcome, needs_survey=unsurveyed(sample, elsewhere, rule))
+
+
+def _has_survey(model: Model) -> bool:
+    return bool(len(model.provenance.digests)) and not is_placed(model)
 
 
 def _of_one_device(scans: Scans) -> bool:

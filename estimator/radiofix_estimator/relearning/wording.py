@@ -12,8 +12,9 @@ _LISTED = 10  # changes of one sort, and areas
 def describe(outcome: Outcome) -> Iterator[str]:
     """What was changed and why, what was not, and where to survey."""
     if outcome.update:
-        yield f"Repaired: {tally(outcome.repaired)}"
-        yield from _listed(outcome.repaired)
+        if outcome.repaired:
+            yield f"Repaired: {tally(outcome.repaired)}"
+            yield from _listed(outcome.repaired)
         yield outcome.update.summary["update"]["basis"]
     elif not outcome.unrepaired and not outcome.caveat:
         yield "Recent scans show no change."

@@ -16,6 +16,7 @@ from radiofix_estimator.model.summary import fit_inputs
 from radiofix_estimator.tracking import default_parameters
 from radiofix_estimator.training.held_out import HeldOut
 from radiofix_estimator.training.outliers import misplaced, with_rooms_filled
+from radiofix_estimator.training.placed import fit_placed, is_thin
 from radiofix_estimator.training.tracker import learn_from_walks
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
@@ -34,6 +35,8 @@ def fit(
     """Fit a method such as `auto`, `knn:k=6` or `module:Class` to a survey."""
     name, given = parse_method(method)
     method_type = method_class(name)
+    if name == "auto" and is_thin(survey, layout):
+        return fit_placed(survey, layout, given, kind)
     provenance = Provenance.of(survey)
     outlier = misplaced(survey)
     outliers = np.unique(survey.xy[outlier], axis=0).tolist()
@@ -52,7 +55,7 @@ def fit(
         located = held_out.located(held_out.as_recorded, radius)
         tracking = learn_from_walks(held_out.scans, located, progress)
 
-    places, _ = (Places.of(survey) if len(survey) else layout.places).distinct()
+    places, _ = Places.of(survey).distinct()
     return Model(
         kind=kind,
         method=name,
@@ -61,7 +64,7 @@ def fit(
         floors=tuple(floor for floor in places.floors if floor),
         rooms=tuple(room for room in places.rooms if room[1]),
         summary={
-            "survey": {"scans": len(survey), "places": len(places) if len(survey) else 0},
+            "survey": {"scans": len(survey), "places": len(places)},
             "settings": dict(settings),
             "dropped": dropped,
             "misplaced": outliers,
@@ -69,7 +72,7 @@ def fit(
             **fit_inputs(given, layout.transmitters),
         },
         radius=radius,
-        outside=OutsideTest(float(survey.counts.mean())) if len(survey) else OutsideTest(),
+        outside=OutsideTest(float(survey.counts.mean())),
         locates_empty_scans=_has_dead_spot(survey),
         tracking=tracking,
         provenance=provenance,
@@ -81,8 +84,6 @@ def _usable(
 ) -> tuple[Scans, dict[str, str]]:
     """The scans that have a place, over the transmitters worth keeping, and why others are not."""
     placed = layout.transmitters.keys() if method_type.needs_no_survey else set()
-    if placed and not len(survey):
-        return survey.select(sorted(placed)), {}
     survey = survey.take(survey.has_xy | (survey.room != ""))
     if not len(survey):
         raise RadiofixError("the survey has no scan with a place: give x and y, a room, or both")

@@ -1,0 +1,110 @@
+"""Sites with known positions and no survey, before and after they calibrate themselves.
+
+python -m benchmarks.self_calibration building     # simulated, at three sizes
+python -m benchmarks.self_calibration bystanders   # tetam, with tags at rest and outside
+python -m benchmarks.self_calibration sites [SET ...]
+"""
+
+import sys
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from benchmarks.real_sets import cases
+from radiofix_estimator.constants import Propagation
+from radiofix_estimator.core import Scans
+from radiofix_estimator.core.layout import Layout
+from radiofix_estimator.radio_map.cells import Cells
+from radiofix_estimator.radio_map.path_loss import PathLoss
+from radiofix_estimator.relearning.relearn import relearn
+from radiofix_estimator.surveys import read_scans
+from radiofix_estimator.surveys.positions import read_positions
+from radiofix_estimator.tracking.locator import Locator
+from radiofix_estimator.training.fitting import fit
+from tests.support import placed
+from tests.support.fixtures import SHARED
+
+UNSEEN = "dsi1", "tut2", "tut5", "tut7"  # of buildings that had no part in choosing the constants
+LOUD = -56.0  # dBm; a survey that heard a radio so well passed near enough to place it
+APART = 3.0  # metres; nearer ones are names of one access point
+
+
+def building() -> None:
+    """Each gateway has five minutes of one tag's walking to learn from."""
+    print("rooms gateways   m²  error m      floor        room         seconds to fit, calibrate")
+    for times in (1, 2, 4):
+        radio = placed.block(3, 17 * times, 10 * times)
+        layout, site, count = placed.layout(radio), placed.described(radio), len(radio.transmitters)
+        recent, test = placed.walks(radio, 1, count, 300), placed.walks(radio, 2, 20, 300)
+        start = time.process_time()
+        first = fit(placed.NO_SURVEY, kind="heard", layout=layout)
+        fitted = time.process_time()
+        learnt = relearn(first, recent, layout=layout).update or first
+        seconds = fitted - start, time.process_time() - fitted
+        pairs = zip(*(placed.tracked(one, test, site) for one in (first, learnt)), strict=True)
+        print(
+            f"{102 * times:5} {count:8} {3 * placed.WIDTH * radio.building.length:5.0f}",
+            *(f"{before:.2f} > {after:.2f} " for before, after in pairs),
+            "{:.1f}, {:.1f}".format(*seconds),
+        )
+
+
+def bystanders() -> None:
+    """Those at rest are real. Those outside are the walks again, through a wall of 12 dB."""
+    data = SHARED / "data"
+    case, layout = cases("tetam")[0], Layout(read_positions(data / "tetam/receivers.csv").by_id())
+    first, half = fit(placed.NO_SURVEY, layout=layout), np.unique(case.test.device)[::2]
+    learning = np.isin(case.test.device, half)
+    walks, test = case.test.take(learning), case.test.take(~learning)
+    again = placed.joined(*[walks] * 9)
+    extras = {
+        "nothing": placed.NO_SURVEY,
+        "81 tags at rest, for a minute each": placed.timed(case.survey, 60, "resting"),
+        "a tag at rest, heard by six receivers": read_scans(data / "room-sets/hall-6/test.csv.gz"),
+        "tags outside": placed.timed(replace(again, levels=again.levels - 12), 437, "outside"),
+    }
+    for name, extra in extras.items():
+        model = relearn(first, placed.joined(walks, extra)).update or first
+        print(f"{placed.tracked(model, test)[0]:.3f} m with {len(extra):,} scans of {name}")
+
+
+def sites(*names: str) -> None:
+    """Few sets give positions, so here the survey estimates them, and is then left unlabelled."""
+    print("set      radios  error m        floor        covered width  full survey's k-NN")
+    for case in (cases(name)[0] for name in names or UNSEEN):
+        first = fit(placed.NO_SURVEY, layout=estimated_layout(case.survey))
+        learnt = relearn(first, case.survey).update or first
+        test = case.test.take(first.known(case.test).counts > 0)
+        errors, floors = [], []
+        for model in (first, learnt):
+            fixes = Locator(model).locate(test, "track" if case.kind == "walks" else "single")
+            xy, floor = np.array([fix[:2] for fix in fixes]), np.array([fix.floor for fix in fixes])
+            errors.append(replace(case, test=test).errors(xy, floor).mean())
+            floors.append((floor == test.floor).mean())
+        radius = np.array([fix.radius95 for fix in fixes])
+        covered = (np.linalg.norm(xy - test.xy, axis=1) <= radius).mean()
+        print(
+            f"{case.name:8} {len(first.transmitters):6}",
+            *("{:5.2f} > {:5.2f}".format(*pair) for pair in (errors, floors)),
+            f"{covered:7.2f} {radius.mean() / errors[1]:5.1f} {case.reference:6}",
+        )
+
+
+def estimated_layout(survey: Scans) -> Layout:
+    """Where a path loss fit puts the radios that the survey came close to."""
+    floors, cells, corner = sorted({*survey.floor}, key=int), Cells.gather(survey, 3), survey.xy[0]
+    storey = [floors.index(name) for name in cells.places.floor_names]
+    points = np.column_stack([cells.places.xy - corner, storey])
+    laws = PathLoss.fit(cells, points, {}, Propagation()).laws
+    loudest, found = np.sort(survey.dense(-200), axis=0)[-3], {}
+    for radio in np.argsort(-loudest)[: (loudest >= LOUD).sum()]:
+        x, y = (laws[radio, :2] + corner).tolist()
+        floor = floors[np.clip(round(laws[radio, 2]), 0, len(floors) - 1)]
+        if all(on != floor or np.hypot(x - a, y - b) > APART for a, b, on in found.values()):
+            found[survey.transmitters[radio]] = x, y, floor
+    return Layout(dict(sorted(found.items())))
+
+
+if __name__ == "__main__":
+    {"building": building, "bystanders": bystanders, "sites": sites}[sys.argv[1]](*sys.argv[2:])
