@@ -18,6 +18,8 @@ def restore(
     restored = restore_backup(store, path, replace=replace, history=history)
     if undone := names - _registered(store):  # a worker that starts later cannot know of them
         store.health.note_forgotten(dict.fromkeys(undone - known_devices(store), time.time()))
+    for kept in store.relearning.values():  # they were heard where the radios stood before
+        kept.runs.clear()
     if not restored.forgotten:
         return restored, 0
     past = {one.device for one in store.history.stays()}

@@ -8,7 +8,7 @@ from radiofix.simulation import PLACED, Building, Radio, Storey, Transmitter, Wa
 from radiofix.simulation.building import STAIRS
 from radiofix_estimator.core import Scans
 from radiofix_estimator.tracking.locator import Locator
-from radiofix_estimator.training.layouts import site_layout
+from radiofix_estimator.training.drawn import site_layout
 from radiofix_schemas import site
 
 NO_SURVEY = Scans.from_readings([])

@@ -70,10 +70,15 @@ def show(model: IdArgument, where: SiteOptions) -> None:
     with where.open() as store:
         facts = store.models.find(model)
     reasons = facts.reasons()
-    if reasons:
+    if "update" in facts.summary:
         made = "an automatic update" if facts.automatic else "an update"
         typer.echo(f"Model {facts.id} is {made}. {facts.summary['update']['basis']}")
-        typer.echo("\n".join(f"  {change}" for change in reasons))
+        for change in reasons:
+            typer.echo(f"  {change}")
+    elif "calibration" in facts.summary:
+        typer.echo(
+            f"Model {facts.id} follows from where its radios are, and is not calibrated yet."
+        )
     elif guessed := facts.summary.get("receivers", {}).get("unsurveyed"):
         typer.echo(f"Model {facts.id} knows these rooms by their receivers: {', '.join(guessed)}.")
     else:

@@ -9,6 +9,8 @@ import shapely
 from radiofix_estimator.core.arrays import Floats
 from radiofix_estimator.core.places import Places
 
+MIN_POSITIONS = 3  # with fewer, a device and its mirror image hear the same
+
 Position = tuple[float, float, str]
 """x and y in metres, and the floor."""
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from radiofix_estimator.core import Places, Scans
-from radiofix_estimator.core.layout import Position
+from radiofix_estimator.core.layout import MIN_POSITIONS, Position
 from radiofix_estimator.surveys.description import Log, describe_columns, tell
 from radiofix_estimator.surveys.files import TableError, load
 from radiofix_estimator.surveys.header import parse_table
@@ -25,7 +25,6 @@ ID_NAMES = (
     *NAMES["receiver"],
     *("id", "address", "name", "node", "anchor", "sensor", "receivername", "apname"),
 )
-MIN_POSITIONS = 3  # with fewer, a device and its mirror image hear the same
 _LARGEST_FILE = 2**18  # bytes, or some 5,000 rows; anything larger is taken for a survey
 _ABOUT_A_TRANSMITTER = re.compile(
     r"(pos)?z|height|altitude|elevation|channel|band|freq(uency)?|major|minor|.*power|.*1m"

@@ -1,11 +1,9 @@
 """Builds a survey's layout from a site's description and a table of positions."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-
-import shapely
 
 from radiofix_estimator.core import Scans
 from radiofix_estimator.core.layout import Layout, Position
@@ -14,8 +12,7 @@ from radiofix_estimator.core.text import list_names
 from radiofix_estimator.surveys.description import Log
 from radiofix_estimator.surveys.hints import Hints
 from radiofix_estimator.surveys.positions import Positions, read_known_positions
-from radiofix_estimator.tracking.areas import floors_by_label
-from radiofix_estimator.tracking.shapes import shape_of
+from radiofix_estimator.training.drawn import drawn_layout
 from radiofix_estimator.training.placed import is_thin
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.site import Site, SiteFile, read_site_file
@@ -58,38 +55,14 @@ def layout_of(survey: Scans, site: Site, positions: Positions | None, log: Log) 
         log(f"The site's positions are not used: they {_name_none(placed, heard)}.")
         placed = {}
     if any(labels):  # a thin survey only helps the positions, so those of other floors count too
-        whole = _layout(site, placed, labels | {floor for _, _, floor in placed.values() if floor})
+        whole = drawn_layout(
+            site, placed, labels | {floor for _, _, floor in placed.values() if floor}
+        )
         if is_thin(survey, whole):
             return whole
     if elsewhere := {name: at for name, at in placed.items() if at[2] not in labels}:
         log(f"Some positions are not used: {_on_other_floors(elsewhere, labels)}.")
-    return _layout(site, placed, labels)
-
-
-def site_layout(site: Site, ids: Collection[str]) -> Layout:
-    """For a model with no survey: the floors on which these transmitters stand."""
-    placed = {t.id: (t.x, t.y, f.name) for f in site.floors for t in f.transmitters if t.id in ids}
-    return _layout(site, placed, {floor for _, _, floor in placed.values()})
-
-
-def _layout(site: Site, placed: Mapping[str, Position], labels: set[str]) -> Layout:
-    floors = floors_by_label(site, labelled=any(labels))
-    floors = {label: floor for label, floor in floors.items() if label in labels}
-    return Layout(
-        transmitters={name: placed[name] for name in sorted(placed) if placed[name][2] in labels},
-        rooms={(at, r.name): shape_of(r.geometry) for at, f in floors.items() for r in f.rooms},
-        walkable={
-            label: shapely.union_all([shape_of(polygon) for polygon in floor.walkable])
-            for label, floor in floors.items()
-            if floor.walkable
-        },
-        walls={
-            label: shapely.MultiLineString([wall.coordinates for wall in floor.walls])
-            for label, floor in floors.items()
-            if floor.walls
-        },
-        floors=tuple(floor.name for floor in site.floors),
-    )
+    return drawn_layout(site, placed, labels)
 
 
 def with_positions(layout: Layout, survey: Scans, positions: Mapping[str, Position]) -> Layout:

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from radiofix_estimator.constants import Constants, SelfCalibration
 from radiofix_estimator.core import Places, Scans
-from radiofix_estimator.core.layout import Layout
+from radiofix_estimator.core.layout import MIN_POSITIONS, Layout
 from radiofix_estimator.methods.auto import Auto
 from radiofix_estimator.methods.auto.database import FingerprintDatabase
 from radiofix_estimator.methods.auto.options import AutoOptions
@@ -21,7 +21,6 @@ from radiofix_estimator.model.summary import fit_inputs
 from radiofix_estimator.radio_map.cells import Cells, coordinates, spacing
 from radiofix_estimator.radio_map.coverage import log_coverage
 from radiofix_estimator.radio_map.site_law import SiteLaw, Tally
-from radiofix_estimator.surveys.positions import MIN_POSITIONS
 from radiofix_estimator.tracking import default_parameters
 from radiofix_schemas.frames import Kind
 

@@ -14,16 +14,25 @@ from radiofix_estimator.relearning.refitting import Refit
 from radiofix_estimator.relearning.undoing import overruled
 from radiofix_estimator.surveys.frames import StoredScan, are_among, from_frames, to_frames
 from radiofix_estimator.training.fitting import fit
+from radiofix_estimator.training.placed import is_placed
 from radiofix_estimator.training.receiver_rooms import is_of_rooms, without_receiver_rooms
 from radiofix_schemas.frames import Kind
 from radiofix_schemas.progress import SAVING, Progress, no_progress
 from radiofix_site.modelling.forgotten import forgotten_devices, without_names
 from radiofix_site.modelling.layout import stored_layout
 from radiofix_site.modelling.models import ActiveModels
+from radiofix_site.modelling.positions import follows_site, placed_layout, site_model
 from radiofix_site.modelling.receiver_rooms import with_site_rooms
+from radiofix_site.modelling.relearning import calibrated
 from radiofix_site.modelling.surveys import stored_scans, with_names_of_now
 from radiofix_store import Store
 from radiofix_store.tables.surveys import FORGOTTEN, FROM_FILE
+
+_STOPS_JOIN = "The survey is too thin to measure accuracy by. It helps the radios' positions."
+_UNLEARNT = (
+    "it lacks what the active model has learnt from use, so fit again once devices have moved about"
+    " for a few minutes"
+)
 
 
 class Fitted(NamedTuple):
@@ -94,6 +103,10 @@ def _fit(
     kind = scans[0][1].kind
     serving = ActiveModels(store).get(kind)
     active = serving and without_receiver_rooms(serving)
+    if not method and (not active or follows_site(active)):
+        placed = placed_layout(store, kind, serving)
+        if placed and (model := site_model(store, kind, placed, survey, active)):
+            return _join_stops(store, model, active, survey, progress, force=force)
     surveyed = active and len(active.provenance.digests)  # else it was made from positions alone
     inherited = given_method(active) if active and surveyed else "auto"
     notes: list[str] = []
@@ -118,6 +131,9 @@ def _fit(
         progress=progress,
     )
     model = repaired.repaired(model) if repaired else model
+    if active and is_placed(active) and is_of_rooms(model):
+        lost = "it gives no coordinates, as the active model does"
+        comparison = replace(comparison, objections=(*comparison.objections, lost))
     if kind == "heard" and serving:
         if not is_of_rooms(model) and model.summary["survey"]["places"] < len(
             serving.unsurveyed_rooms
@@ -129,6 +145,27 @@ def _fit(
     live = force or not comparison.objections
     store.models.push(model, activate=live)
     return Fitted(model, comparison, live, notes)
+
+
+def _join_stops(
+    store: Store,
+    model: Model,
+    active: Model | None,
+    survey: Scans,
+    progress: Progress,
+    *,
+    force: bool,
+) -> Fitted:
+    """A few stops help the site's positions, and are too few to hold any out."""
+    progress("Calibrating", 0.0)
+    model = calibrated(store, model, survey)
+    unlearnt = active and active.summary["calibration"]["scans"]
+    unlearnt = unlearnt and not model.summary["calibration"]["scans"]
+    comparison = Comparison(None, None, _STOPS_JOIN, (_UNLEARNT,) if unlearnt else ())
+    progress(SAVING, 1.0)
+    live = force or not comparison.objections
+    store.models.push(model, activate=live)
+    return Fitted(model, comparison, live, [])
 
 
 def _undone(model: Model) -> str:

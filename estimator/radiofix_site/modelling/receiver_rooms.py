@@ -1,4 +1,4 @@
-"""Keeping the rooms of a site's receivers in its model of tags."""
+"""Keeping what is known of a site's receivers in its model of tags: positions, or else rooms."""
 
 import logging
 
@@ -8,6 +8,7 @@ from radiofix_estimator.training.receiver_rooms import (
     with_receiver_rooms,
     without_receiver_rooms,
 )
+from radiofix_site.modelling.positions import follow_positions, follows_site
 from radiofix_store import Store
 
 log = logging.getLogger(__name__)
@@ -39,6 +40,12 @@ def with_site_rooms(store: Store, surveyed: Model | None, before: Model | None) 
 def follow_receiver_rooms(store: Store, active: Model | None) -> None:
     """Bring the `active` model of tags up to date, or make the first once a tag is enrolled."""
     if active is None and not store.enrolment.names():
+        return
+    if follow_positions(store, "heard", active):
+        return
+    if active and follows_site(active) and not len(active.provenance.digests):
+        if by_rooms := with_site_rooms(store, None, None):  # the positions have been removed
+            store.models.push_in_place(by_rooms, active.id, delete=True)
         return
     model = with_site_rooms(store, active and without_receiver_rooms(active), active)
     if model is None:

@@ -1,20 +1,23 @@
-"""Repairing a site's active model from the scans that its workers have sampled."""
+"""Repairing or calibrating a site's active model from the scans that its workers have sampled."""
 
 from radiofix_estimator.core import Scans
+from radiofix_estimator.core.layout import Layout
 from radiofix_estimator.model import Model
+from radiofix_estimator.relearning.calibrating import calibrate
 from radiofix_estimator.relearning.prediction import NoMapError
-from radiofix_estimator.relearning.refitting import Refit
 from radiofix_estimator.relearning.relearn import ONE_DEVICE, Outcome, relearn
-from radiofix_estimator.surveys import from_frames
-from radiofix_schemas.changes import in_order
+from radiofix_estimator.training.drawn import site_layout
+from radiofix_schemas.changes import CALIBRATION, in_order
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
 from radiofix_site.modelling.models import ActiveModels
+from radiofix_site.modelling.positions import follows_site, own_survey
 from radiofix_store import Store
 from radiofix_store.tables.relearning import SLOTS, Findings
 
 # The sample starts afresh once it has this many scans for each transmitter, within these limits.
 _SCANS_PER_TRANSMITTER, _ENOUGH_SCANS = 2, (300, 1_200)
+_RUNS_APART = 86_400.0  # seconds
 _ONLY_REPORTING = "The setting relearn is report, so this is repaired only by `radiofix relearn`."
 
 
@@ -30,8 +33,12 @@ def relearn_site(store: Store, kind: Kind, *, asked: bool = False) -> Outcome:
     kept = store.relearning[kind]
     salt, sample = kept.recent.salt(), kept.recent.all()
     recent = Scans.from_readings([rssi for _, rssi in sample], device=[one for one, _ in sample])
+    survey, refused = own_survey(store, model), store.models.refused(kind)
+    if survey is None and follows_site(model):  # its stops have been removed
+        survey = Scans.from_readings([])
+    layout, runs = _drawing(store, model), _runs(store, kind)
     try:
-        outcome = relearn(model, recent, _survey(store, model), refused=store.models.refused(kind))
+        outcome = relearn(model, recent, survey, layout=layout, runs=runs, refused=refused)
     except NoMapError as error:
         outcome = Outcome(caveat=f"{error}.")
     if outcome.update and not asked and store.site_settings.get().relearn is not True:
@@ -61,12 +68,27 @@ def relearn_site(store: Store, kind: Kind, *, asked: bool = False) -> Outcome:
     return outcome
 
 
-def _survey(store: Store, model: Model) -> Scans | None:
-    """The stored scans that the model was fitted to, if they are most of its survey."""
-    if not (stored := store.surveys.scans(model.kind)):
-        return None
-    survey = from_frames(stored)
-    if model.repairs.translations:
-        survey = Refit(model, survey).survey
-    own = survey.take(model.provenance.includes(survey))
-    return own if model.provenance.fraction_among(own) > 1 / 2 else None
+def calibrated(store: Store, model: Model, survey: Scans) -> Model:
+    """A new model of positions, with what the stored runs teach it if the site relearns."""
+    if store.site_settings.get().relearn is not True:
+        return model
+    if CALIBRATION in store.models.refused(model.kind):
+        return model
+    return (
+        calibrate(model, _runs(store, model.kind), survey, _drawing(store, model)).update or model
+    )
+
+
+def _runs(store: Store, kind: Kind) -> Scans:
+    """Each at a time of its own, so that no two are taken for one track."""
+    rows = [
+        (rssi, group, number * _RUNS_APART + seconds)
+        for number, (group, run) in enumerate(store.relearning[kind].runs.all())
+        for seconds, rssi in run
+    ]
+    readings, groups, times = ([row[part] for row in rows] for part in range(3))
+    return Scans.from_readings(readings, device=groups, time=times)
+
+
+def _drawing(store: Store, model: Model) -> Layout:
+    return site_layout(store.site.get(), model.surveyed)

@@ -25,7 +25,7 @@ def replace_transmitters(
         return None
     if not store.models.push_update(update, model.id):
         raise RadiofixError("the active model changed meanwhile", hint="run this again")
-    store.relearning[model.kind].recent.clear()  # its scans of the old ids would undo this
+    store.relearning[model.kind].clear()  # its scans of the old ids would undo this
     rooms = store.receiver_rooms.all() if model.kind == "heard" else {}
     for old, new in pairs:
         if old in rooms:

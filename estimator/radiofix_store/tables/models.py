@@ -7,7 +7,7 @@ from typing import Any, Protocol, get_args
 
 from pydantic import BaseModel
 
-from radiofix_schemas.changes import Change
+from radiofix_schemas.changes import CALIBRATION, Change
 from radiofix_schemas.errors import unknown
 from radiofix_schemas.frames import Kind
 from radiofix_store.backends.base import StoreError, TableKey
@@ -225,6 +225,9 @@ class Models(NamedRole):
         if not (active := self.facts(self.active(chosen.kind) or "")):
             return {}
         names = {one.transmitter for one in active.repairs() ^ chosen.repairs()}
+        if active.summary.get("survey") == chosen.summary.get("survey"):
+            learnt = [one.summary.get("calibration", {}).get("runs") for one in (active, chosen)]
+            names |= {CALIBRATION} if learnt[0] != learnt[1] else set()
         refused = self.refused(chosen.kind)
         refused = refused | names if chosen.pushed < active.pushed else refused - names
         stored = json.dumps(sorted(refused)).encode() if refused else None

@@ -5,8 +5,8 @@ None of it needs to survive a crash.
 
 import hashlib
 import secrets
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import msgpack
 from pydantic import BaseModel
@@ -18,6 +18,7 @@ from radiofix_store.tables.role import Role
 
 GROUPS, SLOTS = 16, 128  # a device's scans go to one group, so it cannot fill the sample
 TABLE, SAMPLES = "relearning", {"scan": "sample_scan", "heard": "sample_heard"}
+RUNS = {"scan": "runs_scan", "heard": "runs_heard"}
 
 
 class Sampled(NamedTuple):
@@ -28,11 +29,19 @@ class Sampled(NamedTuple):
     rssi: Mapping[str, float]
 
 
-class RecentScans:
-    """The sample of one kind of scans. It has no device's name, no time and no order."""
+class SampledRun(NamedTuple):
+    """Likewise, a few scans of one device in order. Only `scans` is stored."""
 
-    def __init__(self, kv: KeyValueStore, kind: Kind) -> None:
-        self._kv, self._table, self._salt = kv, SAMPLES[kind], (TABLE, f"salt_{kind}")
+    device: str
+    spot: str
+    scans: Sequence[tuple[float, Mapping[str, float]]]  # seconds since the first, and the RSSI
+
+
+class _Sample:
+    """A fixed number of slots, which name no device."""
+
+    def __init__(self, kv: KeyValueStore, table: str, salt: str) -> None:
+        self._kv, self._table, self._salt = kv, table, (TABLE, salt)
 
     def salt(self) -> bytes:
         """The key of the hash that picks a scan's slot. No scan outlasts its key."""
@@ -41,31 +50,63 @@ class RecentScans:
             self._kv.write(cells, expect=(self._salt, None), durable=False)
         return salt
 
-    def add(self, scans: Iterable[Sampled], salt: bytes) -> None:
-        """Store them, unless the sample has been emptied since `salt` was read."""
-        cells: dict[TableKey, bytes | None] = {}
-        for device, spot, rssi in scans:
-            group, slot = _hashed(device, salt) % GROUPS, _hashed(spot, salt) % SLOTS
-            cells[self._table, f"{group}/{slot}"] = msgpack.packb(dict(sorted(rssi.items())))
-        if cells:
-            self._kv.write(cells, expect=(self._salt, salt), durable=False)
-
     def count(self) -> int:
         """How many it holds."""
         return self._kv.count(self._table)
-
-    def all(self) -> list[tuple[str, dict[str, float]]]:
-        """Each scan's group, and its RSSI by transmitter."""
-        stored = sorted(self._kv.items(self._table))
-        return [(f"group {key.rpartition('/')[0]}", msgpack.unpackb(rssi)) for key, rssi in stored]
 
     def clear(self) -> None:
         """Empty it."""
         self._kv.write({self._salt: secrets.token_bytes(16)}, durable=False)
         self._kv.write(self._emptied(), durable=False)
 
+    def _put(self, packed: Iterable[tuple[str, str, bytes]], salt: bytes) -> None:
+        cells: dict[TableKey, bytes | None] = {}
+        for device, spot, value in packed:
+            group, slot = _hashed(device, salt) % GROUPS, _hashed(spot, salt) % SLOTS
+            cells[self._table, f"{group}/{slot}"] = value
+        if cells:
+            self._kv.write(cells, expect=(self._salt, salt), durable=False)
+
+    def _unpacked(self) -> list[tuple[str, Any]]:
+        stored = sorted(self._kv.items(self._table))
+        return [(f"group {key.rpartition('/')[0]}", msgpack.unpackb(one)) for key, one in stored]
+
     def _emptied(self) -> dict[TableKey, bytes | None]:
         return {(self._table, key): None for key, _ in self._kv.items(self._table)}
+
+
+class RecentScans(_Sample):
+    """The sample of one kind of scans. It has no device's name, no time and no order."""
+
+    def add(self, scans: Iterable[Sampled], salt: bytes) -> None:
+        """Store them, unless the sample has been emptied since `salt` was read."""
+        self._put(
+            ((*one[:2], msgpack.packb(dict(sorted(one.rssi.items())))) for one in scans), salt
+        )
+
+    def all(self) -> list[tuple[str, dict[str, float]]]:
+        """Each scan's group, and its RSSI by transmitter."""
+        return self._unpacked()
+
+
+class RecentRuns(_Sample):
+    """For a model that calibrates itself. Runs have no device's name, no date and no order."""
+
+    def add(self, runs: Iterable[SampledRun], salt: bytes) -> None:
+        """Store them, unless the sample has been emptied since `salt` was read."""
+        packed = []
+        for device, spot, scans in runs:
+            ids = sorted({name for _, rssi in scans for name in rssi})
+            rows = [(seconds, *map(rssi.get, ids)) for seconds, rssi in scans]
+            packed.append((device, spot, msgpack.packb((ids, rows), use_single_float=True)))
+        self._put(packed, salt)
+
+    def all(self) -> list[tuple[str, list[tuple[float, dict[str, float]]]]]:
+        """Each run's group, and its scans."""
+        return [
+            (group, [(seconds, _heard(ids, rssi)) for seconds, *rssi in rows])
+            for group, (ids, rows) in self._unpacked()
+        ]
 
 
 class Findings(BaseModel):
@@ -93,7 +134,8 @@ class Relearning(Role):
     """For the model of one kind."""
 
     def __init__(self, kv: KeyValueStore, kind: Kind) -> None:
-        self.recent = RecentScans(kv, kind)
+        self.recent = RecentScans(kv, SAMPLES[kind], f"salt_{kind}")
+        self.runs = RecentRuns(kv, RUNS[kind], f"run_salt_{kind}")
         self._kv, self._findings = kv, (TABLE, f"found_{kind}")
         self._schedule = TABLE, f"turn_{kind}"
 
@@ -107,9 +149,14 @@ class Relearning(Role):
         stored = findings.model_dump_json().encode() if findings else None
         self._kv.write({self._findings: stored}, durable=False)
 
-    def forget(self) -> None:
-        """Remove the sample, and what was found in it."""
+    def clear(self) -> None:
+        """Remove the scans and the runs."""
         self.recent.clear()
+        self.runs.clear()
+
+    def forget(self) -> None:
+        """Likewise, with what was found in them."""
+        self.clear()
         self.note(None)
 
     def schedule(self) -> Schedule | None:
@@ -128,3 +175,7 @@ class Relearning(Role):
 
 def _hashed(text: str, salt: bytes) -> int:
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=4, key=salt).digest())
+
+
+def _heard(ids: Sequence[str], rssi: Sequence[float | None]) -> dict[str, float]:
+    return {name: level for name, level in zip(ids, rssi, strict=True) if level is not None}

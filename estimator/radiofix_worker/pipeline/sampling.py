@@ -13,6 +13,7 @@ from radiofix_store.tables.models import KINDS
 from radiofix_store.tables.relearning import Sampled
 from radiofix_worker.device.steps import Step
 from radiofix_worker.device.update import DeviceUpdate
+from radiofix_worker.pipeline.run_sampling import RunSampler
 from radiofix_worker.pipeline.snapshot import SiteSnapshot
 
 _AT_ONCE = 32  # scans of each kind that a worker stores in one round
@@ -31,9 +32,12 @@ class Sampler:
         self._store = store
         self._offered = {kind: deque[tuple[str, Step, bytes]](maxlen=_AT_ONCE) for kind in KINDS}
         self._salts: dict[Kind, bytes] = {}
+        self._runs = [RunSampler(store, kind) for kind in KINDS]
 
     def offer(self, updates: Sequence[DeviceUpdate]) -> None:
         """Take the newest scan of one device of a batch, whichever sent the most."""
+        for runs in self._runs:
+            runs.offer(updates)
         update = random.choice(updates) if updates else None
         for step, location in update.answers[-1:] if update else ():
             if update and step.kind and step.gap is not None and not step.old:
@@ -41,6 +45,8 @@ class Sampler:
 
     def store(self, snapshot: SiteSnapshot) -> None:
         """Store those offered. Any from before the sample was last emptied are dropped."""
+        for runs in self._runs:
+            runs.store(snapshot)
         for kind, offered in self._offered.items():
             taken = [offered.popleft() for _ in range(len(offered))]
             salt = self._salts.pop(kind, None)

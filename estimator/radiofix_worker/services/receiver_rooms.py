@@ -1,19 +1,21 @@
-"""Follows the rooms that receivers report, so that tags have rooms before any survey."""
+"""Follows receivers' rooms and radios' positions, so that devices are located with no survey."""
 
 from radiofix_broker.client.capture import BRIDGED
 from radiofix_schemas.liveness import condition
 from radiofix_site.migrations.old_models import adopt_old_models
+from radiofix_site.modelling.positions import follow_positions
 from radiofix_site.modelling.receiver_rooms import follow_receiver_rooms
 from radiofix_store.tables import devices, models, receiver_rooms, register
 from radiofix_store.tables.receiver_rooms import ReceiverRoom
+from radiofix_store.tables.site import DESCRIPTION
 from radiofix_worker.pipeline.pipeline import Pipeline
 from radiofix_worker.services.base import Service
 
-_TABLES = (receiver_rooms.TABLE, models.ACTIVE, devices.ENROLLED, register.TABLE)
+_TABLES = (receiver_rooms.TABLE, models.ACTIVE, devices.ENROLLED, register.TABLE, DESCRIPTION)
 
 
 class RoomFollower(Service):
-    """It touches the store only after a change."""
+    """It touches the store only after a change, or while a placed radio is in no model."""
 
     name, seconds = "rooms", 0.5
 
@@ -34,7 +36,16 @@ class RoomFollower(Service):
         if reported and (reported, revisions[0]) != self._noted:
             self._store.receiver_rooms.note(reported)
             self._noted = reported, revisions[0]
-        if revisions != self._followed:
+        if (current := (revisions, self._signs(now))) != self._followed:
             adopt_old_models(self._store)
             follow_receiver_rooms(self._store, snapshots.models.get("heard"))
-            self._followed = revisions
+            follow_positions(self._store, "scan", snapshots.models.get("scan"))
+            self._followed = current
+
+    def _signs(self, now: float) -> object:
+        """What would tell whether a placed radio is a receiver, or is scanned for."""
+        snapshot, health = self.pipeline.snapshots.current, self._store.health
+        unused = snapshot.site.transmitter_floors().keys() - {
+            name for locator in snapshot.locators.values() for name in locator.model.surveyed
+        }
+        return unused and (unused & health.receivers().keys(), "no_model" in health.drops(now))

@@ -47,7 +47,7 @@ class Relearner(Service):
                 self._finish(self._job, now)
         elif snapshot.settings.relearn:
             self._start_if_due(model, now)
-        elif self._kept.recent.count() or self._kept.findings():
+        elif self._kept.recent.count() or self._kept.runs.count() or self._kept.findings():
             self._kept.forget()
         self._show(model)
 
@@ -69,8 +69,8 @@ class Relearner(Service):
             return
         if surge or now - plan.emptied > KEPT_SECONDS:  # scans from before a change would blur it
             self._kept.put_schedule(Schedule(soon, soon, 0.0, unknown, model, now))
-            self._kept.recent.clear()
-        elif self._kept.recent.count() >= MIN_RECENT_SCANS:
+            self._kept.clear()
+        elif self._kept.recent.count() >= MIN_RECENT_SCANS or self._kept.runs.count():
             self._schedule = plan._replace(model=model, pause=plan.pause * (plan.model == model))
             self._job = RelearningProcess(self.site.store_url, self.site.name, self._kind)
             self._began = now

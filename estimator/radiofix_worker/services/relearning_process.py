@@ -57,9 +57,8 @@ def _run() -> dict[str, str]:
             outcome = relearn_site(store, kind)
     except RadiofixError as error:
         return {"failed": str(error)[:1_000]}
-    return (
-        {"updated": outcome.update.id, "changes": tally(outcome.repaired)} if outcome.update else {}
-    )
+    changes = tally(outcome.repaired) or "calibrated"
+    return {"updated": outcome.update.id, "changes": changes} if outcome.update else {}
 
 
 def _end_with_parent() -> None:

@@ -25,6 +25,7 @@ SAVE_SECONDS = 300.0  # between moves of what is live to the store
 # Those that change every few seconds, and need not survive a power cut. The beat's has the leases.
 _LIVE_TABLES = {
     *(service_time.CELL[0], relearning.TABLE, *relearning.SAMPLES.values()),
+    *relearning.RUNS.values(),
     *(health.RECEIVERS, health.DELIVERIES, health.PARTS, health.CLASHES, health.FAILURES),
 }
 
