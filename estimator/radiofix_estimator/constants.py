@@ -283,7 +283,7 @@ class SelfCalibration:
         tempering_exponent=0.7,
         offset_pseudo_count=6.0,
     )
-    placed_noise: float = 4.5  # dB in place of that noise, until the law has been learnt
+    placed_noise: tuple[float, float] = (4.0, 3.2)  # dB in its place until then; with a few stops
     regression_exponent: float = 0.15  # fingerprints are only the map's, so they add little
     still_prior: float = 0.3  # of a new track; a poor first fix must not be held on to
     radius: tuple[float, float] = (1.7, 0.29)  # times the spread, and in spacings

@@ -13,6 +13,7 @@ from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.site import Site
 from radiofix_site.devices.enrolment import enrol
 from radiofix_site.devices.forget import erase
+from radiofix_site.health.checker import Checker
 from radiofix_site.modelling.fitting import refit
 from radiofix_site.modelling.models import ActiveModels
 from radiofix_site.modelling.positions import follow_positions
@@ -81,7 +82,8 @@ def sample(store, scans, between=lambda: None):
 
 def calibrate(store):
     sample(store, placed.walks(RADIO, 1, each=90))
-    assert relearn_site(store, "heard").update
+    outcome = relearn_site(store, "heard")
+    assert outcome.update and not outcome.misplaced
     return follow(store)
 
 
@@ -128,6 +130,14 @@ def test_it_follows_receivers_that_are_replaced_and_removed_down_to_their_rooms(
     assert {*follow(store).transmitters} == {"spare", *IDS[2:]}
     edit(store, lambda _: [])
     assert len(follow(store).unsurveyed_rooms) == len(IDS)
+
+
+def test_health_names_a_receiver_that_is_not_where_it_was_placed(store):
+    edit(store, lambda placed: [one | {"x": 28} if one["id"] == IDS[0] else one for one in placed])
+    sample(store, placed.walks(RADIO, 1, each=120))
+    assert [*relearn_site(store, "heard").misplaced] == IDS[:1]
+    found = Checker(store).check(ActiveModels(store).all(), None, time.time())
+    assert IDS[0] in {one.code: one.cause for one in found}["radio_misplaced"]
 
 
 def test_rooms_serve_until_most_receivers_are_placed(store):

@@ -33,9 +33,14 @@ class Smoothed(NamedTuple):
     evidence: Floats  # (runs,): the log likelihood
     residual: Floats  # (scans,) dB by which its readings lie above the map
 
+    @property
+    def likeliest(self) -> Ints:
+        """(scans,): a cell for each."""
+        return self.cells[np.arange(len(self.cells)), self.weight.argmax(axis=1)]
 
-def learn(site: PlacedSite, runs: Runs) -> tuple[SiteLaw, Smoothed]:
-    """The law, and where it puts the runs. Departures join once the rest has had its turn."""
+
+def learn(site: PlacedSite, runs: Runs) -> SiteLaw:
+    """Departures from the law join once the rest of it has had a round."""
     law, old = site.law.hearing(runs.scans), site.database
 
     def smoother() -> Smoother:
@@ -52,7 +57,7 @@ def learn(site: PlacedSite, runs: Runs) -> tuple[SiteLaw, Smoothed]:
         scans, weight = runs.lowered(offset).scans, found.weight
         tally = Tally.of(old.radio_map, scans, found.cells, weight, most)
         law = law.refined(tally.plus(law.levelled(site.surveyed)), local=done > 0)
-    return law, found
+    return law
 
 
 def _offsets(runs: Runs, residual: Floats, rule: SelfCalibration) -> Floats:

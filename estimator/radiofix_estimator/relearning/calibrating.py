@@ -1,5 +1,6 @@
 """From a model of positions and unlabelled runs to a calibrated one, if that proves better."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from radiofix_estimator.methods.auto.database import FingerprintDatabase
 from radiofix_estimator.model import Model
 from radiofix_estimator.model.summary import given_positions
 from radiofix_estimator.relearning.baum_welch import Smoother, learn
+from radiofix_estimator.relearning.misplaced import misplaced
 from radiofix_estimator.relearning.runs import MIN_SCANS, Runs
 from radiofix_estimator.training.placed import PlacedSite
 
@@ -38,6 +40,7 @@ class Calibrated(NamedTuple):
 
     update: Model | None = None
     caveat: str | None = None
+    misplaced: Mapping[str, str] = {}  # where each radio seems to be that does not fit its position
 
 
 def calibrate(
@@ -57,9 +60,19 @@ def calibrate(
     site = PlacedSite.of(fitted.database, layout, survey or none, rule)
     most = int(np.clip(_SCANS_PER_RADIO * len(positions), *_SCANS))
     runs = Runs.of(recent.select(model.transmitters)).moving(rule).up_to(_SCREENED * most)
-    runs = _usable(
-        PlacedSite.of(fitted.database, layout, none, rule) if survey else site, runs
-    ).up_to(most)
+    bare = PlacedSite.of(fitted.database, layout, none, rule) if survey else site
+    runs = _usable(bare, runs).up_to(most)
+    found = _updated(model, site, runs)
+    if len(runs.scans) < _MIN_SCANS:
+        return found
+    elsewhere = misplaced(bare, layout, runs.up_to(most // 2)).items()
+    return found._replace(misplaced={model.transmitters[radio]: at for radio, at in elsewhere})
+
+
+def _updated(model: Model, site: PlacedSite, runs: Runs) -> Calibrated:
+    """By cross-validation, on those runs that the model has not learnt from."""
+    rule, fitted = site.law.rule, model.fitted
+    assert isinstance(fitted, Auto) and isinstance(fitted.database, FingerprintDatabase)  # noqa: S101, PT018
     facts = model.summary["calibration"]
     new = ~np.isin(runs.digests, facts.get("runs", ()))
     if new.sum() < _MIN_RUNS or (count := runs.lengths[new].sum()) < _MIN_SCANS:
@@ -67,7 +80,7 @@ def calibrate(
 
     fold, gained = runs.digests.argsort(kind="stable").argsort() * _FOLDS // len(runs), []
     for number in np.unique(fold[new]):
-        rival = site.mapped(learn(site, runs.take(fold != number))[0], learnt=True)
+        rival = site.mapped(learn(site, runs.take(fold != number)), learnt=True)
         held_out = runs.take((fold == number) & new)
         was, now = (
             Smoother(each, rule).whatever_the_power(held_out).evidence
@@ -77,7 +90,7 @@ def calibrate(
     if _z_score(np.concatenate(gained)) < rule.check_z:
         return Calibrated(caveat=None if facts["scans"] else _NO_BETTER)
 
-    law, _ = learn(site, runs)
+    law = learn(site, runs)
     learnt = {"scans": len(runs.scans), "runs": np.sort(runs.digests)[:_REMEMBERED].tolist()}
     basis = (
         "Calibrated from {scans:,} scans: {power:g} dBm at 10 m, and a path loss exponent of"
@@ -110,7 +123,7 @@ def _usable(site: PlacedSite, runs: Runs) -> Runs:
     loudest = by_scan[int(min(fraction * len(by_scan), most + fraction * lone.sum() / 2))]
     inside = level > loudest - rule.max_quieter - _LONE_SCATTER * lone
 
-    cells = site.database.places[found.cells[np.arange(len(found.cells)), found.weight.argmax(1)]]
+    cells = site.database.places[found.likeliest]
     side = _PLACE * site.database.spacing / rule.side
     device = np.unique(runs.scans.device[runs.starts], return_inverse=True)[1]
     square = [runs.mean(axis) // side for axis in cells.xy.T]

@@ -1,6 +1,6 @@
 """From a model and recent scans to an update that has passed its checks, or the reason for none."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -66,6 +66,7 @@ class Outcome:
     caveat: str | None = None  # why something could not be checked, or was not repaired
     needs_survey: list[str] = field(default_factory=list)  # areas, even with the update
     held_back: bool = False  # a repair was found, and is left for a person to ask for
+    misplaced: Mapping[str, str] = field(default_factory=dict)  # where each seems to be instead
 
 
 def relearn(
@@ -92,7 +93,10 @@ def relearn(
         outcome = _outcome(model, recent, survey, refused, rule or Relearning(), random)
         if is_placed(model) and not outcome.update:
             found = calibrate(model, recent if runs is None else runs, survey, layout)
-            outcome = replace(outcome, update=found.update, caveat=outcome.caveat or found.caveat)
+            caveat = outcome.caveat or found.caveat
+            outcome = replace(
+                outcome, update=found.update, caveat=caveat, misplaced=found.misplaced
+            )
             if found.update and CALIBRATION in refused:
                 return replace(outcome, update=None, caveat=_REFUSED, held_back=True)
             return outcome

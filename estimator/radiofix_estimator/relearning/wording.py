@@ -16,13 +16,15 @@ def describe(outcome: Outcome) -> Iterator[str]:
             yield f"Repaired: {tally(outcome.repaired)}"
             yield from _listed(outcome.repaired)
         yield outcome.update.summary["update"]["basis"]
-    elif not outcome.unrepaired and not outcome.caveat:
+    elif not (outcome.unrepaired or outcome.caveat or outcome.misplaced):
         yield "Recent scans show no change."
     if outcome.unrepaired:
         yield f"Not repaired: {tally(outcome.unrepaired)}"
         yield from _listed(outcome.unrepaired)
     if outcome.caveat:
         yield outcome.caveat
+    for name, near in outcome.misplaced.items():
+        yield f"Check the position of {name}: its readings fit one {near}."
     if outcome.needs_survey:
         yield "A survey is needed in:"
         yield from (f"  {area}" for area in outcome.needs_survey[:_LISTED])

@@ -140,13 +140,12 @@ class PlacedSite:
     def mapped(self, law: SiteLaw, *, learnt: bool = False) -> FingerprintDatabase:
         """With this law for its map. Until that is `learnt`, any RSSI offset is likely."""
         old, rule = self.database, law.rule
-        likelihood = (
-            rule.likelihood if learnt else replace(rule.likelihood, noise=rule.placed_noise)
-        )
-        if not learnt and np.count_nonzero(self.surveyed.scans) < _POWER_STOPS:
-            likelihood = replace(
-                likelihood, offset_pseudo_count=0.5, offset_threshold=0.0, loud_weight=0.0
-            )
+        likelihood, (unknown, surveyed) = rule.likelihood, rule.placed_noise
+        if not learnt and np.count_nonzero(self.surveyed.scans) >= _POWER_STOPS:
+            likelihood = replace(likelihood, noise=surveyed)
+        elif not learnt:
+            free = {"offset_pseudo_count": 0.5, "offset_threshold": 0.0, "loud_weight": 0.0}
+            likelihood = replace(likelihood, noise=unknown, **free)
         radio_map = replace(law.applied_to(old.radio_map), likelihood=likelihood)
         expected = radio_map.detection_probability * old.regression.features(radio_map.rssi)
         regression = replace(old.regression, fingerprints=expected.astype(np.float16))

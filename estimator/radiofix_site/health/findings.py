@@ -21,7 +21,7 @@ _CODES: dict[Severity, str] = {
         bridge_down receivers_down receivers_deaf receivers_unused receivers_missing part_problem
         nothing_enrolled never_heard id_changed all_outside empty_scans bad_frames scans_dropped
         alerts_behind areas_off_survey rule_no_time_zone transmitters_changed survey_needed
-        history_thinned history_moving webhook_copied
+        radio_misplaced history_thinned history_moving webhook_copied
     """,
     "note": """
         not_set_up no_devices agents_offline receivers_quiet devices_elsewhere tags_faint

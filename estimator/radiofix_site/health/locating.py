@@ -195,6 +195,13 @@ def _of_transmitters(
             f"{who} changed since the survey ({tally(harmful)}), with no repair",
             "`radiofix transmitter replace OLD NEW` for one that was replaced, or survey again",
         )
+    if found.misplaced:
+        seen = [f"{name} (it sounds as if {near})" for name, near in found.misplaced.items()]
+        yield Finding(
+            "radio_misplaced",
+            f"the readings of {listed(seen)} do not fit the position that was given",
+            "correct it in Set up, Radios; if it is right, check that two ids are not swapped",
+        )
     if found.needs_survey:
         cause = f"a survey is needed in {listed(found.needs_survey)}"
         yield Finding("survey_needed", cause, "survey there, and fit the model again")

@@ -1,5 +1,7 @@
 """Repairing or calibrating a site's active model from the scans that its workers have sampled."""
 
+from dataclasses import replace
+
 from radiofix_estimator.core import Scans
 from radiofix_estimator.core.layout import Layout
 from radiofix_estimator.model import Model
@@ -43,7 +45,8 @@ def relearn_site(store: Store, kind: Kind, *, asked: bool = False) -> Outcome:
         outcome = Outcome(caveat=f"{error}.")
     if outcome.update and not asked and store.site_settings.get().relearn is not True:
         found = in_order([*outcome.repaired, *outcome.unrepaired])
-        outcome = Outcome(None, [], found, _ONLY_REPORTING, outcome.needs_survey, held_back=True)
+        unmade = replace(outcome, update=None, repaired=[], held_back=True)
+        outcome = replace(unmade, unrepaired=found, caveat=_ONLY_REPORTING)
     if kept.recent.salt() != salt or (
         outcome.update and not store.models.push_update(outcome.update, model.id, automatic=True)
     ):
@@ -55,6 +58,7 @@ def relearn_site(store: Store, kind: Kind, *, asked: bool = False) -> Outcome:
             unrepaired=outcome.unrepaired,
             needs_survey=outcome.needs_survey,
             caveat=outcome.caveat,
+            misplaced=dict(outcome.misplaced),
         )
     )
     least, most = _ENOUGH_SCANS

@@ -117,6 +117,7 @@ class Findings(BaseModel):
     unrepaired: list[Change] = []
     needs_survey: list[str] = []
     caveat: str | None = None
+    misplaced: dict[str, str] = {}  # where each radio seems to be that does not fit its position
 
 
 class Schedule(NamedTuple):

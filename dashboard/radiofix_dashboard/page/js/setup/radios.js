@@ -191,7 +191,7 @@ export function RadiosStep({ work }) {
       "Receivers and access points",
       h(
         "p.muted",
-        "This is optional. Known positions help the next fit where the survey is thin. Drag one to move it.",
+        "With three or more placed, devices are located with no survey. Drag one to move it.",
       ),
       paged("ul.boxed", here, placedRow, { step: 12, label: "Placed" }),
       button("Place one by its address", addByAddress, { glyph: "plus" }),
