@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 
+import httpx
 import numpy as np
 import pandas as pd
 
@@ -23,7 +24,7 @@ TAG, SCALE = "020000bb0001", 0.029599  # metres for each pixel of the plan
 PAUSE = 6.0  # seconds between walks
 
 
-def set_up(api) -> None:
+def set_up(api: httpx.Client) -> None:
     """As the Set up page does."""
     data = SHARED / "data/tetam"
     plan = (data / "plan.png").read_bytes()
@@ -55,6 +56,7 @@ def play(probe: Probe) -> None:
 
 
 def main() -> None:
+    """A broker, a worker, a dashboard and a bridge, with nothing in the store."""
     with (
         tempfile.TemporaryDirectory() as folder,
         Mosquitto() as broker,

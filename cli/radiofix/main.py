@@ -12,6 +12,7 @@ from radiofix_broker.commands import App, run
 COMMANDS = {
     "Start here": ["demo", "up", "watch"],
     "Surveys and models": [
+        "plan",
         "guide",
         "survey",
         "surveys",

@@ -179,3 +179,8 @@ def test_relearning(sandbox, example):
     sandbox.run(replace)
     assert "1 replaced" in sandbox.run(listing).stdout
     assert first in sandbox.run(rollback).stdout
+
+
+@examples("docs/guide/no-survey.md", example="radiofix plan")
+def test_planning(sandbox, site_file, example):
+    assert re.search(r"With 2 more, at \(.*\), expect", sandbox.run(*example.commands).stdout)

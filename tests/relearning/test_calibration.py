@@ -49,8 +49,11 @@ def learnt():
 
 def test_two_floors_are_located_at_once_and_better_after_use():
     before, after = (tracked(model, scored(), SITE) for model in (first(), learnt()))
-    assert before[0] < 4 and before[1] > 0.9
-    assert after[0] < 0.9 * before[0] and after[1] > 0.95 and after[2] > before[2]
+    assert before[0] < 4
+    assert before[1] > 0.9
+    assert after[0] < 0.9 * before[0]
+    assert after[1] > 0.95
+    assert after[2] > before[2]
 
 
 @pytest.mark.parametrize("drawn", [LAYOUT, replace(LAYOUT, walls={})], ids=["walls", "rooms"])
@@ -99,7 +102,8 @@ def test_stops_on_one_floor_help_and_leave_the_other_mapped():
     stops = RADIO.scans(RADIO.building.grid(8, 3)[:8], np.random.default_rng(0), repeats=10)
     layout = layout_of(stops, SITE, None, pytest.fail)
     model = fit(stops, kind="heard", layout=layout)
-    assert is_placed(model) and model.floors == ("1", "2")
+    assert is_placed(model)
+    assert model.floors == ("1", "2")
     assert {room for _, room in model.rooms} == set(stops.room)
     assert tracked(model, scored())[0] < tracked(first(), scored())[0]
     both = relearn(model, recent(), stops, layout=layout).update
@@ -125,7 +129,8 @@ def test_it_is_saved_relabelled_and_calibrated_again():
     test = renamed(scored(), swap)
     test = replace(test, floor=np.array([names[floor] for floor in test.floor], object))
     error, floor, _ = tracked(update, test)
-    assert error < tracked(first(), scored())[0] and floor > 0.95
+    assert error < tracked(first(), scored())[0]
+    assert floor > 0.95
 
 
 def test_a_receiver_that_was_off_meanwhile_keeps_its_map():

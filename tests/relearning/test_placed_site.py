@@ -83,7 +83,8 @@ def sample(store, scans, between=lambda: None):
 def calibrate(store):
     sample(store, placed.walks(RADIO, 1, each=90))
     outcome = relearn_site(store, "heard")
-    assert outcome.update and not outcome.misplaced
+    assert outcome.update
+    assert not outcome.misplaced
     return follow(store)
 
 
@@ -159,7 +160,8 @@ def test_runs_are_nameless_leave_out_rest_and_go_with_forget(store):
     walks = placed.walks(RADIO, 1, each=25)
     assert not sample(store, walks, lambda: erase(store, ["walker1-0"])).count()
     runs = sample(store, walks)
-    assert all(scans[0][0] == 0 and len(scans) <= 30 for _, scans in runs.all()) and runs.count()
+    assert all(scans[0][0] == 0 and len(scans) <= 30 for _, scans in runs.all())
+    assert runs.count()
     assert "walker" not in repr(runs.all())
     erase(store, ["walker1-0"])
     assert not runs.count()
@@ -185,5 +187,6 @@ def test_a_running_site_locates_a_phone_once_access_points_are_placed(mosquitto,
             return client.got("location")
 
         location = wait_until(located, "a location")[0]
-    assert location["floor"] == "2" and location["room"]
+    assert location["floor"] == "2"
+    assert location["room"]
     assert np.hypot(location["x"] - at.x, location["y"] - at.y) < 5

@@ -1,12 +1,14 @@
 """The receivers and transmitters that a site knows, to place on its plans."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
+from radiofix_schemas.errors import unknown
 from radiofix_schemas.names import Label, Name
+from radiofix_site.modelling.placement import MAX_ADDED, Placement, plan_floor
 from radiofix_site.plans.description import set_receiver_room
 
 router = APIRouter(prefix="/radios", tags=["Site"], dependencies=EDITORS)
@@ -55,6 +57,17 @@ def list_radios(dashboard: DashboardDep) -> list[Radio]:
         for name, kind in kinds.items()
     ]
     return sorted(radios, key=lambda one: (one.role, -one.loudest[0] if one.loudest else 0, one.id))
+
+
+@router.get("/plan")
+def get_plan(
+    dashboard: DashboardDep, floor: Label, add: Annotated[int, Query(ge=0, le=MAX_ADDED)] = 0
+) -> Placement:
+    """The error to expect over a floor, and where so many more radios would help most."""
+    floors = {one.name: one for one in dashboard.store.site.get().floors}
+    if floor not in floors:
+        raise unknown("floor", floor, floors)
+    return plan_floor(floors[floor], add)
 
 
 @router.put("/room", status_code=204)

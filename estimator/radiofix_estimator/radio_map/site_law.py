@@ -51,7 +51,8 @@ class Tally(NamedTuple):
             np.bincount(entries, each.ravel(), size)[:size]
             for each in (own, own * scans.levels[:, None])
         )
-        return cls(np.bincount(cells.ravel(), weight.ravel(), len(radio_map.variance)), heard, rssi)
+        total = np.bincount(cells.ravel(), weight.ravel(), len(radio_map.variance))
+        return cls(*(each.astype(np.float64) for each in (total, heard, rssi)))
 
     def plus(self, other: "Tally") -> "Tally":
         """Of the scans of both."""

@@ -4,6 +4,7 @@ import numpy as np
 import shapely
 
 from radiofix_estimator.core import Floats, Ints, Places
+from radiofix_estimator.core.arrays import Points
 from radiofix_estimator.core.layout import Layout
 
 _NEAREST = 256  # segments that are tried for each radio, which keeps the cost linear
@@ -24,20 +25,20 @@ def walls_between(layout: Layout, radio: Ints, ends: Places) -> Floats:
         if len(own := segments[floor] - complex(*xy)):
             own = own[np.argsort(abs(own.mean(axis=1)) - abs(own[:, 1] - own[:, 0]) / 2)[:_NEAREST]]
             here = rays[floors[rays] == floor]
-            walls[here] = _crossings((ends.xy[here] - xy) @ [1, 1j], own)
+            walls[here] = _crossings(np.asarray((ends.xy[here] - xy) @ [1, 1j], complex), own)
     return np.asarray(_MAX_WALLS * np.tanh(walls / _MAX_WALLS))
 
 
-def _segments(layout: Layout, floor: str) -> Floats:
+def _segments(layout: Layout, floor: str) -> Points:
     """(segments, 2): their ends, as complex numbers."""
     rooms = [shape.boundary for (on, _), shape in layout.rooms.items() if on == floor]
     lines = shapely.get_parts([layout.walls[floor]] if floor in layout.walls else rooms or [None])
     xy, line = shapely.get_coordinates(lines, return_index=True)
     points = xy @ [1, 1j]
-    return np.column_stack([points[:-1], points[1:]])[line[:-1] == line[1:]]
+    return np.asarray(np.column_stack([points[:-1], points[1:]])[line[:-1] == line[1:]])
 
 
-def _crossings(ends: Floats, segments: Floats) -> Ints:
+def _crossings(ends: Points, segments: Points) -> Ints:
     """Of the rays from the origin. A radio that hangs on a wall is not behind it."""
     start, along, ray = segments[:, 0], segments[:, 1] - segments[:, 0], ends[:, None]
     with np.errstate(divide="ignore", invalid="ignore"):

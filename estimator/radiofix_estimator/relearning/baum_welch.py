@@ -36,7 +36,7 @@ class Smoothed(NamedTuple):
     @property
     def likeliest(self) -> Ints:
         """(scans,): a cell for each."""
-        return self.cells[np.arange(len(self.cells)), self.weight.argmax(axis=1)]
+        return np.asarray(self.cells[np.arange(len(self.cells)), self.weight.argmax(axis=1)])
 
 
 def learn(site: PlacedSite, runs: Runs) -> SiteLaw:
@@ -49,7 +49,8 @@ def learn(site: PlacedSite, runs: Runs) -> SiteLaw:
     law = replace(law, coefficients=law.prior)  # a start from a few stops would steer the rest
     for _ in range(2):
         law = law.louder(float(np.median(smoother().whatever_the_power(runs).residual)))
-    offset, tracked = np.zeros(len(runs)), (runs.lengths[runs.run] > 1).mean()
+    offset: Floats = np.zeros(len(runs))
+    tracked = (runs.lengths[runs.run] > 1).mean()
     most = float(np.interp(tracked, (0, 1), law.rule.scans_per_cell))
     for done in range(law.rule.rounds):
         found = smoother()(runs.lowered(offset), law.rule.offset_sigma)
@@ -104,7 +105,7 @@ class Smoother:
             for rows, moves in reversed(steps):
                 backward[rows - 1] = np.matvec(moves, backward[rows]) / evidence[rows, None]
         weight *= backward
-        total = np.bincount(runs.run, best + np.log(evidence))
+        total = np.bincount(runs.run, best + np.log(evidence)).astype(np.float64)
         return Smoothed(cells, weight, total, np.vecdot(weight, residual))
 
     def whatever_the_power(self, runs: Runs) -> Smoothed:

@@ -28,6 +28,7 @@ _LOUDEST = (
 )  # the fraction of the scans that sets the level inside; of runs, at most so many
 _LONE_SCATTER = 4.0  # dB by which a lone scan may be quieter still
 _PLACE, _SCANS_PER_PLACE = 0.5, 150  # spacings across; and the most of one device there
+_WALKED = 200  # scans, from which positions are checked
 _FOLDS = 2
 _REMEMBERED = 1_024  # runs, whose digests a model keeps so that it is not tested on them
 
@@ -63,9 +64,10 @@ def calibrate(
     bare = PlacedSite.of(fitted.database, layout, none, rule) if survey else site
     runs = _usable(bare, runs).up_to(most)
     found = _updated(model, site, runs)
-    if len(runs.scans) < _MIN_SCANS:
+    walks = runs.take(runs.lengths >= MIN_SCANS).up_to(most // 2)  # lone scans blame the innocent
+    if len(walks.scans) < _WALKED:
         return found
-    elsewhere = misplaced(bare, layout, runs.up_to(most // 2)).items()
+    elsewhere = misplaced(bare, layout, walks).items()
     return found._replace(misplaced={model.transmitters[radio]: at for radio, at in elsewhere})
 
 
@@ -121,11 +123,13 @@ def _usable(site: PlacedSite, runs: Runs) -> Runs:
     lone, (fraction, most) = runs.lengths < MIN_SCANS, _LOUDEST
     by_scan = np.sort(level[runs.run])[::-1]
     loudest = by_scan[int(min(fraction * len(by_scan), most + fraction * lone.sum() / 2))]
-    inside = level > loudest - rule.max_quieter - _LONE_SCATTER * lone
+    quieter = (loudest - level - _LONE_SCATTER * lone) / rule.max_quieter
+    device = np.unique(runs.scans.device[runs.starts], return_inverse=True)[1]
+    mostly_outside = np.bincount(device, quieter > 1) > np.bincount(device) / 2
+    inside = quieter < np.where(mostly_outside[device], 1 / 3, 1)
 
     cells = site.database.places[found.likeliest]
     side = _PLACE * site.database.spacing / rule.side
-    device = np.unique(runs.scans.device[runs.starts], return_inverse=True)[1]
     square = [runs.mean(axis) // side for axis in cells.xy.T]
     keys = np.column_stack([device, cells.floor[runs.starts], *square])
     visit = np.unique(keys, axis=0, return_inverse=True)[1].ravel()

@@ -55,7 +55,7 @@ class Runs:
     @cached_property
     def starts(self) -> Ints:
         """(runs,): the row of each one's first scan."""
-        return self.lengths.cumsum() - self.lengths
+        return np.asarray(self.lengths.cumsum() - self.lengths)
 
     @cached_property
     def digests(self) -> Ints:

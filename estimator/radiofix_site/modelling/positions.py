@@ -38,7 +38,7 @@ def follow_positions(store: Store, kind: Kind, active: Model | None) -> bool:
     model = site_model(store, kind, layout, survey, active)
     model = model or site_model(store, kind, layout, _NO_SURVEY, active)
     assert model  # noqa: S101 (no survey is too thick)
-    store.models.push_in_place(model, active and active.id, delete=bool(active))
+    store.models.push_in_place(model, active.id if active else None, delete=bool(active))
     return True
 
 

@@ -90,7 +90,7 @@ def _runs(store: Store, kind: Kind) -> Scans:
         for number, (group, run) in enumerate(store.relearning[kind].runs.all())
         for seconds, rssi in run
     ]
-    readings, groups, times = ([row[part] for row in rows] for part in range(3))
+    readings, groups, times = zip(*rows, strict=True) if rows else ((), (), ())
     return Scans.from_readings(readings, device=groups, time=times)
 
 

@@ -46,7 +46,7 @@ def advise(store: Store, models: ActiveModels, kind: Kind, floor: str | None) ->
         return Advice(room=min(counts, key=counts.__getitem__) if len(counts) > 1 else None)
     survey, floors = from_frames(placed), store.site.get().floors
     drawn = next((one for one in floors if floor in (None, one.name)), None)
-    size, cells = _cells(_ground(drawn, survey.xy))
+    size, cells = floor_cells(drawn, survey.xy)
     distance = KDTree(survey.xy).query(cells)[0]
     doubt = distance + _radii(models.get(kind), survey, cells)
     need = doubt * distance * (distance > NEAR_ENOUGH)
@@ -68,7 +68,9 @@ def _ground(drawn: Floor | None, xy: Floats) -> shapely.Geometry:
     )
 
 
-def _cells(ground: shapely.Geometry) -> tuple[float, Floats]:
+def floor_cells(drawn: Floor | None, xy: Floats) -> tuple[float, Floats]:
+    """A grid's side and its cells, over what is drawn or else around some known places."""
+    ground = _ground(drawn, xy)
     left, bottom, right, top = ground.bounds
     size = max(SMALLEST_CELL, math.ceil(max(right - left, top - bottom) / CELLS_ACROSS))
     x, y = np.meshgrid(np.arange(left, right, size), np.arange(bottom, top, size))

@@ -21,6 +21,7 @@ import { currentFloor, site, whichFloor } from "../site.js";
 import { h, useRef, useState } from "../ui.js";
 import { Desk } from "./desk.js";
 import { editSite, floorIn } from "./edits.js";
+import { usePlacement } from "./placement.js";
 import { toMillimetre } from "./snap.js";
 import { Tokens } from "./tokens.js";
 import { useTool } from "./tool.js";
@@ -41,6 +42,7 @@ export function RadiosStep({ work }) {
   const [search, setSearch] = useState("");
   /** @type {Loaded<Radio[]>} */
   const known = useLoaded("radios", {}, { revisions: ["models", "survey", "receivers"] });
+  const placement = usePlacement(floor);
   const dragged = useRef(/** @type {{id: string, at: Point} | null} */ (null));
   const radios = new Map(known.data?.map((radio) => [radio.id, radio]));
   const here = floor.described?.transmitters ?? [];
@@ -168,7 +170,9 @@ export function RadiosStep({ work }) {
       }
       return hit ? { move: show, drop, cancel: () => show(null) } : null;
     },
+    legend: placement.legend,
     draw(painter) {
+      placement.draw(painter);
       const { camera } = painter;
       const inView = markers().filter(({ at }) => camera.sees(camera.toScreen(at)));
       painter.circles(
@@ -196,6 +200,7 @@ export function RadiosStep({ work }) {
       paged("ul.boxed", here, placedRow, { step: 12, label: "Placed" }),
       button("Place one by its address", addByAddress, { glyph: "plus" }),
     ),
+    placement.panel,
     unplaced.length > 0 &&
       section(
         "Not placed yet",
