@@ -254,7 +254,7 @@ class SelfCalibration:
     slab_loss: tuple[float, float] = (6.0, 4.0)  # dB more for the first
     wall_loss: tuple[float, float] = (2.0, 2.0)  # dB for each drawn wall
     gain_sigma: float = 3.0  # dB, of each radio
-    departures: tuple[tuple[float, float], ...] = ((0.25, 1.8), (0.9, 2.0))  # spacings, and dB
+    departures: tuple[tuple[float, float], ...] = ((0.25, 2.0), (0.9, 2.0))  # spacings, and dB
     sensitivity: tuple[float, float] = (-95.0, 8.0)  # dBm at which half the scans hear a radio
     # Learning it.
     noise: float = 3.4  # dB, the scale of a residual
@@ -262,8 +262,8 @@ class SelfCalibration:
     detection_weight: float = 0.5  # of which radios a scan heard, in locating it
     missing_weight: float = 0.15  # likewise in the law, since a scan misses radios for many reasons
     scans_per_cell: tuple[float, float] = (0.5, 3.0)  # worth at most: lone ones, those of runs
-    scans_per_stop: float = 4.0  # likewise, surveyed ones
-    survey_weight: float = 0.7  # of a surveyed scan; its noise is not fitted away by its place
+    scans_per_stop: float = 3.0  # likewise, surveyed ones
+    survey_weight: float = 0.5  # of a surveyed scan; its noise is not fitted away by its place
     candidates: Count = 96  # cells for each scan
     speed: float = 0.6  # m/s along each axis, of the random walk
     turn_time: float = 8.0  # seconds for which a walker keeps a direction
@@ -271,15 +271,17 @@ class SelfCalibration:
     offset_sigma: float = 2.0  # dB, of a scan's RSSI offset from its run's
     offset_scans: float = 30.0  # that the zero-mean prior of a run's offset is worth
     # What may teach it.
-    min_movement: float = 0.9  # dB by which readings drift in a run; at rest it is under 0.5
+    min_movement: float = 1.05  # dB by which readings drift in a run; at rest it is under 0.5
     movement_z: float = 3.0  # standard errors of that drift that are put down to chance
+    plain_movement: float = 1.15  # dB with none taken off, that is enough in two runs in turn
     max_quieter: float = 6.0  # dB below the loudest runs; a device outside is quieter everywhere
-    check_z: float = 2.0  # by which an update must predict held-out runs better
+    check_z: float = 1.5  # by which an update must predict held-out runs better
     # Locating with it.
     likelihood: Likelihood = Likelihood(
         noise=2.7,  # low, since a flat posterior draws every fix to the middle of the site
         uncertainty=0.0,
         degrees_of_freedom=50.0,
+        detection_weight=2.0,  # which radios are heard tells the floor better than a law's RSSI
         tempering_exponent=0.7,
         offset_pseudo_count=6.0,
     )

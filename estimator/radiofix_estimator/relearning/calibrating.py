@@ -29,7 +29,7 @@ _LOUDEST = (
 _LONE_SCATTER = 4.0  # dB by which a lone scan may be quieter still
 _PLACE, _SCANS_PER_PLACE = 0.5, 150  # spacings across; and the most of one device there
 _WALKED = 200  # scans, from which positions are checked
-_FOLDS = 2
+_FOLDS, _FEW_FOLDS, _MANY_SCANS = 4, 2, 600  # with few scans, a rival needs most of them
 _REMEMBERED = 1_024  # runs, whose digests a model keeps so that it is not tested on them
 
 _NO_SURVEY = "The model is not calibrated, since the survey that it was fitted to is not at hand."
@@ -80,7 +80,8 @@ def _updated(model: Model, site: PlacedSite, runs: Runs) -> Calibrated:
     if new.sum() < _MIN_RUNS or (count := runs.lengths[new].sum()) < _MIN_SCANS:
         return Calibrated(caveat=None if facts["scans"] else _too_few(runs))
 
-    fold, gained = runs.digests.argsort(kind="stable").argsort() * _FOLDS // len(runs), []
+    folds = _FOLDS if len(runs.scans) < _MANY_SCANS else _FEW_FOLDS
+    fold, gained = runs.digests.argsort(kind="stable").argsort() * folds // len(runs), []
     for number in np.unique(fold[new]):
         rival = site.mapped(learn(site, runs.take(fold != number)), learnt=True)
         held_out = runs.take((fold == number) & new)

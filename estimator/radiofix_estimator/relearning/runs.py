@@ -109,12 +109,12 @@ class Runs:
         """Without the runs of devices at rest, whose fading would be taken for the map."""
         if not len(self):
             return self
-        # A device at rest passes the weaker test by chance, so that counts only beside a sure run.
-        weak, strong = (self.movement(z) for z in (0, rule.movement_z))
-        device, sure = self.scans.device[self.starts], strong >= rule.min_movement
-        same = device[1:] == device[:-1]
-        beside = np.append(sure[1:] & same, False) | np.append(False, sure[:-1] & same)
-        return self.take(sure | (beside & (weak >= rule.min_movement)) | np.isnan(weak))
+        # A device at rest can pass the plain test by chance, but seldom twice running.
+        plain, sure = (self.movement(z) for z in (0, rule.movement_z))
+        device, drifts = self.scans.device[self.starts], plain >= rule.plain_movement
+        pairs = drifts[1:] & drifts[:-1] & (device[1:] == device[:-1])
+        twice = np.append(pairs, False) | np.append(False, pairs)
+        return self.take(twice | (sure >= rule.min_movement) | np.isnan(plain))
 
 
 def _about_mean(values: Floats, group: Ints) -> Floats:
