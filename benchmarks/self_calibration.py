@@ -3,6 +3,7 @@
 python -m benchmarks.self_calibration building     # simulated, at three sizes
 python -m benchmarks.self_calibration bystanders   # tetam, with tags at rest and outside
 python -m benchmarks.self_calibration sites [SET ...]
+python -m benchmarks.self_calibration planned      # what `radiofix plan` expects of real sites
 """
 
 import sys
@@ -22,6 +23,8 @@ from radiofix_estimator.surveys import read_scans
 from radiofix_estimator.surveys.positions import read_positions
 from radiofix_estimator.tracking.locator import Locator
 from radiofix_estimator.training.fitting import fit
+from radiofix_schemas.site import Floor, Transmitter
+from radiofix_site.modelling.placement import plan_floor
 from tests.support import placed
 from tests.support.fixtures import SHARED
 
@@ -91,6 +94,14 @@ def sites(*names: str) -> None:
         )
 
 
+def planned() -> None:
+    """From the sets' own positions, with nothing drawn."""
+    for name in ("tetam/receivers.csv", "flat/receivers.csv", "sod-hcxy/transmitters.csv"):
+        at = read_positions(SHARED / "data" / name).by_id()
+        radios = [Transmitter(id=one, x=x, y=y) for one, (x, y, _) in at.items()]
+        print(f"{plan_floor(Floor(name='1', transmitters=radios)).error} m from {name}")
+
+
 def estimated_layout(survey: Scans) -> Layout:
     """Where a path loss fit puts the radios that the survey came close to."""
     floors, cells, corner = sorted({*survey.floor}, key=int), Cells.gather(survey, 3), survey.xy[0]
@@ -107,4 +118,5 @@ def estimated_layout(survey: Scans) -> Layout:
 
 
 if __name__ == "__main__":
-    {"building": building, "bystanders": bystanders, "sites": sites}[sys.argv[1]](*sys.argv[2:])
+    parts = {part.__name__: part for part in (building, bystanders, sites, planned)}
+    parts[sys.argv[1]](*sys.argv[2:])

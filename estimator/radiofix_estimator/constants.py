@@ -264,6 +264,7 @@ class SelfCalibration:
     scans_per_cell: tuple[float, float] = (0.5, 3.0)  # worth at most: lone ones, those of runs
     scans_per_stop: float = 3.0  # likewise, surveyed ones
     survey_weight: float = 0.5  # of a surveyed scan; its noise is not fitted away by its place
+    labelled_weight: float = 4.0  # on those beside unlabelled ones, whose places are guesses
     candidates: Count = 96  # cells for each scan
     speed: float = 0.6  # m/s along each axis, of the random walk
     turn_time: float = 8.0  # seconds for which a walker keeps a direction

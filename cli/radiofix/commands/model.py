@@ -59,6 +59,7 @@ def list_(
                 f"{datetime.fromtimestamp(facts.pushed).astimezone():%Y-%m-%d %H:%M}",
                 str(facts.summary.get("survey", {}).get("scans", "")),
                 tally(facts.reasons())
+                or ("calibrated" if "update" in facts.summary else "")
                 or ", ".join(f.format(expected[k]) for k, f in forms.items() if k in expected),
             )
         Console(markup=False, highlight=False).print(table)

@@ -54,9 +54,9 @@ class Tally(NamedTuple):
         total = np.bincount(cells.ravel(), weight.ravel(), len(radio_map.variance))
         return cls(*(each.astype(np.float64) for each in (total, heard, rssi)))
 
-    def plus(self, other: "Tally") -> "Tally":
-        """Of the scans of both."""
-        return Tally(*(one + two for one, two in zip(self, other, strict=True)))
+    def plus(self, other: "Tally", weight: float) -> "Tally":
+        """Of the scans of both, the other's with this weight."""
+        return Tally(*(one + weight * two for one, two in zip(self, other, strict=True)))
 
 
 class Detection(NamedTuple):

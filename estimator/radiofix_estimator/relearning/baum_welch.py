@@ -21,6 +21,7 @@ from radiofix_estimator.training.placed import PlacedSite
 _AT_ONCE = 512  # scans searched together, which bounds memory
 _RUNS_AT_ONCE = 32  # likewise, runs that are smoothed
 _JUMP = 1e-4  # the probability of a step to anywhere, such as to another floor
+_STEERING_STOPS = 10  # fewer join only the last round, or their fading would move the runs
 _ANY_OFFSET = 30.0  # dB
 _MIN_PROBABILITY = 0.005  # of hearing a radio
 
@@ -57,7 +58,9 @@ def learn(site: PlacedSite, runs: Runs) -> SiteLaw:
         offset = _offsets(runs, found.residual + offset[runs.run], law.rule)
         scans, weight = runs.lowered(offset).scans, found.weight
         tally = Tally.of(old.radio_map, scans, found.cells, weight, most)
-        law = law.refined(tally.plus(law.levelled(site.surveyed)), local=done > 0)
+        if done + 1 == law.rule.rounds or np.count_nonzero(site.surveyed.scans) >= _STEERING_STOPS:
+            tally = tally.plus(law.levelled(site.surveyed), law.rule.labelled_weight)
+        law = law.refined(tally, local=done > 0)
     return law
 
 

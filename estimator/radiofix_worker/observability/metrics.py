@@ -82,10 +82,13 @@ class Metrics:
             for reason in REASONS:
                 self.dropped.labels(site, reason)
 
-    def drop(self, site: str, reason: Reason, cause: str, count: int = 1) -> None:
-        """Count dropped frames, and say why at a limited rate."""
+    def drop(
+        self, site: str, reason: Reason, cause: str, count: int = 1, *, noted: bool = True
+    ) -> None:
+        """Count dropped frames, and say why at a limited rate. Health learns of those `noted`."""
         self.dropped.labels(site, reason).inc(count)
-        self.dropping[site].add(reason)
+        if noted:
+            self.dropping[site].add(reason)
         if self.may_log(site, reason):
             total = self.total("dropped", site=site, reason=reason)
             log.warning("site %s: %s (%d dropped so far as %s)", site, cause, total, reason)

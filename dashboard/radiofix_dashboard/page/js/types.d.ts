@@ -196,6 +196,7 @@ interface ModelFacts {
     survey: { scans: number; places: number };
     expected?: Figures;
     update?: { changes: Change[] };
+    calibration?: { scans: number };
   };
 }
 

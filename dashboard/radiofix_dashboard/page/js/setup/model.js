@@ -88,7 +88,7 @@ export function ModelStep({ work }) {
   }
 
   /** @param {ModelFacts} model */
-  function modelRow({ id, pushed, summary: { survey, expected, update } }) {
+  function modelRow({ id, pushed, summary: { survey, expected, update, calibration } }) {
     const figure = FIGURES.find(({ name }) => expected?.[name] != null);
     const accuracy =
       figure && `${figure.label.toLowerCase()} ${figure.show(expected?.[figure.name] ?? 0)}`;
@@ -97,7 +97,9 @@ export function ModelStep({ work }) {
       { key: id, title: id },
       lines(
         moment(pushed),
-        update ? tally(update.changes) : joined(count(survey.scans, "scan"), accuracy),
+        update
+          ? tally(update.changes) || "Calibrated from use"
+          : joined(calibration && "From positions", count(survey.scans, "scan"), accuracy),
       ),
       id === active
         ? pill("Active", "good")
