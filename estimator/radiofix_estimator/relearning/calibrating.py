@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from radiofix_estimator.constants import SelfCalibration
-from radiofix_estimator.core import Floats, Scans
+from radiofix_estimator.core import Floats, Ints, Scans
 from radiofix_estimator.core.folds import rank_in_group
 from radiofix_estimator.core.layout import Layout
 from radiofix_estimator.methods.auto import Auto
@@ -121,11 +121,13 @@ def _usable(site: PlacedSite, runs: Runs) -> Runs:
     rule = site.law.rule
     found = Smoother(site.mapped(site.law), rule).whatever_the_power(runs)
     level = runs.mean(found.residual)
-    lone, (fraction, most) = runs.lengths < MIN_SCANS, _LOUDEST
-    by_scan = np.sort(level[runs.run])[::-1]
-    loudest = by_scan[int(min(fraction * len(by_scan), most + fraction * lone.sum() / 2))]
-    quieter = (loudest - level - _LONE_SCATTER * lone) / rule.max_quieter
+    lone = runs.lengths < MIN_SCANS
     device = np.unique(runs.scans.device[runs.starts], return_inverse=True)[1]
+    # A large site always has a few runs that seem loud, from a wrong floor. One device seldom has.
+    regular = np.flatnonzero(np.bincount(device, runs.lengths) > _LOUDEST[1])
+    own = [_loudest(level[device == one], runs.lengths[device == one]) for one in regular]
+    loudest = min(_loudest(level, runs.lengths), max(own, default=np.inf))
+    quieter = (loudest - level - _LONE_SCATTER * lone) / rule.max_quieter
     mostly_outside = np.bincount(device, quieter > 1) > np.bincount(device) / 2
     inside = quieter < np.where(mostly_outside[device], 1 / 3, 1)
 
@@ -136,6 +138,13 @@ def _usable(site: PlacedSite, runs: Runs) -> Runs:
     visit = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
     earlier = rank_in_group(visit, np.lexsort((runs.digests, ~inside, visit)))
     return runs.take(inside & (earlier * runs.lengths < _SCANS_PER_PLACE))
+
+
+def _loudest(level: Floats, lengths: Ints) -> float:
+    """The level of runs that their loudest scans reach. Lone scans scatter, so it takes more."""
+    by_scan, (fraction, most) = np.sort(level.repeat(lengths))[::-1], _LOUDEST
+    most += int(fraction * (lengths < MIN_SCANS).sum() / 2)
+    return float(by_scan[int(min(fraction * len(by_scan), most))])
 
 
 def _z_score(gained: Floats) -> float:
