@@ -14,10 +14,13 @@ from radiofix_schemas.limits import (
     MAX_FRAME_BYTES,
     MAX_ID_LENGTH,
     MAX_LEVEL,
+    MAX_MOVE,
     MAX_NAME_LENGTH,
+    MAX_RANGE,
     MAX_TIME,
     MAX_TRANSMITTERS,
     MIN_LEVEL,
+    MIN_RANGE,
 )
 from radiofix_schemas.names import Label, Metres, transmitter_id
 
@@ -54,6 +57,18 @@ _RawRssi = Annotated[
     Field(max_length=MAX_TRANSMITTERS),
 ]
 RssiById = Annotated[_RawRssi, AfterValidator(_normalise_ids)]
+_RawRanges = Annotated[
+    dict[
+        Annotated[str, Field(max_length=MAX_ID_LENGTH)],
+        Annotated[float, Field(ge=MIN_RANGE, le=MAX_RANGE, strict=True)],
+    ],
+    Field(max_length=MAX_TRANSMITTERS),
+]
+RangeById = Annotated[_RawRanges, AfterValidator(_normalise_ids)]
+_Moved = Annotated[float, Field(ge=-MAX_MOVE, le=MAX_MOVE, strict=True)]
+Move = tuple[_Moved, _Moved]
+_MOVE = "Metres east and north since the last frame, by the device's own compass or odometer"
+_RANGE = "Measured distance in metres by transmitter id"
 Time = Annotated[float, Field(ge=0, le=MAX_TIME, strict=True, description="Unix seconds")]
 Token = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
 
@@ -71,6 +86,8 @@ class ScanFrame(Frame):
 
     t: Time
     rssi: RssiById = Field(description="RSSI in dBm by transmitter id")
+    move: Move | None = Field(default=None, description=_MOVE)
+    range: RangeById | None = Field(default=None, description=_RANGE)
     boot: Token | Annotated[int, Field(ge=0, lt=2**64)] | None = Field(
         default=None, description="Changes each time the agent starts"
     )
@@ -90,6 +107,9 @@ class HeardFrame(ScanFrame):
 
     rssi: Annotated[_RawRssi, AfterValidator(_spell_ids)] = Field(
         description="RSSI in dBm by device"
+    )
+    range: Annotated[_RawRanges, AfterValidator(_spell_ids)] | None = Field(
+        default=None, description="Measured distance in metres by device"
     )
     others: int | None = Field(
         default=None, ge=0, le=100_000, description="How many more it heard, and leaves out"
@@ -117,6 +137,8 @@ class SurveyFrame(_Placed):
 
     id: Token = Field(description="Unique among this device's scans; a repeat is stored once")
     rssi: RssiById = Field(description="RSSI in dBm by transmitter id, or by receiver when heard")
+    move: Move | None = Field(default=None, description=_MOVE)
+    range: RangeById | None = Field(default=None, description=_RANGE)
     kind: Kind = "scan"
     visit: Token | None = Field(
         default=None, description="Shared by the scans of one stop or one walk"

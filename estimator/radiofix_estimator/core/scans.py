@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, count, repeat
 from typing import Self, TypedDict, Unpack
@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from radiofix_estimator.core.arrays import Bools, Floats, Ints, Texts
+
+_NOT_STORED = {"stored": False}  # in a model's file
 
 
 class Labels(TypedDict, total=False):
@@ -36,6 +38,10 @@ class Scans:
     room: Texts  # (scans,), "" where unknown
     time: Floats  # (scans,) Unix seconds, NaN where unknown
     device: Texts  # (scans,), "" where unknown
+    # (scans, 2) metres since the device's last row, by its own compass; NaN where it does not say.
+    moves: Floats | None = field(default=None, metadata=_NOT_STORED)
+    # A table of the same rows, whose `levels` are measured distances in metres.
+    ranges: "Scans | None" = field(default=None, metadata=_NOT_STORED)
 
     @classmethod
     def from_sparse(
@@ -132,7 +138,27 @@ class Scans:
         readings = np.repeat(self.starts[chosen] - starts[:-1], counts) + np.arange(starts[-1])
         labels = {name: getattr(self, name)[chosen] for name in Labels.__annotations__}
         columns, levels = self.columns[readings], self.levels[readings]
+        labels["moves"] = None if self.moves is None else self.moves[chosen]
+        labels["ranges"] = None if self.ranges is None else self.ranges.take(chosen)
         return replace(self, starts=starts, columns=columns, levels=levels, **labels)
+
+    def with_moves(self, moves: Sequence[Sequence[float] | None]) -> Self:
+        """The same scans, with any `dx` and `dy` of each."""
+        if not any(moves):
+            return self
+        return replace(self, moves=np.array([each or (np.nan, np.nan) for each in moves], float))
+
+    def with_ranges(self, ranges: Sequence[Mapping[str, float] | None]) -> Self:
+        """The same scans, with any metres by transmitter of each."""
+        if not any(ranges):
+            return self
+        return replace(self, ranges=Scans.from_readings([each or {} for each in ranges]))
+
+    def move(self, row: int) -> tuple[float, float] | None:
+        """One scan's `dx` and `dy`, if it has them."""
+        if self.moves is None or np.isnan(self.moves[row, 0]):
+            return None
+        return float(self.moves[row, 0]), float(self.moves[row, 1])
 
     def keep(self, readings: Bools) -> Self:
         """The same scans with only some of their readings."""

@@ -36,7 +36,9 @@ DAMAGE = (
 def _attributes(kind: type, tables: Mapping[type, str]) -> dict[str, str]:
     """The attribute for each key of a dataclass, from its table of words `key[=attribute]`."""
     table = {word.split("=")[0]: word.split("=")[-1] for word in tables.get(kind, "").split()}
-    if kind not in tables or set(table.values()) != {field.name for field in fields(kind)}:
+    if kind not in tables or {*table.values()} != {
+        field.name for field in fields(kind) if field.metadata.get("stored", True)
+    }:
         raise RadiofixError(f"{kind.__name__} cannot be stored: not all its fields have a key")
     return table
 

@@ -26,7 +26,7 @@ def from_frames(stored: Sequence[StoredScan]) -> Scans:
     """Stored scans as a survey, in the same order. Spellings are unified as in a file."""
     frames = [frame for _, frame in stored]
     timed = {device for device, frame in stored if frame.t}
-    return Scans.from_readings(
+    survey = Scans.from_readings(
         [frame.rssi for frame in frames],
         xy=np.array([(frame.x, frame.y) for frame in frames], np.float64),
         floor=unify_spelling([frame.floor or "" for frame in frames]),
@@ -34,6 +34,7 @@ def from_frames(stored: Sequence[StoredScan]) -> Scans:
         time=[frame.t if device in timed else np.nan for device, frame in stored],
         device=["" if device == NO_DEVICE else device for device, _ in stored],
     )
+    return survey.with_moves([f.move for f in frames]).with_ranges([f.range for f in frames])
 
 
 def to_frames(
@@ -56,6 +57,8 @@ def to_frames(
                 floor=survey.floor[row] or None,
                 room=survey.room[row] or None,
                 rssi=survey.readings(row),
+                move=survey.move(row),
+                range=(survey.ranges and survey.ranges.readings(row)) or None,
                 kind=kind,
             )
         except ValidationError as error:

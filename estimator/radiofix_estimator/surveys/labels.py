@@ -29,6 +29,12 @@ def read_labels(table: Table, roles: dict[str, int], hints: Hints) -> Labels:
     )
 
 
+def read_moves(table: Table, roles: dict[str, int]) -> Floats | None:
+    """The `dx` and `dy` of each row, if any has them."""
+    moves = _pairs(table, roles["dx"], roles["dy"]) if "dx" in roles else None
+    return None if moves is None or np.isnan(moves).all() else moves
+
+
 def label_table(scans: Scans) -> pd.DataFrame:
     """Each scan's x, y, floor, room, time and device, with NaN where unknown."""
 
@@ -101,11 +107,16 @@ def _coordinates(table: Table, roles: dict[str, int]) -> Floats | None:
                 f"there is a column {name} but none for {role}. Name it with --column {role}=NAME, "
                 f'or pass --ignore "{name}"',
             )
-    xy = np.column_stack([table.metres(roles[role]) for role in "xy"])
+    return _pairs(table, roles["x"], roles["y"])
+
+
+def _pairs(table: Table, x: int, y: int) -> Floats:
+    """(rows, 2) metres from two columns, which each row fills both of or neither."""
+    xy = np.column_stack([table.metres(x), table.metres(y)])
     halves = np.isnan(xy).sum(axis=1) == 1
     if halves.any():
         row = halves.argmax()
-        column = roles["x" if np.isnan(xy[row, 0]) else "y"]
+        column = x if np.isnan(xy[row, 0]) else y
         raise table.error(row, f"{table.quote(row, column)}, not a number")
     return xy
 

@@ -26,7 +26,12 @@ from radiofix_estimator.surveys.forms import (
 )
 from radiofix_estimator.surveys.header import parse_table
 from radiofix_estimator.surveys.hints import Hints
-from radiofix_estimator.surveys.labels import check_place_columns, check_places, read_labels
+from radiofix_estimator.surveys.labels import (
+    check_place_columns,
+    check_places,
+    read_labels,
+    read_moves,
+)
 from radiofix_estimator.surveys.roles import KNOWN, NAMES, assign_roles, named_columns
 from radiofix_estimator.surveys.rssi import read_rssi, rssi_columns
 from radiofix_estimator.surveys.table import Table
@@ -72,6 +77,7 @@ def _read(source: Source, hints: Hints, log: Log | None, *, placed: bool) -> Sca
         scans = paired_scans(table, [*pairs.values()], rssi, labels)
     else:
         scans = wide_scans(table, columns, rssi, labels)
+    scans = replace(scans, moves=read_moves(table, roles))
     if placed:
         notes += describe_unheard(scans)
     # Sorted and without those never heard, so that every layout of a survey gives the same model.

@@ -37,6 +37,8 @@ NAMES = {
     "room": _ending("room", "name", *_NUMBERED),
     "time": ("time", "timestamp", "datetime", "unixtime", "t", "ts", "firstseen"),
     "device": ("device", "deviceid", "devicename", "tag", "walk"),
+    "dx": ("dx",),
+    "dy": ("dy",),
     "scan": ("scan", "scanid", "scanno", "scannumber", "fingerprint", "fingerprintid", "sample"),
     "receiver": ("receiver", "receiverid", "gateway"),
     "transmitter": (
@@ -89,6 +91,8 @@ def assign_roles(table: Table, hints: Hints) -> dict[str, int]:
         claim("rssi", ["level"])  # Android's word for it
     for role, names in NAMES.items():
         claim(role, names)
+    if not roles.keys() >= {"dx", "dy"}:  # one alone is something else
+        roles = {role: column for role, column in roles.items() if role not in {"dx", "dy"}}
     if "x" not in roles:
         claim("room", ROOM_NAMES_WITHOUT_XY)
     if "rssi" not in roles:

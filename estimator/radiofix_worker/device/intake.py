@@ -79,6 +79,7 @@ class Intake:
             stamps = Stamps(frame.t, None, (None, None), *arrival)
         else:
             step = Step("scan", frame.rssi, frame.t, None, received, each.qos)
+            step.move, step.range = frame.move, frame.range
             stamps = Stamps(frame.t, frame.age, (frame.boot, frame.seq), *arrival)
         verdict = classify(
             stamps,

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from radiofix_estimator.core.fixes import Fix
 from radiofix_schemas.earth import Earth
-from radiofix_schemas.frames import FixFrame, Kind
+from radiofix_schemas.frames import FixFrame, Kind, Move
 from radiofix_store import TrackPoint
 from radiofix_store.history.records import ZoneKey
 from radiofix_store.tables.service_time import OUTAGE_SECONDS
@@ -32,6 +32,8 @@ class Step(Struct, gc=False):
     ignored: frozenset[str] = frozenset()  # receivers whose RSSI or silence is no evidence
     missing: frozenset[str] = frozenset()  # those of them that heard it well, and then stopped
     partial: bool = False  # a tag's first, which most receivers have had no turn to report
+    move: Move | None = None
+    range: dict[str, float] | None = None  # metres by transmitter, or by receiver
 
 
 class Moment(Struct, frozen=True):

@@ -29,7 +29,7 @@ def locate_and_track(
     for group, turns in groups.items():
         if group:
             alone[group] = snapshot.locators[group[0]].locate_alone(
-                Scans.from_readings([_evidence(step) for _, step, _ in turns]),
+                _scans([step for _, step, _ in turns]),
                 group[1].union(offline) if group[0] == "heard" else (),
                 [priors.get(device.device) for device, _, _ in turns] if priors else None,
             )
@@ -63,6 +63,11 @@ def _answer_unlocated(device: Tracked, step: Step, snapshot: SiteSnapshot) -> No
     elif isinstance(step.content, FixFrame):
         fix = snapshot.shared_fix_zones.fix(step.content, device.zones())
         device.answer(step, fix, None, snapshot.site.earth)
+
+
+def _scans(steps: Sequence[Step]) -> Scans:
+    scans = Scans.from_readings(list(map(_evidence, steps)))
+    return scans.with_moves([s.move for s in steps]).with_ranges([s.range for s in steps])
 
 
 def _evidence(step: Any) -> dict[str, float]:  # noqa: ANN401
