@@ -112,7 +112,7 @@ def test_sentinels_and_their_primary_are_reached_over_tls(tmp_path):
             with open_store(f"{url}?ssl_ca_certs={certificate}") as store:
                 store.models.push(Blob(url))
                 assert store.models.active() == url
-            refusal(url, "its certificate is not trusted")
+            refusal(url, "certificate (is not trusted|verify failed)")
 
 
 @pytest.mark.parametrize(
