@@ -2,7 +2,7 @@
 
 from itertools import compress
 from operator import eq
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 
 import msgpack
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -27,6 +27,7 @@ from radiofix_schemas.names import Label, Metres, transmitter_id
 Kind = Literal["scan", "heard"]
 """Whether a device scans for transmitters, or is heard by fixed receivers."""
 
+_Value = TypeVar("_Value")
 _REMEMBERED_IDS = 32_768
 _well_spelt: set[str] = set()  # most frames hold only such ids, and need no second dict
 
@@ -45,8 +46,8 @@ def _normalise_ids(rssi: dict[str, float]) -> dict[str, float]:
     return dict(zip(ids, rssi.values(), strict=True))
 
 
-def _spell_ids(rssi: dict[str, float]) -> dict[str, float]:
-    return {device_id(text): value for text, value in rssi.items()}
+def _spell_ids(by_device: dict[str, _Value]) -> dict[str, _Value]:
+    return {device_id(text): value for text, value in by_device.items()}
 
 
 _RawRssi = Annotated[
@@ -67,10 +68,40 @@ _RawRanges = Annotated[
 RangeById = Annotated[_RawRanges, AfterValidator(_normalise_ids)]
 _Moved = Annotated[float, Field(ge=-MAX_MOVE, le=MAX_MOVE, strict=True)]
 Move = tuple[_Moved, _Moved]
+_RawMoves = Annotated[
+    dict[Annotated[str, Field(max_length=MAX_ID_LENGTH)], Move], Field(max_length=MAX_TRANSMITTERS)
+]
 _MOVE = "Metres east and north since the last frame, by the device's own compass or odometer"
 _RANGE = "Measured distance in metres by transmitter id"
+_CONTENT = ("rssi", "move", "moves", "range")  # a scan needs one of these
 Time = Annotated[float, Field(ge=0, le=MAX_TIME, strict=True, description="Unix seconds")]
 Token = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
+
+
+def _require_content(schema: dict[str, Any]) -> None:
+    schema["anyOf"] = [{"required": [name]} for name in _CONTENT if name in schema["properties"]]
+
+
+def _needs_content(frame: Any) -> Any:  # noqa: ANN401
+    if frame.rssi or "rssi" in frame.model_fields_set:
+        return frame
+    if all(getattr(frame, name, None) is None for name in _CONTENT[1:]):
+        raise ValueError("rssi is needed, unless there is a move or a range")
+    return frame
+
+
+class Scan(NamedTuple):
+    """What a device sensed at one time."""
+
+    t: float  # Unix seconds
+    levels: dict[str, float]  # dBm by transmitter
+    move: Move | None = None  # metres east and north since the last; None if it does not say
+    range: dict[str, float] | None = None  # metres by transmitter
+
+    @property
+    def is_move_only(self) -> bool:
+        """Whether it comes between two scans, and says nothing of the radio."""
+        return self.move is not None and not (self.levels or self.range)
 
 
 class Frame(BaseModel):
@@ -84,8 +115,13 @@ class Frame(BaseModel):
 class ScanFrame(Frame):
     """One scan by a device."""
 
+    model_config = ConfigDict(json_schema_extra=_require_content)
+
     t: Time
-    rssi: RssiById = Field(description="RSSI in dBm by transmitter id")
+    rssi: RssiById = Field(
+        default_factory=dict,
+        description="RSSI in dBm by transmitter id; needed unless there is a move or a range",
+    )
     move: Move | None = Field(default=None, description=_MOVE)
     range: RangeById | None = Field(default=None, description=_RANGE)
     boot: Token | Annotated[int, Field(ge=0, lt=2**64)] | None = Field(
@@ -101,15 +137,25 @@ class ScanFrame(Frame):
         description="Seconds from the scan until it was sent, by a monotonic clock",
     )
 
+    _has_content = model_validator(mode="after")(_needs_content)
+
+    @property
+    def scan(self) -> Scan:
+        """What it holds, without how it was sent."""
+        return Scan(self.t, self.rssi, self.move, self.range)
+
 
 class HeardFrame(ScanFrame):
     """The devices that a fixed receiver has heard."""
 
     rssi: Annotated[_RawRssi, AfterValidator(_spell_ids)] = Field(
-        description="RSSI in dBm by device"
+        default_factory=dict, description="RSSI in dBm by device"
     )
     range: Annotated[_RawRanges, AfterValidator(_spell_ids)] | None = Field(
         default=None, description="Measured distance in metres by device"
+    )
+    moves: Annotated[_RawMoves, AfterValidator(_spell_ids)] | None = Field(
+        default=None, description="By device, the move that it has told this receiver of"
     )
     others: int | None = Field(
         default=None, ge=0, le=100_000, description="How many more it heard, and leaves out"
@@ -135,14 +181,20 @@ class _Placed(Frame):
 class SurveyFrame(_Placed):
     """A scan with the place where it was made. Send it again until its id is acknowledged."""
 
+    model_config = ConfigDict(json_schema_extra=_require_content)
+
     id: Token = Field(description="Unique among this device's scans; a repeat is stored once")
-    rssi: RssiById = Field(description="RSSI in dBm by transmitter id, or by receiver when heard")
+    rssi: RssiById = Field(
+        default_factory=dict, description="RSSI in dBm by transmitter id, or by receiver when heard"
+    )
     move: Move | None = Field(default=None, description=_MOVE)
     range: RangeById | None = Field(default=None, description=_RANGE)
     kind: Kind = "scan"
     visit: Token | None = Field(
         default=None, description="Shared by the scans of one stop or one walk"
     )
+
+    _has_content = model_validator(mode="after")(_needs_content)
 
 
 class FixFrame(_Placed):

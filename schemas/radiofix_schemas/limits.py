@@ -10,6 +10,7 @@ NO_RSSI = frozenset({127, 0, -127})  # what Bluetooth stacks report for a level 
 MAX_TIME = 1e11  # Unix seconds; a larger number is milliseconds given by mistake
 MAX_COORDINATE = 1e8  # metres; projected coordinates reach 2e7
 MAX_MOVE = 1_000.0  # metres along each axis, between two frames
+MAX_SPEED = 50.0  # metres a second
 MIN_RANGE, MAX_RANGE = -50.0, 1_000.0  # metres; an uncalibrated anchor reads short by its bias
 MAX_TRACK_BYTES = 2_048
 MAX_IMAGE_BYTES = 10 * 1024 * 1024  # one floor plan

@@ -20,6 +20,7 @@ def test_the_schema_of_a_scan_asks_for_exactly_three_fields():
     schema = json.loads(documents.documents()["ScanFrame.schema.json"])
     frame = {"v": 1, "t": 1.5, "rssi": {"a": -58}}
     jsonschema.validate(frame, schema)
+    jsonschema.validate({"v": 1, "t": 1.5, "move": [1, 0]}, schema)
     for field in frame:
         with pytest.raises(jsonschema.ValidationError):
             jsonschema.validate({k: v for k, v in frame.items() if k != field}, schema)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from radiofix_schemas import limits, topics
-from radiofix_schemas.frames import FrameError, ScanFrame, SurveyFrame, decode, encode
+from radiofix_schemas.frames import FrameError, HeardFrame, ScanFrame, SurveyFrame, decode, encode
 from radiofix_schemas.names import BadNameError, label, transmitter_id
 
 PLAIN = {"v": 1, "t": 1767225600.25, "rssi": {"02:00:00:aa:00:01": -58}}
@@ -94,3 +94,28 @@ def test_a_name_that_would_break_a_topic_is_refused(name):
 def test_a_topic_reads_back():
     text = topics.topic("hq", "status/agent", "<script> é")
     assert topics.parse(text) == ("hq", "status/agent", "<script> é")
+
+
+def test_rssi_may_be_left_out_beside_a_move_or_a_range():
+    def frame(kind=ScanFrame, **fields):
+        return decode(kind, msgpack.packb({"v": 1, "t": 1.0} | fields))
+
+    assert frame(move=[1, -0.5]).scan.is_move_only
+    assert frame(range={"020000AA0001": 3}).range == {"02:00:00:aa:00:01": 3}
+    assert not frame(move=[0, 0], range={"a": 3}).scan.is_move_only
+    assert frame(HeardFrame, moves={"020000AA0001": [1, 2]}).moves == {"02:00:00:aa:00:01": (1, 2)}
+    for nothing in ({}, {"move": None}):
+        with pytest.raises(FrameError, match="rssi is needed"):
+            frame(**nothing)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        *({"move": move} for move in ([float("nan"), 0], [0, 1e4], [1], [1, 2, 3], ["1", 2], 5)),
+        *({"range": {"a": metres}} for metres in (float("nan"), float("inf"), -51, 1e4, "3")),
+    ],
+)
+def test_an_absurd_move_or_range_is_refused(fields):
+    with pytest.raises(FrameError, match=f"^{next(iter(fields))}"):
+        decode(ScanFrame, msgpack.packb(PLAIN | fields))
