@@ -20,6 +20,7 @@ from radiofix_estimator.relearning.wording import describe
 from radiofix_estimator.surveys import Source
 from radiofix_estimator.surveys.hints import DecimalMark, RssiUnit, TimeFormat
 from radiofix_estimator.surveys.labels import label_table
+from radiofix_estimator.surveys.ranges import PREFIX
 from radiofix_estimator.tracking.locator import Locator, Mode
 from radiofix_estimator.training.layouts import read_layout
 from radiofix_estimator.training.sources import fit_source
@@ -53,9 +54,14 @@ def read_scans(source: Source, **reading: Unpack[Reading]) -> Scans:
 
 
 def to_dataframe(scans: Scans) -> pd.DataFrame:
-    """A row for each scan: what is known of it, then a column for each transmitter."""
-    rssi = pd.DataFrame(scans.dense(), columns=scans.transmitters)
-    return pd.concat([label_table(scans).dropna(axis=1, how="all"), rssi], axis=1)
+    """A row for each scan: what is known of it, any move, then its RSSI and any ranges."""
+    parts = [label_table(scans).dropna(axis=1, how="all")]
+    if scans.moves is not None:
+        parts.append(pd.DataFrame(scans.moves, columns=["dx", "dy"]))
+    parts.append(pd.DataFrame(scans.dense(), columns=scans.transmitters))
+    if ranges := scans.ranges:
+        parts.append(pd.DataFrame(ranges.dense(), columns=ranges.transmitters).add_prefix(PREFIX))
+    return pd.concat(parts, axis=1)
 
 
 def fit(

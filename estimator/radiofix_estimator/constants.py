@@ -29,6 +29,7 @@ class Gridding:
     reach: float = 45.0  # metres; a gap up to twice as wide is taken to be part of the floor
     margin: float = 1.0  # metres beyond the survey's outline
     apron: float = 10.0  # metres further still, where cells have a lower prior
+    max_apron: float = 0.1  # of the site's longer side
     apron_prior: float = 0.1  # times that of other added cells
     max_side: float = 5.0  # metres; far from the survey the map has no finer detail
     clearance: float = 0.75  # of a side: an added cell is no nearer than this to a surveyed one
@@ -291,6 +292,57 @@ class SelfCalibration:
     still_prior: float = 0.3  # of a new track; a poor first fix must not be held on to
     radius: tuple[float, float] = (1.7, 0.29)  # times the spread, and in spacings
     usual_doubt: float = 0.75  # of a scan that fits the map well; the radius grows with more
+
+
+@dataclass(frozen=True)
+class AnchorFit:
+    """How a survey's ranges are mapped: see docs/internals/ranges.md. Lengths are in metres."""
+
+    # The priors of an anchor's law, each a mean and a standard deviation.
+    height: tuple[float, float] = (1.0, 0.8)  # above or below the devices
+    bias: tuple[float, float] = (0.0, 1.5)
+    scale: tuple[float, float] = (1.0, 0.1)  # walls slow a signal and lengthen its path
+    given_sigma: float = 0.2  # of a position that was given
+    storey: float = 3.5
+    # The cells, and the prior in them.
+    sides: tuple[float, float] = (0.35, 2.0)  # beside the survey, and far from it
+    bandwidth: float = 0.6  # of the density of surveyed places, in their spacings
+    unsurveyed: float = 0.2  # added to that in a floor's outline, since people go elsewhere too
+    beyond: float = 0.004  # the density outside the outline
+    margin: float = 0.1  # spacings, by which the outline lies beyond the survey
+    # The Gaussian process of what the law leaves.
+    length: float = 5.0  # about a room
+    nuggets: tuple[float, ...] = (0.3, 1.0, 5.0)  # tried, as fractions of its variance
+    growth: float = 0.4  # errors grow as the distance to this power
+    usual_sigma: float = 0.5  # of a range, with no survey: between ultra-wideband's and Wi-Fi's
+    min_sigma: float = 0.05
+    pooling: float = 15.0  # places for which the site's noise counts in an anchor's own
+    slope: tuple[float, float] = (
+        2.4,
+        60.0,
+    )  # radius95 in spreads, and the places that this is worth
+    radius_margin: float = 1.1  # since use differs from the survey
+    other_floor: float = 0.15  # the chance of a range through a floor, against one on it
+
+
+@dataclass(frozen=True)
+class RangeLikelihood:
+    """A scan's ranges under that map, and the search for where they fit."""
+
+    grades: tuple[float, ...] = (0.3, 1.0, 3.0)  # a scan's noise is the map's times one of these,
+    grade_chances: tuple[float, ...] = (0.1, 0.75, 0.15)  # with these probabilities
+    offset: float = 0.2  # times that noise: σ of what a device adds to all its ranges
+    degrees_of_freedom: float = 4.0  # of Student's t, for a clear path
+    blocked: float = 0.08  # the probability that a path is blocked, and reads long
+    excess: float = 3.0  # metres, the median by which it does
+    short: float = 0.002  # the probability that a range is as much too short, by some fault
+    rssi_width: float = 0.4  # the scale of the fix by RSSI, in its radius95, for each range
+    other_floor: float = 0.01  # added to the probability that the RSSI gives each floor
+    blocks: Count = 16  # searched for each scan
+    candidates: Count = 48  # cells
+    steps: Count = 4  # of Gauss-Newton in each
+    max_ranges: Count = 16  # of a scan, the shortest; more add cost and little else
+    misfit: float = 2.0  # σ of the widest grade, past which a range does not fit, or cannot be
 
 
 @dataclass(frozen=True)

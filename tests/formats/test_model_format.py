@@ -43,7 +43,7 @@ def under(prefix, keys):
     return {f"{prefix}/{key}" for key in (keys.split() if isinstance(keys, str) else keys)}
 
 
-# Version 5. To change any of these, raise the version and add a migration.
+# Version 6. To change any of these, raise the version and add a migration.
 PLACES = "xy floor room floors rooms"
 POSTERIOR = under(
     "posterior",
@@ -70,7 +70,7 @@ RADIUS = under(
 )
 COMMON = (
     {"format", "v", "kind", "method", "transmitters", "floors", "rooms"}
-    | {"locates_empty_scans", "tracking"}
+    | {"locates_empty_scans", "tracking", "ranging"}
     | under("summary", "survey settings dropped misplaced expected")
     | under(
         "outside", "mean_heard threshold likely_probability rssi_tolerance enough min_agreement"
@@ -175,18 +175,18 @@ def halved(value):
 
 
 @pytest.mark.parametrize("method", [*METHODS, "auto-rooms"])
-def test_the_keys_are_those_of_version_5(method):
+def test_the_keys_are_those_of_version_6(method):
     document = document_of(fitted(method))
-    assert (document["format"], document["v"]) == ("radiofix model", 5)
+    assert (document["format"], document["v"]) == ("radiofix model", 6)
     given = {"summary/given"} if method in SETTINGS else set()
     assert keys_of(document) == COMMON | given | under("estimator", ESTIMATORS[method])
 
 
 @pytest.mark.parametrize("path", sorted(RELEASED.iterdir()), ids=lambda path: path.stem)
-def test_version_1_answers_the_same_once_written_as_version_5(path):
+def test_version_1_answers_the_same_once_written_as_version_6(path):
     old = Model.load(path)
     new = Model.from_bytes(replace(old).to_bytes())
-    assert (document_of(old)["v"], document_of(new)["v"]) == (1, 5)
+    assert (document_of(old)["v"], document_of(new)["v"]) == (1, 6)
     assert answers(new) == answers(old)
     assert new.tracking == old.tracking
 
@@ -292,7 +292,7 @@ def test_new_constants_in_the_code_change_new_models_and_no_saved_one(method, mo
 @pytest.mark.parametrize(
     ("path", "value", "cause"),
     [
-        ("v", 6, "format 6, from a newer radiofix; upgrade"),
+        ("v", 7, "format 7, from a newer radiofix; upgrade"),
         ("v", 0, "damaged"),
         ("v", "2", "damaged"),
         ("estimator/posterior/median_steps", 10**9, "damaged"),

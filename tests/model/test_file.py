@@ -64,7 +64,7 @@ def test_damage_is_refused_or_changes_no_answer(model, scans):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"v": 6}, "format 6, from a newer radiofix"),
+        ({"v": 7}, "format 7, from a newer radiofix"),
         ({"method": "this:Class"}, "method .this:Class., from a newer radiofix"),
         ({"kind": "other"}, "damaged"),
         ({"transmitters": ["too few"]}, "damaged"),

@@ -31,6 +31,13 @@ def rows_as_bytes(array: NDArray[Any]) -> list[bytes]:
     return list(np.frombuffer(array.tobytes(), f"V{array.nbytes // len(array)}").tolist())
 
 
+def group_medians(values: Floats, group: Ints) -> Floats:
+    """The median of each group's values. A group that has none gets another's."""
+    counts, ordered = np.bincount(group), values[np.lexsort((values, group))]
+    last = counts.cumsum() - 1
+    return np.asarray((ordered[last - counts // 2] + ordered[last - (counts - 1).clip(0) // 2]) / 2)
+
+
 def softmax(logarithms: Floats) -> Floats:
     """Each row as probabilities, without the cost of SciPy's checks."""
     weight: Floats = np.exp(logarithms - np.maximum.reduce(logarithms, axis=1, keepdims=True))

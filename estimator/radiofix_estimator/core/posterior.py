@@ -129,6 +129,7 @@ class Located:
     fixed: Bools  # false where the scan holds no usable reading
     radius95: Floats  # metres about `posterior.best`; NaN where that has no coordinates
     outside: Bools  # the scan fits nowhere in the survey
+    ranged: Bools | None = None  # its ranges took part; None if that is so of no scan
 
 
 def _summarise(

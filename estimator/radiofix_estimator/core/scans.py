@@ -114,6 +114,31 @@ class Scans:
         """Which scans have coordinates."""
         return np.asarray(np.isfinite(self.xy).all(axis=1))
 
+    @cached_property
+    def ranged(self) -> Bools:
+        """Which scans have a range."""
+        return np.zeros(len(self), np.bool_) if self.ranges is None else self.ranges.counts > 0
+
+    @cached_property
+    def sensed(self) -> Bools:
+        """Which scans have RSSI or a range."""
+        return (self.counts > 0) | self.ranged
+
+    @property
+    def heard(self) -> list[str]:
+        """Those of `transmitters` that have a reading."""
+        return [self.transmitters[column] for column in np.unique(self.columns)]
+
+    @property
+    def size(self) -> int:
+        """The number of its RSSI readings and its ranges."""
+        return len(self.levels) + (len(self.ranges.levels) if self.ranges else 0)
+
+    @property
+    def ids(self) -> set[str]:
+        """The transmitters of its RSSI and of its ranges."""
+        return {*self.transmitters, *(self.ranges.transmitters if self.ranges else ())}
+
     def sums(self, values: Floats, dtype: DTypeLike = np.float64) -> Floats:
         """For each scan, the sum of a value for each of its readings."""
         return np.bincount(self.rows, values, len(self.counts)).astype(dtype, copy=False)
@@ -165,8 +190,15 @@ class Scans:
         columns, levels = self.columns[readings], self.levels[readings]
         return replace(self, starts=_starts(readings)[self.starts], columns=columns, levels=levels)
 
+    def among(self, transmitters: Iterable[str]) -> Self:
+        """Like `select`, and without the ranges to other transmitters either."""
+        transmitters = tuple(transmitters)
+        return replace(
+            self.select(transmitters), ranges=self.ranges and self.ranges.select(transmitters)
+        )
+
     def select(self, transmitters: Iterable[str], columns: Mapping[str, int] | None = None) -> Self:
-        """The same scans over these transmitters, in this order. Other readings are left out.
+        """The same scans over these transmitters, in this order. Other RSSI is left out.
 
         A caller that selects often keeps their `numbered_names`, and gives those as `columns`.
         """

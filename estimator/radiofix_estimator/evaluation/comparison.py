@@ -85,7 +85,7 @@ def compare(
     for number in range(FOLDS):
         progress(_STAGE, number / FOLDS)
         learnt, tested = fold != number, (fold == number) & (stands_in | ~known)
-        if tested.any() and survey.counts[learnt & known if stands_in else learnt].any():
+        if tested.any() and survey.sensed[learnt & known if stands_in else learnt].any():
             old = active
             if stands_in:
                 old = refit_with_settings(active, old_layout, survey.take(learnt & known), 0)
@@ -93,7 +93,7 @@ def compare(
             progress(_STAGE, (number + 1 / 3) / FOLDS)
             new = refit_with_settings(model, layout, survey.take(learnt), 0)
             afters.append(_score(new, survey, tested))
-            if added.any() and (tested & ~added).any() and survey.counts[learnt & ~added].any():
+            if added.any() and (tested & ~added).any() and survey.sensed[learnt & ~added].any():
                 progress(_STAGE, (number + 2 / 3) / FOLDS)
                 new = refit_with_settings(model, layout, survey.take(learnt & ~added), 0, settings)
                 rivals.append(_score(new, survey, tested & ~added))

@@ -75,8 +75,8 @@ def by_transmitters(plan: SplitPlan, trial: Trial, progress: Progress) -> pd.Dat
         if not set(subset) & set(model.transmitters):
             continue
         scored = score_model(
-            refit_with_settings(model, layout, survey.select(subset), plan.seed),
-            test.select(subset),
+            refit_with_settings(model, layout, survey.among(subset), plan.seed),
+            test.among(subset),
         )
         # A scan with no fix must count against the subset: it is put mid-survey, and in no room.
         if measure == "error":
@@ -89,7 +89,7 @@ def by_transmitters(plan: SplitPlan, trial: Trial, progress: Progress) -> pd.Dat
 
 
 def _subsets(survey: Scans, seed: int) -> list[list[str]]:
-    names = sorted(survey.transmitters[column] for column in np.unique(survey.columns))
+    names = sorted({*survey.heard, *(survey.ranges.heard if survey.ranges else ())})
     sizes = {max(1, round(fraction * len(names))) for fraction in TRANSMITTER_FRACTIONS} - {
         len(names)
     }

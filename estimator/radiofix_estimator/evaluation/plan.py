@@ -34,7 +34,7 @@ class SplitPlan:
     @classmethod
     def on_test(cls, survey: Scans, test: Scans, seed: int) -> Self:
         """Learn from the whole survey, and test on other scans."""
-        if not set(survey.transmitters) & set(test.transmitters):
+        if not survey.ids & test.ids:
             raise RadiofixError("the test scans have no transmitter in common with the survey")
         test = replace(
             test,

@@ -16,6 +16,7 @@ from radiofix_estimator.model.repairs import Repairs
 from radiofix_estimator.tracking.locator import Locator, Mode
 from radiofix_estimator.training.fitting import fit
 from radiofix_estimator.training.placed import fit_placed, is_placed, is_thin
+from radiofix_estimator.training.ranges import fit_ranging, for_rssi
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.progress import Progress, no_progress
 
@@ -67,11 +68,18 @@ def refit_with_settings(
     """Refit the model's method to other scans, keeping its settings and radius, so no tuning."""
     if is_placed(model) and is_thin(survey, layout):
         return fit_placed(survey, layout, model.summary["settings"], model.kind)
-    survey = survey.select(sorted(set(survey.transmitters) & set(model.transmitters)))
-    if not len(survey.levels):
+    survey = survey if model.ranging else replace(survey, ranges=None)
+    survey = survey.among(sorted(survey.ids & set(model.transmitters)))
+    if not survey.size:
         raise RadiofixError("too little was heard in the survey to hold any of it out")
-    fitted = type(model.fitted).fit_in(layout, survey, settings or model.summary["settings"], seed)
-    return replace(model, fitted=fitted, transmitters=survey.transmitters, repairs=Repairs())
+    settings = settings or model.summary["settings"]
+    fitted = type(model.fitted).fit_in(layout, for_rssi(survey), settings, seed)
+    ranging = model.ranging and fit_ranging(fitted, survey, layout)
+    if ranging and model.ranging:
+        ranging = replace(ranging, slope=model.ranging.slope)
+    return replace(
+        model, fitted=fitted, transmitters=survey.transmitters, repairs=Repairs(), ranging=ranging
+    )
 
 
 def score_model(model: Model, scans: Scans) -> pd.DataFrame:

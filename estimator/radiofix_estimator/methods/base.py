@@ -88,6 +88,10 @@ class Method(ABC):
         predicted = self.predict_rssi(places)
         return predicted and Expectation.of(scans, predicted, offline)
 
+    def log_likelihood(self, scans: Scans, offline: Bools, places: Places) -> Floats:
+        """Of each scan at k places of its own, by which its RSSI joins its ranges."""
+        return np.zeros(places.floor.shape)
+
     def log_likelihood_terms(self, scan: Scans, places: Places) -> tuple[Floats, Floats]:
         """One scan's log likelihood as (places, transmitters), and its RSSI offset at each place.
 

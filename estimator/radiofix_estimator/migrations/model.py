@@ -108,6 +108,11 @@ def _from_4(old: Document) -> Document:
     }
 
 
+def _from_5(old: Document) -> Document:
+    """Version 6 can locate by ranges."""
+    return old | {"v": 6, "ranging": None}
+
+
 def _auto_2(old: Document, transmitters: int) -> Document:
     """Its map becomes one block of surveyed cells, with each transmitter a radio of its own."""
     database = old["database"]
@@ -228,4 +233,4 @@ _ESTIMATORS_1: dict[str, Callable[[Document], Document]] = {
     "propagation": _propagation_1,
 }
 
-MIGRATIONS: Migrations = {1: _from_1, 2: _from_2, 3: _from_3, 4: _from_4}
+MIGRATIONS: Migrations = {1: _from_1, 2: _from_2, 3: _from_3, 4: _from_4, 5: _from_5}

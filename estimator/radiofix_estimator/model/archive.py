@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
-from types import UnionType
+from types import NoneType, UnionType
 from typing import Any, get_args, get_type_hints
 
 import numpy as np
@@ -93,8 +93,13 @@ class Reader:
         """The value of a type from its description. `kinds` overrides the types of attributes."""
         if isinstance(described, np.ndarray):  # made by a migration
             return described
-        if isinstance(kind, UnionType) and all(map(is_dataclass, get_args(kind))):
-            by_keys = {frozenset(_attributes(each, self._tables)): each for each in get_args(kind)}
+        choices: list[Any] = (
+            [*filter(is_dataclass, get_args(kind))] if isinstance(kind, UnionType) else []
+        )
+        if described is None and choices and NoneType in get_args(kind):
+            return None
+        if choices:
+            by_keys = {frozenset(_attributes(each, self._tables)): each for each in choices}
             kind = by_keys[frozenset(described)]
         if isinstance(kind, type) and is_dataclass(kind):
             hints = get_type_hints(kind, include_extras=True) | kinds

@@ -16,6 +16,12 @@ _MAX_EXTENT = 100.0  # mean errors; a longer site is several buildings, far apar
 _OFFSETS = (0, 0.5, 1, 2, 4, 16)  # mean errors; with the last, the radius all but ignores spread
 
 
+def conformal_quantile(scores: Floats) -> float:
+    """Their 95th percentile, or more if they are few: the next would exceed that too often."""
+    quantile = min(1.0, _COVERAGE * (1 + 1 / len(scores)))
+    return float(np.quantile(scores, quantile, method="higher"))
+
+
 class SurveyScale(NamedTuple):
     """In metres."""
 
@@ -85,9 +91,7 @@ class Radius:
 
     def needed(self, held_out: Posterior, error: Floats) -> float:
         """The factor with which it would cover 95% of these errors."""
-        # The conformal rank: with few errors, the next one exceeds their 95th percentile too often.
-        quantile = min(1.0, _COVERAGE * (1 + 1 / len(error)))
-        return float(np.quantile(error / self.unbounded(held_out), quantile, method="higher"))
+        return conformal_quantile(error / self.unbounded(held_out))
 
     def times(self, factor: float) -> Self:
         """So much wider."""

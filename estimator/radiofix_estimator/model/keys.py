@@ -1,6 +1,6 @@
 """The keys of a model file. Changing one takes a new VERSION, and a step in migrations/model.py."""
 
-from radiofix_estimator.constants import Fusion, Likelihood, RoomParameters
+from radiofix_estimator.constants import Fusion, Likelihood, RangeLikelihood, RoomParameters
 from radiofix_estimator.core import Places, Scans
 from radiofix_estimator.core.posterior import PosteriorParameters
 from radiofix_estimator.methods import auto, histogram, kernel, knn, mlp, nearest, propagation, svr
@@ -14,16 +14,18 @@ from radiofix_estimator.methods.propagation.path_loss import PathLoss
 from radiofix_estimator.model.calibration import Radius
 from radiofix_estimator.model.outside import OutsideTest
 from radiofix_estimator.model.provenance import Provenance
+from radiofix_estimator.model.ranging import Ranging
 from radiofix_estimator.model.repairs import Repairs
 from radiofix_estimator.radio_map.blocks import Blocks
 from radiofix_estimator.radio_map.likelihood import RadioMap
 from radiofix_estimator.radio_map.radios import Radios
+from radiofix_estimator.ranging.range_map import Anchors, RangeMap
 
-FORMAT, VERSION = "radiofix model", 5
+FORMAT, VERSION = "radiofix model", 6
 
 # Each word is `key=attribute`, or just the key while the attribute has the same name.
 MODEL_KEYS = """kind method estimator=fitted transmitters floors rooms summary radius outside
-    locates_empty_scans tracking provenance repairs"""
+    locates_empty_scans tracking provenance repairs ranging"""
 KEYS: dict[type, str] = {
     Places: "xy floor room floors rooms",
     Scans: "transmitters starts columns rssi=levels xy floor room time device",
@@ -33,6 +35,11 @@ KEYS: dict[type, str] = {
     OutsideTest: "mean_heard threshold likely_probability rssi_tolerance enough min_agreement",
     Provenance: "digests xy floor room",
     Repairs: "surveyed gain vanished former declared translations",
+    Ranging: "map slope min_radius rangers",
+    RangeMap: "anchors cells log_prior widths storey blocks correction variance likelihood",
+    Anchors: "ids xy bias scale sigma height height_doubt log_chance",
+    RangeLikelihood: """grades grade_chances offset degrees_of_freedom blocked excess short
+        rssi_width other_floor blocks candidates steps max_ranges misfit""",
     auto.Auto: "database fusion point posterior=parameters",
     FingerprintDatabase: """cells=places log_prior spacing radios radio_map regression
         block_count candidate_count offset_dead_zone""",

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from radiofix_estimator.core import Floats, Priors, Scans
+from radiofix_estimator.core import Bools, Floats, Priors, Scans
 from radiofix_estimator.core.posterior import Located
 from radiofix_estimator.core.scans import numbered_names
 from radiofix_estimator.methods import METHODS, method_class
@@ -20,6 +20,7 @@ from radiofix_estimator.model.calibration import Radius
 from radiofix_estimator.model.keys import FORMAT, KEYS, MODEL_KEYS, VERSION
 from radiofix_estimator.model.outside import OutsideTest
 from radiofix_estimator.model.provenance import Provenance
+from radiofix_estimator.model.ranging import Ranging
 from radiofix_estimator.model.repairs import NOBODY, Repairs
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.files import replacing
@@ -50,6 +51,7 @@ class Model:
     tracking: dict[str, float] = field(default_factory=dict)  # the tracking parameters, by key
     provenance: Provenance = field(default_factory=Provenance)
     repairs: Repairs = field(default_factory=Repairs)
+    ranging: Ranging | None = None  # if it knows where any transmitter is
 
     def __repr__(self) -> str:
         return f"<Model {self.method}: {len(self.transmitters)} transmitters, floors {self.floors}>"
@@ -61,16 +63,24 @@ class Model:
         mask = offline_mask(known, offline)
         expected = self.fitted.predict_readings(known, posterior.best, mask)
         empty = (scans.counts == 0) & self.locates_empty_scans
-        return Located(
+        if scans.ranges is not None:
+            empty &= ~scans.ranged
+        located = Located(
             posterior,
             fixed=(known.counts > 0) | empty,
             radius95=self.radius(posterior, known.counts),
             outside=self.outside(scans, known, mask, expected),
         )
+        if scans.ranges is None or self.ranging is None:
+            return located
+        ranges = scans.ranges.select(self.anchors, self._anchor_columns)
+        return self.ranging.refined(located, ranges, self.fitted, known, mask, priors)
 
     def known(self, scans: Scans) -> Scans:
         """The scans over the model's transmitters, at the RSSI that its maps have them."""
         known = scans.select(self.transmitters, self._columns)
+        if self.rangers:
+            known = known.keep(~self._is_ranger[known.columns])
         if not self.repairs.gain:
             return known
         return replace(known, levels=known.levels - self.gain[known.columns])
@@ -79,6 +89,20 @@ class Model:
     def surveyed(self) -> tuple[str, ...]:
         """The survey's id of each of the first maps. Those after them were learnt from use."""
         return self.repairs.surveyed or self.transmitters
+
+    @cached_property
+    def anchors(self) -> tuple[str, ...]:
+        """Today's id of each anchor of `ranging`."""
+        return self._today(self.ranging.map.anchors.ids if self.ranging else ())
+
+    @cached_property
+    def rangers(self) -> tuple[str, ...]:
+        """Those of `transmitters` that are known by their ranges alone."""
+        return self._today(self.ranging.rangers if self.ranging else ())
+
+    def _today(self, surveyed: tuple[str, ...]) -> tuple[str, ...]:
+        today = dict(zip(self.surveyed, self.transmitters, strict=False))
+        return tuple(today.get(name, NOBODY) for name in surveyed)
 
     @property
     def unsurveyed_rooms(self) -> list[str]:
@@ -112,6 +136,14 @@ class Model:
     @cached_property
     def _columns(self) -> dict[str, int]:
         return numbered_names(self.transmitters)
+
+    @cached_property
+    def _is_ranger(self) -> Bools:
+        return np.isin(np.array(self.transmitters, object), self.rangers)
+
+    @cached_property
+    def _anchor_columns(self) -> dict[str, int]:
+        return numbered_names(self.anchors)
 
     @cached_property
     def gain(self) -> Floats:
@@ -165,7 +197,8 @@ class Model:
             )
         model: Self = reader.rebuild(cls, document, fitted=method_class(document["method"]))
         # Parts that do not fit together fail here, and not in a worker's first batch.
-        model.locate(Scans.from_readings([dict.fromkeys(model.transmitters, -70.0)]))
+        scan = Scans.from_readings([dict.fromkeys(model.transmitters, -70.0)])
+        model.locate(scan.with_ranges([dict.fromkeys(model.anchors, 2.0)]))
         return model
 
     def save(self, path: Path | str) -> None:

@@ -1,7 +1,7 @@
 """What a model learnt from, so that it is never tested on those same scans."""
 
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -48,4 +48,6 @@ def digests_of(scans: Scans) -> Ints:
     mixed = (names[scans.columns] + (tenths << np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
     sums = np.zeros(len(scans), np.uint64)
     np.add.at(sums, scans.rows, mixed * (mixed >> np.uint64(29)))
-    return sums.view(np.int64)
+    # In millimetres, and doubled so that no range counts as the RSSI of the same number.
+    ranges = scans.ranges and replace(scans.ranges, levels=100 * scans.ranges.levels)
+    return sums.view(np.int64) + (2 * digests_of(ranges) if ranges else 0)

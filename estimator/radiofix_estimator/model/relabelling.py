@@ -26,6 +26,7 @@ def relabelled(model: Model, labels: Labels) -> Model:
     return replace(
         model,
         fitted=_within(model.fitted, labels),
+        ranging=_within(model.ranging, labels),
         floors=tuple(filter(None, dict.fromkeys(floors))),
         rooms=rooms,
         provenance=_within(model.provenance, labels),

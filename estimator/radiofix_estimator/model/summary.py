@@ -84,8 +84,13 @@ def describe(model: Model) -> Iterator[str]:
         yield f"  Dropped as {reason}: {list_names(names, _NAMED)}"
     if points := [f"({x:.12g}, {y:.12g})" for x, y in summary["misplaced"]]:
         yield f"Left out as mistyped, far from what was heard there: {list_names(points, _NAMED)}"
+    if ranges := summary.get("ranges", {}):
+        used = f"Ranges: to {len(model.anchors):,} of them"
+        yield used if model.ranging else f"Ranges are not used: {ranges['unused']}."
     if summary["expected"]:
         yield from _accuracy(summary["expected"])
+        if other := ranges.get("otherwise"):
+            yield "  by {by} alone, mean error {mean:.1f} m".format(**other)
         if "mean" in summary["expected"] and summary["survey"]["places"] < _FEW_PLACES:
             yield "  With so few places, one held out leaves a wide gap: this is the worst case."
     elif "calibration" in summary:

@@ -13,6 +13,7 @@ from radiofix_estimator.radio_map.cells import partitions
 SIZE = 32  # cells in a block
 TILE = 4 * SIZE  # cells that are predicted together
 MAX_PAIRS = 16_000_000  # radios × blocks, at 16 bytes each in a worker
+_NO_PRIOR = -1e4
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,12 +76,20 @@ class Blocks:
         return np.asarray(csr_array(weights, (self.count, len(table))) @ table).ravel()
 
 
-def arrange(places: Places) -> list[Ints]:
-    """For each partition, its places in an order that keeps each block and tile together."""
+def arrange(places: Places) -> Ints:
+    """An order that keeps each block and tile together. Copies fill a partition's last block."""
     region = partitions(places)
     order = np.argsort(region, kind="stable")
     parts = np.split(order, np.flatnonzero(np.diff(region[order])) + 1)
-    return [_bisect(np.nan_to_num(places.xy), part) for part in parts]
+    ordered = (_bisect(np.nan_to_num(places.xy), part) for part in parts)
+    return np.concatenate([np.pad(part, (0, -len(part) % SIZE), "edge") for part in ordered])
+
+
+def arranged_prior(prior: Floats, order: Ints) -> Floats:
+    """The logarithm of each place's prior in that order, with none for the copies."""
+    log_prior = np.log(prior, dtype=np.float32)[order]
+    log_prior[1:][np.diff(order) == 0] = _NO_PRIOR
+    return np.asarray(log_prior)
 
 
 def _bisect(xy: Floats, rows: Ints) -> Ints:

@@ -78,9 +78,9 @@ def partitions(places: Places) -> Ints:
 
 
 def coordinates(places: Places) -> Floats:
-    """(places, 3), with the partitions so far apart that a nearest place lies in the same one."""
+    """(..., 3), with the partitions so far apart that a nearest place lies in the same one."""
     xy = np.where(np.isnan(places.xy), 0, places.xy)
-    return np.concatenate([xy, _PARTITION_GAP * partitions(places)[:, None]], axis=1)
+    return np.concatenate([xy, _PARTITION_GAP * partitions(places)[..., None]], axis=-1)
 
 
 def _runs(group: Ints) -> Ints:

@@ -14,7 +14,6 @@ from radiofix_estimator.core.layout import Layout
 _CELLS_ACROSS = 12  # at least, along the longer side of a site, however few its known places
 _MIN_SIDE = 0.25  # metres
 _GRADING = 2.0  # a cell is split in four if a surveyed one is within this many of its sides
-_MAX_APRON = 0.1  # of the site's longer side
 _MAX_DRAWN_REACH = 4.0  # reaches from any known place, beyond which a drawing is not mapped
 _MIN_OVERLAP = 0.1  # of a square, that a drawing must cover for it to get a cell
 _QUARTERS = np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]]) / 4
@@ -33,7 +32,7 @@ def fill(
         return known[:0], np.zeros(0)
     # Both grow where places are further apart than the reach, as in a survey of a whole town.
     reach, max_side = max(rule.reach, spacing), max(rule.max_side, (spacing - rule.reach) / 3)
-    apron = max(min(rule.apron, _MAX_APRON * extent), spacing / 2)
+    apron = max(min(rule.apron, rule.max_apron * extent), spacing / 2)
     finest = growth * max(min(spacing, max_side, extent / _CELLS_ACROSS), _MIN_SIDE)
     doublings = int(np.log2(max(max_side / finest, 1))) if len(surveyed) else 0
     outline = _near(known.xy, finest, reach + rule.margin).buffer(-reach)
@@ -42,7 +41,7 @@ def fill(
         here, named = known[known.floor == floor], surveyed[surveyed.floor == floor]
         likely = outline & _near(here.xy, reach / 4, reach)
         possible = likely | _near(here.xy, apron / 4, apron)
-        if drawn := _drawn(layout, known.floors[floor]):
+        if drawn := drawn_ground(layout, known.floors[floor]):
             drawn &= _near(here.xy, reach, _MAX_DRAWN_REACH * reach)
             bounded = known.floors[floor] in layout.walkable
             likely, possible = (drawn, drawn) if bounded else (likely | drawn, possible | drawn)
@@ -72,7 +71,7 @@ def _near(xy: Floats, side: float, radius: float) -> shapely.Geometry:
     return shapely.union_all(shapely.buffer(shapely.points(xy[kept]), radius, quad_segs=16))
 
 
-def _drawn(layout: Layout, floor: str) -> shapely.Geometry:
+def drawn_ground(layout: Layout, floor: str) -> shapely.Geometry:
     """A floor's walkable ground, or else its rooms."""
     rooms = [shape for (on, _), shape in layout.rooms.items() if on == floor]
     return layout.walkable.get(floor) or shapely.union_all(rooms)

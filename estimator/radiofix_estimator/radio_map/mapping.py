@@ -29,7 +29,6 @@ _PATH_LOSS_SIDE, _PATH_LOSS_CELLS_ACROSS = 3.0, 12  # metres at most; finer cell
 _AUDIBLE = 0.01  # the probability of detection below which a block need not hold a radio
 _MAX_PROBABILITY = 0.9  # no radio is ever certain to be heard
 _ROOM_SPAN = 20.0  # metres that stand for a Sørensen distance of 1 in a room with no coordinates
-_NO_PRIOR = -1e4  # the log prior of the copies that fill a partition's last block
 
 
 class Tile(NamedTuple):
@@ -75,13 +74,11 @@ class Grid:
             if not len(cells) + len(added):
                 added, prior = known, np.ones(len(known))
             places = Places.join([surveyed, added], known)
-            parts = blocks.arrange(places)
-            order = np.concatenate([np.pad(p, (0, -len(p) % blocks.SIZE), "edge") for p in parts])
+            order = blocks.arrange(places)
             if len(order) <= max(limit, 2 * blocks.SIZE * rooms):  # a cell never spans two rooms
                 break
             coarsening *= _GROWTH
-        log_prior = np.log(np.concatenate([np.ones(len(cells)), prior]), dtype=np.float32)[order]
-        log_prior[1:][np.diff(order) == 0] = _NO_PRIOR
+        log_prior = blocks.arranged_prior(np.concatenate([np.ones(len(cells)), prior]), order)
         return cls(cells, places[order], np.where(order < len(cells), order, -1), log_prior, apart)
 
 

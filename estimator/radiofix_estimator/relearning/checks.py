@@ -70,7 +70,8 @@ def _on_survey(
     survey = survey.take(survey.has_xy | (survey.room != "")) if survey else _drawn(after, random)
     survey = survey.take(random.permutation(len(survey))[:_SURVEY_SCANS]).select(after.surveyed)
     names = after.transmitters[: len(after.surveyed)]
-    survey = replace(survey, transmitters=names, levels=survey.levels + after.gain[survey.columns])
+    levels = survey.levels + after.gain[survey.columns]
+    survey = replace(survey, transmitters=names, levels=levels, ranges=None)  # RSSI is on trial
     survey = survey.keep(~offline_mask(survey, after.absent)[survey.columns])
     if not len(survey.levels):
         return None

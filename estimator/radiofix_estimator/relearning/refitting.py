@@ -91,6 +91,9 @@ def _unused(name: str, taken: set[str]) -> str:
 
 
 def _translated(survey: Scans, digests: Ints, translations: Sequence[Translation]) -> Scans:
+    if survey.ranges:
+        renamings = [(own, names, dict[str, float]()) for own, names, _ in translations]
+        survey = replace(survey, ranges=_translated(survey.ranges, digests, renamings))
     readings = [survey.readings(row) for row in range(len(survey))]
     for own, names, gain in translations:
         for row in np.flatnonzero(np.isin(digests, own)):

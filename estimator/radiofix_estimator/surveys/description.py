@@ -31,10 +31,16 @@ def describe(scans: Scans) -> str:
         parts.append(f"{_count(len(floors), 'floor')} ({list_names(floors, MAX_NAMED)})")
     if rooms := {pair for pair in zip(scans.floor, scans.room, strict=True) if pair[1]}:
         parts.append(_count(len(rooms), "room"))
-    parts.append(_count(len(scans.transmitters), "transmitter"))
+    parts.append(_count(len(scans.ids), "transmitter"))
+    if ranges := scans.ranges:
+        span = f"{ranges.levels.min():.1f} to {ranges.levels.max():.1f} m"
+        parts.append(f"ranges to {len(ranges.transmitters):,} of them ({span})")
+    moved = np.zeros(len(scans), bool) if scans.moves is None else ~np.isnan(scans.moves[:, 0])
+    if moved.any():
+        parts.append(_count(int(moved.sum()), "move"))
     if devices := set(scans.device) - {""}:
         parts.append(_count(len(devices), "device"))
-    if empty := int((scans.counts == 0).sum()):
+    if empty := int((~scans.sensed & ~moved).sum()):
         parts.append(f"{_count(empty, 'scan')} with nothing heard")
     if scans.has_xy.any() and (room_only := int((~scans.has_xy).sum())):
         parts.append(f"{_count(room_only, 'scan')} with no x and y")

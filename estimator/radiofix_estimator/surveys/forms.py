@@ -1,6 +1,7 @@
 """Scans from a wide table, a row per scan, or from a long one, a row per reading."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -18,10 +19,10 @@ from radiofix_schemas.spreadsheet import is_rounded
 PACKET_WINDOW = 1.0  # seconds of a device's packets that make one scan
 
 
-def wide_scans(table: Table, columns: list[int], rssi: Floats, labels: Labels) -> Scans:
-    """A scan for each row, from the RSSI in these columns."""
+def wide_scans(table: Table, headings: Iterable[str], values: Floats, labels: Labels) -> Scans:
+    """A scan for each row, from the RSSI or the ranges in columns that have these headings."""
     names: dict[str, str] = {}
-    for text in (table.header[column] for column in columns):
+    for text in headings:
         try:
             name = transmitter_id(transmitter_in_heading(text))
         except BadNameError as error:
@@ -33,7 +34,7 @@ def wide_scans(table: Table, columns: list[int], rssi: Floats, labels: Labels) -
                 None, f"the columns {names[name]} and {text} are the same transmitter. Keep one"
             )
         names[name] = text
-    return Scans.from_dense(rssi, names, **labels)
+    return Scans.from_dense(values, names, **labels)
 
 
 def paired_columns(table: Table) -> dict[int, int]:
@@ -63,12 +64,16 @@ def paired_scans(table: Table, ids: list[int], rssi: Floats, labels: Labels) -> 
 
 
 def long_scans(
-    table: Table, roles: dict[str, int], rssi: Floats, labels: Labels, notes: list[str]
+    table: Table, roles: dict[str, int], values: Floats, labels: Labels, notes: list[str]
 ) -> tuple[Scans, Ints]:
-    """Scans in order of first appearance, and the first row of each. Repeats are averaged."""
+    """Scans in order of first appearance, and the first row of each. Repeats are averaged.
+
+    `values` has each row's RSSI and its range.
+    """
     names = _transmitters(table, _source(roles))
-    heard = ~np.isnan(rssi)
-    _require(table, heard & (names == ""), "this reading has no transmitter")
+    _require(
+        table, ~np.isnan(values).all(axis=1) & (names == ""), "this reading has no transmitter"
+    )
     rows = Scans.from_dense(np.empty((len(table), 0)), (), **labels)
     packets = "scan" not in roles and ("receiver" in roles or _is_packet_log(rows))
     if packets:
@@ -80,22 +85,28 @@ def long_scans(
     if "scan" in roles:
         _check_one_place(table, row_labels, by_scan.transform("first"))
     each = by_scan.first().assign(**by_scan[["x", "y"]].mean()) if packets else by_scan.first()
-    column, transmitters = pd.factorize(names[heard])
-    means = pd.Series(rssi[heard]).groupby([scan[heard], column]).mean()
-    if not packets and len(means) < heard.sum():
-        notes.append(f"Readings that repeat within a scan, averaged: {heard.sum() - len(means):,}")
-    scans = Scans.from_sparse(
-        transmitters,
-        np.searchsorted(means.index.get_level_values(0), np.arange(len(each) + 1)),
-        means.index.get_level_values(1),
-        means,
+    ranges = _means(scan, names, values[:, 1], {})
+    labels = Labels(
         xy=each[["x", "y"]],
         floor=each["floor"].fillna(""),
         room=each["room"].fillna(""),
         time=each["time"],
         device=each["device"].fillna(""),
     )
+    scans = replace(_means(scan, names, values[:, 0], labels), ranges=ranges)
+    repeats = (~np.isnan(values)).sum() - len(scans.levels) - len(ranges.levels)
+    if repeats and not packets:
+        notes.append(f"Readings that repeat within a scan, averaged: {repeats:,}")
     return scans, np.unique(scan, return_index=True)[1]
+
+
+def _means(scan: Ints, names: Texts, values: Floats, labels: Labels) -> Scans:
+    """Of each transmitter in each scan."""
+    given = ~np.isnan(values)
+    column, transmitters = pd.factorize(names[given])
+    means = pd.Series(values[given]).groupby([scan[given], column]).mean()
+    starts = np.searchsorted(means.index.get_level_values(0), np.arange(scan.max() + 2))
+    return Scans.from_sparse(transmitters, starts, means.index.get_level_values(1), means, **labels)
 
 
 def absent_readings(table: Table, roles: dict[str, int]) -> int:

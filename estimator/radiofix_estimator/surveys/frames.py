@@ -84,7 +84,8 @@ def _content_ids(stored: Iterable[StoredScan]) -> list[str]:
     for device, frame in stored:
         names = [name_key(name or "") for name in (device, frame.floor, frame.room)]
         facts = frame.kind, round(frame.t, 3), frame.x, frame.y, *names
-        content = hashlib.sha256(repr((facts, sorted(frame.rssi.items()))).encode()).digest()
+        more = (frame.move, sorted((frame.range or {}).items())) * bool(frame.move or frame.range)
+        content = hashlib.sha256(repr((facts, sorted(frame.rssi.items()), *more)).encode()).digest()
         seen[content] += 1
         ids.append(hashlib.sha256(b"%b%d" % (content, seen[content])).hexdigest()[:_ID_DIGITS])
     return ids

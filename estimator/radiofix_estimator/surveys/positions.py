@@ -15,6 +15,7 @@ from radiofix_estimator.surveys.files import TableError, load
 from radiofix_estimator.surveys.header import parse_table
 from radiofix_estimator.surveys.hints import Hints
 from radiofix_estimator.surveys.labels import check_place_columns, check_places, read_labels
+from radiofix_estimator.surveys.ranges import range_columns
 from radiofix_estimator.surveys.roles import KNOWN, NAMES, assign_roles, claim_roles, named_columns
 from radiofix_estimator.surveys.table import Table
 from radiofix_schemas.limits import MAX_POSITIONS
@@ -64,7 +65,8 @@ def read_positions(
         _ask_for_coordinates(table, ids[0])
     if (
         "x" not in roles
-        or "rssi" in roles
+        or roles.keys() & {"rssi", "range"}
+        or range_columns(table)
         or _may_hold_rssi(table, [*roles.values(), *ignored, *ids])
     ):
         return None

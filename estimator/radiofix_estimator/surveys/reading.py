@@ -32,10 +32,11 @@ from radiofix_estimator.surveys.labels import (
     read_labels,
     read_moves,
 )
+from radiofix_estimator.surveys.ranges import range_columns, read_ranges
 from radiofix_estimator.surveys.roles import KNOWN, NAMES, assign_roles, named_columns
 from radiofix_estimator.surveys.rssi import read_rssi, rssi_columns
 from radiofix_estimator.surveys.table import Table
-from radiofix_estimator.surveys.writing import HEADER as EXPORTED
+from radiofix_estimator.surveys.writing import is_export
 
 Source = str | PathLike[str] | pd.DataFrame
 
@@ -54,40 +55,54 @@ def _read(source: Source, hints: Hints, log: Log | None, *, placed: bool) -> Sca
     notes: list[str] = []
     table = _open(source, hints, notes, placed=placed)
     roles = assign_roles(table, hints)
-    pairs = {} if "rssi" in roles else paired_columns(table)
-    columns = [roles["rssi"]] if "rssi" in roles else [*pairs] or _transmitters(table, roles, hints)
-    table = table.take(_scan_rows(table, columns, placed=placed))
+    long = [roles[role] for role in ("rssi", "range") if role in roles]
+    ignored, pairs = named_columns(table, hints.ignore), {} if long else paired_columns(table)
+    anchors = {at: name for at, name in range_columns(table).items() if at not in ignored}
+    columns = long[: "rssi" in roles] if long else [*pairs] or _transmitters(table, roles, hints)
+    table = table.take(_scan_rows(table, [*{*columns, *long, *anchors}], placed=placed))
     if not len(table):
         raise table.error(None, "there are no scans below the header")
-    used = [*columns, *pairs.values()]
+    used = [*columns, *pairs.values(), *anchors]
     if placed:
         check_place_columns(table, roles, _spare(table, [*roles.values(), *used], hints))
-    if tuple(table.header) == EXPORTED:  # it has no fills, and must read back as it was stored
-        hints = replace(hints, not_heard=[0, *hints.markers])
-    absent = absent_readings(table, roles) if "rssi" in roles else 0
+    markers: list[float] | None = hints.markers
+    if is_export(table.header):  # it has no fills, and must read back as it was stored
+        hints, markers = replace(hints, not_heard=[0, *hints.markers]), None
+    absent = absent_readings(table, roles) if long else 0
     rssi = read_rssi(table, columns, hints, notes, absent)
     notes += describe_columns(table, roles, used)
     if "receiver" in roles and "transmitter" in roles:  # what a receiver hears is a device
         roles = {"device": roles["transmitter"]} | roles
     labels = read_labels(table, roles, hints)
-    if "rssi" in roles:
-        scans, firsts = long_scans(table, roles, rssi[:, 0], labels, notes)
+    if long:
+        metres = read_ranges(table, long[len(columns) :], markers, notes)
+        values = np.column_stack(
+            [each[:, 0] if each.size else np.full(len(table), np.nan) for each in (rssi, metres)]
+        )
+        scans, firsts = long_scans(table, roles, values, labels, notes)
         table = table.take(firsts)
     elif pairs:
         scans = paired_scans(table, [*pairs.values()], rssi, labels)
     else:
-        scans = wide_scans(table, columns, rssi, labels)
-    scans = replace(scans, moves=read_moves(table, roles))
-    if placed:
-        notes += describe_unheard(scans)
-    # Sorted and without those never heard, so that every layout of a survey gives the same model.
-    scans = scans.select(sorted(scans.transmitters[column] for column in np.unique(scans.columns)))
+        scans = wide_scans(table, (table.header[at] for at in columns), rssi, labels)
+    ranges = scans.ranges
+    if anchors and "range" not in roles:
+        metres = read_ranges(table, [*anchors], markers, notes)
+        ranges = wide_scans(table, anchors.values(), metres, {})
+    notes += describe_unheard(scans) if placed else []
+    ranges = _sorted(ranges) if ranges and len(ranges.levels) else None
+    scans = replace(_sorted(scans), moves=read_moves(table, roles), ranges=ranges)
     if placed:
         check_places(table, roles, scans)
-        if not scans.transmitters:
+        if not scans.ids:
             raise table.error(None, "no scan heard any transmitter")
     tell(log, table, describe(scans), notes)
     return scans
+
+
+def _sorted(scans: Scans) -> Scans:
+    """Without the transmitters never heard, so that every form of a survey gives the same model."""
+    return scans.select(sorted(scans.heard))
 
 
 def _open(source: Source, hints: Hints, notes: list[str], *, placed: bool) -> Table:
@@ -112,16 +127,17 @@ def _spare(table: Table, used: list[int], hints: Hints) -> list[int]:
 
 
 def _transmitters(table: Table, roles: dict[str, int], hints: Hints) -> list[int]:
-    taken = {*roles.values(), *named_columns(table, hints.ignore)}
+    ranges = range_columns(table)
+    taken = {*roles.values(), *named_columns(table, hints.ignore), *ranges}
     columns = rssi_columns(table, [at for at in range(len(table.header)) if at not in taken], hints)
     others = _spare(table, [*taken, *columns], hints)
-    if not columns:
+    if not columns and not ranges:
         found = (
             f" ({table.quote(table.filled[:, others[-1]].argmax(), others[-1])})" if others else ""
         )
         raise table.error(None, f"no column holds RSSI in dBm such as -67{found}")
     varied = [column for column in others if np.ptp(table.codes[:, column])]
-    if len(columns) == 1 and varied:
+    if len(columns) == 1 and varied and not ranges:
         raise table.error(
             None,
             f"only {table.header[columns[0]]} holds RSSI. For a table with a row per reading, pass "

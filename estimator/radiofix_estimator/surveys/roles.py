@@ -6,6 +6,7 @@ import numpy as np
 
 from radiofix_estimator.surveys.files import TableError
 from radiofix_estimator.surveys.hints import Hints
+from radiofix_estimator.surveys.ranges import range_columns
 from radiofix_estimator.surveys.rssi import refuse_lists
 from radiofix_estimator.surveys.table import Table
 
@@ -46,13 +47,14 @@ NAMES = {
         *("apid", "apmac", "accesspoint", "beaconid", "beaconmac"),
     ),
     "rssi": ("rssi", "rss", "dbm", "signal", "signalstrength", "signallevel", "rssidbm"),
+    "range": ("range",),  # not `distance`, which loggers often work out from RSSI
 }
 KNOWN = {name for names in NAMES.values() for name in names} - {"e", "n"}
 """The names by which a header can be told from a title."""
 
 # Beside x and y, these name points.
 ROOM_NAMES_WITHOUT_XY = ("location", "label", "place", "zone", "locationname", "area")
-LONG_ROLES = ("receiver", "transmitter", "rssi")
+LONG_ROLES = ("receiver", "transmitter", "rssi", "range")
 _COMPASS = (("east", "north", "west", "south"), ("e", "n", "w", "s"))
 _RSSI_RANGE = (-110, -20)  # dBm; what receivers report
 
@@ -74,9 +76,10 @@ def claim_roles(table: Table, names: Names, hints: Hints) -> dict[str, int]:
 
 
 def assign_roles(table: Table, hints: Hints) -> dict[str, int]:
-    """The column of each role that a survey has. With `rssi` among them, it is a long table."""
+    """The column of each role that a survey has. With `rssi` or `range`, it is a long table."""
     roles = _given_roles(table, NAMES, hints)
     taken = {*roles.values(), *named_columns(table, hints.ignore), *_compass_transmitters(table)}
+    taken |= {*range_columns(table), *_ranges_in_words(table)}
 
     def claim(role: str, names: Collection[str]) -> None:
         column = None if role in roles else table.find(*names, besides=taken)
@@ -96,7 +99,8 @@ def assign_roles(table: Table, hints: Hints) -> dict[str, int]:
     if "x" not in roles:
         claim("room", ROOM_NAMES_WITHOUT_XY)
     if "rssi" not in roles:
-        return {role: column for role, column in roles.items() if role not in LONG_ROLES}
+        long = "range" in roles and names_transmitters and roles.keys() & {"scan", "time"}
+        return {role: column for role, column in roles.items() if long or role not in LONG_ROLES}
     refuse_lists(table, [roles["rssi"]])
     if not names_transmitters:
         name = table.header[roles["rssi"]]
@@ -106,6 +110,15 @@ def assign_roles(table: Table, hints: Hints) -> dict[str, int]:
             f'--column transmitter=NAME, or pass --ignore "{name}"',
         )
     return roles
+
+
+def _ranges_in_words(table: Table) -> list[int]:
+    """A column `range` that holds no numbers, but the like of near and far."""
+    columns = [at for at, key in enumerate(table.keys) if key == "range"]
+    words = {
+        at: "".join(table.words[code] for code in np.unique(table.codes[:, at])) for at in columns
+    }
+    return [at for at in columns if words[at] and not any(map(str.isdigit, words[at]))]
 
 
 def _compass_transmitters(table: Table) -> list[int]:

@@ -34,7 +34,7 @@ _NOT_UNSIGNED_RSSI = re.compile(  # what else can pass for it once positive numb
     r"channel|battery|humidity|accuracy|age|count|(user|phone|point|space|building)?(id|no|number)"
     r"|index|row|point|unnamed\d+"
 )
-_NOT_HEARD_WORDS = {"x", "?", "nd", "n.d.", "no signal", "not heard", "not detected", "not found"}
+NOT_HEARD_WORDS = {"x", "?", "nd", "n.d.", "no signal", "not heard", "not detected", "not found"}
 _ADDRESS = re.compile(r"[0-9a-f]{12}")
 _LISTED_RSSI = re.compile(
     r"(?:^|[\s,;:=|(\[\"'])-\d\d+(?:\.\d+)?(?:\s*dbm)?(?![\w:-])", re.IGNORECASE
@@ -126,7 +126,7 @@ def _in_dbm(table: Table, hints: Hints) -> tuple[Floats, Bools]:
     """Each of the table's words as RSSI, and which of them stand for not heard in any table."""
     values = table.word_values.copy()
     for code in np.flatnonzero(np.isinf(values)):
-        if table.words[code].strip().lower() in _NOT_HEARD_WORDS:
+        if table.words[code].strip().lower() in NOT_HEARD_WORDS:
             values[code] = np.nan
     marked = np.isin(values, [*SENTINELS, *hints.markers])
     if hints.rssi == "percent":

@@ -13,13 +13,14 @@ from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.spreadsheet import Cells, escape, write_csv
 
 HEADER = ("scan", "visit", "device", "time", "x", "y", "floor", "room", "transmitter", "rssi")
+_RANGE, _MOVE = ("range",), ("dx", "dy")  # follow it, in a survey that has any
 
 
 def write_survey(path: Path, survey: Scans, visits: Sequence[str]) -> None:
     """Write a .csv, .csv.gz or .xlsx file, by the end of its name."""
     suffix = path.suffix.lower()
     if suffix == ".xlsx":
-        if np.maximum(survey.counts, 1).sum() >= SHEET_ROWS:
+        if sum(1 for _ in survey_rows(survey, visits)) > SHEET_ROWS:
             raise RadiofixError("the survey has more readings than a sheet has rows. Write a .csv")
         _write_workbook(path, survey_rows(survey, visits))
         return
@@ -27,16 +28,22 @@ def write_survey(path: Path, survey: Scans, visits: Sequence[str]) -> None:
         write_csv(file, survey_rows(survey, visits))
 
 
+def is_export(header: Sequence[str]) -> bool:
+    """Whether a table has the columns that are written here."""
+    return tuple(header) in {(*HEADER, *more) for more in ((), _RANGE, _MOVE, _RANGE + _MOVE)}
+
+
 def survey_rows(survey: Scans, visits: Sequence[str]) -> Iterator[Cells]:
-    """The header, then a row for each reading, and one for a scan that heard nothing."""
-    yield HEADER
+    """The header, then a row for each transmitter of each scan, or one if it has none."""
+    yield (*HEADER, *_RANGE * (survey.ranges is not None), *_MOVE * (survey.moves is not None))
     floors = np.where(survey.floor == "", NO_FLOOR if any(survey.floor) else "", survey.floor)
     for row, visit in enumerate(visits):
         numbers = [None if np.isnan(n) else float(n) for n in (survey.time[row], *survey.xy[row])]
         scan = [row + 1, visit, survey.device[row], *numbers, floors[row], survey.room[row]]
-        readings: list[Cells] = [*sorted(survey.readings(row).items())]
-        for reading in readings or [("", None)]:
-            yield [*scan, *reading]
+        move = () if survey.moves is None else survey.move(row) or (None, None)
+        values = [each.readings(row) for each in (survey, survey.ranges) if each]
+        for name in sorted(set().union(*values)) or [""]:
+            yield [*scan, name, *(each.get(name) for each in values), *move]
 
 
 def _write_workbook(path: Path, rows: Iterable[Cells]) -> None:

@@ -45,7 +45,7 @@ def layout_of(survey: Scans, site: Site, positions: Positions | None, log: Log) 
     if positions and not len(survey):
         labels, heard = set(positions.places.floors), set(positions.ids)
     else:
-        labels, heard = set(survey.floor), set(survey.transmitters)
+        labels, heard = set(survey.floor), survey.ids
     first = site.floors[0].name if site.floors else None
     placed = {one.id: (one.x, one.y, f.name) for f in site.floors for one in f.transmitters}
     placed = _on_floors(placed, labels, first)
@@ -72,7 +72,7 @@ def with_positions(layout: Layout, survey: Scans, positions: Mapping[str, Positi
         return whole
     labels = set(survey.floor)
     placed = {name: at for name, at in _on_floors(positions, labels).items() if at[2] in labels}
-    suited = not placed.keys().isdisjoint(survey.transmitters)
+    suited = not placed.keys().isdisjoint(survey.ids)
     return replace(layout, transmitters=placed if suited else {})
 
 

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from radiofix_estimator.core import Bools, Floats, Ints, Places, Scans
+from radiofix_estimator.core import Bools, Places, Scans
+from radiofix_estimator.core.arrays import group_medians
 
 _MAX_RANGE = 500.0  # metres, beyond which no indoor transmitter is heard
 _RANGE_FACTOR = 20  # times the survey's median distance, for radios with a longer range
@@ -17,8 +18,8 @@ def misplaced(survey: Scans) -> Bools:
     if not len(mapped.levels):
         return np.zeros(len(survey), np.bool_)
     xy = mapped.xy[mapped.rows]
-    middle = np.column_stack([_group_median(axis, mapped.columns) for axis in xy.T])
-    distance = np.linalg.norm(xy - middle, axis=1)
+    middle = np.column_stack([group_medians(axis, mapped.columns) for axis in xy.T])
+    distance = np.linalg.norm(xy - middle[mapped.columns], axis=1)
     far = distance > max(_MAX_RANGE, _RANGE_FACTOR * float(np.median(distance)))
     outlier = np.bincount(mapped.rows, far, len(survey)) > survey.counts / 2
     return np.asarray(outlier & (outlier.mean() <= _MAX_OUTLIERS))
@@ -31,10 +32,3 @@ def with_rooms_filled(survey: Scans) -> Scans:
     rooms = np.full(len(survey), "", object)
     np.maximum.at(rooms, point[named], survey.room[named])
     return replace(survey, room=np.where(survey.room == "", rooms[point], survey.room))
-
-
-def _group_median(values: Floats, group: Ints) -> Floats:
-    """For each value, the median of its group."""
-    counts = np.bincount(group)
-    middle = counts.cumsum() - (counts + 1) // 2
-    return np.asarray(values[np.lexsort((values, group))][middle[group]])

@@ -22,6 +22,7 @@ from radiofix_estimator.radio_map.cells import Cells, coordinates, spacing
 from radiofix_estimator.radio_map.coverage import log_coverage
 from radiofix_estimator.radio_map.site_law import SiteLaw, Tally
 from radiofix_estimator.tracking import default_parameters
+from radiofix_estimator.training.ranges import fit_ranging
 from radiofix_schemas.frames import Kind
 
 _POWER_STOPS = 4  # from which a survey tells the radios' power
@@ -41,8 +42,8 @@ def is_thin(survey: Scans, layout: Layout, rule: SelfCalibration | None = None) 
     radios, rule = layout.places.distinct()[0], rule or SelfCalibration()
     if not len(survey):
         return bool(len(radios))
-    placed = len(survey.select(layout.transmitters).levels)
-    if len(radios) < MIN_POSITIONS or not survey.has_xy.all() or 2 * placed <= len(survey.levels):
+    placed = survey.among(layout.transmitters).size
+    if len(radios) < MIN_POSITIONS or not survey.has_xy.all() or 2 * placed <= survey.size:
         return False
     apart = radio_spacing(layout, rule)
     stops = Cells.gather(survey, rule.side * apart).places
@@ -88,11 +89,13 @@ def fit_placed(
             spacing=min(float(np.median(KDTree(points).query(points, 2)[0][:, 1])), apart),
         )
         site = PlacedSite.of(database, layout, survey, rule)
-    places, unplaced = database.places, sorted({*survey.transmitters} - {*layout.transmitters})
+        fitted = Auto(site.mapped(site.law), constants.fusion, options.point, constants.posterior)
+        ranging = fit_ranging(fitted, survey.among(layout.transmitters), layout, placed=True)
+    places, unplaced = database.places, sorted(survey.ids - {*layout.transmitters})
     return Model(
         kind=kind,
         method="auto",
-        fitted=Auto(site.mapped(site.law), constants.fusion, options.point, constants.posterior),
+        fitted=fitted,
         transmitters=tuple(layout.transmitters),
         floors=tuple(floor for floor in places.floors if floor),
         rooms=tuple(room for room in places.rooms if room[1]),
@@ -108,6 +111,7 @@ def fit_placed(
         radius=Radius(rule.radius[0], rule.radius[1] * apart, rule.usual_doubt),
         tracking=default_parameters() | {"rest": rule.still_prior},
         provenance=Provenance.of(survey),
+        ranging=ranging,
     )
 
 

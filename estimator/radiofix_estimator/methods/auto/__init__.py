@@ -90,6 +90,11 @@ class Auto(Method):
             return super().predict_readings(scans, places, offline)
         return self.database.predict_readings(scans, places, offline)
 
+    def log_likelihood(self, scans: Scans, offline: Bools, places: Places) -> Floats:
+        if not isinstance(self.database, FingerprintDatabase):
+            return super().log_likelihood(scans, offline, places)
+        return self.database.log_likelihood(scans, offline, places)
+
     def log_likelihood_terms(self, scan: Scans, places: Places) -> tuple[Floats, Floats]:
         return self.database.log_likelihood_terms(scan, places)
 

@@ -89,6 +89,14 @@ class FingerprintDatabase:
             self.places[cells], *evidence, np.minimum(counts, 2 * scans.counts), self.spacing
         )
 
+    def log_likelihood(self, scans: Scans, offline: Bools, places: Places) -> Floats:
+        """By the radio map alone, in the cell nearest to each of (scans, k) places."""
+        cells = self._nearest_cells(places)
+        scans, names = self.radios.merge(scans)
+        heard = self.radio_map.readings(scans, names, self.radios.all_of(offline))
+        entries = self.radio_map.blocks.entries(scans, cells)
+        return self.radio_map.log_likelihood(heard, cells, entries)[0]
+
     def predict_rssi(self, places: Places) -> Prediction:
         """What should be heard in the cell nearest to each of a row of places."""
         cells = self._nearest_cells(places)[:, None]
