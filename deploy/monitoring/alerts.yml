@@ -79,7 +79,7 @@ groups:
       - alert: RadiofixSurveyOutOfDate
         expr: |
           sum by (site) (rate(radiofix_unfixed_total[1h]))
-          / sum by (site) (rate(radiofix_answered_total[1h])) > 0.3
+          / sum by (site) (rate(radiofix_answered_total[1h]) - rate(radiofix_move_only_total[1h])) > 0.3
         for: 2h
         labels: {severity: warning}
         annotations:

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from msgspec import Struct, field, json
 
 from radiofix_schemas.messages import STATE_SECONDS, STATE_VALID_SECONDS, Location, State
+from radiofix_schemas.moves import Numbering
 from radiofix_store.history.trail import Trail, Zones
 
 
@@ -67,6 +68,7 @@ class PresenceState(
     last_silence: float = 0.0  # seconds of the last long one,
     woke_at: float = 0.0  # and when that ended
     back_at: float = 0.0  # when it was first heard after its last blackout
+    scan_at: float = 0.0  # as `last_fix_at` was before moves alone advanced it; 0 if none has
 
     @property
     def unknown(self) -> bool:
@@ -91,6 +93,12 @@ class ReceiverWindow(
     before_pause: Sequence[str] = field(default_factory=list)
     # Those of its usual receivers for which the open window waits, as it follows a silence.
     awaited: Sequence[str] = field(default_factory=list)
+    ranges: dict[str, list[float]] = field(default_factory=dict)  # by receiver, in the open window
+    # The receivers that gave a range in the last closed window, and when that was closed.
+    ranged: Sequence[str] = field(default_factory=list)
+    closed_at: float = 0.0
+    # Its last move: the receiver that passed it on, or "" for none, its `t`, and its receipt.
+    odometry: tuple[str, float, float] | None = None
 
 
 class Backlog(Struct):
@@ -106,6 +114,8 @@ class Backlog(Struct):
     receivers: Sequence[str] = field(default_factory=list)  # that have sent some of it
     trail: Trail | None = None  # inside the gap that is being filled
     window: ReceiverWindow = field(default_factory=ReceiverWindow)
+    numbering: Numbering = (None, None)  # of the last frame that was tracked
+    outside: bool = False  # the last scan fitted nowhere
 
 
 class DeviceState(Struct, gc=False):

@@ -16,7 +16,7 @@ from radiofix_store.backends.base import STAMP_BYTES
 from radiofix_store.device_state import DeviceState
 from radiofix_store.packing import pack
 
-STORE_VERSION, DEVICE_STATE_VERSION, BACKUP_VERSION = 4, 4, 5
+STORE_VERSION, DEVICE_STATE_VERSION, BACKUP_VERSION = 4, 5, 5
 
 _decode = msgspec.msgpack.Decoder(DeviceState).decode
 _CURRENT_END = pack("v") + pack(DEVICE_STATE_VERSION)  # the version is written last
@@ -28,7 +28,7 @@ def pack_device_state(state: DeviceState) -> bytes:
     document["v"] = DEVICE_STATE_VERSION
     if not state.backlog:
         del document["backlog"]
-    if not state.window.closes_at:  # only a device that receivers hear has one
+    if not (state.window.closes_at or state.window.odometry):  # most devices that scan have none
         del document["window"]
     return random.getrandbits(8 * STAMP_BYTES).to_bytes(STAMP_BYTES) + pack(document)
 

@@ -32,11 +32,22 @@ STATE = DeviceState(
     ordering=Ordering(1.0, 2, "boot", ["before"], 0.5, 3, (1, 2.0, 3, 4.0, 1.5), 5.0),
     clock=SenderClock(1.0, (3.0, 4.0, 5.0), 6.0),
     presence=PresenceState(
-        "stale", 6.0, 7.0, "1", "Lab", ZONES, 9.0, True, 6.5, 2.0, 3.0, 4.0, 5.0, 5.5
+        "stale", 6.0, 7.0, "1", "Lab", ZONES, 9.0, True, 6.5, 2.0, 3.0, 4.0, 5.0, 5.5, 5.8
     ),
-    window=replace(WINDOW, repeats={"lab": (4.0, 2)}, before_pause=["hall"], awaited=["lab"]),
+    window=replace(
+        WINDOW,
+        repeats={"lab": (4.0, 2)},
+        before_pause=["hall"],
+        awaited=["lab"],
+        ranges={"hall": [3.5]},
+        ranged=["lab"],
+        closed_at=9.0,
+        odometry=("hall", 1.0, 2.0),
+    ),
     trail=TRAIL,
-    backlog=Backlog(1.0, [2.0], (3.0, 4.0), (5.0, 6.0), 7.0, b"old", ["hall"], TRAIL, WINDOW),
+    backlog=Backlog(
+        1.0, [2.0], (3.0, 4.0), (5.0, 6.0), 7.0, b"old", ["hall"], TRAIL, WINDOW, ("boot", 2), True
+    ),
     crossings=[("1", "Lab", "left", 1.0, 2.0)],
 )
 CONVERTED = DeviceState(
@@ -87,15 +98,16 @@ def test_every_attribute_is_stored():
 
 def test_the_keys_change_only_with_the_version():
     stored = document()
-    assert stored["v"] == 4
+    assert stored["v"] == 5
     assert {key: " ".join(part) for key, part in stored.items() if isinstance(part, dict)} == {
         "ordering": "t checksum boot boots boot_at seq late_run received_at",
         "presence": "status fix_at interval floor room zones republish_at tag blind usual"
-        " sleep last_silence woke_at back_at",
+        " sleep last_silence woke_at back_at scan_at",
         "clock": "offset lag_run lag",
         "trail": "last point follows t zones since gaps announced resumed",
-        "backlog": "due newest void last interval track receivers trail window",
-        "window": "reports closes_at t held repeats before awaited",
+        "backlog": "due newest void last interval track receivers trail window numbering outside",
+        "window": "reports closes_at t held repeats before awaited"
+        " ranges ranged closed_at odometry",
     }
     keys = "rev track location last_fix wall_offset v ordering presence clock trail backlog window"
     assert stored.keys() == {*keys.split(), "crossings"}
@@ -115,6 +127,19 @@ def test_numpy_scalars_are_stored_as_plain_values():
 @pytest.mark.parametrize("stored", [VERSION_1, VERSION_2])
 def test_an_earlier_version_converts(stored):
     assert unpack_device_state(STAMP + msgpack.packb(stored)) == CONVERTED
+
+
+def test_version_4_lacks_only_what_moves_and_ranges_need():
+    stored = document() | {"v": 4}
+    del stored["presence"]["scan_at"], stored["backlog"]
+    for key in ("ranges", "ranged", "closed_at", "odometry"):
+        del stored["window"][key]
+    assert unpack_device_state(STAMP + msgpack.packb(stored)) == replace(
+        STATE,
+        presence=replace(STATE.presence, scan_at=0.0),
+        window=replace(STATE.window, ranges={}, ranged=[], closed_at=0.0, odometry=None),
+        backlog=None,
+    )
 
 
 def test_a_key_more_or_less_resets_nothing():

@@ -85,6 +85,7 @@ def _miss(state: DeviceState, kind: Kind, faint: float) -> Miss | None:
         return None
     if not answer.outside:
         return "empty" if kind == "scan" else None
-    if kind == "heard" and all(rssi <= faint for rssi, _, _ in state.window.held_rssi.values()):
+    levels = (rssi for rssi, _, _ in state.window.held_rssi.values())
+    if kind == "heard" and not state.window.ranged and all(rssi <= faint for rssi in levels):
         return "faint"
     return "unknown" if answer.x is None and answer.room is None else "outside"

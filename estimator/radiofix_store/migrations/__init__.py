@@ -40,6 +40,11 @@ def _unchanged(document: object) -> object:
     return document
 
 
-DEVICE_STATE: Migrations = {1: _device_state_1_to_2, 2: _device_state_2_to_3, 3: _unchanged}
+DEVICE_STATE: Migrations = {
+    1: _device_state_1_to_2,
+    2: _device_state_2_to_3,
+    3: _unchanged,
+    4: _unchanged,
+}
 ARCHIVE: Migrations = {2: _notes_2_to_3}
 BACKUP: Migrations = dict.fromkeys((1, 2, 3, 4), _unchanged)  # each step takes one batch of rows

@@ -3,8 +3,12 @@
 import contextlib
 from collections.abc import Collection, Sequence
 
+from msgspec import structs
+
 from radiofix_estimator.core.fixes import Fix
 from radiofix_schemas.earth import Earth
+from radiofix_schemas.frames import Scan
+from radiofix_schemas.moves import is_next, is_repeat
 from radiofix_store import DeviceState, formats
 from radiofix_store.backends.base import LEASE_SECONDS, STAMP_BYTES, Write
 from radiofix_store.device_state import Backlog
@@ -13,7 +17,7 @@ from radiofix_store.history.trail import Gap, Pace, Trail, Zones
 from radiofix_worker.device import presence, windows
 from radiofix_worker.device.crossings import Crossings
 from radiofix_worker.device.parking import Parked
-from radiofix_worker.device.steps import Moment, Step, is_in_site, judged, point_of
+from radiofix_worker.device.steps import Moment, Step, is_in_site, judged, point_of, reckoned
 from radiofix_worker.ingest.decode import Heard
 
 
@@ -52,7 +56,12 @@ class Backfill:
     def answer(self, step: Step, fix: Fix, model: str | None, earth: Earth | None) -> None:  # noqa: ARG002
         time, whole, backlog = step.received, self.state.trail, self._backlog
         gap = whole.gap_at(time)
-        if not (whole.lacks(time) and is_in_site(judged(step, fix, self._moment))):
+        if step.move_only:
+            fix = reckoned(fix, outside=backlog.outside)
+        else:
+            fix = judged(step, fix, self._moment)
+            backlog.outside = fix.outside
+        if not (whole.lacks(time) and is_in_site(fix)):
             return
         if backlog.trail and not (gap and gap.start == backlog.trail.last):
             self._close_gap()
@@ -62,11 +71,13 @@ class Backfill:
             )
         trail, pace = backlog.trail or whole, self._pace()
         before, last = trail.zones, trail.last
-        backlog.interval = min(step.gap or 0.0, presence.LONGEST_INTERVAL_SECONDS)
+        # Moves come more often than scans, and may cease while the device rests.
+        least = backlog.interval if step.move or step.move_only else 0.0
+        backlog.interval = min(max(step.gap or 0.0, least), presence.LONGEST_INTERVAL_SECONDS)
         if trail.announced:
             self._crossings.told_leaving(before)
         zones = [zone[:2] for zone in fix.zones]
-        trail.add(point_of(self.device, time, step.t, fix), zones, pace, self._records)
+        trail.add(point_of(self.device, time, step, fix), zones, pace, self._records)
         if trail.zones is not before:
             kept = [z[:2] for z in trail.zones if z[2] < time]
             left = [zone for zone in before if zone[:2] not in kept]
@@ -103,14 +114,45 @@ class Backfill:
             return
         if not whole.lacks(scan.time):
             return
-        if scan.kind == "heard" and isinstance(scan.content, dict):
-            ((receiver, rssi),) = scan.content.items()
-            report = Heard(receiver, rssi, scan.time, scan.time)
-            if windows.is_over(backlog.window, report):
-                self._close_window()
-            windows.add(backlog.window, report, scan.time - backlog.window.last_t)
-        elif not (backlog.last and backlog.last[1] == scan.t and scan.time - backlog.last[0] < 1):
-            self._add_step(Step(scan.kind, scan.content, scan.t, 0.0, scan.time))
+        if scan.kind == "heard":
+            self._take_report(scan.report())
+        elif not self._is_doubled(scan):
+            self._take_frame(scan)
+
+    def _take_report(self, report: Heard) -> None:
+        window = self._backlog.window
+        if windows.is_over(window, report):
+            self._close_window()
+        if report.rssi is not None or report.range is not None:
+            windows.add(window, report, report.t - window.last_t)
+        if report.move and (step := windows.move_step(window, report)):
+            self._add_step(step)
+
+    def _is_doubled(self, scan: Parked) -> bool:
+        backlog = self._backlog
+        if not backlog.last or scan.time - backlog.last[0] >= 1:
+            return False
+        if scan.numbering[1] is None or scan.numbering[0] is None:
+            return backlog.last[1] == scan.t
+        return backlog.last[0] - scan.time < 1 and is_repeat(backlog.numbering, scan.numbering)
+
+    def _take_frame(self, scan: Parked) -> None:
+        backlog, whole = self._backlog, self.state.trail
+        step = Step(scan.kind, scan.content, scan.t, 0.0, scan.time, range=scan.range)
+        if scan.move and isinstance(scan.content, dict):
+            step.move_only = Scan(scan.t, scan.content, scan.move, scan.range).is_move_only
+            if step.move_only and self.state.presence.is_tag:
+                step.kind = "heard"
+            # The frame before it must be the last that was tracked, and so of the same gap.
+            start = gap.start if (gap := whole.gap_at(scan.time)) else whole.last
+            follows = backlog.last and start <= backlog.last[0] <= scan.time
+            if not backlog.last or (follows and is_next(backlog.numbering, scan.numbering)):
+                step.move = scan.move
+            odometry = backlog.window.odometry  # a tag's move is since its last, past any window
+            step.gap = abs(scan.time - odometry[2]) if odometry else 0.0
+            windows.note_move(backlog.window, step)
+        backlog.numbering = scan.numbering
+        self._add_step(step)
 
     def _close_window(self) -> None:
         window = self._backlog.window
@@ -125,12 +167,13 @@ class Backfill:
         )
         if 2 * len(senders & expected) >= len(expected):
             ignored = step.ignored | (self._receivers - senders)
-            self._add_step(Step("heard", step.content, step.t, 0.0, step.t, ignored=ignored))
+            more = {"ignored": ignored, "missing": frozenset(), "partial": False}
+            self._add_step(structs.replace(step, gap=0.0, received=step.t, **more))
 
     def _add_step(self, step: Step) -> None:
         """A step's `received` is the Unix time at which it was made."""
         last, self._backlog.last = self._backlog.last, (step.received, step.t)
-        step.gap = abs(step.received - last[0]) if last else 0.0
+        step.gap = step.gap or (abs(step.received - last[0]) if last else 0.0)
         self.steps.append(step)
 
     def _pace(self) -> Pace:

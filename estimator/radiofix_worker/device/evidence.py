@@ -22,7 +22,7 @@ def missing(
     held: Mapping[str, tuple[float, float, float]], merged: Mapping[str, float], moment: Moment
 ) -> frozenset[str]:
     """Receivers that stopped while they heard the tag well, and have not shown that they work."""
-    loudest, found = max(merged.values()), set()
+    loudest, found = max(merged.values(), default=-math.inf), set()
     for name, (rssi, age, interval) in held.items():
         if name not in merged:
             leads = rssi > loudest + LEAD

@@ -19,6 +19,15 @@ class _Estimate(Struct):
     radius95: float | None
 
 
+class _Verdict(Struct):
+    outside: bool = False
+
+
+def is_outside(location: bytes) -> bool:
+    """Whether a location's scan fitted nowhere."""
+    return bool(location) and json.decode(location, type=_Verdict).outside
+
+
 def located(
     device: str,
     t: float,

@@ -1,5 +1,6 @@
 """Which scans are late, when messages overtake each other and devices' clocks are wrong."""
 
+from radiofix_schemas.moves import Numbering
 from radiofix_store.device_state import Ordering
 from radiofix_worker.ingest.lag import MAX_BOOTS, STRAGGLER_SECONDS, is_plausible
 
@@ -12,9 +13,6 @@ STEP_BACK_FAR_SECONDS = 300.0  # this far back, scans whose time cannot be right
 # The last scan's clock was wrong if it is this far ahead, and the next is this close to ours.
 FUTURE_SECONDS = 3_600.0
 CORRECT_CLOCK_SECONDS = 60.0
-
-Numbering = tuple[str | int | None, int | None]
-"""A frame's boot id and sequence number."""
 
 
 def advance(

@@ -124,7 +124,7 @@ def learn_interval(state: PresenceState, silence: float) -> None:
 
 def learn_sleep(state: PresenceState, silence: float, received: float) -> None:
     """Update how long a device sleeps. The interval cannot say: each scan of a wake shortens it."""
-    awake = state.last_fix_at - state.woke_at
+    awake = (state.scan_at or state.last_fix_at) - state.woke_at
     if silence < SHORTEST_SLEEP * AWAY[state.is_tag][1] or not state.last_fix_at:
         if state.sleep and awake > AWAKE_SECONDS:
             state.sleep = 0.0

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from radiofix_estimator.core.fixes import Fix
+from radiofix_estimator.core.fixes import Fix, ScanFix
 from radiofix_schemas.earth import Earth
 from radiofix_schemas.frames import FixFrame, Kind, Move
 from radiofix_store import TrackPoint
@@ -16,6 +16,7 @@ from radiofix_store.tables.settings import SiteSettings
 
 FAINT_RECEIVERS = 2  # so few can hear a tag that is next door, but not place it
 AGREEING_SECONDS = 1.0  # a device's clock that is this near to ours gives history its times
+_NO_SCAN = ScanFix()
 
 
 class Step(Struct, gc=False):
@@ -34,6 +35,7 @@ class Step(Struct, gc=False):
     partial: bool = False  # a tag's first, which most receivers have had no turn to report
     move: Move | None = None
     range: dict[str, float] | None = None  # metres by transmitter, or by receiver
+    move_only: bool = False  # it is no scan, even if its move has been left out
 
 
 class Moment(Struct, frozen=True):
@@ -91,9 +93,9 @@ class Tracked(Protocol):
 def judged(step: Step, fix: Fix, moment: Moment) -> Fix:
     """The fix, marked as outside if it rests only on frozen values or a few faint receivers.
 
-    Faint ones are enough while a receiver that heard the tag well is down.
+    Faint ones are enough with a range, or while a receiver that heard the tag well is down.
     """
-    if step.kind == "heard" and isinstance(step.content, dict):
+    if step.kind == "heard" and isinstance(step.content, dict) and not step.range:
         rssi = [value for name, value in step.content.items() if name not in step.ignored]
         faint = len(rssi) <= FAINT_RECEIVERS and all(v <= moment.settings.faint_dbm for v in rssi)
         if faint and not (rssi and any(moment.are_down([name]) for name in step.missing)):
@@ -101,12 +103,17 @@ def judged(step: Step, fix: Fix, moment: Moment) -> Fix:
     return fix
 
 
+def reckoned(fix: Fix, *, outside: bool) -> Fix:
+    """The fix of a move alone, which cannot bring back a device whose last scan was `outside`."""
+    return fix._replace(outside=outside and fix.x is not None)
+
+
 def is_in_site(fix: Fix) -> bool:
     """Whether a fix counts for presence and history. A tag that is in no room is in the site."""
     return not fix.outside and (fix.x is not None or bool(fix.room or fix.scan.room))
 
 
-def point_of(device: str, time: float, t: float, fix: Fix) -> TrackPoint:
-    """A fix as history holds it."""
-    scan = fix.scan
-    return TrackPoint(device, time, t, *fix[:5], scan.x, scan.y, scan.floor, scan.radius95)
+def point_of(device: str, time: float, step: Step, fix: Fix) -> TrackPoint:
+    """A fix as history holds it. Smoothing its scans again would undo what a move has added."""
+    scan = fix.scan if step.move is None else _NO_SCAN
+    return TrackPoint(device, time, step.t, *fix[:5], scan.x, scan.y, scan.floor, scan.radius95)

@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from radiofix_schemas.moves import Numbering
 from radiofix_store.device_state import Ordering, SenderClock
 from radiofix_worker.device import ordering
 from radiofix_worker.ingest import lag as lags
@@ -16,7 +17,7 @@ class Stamps(Struct, gc=False):
 
     t: float  # on the device's clock
     age: float | None
-    numbering: ordering.Numbering
+    numbering: Numbering
     checksum: int
     received: float  # on the site's clock
     wall_offset: float  # Unix time minus that

@@ -12,7 +12,7 @@ from radiofix_store.history.trail import Trail
 from radiofix_worker.device import locations, presence, windows
 from radiofix_worker.device.crossings import Crossings
 from radiofix_worker.device.intake import Intake
-from radiofix_worker.device.steps import Moment, Step, is_in_site, judged, point_of
+from radiofix_worker.device.steps import Moment, Step, is_in_site, judged, point_of, reckoned
 from radiofix_worker.ingest import lag as lags
 from radiofix_worker.ingest.decode import Input
 
@@ -52,13 +52,19 @@ class DeviceUpdate:
         return [(floor, name) for floor, name, _ in self.state.presence.zones]
 
     def answer(self, step: Step, fix: Fix, model: str | None, earth: Earth | None) -> None:
-        state, fix = self.state, judged(step, fix, self._moment)
+        state = self.state
+        if step.move_only:
+            fix = reckoned(fix, outside=locations.is_outside(state.location))
+        else:
+            fix = judged(step, fix, self._moment)
         age = round(step.lag, 1) if step.old else None
         location = locations.located(self.device, step.t, self._next_rev(), fix, model, earth, age)
         self.answers.append((step, location))
         if step.partial and fix.room is None and fix.x is None:
             self.track = None  # so that the first whole scan decides at once
         placed = is_in_site(fix)
+        if step.move_only and not placed:
+            return  # the answer to its last scan stays, to tell Health why
         self.unfixed += not placed
         if state.backlog:
             newest = (step.t, step.received, step.kind, fix[:5], fix.scan, fix.zones)
@@ -131,10 +137,15 @@ class DeviceUpdate:
         cut_off = blind
         if blind and not place.is_tag and place.last_fix_at >= moment.resumed:
             cut_off = not presence.is_habit(place, received)
-        if not (cut_off or state.backlog or (moment.settling and place.interval)):
-            silence = (received - place.last_fix_at) / (1 + self.intake.skipped)
-            presence.learn_interval(place, silence)
-            presence.learn_sleep(place, silence, received)
+        scan_at = place.scan_at or place.last_fix_at
+        if step.move_only:  # its pace is that of its scans, which go on while it rests
+            place.scan_at = received if cut_off or state.backlog else scan_at
+        else:
+            if not (cut_off or state.backlog or (moment.settling and place.interval)):
+                silence = (received - scan_at) / (1 + self.intake.skipped)
+                presence.learn_interval(place, silence)
+                presence.learn_sleep(place, silence, received)
+            place.scan_at = 0.0
         for change in presence.note_fix(
             place, fix, received, shared=step.kind is None, blind=blind
         ):
@@ -153,7 +164,7 @@ class DeviceUpdate:
         if after_outage and not place.interval:  # any scans may have been missed
             pace.gap = presence.GAP[1]
         zones = [zone[:2] for zone in fix.zones] if fix.zones else []
-        point, last = point_of(self.device, time, step.t, fix), trail.last
+        point, last = point_of(self.device, time, step, fix), trail.last
         trail.add(point, zones, pace, self._records, after_outage=after_outage)
         if self.state.crossings and not self.state.backlog:
             crossings = Crossings(self.device, self.state, self._records)
@@ -220,6 +231,7 @@ class DeviceUpdate:
         state.location = locations.nowhere(self.device, state.ordering.t, state.rev)
         state.presence.floor = state.presence.room = self.track = None
         state.last_fix, state.window.held_rssi, state.trail = b"", {}, Trail()
+        state.window.ranged, state.window.odometry = (), None
         self.removed = not keep_name
 
     def _deadline(self, time_out: float) -> float:

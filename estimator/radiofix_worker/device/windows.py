@@ -20,6 +20,8 @@ LONGEST_INTERVAL_SECONDS = 6.0  # a longer silence is the device's absence
 FORGET_RECEIVER_SECONDS = evidence.SLOW_MISSED_SECONDS
 # If receivers' clocks advance this much more than the workers', the workers' gap is used.
 MAX_SKEW_SECONDS = 60.0
+MAX_RANGES = 20  # from one receiver in one window, which gives their median
+ODOMETRY_SECONDS = 3.0  # after a move, for which the next is expected to tell of all that follows
 
 
 def is_over(window: ReceiverWindow, report: Heard) -> bool:
@@ -55,12 +57,40 @@ def add(window: ReceiverWindow, report: Heard, idle: float) -> None:
             window.closes_at = min(window.closes_at, report.received + WINDOW_SECONDS)
     if len(window.reports) < MAX_TRANSMITTERS:
         total, count, first, _ = window.reports.get(report.receiver, (0.0, 0, report.t, 0.0))
-        window.reports[report.receiver] = (total + report.rssi, count + 1, first, report.t)
+        if report.rssi is not None:
+            total, count = total + report.rssi, count + 1
+        window.reports[report.receiver] = (total, count, first, report.t)
+        if report.range is not None:
+            earlier = window.ranges.get(report.receiver, [])[1 - MAX_RANGES :]
+            window.ranges[report.receiver] = [*earlier, report.range]
+
+
+def note_move(window: ReceiverWindow, step: Step, receiver: str = "") -> None:
+    """Note a step's move. If windows have tracked some of its time, it is left out."""
+    last = window.odometry[2] if window.odometry else 0.0
+    if receiver or window.closes_at:
+        window.odometry = receiver, step.t, step.received
+    if window.closed_at - last > ODOMETRY_SECONDS:
+        step.move, step.gap = None, min(step.gap or 0.0, abs(step.received - window.closed_at))
+
+
+def move_step(window: ReceiverWindow, report: Heard) -> Step | None:
+    """A report's move. Several receivers may pass on the same one, so only one is followed."""
+    receiver, t, received = window.odometry or ("", 0.0, report.received)
+    same, waited = receiver == report.receiver, max(0.0, report.received - received)
+    if window.odometry and waited <= ODOMETRY_SECONDS and not (same and report.t > t):
+        return None
+    gap = report.t - t if same and 0 < report.t - t < waited + MAX_SKEW_SECONDS else waited
+    move = report.move if window.odometry else None
+    step = Step("heard", {}, report.t, gap, report.received, move=move, move_only=True)
+    note_move(window, step, report.receiver)
+    return step
 
 
 def close(window: ReceiverWindow, now: float, waited: float, moment: Moment) -> Step:
     """Each receiver's mean RSSI in the open window, or else the RSSI that is still held.
 
+    A range is not held, since it is worth no more than the device has moved meanwhile.
     `waited` is the seconds since the device's last step, by the workers' clocks.
     """
     t = median((first + last) / 2 for _, _, first, last in window.reports.values())
@@ -71,6 +101,8 @@ def close(window: ReceiverWindow, now: float, waited: float, moment: Moment) -> 
         window.before_pause = last_receivers(window)
     repeats = dict(window.repeats)
     for receiver, (total, count, _, _) in window.reports.items():
+        if not count:
+            continue
         before, age, interval = held.get(receiver, (None, 0.0, 0.0))
         if age >= FORGET_RECEIVER_SECONDS and len(window.reports) > 1:
             before, age, interval = None, 0.0, 0.0  # only a lone one repeats itself however seldom
@@ -88,16 +120,23 @@ def close(window: ReceiverWindow, now: float, waited: float, moment: Moment) -> 
     window.repeats = {r: one for r, one in repeats.items() if r in window.held_rssi}
     window.reports, window.awaited, window.last_t = {}, [], t
     # Until some receiver has reported a new tag twice, others may have yet to report it once.
-    partial = not paused and not any(interval for _, _, interval in held.values())
+    partial = bool(held) and not paused and not any(interval for _, _, interval in held.values())
     ignored = evidence.frozen(window, merged, moment) | missing
-    return Step(
+    step = Step(
         "heard", merged, round(t, 3), gap, now, ignored=ignored, missing=missing, partial=partial
     )
+    if window.ranges:
+        step.range = {name: round(median(own), 3) for name, own in window.ranges.items()}
+    if window.odometry and now - window.odometry[2] <= ODOMETRY_SECONDS:
+        step.move = (0.0, 0.0)  # its moves have steps of their own
+    window.ranges, window.ranged, window.closed_at = {}, [*window.ranges], now
+    return step
 
 
 def last_receivers(window: ReceiverWindow) -> list[str]:
     """Those that heard the device just before it fell silent."""
-    return [name for name, (_, age, _) in window.held_rssi.items() if age <= LONGEST_HOLD_SECONDS]
+    held = (name for name, (_, age, _) in window.held_rssi.items() if age <= LONGEST_HOLD_SECONDS)
+    return [*{*held, *window.ranged}] if window.ranged else [*held]
 
 
 def expected_receivers(window: ReceiverWindow) -> set[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
-from radiofix_schemas.frames import FixFrame, FrameError, HeardFrame, ScanFrame, decode
+from radiofix_schemas.frames import FixFrame, FrameError, HeardFrame, Move, ScanFrame, decode
 from radiofix_schemas.names import transmitter_id
 from radiofix_worker.clock import SiteClock
 from radiofix_worker.ingest.fair_queue import Arrival
@@ -38,10 +38,12 @@ class Heard(Struct):
     """One receiver's report of one device."""
 
     receiver: str
-    rssi: float
+    rssi: float | None
     t: float
     received: float
     lag: float = 0.0  # seconds for which it had waited, if it is from a backlog
+    range: float | None = None  # metres
+    move: Move | None = None
 
 
 Input = Scanned | SharedFix | Heard
@@ -70,16 +72,19 @@ def decode_by_device(
                 batch[name].append(SharedFix(fix, zlib.crc32(payload), received, qos, overdue))
             else:
                 frame, receiver = decode(HeardFrame, payload), transmitter_id(name)
-                known = list(filter(enrolled.__contains__, frame.rssi))
+                rssi, ranges, moves = frame.rssi, frame.range or {}, frame.moves or {}
+                heard = {**rssi, **ranges, **moves} if ranges or moves else rssi
+                known = list(filter(enrolled.__contains__, heard))
                 wall = received + wall_offset
-                strangers = bool(frame.others) or len(known) < max(1, len(frame.rssi))
+                strangers = bool(frame.others) or len(known) < max(1, len(heard))
                 receivers.note_report(receiver, wall, strangers=strangers)
                 lag = receivers.lag(receiver, frame, received, wall_offset)
                 rival = not lag and receivers.is_rival(receiver, frame, received)
                 if not (lag or rival):
                     receivers.deliveries.count(receiver, frame, known, wall)
                 for address in () if rival else known:
-                    report = Heard(receiver, frame.rssi[address], frame.t, received, lag)
+                    more = ranges.get(address), moves.get(address)
+                    report = Heard(receiver, rssi.get(address), frame.t, received, lag, *more)
                     batch[enrolled[address]].append(report)
         except (FrameError, ValueError) as error:
             metrics.drop(site, "bad_frame", f"bad frame on {channel}/{name}: {error}")

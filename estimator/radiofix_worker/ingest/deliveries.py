@@ -58,7 +58,7 @@ class Deliveries:
             self._tallies, self._last_rssi = {}, {}
         tally, others = self._tallies.setdefault(receiver, _Tally(t)), frame.others or 0
         # A bridge gives a tag twice, by its id and by its address: that is no stranger.
-        own = {frame.rssi[address] for address in enrolled}
+        own = {frame.rssi.get(address) for address in enrolled}
         tally.strangers += others + sum(value not in own for value in frame.rssi.values())
         tally.t, tally.readings = t, tally.readings + others + len(frame.rssi)
         last = self._last_rssi.setdefault(receiver, {})

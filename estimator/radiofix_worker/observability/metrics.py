@@ -49,6 +49,8 @@ class Metrics:
         self.dropped = counter("dropped", "Frames dropped", "reason")
         self.late = counter("late", "Scans that were late or doubled")
         self.unfixed = counter("unfixed", "Scans that gave no fix, or fitted nowhere")
+        self.move_only = counter("move_only", "Of those answered, the frames with a move alone")
+        self.absurd_moves = counter("absurd_moves", "Moves that were left out as too fast")
         self.sequence_gaps = counter("sequence_gaps", "Sequence numbers that were skipped")
         self.conflicts = counter("conflicts", "Updates repeated because another worker was first")
         self.backlog_lost = counter("backlog_lost", "Old scans for which the store had no room")
@@ -76,7 +78,8 @@ class Metrics:
         )
         # A series that started at its first drop would hide that drop from rate().
         for site in sites:
-            self.answered.labels(site)
+            for series in (self.answered, self.move_only, self.absurd_moves):
+                series.labels(site)
             for outcome in ("updated", "unchanged", "failed"):
                 self.relearnings.labels(site, outcome)
             for reason in REASONS:

@@ -9,7 +9,7 @@ from radiofix_store.backends.base import Write
 from radiofix_worker.context import SiteContext
 from radiofix_worker.device.steps import Moment
 from radiofix_worker.device.update import DeviceUpdate
-from radiofix_worker.ingest.decode import Batch, Scanned
+from radiofix_worker.ingest.decode import Batch, Input, Scanned
 from radiofix_worker.ingest.receivers import Receivers
 from radiofix_worker.observability.metrics import Reason
 from radiofix_worker.pipeline.backlogs import MAX_PARKED
@@ -62,7 +62,7 @@ class BatchRunner:
     def run(self, batch: Batch, snapshot: SiteSnapshot) -> list[DeviceUpdate]:
         """Return the committed updates. A device that another worker wrote first is redone."""
         if "scan" not in snapshot.locators:
-            batch = self._without_scans(batch)
+            batch = self._without_scans(batch, has_tags="heard" in snapshot.locators)
         committed: list[DeviceUpdate] = []
         for _ in range(MAX_ATTEMPTS):
             if not batch:
@@ -127,8 +127,11 @@ class BatchRunner:
         self.devices += 1
         return True
 
-    def _without_scans(self, batch: Batch) -> Batch:
-        scans: Batch = {d: [i for i in own if isinstance(i, Scanned)] for d, own in batch.items()}
+    def _without_scans(self, batch: Batch, *, has_tags: bool) -> Batch:
+        def is_scan(each: Input) -> bool:  # a tag may send moves of its own
+            return isinstance(each, Scanned) and not (has_tags and each.frame.scan.is_move_only)
+
+        scans: Batch = {d: [*filter(is_scan, own)] for d, own in batch.items()}
         self.drop(scans, "no_model", "waiting for a model: `radiofix model push MODEL`")
-        rest = {d: [i for i in own if not isinstance(i, Scanned)] for d, own in batch.items()}
+        rest = {d: [i for i in own if not is_scan(i)] for d, own in batch.items()}
         return {device: [*own] for device, own in rest.items() if own or not scans[device]}

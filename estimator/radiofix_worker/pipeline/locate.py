@@ -49,11 +49,14 @@ def locate_and_track(
 
 def _group_of(step: Step, snapshot: SiteSnapshot) -> _Group | None:
     """None for a step that no model locates."""
-    if step.gap is None or not step.kind or step.kind not in snapshot.locators:
+    if step.gap is None or not step.kind:
         return None
+    if step.kind not in snapshot.locators:  # any model's tracker can answer a move
+        return next(((kind, step.ignored) for kind in snapshot.locators if step.move_only), None)
     if step.partial and isinstance(step.content, dict):
         everyone = snapshot.locators[step.kind].model.transmitters
-        return step.kind, step.ignored | frozenset(everyone).difference(step.content)
+        silent = frozenset(everyone).difference(step.content, step.range or ())
+        return step.kind, step.ignored | silent
     return step.kind, step.ignored
 
 

@@ -33,12 +33,13 @@ class Publisher:
     def updates(self, updates: Sequence[DeviceUpdate]) -> None:
         """Publish the answers, events and states of committed updates, and count them."""
         publish, metrics, now = self._connection.publish, self._metrics, self._clock.now()
-        answered = unsent = late = unmodelled = 0
+        answered = unsent = late = moves = unmodelled = 0
         register = self._snapshots.current.register
         for update in updates:
             device = register.devices.name(update.device)
             for step, location in update.answers:
                 late += step.gap is None
+                moves += step.move_only
                 if publish(
                     Message(self._locations + device, name_json(location, register), step.qos)
                 ):
@@ -46,7 +47,7 @@ class Publisher:
                     metrics.latency.observe(now - step.received)
                 else:
                     unsent += 1
-            if update.state.window.held_rssi:
+            if update.state.window.closed_at:
                 unmodelled += len(update.steps) - len(update.answers)
                 self._merged_scans(device, update)
             for event in update.events:
@@ -62,6 +63,7 @@ class Publisher:
             metrics.drop(self._site, "broker", "the broker is not taking answers", unsent)
         metrics.answered.labels(self._site).inc(answered)
         metrics.late.labels(self._site).inc(late)
+        metrics.move_only.labels(self._site).inc(moves)
         self._count(updates)
 
     def event(self, device: str, event: bytes) -> None:
@@ -88,6 +90,8 @@ class Publisher:
         metrics.unfixed.labels(self._site).inc(sum(update.unfixed for update in updates))
         metrics.events.labels(self._site).inc(sum(len(update.events) for update in updates))
         metrics.sequence_gaps.labels(self._site).inc(sum(u.intake.skipped for u in updates))
+        if absurd := sum(update.intake.absurd for update in updates):
+            metrics.absurd_moves.labels(self._site).inc(absurd)
         if shed := sum(update.intake.shed for update in updates):
             metrics.drop(self._site, "overload", OVERLOAD, shed)
         if lost := sum(update.intake.unparked for update in updates):
@@ -103,7 +107,7 @@ class Publisher:
 
     def _merged_scans(self, device: str, update: DeviceUpdate) -> None:
         for step in update.steps:
-            if step.kind == "heard":
-                frame = ScanFrame.model_construct(t=step.t, rssi=step.content)
+            if step.kind == "heard" and not step.move_only:
+                frame = ScanFrame.model_construct(t=step.t, rssi=step.content, range=step.range)
                 topic = topics.topic(self._site, "merged", device)
                 self._connection.publish(Message(topic, encode(frame)))

@@ -51,6 +51,7 @@ class RunSampler:
                     (update.device, step, location)
                     for step, location in update.answers
                     if step.kind == self._kind and step.gap is not None and not step.old
+                    if step.content
                 )
 
     def store(self, snapshot: SiteSnapshot) -> None:

@@ -4,6 +4,7 @@ import heapq
 import random
 from collections import deque
 from collections.abc import Sequence
+from itertools import chain
 
 from msgspec import json
 
@@ -38,10 +39,15 @@ class Sampler:
         """Take the newest scan of one device of a batch, whichever sent the most."""
         for runs in self._runs:
             runs.offer(updates)
-        update = random.choice(updates) if updates else None
-        for step, location in update.answers[-1:] if update else ():
-            if update and step.kind and step.gap is not None and not step.old:
-                self._offered[step.kind].append((update.device, step, location))
+        start = random.randrange(len(updates) or 1)
+        for update in chain(updates[start:], updates[:start]):
+            for step, location in reversed(update.answers):
+                if step.content or not (
+                    step.move_only or step.range
+                ):  # else it had no RSSI to give
+                    if step.kind and step.gap is not None and not step.old:
+                        self._offered[step.kind].append((update.device, step, location))
+                    return
 
     def store(self, snapshot: SiteSnapshot) -> None:
         """Store those offered. Any from before the sample was last emptied are dropped."""
