@@ -30,7 +30,9 @@ def demo(mqtt_port: MqttPortOption = 0, http_port: HttpPortOption = 0) -> None:
     from radiofix.hosting.page import local_page
     from radiofix.hosting.scoreboard import Scoreboard
     from radiofix.hosting.services import Services
-    from radiofix.simulation import office
+    from radiofix.simulation import STEP_COUNTERS, office
+    from radiofix_schemas.groups import Description
+    from radiofix_site.devices.groups import describe
     from radiofix_site.modelling.fitting import adopt_survey
     from radiofix_store import open_store
 
@@ -41,6 +43,7 @@ def demo(mqtt_port: MqttPortOption = 0, http_port: HttpPortOption = 0) -> None:
         url = StoreOptions(data_dir=Path(folder)).url
         with open_store(url) as store, Services(stop, store) as services:
             store.site.put(radio.building.site)
+            describe(store, dict.fromkeys(STEP_COUNTERS, Description(groups=["step counters"])))
             adopt_survey(store, radio.survey(rng))
             if stop.is_set():
                 return

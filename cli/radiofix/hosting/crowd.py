@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from radiofix.simulation import DEVICES, Device, Position, Radio, Walker
+from radiofix.simulation import DEVICES, STEP_COUNTERS, Device, Position, Radio, StepCounter, Walker
 from radiofix_agent.agent import Agent
 from radiofix_broker import Broker
 from radiofix_schemas.frames import ScanFrame
@@ -23,6 +23,7 @@ class Crowd:
     def __init__(self, radio: Radio, rng: np.random.Generator) -> None:
         self._devices = {device: Device(radio, rng) for device in DEVICES}
         self._walkers = {device: Walker(radio.building, rng) for device in DEVICES}
+        self._counters = {device: StepCounter(rng) for device in STEP_COUNTERS}
         self._moments = deque([(0.0, self._advance(0))], maxlen=_REMEMBERED_SCANS)
 
     def positions(self) -> dict[str, Estimate]:
@@ -46,7 +47,9 @@ class Crowd:
                 self._moments.append((t, positions))
                 for device, position in positions.items():
                     rssi = self._devices[device].scan(position, time.monotonic())
-                    agents[device].send(ScanFrame(t=t, rssi=rssi))
+                    counter = self._counters.get(device)
+                    move = counter.move(position) if counter else None
+                    agents[device].send(ScanFrame(t=t, rssi=rssi, move=move))
                 stop.wait(SCAN_SECONDS)
 
     def _advance(self, seconds: float) -> dict[str, Position]:

@@ -9,7 +9,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from radiofix.live_table import metres, table
-from radiofix.simulation import Position
+from radiofix.simulation import STEP_COUNTERS, Position
 from radiofix_broker import Location, Update
 
 
@@ -35,7 +35,7 @@ class Scoreboard:
         self._truth = truth
         self._latest: dict[str, Scored] = {}
         self._counts: Counter[str] = Counter()
-        self._error_sum = 0.0
+        self._error_sums = {False: 0.0, True: 0.0}  # by whether the device counts steps
 
     def take(self, update: Update, _now: float = 0.0, /) -> Scored | None:
         """Score an update, if it is the location of a simulated scan."""
@@ -44,9 +44,10 @@ class Scoreboard:
         if (truth := self._truth(update.device, update.t)) is None:
             return None
         error = math.dist((update.x, update.y), (truth.x, truth.y))
-        self._error_sum += error
+        self._error_sums[update.device in STEP_COUNTERS] += error
         self._counts.update(
             scans=1,
+            stepped=update.device in STEP_COUNTERS,
             floor=update.floor == truth.floor,
             room=(update.floor, update.room) == (truth.floor, truth.room),
             within=error <= (update.radius95 or 0),
@@ -59,17 +60,25 @@ class Scoreboard:
         if not (scans := self._counts["scans"]):
             return "No scan has been located yet."
         floor, room, within = (self._counts[name] / scans for name in ("floor", "room", "within"))
-        return (
-            f"{scans:,} simulated scans: mean error {self._error_sum / scans:.1f} m, right floor"
+        sums, stepped = self._error_sums, self._counts["stepped"]
+        text = (
+            f"{scans:,} simulated scans: mean error {sum(sums.values()) / scans:.1f} m, right floor"
             f" {floor:.0%}, right room {room:.0%}, within radius95 {within:.0%}"
         )
+        if 0 < stepped < scans:
+            text += (
+                f"\nMean error with a step counter {sums[True] / stepped:.1f} m,"
+                f" and without {sums[False] / (scans - stepped):.1f} m"
+            )
+        return text
 
     def draw(self, _now: float, _height: int, /) -> RenderableType:
-        rows = table(["Device", "Estimate", "Truth"], ["Error m", "± m"])
+        rows = table(["Device", "Steps", "Estimate", "Truth"], ["Error m", "± m"])
         for device, (location, truth, error) in sorted(self._latest.items()):
             right = (location.floor, location.room) == (truth.floor, truth.room)
             rows.add_row(
                 Text(device),
+                "yes" if device in STEP_COUNTERS else "",
                 Text(_room(location), "green" if right else "yellow"),
                 Text(_room(truth)),
                 Text(metres(error), "green" if error <= (location.radius95 or 0) else "yellow"),

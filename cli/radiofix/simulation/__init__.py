@@ -2,14 +2,16 @@
 
 from radiofix.simulation.building import Building, Position, Room, Storey
 from radiofix.simulation.fading import HELD, PLACED, WORN, Fading
-from radiofix.simulation.office import DEVICES, office
+from radiofix.simulation.office import DEVICES, STEP_COUNTERS, office
 from radiofix.simulation.radio import Device, Radio, Transmitter
+from radiofix.simulation.steps import StepCounter
 from radiofix.simulation.walker import Walker
 
 __all__ = [
     "DEVICES",
     "HELD",
     "PLACED",
+    "STEP_COUNTERS",
     "WORN",
     "Building",
     "Device",
@@ -17,6 +19,7 @@ __all__ = [
     "Position",
     "Radio",
     "Room",
+    "StepCounter",
     "Storey",
     "Transmitter",
     "Walker",

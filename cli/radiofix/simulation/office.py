@@ -5,6 +5,7 @@ from radiofix.simulation.fading import HELD, Fading
 from radiofix.simulation.radio import Radio, Transmitter
 
 DEVICES = ("badge-1", "badge-2", "badge-3", "cart-1", "laptop-1", "phone-1")
+STEP_COUNTERS = ("badge-1", "cart-1", "phone-1")  # those of them that also send their moves
 
 _BUILDING = Building(
     length=32.0,

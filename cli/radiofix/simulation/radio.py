@@ -22,6 +22,8 @@ SHADOWING = 3.0  # dB, standard deviation
 SHADOW_LENGTH = 3.0  # metres over which shadowing stays alike
 SHADOW_WAVES = 32  # random waves whose sum is close to a Gaussian field
 SENSITIVITY = -92.0  # dBm; nothing weaker is heard
+# Usual figures for ultra-wideband ranging, in metres. A path through walls reads long.
+RANGE_NOISE, RANGE_BIAS, WALL_EXCESS, RANGE_REACH = 0.1, 0.2, 0.4, 30.0
 
 
 class Transmitter(NamedTuple):
@@ -60,6 +62,7 @@ class Radio:
         shape = (len(building.floors), len(transmitters), SHADOW_WAVES)
         self._waves = rng.normal(0, 1 / SHADOW_LENGTH, (*shape, 2))  # radians per metre
         self._phases = rng.uniform(0, 2 * np.pi, shape)
+        self._range_bias = rng.normal(0, RANGE_BIAS, len(transmitters))
 
     def mean_levels(self, at: Position) -> NDArray[np.float64]:
         """Each transmitter's RSSI in dBm before fading."""
@@ -79,6 +82,15 @@ class Radio:
     def scan(self, at: Position, rng: np.random.Generator) -> dict[str, float]:
         """The first scan of a new device. For scans that follow one another, keep a `Device`."""
         return Device(self, rng).scan(at, 0.0)
+
+    def ranges(self, at: Position, rng: np.random.Generator) -> dict[str, float]:
+        """Measured metres to each transmitter within reach on the same floor."""
+        xy, storey = np.array([at.x, at.y]), self.building.floors.index(at.floor)
+        true = np.hypot(np.linalg.norm(self._xy - xy, axis=1), MOUNT_HEIGHT)
+        excess = rng.gamma(_walls_crossed(xy, self._xy, self._walls[storey]), WALL_EXCESS)
+        measured = rng.normal(true + self._range_bias + excess, RANGE_NOISE).round(2).tolist()
+        reached = np.flatnonzero((self._storey == storey) & (true <= RANGE_REACH))
+        return {self.transmitters[each].id: measured[each] for each in reached}
 
     def scans(
         self,
