@@ -70,8 +70,9 @@ class Agent:
 
     def publish(self, scans: Iterable[Scan]) -> None:
         """Send each scan as it comes, but no faster than a worker follows one device."""
-        for t, rssi in scans:
-            self.send(ScanFrame(t=t, rssi=rssi))
+        for scan in scans:
+            t, rssi, move, ranges = Scan(*scan)
+            self.send(ScanFrame(t=t, rssi=rssi, move=move, range=ranges))
             time.sleep(SHORTEST_GAP_SECONDS)
 
     def send(self, frame: ScanFrame | FixFrame) -> None:
@@ -83,13 +84,15 @@ class Agent:
                 added |= {"boot": self._boot, "seq": next(self._sequence)}
             frame = frame.model_copy(update=added)
         self._link.send(self._topic, encode(frame), frame.t)
+        if isinstance(frame, ScanFrame) and frame.scan.is_move_only:
+            return  # it says nothing of the radio's health
         changed = self._last_scan is None or self._problem is not None
         self._last_scan, self._problem = time.monotonic(), None
         if changed:
             self._beat()
 
     def report(self, problem: str) -> None:
-        """Tell the site what keeps this device from scanning, until the next frame."""
+        """Tell the site what keeps this device from scanning, until the next scan."""
         self._problem = problem
         self._beat()
 

@@ -6,24 +6,23 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, Self
 
 from radiofix_agent.scanners.base import BusyError, Reading, ScanError, Scanner, Settings
+from radiofix_schemas.frames import Scan
 from radiofix_schemas.limits import MAX_LEVEL, MAX_TRANSMITTERS, MIN_LEVEL
 from radiofix_schemas.names import BadNameError, transmitter_id
+
+if TYPE_CHECKING:
+    from radiofix_agent.scanners.termux_steps import TermuxSteps
+
+__all__ = ["OPT_OUT_SUFFIX", "NothingNewError", "Radio", "Scan", "usable_rssi"]
 
 log = logging.getLogger(__name__)
 
 BUSY_WAITS = (0.25, 0.5, 1.0, 2.0, 2.0)  # seconds; together, about one scan by another program
 USUAL_QUIET_SECONDS = 120.0  # between the scans that a system makes by itself
 OPT_OUT_SUFFIX = "_nomap"
-
-
-class Scan(NamedTuple):
-    """What a radio heard at one time."""
-
-    t: float  # Unix seconds
-    levels: dict[str, float]  # dBm by transmitter
 
 
 class NothingNewError(ScanError):
@@ -33,8 +32,15 @@ class NothingNewError(ScanError):
 class Radio:
     """A scanner in use, until the `with` block ends or `stop` is set."""
 
-    def __init__(self, name: str, scanner: Scanner, interval: float, stop: threading.Event) -> None:
-        self.name = name
+    def __init__(
+        self,
+        name: str,
+        scanner: Scanner,
+        interval: float,
+        stop: threading.Event,
+        steps: "TermuxSteps | None" = None,
+    ) -> None:
+        self.name, self._steps = name, steps
         self._scanner, self._interval, self._stop = scanner, interval, stop
         self._previous: set[Reading] | None = None
         self._previous_time = -math.inf
@@ -44,6 +50,8 @@ class Radio:
 
     def __exit__(self, *_: object) -> None:
         self._scanner.close()
+        if self._steps:
+            self._steps.close()
 
     def scan(self) -> Scan:
         """One scan, timed at its middle."""
@@ -55,7 +63,10 @@ class Radio:
         return self._scan_once()
 
     def scans(self, on_problem: Callable[[str], None] = lambda _: None) -> Iterator[Scan]:
-        """A scan each interval. An error in the first raises; a later one is reported once."""
+        """A scan each interval, or else any move.
+
+        An error in the first raises; a later one is reported once.
+        """
         first, reported = True, None
         while not self._stop.is_set():
             due = time.monotonic() + self._interval
@@ -71,6 +82,8 @@ class Radio:
                     reported = str(error)
                     log.warning("%s; trying again", reported)
                     on_problem(reported)
+                if move := self._steps and self._steps.take(only_if_moved=True):
+                    yield Scan(round(time.time(), 3), {}, move)
             first = False
             self._stop.wait(due - time.monotonic())
 
@@ -89,7 +102,8 @@ class Radio:
             )
         self._previous, self._previous_time = set(readings), ended
         middle = time.time() - (ended - started) / 2
-        return Scan(round(middle, 3), usable_rssi(readings, self._scanner.settings))
+        move = self._steps.take() if self._steps else None
+        return Scan(round(middle, 3), usable_rssi(readings, self._scanner.settings), move)
 
     def _is_new_scan(self, readings: list[Reading], since: float) -> bool:
         """Whether there has been a scan. An old or emptied cache is no evidence of silence."""

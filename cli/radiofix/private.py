@@ -17,14 +17,20 @@ _SHOWN = ("x", "y", "floor", "room", "radius95", "speed", "heading", "outside")
 
 
 def follow(locator: "Locator", scans: Iterable[Scan]) -> Iterator[tuple[float, Fix]]:
-    """The time and tracked fix of each scan, by the step that a worker takes."""
-    tracks: list[bytes | None] = [None]
-    previous = None
-    for t, rssi in scans:
-        gap = 0.0 if previous is None else abs(t - previous)  # the clock may be set back
-        (fix,), tracks = locator.step([rssi], [gap], tracks)
-        previous = t
-        yield t, fix
+    """The time and tracked fix of each scan, and of each move that has one, as a worker would."""
+    from radiofix_estimator.core.scans import Scans
+
+    track, previous, outside = None, None, False
+    for scan in scans:
+        gap = 0.0 if previous is None else abs(scan.t - previous)  # the clock may be set back
+        row = Scans.from_readings([scan.levels]).with_moves([scan.move]).with_ranges([scan.range])
+        ((fix, track),) = locator.track(locator.locate_alone(row, (), None), [0], [gap], [track])
+        previous = scan.t
+        if not scan.is_move_only:
+            outside = fix.outside
+            yield scan.t, fix
+        elif fix.x is not None:
+            yield scan.t, fix._replace(outside=outside)  # as its last scan was
 
 
 def shared_part(t: float, fix: Fix, share: Share) -> FixFrame | None:

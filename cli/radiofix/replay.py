@@ -55,7 +55,13 @@ def schedule(scans: Scans, devices: Sequence[str], site: str, interval: float) -
             row = rows[index]
             try:
                 frame = ScanFrame(
-                    t=times[index], rssi=scans.readings(row), boot=boot, seq=seq, age=0.0
+                    t=times[index],
+                    rssi=scans.readings(row),
+                    move=scans.move(row),
+                    range=(scans.ranges and scans.ranges.readings(row)) or None,
+                    boot=boot,
+                    seq=seq,
+                    age=0.0,
                 )
             except ValidationError as error:
                 raise RadiofixError(f"scan {row + 1}: {first_fault(error)}") from error

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from radiofix_broker import Broker
 from radiofix_broker.client.capture import TAG_SETTLE_SECONDS, Capture
 from radiofix_broker.client.visit import VisitRecorder
+from radiofix_broker.client.walks import standing
 from radiofix_estimator.model import Model
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
@@ -110,9 +111,9 @@ def record(
     if enough:
         capture = replace(capture, count=None, stage=lambda: ("Move about the room", done))
     with closing(capture.scans(broker, store.site_name, progress)) as scans:
-        for scan in scans:
+        for scan in standing(scans):
             visit.add(scan, (stop.x, stop.y))
-            if enough and (done := enough(*scan)) >= 1:
+            if enough and (done := enough(scan.t, scan.levels)) >= 1:
                 break
     return save(store, stop.device, visit, progress)
 
@@ -127,5 +128,5 @@ def save(store: Store, device: str, visit: VisitRecorder, progress: Progress) ->
     """Store a visit, unless it has been cancelled."""
     progress(SAVING, 1.0)
     store.surveys.add((device, frame) for frame in visit.frames)
-    heard = {name for frame in visit.frames for name in frame.rssi}
+    heard = {name for frame in visit.frames for name in (*frame.rssi, *(frame.range or ()))}
     return Recorded(visit=visit.id, device=device, scans=len(visit.frames), heard=len(heard))

@@ -1,15 +1,15 @@
 """Surveying by walking: the page marks each turn, and scans are placed along the legs between."""
 
 import threading
-import time
 from contextlib import closing
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from radiofix_broker import Broker
 from radiofix_broker.client.capture import Capture
+from radiofix_broker.client.clock import steady_clock
 from radiofix_broker.client.visit import VisitRecorder
-from radiofix_broker.client.walks import Point, point_at
+from radiofix_broker.client.walks import Point, along_walk
 from radiofix_dashboard.surveying import Recorded, is_in_use, kind_of, save
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.names import Label, Metres, Name
@@ -49,14 +49,15 @@ class Walk:
     def __init__(self, start: WalkStart) -> None:
         self.start, self.points = start, [Point(start.x, start.y)]
         self.finish = threading.Event()
-        self._marks = [time.monotonic()]
+        self._clock = steady_clock()
+        self._marks = [self._clock()]
 
     def mark(self, turn: Turn, seconds_ago: float = 0.0) -> None:
         """Say that the walker has reached a point."""
         if len(self.points) >= MAX_TURNS and not isinstance(turn, End):
             raise RadiofixError(f"a walk has at most {MAX_TURNS:,} turns; finish this one")
         self.points.append(Point(turn.x, turn.y))
-        self._marks.append(max(time.monotonic() - seconds_ago, self._marks[-1]))
+        self._marks.append(max(self._clock() - seconds_ago, self._marks[-1]))
 
     def record(self, broker: Broker, store: Store, progress: Progress) -> Recorded:
         """Store the scans from the first mark to the last, once it is finished."""
@@ -66,18 +67,17 @@ class Walk:
         scans = []
         with closing(capture.scans(broker, store.site_name, progress)) as arriving:
             for scan in arriving:
-                scans.append((time.monotonic(), scan))
-                if time.monotonic() - self._marks[-1] > LONGEST_LEG_SECONDS:
+                scans.append(scan._replace(t=round(self._clock(), 3)))
+                if self._clock() - self._marks[-1] > LONGEST_LEG_SECONDS:
                     break
         visit = VisitRecorder(kind, self.start.floor, None)
-        for arrived, scan in scans:
-            if point := point_at(arrived, self.points, self._marks):
-                visit.add(scan, point)
+        for scan, point in along_walk(scans, self.points, self._marks):
+            visit.add(scan, point)
         if not visit.frames:
             raise RadiofixError(
                 "no scan came between the first tap and the last, so none is stored"
             )
-        left_out = len(scans) - len(visit.frames)
+        left_out = sum(not scan.is_move_only for scan in scans) - len(visit.frames)
         return save(store, device, visit, progress).model_copy(update={"left_out": left_out})
 
     def _stage(self) -> tuple[str, float]:

@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from radiofix_agent.bridge.relay import Relay
 from radiofix_agent.bridge.report import Sighting
 from radiofix_agent.bridge.sources import SOURCES
 from radiofix_agent.bridge.sources.mapping import read_mappings
@@ -17,7 +16,7 @@ from radiofix_schemas.frames import HeardFrame, ScanFrame, decode
 from radiofix_schemas.identities import advertised_id
 from tests.support import sources
 from tests.support.processes import SCRIPTS, Process
-from tests.support.sources import RUUVI, Packet, iso, read
+from tests.support.sources import RUUVI, Bench, Packet, iso, read
 from tests.support.stored import NOON
 from tests.support.waiting import wait_until
 
@@ -30,30 +29,6 @@ RAW = f"0201061aff{MAKER}"
 EDDYSTONE = "00e700112233445566778899aabbccddeeff"
 UID = "eddystone:00112233445566778899-aabbccddeeff"
 PHONE = "radiofix-phone/hq/ann/"
-
-
-class Bench:
-    """A relay, what it has published, and its clock."""
-
-    def __init__(self):
-        self.sent, self.now = [], 0.0
-        self.relay = Relay("hq", lambda one: self.sent.append(one) or True, lambda: self.now)
-
-    def take(self, messages, wall=NOON):
-        for topic, payload, *_ in messages:
-            (source,) = self.relay.routes.matching(topic)
-            self.relay.add(source, source.report(topic.split("/"), payload), wall)
-
-    def frames(self, channel, wall=NOON):
-        self.relay.flush(wall)
-        own = [one for one in self.sent if f"/{channel}/" in one.topic]
-        self.sent = [one for one in self.sent if one not in own]
-        return [decode(HeardFrame if channel == "heard" else ScanFrame, m.payload) for m in own]
-
-    def status(self, name):
-        self.relay.repeat_statuses()
-        last = [one.payload for one in self.sent if one.retain and one.topic.endswith(name)][-1]
-        return json.loads(last) if last else None
 
 
 @pytest.fixture
@@ -228,8 +203,7 @@ def test_network_survey_knows_a_beacon_on_any_android(maker):
 
 def test_sensor_loggers_batches_become_scans_of_one_radio(bench):
     def push(*entries):
-        payload = [{"name": n, "time": int((NOON + t) * 1e9), "values": v} for n, t, v in entries]
-        bench.take([Message(f"{PHONE}sensor-logger", json.dumps({"payload": payload}).encode())])
+        bench.take([sources.sensor_logger(PHONE, [(n, NOON + t, v) for n, t, v in entries])])
 
     push(
         ("bluetooth", 1.0, {"id": TAG, "rssi": -70}),

@@ -42,6 +42,53 @@ def test_an_unfinished_leg_has_no_places():
     assert [point for _, point in placed] == [(1, 0), (3, 0)]
 
 
+def walked(moves, scan_every=2):
+    """The x and y, and the moves, of a walk from (0, 0) to (0, 4) with a frame each second."""
+    scans = [Scan(t, {} if t % scan_every else {A: -50}, move) for t, move in enumerate(moves)]
+    placed = list(along_walk(scans, [Point(0, 0), Point(0, 4)], [0, len(moves) - 1]))
+    return [point for _, point in placed], [scan.move for scan, _ in placed]
+
+
+def test_moves_place_scans_through_a_pause_whatever_the_compass_and_stride():
+    points, moves = walked([(9, 9), *[(1.2, 0)] * 2, *[(0, 0)] * 4, *[(1.2, 0)] * 2])
+    assert points == [(0, 0), (0, 2), (0, 2), (0, 2)]
+    assert moves == [None, (2.4, 0), (0, 0), (0, 0)]
+
+
+def test_moves_take_a_walk_round_a_corner_that_was_not_marked():
+    assert walked([None, (1, 1), (1, 1), (-1, 1), (-1, 1)])[0] == [(0, 0), (2, 2)]
+
+
+def test_a_lost_move_is_taken_at_the_mean_pace_and_stored_as_none():
+    points, moves = walked([None, (0, 0), (0, 0), None, (0, 1.6), (0, 1.6)], scan_every=1)
+    assert [y for _, y in points] == [0, 0, 0, 0.8, 2.4]
+    assert moves == [None, (0, 0), (0, 0), None, (0, 1.6)]
+
+
+@pytest.mark.parametrize(
+    "moves",
+    [
+        [(0, 0)] * 4,
+        [(0, 0), (0, 0), (0, 0.5), (0, 0.5)],
+        [(0, 900), (0, 1), (0, 1), (0, 1)],
+        [(5, 0), (0, 4), (-5, 0), (0, 0)],
+        [(0, 0), (0, 2), None, None],
+    ],
+)
+def test_moves_that_do_not_fit_a_leg_leave_its_scans_evenly_spaced(moves):
+    assert walked([None, *moves])[0][:2] == [(0, 0), (0, 2)]
+
+
+def test_a_file_gains_columns_when_a_scan_first_has_a_move_or_a_range(tmp_path):
+    path, visit = tmp_path / "survey.csv", VisitRecorder("scan", None, "a, b")
+    for scan in (Scan(1, {A: -50}), Scan(2, {A: -51}, (1, -2), {A: 3, B: 4}), Scan(3, {B: -60})):
+        SurveyFile(path, "phone").add(visit.add(scan, Point(scan.t, 0)))
+    scans = read_survey(path)
+    assert [scans.readings(row) for row in range(3)] == [{A: -50}, {A: -51}, {B: -60}]
+    assert [scans.move(row) for row in range(3)] == [None, (1, -2), None]
+    assert set(scans.room) == {"a, b"}
+
+
 def test_a_walk_is_marked_with_enter(tools, tmp_path):
     tools.install_iw(iw_scan({A: -50}))
     survey = tmp_path / "walk.csv"

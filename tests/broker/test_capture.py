@@ -81,6 +81,26 @@ def test_a_step_of_the_clock_takes_no_receiver_down(site, monkeypatch):
     assert len(list(itertools.islice(scans, 30))) == 30
 
 
+def test_moves_come_between_scans_once_each_and_none_after_a_lost_frame(embedded):
+    scans = Capture("cart", "scan", 0, count=3).scans(
+        Broker.from_url(embedded.url), "default", lambda *_: send()
+    )
+    rounds = itertools.count()
+
+    def send():  # at the first tick, once it listens
+        for seq in () if next(rounds) else (0, 1, 2, 2, 3, 5, 6, 7, 8):
+            rssi = {"ap": -50.0} if seq in (0, 3, 6, 8) else {}
+            frame = ScanFrame(
+                t=1.0, rssi=rssi, move=(seq, 0), boot="a", seq=seq, range=rssi and {"ap": 2.0}
+            )
+            cart.send(f"{SITE}/scan/cart", encode(frame))
+
+    with Probe(embedded.url) as cart:
+        taken = [(scan.move and scan.move[0], scan.range) for scan in scans]
+    ranged = {"ap": 2}
+    assert taken == [(1, None), (2, None), (3, ranged), (None, ranged), (7, None), (8, ranged)]
+
+
 def test_a_backlog_is_neither_surveyed_nor_discovered(embedded):
     broker, old = Broker.from_url(embedded.url), itertools.count(time.time() - 600, 0.01)
 
@@ -93,5 +113,5 @@ def test_a_backlog_is_neither_surveyed_nor_discovered(embedded):
     with Probe(broker) as cart, repeating(send, 0.02):
         scans = list(Capture("cart", "scan", 0, count=5).scans(broker, "default", no_progress))
         found = wait_until(lambda: discover(broker, "default", 5, 0.3, threading.Event()))
-    assert [rssi for _, rssi in scans] == [{"now": -50}] * 5
+    assert [scan.levels for scan in scans] == [{"now": -50}] * 5
     assert [each.id for each in found] == ["now"]

@@ -6,9 +6,12 @@ from collections import defaultdict
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from radiofix_agent.bridge.relay import Relay
 from radiofix_agent.bridge.routes import Routes
 from radiofix_agent.bridge.sources import SOURCES
 from radiofix_broker.mqtt import Message
+from radiofix_schemas.frames import HeardFrame, ScanFrame, decode
+from tests.support.stored import NOON
 
 RUUVI = """
 [ruuvi]
@@ -26,6 +29,30 @@ class Packet(NamedTuple):
     device: str
     rssi: float
     t: float
+
+
+class Bench:
+    """A relay, what it has published, and its clock."""
+
+    def __init__(self):
+        self.sent, self.now = [], 0.0
+        self.relay = Relay("hq", lambda one: self.sent.append(one) or True, lambda: self.now)
+
+    def take(self, messages, wall=NOON):
+        for topic, payload, *_ in messages:
+            (source,) = self.relay.routes.matching(topic)
+            self.relay.add(source, source.report(topic.split("/"), payload), wall)
+
+    def frames(self, channel, wall=NOON):
+        self.relay.flush(wall)
+        own = [one for one in self.sent if f"/{channel}/" in one.topic]
+        self.sent = [one for one in self.sent if one not in own]
+        return [decode(HeardFrame if channel == "heard" else ScanFrame, m.payload) for m in own]
+
+    def status(self, name):
+        self.relay.repeat_statuses()
+        last = [one.payload for one in self.sent if one.retain and one.topic.endswith(name)][-1]
+        return json.loads(last) if last else None
 
 
 def read(topic, payload, *mappings):
@@ -84,6 +111,13 @@ def mist(packets):
 
 def mist_headers(secret, body):
     return {"X-Mist-Signature-v2": hmac.new(secret.encode(), body, "sha256").hexdigest()}
+
+
+def sensor_logger(prefix, entries, session="a"):
+    """One batch. Each entry is a sensor's name, a time and its values."""
+    payload = [{"name": name, "time": int(t * 1e9), "values": own} for name, t, own in entries]
+    batch = {"sessionId": session, "payload": payload}
+    return Message(f"{prefix}sensor-logger", json.dumps(batch).encode())
 
 
 def network_survey(prefix, rssi, t, ssid="Staff network"):

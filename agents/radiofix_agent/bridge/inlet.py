@@ -35,7 +35,7 @@ class Inlet(AbstractContextManager["Inlet"]):
         source = SOURCES[name]
         report = source.report(phone_prefix(self._site, sender).split("/"), body)
         old = relay.add(source, report, time.time())
-        taken = len(report.sightings) + len(report.readings)
+        taken = len(report.sightings) + len(report.readings) + len(report.motions)
         return Receipt(taken=taken, old=old, skipped=dict(report.skipped))
 
     def __enter__(self) -> Self:

@@ -1,12 +1,21 @@
 """Gathers the single readings that phones' apps send into scans. No I/O."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Literal
 
-from radiofix_agent.bridge.report import PhoneReading, Report, UnreadableError, dbm, unix_time
+from radiofix_agent.bridge.phone_moves import PhoneMoves
+from radiofix_agent.bridge.report import (
+    Motion,
+    PhoneReading,
+    Report,
+    UnreadableError,
+    dbm,
+    unix_time,
+)
 from radiofix_agent.radio import OPT_OUT_SUFFIX
 from radiofix_schemas.frames import ScanFrame
 from radiofix_schemas.limits import MAX_TRANSMITTERS
@@ -44,10 +53,21 @@ def note_reading(
 class PhoneScans:
     """Groups one phone's readings into scans. `now` is on a monotonic clock."""
 
-    heard_at: float = 0.0
+    _heard_at: float = 0.0
     _wifi_at: float = -float("inf")
     _open: list[PhoneReading] = field(default_factory=list)
     _addresses: set[str] = field(default_factory=set)
+    _moves: PhoneMoves | None = None
+
+    @property
+    def heard_at(self) -> float:
+        """When it last sent anything of use."""
+        return max(self._heard_at, self._moves.heard_at if self._moves else 0.0)
+
+    def add_motion(self, motion: Motion, now: float) -> None:
+        """Take a reading of its step counter or compass."""
+        self._moves = self._moves or PhoneMoves()
+        self._moves.add(motion, now)
 
     def add(self, reading: PhoneReading, now: float) -> Iterator[ScanFrame]:
         """Take a reading, and give any scan that it shows to be complete."""
@@ -56,15 +76,21 @@ class PhoneScans:
         elif now - self._wifi_at < WIFI_HOLDS_SECONDS:
             return
         if self._open and not self._belongs(reading):
-            yield self._close()
+            yield from self._finish(now)
         self._open.append(reading)
         self._addresses.add(reading.address)
-        self.heard_at = now
+        self._heard_at = now
 
     def due(self, now: float) -> Iterator[ScanFrame]:
-        """The open scan, once nothing more comes."""
-        if self._open and now - self.heard_at >= QUIET_SECONDS[self._open[0].radio]:
-            yield self._close()
+        """The open scan, once nothing more comes, and any moves."""
+        if self._open and now - self._heard_at >= QUIET_SECONDS[self._open[0].radio]:
+            yield from self._finish(now)
+        if self._moves:
+            yield from self._moves.due(now, self._open[0].t if self._open else math.inf)
+
+    def _finish(self, now: float) -> Iterator[ScanFrame]:
+        scan = self._close()
+        yield from self._moves.up_to(scan, now) if self._moves else [scan]
 
     def _belongs(self, reading: PhoneReading) -> bool:
         first, last = self._open[0], self._open[-1]

@@ -5,8 +5,9 @@ import math
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from statistics import median
 
 from radiofix_agent.bridge.aliases import KEY_HASH, Aliases
 from radiofix_agent.bridge.phones import WIFI_HOLDS_SECONDS, PhoneScans
@@ -16,7 +17,8 @@ from radiofix_agent.bridge.routes import Routes
 from radiofix_agent.bridge.sources import SOURCES, espresense
 from radiofix_broker.client.capture import BRIDGED
 from radiofix_broker.mqtt import Message
-from radiofix_schemas.frames import ScanFrame, encode
+from radiofix_schemas.frames import HeardFrame, Move, ScanFrame, encode
+from radiofix_schemas.limits import MAX_MOVE
 from radiofix_schemas.topics import Channel, topic
 
 log = logging.getLogger(__name__)
@@ -33,16 +35,25 @@ class _Heard:
     """One receiver's sightings for one frame."""
 
     levels: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    ranges: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    # Each with its time, or else its number, so that one that is sent twice counts once.
+    moves: dict[str, set[tuple[float, Move]]] = field(default_factory=lambda: defaultdict(set))
     ages: list[float] = field(default_factory=list)
 
     def add(self, sighting: Sighting, age: float, others: Sequence[str]) -> None:
         """Under each of its ids, since it may be enrolled by any."""
         self.ages.append(age)
-        for identity in (sighting.device, *others):
-            self.levels[identity].append(sighting.rssi)
+        identities = [sighting.device, *others]
         # A phone's address changes, and must not be tied to the hash of its key.
         if sighting.address and not (others and others[0].startswith(KEY_HASH)):
-            self.levels[sighting.address].append(sighting.rssi)
+            identities.append(sighting.address)
+        for identity in identities:
+            if sighting.rssi is not None:
+                self.levels[identity].append(sighting.rssi)
+            if sighting.range is not None:
+                self.ranges[identity].append(sighting.range)
+            if sighting.move:
+                self.moves[identity].add((sighting.t or len(self.ages), sighting.move))
 
 
 class Relay:
@@ -90,6 +101,9 @@ class Relay:
                 self._aliases.note(own, alias)
             for sign in report.signs:
                 self.dropped += not self._receivers.note(sign.receiver, BRIDGED, now, sign)
+            for motion in report.motions:  # first, as a reading may finish a scan that needs them
+                if self._phones.note(motion.phone, source.name, now, Sign(motion.phone)):
+                    self._scans.setdefault(motion.phone, PhoneScans()).add_motion(motion, now)
             for reading in report.readings:
                 if self._phones.note(reading.phone, source.name, now, Sign(reading.phone)):
                     scans = self._scans.setdefault(reading.phone, PhoneScans())
@@ -176,14 +190,20 @@ def _is_backlog(sender: Sender, lag: float, now: float) -> bool:
     return now < sender.right_until and 0 < lag < WRONG_CLOCK_SECONDS
 
 
-def _frames(heard: _Heard, wall: float, *, live: bool) -> list[ScanFrame]:
-    """Frames of each device's mean RSSI. Validation is skipped: the ids are normalised already."""
+def _frames(heard: _Heard, wall: float, *, live: bool) -> Iterator[ScanFrame]:
+    """Frames of each device's mean RSSI, median range and whole move.
+
+    Validation is skipped: the ids are normalised already.
+    """
     age = sum(heard.ages) / len(heard.ages)
     t, waited = round(wall - age, 3), 0.0 if live else round(age, 3)
-    means = [(device, round(sum(own) / len(own), 2)) for device, own in heard.levels.items()]
-    return [
-        ScanFrame.model_construct(
-            t=t, rssi=dict(means[at : at + MAX_DEVICES_PER_FRAME]), age=waited
+    devices = [*{**heard.levels, **heard.ranges, **heard.moves}]
+    for at in range(0, len(devices), MAX_DEVICES_PER_FRAME):
+        some = devices[at : at + MAX_DEVICES_PER_FRAME]
+        rssi = {d: round(sum(own) / len(own), 2) for d in some if (own := heard.levels.get(d))}
+        ranges = {d: round(median(own), 3) for d in some if (own := heard.ranges.get(d))}
+        sums = {d: sum(complex(*m) for _, m in heard.moves[d]) for d in some if d in heard.moves}
+        moves = {d: (z.real, z.imag) for d, z in sums.items() if abs(z) <= MAX_MOVE}
+        yield HeardFrame.model_construct(
+            t=t, rssi=rssi, range=ranges or None, moves=moves or None, age=waited
         )
-        for at in range(0, len(means), MAX_DEVICES_PER_FRAME)
-    ]

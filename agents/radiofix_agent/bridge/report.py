@@ -9,9 +9,18 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic_core import from_json
 
+from radiofix_schemas.frames import Move
 from radiofix_schemas.identities import advertised_id, device_id, is_device_id
 from radiofix_schemas.ingest import MAX_ENTRIES, MAX_MESSAGE_BYTES
-from radiofix_schemas.limits import MAX_LEVEL, MAX_TIME, MIN_LEVEL, NO_RSSI
+from radiofix_schemas.limits import (
+    MAX_LEVEL,
+    MAX_MOVE,
+    MAX_RANGE,
+    MAX_TIME,
+    MIN_LEVEL,
+    MIN_RANGE,
+    NO_RSSI,
+)
 from radiofix_schemas.names import check_name
 
 FAULTS = (ValueError, TypeError, LookupError, AttributeError, OverflowError)
@@ -27,9 +36,11 @@ class Sighting(NamedTuple):
 
     receiver: str
     device: str
-    rssi: float  # dBm
+    rssi: float | None  # dBm; None beside a range or a move
     address: str | None = None  # if it has another id too, since it may be enrolled by either
     t: float | None = None  # Unix seconds, by the source's clock
+    range: float | None = None  # metres, measured by time of flight and not from RSSI
+    move: Move | None = None  # since the device's last
 
 
 class Sign(NamedTuple):
@@ -53,6 +64,16 @@ class PhoneReading(NamedTuple):
     beacon: str | None = None
 
 
+class Motion(NamedTuple):
+    """A reading of a phone's compass or, with no bearing, of its step counter."""
+
+    phone: str
+    session: str  # each counts its steps anew
+    t: float  # Unix seconds, by the phone's clock
+    bearing: float | None  # degrees clockwise from north
+    steps: int = 0
+
+
 @dataclass(slots=True)
 class Report:
     """All that the bridge takes from one message."""
@@ -60,6 +81,7 @@ class Report:
     sightings: list[Sighting] = field(default_factory=list)
     signs: list[Sign] = field(default_factory=list)
     readings: list[PhoneReading] = field(default_factory=list)
+    motions: list[Motion] = field(default_factory=list)
     aliases: dict[str, str | None] = field(default_factory=dict)  # by own id; None if withdrawn
     sent: float | None = None  # when the source says that it sent the message
     skipped: Counter[str] = field(default_factory=Counter)  # entries, by cause
@@ -84,16 +106,26 @@ class Report:
         self.sightings = kept
 
     def see(
-        self, receiver: str, address: str, rssi: object, beacon: str | None, t: float | None = None
+        self,
+        receiver: str,
+        address: str,
+        rssi: object,
+        beacon: str | None,
+        t: float | None = None,
+        *,
+        metres: float | None = None,
+        move: Move | None = None,
     ) -> None:
-        """Add a sighting, unless its RSSI stands for none."""
-        if (level := dbm(rssi)) is None:
+        """Add a sighting, unless its RSSI stands for none and it has no range or move."""
+        if (level := dbm(rssi)) is None and metres is None and move is None:
             return
         own = device_id(address)
         other = beacon and beacon != own
         # A phone's address changes, and must not be tied to the hash of its key.
         tied = own if other and not (beacon or "").startswith("irk-hash:") else None
-        self.sightings.append(Sighting(receiver_name(receiver), beacon or own, level, tied, t))
+        self.sightings.append(
+            Sighting(receiver_name(receiver), beacon or own, level, tied, t, metres, move)
+        )
 
 
 class Source(NamedTuple):
@@ -143,6 +175,25 @@ def dbm(rssi: Any) -> float | None:  # noqa: ANN401
     if not MIN_LEVEL <= level <= MAX_LEVEL or rssi is True:
         raise UnreadableError(f"its RSSI is not in dBm, from {MIN_LEVEL:g} to {MAX_LEVEL:g}")
     return level
+
+
+def range_of(value: Any, unit: float = 1.0) -> float | None:  # noqa: ANN401
+    """Metres, from any range given as a number or as text, in a unit of so many metres."""
+    if value is None:
+        return None
+    if isinstance(value, bool) or not MIN_RANGE <= (metres := float(value) * unit) <= MAX_RANGE:
+        raise UnreadableError(f"its range is not from {MIN_RANGE:g} to {MAX_RANGE:g} m")
+    return round(metres, 3)
+
+
+def move_of(pair: Any, unit: float = 1.0) -> Move | None:  # noqa: ANN401
+    """The same for any move, given as a list of two."""
+    if pair is None:
+        return None
+    east, north = (float(value) * unit for value in pair[:])
+    if isinstance(pair, str) or not (abs(east) <= MAX_MOVE and abs(north) <= MAX_MOVE):
+        raise UnreadableError(f"its move is not two numbers of up to {MAX_MOVE:g} m")
+    return round(east, 4), round(north, 4)
 
 
 def unix_time(value: Any) -> float | None:  # noqa: ANN401

@@ -11,7 +11,7 @@ from radiofix_agent.bridge.routes import Routes
 from radiofix_agent.bridge.sources.mapping import read_mappings
 from radiofix_broker.commands import DEFAULT_SITE
 from radiofix_schemas.errors import RadiofixError
-from radiofix_schemas.spreadsheet import write_csv
+from radiofix_schemas.spreadsheet import Cells, write_csv
 
 
 def mapping(
@@ -32,8 +32,8 @@ def mapping(
         typer.echo(f"The field {path} is missing or cannot be read, so it is not used.", err=True)
     if not report.sightings:
         raise RadiofixError(f"the mapping {source.name} finds no sighting in {sample}")
-    rows = [
-        (*one[:4], None if one.t is None else datetime.fromtimestamp(one.t, UTC).isoformat())
-        for one in report.sightings
-    ]
-    write_csv(sys.stdout, [("receiver", "device", "rssi", "address", "time"), *rows])
+    rows: list[Cells] = [("receiver", "device", "rssi", "address", "time", "range", "dx", "dy")]
+    for one in report.sightings:
+        time = None if one.t is None else datetime.fromtimestamp(one.t, UTC).isoformat()
+        rows.append((*one[:4], time, one.range, *(one.move or (None, None))))
+    write_csv(sys.stdout, rows)

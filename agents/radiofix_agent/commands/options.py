@@ -52,6 +52,9 @@ class RadioOptions:
     max_age: Annotated[
         float, _radio_option(metavar="SECONDS", min=0, help="Drop readings older than this.")
     ] = Settings.max_age
+    steps: Annotated[
+        bool, _radio_option("--steps", help="On Android, add moves from steps and the compass.")
+    ] = False
 
     def open(self, interval: float, stop: threading.Event, *, receiver: bool = False) -> Radio:
         """The radio, for a `with` block. A `receiver` reports every id that may be enrolled."""
@@ -63,4 +66,9 @@ class RadioOptions:
             beacon_addresses=receiver,
         )
         name = self.scanner or best_scanner()
-        return Radio(name, open_scanner(name, settings), interval, stop)
+        scanner, steps = open_scanner(name, settings), None
+        if self.steps and not receiver:
+            from radiofix_agent.scanners.termux_steps import TermuxSteps
+
+            steps = TermuxSteps()
+        return Radio(name, scanner, interval, stop, steps)

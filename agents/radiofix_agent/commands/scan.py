@@ -16,7 +16,7 @@ def scan(
 ) -> None:
     """Scan once, and show what an agent would send. Nothing is sent."""
     with radio_options.open(DEFAULT_INTERVAL, threading.Event()) as radio:
-        t, rssi = radio.scan()
+        t, rssi, *_ = radio.scan()
     if as_json:
         typer.echo(ScanFrame(t=t, rssi=rssi).model_dump_json(exclude_none=True))
         return

@@ -26,7 +26,7 @@ from radiofix_agent.surveying.uplink import Uplink
 from radiofix_broker.client.capture import TAG_SETTLE_SECONDS, Capture
 from radiofix_broker.client.clock import steady_clock
 from radiofix_broker.client.visit import VisitRecorder
-from radiofix_broker.client.walks import Point, along_walk, parse_point
+from radiofix_broker.client.walks import Point, along_walk, parse_point, standing
 from radiofix_broker.commands import LinkOptions, stop_on_signal
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import SurveyFrame
@@ -150,6 +150,6 @@ def _placed(
 ) -> Iterator[tuple[Scan, Point | None]]:
     if len(points) > 1:
         clock = steady_clock()  # a step of the system's would move scans along the walk
-        timed = (Scan(round(t + clock() - time.time(), 3), levels) for t, levels in scans)
+        timed = (scan._replace(t=round(scan.t + clock() - time.time(), 3)) for scan in scans)
         return along_walk(timed, points, prompts.mark_by_enter(points, stop, clock))
-    return zip(prompts.with_progress(scans, count), repeat(points[0] if points else None))
+    return zip(prompts.with_progress(standing(scans), count), repeat(points[0] if points else None))

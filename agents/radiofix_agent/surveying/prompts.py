@@ -27,7 +27,7 @@ def with_progress(scans: Iterable[Scan], count: int) -> Iterator[Scan]:
         length=count,
         label="Scanning",
         show_pos=True,
-        item_show_func=lambda scan: scan and f"{len(scan.levels)} heard",
+        item_show_func=lambda scan: scan and f"{len({*scan.levels, *(scan.range or ())})} heard",
         file=sys.stderr,
     ) as bar:
         yield from bar
@@ -39,14 +39,16 @@ def stage_reporter() -> Progress:
     return lambda stage, _done: tell_once(stage)
 
 
-def naming_receivers(scans: Iterable[tuple[float, dict[str, float]]], tag: str) -> Iterator[Scan]:
+def naming_receivers(scans: Iterable[Scan], tag: str) -> Iterator[Scan]:
     """The scans of a tag, saying when each receiver first hears it."""
     named: set[str] = set()
-    for t, rssi in scans:
-        for receiver in sorted(rssi.keys() - named):
-            tell(f"{receiver} hears {tag} at {rssi[receiver]:.0f} dBm")
-        named.update(rssi)
-        yield Scan(t, rssi)
+    for scan in scans:
+        heard = {name: f"{metres:.1f} m" for name, metres in (scan.range or {}).items()}
+        heard |= {name: f"{rssi:.0f} dBm" for name, rssi in scan.levels.items()}
+        for receiver in sorted(heard.keys() - named):
+            tell(f"{receiver} hears {tag} at {heard[receiver]}")
+        named.update(heard)
+        yield scan
 
 
 def mark_by_enter(
@@ -79,8 +81,9 @@ def summarise(visit: VisitRecorder) -> None:
     for frame in visit.frames:
         for transmitter, rssi in frame.rssi.items():
             levels[transmitter].append(rssi)
+    names = {*levels, *(name for frame in visit.frames for name in frame.range or ())}
     sources = "receivers" if visit.kind == "heard" else "transmitters"
-    tell(f"Visit {visit.id}: {count} scans, {len(levels)} {sources}.")
+    tell(f"Visit {visit.id}: {count} scans, {len(names)} {sources}.")
     if visit.kind == "heard":
         for receiver, heard in sorted(levels.items(), key=lambda item: -fmean(item[1])):
             tell(f"{fmean(heard):4.0f} dBm  {receiver}, in {len(heard)} of {count} scans")

@@ -10,11 +10,13 @@ from dataclasses import dataclass, field
 from radiofix_broker.client.clock import steady_clock
 from radiofix_broker.client.listening import TICK_SECONDS, is_live, listening
 from radiofix_broker.client.statuses import Statuses
+from radiofix_broker.client.walks import MoveSum
 from radiofix_broker.mqtt import Broker, Message
 from radiofix_schemas import topics
 from radiofix_schemas.errors import RadiofixError
-from radiofix_schemas.frames import FrameError, Kind, ScanFrame, decode
+from radiofix_schemas.frames import FrameError, Kind, Scan, ScanFrame, decode
 from radiofix_schemas.liveness import Heartbeat, condition, deaf_receivers
+from radiofix_schemas.moves import is_next, is_repeat
 from radiofix_schemas.progress import Progress
 
 TAG_SETTLE_SECONDS = 15.0  # ESPresense smooths each RSSI over this long
@@ -49,16 +51,16 @@ class Capture:
     count: int | None = None  # the scans to take; None for as many as are read
     stage: Callable[[], tuple[str, float]] | None = None  # the progress to tell in place of a count
 
-    def scans(
-        self, broker: Broker, site: str, progress: Progress
-    ) -> Generator[tuple[float, dict[str, float]], None, None]:
-        """Each scan's time of arrival and RSSI, until `stop` is set or scans cease to come.
+    def scans(self, broker: Broker, site: str, progress: Progress) -> Generator[Scan, None, None]:
+        """Each scan, timed by its arrival, until `stop` is set or scans cease to come.
 
-        The first is left out, since it may have begun before the device stood here.
+        The first is left out, since it may have begun before the device stood here. Moves alone
+        come between them, and each move is since the last that was given.
         """
         due = last_scan = last_up = time.monotonic()
         due, taken = due + self.settle, -1
-        for frame, down in self._listen(broker, site):
+        moved = MoveSum(0j)
+        for scan, down in self._listen(broker, site, moved):
             now = time.monotonic()
             if down:
                 if now - last_up > RECEIVER_TIMEOUT_SECONDS:
@@ -67,12 +69,14 @@ class Capture:
                 due, last_scan = now + self.settle, now
                 continue
             last_up = now
-            last_scan = now if frame else last_scan
-            if frame and now >= due:
-                taken += 1
-                if taken:
+            if scan and scan.is_move_only:
+                if moved.is_known:
+                    yield Scan(round(time.time(), 3), {}, moved.take())
+            elif scan:
+                last_scan, taken = now, taken + (now >= due)
+                if taken > 0 and now >= due:
                     due = max(due + self.interval, now)
-                    yield round(time.time(), 3), frame.rssi
+                    yield scan._replace(t=round(time.time(), 3), move=moved.take())
             if taken == self.count or (taken > 0 and now - last_scan > SCAN_TIMEOUT_SECONDS):
                 return
             if now - last_scan > SCAN_TIMEOUT_SECONDS:
@@ -86,9 +90,11 @@ class Capture:
             return f"Scan {taken} of {self.count}", taken / self.count
         return self.stage() if taken > 0 and self.stage else (f"Waiting for {self.device}", 0.0)
 
-    def _listen(self, broker: Broker, site: str) -> Iterator[tuple[ScanFrame | None, list[str]]]:
+    def _listen(
+        self, broker: Broker, site: str, moved: MoveSum
+    ) -> Iterator[tuple[Scan | None, list[str]]]:
         """At each scan or tick: any fresh scan, and the required receivers that are down."""
-        receivers, backlog, checked_at = _Receivers(), _BacklogFilter(), -math.inf
+        receivers, backlog, checked_at = _Receivers(), _BacklogFilter(moved), -math.inf
         filters = [topics.topic(site, "scan" if self.kind == "scan" else "merged", self.device)]
         workers = topics.every(site, "status/worker")
         if self.kind == "heard":
@@ -96,15 +102,15 @@ class Capture:
             filters.insert(0, workers)
         with listening(broker, *filters, optional=[workers]) as messages:
             while not self.stop.is_set():
-                message, now, frame = next(messages), time.monotonic(), None
+                message, now, scan = next(messages), time.monotonic(), None
                 if message and message.topic == filters[-1]:
-                    frame = backlog.fresh(message)
+                    scan = backlog.fresh(message)
                 elif message:
                     receivers.note(message)
-                if not frame and now - checked_at < TICK_SECONDS:
+                if not scan and now - checked_at < TICK_SECONDS:
                     continue  # thousands of statuses can come at once
                 checked_at = now
-                yield frame, receivers.down(self.required)
+                yield scan, receivers.down(self.required)
 
     def _silent(self) -> RadiofixError:
         cause = "its agent runs, or for a phone its app and a bridge"
@@ -147,18 +153,33 @@ class _BacklogFilter:
     """Drops the scans that an agent queued while offline, perhaps on its way to this place.
 
     They are known by their `age`, or else by their pace, since the device's clock may be wrong.
+    Each move is added to `moved`, once.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, moved: MoveSum) -> None:
         self._taken, self._arrived = math.inf, 0.0
+        self._moved = moved
+        self._last: ScanFrame | None = None
 
-    def fresh(self, message: Message) -> ScanFrame | None:
+    def fresh(self, message: Message) -> Scan | None:
         try:
             frame, now = decode(ScanFrame, message.payload), time.monotonic()
         except FrameError:
             return None
-        if not is_live(frame):
+        if message.retain or not is_live(frame) or not self._add_move(frame):
             return None
+        if frame.scan.is_move_only:  # a bridge sends these in bursts, with a scan behind them
+            return frame.scan
         queued = frame.t - self._taken > BACKLOG_SPEED * (now - self._arrived) + JITTER_SECONDS
         self._taken, self._arrived = frame.t, now
-        return None if queued or message.retain else frame
+        return None if queued else frame.scan
+
+    def _add_move(self, frame: ScanFrame) -> bool:
+        """False for a move that is doubled or overtaken."""
+        last, numbering = self._last or frame, (frame.boot, frame.seq)
+        before = last.boot, last.seq
+        if self._last and frame.move and (frame == last or is_repeat(before, numbering)):
+            return False
+        self._moved.add(frame.move if not self._last or is_next(before, numbering) else None)
+        self._last = frame
+        return True

@@ -4,7 +4,7 @@ import secrets
 import time
 from collections.abc import Sequence
 
-from radiofix_schemas.frames import Kind, SurveyFrame
+from radiofix_schemas.frames import Kind, Scan, SurveyFrame
 
 
 class VisitRecorder:
@@ -15,17 +15,17 @@ class VisitRecorder:
         self.frames: list[SurveyFrame] = []
         self.kind, self._floor, self._room = kind, floor, room
 
-    def add(
-        self, scan: tuple[float, dict[str, float]], point: Sequence[float | None] | None
-    ) -> SurveyFrame:
-        """The frame for its next scan, given as time and RSSI, at a point in metres."""
-        (t, rssi), (x, y) = scan, point or (None, None)
+    def add(self, scan: Scan, point: Sequence[float | None] | None) -> SurveyFrame:
+        """The frame for its next scan, at a point in metres."""
+        x, y = point or (None, None)
         frame = SurveyFrame(
             id=f"{self.id}-{len(self.frames) + 1}",
             visit=self.id,
             kind=self.kind,
-            t=t,
-            rssi=rssi,
+            t=scan.t,
+            rssi=scan.levels,
+            move=scan.move,
+            range=scan.range,
             x=x,
             y=y,
             floor=self._floor,

@@ -1,4 +1,7 @@
-"""ESPresense: a message for each device that a node hears, a last will, and devices' aliases."""
+"""ESPresense: a message for each device that a node hears, a last will, and devices' aliases.
+
+Its `distance` is worked out from the RSSI, so it is no range.
+"""
 
 from collections.abc import Sequence
 

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 
@@ -16,6 +16,8 @@ from radiofix_agent.bridge.report import (
     UnreadableError,
     beacon_in,
     json_of,
+    move_of,
+    range_of,
     receiver_name,
     unix_time,
 )
@@ -24,6 +26,7 @@ from radiofix_schemas.errors import RadiofixError, first_fault
 _PLACEHOLDERS = ("{receiver}", "{device}")
 _WHOLE = "."  # as a path, the message itself
 _OUTER = "$."  # starts a path in the message, and not in one of its entries
+_METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 
 
 class Mapping(BaseModel):
@@ -38,6 +41,10 @@ class Mapping(BaseModel):
     rssi: str = "rssi"
     time: str | None = None
     advertisement: str | None = None
+    range: str | None = None
+    dx: str | None = None
+    dy: str | None = None
+    unit: Literal["m", "cm", "mm"] = "m"  # of those three
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -50,6 +57,12 @@ class Mapping(BaseModel):
             raise ValueError("name the device's field, or put {device} in the topic")
         if self.device and self.device == self.receiver:
             raise ValueError(f"write the one that is outside the list as {_OUTER}{self.device}")
+        if bool(self.dx) != bool(self.dy):
+            raise ValueError("dx and dy come together")
+        if self.range and self.levels[0] == "espresense":
+            raise ValueError(
+                "range: ESPresense works its distance out from RSSI, so it is no range"
+            )
         return self
 
     @cached_property
@@ -68,7 +81,8 @@ class Mapping(BaseModel):
         def field(entry: object, path: str | None, *, needed: bool = False) -> Any:  # noqa: ANN401
             found = None if (path or "").startswith(_OUTER) else _at(entry, path)
             # A gateway's message may give its own address and RSSI under the same names.
-            if found is None and (path not in (self.rssi, self.device) or _OUTER in (path or "")):
+            own = self.rssi, self.device, self.range
+            if found is None and (path not in own or _OUTER in (path or "")):
                 found = _at(message, path)
             if found is None and needed:
                 raise UnreadableError(f"it has no field {path}")
@@ -76,7 +90,11 @@ class Mapping(BaseModel):
 
         def read_entry(keyed: tuple[str | None, object]) -> None:
             key, entry = keyed
-            rssi = field(entry, self.rssi, needed=True)
+            unit, pair = _METRES[self.unit], [field(entry, self.dx), field(entry, self.dy)]
+            metres = range_of(field(entry, self.range), unit)
+            move = None if pair == [None, None] else move_of(pair, unit)
+            if (rssi := field(entry, self.rssi)) is None and metres is None and move is None:
+                raise UnreadableError(f"it has no field {self.range or self.dx or self.rssi}")
             receiver = (
                 field(entry, self.receiver, needed=True) if self.receiver else named["{receiver}"]
             )
@@ -88,9 +106,16 @@ class Mapping(BaseModel):
             if device is None:
                 raise UnreadableError("the mapping names no field for the device")
             advertised, t = field(entry, self.advertisement), unix_time(field(entry, self.time))
-            optional = (self.advertisement, advertised), (self.time, t)
+            optional = (
+                (self.advertisement, advertised),
+                (self.time, t),
+                (self.range, metres),
+                (self.dx, move),
+            )
             report.unread.update(path for path, value in optional if path and value is None)
-            report.see(str(receiver), str(device), rssi, beacon_in(advertised), t)
+            report.see(
+                str(receiver), str(device), rssi, beacon_in(advertised), t, metres=metres, move=move
+            )
 
         entries = field(message, self.entries, needed=True) if self.entries else [message]
         if isinstance(entries, dict):  # by device

@@ -9,6 +9,8 @@ from radiofix_agent.bridge.report import (
     Source,
     UnreadableError,
     json_of,
+    move_of,
+    range_of,
     receiver_name,
     unix_time,
 )
@@ -18,7 +20,9 @@ def _read(_levels: Sequence[str], payload: bytes, report: Report) -> None:
     def read_sighting(entry: dict[str, Any]) -> None:
         if (t := unix_time(entry.get("time"))) is None and entry.get("time") is not None:
             raise UnreadableError("its time is neither ISO text nor Unix time")
-        report.see(entry["receiver"], entry["device"], entry["rssi"], None, t)
+        metres, move = range_of(entry.get("range")), move_of(entry.get("move"))
+        rssi = entry["rssi"] if metres is None and move is None else entry.get("rssi")
+        report.see(entry["receiver"], entry["device"], rssi, None, t, metres=metres, move=move)
 
     batch = json_of(payload)
     if isinstance(batch, dict):
