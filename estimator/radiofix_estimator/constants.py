@@ -245,12 +245,12 @@ class SelfCalibration:
     max_side: float = 2.5  # metres, so that a room has a cell
     min_spacing: float = 3.0  # metres; radios in a cluster still cover the space around it
     apron_prior: float = 0.3  # of a cell beyond the radios' outline, or in no drawn room
-    reach: float = 1.3  # times as far as its neighbours, within which a radio serves devices
-    thin_stops: int = 60  # surveyed cells; with more, and more than radios, a survey maps better
+    reach: float = 1.3  # devices are likely within this many times a radio's neighbours' distance
+    thin_stops: int = 60  # surveyed cells, at which a survey's own map is as good as the law's
     # The law, with the standard deviations of its priors.
     power: tuple[float, float] = (-72.0, 15.0)  # dBm at 10 m
     exponent: tuple[float, float] = (2.5, 0.3)
-    bluntness: tuple[float, float] = (-0.3, 0.5)  # of the peak at a radio, as for one hung high
+    bluntness: tuple[float, float] = (-0.3, 0.5)  # flattens the peak at a radio that hangs high
     storey_loss: tuple[float, float] = (8.0, 4.0)  # dB for each storey
     slab_loss: tuple[float, float] = (6.0, 4.0)  # dB more for the first
     wall_loss: tuple[float, float] = (2.0, 2.0)  # dB for each drawn wall
@@ -260,22 +260,24 @@ class SelfCalibration:
     # Learning it.
     noise: float = 3.4  # dB, the scale of a residual
     degrees_of_freedom: float = 50.0  # of Student's t; a loud outlier says a radio is near
-    detection_weight: float = 0.5  # of which radios a scan heard, in locating it
-    missing_weight: float = 0.15  # likewise in the law, since a scan misses radios for many reasons
-    scans_per_cell: tuple[float, float] = (0.5, 3.0)  # worth at most: lone ones, those of runs
-    scans_per_stop: float = 3.0  # likewise, surveyed ones
-    survey_weight: float = 0.5  # of a surveyed scan; its noise is not fitted away by its place
-    labelled_weight: float = 4.0  # on those beside unlabelled ones, whose places are guesses
+    detection_weight: float = 0.5  # in locating a scan, on which radios it heard
+    missing_weight: float = 0.15  # the same in fitting the law; a miss has many other causes
+    scans_per_cell: tuple[float, float] = (0.15, 3.0)  # cap on the weight: lone scans, runs
+    scans_per_stop: float = 3.0  # cap on the weight of a cell's surveyed scans
+    survey_weight: float = 0.5  # of a surveyed scan, whose cell cannot shift to absorb its noise
+    labelled_weight: float = 4.0  # of the survey against unlabelled scans, whose cells are guesses
+    site_stops: int = 4  # fewer cannot tell a radio's gain from the fading at those spots
+    local_share: float = 0.4  # of the departures' sigma, when only they are fitted to a few stops
     candidates: Count = 96  # cells for each scan
     speed: float = 0.6  # m/s along each axis, of the random walk
     turn_time: float = 8.0  # seconds for which a walker keeps a direction
-    rounds: int = 7  # of Baum-Welch; more begin to confirm their own errors
+    rounds: tuple[int, int] = (3, 7)  # for lone scans, for runs; more confirm their own errors
     offset_sigma: float = 2.0  # dB, of a scan's RSSI offset from its run's
     offset_scans: float = 30.0  # that the zero-mean prior of a run's offset is worth
     # What may teach it.
     min_movement: float = 1.05  # dB by which readings drift in a run; at rest it is under 0.5
     movement_z: float = 3.0  # standard errors of that drift that are put down to chance
-    plain_movement: float = 1.15  # dB with none taken off, that is enough in two runs in turn
+    plain_movement: float = 1.15  # dB of uncorrected drift, enough if two runs in a row have it
     max_quieter: float = 6.0  # dB below the loudest runs; a device outside is quieter everywhere
     check_z: float = 1.5  # by which an update must predict held-out runs better
     # Locating with it.
@@ -287,11 +289,12 @@ class SelfCalibration:
         tempering_exponent=0.7,
         offset_pseudo_count=6.0,
     )
-    placed_noise: tuple[float, float] = (4.0, 3.2)  # dB in its place until then; with a few stops
-    regression_exponent: float = 0.15  # fingerprints are only the map's, so they add little
+    placed_noise: float = 4.0  # dB, in place of that noise until runs have calibrated the law
+    regression_exponent: float = 0.15  # low, since the fingerprints are derived from the map
     still_prior: float = 0.3  # of a new track; a poor first fix must not be held on to
-    radius: tuple[float, float] = (1.7, 0.29)  # times the spread, and in spacings
+    radius: tuple[float, float] = (1.7, 0.29)  # a factor on the spread, and a minimum in spacings
     usual_doubt: float = 0.75  # of a scan that fits the map well; the radius grows with more
+    doubt_margin: float = 0.15  # after lone scans, usual_doubt is so much below their median
 
 
 @dataclass(frozen=True)

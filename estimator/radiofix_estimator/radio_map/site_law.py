@@ -21,7 +21,7 @@ from radiofix_estimator.radio_map.walls import walls_between
 _STOREY = 3.5  # metres
 _HEIGHTS = 2.0, 5.0  # metres added in quadrature; a mix of the two shapes the peak at a radio
 _SOFTNESS = 4.0  # dB over which readings level off, and by default are lost
-_SENSITIVITIES = np.arange(-110.0, -55.0, 1.5)  # dBm, that are tried
+_SENSITIVITIES = np.arange(-110.0, -55.0, 1.5)  # dBm; the grid that Detection.fit searches
 _SOFTNESSES = 4.0, 6.0, 9.0  # dB, likewise
 _RATES = 0.3, 0.5, 0.65, 0.8, 0.9, 0.95  # of hearing a strong radio, likewise
 _STRAY = 0.005  # the probability of hearing one that is out of range
@@ -54,8 +54,13 @@ class Tally(NamedTuple):
         total = np.bincount(cells.ravel(), weight.ravel(), len(radio_map.variance))
         return cls(*(each.astype(np.float64) for each in (total, heard, rssi)))
 
+    @property
+    def stops(self) -> int:
+        """The number of cells that have scans."""
+        return int(np.count_nonzero(self.scans))
+
     def plus(self, other: "Tally", weight: float) -> "Tally":
-        """Of the scans of both, the other's with this weight."""
+        """The sum of two tallies, with this weight on the other."""
         return Tally(*(one + weight * two for one, two in zip(self, other, strict=True)))
 
 
@@ -67,8 +72,13 @@ class Detection(NamedTuple):
     rate: float  # of hearing a strong one
 
     @classmethod
+    def usual(cls, rule: SelfCalibration) -> Self:
+        """Before any scan has been seen."""
+        return cls(rule.sensitivity[0], _SOFTNESS, _RATES[-1])
+
+    @classmethod
     def fit(cls, level: Floats, scans: Floats, heard: Floats, rule: SelfCalibration) -> Self:
-        """The one of a grid that best explains how many of the `scans` at each level `heard`."""
+        """By grid search. At each expected `level`, `heard` of the `scans` heard the radio."""
         levels, which = np.unique(level.round(), return_inverse=True)
         middle, softness, rate = np.meshgrid(_SENSITIVITIES, _SOFTNESSES, _RATES)
         chance = rate[..., None] * expit((levels - middle[..., None]) / softness[..., None])
@@ -84,7 +94,7 @@ class Detection(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class SiteLaw:
-    """Its rows are the entries of a radio map's tables, so it grows as the map does."""
+    """A linear model of the mean RSSI. `design` has a row for each entry of a radio map."""
 
     design: csr_array  # (entries, coefficients)
     radios: int
@@ -126,7 +136,7 @@ class SiteLaw:
         sigma = np.concatenate([np.broadcast_to(sigma, part.shape[1]) for part, sigma in parts])
         prior = np.pad(usual, (0, len(sigma) - _SHARED))
         design = hstack([part for part, _ in parts], "csr")
-        detection = Detection(rule.sensitivity[0], _SOFTNESS, _RATES[-1])
+        detection = Detection.usual(rule)
         faint = detection.sensitivity - _SOFTNESS
         return cls(design, len(radios), radio, cell, prior, sigma, prior, rule, detection, faint)
 
@@ -141,6 +151,10 @@ class SiteLaw:
             "wall_loss": round(own[_WALL], 1),
         }
 
+    def unfitted(self) -> Self:
+        """With the priors' means again."""
+        return replace(self, coefficients=self.prior, detection=Detection.usual(self.rule))
+
     def louder(self, decibels: float) -> Self:
         """With every radio so much stronger."""
         coefficients = self.coefficients.copy()
@@ -148,11 +162,11 @@ class SiteLaw:
         return replace(self, coefficients=coefficients)
 
     def hearing(self, scans: Scans) -> Self:
-        """With the faintest readings that the devices of these scans report."""
+        """With `faint_rssi` set from the weakest readings in these scans."""
         return replace(self, faint_rssi=float(np.percentile(scans.levels, 1)) - 2 * _SOFTNESS)
 
     def levelled(self, tally: Tally) -> Tally:
-        """Without its mean residual, for scans whose device may have another power."""
+        """The tally less its mean residual, since its device may have another power."""
         if not (heard := tally.heard.sum()):
             return tally
         expected = tally.heard @ self._heard_at(self.design @ self.coefficients)
@@ -173,14 +187,15 @@ class SiteLaw:
         """One step of Fisher scoring, on what was heard and what was not.
 
         Unless `local`, the departures stay zero. A radio that no scan heard may be switched off,
-        so it keeps the site's law.
+        so it keeps the site's law. It still counts in the probability of detection, which would
+        be too high if only the radios that were heard did.
         """
-        working = np.bincount(self.radio, tally.heard) > 0
-        rows = np.flatnonzero((tally.scans[self.cell] > 1e-3) & working[self.radio])
+        every, seen = self.design @ self.coefficients, tally.scans[self.cell]
+        rows = np.flatnonzero(seen > 1e-3)
+        detection = Detection.fit(every[rows], seen[rows], tally.heard[rows], self.rule)
+        rows = rows[np.bincount(self.radio, tally.heard)[self.radio[rows]] > 0]
         free = len(self.prior) if local else _SHARED + self.radios
-        design, scans, heard = self.design[rows], tally.scans[self.cell[rows]], tally.heard[rows]
-        level = design @ self.coefficients
-        detection = Detection.fit(level, scans, heard, self.rule)
+        design, level, scans, heard = self.design[rows], every[rows], seen[rows], tally.heard[rows]
         chance = detection.of(level)
         slope = chance * (1 - chance / detection.rate) / detection.softness
         missing = self.rule.missing_weight * slope / ((chance + _STRAY) * (1 - chance))
@@ -196,6 +211,17 @@ class SiteLaw:
         coefficients = self.coefficients.copy()
         coefficients[:free] += step * self.sigma[:free]
         return replace(self, coefficients=coefficients, detection=detection)
+
+    def adjusted_locally(self, tally: Tally) -> Self:
+        """With only the departures fitted, so the map changes only around the tally's cells."""
+        if not tally.stops:
+            return self
+        held = np.arange(len(self.sigma)) < _SHARED + self.radios
+        sigma = self.sigma * np.where(held, 1e-6, self.rule.local_share)
+        rule = replace(self.rule, missing_weight=0)
+        about = replace(self, prior=self.coefficients, sigma=sigma, rule=rule)
+        fitted = about.refined(self.levelled(tally), local=True)
+        return replace(self, coefficients=fitted.coefficients)
 
     def _heard_at(self, level: Floats) -> Floats:
         """The mean RSSI of the readings that are not lost, which levels off when faint."""

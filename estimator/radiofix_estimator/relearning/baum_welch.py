@@ -21,7 +21,7 @@ from radiofix_estimator.training.placed import PlacedSite
 _AT_ONCE = 512  # scans searched together, which bounds memory
 _RUNS_AT_ONCE = 32  # likewise, runs that are smoothed
 _JUMP = 1e-4  # the probability of a step to anywhere, such as to another floor
-_STEERING_STOPS = 10  # fewer join only the last round, or their fading would move the runs
+_STEERING_STOPS = 10  # from which a survey joins every round
 _ANY_OFFSET = 30.0  # dB
 _MIN_PROBABILITY = 0.005  # of hearing a radio
 
@@ -41,31 +41,33 @@ class Smoothed(NamedTuple):
 
 
 def learn(site: PlacedSite, runs: Runs) -> SiteLaw:
-    """Departures from the law join once the rest of it has had a round."""
-    law, old = site.law.hearing(runs.scans), site.database
+    """The law that best explains the runs and the survey. The first round fits no departures.
+
+    A few stops must not steer where the runs are taken to be, as their fading would then spread
+    over the map. They join the last round, or with lone scans only adjust the result around them.
+    """
+    law, old, rule = site.law.unfitted().hearing(runs.scans), site.database, site.law.rule
 
     def smoother() -> Smoother:
-        return Smoother(replace(old, radio_map=law.applied_to(old.radio_map)), law.rule)
+        return Smoother(replace(old, radio_map=law.applied_to(old.radio_map)), rule)
 
-    law = replace(law, coefficients=law.prior)  # a start from a few stops would steer the rest
     for _ in range(2):
         law = law.louder(float(np.median(smoother().whatever_the_power(runs).residual)))
     offset: Floats = np.zeros(len(runs))
-    tracked = (runs.lengths[runs.run] > 1).mean()
-    most = float(np.interp(tracked, (0, 1), law.rule.scans_per_cell))
-    for done in range(law.rule.rounds):
-        found = smoother()(runs.lowered(offset), law.rule.offset_sigma)
-        offset = _offsets(runs, found.residual + offset[runs.run], law.rule)
-        scans, weight = runs.lowered(offset).scans, found.weight
-        tally = Tally.of(old.radio_map, scans, found.cells, weight, most)
-        if done + 1 == law.rule.rounds or np.count_nonzero(site.surveyed.scans) >= _STEERING_STOPS:
-            tally = tally.plus(law.levelled(site.surveyed), law.rule.labelled_weight)
+    most, rounds = rule.scans_per_cell[runs.are_timed], rule.rounds[runs.are_timed]
+    steering = site.surveyed.stops >= _STEERING_STOPS
+    for done in range(rounds):
+        found = smoother()(runs.lowered(offset), rule.offset_sigma)
+        offset = _offsets(runs, found.residual + offset[runs.run], rule)
+        tally = Tally.of(old.radio_map, runs.lowered(offset).scans, found.cells, found.weight, most)
+        if steering or (runs.are_timed and done + 1 == rounds):
+            tally = tally.plus(law.levelled(site.surveyed), rule.labelled_weight)
         law = law.refined(tally, local=done > 0)
-    return law
+    return law if steering or runs.are_timed else law.adjusted_locally(site.surveyed)
 
 
 def _offsets(runs: Runs, residual: Floats, rule: SelfCalibration) -> Floats:
-    """(runs,) dB. A lone scan cannot tell an offset from a position."""
+    """(runs,) dB: each one's RSSI offset. It is 0 for a lone scan, which cannot show one."""
     shrinkage = runs.lengths / (runs.lengths + rule.offset_scans) * (runs.lengths > 1)
     return np.asarray(shrinkage * runs.mean(residual))
 
@@ -112,7 +114,7 @@ class Smoother:
         return Smoothed(cells, weight, total, np.vecdot(weight, residual))
 
     def whatever_the_power(self, runs: Runs) -> Smoothed:
-        """By the differences between each scan's readings alone, so that any two maps compare."""
+        """Using only the differences between a scan's readings, and not its overall level."""
         return replace(self, rule=replace(self.rule, detection_weight=0))(runs, _ANY_OFFSET)
 
     def _candidates(

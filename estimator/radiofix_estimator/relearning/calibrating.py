@@ -21,15 +21,14 @@ from radiofix_estimator.training.placed import PlacedSite
 
 _MIN_RUNS, _MIN_SCANS = 4, 90  # that the model has not learnt from
 _SCANS_PER_RADIO, _SCANS = 100, (2_000, 30_000)  # that are learnt from, and the limits of that
-_SCREENED = 10  # times as many are searched for those that were made inside
-_LOUDEST = (
-    0.25,
-    60,
-)  # the fraction of the scans that sets the level inside; of runs, at most so many
-_LONE_SCATTER = 4.0  # dB by which a lone scan may be quieter still
-_PLACE, _SCANS_PER_PLACE = 0.5, 150  # spacings across; and the most of one device there
-_WALKED = 200  # scans, from which positions are checked
-_FOLDS, _FEW_FOLDS, _MANY_SCANS = 4, 2, 600  # with few scans, a rival needs most of them
+_SCREENED = 10  # times as many scans are read, since those made outside are then left out
+_LOUD_FRACTION, _LOUD_SCANS = 0.25, 60  # the loudest scans, which set the level inside the site
+_LONE_SCATTER = 4.0  # dB of extra tolerance for a lone scan, whose level is noisier than a run's
+_PLACE = 0.5  # spacings: the side of the squares in which a device's scans are counted
+_SCANS_PER_PLACE = 150  # that are kept of one device in one square
+_WALKED = 200  # scans in runs, before a radio can be judged misplaced
+_FOLDS, _FEW_FOLDS, _MANY_SCANS = 4, 2, 600  # few scans get more folds, so that each fit has enough
+_DOUBT_SCANS = 500  # that are located to find the usual doubt
 _REMEMBERED = 1_024  # runs, whose digests a model keeps so that it is not tested on them
 
 _NO_SURVEY = "The model is not calibrated, since the survey that it was fitted to is not at hand."
@@ -41,7 +40,7 @@ class Calibrated(NamedTuple):
 
     update: Model | None = None
     caveat: str | None = None
-    misplaced: Mapping[str, str] = {}  # where each radio seems to be that does not fit its position
+    misplaced: Mapping[str, str] = {}  # by radio: where its readings suggest that it is
 
 
 def calibrate(
@@ -72,7 +71,7 @@ def calibrate(
 
 
 def _updated(model: Model, site: PlacedSite, runs: Runs) -> Calibrated:
-    """By cross-validation, on those runs that the model has not learnt from."""
+    """A calibrated model, if it wins a cross-validation on runs that are new to this model."""
     rule, fitted = site.law.rule, model.fitted
     assert isinstance(fitted, Auto) and isinstance(fitted.database, FingerprintDatabase)  # noqa: S101, PT018
     facts = model.summary["calibration"]
@@ -83,7 +82,7 @@ def _updated(model: Model, site: PlacedSite, runs: Runs) -> Calibrated:
     folds = _FOLDS if len(runs.scans) < _MANY_SCANS else _FEW_FOLDS
     fold, gained = runs.digests.argsort(kind="stable").argsort() * folds // len(runs), []
     for number in np.unique(fold[new]):
-        rival = site.mapped(learn(site, runs.take(fold != number)), learnt=True)
+        rival = site.mapped(learn(site, runs.take(fold != number)), from_runs=runs.are_timed)
         held_out = runs.take((fold == number) & new)
         was, now = (
             Smoother(each, rule).whatever_the_power(held_out).evidence
@@ -101,20 +100,24 @@ def _updated(model: Model, site: PlacedSite, runs: Runs) -> Calibrated:
     ).format(**learnt, **law.facts, count=count)
     entries = {"calibration": facts | learnt | law.facts, "update": {"changes": [], "basis": basis}}
     standing = [one for one in model.summary.get("repairs", ()) if one["what"] != "shifted"]
-    return Calibrated(
-        replace(
-            model,
-            fitted=replace(fitted, database=site.mapped(law, learnt=True)),
-            summary=model.summary | entries | {"repairs": standing},
-            repairs=replace(model.repairs, gain={}),  # they are in the map now
-        )
+    update = replace(
+        model,
+        fitted=replace(fitted, database=site.mapped(law, from_runs=runs.are_timed)),
+        summary=model.summary | entries | {"repairs": standing},
+        repairs=replace(model.repairs, gain={}),  # they are in the map now
     )
+    usual = rule.usual_doubt
+    if not runs.are_timed:  # such a map stays rough, by an amount that differs from site to site
+        doubt = update.locate(runs.up_to(_DOUBT_SCANS).scans).posterior.doubt
+        usual = float(np.median(doubt)) - rule.doubt_margin
+    return Calibrated(replace(update, radius=replace(model.radius, usual_doubt=usual)))
 
 
 def _usable(site: PlacedSite, runs: Runs) -> Runs:
-    """Without those made outside, however many, nor more than a few of one device in one place.
+    """The runs that were made inside the site, with a cap on those of one device in one place.
 
-    Outside, a device is quieter at every radio than the law allows, as the loudest runs set it.
+    A run counts as outside if its mean residual is well below that of the loudest runs. The limit
+    is stricter for a device whose runs are mostly outside.
     """
     if not len(runs):
         return runs
@@ -123,8 +126,9 @@ def _usable(site: PlacedSite, runs: Runs) -> Runs:
     level = runs.mean(found.residual)
     lone = runs.lengths < MIN_SCANS
     device = np.unique(runs.scans.device[runs.starts], return_inverse=True)[1]
-    # A large site always has a few runs that seem loud, from a wrong floor. One device seldom has.
-    regular = np.flatnonzero(np.bincount(device, runs.lengths) > _LOUDEST[1])
+    # A run that is put on the wrong floor seems loud, and a large site always has some. So the
+    # level is no higher than that of the loudest single device.
+    regular = np.flatnonzero(np.bincount(device, runs.lengths) > _LOUD_SCANS)
     own = [_loudest(level[device == one], runs.lengths[device == one]) for one in regular]
     loudest = min(_loudest(level, runs.lengths), max(own, default=np.inf))
     quieter = (loudest - level - _LONE_SCATTER * lone) / rule.max_quieter
@@ -141,10 +145,10 @@ def _usable(site: PlacedSite, runs: Runs) -> Runs:
 
 
 def _loudest(level: Floats, lengths: Ints) -> float:
-    """The level of runs that their loudest scans reach. Lone scans scatter, so it takes more."""
-    by_scan, (fraction, most) = np.sort(level.repeat(lengths))[::-1], _LOUDEST
-    most += int(fraction * (lengths < MIN_SCANS).sum() / 2)
-    return float(by_scan[int(min(fraction * len(by_scan), most))])
+    """An upper quantile of the runs' levels, by scans. It is lower for lone ones, which scatter."""
+    by_scan = np.sort(level.repeat(lengths))[::-1]
+    most = _LOUD_SCANS + int(_LOUD_FRACTION * (lengths < MIN_SCANS).sum() / 2)
+    return float(by_scan[int(min(_LOUD_FRACTION * len(by_scan), most))])
 
 
 def _z_score(gained: Floats) -> float:

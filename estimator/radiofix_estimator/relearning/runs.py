@@ -64,6 +64,11 @@ class Runs:
         np.add.at(sums, self.run, digests_of(self.scans))
         return (sums >> 32) % _DIGESTS
 
+    @cached_property
+    def are_timed(self) -> bool:
+        """Whether most scans share their run with others, so that a walk links them."""
+        return bool((self.lengths[self.run] > 1).mean() >= 1 / 2)
+
     def take(self, runs: Bools) -> Self:
         """Some of the runs."""
         rows = runs[self.run]
@@ -75,7 +80,7 @@ class Runs:
         return replace(self, scans=replace(self.scans, levels=levels))
 
     def up_to(self, scans: int) -> Self:
-        """About so many scans at most, picked by their readings and so in no order."""
+        """A sample of whole runs with about so many scans, chosen by digest so that it repeats."""
         return self.take(self.digests < _DIGESTS * scans / max(len(self.scans), 1))
 
     def mean(self, values: Floats) -> Floats:
@@ -85,8 +90,9 @@ class Runs:
     def movement(self, z: float) -> Floats:
         """(runs,) dB by which readings drift in a run, beyond their noise. NaN if it is too short.
 
-        This is a one-way analysis of variance over the run's parts. What chance would give at `z`
-        standard errors is taken off. So is each scan's mean, as a body in the way lowers it all.
+        This is a one-way analysis of variance over the run's parts. The variance that noise alone
+        would give, plus `z` standard errors, is subtracted. Each scan's mean is removed first,
+        because a person in the way lowers all of its readings together.
         """
         scans, count = self.scans, len(self.scans.transmitters)
         run, rank = self.run[scans.rows], np.arange(len(scans)) - self.starts[self.run]
@@ -109,7 +115,7 @@ class Runs:
         """Without the runs of devices at rest, whose fading would be taken for the map."""
         if not len(self):
             return self
-        # A device at rest can pass the plain test by chance, but seldom twice running.
+        # A device at rest can pass the uncorrected test by chance, but seldom twice in a row.
         plain, sure = (self.movement(z) for z in (0, rule.movement_z))
         device, drifts = self.scans.device[self.starts], plain >= rule.plain_movement
         pairs = drifts[1:] & drifts[:-1] & (device[1:] == device[:-1])

@@ -25,10 +25,9 @@ from radiofix_estimator.tracking import default_parameters
 from radiofix_estimator.training.ranges import fit_ranging
 from radiofix_schemas.frames import Kind
 
-_POWER_STOPS = 4  # from which a survey tells the radios' power
 _STOPS_PER_RADIO = 5  # with more, a survey maps even a small site better
 _STEPS = 6  # of Fisher scoring on a survey
-_NEAR, _MOSTLY = 2.0, 0.8  # spacings from a radio, within which so many of the stops must lie
+_NEAR, _MOSTLY = 2.0, 0.8  # this fraction of the stops must lie within 2 spacings of a radio
 _NO_POSITION = "having no position, in a survey too thin to map it"
 
 
@@ -127,7 +126,7 @@ class PlacedSite:
     def of(
         cls, database: FingerprintDatabase, layout: Layout, survey: Scans, rule: SelfCalibration
     ) -> Self:
-        """The database's radios are the layout's."""
+        """Fit the law to the survey. The database must have the layout's radios, in its order."""
         cells, radio_map = database.places, database.radio_map
         law = SiteLaw.of(radio_map, cells, layout, radio_spacing(layout, rule), rule)
         survey = survey.select(layout.transmitters)
@@ -137,19 +136,24 @@ class PlacedSite:
         survey, cell = survey.take(mapped), cell[mapped, None]
         weight = np.full(cell.shape, rule.survey_weight)
         tally = Tally.of(radio_map, survey, cell, weight, rule.scans_per_stop)
-        for step in range(_STEPS if len(survey) else 0):
-            law = law.refined(tally, local=step >= _STEPS // 2)
+        if tally.stops >= rule.site_stops:
+            for step in range(_STEPS):
+                law = law.refined(tally, local=step >= _STEPS // 2)
+        else:
+            law = law.adjusted_locally(tally)
         return cls(database, law, tally)
 
-    def mapped(self, law: SiteLaw, *, learnt: bool = False) -> FingerprintDatabase:
-        """With this law for its map. Until that is `learnt`, any RSSI offset is likely."""
+    def mapped(self, law: SiteLaw, *, from_runs: bool = False) -> FingerprintDatabase:
+        """The database with this law for its map.
+
+        Only runs tell a device's RSSI offset from its position. Unless the law was learnt
+        `from_runs`, each scan may therefore have any offset, and its readings are trusted less.
+        """
         old, rule = self.database, law.rule
-        likelihood, (unknown, surveyed) = rule.likelihood, rule.placed_noise
-        if not learnt and np.count_nonzero(self.surveyed.scans) >= _POWER_STOPS:
-            likelihood = replace(likelihood, noise=surveyed)
-        elif not learnt:
+        likelihood = rule.likelihood
+        if not from_runs:
             free = {"offset_pseudo_count": 0.5, "offset_threshold": 0.0, "loud_weight": 0.0}
-            likelihood = replace(likelihood, noise=unknown, **free)
+            likelihood = replace(likelihood, noise=rule.placed_noise, **free)
         radio_map = replace(law.applied_to(old.radio_map), likelihood=likelihood)
         expected = radio_map.detection_probability * old.regression.features(radio_map.rssi)
         regression = replace(old.regression, fingerprints=expected.astype(np.float16))
@@ -157,7 +161,10 @@ class PlacedSite:
 
 
 def _in_rooms(cells: Places, layout: Layout, survey: Scans, apart: float) -> Places:
-    """Each in the room of the nearest radio or stop. Near a stop, a radio in no room gives none."""
+    """The cells, each labelled with the room of the nearest radio or surveyed stop.
+
+    A radio with no room is passed over if a stop that has one lies within a spacing of it.
+    """
     if not (survey.room != "").any():
         return cells
     stops = Places.of(survey.take(survey.room != "")).distinct()[0]
