@@ -6,7 +6,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from radiofix_schemas.groups import AnyKind
 from radiofix_schemas.identities import device_id
-from radiofix_schemas.names import Label, Name
+from radiofix_schemas.names import Label, Metres, Name
 
 FROM_BACKLOG = "from a backlog"  # the reason of an event that is not published
 BACKDATED = "backdated"  # and of one that tells only the rules when a published one happened
@@ -152,6 +152,16 @@ class Enrolment(_Part):
     devices: list[EnrolledDevice] = Field(max_length=500)
 
 
+class MapPosition(_Part):
+    """Where a receiver stands, by the system that manages it."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    map: Label = Field(description="That system's id for the floor")
+    x: Metres
+    y: Metres = Field(description="Up on the map")
+
+
 class Status(_Part):
     """The liveness of an agent, receiver, bridge or worker. Retained, and set by last will."""
 
@@ -165,6 +175,7 @@ class Status(_Part):
     problem: str | None = Field(default=None, description="What keeps it from working")
     scanner: str | None = Field(default=None, description="Agents: the scanner in use")
     room: Label | None = Field(default=None, description="Receivers: the room that it is in")
+    position: MapPosition | None = Field(default=None, description="Receivers: where it stands")
     scan_age: float | None = Field(default=None, description="Agents: seconds since the last scan")
     dropped: int | None = Field(default=None, description="Frames dropped since it started")
     answered: int | None = Field(

@@ -108,7 +108,10 @@ class Relay:
                 if self._phones.note(reading.phone, source.name, now, Sign(reading.phone)):
                     scans = self._scans.setdefault(reading.phone, PhoneScans())
                     self._send("scan", reading.phone, scans.add(reading, now))
-            return self._add_sightings(source, report, now, wall)
+            old = self._add_sightings(source, report, now, wall)
+            for receiver, position in report.positions.items():
+                self._receivers.place(receiver, position)
+            return old
 
     def flush(self, wall: float) -> None:
         """Publish what each receiver has heard since the last flush, and each finished scan."""

@@ -21,6 +21,7 @@ from radiofix_schemas.limits import (
     MIN_RANGE,
     NO_RSSI,
 )
+from radiofix_schemas.messages import MapPosition
 from radiofix_schemas.names import check_name
 
 FAULTS = (ValueError, TypeError, LookupError, AttributeError, OverflowError)
@@ -80,6 +81,7 @@ class Report:
 
     sightings: list[Sighting] = field(default_factory=list)
     signs: list[Sign] = field(default_factory=list)
+    positions: dict[str, MapPosition] = field(default_factory=dict)  # by receiver
     readings: list[PhoneReading] = field(default_factory=list)
     motions: list[Motion] = field(default_factory=list)
     aliases: dict[str, str | None] = field(default_factory=dict)  # by own id; None if withdrawn

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from radiofix_agent.bridge.report import Sign
 from radiofix_broker.client.statuses import OFFLINE, online, status_message
 from radiofix_broker.mqtt import Message
+from radiofix_schemas.messages import MapPosition
 from radiofix_schemas.topics import Channel, topic
 
 MAX_SENDERS = 5_000
@@ -18,6 +19,7 @@ class Sender:
 
     scanner: str
     sign: Sign | None = None  # the latest; None if it reports only when a tag is near
+    position: MapPosition | None = None
     online: bool | None = None  # as its status has it
     expires: float = 0.0
     right_until: float = 0.0  # until when its clock is trusted
@@ -46,6 +48,12 @@ class Roster:
             self._publish_status(name, sender)
         return sender
 
+    def place(self, name: str, position: MapPosition) -> None:
+        """Note where a known sender stands, and publish any change."""
+        if (sender := self.senders.get(name)) and sender.position != position:
+            sender.position = position
+            self._publish_status(name, sender)
+
     def repeat(self, now: float) -> None:
         """Repeat the heartbeats. Workers count a receiver as down once this stops."""
         for name, sender in list(self.senders.items()):
@@ -68,6 +76,8 @@ class Roster:
 
     def _publish_status(self, name: str, sender: Sender, *, withdraw: bool = False) -> None:
         sign, where = sender.sign or Sign(name), topic(self._site, self._channel, name)
-        status = online(scanner=sender.scanner, room=sign.room, problem=sign.problem)
+        status = online(
+            scanner=sender.scanner, room=sign.room, position=sender.position, problem=sign.problem
+        )
         message = status_message(where, status if sender.online else OFFLINE)
         self._publish(message._replace(payload=b"") if withdraw else message)

@@ -22,8 +22,7 @@ def follow_positions(store: Store, kind: Kind, active: Model | None) -> bool:
 
     False if they give no model, or if the active one was surveyed or pushed, and so stays.
     """
-    guessed = active and active.unsurveyed_rooms and not len(active.provenance.digests)
-    if active and not (guessed or follows_site(active)):
+    if active and not is_automatic(active):
         return False
     if kind == "scan" and not active and "no_model" not in store.health.drops(time.time()):
         return False  # no device has scanned
@@ -37,7 +36,7 @@ def follow_positions(store: Store, kind: Kind, active: Model | None) -> bool:
     survey = (active and own_survey(store, active)) or _NO_SURVEY
     model = site_model(store, kind, layout, survey, active)
     model = model or site_model(store, kind, layout, _NO_SURVEY, active)
-    assert model  # noqa: S101 (no survey is too thick)
+    assert model  # noqa: S101 (an empty survey is always thin)
     store.models.push_in_place(model, active.id if active else None, delete=bool(active))
     return True
 
@@ -56,13 +55,19 @@ def own_survey(store: Store, model: Model) -> Scans | None:
     return own if model.provenance.fraction_among(own) > 1 / 2 else None
 
 
+def is_automatic(model: Model) -> bool:
+    """Whether the site made it by itself, from its radios' positions or its receivers' rooms."""
+    guessed = model.unsurveyed_rooms and not len(model.provenance.digests)
+    return bool(guessed) or follows_site(model)
+
+
 def follows_site(model: Model) -> bool:
     """Whether it was made from the positions in a site's description."""
     return is_placed(model) and "site" in model.summary["calibration"]
 
 
 def placed_layout(store: Store, kind: Kind, active: Model | None) -> Layout | None:
-    """Of the site's receivers, or else of its other radios. None if too few have a position."""
+    """The placed receivers for "heard", or the other radios for "scan". None if too few."""
     site = store.site.get()
     if len(placed := site.transmitter_floors().keys()) < MIN_POSITIONS:
         return None
@@ -75,7 +80,7 @@ def placed_layout(store: Store, kind: Kind, active: Model | None) -> Layout | No
         layout = site_layout(site, receivers | known)
         in_rooms = {name for name, one in rooms.items() if one.room}
         if 2 * len(layout.transmitters) <= len(in_rooms) and not (active and follows_site(active)):
-            return None  # while most are still to be placed, their rooms say more
+            return None  # until most receivers are placed, the model of their rooms is better
         drawn = {floor for floor, _ in layout.rooms}
         layout = replace(
             layout,
@@ -91,7 +96,7 @@ def placed_layout(store: Store, kind: Kind, active: Model | None) -> Layout | No
 def site_model(
     store: Store, kind: Kind, layout: Layout, survey: Scans, active: Model | None
 ) -> Model | None:
-    """Uncalibrated, with the `active` model's replacements. None unless the survey is thin."""
+    """An uncalibrated model that keeps `active`'s replaced ids. None unless the survey is thin."""
     if not is_thin(survey, layout):
         return None
     given = active.summary.get("given", {}) if active and is_placed(active) else {}
@@ -111,13 +116,16 @@ def site_model(
 
 
 def _transmitters(store: Store, ids: Collection[str]) -> set[str]:
-    """Where there are tags, an id that is no BSSID is more likely a receiver yet to report."""
+    """Those that devices may scan for. Where there are tags, an id with no colon is left out.
+
+    It is no BSSID, and so is probably a receiver that has not reported yet.
+    """
     has_tags = bool(store.enrolment.names())
     return {name for name in ids if ":" in name or not has_tags}
 
 
 def _digest(store: Store, layout: Layout) -> str:
-    """Of all that a model takes from the site. Renaming a floor or room leaves it the same."""
+    """A hash of what a model takes from the site. It uses ids, so renaming does not change it."""
     place_id, rooms = store.names.get().id, layout.transmitter_rooms
     radios = [
         (name, x, y, place_id(floor, rooms.get(name)))

@@ -5,6 +5,7 @@ from radiofix_schemas.liveness import condition
 from radiofix_site.migrations.old_models import adopt_old_models
 from radiofix_site.modelling.positions import follow_positions
 from radiofix_site.modelling.receiver_rooms import follow_receiver_rooms
+from radiofix_site.plans.reported import place_reported
 from radiofix_store.tables import devices, models, receiver_rooms, register
 from radiofix_store.tables.receiver_rooms import ReceiverRoom
 from radiofix_store.tables.site import DESCRIPTION
@@ -23,15 +24,24 @@ class RoomFollower(Service):
         super().__init__(pipeline, part)
         self._store = self.site.store
         self._noted: object = None
+        self._placed: object = None
         self._followed: object = None
 
     def run(self) -> None:
         snapshots, now = self.pipeline.snapshots, self.site.clock.wall()
         revisions = [snapshots.revisions.get(table) for table in _TABLES]
-        reported = {
-            name: ReceiverRoom(one.status.room, "name" if one.status.scanner == BRIDGED else "area")
+        working = {
+            name: one.status
             for name, one in self.pipeline.receivers.statuses.of("status/receiver").items()
             if condition(one, now) == "working"
+        }
+        positions = {name: one.position for name, one in working.items() if one.position}
+        if positions and (positions, revisions) != self._placed:
+            place_reported(self._store, positions)
+            self._placed = positions, revisions
+        reported = {
+            name: ReceiverRoom(one.room, "name" if one.scanner == BRIDGED else "area")
+            for name, one in working.items()
         }
         if reported and (reported, revisions[0]) != self._noted:
             self._store.receiver_rooms.note(reported)
@@ -43,7 +53,7 @@ class RoomFollower(Service):
             self._followed = current
 
     def _signs(self, now: float) -> object:
-        """What would tell whether a placed radio is a receiver, or is scanned for."""
+        """A value that changes when an unused placed radio reports, or a device first scans."""
         snapshot, health = self.pipeline.snapshots.current, self._store.health
         unused = snapshot.site.transmitter_floors().keys() - {
             name for locator in snapshot.locators.values() for name in locator.model.surveyed
