@@ -9,6 +9,7 @@ from radiofix_site.modelling.placement import plan_floor
 from radiofix_site.plans.description import save_site
 from tests.support import placed
 from tests.support.dashboard import serving
+from tests.support.hospital import area
 
 SITE = placed.described(placed.block())
 FLOOR = SITE.floors[0]
@@ -30,6 +31,20 @@ def test_an_empty_floor_is_planned_better_than_by_chance():
 
 def test_a_floor_with_no_extent_has_no_plan():
     assert not plan_floor(Floor(name="1"), 2).cells
+
+
+def test_a_long_corridor_has_a_plan():
+    assert plan_floor(Floor(name="1", rooms=[area("Corridor", 0, 0, 400, 3)]), 2).added
+
+
+def test_positions_in_millimetres_and_too_few_radios_are_told():
+    radios = [one.model_copy(update={"x": one.x * 1e3}) for one in FLOOR.transmitters]
+    far, few = (
+        FLOOR.model_copy(update={"transmitters": own}) for own in (radios, FLOOR.transmitters[:2])
+    )
+    assert "in metres" in plan_floor(far).caveat
+    assert "three places" in plan_floor(few).caveat
+    assert plan_floor(FLOOR).caveat is None
 
 
 def test_the_dashboard_gives_the_same(embedded, tmp_path):

@@ -34,11 +34,13 @@ def plan(
         )
     for floor, one in plans:
         if not one.cells:
-            typer.echo(f"Floor {floor.name}: nothing is drawn or placed.")
+            typer.echo(f"Floor {floor.name}: draw its rooms, or place some radios.")
             continue
         count, (x, y, worst) = len(floor.transmitters), max(one.cells, key=lambda cell: cell[2])
         typer.echo(f"Floor {floor.name}: {count} placed; expect a mean error of {one.error:.1f} m.")
+        if one.caveat:
+            typer.echo(f"  {one.caveat}")
         if one.added:
             places = ", ".join("({:.1f}, {:.1f})".format(*at) for at in one.added)
             typer.echo(f"  With {add} more, at {places}, expect {one.error_after:.1f} m.")
-        typer.echo(f"  It is worst near ({x:.1f}, {y:.1f}), at {worst:.1f} m.")
+        typer.echo(f"  It is {'then ' * bool(add)}worst near ({x:.1f}, {y:.1f}), at {worst:.1f} m.")

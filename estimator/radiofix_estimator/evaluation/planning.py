@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from radiofix_estimator.constants import SelfCalibration
 from radiofix_estimator.core import Floats
 
 _SHADOWING = 6.0  # dB by which readings depart from a calibrated map
 _HEIGHT = 2.0  # metres between a radio and a device right below it
-_RANGE = 30.0  # metres at which half the scans hear a radio
+RANGE = 30.0  # metres at which half the scans hear a radio
 _OFFSET_READINGS = 2.0  # that the prior of the offset is worth
 _MEAN_OF_RMS = np.sqrt(np.pi) / 2  # of a circular Gaussian's distances
 _CANDIDATES = 600  # cells at which each new radio is tried, and judged
@@ -31,8 +32,12 @@ class FloorPlanner:
         """(cells,): the mean error in metres."""
         return self._errors(self._summed(radios, self.cells))
 
+    def out_of_range(self, radios: Floats) -> float:
+        """The fraction of the cells that have no radio within RANGE."""
+        return float((KDTree(radios).query(self.cells)[0] > RANGE).mean())
+
     def best_additions(self, radios: Floats, count: int) -> Floats:
-        """Places for so many more radios. Each is chosen in turn, and then once more in turn."""
+        """Places for `count` more radios: chosen greedily, then each again given the others."""
         tried = self.cells[np.random.default_rng(0).permutation(len(self.cells))[:_CANDIDATES]]
         each, total = _terms(tried, tried), self._summed(radios, tried)
         chosen: list[int] = []
@@ -59,7 +64,7 @@ class FloorPlanner:
 
     @cached_property
     def _prior(self) -> Floats:
-        """The information in knowing that a device is on this floor."""
+        """The Fisher information of the prior, taken as a Gaussian fitted to the floor's cells."""
         centred = self.cells - self.cells.mean(axis=0)
         return np.linalg.inv(centred.T @ centred / len(centred) + np.eye(2))
 
@@ -69,5 +74,5 @@ def _terms(radios: Floats, cells: Floats) -> Floats:
     dx, dy = (cells - radios[:, None]).transpose(2, 0, 1)
     squared = dx**2 + dy**2 + _HEIGHT**2
     slope = 10 * SelfCalibration.exponent[0] / np.log(10) / squared / _SHADOWING
-    x, y, heard = slope * dx, slope * dy, 1 / (1 + (squared / _RANGE**2) ** 2)
+    x, y, heard = slope * dx, slope * dy, 1 / (1 + (squared / RANGE**2) ** 2)
     return np.asarray(heard * np.array([np.ones_like(x), x, y, x * x, x * y, y * y]))

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 
 from radiofix_estimator.model import Model
+from radiofix_estimator.training.placed import is_placed
 from radiofix_schemas.changes import tally
 from radiofix_schemas.frames import Kind
 from radiofix_site.health.census import Census, Miss, OfKind
@@ -52,8 +53,8 @@ def check_sources(
         yield Finding(
             "no_scan_model",
             "devices are sending scans, but there is no model for devices that scan",
-            "survey the site and fit a model in Set up, or `radiofix fit` a survey and"
-            " `radiofix model push` it",
+            "in Set up, place three or more access points, or survey the site and fit a model; or"
+            " `radiofix fit` a survey and `radiofix model push` it",
         )
     elif not (models or tags or receivers or store.tracks.table.count()):  # some locate themselves
         yield Finding(
@@ -107,10 +108,9 @@ def _of_receivers(
     if unused := working - known - spared:
         who = named("receiver", unused, "is", "are")
         cause = f"{who} not in the model for tags, so a tag that is heard only there is not located"
+        surveyed = model.summary["survey"]["scans"] and not is_placed(model)
         fix = "survey with a tag near each, and fit the model again"
-        yield Finding(
-            "receivers_unused", cause, fix if model.summary["survey"]["scans"] else _PLACE_RECEIVERS
-        )
+        yield Finding("receivers_unused", cause, fix if surveyed else _PLACE_RECEIVERS)
     if missing := {*model.transmitters} - model.absent - receivers.keys():
         yield Finding(
             "receivers_missing",
@@ -199,8 +199,9 @@ def _of_transmitters(
         seen = [f"{name} (it sounds as if {near})" for name, near in found.misplaced.items()]
         yield Finding(
             "radio_misplaced",
-            f"the readings of {listed(seen)} do not fit the position that was given",
-            "correct it in Set up, Radios; if it is right, check that two ids are not swapped",
+            f"the readings of {listed(seen)} fit poorly where it was placed",
+            "check its position in Set up, Radios; if that is right, check its neighbours', and"
+            " that no two ids are swapped",
         )
     if found.needs_survey:
         cause = f"a survey is needed in {listed(found.needs_survey)}"

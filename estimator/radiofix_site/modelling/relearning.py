@@ -84,7 +84,7 @@ def calibrated(store: Store, model: Model, survey: Scans) -> Model:
 
 
 def _runs(store: Store, kind: Kind) -> Scans:
-    """Each at a time of its own, so that no two are taken for one track."""
+    """The stored runs, set a day apart so that no two are joined into one track."""
     rows = [
         (rssi, group, number * _RUNS_APART + seconds)
         for number, (group, run) in enumerate(store.relearning[kind].runs.all())

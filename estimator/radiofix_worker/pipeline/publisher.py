@@ -57,7 +57,9 @@ class Publisher:
             elif update.publishes_state:
                 self.state(update.device, update.state)
         if unmodelled:
-            cause = "waiting for a model of the receivers: `radiofix fit --kind heard`"
+            cause = (
+                "waiting for a model of the receivers: place them, or `radiofix fit --kind heard`"
+            )
             metrics.drop(self._site, "no_model", cause, unmodelled, noted=False)  # no device scans
         if unsent:
             metrics.drop(self._site, "broker", "the broker is not taking answers", unsent)

@@ -19,10 +19,10 @@ from radiofix_worker.device.steps import Step
 from radiofix_worker.device.update import DeviceUpdate
 from radiofix_worker.pipeline.snapshot import SiteSnapshot
 
-_FOLLOWED = 64  # devices at a time; the others take their places as runs end
-_MAX_RADIOS = 32  # of a run, those heard most
+_FOLLOWED = 64  # devices at a time; another is taken on whenever a run ends
+_MAX_RADIOS = 32  # kept for a run: those that it heard most often
 _SPOT = 2.0  # metres; a run takes the slot of one that ended in the same square
-_PATIENCE, _GAPS = 5.0, 3  # a run ends after so many seconds of silence, and so many of its gaps
+_PATIENCE, _GAPS = 5.0, 3  # a run ends after a silence of 5 s plus 3 times its last interval
 
 
 @dataclass

@@ -119,6 +119,8 @@ async function makeFloor([described, surveyed]) {
   }
   const lines = walls.map((wall) => wall.coordinates);
   const outlines = [...[...rooms, ...zones].flatMap((area) => area.rings), ...lines, ...ground];
+  for (const { x, y } of (!plan && !tiled && described?.transmitters) || [])
+    outlines.push([-1, 1].map((metres) => [x + metres, y + metres]));
   return {
     name: described ? described.name : (surveyed?.name ?? null),
     described,

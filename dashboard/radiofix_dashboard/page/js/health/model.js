@@ -14,12 +14,12 @@ export function modelFacts(models) {
     return empty(
       "model",
       "No model yet",
-      "Nothing can be located until a survey has been fitted.",
+      "Nothing can be located until radios have been placed, or a survey has been fitted.",
       action,
     );
   }
   /** @param {ModelFacts} model */
-  const one = ({ id, kind, pushed, summary: { survey, expected } }) =>
+  const one = ({ id, kind, pushed, summary: { survey, expected, calibration } }) =>
     h(
       ".padded.stack",
       h("p.muted", `${KINDS[kind]} · `, h("span.mono", id), ` · ${moment(pushed)}`),
@@ -28,8 +28,10 @@ export function modelFacts(models) {
           const value = expected?.[name];
           return /** @type {[string, Child]} */ ([label, value == null ? null : show(value)]);
         }),
-        ["Survey", count(survey.scans, "scan")],
-        ["Places", survey.places.toLocaleString()],
+        ["Map", calibration && (calibration.scans ? "From positions" : "From positions, not calibrated yet")],
+        ["Calibrated by", calibration?.scans ? count(calibration.scans, "scan") : null],
+        ["Survey", survey.scans ? count(survey.scans, "scan") : null],
+        ["Places", survey.scans ? survey.places.toLocaleString() : null],
       ]),
       h(
         "small",

@@ -60,7 +60,7 @@ function ofOneModel({ kind, known, sampled, changes, repaired, needs_survey: are
   if (!rows.length)
     return caveat
       ? empty("clock", "Not fully checked", caveat)
-      : empty("check", "As the survey found them", compared);
+      : empty("check", "As the model expects", compared);
   return [h("p.item.muted", caveat ?? compared), paged("ul", rows, (made) => made())];
 }
 

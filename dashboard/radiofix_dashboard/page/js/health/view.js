@@ -40,7 +40,7 @@ export function HealthView() {
       : tile("Transmitters", "–", checked.error ? "not known" : "checking…"),
     card("Active model", modelFacts(health.models), { look: "half" }),
     card(
-      "Transmitters since the survey",
+      "Changes in transmitters",
       reports ? transmitterChanges(reports) : pending(checked),
       { look: "half" },
     ),

@@ -156,7 +156,7 @@ function nothingToShow() {
   return empty(
     "map",
     "Nothing to show here yet",
-    "Add a floor plan, survey a few places and fit a model. Devices then appear on this map.",
+    "Add a floor plan, and put your receivers or access points on it, or survey it. Devices then appear on this map.",
     isEditor() && link("Set up this site", href("setup"), null, { class: "primary" }),
   );
 }

@@ -97,9 +97,13 @@ export function ModelStep({ work }) {
       { key: id, title: id },
       lines(
         moment(pushed),
-        update
-          ? tally(update.changes) || "Calibrated from use"
-          : joined(calibration && "From positions", count(survey.scans, "scan"), accuracy),
+        (update && tally(update.changes)) ||
+          (calibration
+            ? joined(
+                calibration.scans ? "Calibrated from use" : "From positions",
+                survey.places > 0 && count(survey.places, "surveyed place"),
+              )
+            : joined(count(survey.scans, "scan"), accuracy)),
       ),
       id === active
         ? pill("Active", "good")
@@ -127,19 +131,31 @@ export function ModelStep({ work }) {
           : "Error in metres; survey the redder more",
       ),
   };
+  const calibration = models.find(({ id }) => id === active)?.summary.calibration;
+  const withNoSurvey = calibration
+    ? "A survey is optional. If you survey some places, refit to add them."
+    : "Place three or more radios, and a model is made by itself. Or else survey some places first, or import a survey file.";
   const promise = models.length ? " It goes live if it does as well as the active one." : "";
   return h(
     Desk,
     { work, map, shown: fitting },
+    calibration &&
+      section(
+        "From the radios' positions",
+        h(
+          "p.note.good",
+          calibration.scans
+            ? `Devices are located by a model that has calibrated itself from ${count(calibration.scans, "scan")}. It goes on learning as they move about.`
+            : "Devices are located already. The model calibrates itself once they have moved about for a few minutes.",
+        ),
+      ),
     section(
       "Fit a model",
       kinds.length > 1 &&
         segments("Model for", Object.entries(KINDS), kind, (one) => navigate({ kind: one })),
       h(
         "p.muted",
-        scans
-          ? `Learns from the ${count(scans, "stored scan")}.${promise}`
-          : "Survey some places first, or import a survey file.",
+        scans ? `Learns from the ${count(scans, "stored scan")}.${promise}` : withNoSurvey,
       ),
       fitting
         ? progress(fitting)

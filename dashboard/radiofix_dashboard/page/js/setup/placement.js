@@ -17,6 +17,7 @@ const COUNTS = [0, 1, 2, 3, 4, 5, 10, 20].map((count) => [count, count ? `${coun
  * @property {number} error
  * @property {Point[]} added
  * @property {number} error_after
+ * @property {string | null} caveat
  */
 
 /** @param {Floor} floor */
@@ -28,7 +29,9 @@ export function usePlacement(floor) {
     { floor: floor.name, add },
     { revisions: ["site"] },
   );
-  const isShown = Boolean(data?.cells.length && (floor.described?.transmitters?.length || add));
+  const placed = floor.described?.transmitters?.length ?? 0;
+  const isDrawn = Boolean(floor.described?.rooms.length || floor.described?.walkable.length);
+  const isShown = Boolean(data?.cells.length && (placed || add));
   const cells = (isShown && data?.cells) || [];
   const errors = cells.map(([, , error]) => error);
   const [least, most] = [Math.min(...errors), Math.max(...errors)];
@@ -49,11 +52,14 @@ export function usePlacement(floor) {
       h("span", h("span.dot.bad"), `Expected error, from ${metres(least)} to ${metres(most)}`),
     panel:
       floor.described &&
-      data?.cells.length !== 0 &&
       section(
         "What to expect",
-        isShown && data && h("p", "A mean error of about ", h("b", metres(data.error)), "."),
-        labelled("Suggest more", select(COUNTS, add, setAdd)),
+        data && isShown && placed > 0
+          ? h("p", "A mean error of about ", h("b", metres(data.error)), isDrawn ? "." : " among the radios.")
+          : h("p.muted", "Place some radios to see the error to expect."),
+        placed > 0 && data?.caveat && h("p.note.warn", data.caveat),
+        !isDrawn && h("small", "Draw the rooms to plan for the whole floor."),
+        (isDrawn || Boolean(data?.cells.length)) && labelled("Suggest more", select(COUNTS, add, setAdd)),
         data && places && h("p.note", h("b", metres(data.error_after)), ` with more at ${places}`),
       ),
   };

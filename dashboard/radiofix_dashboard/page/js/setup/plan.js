@@ -8,7 +8,7 @@ import { distance, planMatrix, transform } from "../map/geometry.js";
 import { viewport } from "../map/viewport.js";
 import { button, checkbox, fileButton, form, iconButton, numberField, section } from "../parts.js";
 import { currentFloor, floorOf, loadSite, nameFor } from "../site.js";
-import { h, useState } from "../ui.js";
+import { h, useRef, useState } from "../ui.js";
 import { Desk } from "./desk.js";
 import { editFloor } from "./edits.js";
 import { floorsSection } from "./floors.js";
@@ -24,6 +24,7 @@ const SEVERAL_PAGES = 409;
 export function PlanStep({ work }) {
   const [floor, tool] = [currentFloor(), useTool()];
   const [uploading, setUploading] = useState(false);
+  const isOverRadios = useRef(false); // they had positions before this picture came
   const stops = work.visits
     .filter((one) => floorOf(one.floor) === floor)
     .flatMap(({ path }) => path);
@@ -40,7 +41,9 @@ export function PlanStep({ work }) {
     if (!sent) return;
     await loadSite();
     viewport.fit();
-    if (!floor.plan) startScale();
+    if (floor.plan) return;
+    isOverRadios.current = Boolean(floor.described?.transmitters?.length);
+    startScale();
   }
 
   /**
@@ -56,7 +59,7 @@ export function PlanStep({ work }) {
         Object.assign(own.plan, change(own.plan));
         if (withDrawings) moveDrawings(own, planMatrix(own.plan).multiply(before.inverse()));
       }).then(() => viewport.fit());
-    if (!isSurveyed) return save(true).then(() => true);
+    if (!isSurveyed) return save(!isOverRadios.current).then(() => true);
     const warning = [
       h(
         "p.muted",

@@ -122,6 +122,12 @@ export function RadiosStep({ work }) {
       own.transmitters = own.transmitters?.filter((one) => one.id !== id);
     });
 
+  /** A room that is only the receiver's id again is left out. @param {string} id */
+  function roomOf(id) {
+    const room = radios.get(id)?.room;
+    return room && !sameName(room, id) && room;
+  }
+
   /** @param {Placed} one */
   const placedRow = (one) =>
     h(
@@ -129,7 +135,7 @@ export function RadiosStep({ work }) {
       { key: one.id },
       lines(
         one.name ?? one.id,
-        joined(one.name && one.id, coordinates(one), radios.get(one.id)?.room),
+        joined(one.name && one.id, coordinates(one), roomOf(one.id)),
       ),
       iconButton("pin", `Move ${one.name ?? one.id}`, () => place(one.id, one.name ?? "")),
       iconButton("edit", `Edit ${one.name ?? one.id}`, () => edit(one.id)),
@@ -137,7 +143,7 @@ export function RadiosStep({ work }) {
     );
 
   /** @param {Radio} radio */
-  function unplacedRow({ id, role, room, loudest }) {
+  function unplacedRow({ id, role, loudest }) {
     const [rssi, x = null, y = null, at = null] = loudest ?? [];
     const heard =
       rssi != null &&
@@ -145,7 +151,7 @@ export function RadiosStep({ work }) {
     return h(
       "li.item",
       { key: id },
-      lines(h("span.mono", id), joined(role === "receiver" && "Receiver", room, heard)),
+      lines(h("span.mono", id), joined(role === "receiver" && "Receiver", roomOf(id), heard)),
       role === "receiver" && iconButton("edit", `Edit ${id}`, () => edit(id)),
       button("Place", () => place(id), { "aria-label": `Place ${id}` }),
     );
@@ -180,9 +186,12 @@ export function RadiosStep({ work }) {
         7,
         { fill: "map-zone", stroke: "surface", width: 2.5 },
       );
-      painter.measure("", 11.5, 600);
+      const written = /** @type {number[][]} */ ([]);
       for (const { id, name, at } of inView.length > MOST_LABELLED ? [] : inView) {
-        const [x, y] = camera.toScreen(at);
+        const [[x, y], half] = [camera.toScreen(at), painter.measure(name ?? id, 11.5, 600) / 2];
+        if (written.some(([u, v, w]) => Math.abs(x - u) < half + w + 4 && Math.abs(y - v) < 14))
+          continue;
+        written.push([x, y, half]);
         painter.write(name ?? id, [x, y - 17], "ink", "map");
       }
     },
@@ -191,6 +200,7 @@ export function RadiosStep({ work }) {
   return h(
     Desk,
     { work, tool, map },
+    placement.panel,
     section(
       "Receivers and access points",
       h(
@@ -200,7 +210,6 @@ export function RadiosStep({ work }) {
       paged("ul.boxed", here, placedRow, { step: 12, label: "Placed" }),
       button("Place one by its address", addByAddress, { glyph: "plus" }),
     ),
-    placement.panel,
     unplaced.length > 0 &&
       section(
         "Not placed yet",

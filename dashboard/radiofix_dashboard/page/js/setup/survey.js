@@ -38,6 +38,8 @@ const MODES = [
 ];
 const ADVICE = {
   stop: "Stand still with it, and tap that place on the map. Cover every room, a few steps apart.",
+  placed:
+    "The radios' positions locate devices already, and a few stops refine that. Stand still with it, tap that place on the map, and refit in Model when you are done.",
   walk: "Tap where you start, walk straight at a steady pace, and tap each turn and the end as you reach them. After a pause, tap the same place again.",
   room: "Stand in a room with it, and name the room. Do each room a few times, in different spots.",
 };
@@ -53,8 +55,9 @@ export function SurveyStep({ work }) {
   const [chosenKey, setChosenKey] = useState("");
   const here = work.visits.filter((visit) => floorOf(visit.floor) === floor);
   const [device, label] = [typed.trim(), surveyLabel(floor, here)];
-  // Until a device is chosen, the map is of the kind that was last surveyed here.
-  const kind = device ? carried : (here.at(-1)?.kind ?? carried);
+  const placed = work.models.filter(({ active, summary }) => active && summary.calibration);
+  // Until a device is chosen, the map is of the kind that was last surveyed or placed here.
+  const kind = device ? carried : (here.at(-1)?.kind ?? placed[0]?.kind ?? carried);
   const layers = useLayers(floor, floor.surveyed ? floor.surveyed.name : label, kind);
   const file = useSurveyFile(work, label);
   const own = work.jobs.running.find(({ about }) => about.device === device);
@@ -175,7 +178,7 @@ export function SurveyStep({ work }) {
         suggestions("surveyors", names),
       ),
       isMapped && segments("How", MODES, route().query.mode, (mode) => navigate({ mode })),
-      h("p.muted", ADVICE[way]),
+      h("p.muted", way === "stop" && placed.some((one) => one.kind === kind) ? ADVICE.placed : ADVICE[way]),
       layers.panel,
     ),
     section(
