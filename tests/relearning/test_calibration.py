@@ -111,6 +111,22 @@ def test_stops_on_one_floor_help_and_leave_the_other_mapped():
     assert "not at hand" in relearn(model, recent(), layout=layout).caveat
 
 
+@pytest.mark.parametrize("x", [3, 12, 27])
+def test_the_fading_at_one_stop_changes_the_map_only_around_it(x):
+    stop = RADIO.scans([RADIO.building.position(x, 5, "1")], np.random.default_rng(0), 30)
+    faded = replace(stop, levels=stop.levels + np.resize([8, -8], 10)[stop.columns])
+    model = fit(faded, kind="heard", layout=LAYOUT)
+    assert model.id != first().id
+    assert tracked(model, scored())[0] < 1.03 * tracked(first(), scored())[0]
+
+
+def test_lone_scans_leave_a_map_that_suits_a_device_of_another_power():
+    lone = replace(recent(), time=recent().time * np.nan)
+    model = relearn(first(), lone, layout=LAYOUT).update
+    louder = replace(scored(), levels=scored().levels + 10)
+    assert tracked(model, louder)[0] < tracked(first(), louder)[0]
+
+
 def test_a_full_survey_is_mapped_as_a_survey():
     survey = RADIO.survey(np.random.default_rng(0), spacing=3, repeats=1)
     assert not is_placed(fit(survey, layout=layout_of(survey, SITE, None, pytest.fail)))

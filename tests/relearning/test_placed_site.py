@@ -1,6 +1,7 @@
 """A site whose radios are placed on its plan: its model starts, follows and improves by itself."""
 
 import json
+import math
 import time
 from types import SimpleNamespace
 
@@ -14,12 +15,14 @@ from radiofix_schemas.site import Site
 from radiofix_site.devices.enrolment import enrol
 from radiofix_site.devices.forget import erase
 from radiofix_site.health.checker import Checker
+from radiofix_site.health.parts import read_parts
 from radiofix_site.modelling.fitting import refit
 from radiofix_site.modelling.models import ActiveModels
 from radiofix_site.modelling.positions import follow_positions
 from radiofix_site.modelling.receiver_rooms import follow_receiver_rooms
 from radiofix_site.modelling.relearning import relearn_site
 from radiofix_site.modelling.replacing import replace_transmitters
+from radiofix_site.modelling.survey_advice import advise
 from radiofix_site.modelling.surveys import import_survey
 from radiofix_site.plans.description import save_site
 from radiofix_site.plans.renaming import rename_floor, rename_room
@@ -30,7 +33,7 @@ from radiofix_store.tables.receiver_rooms import ReceiverRoom
 from radiofix_worker.device.steps import Step
 from radiofix_worker.pipeline.run_sampling import RunSampler
 from radiofix_worker.pipeline.snapshot import SiteSnapshot
-from tests.relearning.test_calibration import RADIO, SITE, scored
+from tests.relearning.test_calibration import RADIO, SITE, first, scored
 from tests.support import placed
 from tests.support.fixtures import Stack
 from tests.support.live import Client, RunningWorker
@@ -172,6 +175,42 @@ def test_receivers_give_no_model_for_devices_that_scan(store):
     assert not follow_positions(store, "scan", None)
 
 
+def test_a_pushed_model_of_positions_is_never_displaced(store):
+    store.models.push(first())
+    edit(store, lambda placed: placed[1:])
+    assert follow(store).id == first().id
+
+
+def test_the_next_stop_is_suggested_from_the_start_and_then_elsewhere(store):
+    follow(store)
+    x, y = advise(store, ActiveModels(store), "heard", "1").next
+    assert 3 < x < 27
+    assert 2 < y < 14
+    stop = RADIO.scans([RADIO.building.position(x, y, "1")], np.random.default_rng(0), 5)
+    import_survey(store, stop, "heard")
+    assert math.dist(advise(store, ActiveModels(store), "heard", "1").next, (x, y)) > 5
+
+
+def test_a_tag_that_waits_for_positions_is_not_taken_for_a_device_that_scans(mosquitto, store_url):
+    with (
+        open_store(store_url) as store,
+        RunningWorker(Stack(mosquitto.url, store_url)) as worker,
+        Client(mosquitto.url) as client,
+    ):
+        enrol(store, [("tag", TAG)])
+
+        def is_dropped():
+            client.send("heard", IDS[0], {"t": time.time(), "rssi": {TAG: -60}})
+            return worker.dropped("no_model")
+
+        wait_until(is_dropped, "a drop")
+        assert not worker.metrics.dropping["default"]
+        parts = read_parts(store, lambda _: {}, time.time())
+        codes = {one.code for one in Checker(store).check({}, parts, time.time())}
+    assert "no_tag_model" in codes
+    assert "no_scan_model" not in codes
+
+
 def test_a_running_site_locates_a_phone_once_access_points_are_placed(mosquitto, store_url):
     at = RADIO.building.position(12, 12, "2")
     frame = {"rssi": dict(zip(IDS, RADIO.mean_levels(at).round().tolist(), strict=True))}
@@ -190,3 +229,54 @@ def test_a_running_site_locates_a_phone_once_access_points_are_placed(mosquitto,
     assert location["floor"] == "2"
     assert location["room"]
     assert np.hypot(location["x"] - at.x, location["y"] - at.y) < 5
+
+
+def test_two_workers_calibrate_one_of_two_sites_across_a_restart(mosquitto, redis):
+    stack = Stack(mosquitto.url, redis.url)
+    walks, sites = placed.walks(RADIO, 1, each=120), ("default", "annex")
+
+    def play(seconds, *workers):
+        for second in seconds:
+            for worker in workers:
+                worker.skip(1)
+            answers = len(client.got("location"))
+            for row in (rows := np.flatnonzero(walks.time == second)):
+                frame = {"t": workers[0].wall(), "rssi": walks.readings(row)}
+                client.send("scan", walks.device[row], frame)
+            client.wait("location", answers + len(rows))
+
+    def has_model(client):
+        client.send("scan", "probe", {"t": time.time(), "rssi": walks.readings(0)})
+        return client.got("location")
+
+    with (
+        open_store(stack.store) as store,
+        open_store(stack.store, "annex") as annex,
+        Client(stack.broker) as client,
+        Client(stack.broker, "annex") as other,
+        RunningWorker(stack, sites) as staying,
+    ):
+        for one in (store, annex):
+            save_site(one, SITE, {})
+        with RunningWorker(stack, sites) as leaving:
+            wait_until(lambda: has_model(client) and has_model(other), "both sites' models")
+            start = store.models.active("scan")
+            wait_until(lambda: staying.models and leaving.models, "both workers")
+            play(range(60), staying, leaving)
+        with RunningWorker(stack, sites) as restarted:
+            restarted.skip(staying.offset)
+            wait_until(lambda: restarted.models, "the new worker")
+            play(range(60, 120), staying, restarted)
+
+            def is_calibrated():
+                for worker in (staying, restarted):
+                    worker.skip(2)
+                return store.models.active("scan") != start
+
+            wait_until(is_calibrated, "a calibration")
+        learnt = ActiveModels(store).get("scan")
+        assert tracked(learnt, scored())[0] < 0.95 * tracked(first(), scored())[0]
+        assert (len(annex.models.all()), annex.relearning["scan"].runs.count()) == (1, 0)
+        assert store.relearning["scan"].runs.count()
+        erase(store, ["walker1-0"])
+        assert not store.relearning["scan"].runs.count()

@@ -50,6 +50,10 @@ class RunningWorker(Worker):
     def site_clock(self):
         return next(iter(self._sites.values())).pipeline.site.clock
 
+    @property
+    def models(self):
+        return self._sites["default"].pipeline.snapshots.models
+
     def wall(self):
         return time.time() + self.offset + self.wall_step
 

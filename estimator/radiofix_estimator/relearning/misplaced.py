@@ -13,11 +13,13 @@ from radiofix_estimator.training.placed import PlacedSite, radio_spacing
 
 _FOLDS = 6  # of the radios; each is left out of the fixes that judge it
 _MIN_CELLS = 15  # in which a radio was heard
-_MAX_CELLS = 300  # that it is judged by, and at which it is tried
-_MIN_SHIFT = 0.5  # spacings; a nearer fit is what walls and antennas do
-_MAX_LEFT = 0.75  # of its residual variance, at a place that is worth a trial
+_MAX_CELLS = 300  # whose readings are used; they are also its candidate positions
+_MIN_SHIFT = 0.5  # spacings; walls and antennas can shift a radio's best fit by this much
+_MAX_LEFT = 0.75  # of its residual variance may remain at a place that is worth a trial
 _TRIALS = 4
-_MIN_GAIN = 1.2  # nats for each of its readings; rightly placed ones have reached 0.9
+# Nats for each of its readings; rightly placed ones have reached 1.0. Among few radios,
+# moving any one of them absorbs more of the others' errors, so the gain must be greater.
+_MIN_GAIN, _ENOUGH_RADIOS = 1.2, 9
 _HEIGHT = 2.0  # metres
 
 
@@ -39,7 +41,7 @@ def misplaced(site: PlacedSite, layout: Layout, runs: Runs) -> dict[int, str]:
         rival = PlacedSite.of(site.database, moved, Scans.from_readings([]), site.law.rule)
         trials.append((_located(rival, runs).evidence.sum() - before, radio, at))
     gain, radio, (x, y, floor) = max(trials)
-    if gain < _MIN_GAIN * heard[radio]:
+    if gain < _MIN_GAIN * heard[radio] * max(1, _ENOUGH_RADIOS / np.count_nonzero(heard)):
         return {}
     elsewhere = " on another floor" * (floor != layout.transmitters[names[radio]][2])
     return {radio: f"near ({x:.0f}, {y:.0f}){elsewhere}"}
@@ -52,7 +54,10 @@ def _located(site: PlacedSite, runs: Runs) -> Smoothed:
 def _suspects(
     site: PlacedSite, layout: Layout, runs: Runs, judged: Bools
 ) -> Iterator[tuple[float, int, Position]]:
-    """Those that fit better elsewhere, by the others' fixes: the misfit left, which, and where."""
+    """The `judged` radios that fit better elsewhere, when only the others locate the scans.
+
+    Each comes as the fraction of its misfit that would remain, its number, and the better place.
+    """
     scans, radios = runs.scans, layout.places
     others = scans.keep(~judged[scans.columns])
     found = _located(site, replace(runs, scans=others))

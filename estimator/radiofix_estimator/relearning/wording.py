@@ -24,7 +24,7 @@ def describe(outcome: Outcome) -> Iterator[str]:
     if outcome.caveat:
         yield outcome.caveat
     for name, near in outcome.misplaced.items():
-        yield f"Check the position of {name}: its readings fit one {near}."
+        yield f"Check the position of {name}: its readings fit better {near}."
     if outcome.needs_survey:
         yield "A survey is needed in:"
         yield from (f"  {area}" for area in outcome.needs_survey[:_LISTED])
