@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from radiofix_estimator.constants import RangeLikelihood
 from radiofix_estimator.core import Floats, Ints, Places, Scans
 from radiofix_estimator.core.arrays import Points, points_of, square
 from radiofix_estimator.core.folds import rank_in_group
 from radiofix_estimator.radio_map.blocks import Blocks
+from radiofix_estimator.radio_map.cells import coordinates
 
 _BEYOND = 2.0  # times the range to the furthest cell, past which none is possible
 
@@ -50,6 +52,15 @@ class RangeMap:
             return ranges
         rank = rank_in_group(ranges.rows, np.lexsort((ranges.levels, ranges.rows)))
         return ranges.keep(rank < self.likelihood.max_ranges)
+
+    def expected(self, anchors: Ints, places: Places) -> tuple[Floats, Floats, Floats]:
+        """For pairs of an anchor and a place: x and y from it, their distance, and the range."""
+        cells = KDTree(coordinates(self.cells)).query(coordinates(places))[1]
+        block, within = np.divmod(cells, self.blocks.size)
+        own, legs = self.anchors, places.xy - self.anchors.xy[anchors]
+        distance = np.hypot(np.hypot(*legs.T), own.height[anchors, self.storey[block]]) + 1e-3
+        correction = self.tables[0][self.blocks.rows[anchors, block], within]
+        return legs, distance, own.bias[anchors] + own.scale[anchors] * distance + correction
 
     @cached_property
     def points(self) -> Points:
