@@ -336,7 +336,7 @@ class RangeLikelihood:
     grade_chances: tuple[float, ...] = (0.1, 0.75, 0.15)  # with these probabilities
     offset: float = 0.2  # times that noise: σ of what a device adds to all its ranges
     degrees_of_freedom: float = 4.0  # of Student's t, for a clear path
-    blocked: float = 0.08  # the probability that a path is blocked, and reads long
+    blocked: float = 0.12  # the probability that a path is blocked, and reads long
     excess: float = 3.0  # metres, the median by which it does
     short: float = 0.002  # the probability that a range is as much too short, by some fault
     rssi_width: float = 0.4  # the scale of the fix by RSSI, in its radius95, for each range
@@ -346,6 +346,10 @@ class RangeLikelihood:
     steps: Count = 4  # of Gauss-Newton in each
     max_ranges: Count = 16  # of a scan, the shortest; more add cost and little else
     misfit: float = 2.0  # σ of the widest grade, past which a range does not fit, or cannot be
+
+
+UNKNOWN_ANCHORS = RangeLikelihood(grade_chances=(0.45, 0.2, 0.35), offset=0.8, blocked=0.2)
+"""Until any anchor's noise and bias have been learnt."""
 
 
 @dataclass(frozen=True)

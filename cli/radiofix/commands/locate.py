@@ -47,6 +47,7 @@ def locate(
     from radiofix import fix_file
     from radiofix_estimator.diagnostics.explain import explain as explain_scans
     from radiofix_estimator.model import Model
+    from radiofix_estimator.model.summary import describe_ranges
     from radiofix_estimator.surveys import Hints, read_priors
     from radiofix_estimator.surveys.priors import priors_of
     from radiofix_estimator.tracking.locator import Locator, Mode
@@ -60,6 +61,8 @@ def locate(
     model = Model.load(model_file)
     locator = Locator.with_site_file(model, site_file, tracker or "bayes")
     scans = reading.scans(scans_file)
+    for line in describe_ranges(model, scans):
+        tell(f"  {line}")
     priors = None
     if prior:
         by_device = read_priors(

@@ -24,10 +24,11 @@ def explain(model: Model, scans: Scans, priors: Priors = None) -> list[list[Evid
     """For each scan taken alone, its evidence from the highest score to the lowest.
 
     It lists the transmitters that were heard, and those more likely than not to be at the fix.
+    Ranges are not listed.
     """
     known, located = model.known(scans), model.locate(scans, priors=priors)
     explained: list[list[Evidence]] = [[] for _ in range(len(scans))]
-    for row in np.flatnonzero(located.fixed).tolist():
+    for row in np.flatnonzero(located.fixed & ((known.counts > 0) | ~scans.ranged)).tolist():
         scan, fix = known.take([row]), located.posterior.best[[row]]
         predicted = model.fitted.predict_rssi(fix)
         if predicted is None:

@@ -71,6 +71,8 @@ def _checked(methods: Sequence[str], survey: Scans) -> list[str]:
     """The methods to run, each once. A wrong name is refused before any long work."""
     needs_xy = {name: getattr(method_class(name), "needs_xy", False) for name in METHODS}
     suited = [name for name in METHODS if survey.has_xy.all() or not needs_xy[name]]
+    if not len(survey.levels):  # of ranges alone, which the other methods ignore
+        suited, methods = ["auto"], ["auto"] if tuple(methods) == DEFAULT_METHODS else methods
     names = [name for method in methods for name in (suited if method == "all" else [method])]
     for name in names:
         method_class(parse_method(name)[0])

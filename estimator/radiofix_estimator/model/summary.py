@@ -102,6 +102,23 @@ def describe(model: Model) -> Iterator[str]:
         yield f"Accuracy and radius are unchecked, because the survey {cause}."
 
 
+def describe_ranges(model: Model, scans: Scans) -> Iterator[str]:
+    """A line on any of the scans' ranges that the model cannot use."""
+    if scans.ranges is None:
+        return
+    if model.ranging is None:
+        yield (
+            "The ranges are not used. Fit by the method auto, to a survey that has ranges or with"
+            " the transmitters' positions."
+        )
+        return
+    known = scans.ranges.select(model.anchors)
+    if unknown := sorted({*scans.ranges.transmitters} - {*model.anchors}):
+        yield f"Ranges not used, as the model has no position for: {list_names(unknown, _NAMED)}"
+    if impossible := (~model.ranging.map.possible(known)).sum():
+        yield f"Ranges left out, as too short or too long for this site: {impossible:,}"
+
+
 def _accuracy(expected: dict[str, Any]) -> Iterator[str]:
     yield f"Expect from single scans, judging by {expected['scans']:,} held out of the survey:"
     if "mean" in expected:

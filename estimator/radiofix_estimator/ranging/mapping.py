@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from radiofix_estimator.constants import AnchorFit, Gridding, RangeLikelihood
+from radiofix_estimator.constants import UNKNOWN_ANCHORS, AnchorFit, Gridding, RangeLikelihood
 from radiofix_estimator.core import Floats, Ints, Scans
 from radiofix_estimator.core.arrays import Points, group_medians, points_of
 from radiofix_estimator.core.layout import MIN_POSITIONS, Layout
@@ -137,7 +137,7 @@ def map_ranges(
             tables.append(np.reshape([correction, variance.clip(1e-3, 1e3)], (2, -1, SIZE)))
     index = Blocks(np.concatenate(pairs), len(ids), len(centres), SIZE)
     correction, variance = np.concatenate(tables, axis=1).astype(np.float16)
-    likelihood = RangeLikelihood()
+    likelihood = RangeLikelihood() if processes else UNKNOWN_ANCHORS
     return RangeMap(anchors, *ground, storey, index, correction, variance, likelihood)
 
 

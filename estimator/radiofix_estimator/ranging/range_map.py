@@ -7,13 +7,13 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from radiofix_estimator.constants import RangeLikelihood
-from radiofix_estimator.core import Floats, Ints, Places, Scans
+from radiofix_estimator.core import Bools, Floats, Ints, Places, Scans
 from radiofix_estimator.core.arrays import Points, points_of, square
 from radiofix_estimator.core.folds import rank_in_group
 from radiofix_estimator.radio_map.blocks import Blocks
 from radiofix_estimator.radio_map.cells import coordinates
 
-_BEYOND = 2.0  # times the range to the furthest cell, past which none is possible
+_BEYOND = 1.5  # times the range to the far corner of the cells, past which none is possible
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +44,14 @@ class RangeMap:
     variance: Floats  # likewise, in units of the anchor's sigma²
     likelihood: RangeLikelihood
 
-    def usable(self, ranges: Scans) -> Scans:
-        """Of ranges to its anchors, the shortest that could have been measured near the site."""
+    def possible(self, ranges: Scans) -> Bools:
+        """Which ranges to its anchors could have been measured anywhere near the site."""
         least, most = (limit[ranges.columns] for limit in self._limits)
-        ranges = ranges.keep((ranges.levels >= least) & (ranges.levels <= most))
+        return np.asarray((ranges.levels >= least) & (ranges.levels <= most))
+
+    def usable(self, ranges: Scans) -> Scans:
+        """Of ranges to its anchors, each scan's shortest that are possible."""
+        ranges = ranges.keep(self.possible(ranges))
         if ranges.counts.max(initial=0) <= self.likelihood.max_ranges:
             return ranges
         rank = rank_in_group(ranges.rows, np.lexsort((ranges.levels, ranges.rows)))
@@ -83,8 +87,8 @@ class RangeMap:
 
     @cached_property
     def _limits(self) -> tuple[Floats, Floats]:
-        anchors, (centre, variance, _, _) = self.anchors, self.by_block
+        anchors, xy = self.anchors, self.cells.xy
         slack = self.likelihood.misfit * max(self.likelihood.grades) * anchors.sigma
-        reach = abs(points_of(anchors.xy)[:, None] - centre) + 2 * np.sqrt(variance)
-        furthest = np.hypot(reach.max(axis=1), anchors.height.max(axis=1))
+        corner = np.maximum(anchors.xy - xy.min(axis=0), xy.max(axis=0) - anchors.xy)
+        furthest = np.linalg.norm([*corner.T, anchors.height.max(axis=1)], axis=0)
         return anchors.bias - slack, anchors.bias + _BEYOND * anchors.scale * furthest + slack

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array, hstack
 from scipy.sparse.linalg import spsolve
 
-from radiofix_estimator.constants import AnchorFit
+from radiofix_estimator.constants import AnchorFit, RangeLikelihood
 from radiofix_estimator.core import Bools, Floats, Ints, Places, Scans
 from radiofix_estimator.core.folds import rank_in_group
 from radiofix_estimator.core.layout import MIN_POSITIONS
@@ -33,7 +33,9 @@ def with_biases(model: Model, recent: Scans) -> Model | None:
     active = model.ranging.map
     free = ~np.isin(np.arange(len(model.anchors)), active.blocks.pairs // active.blocks.count)
     ranges = active.usable(recent.ranges.select(model.anchors))
-    ranges = ranges.take((ranges.counts >= MIN_POSITIONS) & (ranges.sums(free[ranges.columns] * 1.0) > 0))
+    ranges = ranges.take(
+        (ranges.counts >= MIN_POSITIONS) & (ranges.sums(free[ranges.columns] * 1.0) > 0)
+    )
     if len(ranges) < _MIN_SQUARES:
         return None
     ranges = ranges.take(slice(None, None, 1 + len(ranges) // _SCREENED))
@@ -56,7 +58,9 @@ def with_biases(model: Model, recent: Scans) -> Model | None:
         f" {bias.max():.2f} m, and noise of {learnt.anchors.sigma[free].min():.2f} m."
     )
     entries = {"biases": bias.round(3).tolist(), "update": {"changes": [], "basis": basis}}
-    return replace(model, ranging=replace(model.ranging, map=learnt), summary=model.summary | entries)
+    return replace(
+        model, ranging=replace(model.ranging, map=learnt), summary=model.summary | entries
+    )
 
 
 def _squares(places: Places) -> Ints:
@@ -105,4 +109,4 @@ def _adjusted(range_map: RangeMap, ranges: Scans, free: Bools) -> RangeMap:
         sigma=np.where(free, sigma, old.sigma),
         height_doubt=np.where(free, _HEIGHT_LEFT * usual_doubt, old.height_doubt),
     )
-    return replace(range_map, anchors=anchors)
+    return replace(range_map, anchors=anchors, likelihood=RangeLikelihood())

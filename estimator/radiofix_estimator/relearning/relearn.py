@@ -13,6 +13,7 @@ from radiofix_estimator.core.text import list_names
 from radiofix_estimator.model import Model
 from radiofix_estimator.model.summary import given_positions
 from radiofix_estimator.relearning import new_maps
+from radiofix_estimator.relearning.anchor_biases import with_biases
 from radiofix_estimator.relearning.assignment import NO_MAP, Assignment
 from radiofix_estimator.relearning.calibrating import calibrate
 from radiofix_estimator.relearning.changes import between, newcomers, with_reasons
@@ -90,6 +91,8 @@ def relearn(
         return Outcome(caveat=_UNSURVEYED)
     with threadpool_limits(1):  # as in a fit
         random = np.random.default_rng(seed)
+        ranged = None if CALIBRATION in refused else with_biases(model, recent)
+        model, recent = ranged or model, _rssi_of(recent, model)
         outcome = _outcome(model, recent, survey, refused, rule or Relearning(), random)
         if is_placed(model) and not outcome.update:
             found = calibrate(model, recent if runs is None else runs, survey, layout)
@@ -99,9 +102,27 @@ def relearn(
             )
             if found.update and CALIBRATION in refused:
                 return replace(outcome, update=None, caveat=_REFUSED, held_back=True)
-            return outcome
+            return _with_ranges(outcome, ranged)
     areas = [*outcome.needs_survey, *needing_survey(outcome.update or model)]
-    return replace(outcome, needs_survey=areas)
+    return _with_ranges(replace(outcome, needs_survey=areas), ranged)
+
+
+def _rssi_of(recent: Scans, model: Model) -> Scans:
+    """Without the scans that have only ranges, nor the RSSI of ids that have no map of it."""
+    if recent.ranges is not None:
+        recent = replace(recent.take((recent.counts > 0) | ~recent.ranged), ranges=None)
+    return recent.select(name for name in recent.transmitters if name not in model.rangers)
+
+
+def _with_ranges(outcome: Outcome, ranged: Model | None) -> Outcome:
+    """Any update of the RSSI was made to the `ranged` model, and has its reason too."""
+    if not (ranged and outcome.update):
+        return replace(outcome, update=ranged, caveat=None) if ranged else outcome
+    both = outcome.update.summary["update"].copy()
+    both["basis"] += " " + ranged.summary["update"]["basis"]
+    return replace(
+        outcome, update=replace(outcome.update, summary=outcome.update.summary | {"update": both})
+    )
 
 
 def _outcome(
@@ -113,6 +134,8 @@ def _outcome(
     random: np.random.Generator,
 ) -> Outcome:
     scans = recent.take(recent.select({*model.transmitters, *model.surveyed}).counts > 0)
+    if len(model.rangers) == len(model.transmitters):  # it has no map of RSSI to repair
+        return Outcome()
     if len(scans) < MIN_RECENT_SCANS <= len(recent) - len(scans):
         return Outcome(caveat=_NOTHING_KNOWN)
     if len(scans) < MIN_RECENT_SCANS:

@@ -180,4 +180,8 @@ def _digest(survey: Scans, version: int = 2) -> str:
         digest.update(repr((place, sorted(survey.readings(row).items()))).encode())
     if version > 1:
         digest.update(repr((survey.time.round(3).tolist(), survey.device.tolist())).encode())
+    if version > 1 and survey.moves is not None:
+        digest.update(repr(survey.moves.tolist()).encode())
+    if version > 1 and survey.ranges is not None:
+        digest.update(_digest(survey.ranges).encode())
     return digest.hexdigest()

@@ -77,7 +77,7 @@ def _maker(
     """The candidate, if any, that has most of the same runs of scans."""
     if not left:
         return set()
-    readings = max(sum(len(frame.rssi) for frame in left) / len(left), 1)
+    readings = max(sum(len(_readings(frame)) for frame in left) / len(left), 1)
     length = max(min(math.ceil(_TELLING_READINGS / readings), len(left) // 3), 1)
     wanted, shared = runs(left, length), Counter[str]()
     for device, frames in candidates.items():
@@ -88,7 +88,7 @@ def _maker(
 
 
 def _runs_of_levels(frames: Sequence[SurveyFrame], length: int) -> set[Hashable]:
-    levels = [frozenset(frame.rssi.items()) for frame in frames if frame.rssi]
+    levels = [*filter(None, map(_readings, frames))]
     return {tuple(levels[at : at + length]) for at in range(len(levels) - length + 1)}
 
 
@@ -104,4 +104,8 @@ def _place(frame: SurveyFrame) -> Hashable:
 
 
 def _content(frame: SurveyFrame) -> Hashable:
-    return _place(frame), frozenset(frame.rssi.items())
+    return _place(frame), _readings(frame)
+
+
+def _readings(frame: SurveyFrame) -> frozenset[tuple[str, float]]:
+    return frozenset([*frame.rssi.items(), *(frame.range or {}).items()])

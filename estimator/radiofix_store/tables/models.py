@@ -227,7 +227,8 @@ class Models(NamedRole):
         names = {one.transmitter for one in active.repairs() ^ chosen.repairs()}
         if active.summary.get("survey") == chosen.summary.get("survey"):
             learnt = [one.summary.get("calibration", {}).get("runs") for one in (active, chosen)]
-            names |= {CALIBRATION} if learnt[0] != learnt[1] else set()
+            biased = active.summary.get("biases") != chosen.summary.get("biases")
+            names |= {CALIBRATION} if learnt[0] != learnt[1] or biased else set()
         refused = self.refused(chosen.kind)
         refused = refused | names if chosen.pushed < active.pushed else refused - names
         stored = json.dumps(sorted(refused)).encode() if refused else None
