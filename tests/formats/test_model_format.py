@@ -24,6 +24,7 @@ from radiofix_estimator.model.keys import KEYS
 from radiofix_estimator.tracking import default_parameters
 from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.errors import RadiofixError
+from tests.support.ranges import Hall
 
 RELEASED = Path(__file__).with_name("released") / "1bd8ec1" / "models"
 RADIO = office()
@@ -180,6 +181,30 @@ def test_the_keys_are_those_of_version_6(method):
     assert (document["format"], document["v"]) == ("radiofix model", 6)
     given = {"summary/given"} if method in SETTINGS else set()
     assert keys_of(document) == COMMON | given | under("estimator", ESTIMATORS[method])
+
+
+RANGE_LIKELIHOOD = under(
+    "ranging/map/likelihood",
+    "offset degrees_of_freedom blocked excess short rssi_width other_floor blocks candidates steps"
+    " max_ranges misfit grades grade_chances",
+)
+
+
+def test_the_keys_of_ranging_are_those_of_version_6():
+    keys = keys_of(document_of(fit(Scans.from_readings([]), layout=Hall().layout)))
+    assert {key for key in keys if key.startswith("ranging")} == (
+        under("ranging", "slope min_radius rangers")
+        | under("ranging/map", "log_prior widths storey correction variance")
+        | under("ranging/map/anchors", "ids xy bias scale sigma height height_doubt log_chance")
+        | under("ranging/map/cells", PLACES)
+        | under("ranging/map/blocks", "pairs radios count size")
+        | RANGE_LIKELIHOOD
+    )
+
+
+def test_version_5_opens_with_the_same_answers_and_no_ranging():
+    opened = edited(fitted("auto"), "v", lambda _: 5)
+    assert (opened.ranging, answers(opened)) == (None, answers(fitted("auto")))
 
 
 @pytest.mark.parametrize("path", sorted(RELEASED.iterdir()), ids=lambda path: path.stem)

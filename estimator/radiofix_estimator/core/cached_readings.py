@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from radiofix_estimator.core.arrays import Floats
+from radiofix_estimator.core.arrays import Bools, Floats
 from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.core.track_order import TrackOrder
 
@@ -40,8 +40,11 @@ class CachedReadings(NamedTuple):
         return cls(fraction, age)
 
 
-def minhash(scans: Scans) -> Signatures:
-    """MinHash signatures: transmitters hash into slots, and each keeps one, with its RSSI."""
+def minhash(scans: Scans, fresh: Bools | None = None) -> Signatures:
+    """MinHash signatures: transmitters hash into slots, and each keeps one, with its RSSI.
+
+    Those of `fresh` scans are empty: a fix by ranges is not late, whatever RSSI came with it.
+    """
     hashes = np.fromiter(map(zlib.crc32, map(str.encode, scans.transmitters)), np.int64)
     hashes = hashes[scans.columns]
     eighths = np.rint(scans.levels * 8).astype(np.int64)
@@ -49,4 +52,6 @@ def minhash(scans: Scans) -> Signatures:
     signatures = np.zeros((len(scans), SIGNATURE_SLOTS), np.uint16)
     slots = scans.rows * SIGNATURE_SLOTS + hashes % SIGNATURE_SLOTS
     np.maximum.at(signatures.reshape(-1), slots, tokens.astype(np.uint16))
+    if fresh is not None:
+        signatures[fresh] = 0
     return signatures

@@ -17,7 +17,7 @@ from radiofix_estimator.core.priors import log_prior
 from radiofix_estimator.core.sparse import sum_by_scan
 from radiofix_estimator.ranging.range_map import RangeMap
 
-_PARAMETERS = PosteriorParameters(median_smoothing=3.0, median_resolution=0.3)
+_PARAMETERS = PosteriorParameters(median_smoothing=2.0, median_resolution=0.3)
 _GOLDEN = (5**0.5 - 1) / 2  # its multiples are spread evenly over 0 to 1
 _COOLING = 0.2  # of a cell's variance that is left in the noise after each step
 _BATCH = 64  # scans, so that their arrays stay in the processor's cache

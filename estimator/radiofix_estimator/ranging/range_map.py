@@ -67,6 +67,11 @@ class RangeMap:
         return legs, distance, own.bias[anchors] + own.scale[anchors] * distance + correction
 
     @cached_property
+    def unsurveyed(self) -> Bools:
+        """(anchors,): those that the survey never ranged."""
+        return ~np.isin(np.arange(self.blocks.radios), self.blocks.pairs // self.blocks.count)
+
+    @cached_property
     def points(self) -> Points:
         """(blocks, cells of a block)."""
         return points_of(self.cells.xy).reshape(self.blocks.count, -1)

@@ -30,8 +30,7 @@ def with_biases(model: Model, recent: Scans) -> Model | None:
     """None unless that predicts the ranges of held-out places clearly better."""
     if model.ranging is None or recent.ranges is None:
         return None
-    active = model.ranging.map
-    free = ~np.isin(np.arange(len(model.anchors)), active.blocks.pairs // active.blocks.count)
+    active, free = model.ranging.map, model.ranging.map.unsurveyed
     ranges = active.usable(recent.ranges.select(model.anchors))
     ranges = ranges.take(
         (ranges.counts >= MIN_POSITIONS) & (ranges.sums(free[ranges.columns] * 1.0) > 0)

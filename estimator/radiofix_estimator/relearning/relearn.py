@@ -109,9 +109,10 @@ def relearn(
 
 def _rssi_of(recent: Scans, model: Model) -> Scans:
     """Without the scans that have only ranges, nor the RSSI of ids that have no map of it."""
-    if recent.ranges is not None:
-        recent = replace(recent.take((recent.counts > 0) | ~recent.ranged), ranges=None)
-    return recent.select(name for name in recent.transmitters if name not in model.rangers)
+    rssi = recent.select(name for name in recent.transmitters if name not in model.rangers)
+    if recent.ranges is None and not model.rangers:
+        return rssi
+    return replace(rssi, ranges=None).take(rssi.counts > 0)
 
 
 def _with_ranges(outcome: Outcome, ranged: Model | None) -> Outcome:
@@ -134,13 +135,12 @@ def _outcome(
     random: np.random.Generator,
 ) -> Outcome:
     scans = recent.take(recent.select({*model.transmitters, *model.surveyed}).counts > 0)
-    if len(model.rangers) == len(model.transmitters):  # it has no map of RSSI to repair
-        return Outcome()
     if len(scans) < MIN_RECENT_SCANS <= len(recent) - len(scans):
         return Outcome(caveat=_NOTHING_KNOWN)
     if len(scans) < MIN_RECENT_SCANS:
+        only_ranges = len(model.rangers) == len(model.transmitters)
         few = f"It takes {MIN_RECENT_SCANS} scans to tell; there are {len(scans)}."
-        return Outcome(caveat=None if is_placed(model) else few)
+        return Outcome(caveat=None if is_placed(model) or only_ranges else few)
     scans = thinned(scans, random)
     if not _of_one_device(scans) and (undone := contradicted(model, scans, refused, rule)):
         return Outcome(undone, [Change(**one) for one in undone.summary["update"]["changes"]])

@@ -34,18 +34,18 @@ def render(
     """The report. With no `sweeps` from `by_setting`, it varies the k of knn."""
     survey = evaluation.plan.survey
     transmitter = choose_transmitter(survey, transmitter)
-    sweeps = sweeps or [evaluation.by_setting("knn", "k", Knn.choices["k"])]
+    if transmitter and not sweeps:  # else the survey has only ranges
+        sweeps = [evaluation.by_setting("knn", "k", Knn.choices["k"])]
     with style():
         sections = [
             _accuracy(evaluation),
             _weak_spots(evaluation),
             _dependence(evaluation, sweeps),
-            Section(
-                "One transmitter",
-                f"What the survey heard of {transmitter}. Choose another with --transmitter.",
-                pictures=list(signal_pictures(survey, transmitter)),
-            ),
         ]
+        if transmitter:
+            text = f"What the survey heard of {transmitter}. Choose another with --transmitter."
+            pictures = list(signal_pictures(survey, transmitter))
+            sections.append(Section("One transmitter", text, pictures=pictures))
     environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
     return environment.get_template("page.html").render(
         title=title, survey=describe(survey), protocol=evaluation.describe(), sections=sections

@@ -19,8 +19,10 @@ UNHEARD_RSSI = -100.0  # dBm, below which the law takes a transmitter to be unhe
 MAX_ROOMS = 25
 
 
-def choose_transmitter(survey: Scans, wanted: str | None) -> str:
-    """The transmitter that was asked for, or else the one that is heard best."""
+def choose_transmitter(survey: Scans, wanted: str | None) -> str | None:
+    """The transmitter that was asked for, or else the one that is heard best, if any is heard."""
+    if not len(survey.levels):
+        return None
     if wanted is None:
         strength = np.bincount(survey.columns, np.logaddexp(0, survey.levels - STRONG_RSSI))
         return survey.transmitters[strength.argmax()]

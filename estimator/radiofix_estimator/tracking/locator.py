@@ -172,7 +172,7 @@ class Locator:
                 best.xy.astype(np.float64).round(3).tolist(), floors, rooms, radii, strict=True
             )
         ]
-        return Alone(scans, offline, located, fixes, minhash(scans))
+        return Alone(scans, offline, located, fixes, minhash(scans, located.ranged))
 
     def _updated(
         self, alone: Alone, moved: list[tuple[int, Track, float]]

@@ -72,7 +72,7 @@ def fit_ranging(
     if not (range_map := map_ranges(survey, layout, ground, rule)):
         return None
     rangers = set() if placed or not survey.ranges else {*survey.ranges.heard} - {*survey.heard}
-    return Ranging(range_map, rule.slope[0], rangers=tuple(sorted(rangers)))
+    return Ranging(range_map, rule.radius_margin * rule.slope[0], rangers=tuple(sorted(rangers)))
 
 
 def checked(

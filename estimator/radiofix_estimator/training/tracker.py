@@ -42,7 +42,7 @@ def learn_from_walks(scans: Scans, located: Located, progress: Progress) -> dict
     rows, first = _walks(scans, order)
     if len(rows) < _MIN_SCANS:
         return defaults
-    age = CachedReadings.along(minhash(scans), order).age[rows]
+    age = CachedReadings.along(minhash(scans, located.ranged), order).age[rows]
     measured = Measurement.of(found.xy[rows], located.radius95[rows], order.gap[rows], age)
     truth = points_of(scans.xy[rows])
 

@@ -33,8 +33,9 @@ def relearn_site(store: Store, kind: Kind, *, asked: bool = False) -> Outcome:
     if asked:
         store.models.lift_refusals(kind)
     kept = store.relearning[kind]
-    salt, sample = kept.recent.salt(), kept.recent.all()
-    recent = Scans.from_readings([rssi for _, rssi in sample], device=[one for one, _ in sample])
+    salt, sample = kept.recent.salt(), kept.recent.with_ranges()
+    groups, readings, ranges = zip(*sample, strict=True) if sample else ((), (), ())
+    recent = Scans.from_readings(readings, device=groups).with_ranges(ranges)
     survey, refused = own_survey(store, model), store.models.refused(kind)
     if survey is None and follows_site(model):  # its stops have been removed
         survey = Scans.from_readings([])

@@ -22,11 +22,12 @@ RUNS = {"scan": "runs_scan", "heard": "runs_heard"}
 
 
 class Sampled(NamedTuple):
-    """A scan on its way to the sample. Only `rssi` is stored."""
+    """A scan on its way to the sample. Only `rssi` and `ranges` are stored."""
 
     device: str
     spot: str  # a later scan of the same spot and group takes its slot
     rssi: Mapping[str, float]
+    ranges: Mapping[str, float] = {}  # metres
 
 
 class SampledRun(NamedTuple):
@@ -80,13 +81,22 @@ class RecentScans(_Sample):
 
     def add(self, scans: Iterable[Sampled], salt: bytes) -> None:
         """Store them, unless the sample has been emptied since `salt` was read."""
-        self._put(
-            ((*one[:2], msgpack.packb(dict(sorted(one.rssi.items())))) for one in scans), salt
-        )
+        packed = []
+        for one in scans:
+            rssi, ranges = (dict(sorted(each.items())) for each in (one.rssi, one.ranges))
+            packed.append((*one[:2], msgpack.packb([rssi, ranges] if ranges else rssi)))
+        self._put(packed, salt)
 
     def all(self) -> list[tuple[str, dict[str, float]]]:
         """Each scan's group, and its RSSI by transmitter."""
-        return self._unpacked()
+        return [(group, rssi) for group, rssi, _ in self.with_ranges()]
+
+    def with_ranges(self) -> list[tuple[str, dict[str, float], dict[str, float]]]:
+        """Likewise, and then its ranges."""
+        return [
+            (group, one[0], one[1]) if isinstance(one, list) else (group, one, {})
+            for group, one in self._unpacked()
+        ]
 
 
 class RecentRuns(_Sample):

@@ -33,6 +33,7 @@ class Sampler:
         self._store = store
         self._offered = {kind: deque[tuple[str, Step, bytes]](maxlen=_AT_ONCE) for kind in KINDS}
         self._salts: dict[Kind, bytes] = {}
+        self._anchors: dict[Kind | None, set[str]] = {}  # of a model that learns their biases
         self._runs = [RunSampler(store, kind) for kind in KINDS]
 
     def offer(self, updates: Sequence[DeviceUpdate]) -> None:
@@ -42,9 +43,8 @@ class Sampler:
         start = random.randrange(len(updates) or 1)
         for update in chain(updates[start:], updates[:start]):
             for step, location in reversed(update.answers):
-                if step.content or not (
-                    step.move_only or step.range
-                ):  # else it had no RSSI to give
+                learnt_from = step.range and self._anchors.get(step.kind)
+                if step.content or learnt_from or not (step.move_only or step.range):
                     if step.kind and step.gap is not None and not step.old:
                         self._offered[step.kind].append((update.device, step, location))
                     return
@@ -57,6 +57,9 @@ class Sampler:
             taken = [offered.popleft() for _ in range(len(offered))]
             salt = self._salts.pop(kind, None)
             locator = snapshot.locators.get(kind)
+            ranging = locator.model.ranging if locator else None
+            learns = ranging is not None and ranging.map.unsurveyed.any()
+            self._anchors[kind] = set(locator.model.anchors if locator and learns else ())
             if not (snapshot.settings.relearn and locator) or locator.model.unsurveyed_rooms:
                 continue
             recent = self._store.relearning[kind].recent
@@ -82,4 +85,6 @@ class Sampler:
         spot = at["floor"], at["room"], random.randrange(_PER_ROOM)
         if at["x"] is not None:
             spot = at["floor"], (at["x"] // _SPOT, at["y"] // _SPOT), random.randrange(_PER_SPOT)
-        return Sampled(device, repr(spot), {name: step.content[name] for name in kept})
+        anchors = self._anchors[step.kind]
+        ranges = {name: metres for name, metres in (step.range or {}).items() if name in anchors}
+        return Sampled(device, repr(spot), {name: step.content[name] for name in kept}, ranges)
