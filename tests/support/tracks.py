@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from radiofix.simulation import Walker
+from radiofix.simulation import Position, StepCounter, Walker
+from radiofix_estimator.core.folds import rank_in_group
 
 
 def record(radio, paths, rng, gap=2.0, repeats=1):
@@ -23,6 +24,21 @@ def walks(radio, rng, devices, length, gap=2.0):
     walkers = [Walker(radio.building, rng) for _ in range(devices)]
     paths = [[walker.advance(gap) for _ in range(length)] for walker in walkers]
     return record(radio, paths, rng, gap)
+
+
+def counting_steps(scans, rng):
+    """The same recording, with the moves of a simulated step counter on each device."""
+    counters = {device: StepCounter(rng) for device in dict.fromkeys(scans.device)}
+    places = zip(scans.device, scans.xy.tolist(), strict=True)
+    return scans.with_moves([counters[device].move(Position(*xy, "", "")) for device, xy in places])
+
+
+def throttled(scans, every=15):
+    """Only one row in so many of each device keeps its RSSI."""
+    device = np.unique(scans.device, return_inverse=True)[1]
+    return scans.keep(
+        (rank_in_group(device, device.argsort(kind="stable")) % every == 0)[scans.rows]
+    )
 
 
 def points(fixes):

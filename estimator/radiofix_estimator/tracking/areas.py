@@ -1,6 +1,6 @@
 """Which areas (rooms and zones) a place lies in, by the survey's labels and the site's polygons."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 
 import numpy as np
@@ -8,7 +8,7 @@ import shapely
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
-from radiofix_estimator.core.arrays import Bools, Floats, Ints
+from radiofix_estimator.core.arrays import Bools, Floats, Ints, Points
 from radiofix_estimator.core.places import Places
 from radiofix_estimator.tracking.shapes import Shapes
 from radiofix_schemas.site import Floor, Site
@@ -79,6 +79,30 @@ class AreaIndex:
         """Its floor and name for subscribers. A drawn area takes the site's name for its floor."""
         floor, name = area
         return (self._floors[floor].name if area in self._drawn else floor or None), name
+
+    def labelled(
+        self, points: Points, floors: Sequence[str], rooms: Sequence[AreaId | None]
+    ) -> Places:
+        """(n, k) points, each row on one floor, in the rooms of the nearest surveyed spots.
+
+        Where the floor has no spots, a row is in the room that is given for it.
+        """
+        xy, names = points[..., None].view(np.float64), sorted({*floors})
+        floor = np.array([names.index(name) for name in floors])
+        labels = [
+            room if room and room[0] == name else (name, "")
+            for name, room in zip(floors, rooms, strict=True)
+        ]
+        room = np.arange(len(labels))[:, None].repeat(points.shape[1], axis=1)
+        for code, name in enumerate(names):
+            if name in self._spots:
+                tree, surveyed = self._spots[name]
+                spots, which = np.unique(tree.query(xy[floor == code])[1], return_inverse=True)
+                room[floor == code] = len(labels) + which.reshape(-1, points.shape[1])
+                labels += [surveyed[spot] for spot in spots.tolist()]
+        codes = {label: code for code, label in enumerate(dict.fromkeys(labels))}
+        room = np.array([codes[label] for label in labels])[room]
+        return Places(xy, floor[:, None] + 0 * room, room, tuple(names), tuple(codes))
 
     def room_names(self, places: Places) -> list[str]:
         """The room of each of (n,) places."""

@@ -9,7 +9,6 @@ from radiofix_estimator.core.arrays import (
     Bools,
     Floats,
     Ints,
-    Points,
     points_of,
     rows_as_bytes,
     square,
@@ -27,11 +26,10 @@ from radiofix_estimator.tracking.floors_and_rooms import (
     split,
 )
 from radiofix_estimator.tracking.reception import Reception
-from radiofix_estimator.tracking.track import Belief
+from radiofix_estimator.tracking.track import Belief, pack_places
 from radiofix_estimator.tracking.trackers.base import Estimate, Measurement, Tracker
 
 _MAX_SQUARED_SIGMAS = 50  # keeps the weights of a scan far from its track from all being zero
-_MAX_OFFSET = 1e4  # metres; more would overflow the float16 of a stored place
 
 
 @dataclass(frozen=True)
@@ -70,7 +68,7 @@ class BeliefUpdater:
         prior *= floors[np.arange(len(rows))[:, None], places.floor]
         weight = weight * np.where(continued[:, None], prior, 1)
         weight /= weight.sum(axis=1, keepdims=True)
-        packed = _pack_places(offsets, weight * (places.floor == floors.argmax(axis=1)[:, None]))
+        packed = pack_places(offsets, weight * (places.floor == floors.argmax(axis=1)[:, None]))
         by_area, by_floor = self.areas.totals(places, weight, params.negligible), floors.tolist()
         seconds, counts, levels = gaps.tolist(), heard.counts[rows].tolist(), None
         outage = self.reception and self.reception.outage(offline)
@@ -118,8 +116,3 @@ class BeliefUpdater:
         for row in missing:
             packed[row], estimate.point[row] = b"", np.nan
         return packed, estimate, has_xy & list(map(bool, own))
-
-
-def _pack_places(offsets: Points, weight: Floats) -> list[bytes]:
-    places = np.concatenate([offsets[..., None].view(np.float64), weight[..., None]], axis=2)
-    return rows_as_bytes(np.minimum(np.maximum(places, -_MAX_OFFSET), _MAX_OFFSET).astype("<f2"))

@@ -4,13 +4,12 @@ import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, NamedTuple, Self
+from typing import Literal, Self
 
 import numpy as np
-from msgspec import structs
 
-from radiofix_estimator.core.arrays import Bools, Floats, rows_as_bytes
-from radiofix_estimator.core.cached_readings import CachedReadings, Signatures, minhash
+from radiofix_estimator.core.arrays import Floats
+from radiofix_estimator.core.cached_readings import minhash
 from radiofix_estimator.core.fixes import Fix, ScanFix
 from radiofix_estimator.core.places import Places
 from radiofix_estimator.core.posterior import Located
@@ -21,12 +20,18 @@ from radiofix_estimator.core.track_order import TrackOrder
 from radiofix_estimator.model import Model
 from radiofix_estimator.tracking.areas import AreaIndex, floors_by_label
 from radiofix_estimator.tracking.belief_update import BeliefUpdater
+from radiofix_estimator.tracking.moves.beliefs import MoveUpdater
+from radiofix_estimator.tracking.moves.compass import Compass
+from radiofix_estimator.tracking.moves.corridors import Corridors
+from radiofix_estimator.tracking.moves.parameters import MoveParameters
+from radiofix_estimator.tracking.moves.reckoning import DeadReckoning
 from radiofix_estimator.tracking.output import OutputFilter
 from radiofix_estimator.tracking.parameters import Parameters
-from radiofix_estimator.tracking.reception import MAX_UNHEARD, Reception
-from radiofix_estimator.tracking.smoothing import rts_smooth
-from radiofix_estimator.tracking.track import Belief, Output, Track, decode, encode
+from radiofix_estimator.tracking.reception import Reception
+from radiofix_estimator.tracking.stepping import Alone, Stepper
+from radiofix_estimator.tracking.track import Track, decode, encode
 from radiofix_estimator.tracking.trackers import make_tracker
+from radiofix_estimator.tracking.trackers.imm import ImmTracker
 from radiofix_estimator.tracking.walls import Walls
 from radiofix_schemas.progress import Progress, no_progress
 from radiofix_schemas.site import Site, SiteFile, read_site_file
@@ -34,33 +39,23 @@ from radiofix_schemas.site import Site, SiteFile, read_site_file
 Mode = Literal["single", "track", "smooth"]
 """Each scan alone, with its device's earlier scans, or with its later ones too."""
 
-_NO_FIX = {outside: Fix(outside=outside) for outside in (False, True)}
-# With a floor that is not None, OutputFilter starts a track from its belief and not from its scan.
-_FROM_BELIEF = Output(floor="")
-
-
-class Alone(NamedTuple):
-    """Scans that were each located by itself, ready to be tracked."""
-
-    scans: Scans
-    offline: Collection[str]
-    located: Located
-    fixes: list[ScanFix]
-    signatures: Signatures
-
 
 class Locator:
     """Locates each scan alone, updates its device's belief, and filters that into a fix."""
 
     def __init__(self, model: Model, site: Site | None = None, tracker: str = "bayes") -> None:
         floors = floors_by_label(site, labelled=bool(model.floors))
-        self.model, self._params = model, Parameters.read(model.tracking)
+        self.model, params = model, Parameters.read(model.tracking)
         self._areas = AreaIndex(model.rooms, floors, model.provenance.spots)
-        self._walls = Walls(floors, self._params)
-        self._reception = Reception.of(model, self._params)
-        position = make_tracker(tracker, self._params)
-        self._updater = BeliefUpdater(position, self._areas, self._reception)
-        self._output = OutputFilter(self._areas, self._walls, self._params)
+        self._walls = Walls(floors, params)
+        position, reckoner = make_tracker(tracker, params), None
+        if isinstance(position, ImmTracker):  # the others are for comparisons, and take no moves
+            rule, earth = MoveParameters(), site.earth if site else None
+            reckoning = DeadReckoning(params, rule, Compass.of(model.tracking, earth))
+            corridors = Corridors(floors, model.provenance.spots, rule)
+            reckoner = MoveUpdater(reckoning, corridors, self._areas)
+        updater = BeliefUpdater(position, self._areas, Reception.of(model, params))
+        self._stepper = Stepper(updater, reckoner, OutputFilter(self._areas, self._walls, params))
 
     @classmethod
     def with_site_file(cls, model: Model, path: Path | None, tracker: str = "bayes") -> Self:
@@ -94,25 +89,9 @@ class Locator:
         tracks: Sequence[bytes | None],
     ) -> Iterator[tuple[Fix, bytes | None]]:
         """`step` for some `rows` of located scans, which may hold many scans of each device."""
-        fixed, outside = alone.located.fixed.tolist(), alone.located.outside.tolist()
-        before = list(map(decode, tracks))
-        idle = [max(gap, 0.0) + track.idle for gap, track in zip(gaps, before, strict=True)]
-        moved = [each for each in zip(rows, before, idle, strict=True) if fixed[each[0]]]
-        updated, output = self._updated(alone, moved), self._output
-        for row, stored, track, gap in zip(rows, tracks, before, idle, strict=True):
-            if fixed[row]:
-                belief, signature, repeated, age = next(updated)
-                last = (
-                    _FROM_BELIEF if belief.levels and track.output.floor is None else track.output
-                )
-                shown = output.step(belief, last, scan := alone.fixes[row], gap, repeated)
-                fix = output.fix(belief, shown, scan, outside=outside[row])
-                yield fix, encode(Track(belief, shown, signature, age))
-            elif stored and self._keeps_room(alone.scans.counts[row], gap):
-                fix = output.fix(track.belief, track.output, ScanFix(), outside=False)
-                yield fix, encode(structs.replace(track, idle=gap))
-            else:
-                yield _NO_FIX[outside[row]], stored and encode(structs.replace(track, idle=gap))
+        after = self._stepper.step(alone, rows, gaps, list(map(decode, tracks)))
+        for stored, (fix, track) in zip(tracks, after, strict=True):
+            yield fix, encode(track) if stored or track.output.floor is not None else None
 
     def locate(
         self,
@@ -125,41 +104,31 @@ class Locator:
     ) -> list[Fix]:
         """A fix for each of some recorded scans, in their order. `TrackOrder` defines tracks."""
         progress("Locating", 0.0)
-        *_, located, alone, signatures = self.locate_alone(scans, offline, priors)
-        fixes = [_NO_FIX[outside] for outside in located.outside.tolist()]
-        order = TrackOrder.of(scans, located.fixed, tracked=mode != "single")
-        repeated, age = CachedReadings.along(signatures, order)
-        updater = replace(self._updater, reception=None) if mode == "single" else self._updater
-        beliefs: dict[int, Belief] = {}  # by row; a track's earlier scans come first
-        for rows in order.batches():
-            progress("Locating", len(beliefs) / len(order.rows))
-            before = [beliefs.get(row, Belief()) for row in order.previous[rows].tolist()]
-            after = updater.step(before, located, rows, order.gap[rows], age[rows], scans, offline)
-            beliefs.update(zip(rows.tolist(), after, strict=True))
-        outputs: dict[int, Output] = {}
-        starts: dict[int, Output] = {}
+        tracked = mode != "single"
+        alone = self.locate_alone(scans if tracked else replace(scans, moves=None), offline, priors)
+        order = TrackOrder.of(scans, np.ones(len(scans), np.bool_), tracked=tracked)
+        stepper = self._stepper if tracked else self._stepper.for_single_scans()
+        fixes: dict[int, Fix] = {}
+        tracks = {-1: Track()}  # by row; a track's earlier scans come first
+        for batch in order.batches():
+            progress("Locating", len(fixes) / len(scans))
+            rows, before = batch.tolist(), [tracks[row] for row in order.previous[batch].tolist()]
+            after = stepper.step(alone, rows, order.gap[batch].tolist(), before)
+            for row, (fix, track) in zip(rows, after, strict=True):
+                fixes[row], tracks[row] = fix, track
         if mode == "smooth":
-            floors = len(located.posterior.places.floors)
-            rts_smooth(beliefs, order, self._params, floors, self._areas.zones)
-            starts = dict.fromkeys(order.previous.tolist(), _FROM_BELIEF)
-        for row, belief in beliefs.items():
-            first = _FROM_BELIEF if belief.levels else starts.get(row, Output())
-            last = outputs.get(int(order.previous[row]), first)
-            if mode == "smooth":  # steady already: a growing margin would only delay room changes
-                last = structs.replace(last, dwell=0.0)
-            output = self._output.step(belief, last, alone[row], order.gap[row], repeated[row])
-            fixes[row] = self._output.fix(belief, output, alone[row], outside=fixes[row].outside)
-            outputs[row] = output
-        if updater.reception:
-            for row, before_row, idle in _unfixed(scans, located.fixed):
-                if self._keeps_room(scans.counts[row], idle):
-                    kept = beliefs[before_row], outputs[before_row]
-                    fixes[row] = self._output.fix(*kept, ScanFix(), outside=False)
-        return fixes
+            self._stepper.smooth(alone, order, tracks, fixes)
+        return [fixes[row] for row in range(len(scans))]
 
     def locate_alone(self, scans: Scans, offline: Collection[str], priors: Priors) -> Alone:
         """The model's answers, moved onto walkable ground and into the site's own rooms."""
         located = self.model.locate(scans, offline, priors)
+        blank = (scans.counts == 0) & ~scans.ranged
+        if scans.moves is not None:  # a move alone is no scan, not even of a dead spot
+            scanned = ~blank | np.isnan(scans.moves[:, 0])
+            located = replace(
+                located, fixed=located.fixed & scanned, outside=located.outside & scanned
+            )
         if self._walls.walkable or not located.posterior.best.has_xy.all():
             located = self._moved_onto_site(located)
         best, radii = located.posterior.best, located.radius95.astype(np.float64).round(2).tolist()
@@ -172,26 +141,7 @@ class Locator:
                 best.xy.astype(np.float64).round(3).tolist(), floors, rooms, radii, strict=True
             )
         ]
-        return Alone(scans, offline, located, fixes, minhash(scans, located.ranged))
-
-    def _updated(
-        self, alone: Alone, moved: list[tuple[int, Track, float]]
-    ) -> Iterator[tuple[Belief, bytes, float, float]]:
-        """For each row, track and gap: the new belief, and the scan's signature and caching."""
-        used, before, seconds = zip(*moved, strict=True)
-        rows, gaps, ages = np.array(used), np.array(seconds), np.array([t.age for t in before])
-        now = alone.signatures.take(rows, axis=0)
-        last = np.frombuffer(b"".join([track.signature for track in before]), now.dtype)
-        cached = CachedReadings.between(last.reshape(now.shape), now, ages, gaps)
-        beliefs = self._updater.step(
-            [t.belief for t in before], alone.located, rows, gaps, cached.age, *alone[:2]
-        )
-        columns = rows_as_bytes(now), cached.fraction.tolist(), cached.age.tolist()
-        yield from zip(beliefs, *columns, strict=True)
-
-    def _keeps_room(self, readings: int, idle: float) -> bool:
-        """Whether a tag stays in its room through a scan with no fix, `idle` seconds after one."""
-        return bool(self._reception) and not readings and idle <= MAX_UNHEARD
+        return Alone(scans, offline, located, fixes, minhash(scans, located.ranged), blank)
 
     def _place_in_drawn_rooms(self, best: Places, radii: Floats) -> None:
         """A fix in a room that was surveyed by name alone goes to the middle of its outline."""
@@ -212,12 +162,3 @@ class Locator:
                 if abs(point - found) > radii[row]:  # either the scan or the drawing is wrong
                     radii[row] = 2 * abs(point - found)
         return replace(located, posterior=replace(located.posterior, best=best), radius95=radii)
-
-
-def _unfixed(scans: Scans, fixed: Bools) -> Iterator[tuple[int, int, float]]:
-    """Each row with no fix, the last in its track that has one, and the seconds between them."""
-    order, last = TrackOrder.of(scans, np.ones_like(fixed)), None
-    for row in order.rows.tolist():
-        last = row if fixed[row] else None if order.previous[row] < 0 else last
-        if last is not None and last != row:
-            yield row, last, scans.time[row] - scans.time[last]

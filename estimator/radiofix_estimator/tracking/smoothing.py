@@ -11,6 +11,7 @@ from radiofix_estimator.core.fixes import ScanFix
 from radiofix_estimator.core.track_order import TrackOrder
 from radiofix_estimator.tracking.areas import AreaId, floors_by_label
 from radiofix_estimator.tracking.floors_and_rooms import blend, smooth_floors, smooth_rooms, split
+from radiofix_estimator.tracking.moves.beliefs import is_reckoned
 from radiofix_estimator.tracking.parameters import Parameters
 from radiofix_estimator.tracking.segments import filter_segments
 from radiofix_estimator.tracking.track import Belief, Output
@@ -36,11 +37,11 @@ def rts_smooth(
     """
     for next_row in order.rows[order.previous[order.rows] >= 0][::-1].tolist():
         row, gap, later = int(order.previous[next_row]), order.gap[next_row], beliefs[next_row]
-        now = beliefs[row] = replace(
-            beliefs[row],
-            floors=smooth_floors(beliefs[row], later, gap, floors, params),
-            areas=_smooth_areas(beliefs[row], later, gap, zones, params),
-        )
+        now = beliefs[row]
+        now = beliefs[row] = replace(now, floors=smooth_floors(now, later, gap, floors, params))
+        if is_reckoned(now) or is_reckoned(later):  # dead reckoning has a smoother of its own
+            continue
+        now = beliefs[row] = replace(now, areas=_smooth_areas(now, later, gap, zones, params))
         if math.isnan(now.x + later.vx):  # one of the two has no coordinates
             continue
         gain = min(now.noise * (1 - later.kalman_gain) / later.noise, 1)

@@ -17,6 +17,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import astuple, fields, replace
 
+from radiofix_estimator.core.arrays import Floats, Points, rows_as_bytes
 from radiofix_estimator.core.cached_readings import SIGNATURE_SLOTS
 from radiofix_estimator.migrations.track import MIGRATIONS
 from radiofix_estimator.tracking.areas import AreaId
@@ -26,6 +27,7 @@ from radiofix_schemas.versions import NewerFormatError, upgrade
 
 VERSION = 2
 _HEADER_BYTES = 5
+_MAX_OFFSET = 1e4  # metres; more would overflow the float16 of a stored place
 
 
 class Levels(NamedTuple):
@@ -75,6 +77,7 @@ class Track(Struct, frozen=True, gc=False):
     signature: Stored[bytes, "m"] = bytes(2 * SIGNATURE_SLOTS)  # MinHash of the last scan
     age: Stored[float, "c"] = 0.0  # seconds for which that scan's readings had been cached
     idle: Stored[float, "i"] = 0.0  # seconds from it to the latest scan that gave no fix
+    outside: Stored[bool, "o"] = False  # that scan fitted nowhere, which moves alone cannot change
 
 
 _Document = msgspec.defstruct(
@@ -119,6 +122,12 @@ def decode(data: bytes | None) -> Track:
         return Track()  # the checksum does not cover the version byte
     belief, output = values[:_BELIEF_END], values[_BELIEF_END:_OUTPUT_END]
     return Track(Belief(*belief), Output(*output), *values[_OUTPUT_END:])
+
+
+def pack_places(offsets: Points, weight: Floats) -> list[bytes]:
+    """`Belief.places` for each row of weighted offsets."""
+    places = np.concatenate([offsets[..., None].view(np.float64), weight[..., None]], axis=2)
+    return rows_as_bytes(np.minimum(np.maximum(places, -_MAX_OFFSET), _MAX_OFFSET).astype("<f2"))
 
 
 def track_places(data: bytes) -> list[tuple[float, float, str | None, float]]:

@@ -10,6 +10,7 @@ from radiofix_estimator.core.cached_readings import CachedReadings, minhash
 from radiofix_estimator.core.posterior import Located
 from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.core.track_order import TrackOrder
+from radiofix_estimator.tracking.moves.compass import learn_compass
 from radiofix_estimator.tracking.parameters import Parameters, default_parameters
 from radiofix_estimator.tracking.segments import filter_segments
 from radiofix_estimator.tracking.trackers.base import Measurement
@@ -40,11 +41,14 @@ def learn_from_walks(scans: Scans, located: Located, progress: Progress) -> dict
     found = located.posterior.best
     order = TrackOrder.of(scans, scans.has_xy & found.has_xy)
     rows, first = _walks(scans, order)
+    truth = points_of(scans.xy[rows])
+    if scans.moves is not None:
+        steps = np.diff(truth, prepend=0)[~first]
+        defaults |= learn_compass(points_of(scans.moves[rows])[~first], steps)
     if len(rows) < _MIN_SCANS:
         return defaults
     age = CachedReadings.along(minhash(scans, located.ranged), order).age[rows]
     measured = Measurement.of(found.xy[rows], located.radius95[rows], order.gap[rows], age)
-    truth = points_of(scans.xy[rows])
 
     low, high = np.array([*_RANGES.values()]).T
     scaled_defaults = (np.array([defaults[key] for key in _RANGES]) - low) / (high - low)
