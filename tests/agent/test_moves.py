@@ -17,7 +17,7 @@ from radiofix_agent.radio import Scan
 from radiofix_agent.scanners.base import ScanError
 from radiofix_agent.scanners.termux_steps import bearing, choose
 from radiofix_broker.mqtt import Broker, Message
-from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.surveys import read_scans
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import ScanFrame, decode
 from tests.support.receivers import espresense
@@ -193,10 +193,9 @@ def test_an_agent_keeps_moves_and_ranges_until_a_worker_has_them(mosquitto, list
     assert [frame.seq for frame in frames] == [0, 1, 2, 0, 1]
 
 
-def test_a_replay_carries_moves_and_ranges():
-    rows = Scans.from_readings([{AP: -50.0}, {}, {}], time=[1, 2, 3])
-    rows = rows.with_moves([None, (1, 2), None]).with_ranges([None, None, {AP: 3.0}])
-    cues = schedule(rows, ["cart"] * 3, "hq", 1)
+def test_a_replay_carries_moves_and_ranges(tmp_path):
+    (tmp_path / "walk.csv").write_text(f"time,dx,dy,{AP},range:{AP}\n1,,,-50,\n2,1,2,,\n3,,,,3\n")
+    cues = schedule(read_scans(tmp_path / "walk.csv"), ["cart"] * 3, "hq", 1)
     assert [decode(ScanFrame, cue.message.payload).scan for cue in cues] == [
         Scan(1, {AP: -50}),
         Scan(2, {}, (1, 2)),

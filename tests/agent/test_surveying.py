@@ -86,6 +86,7 @@ def test_a_file_gains_columns_when_a_scan_first_has_a_move_or_a_range(tmp_path):
     scans = read_survey(path)
     assert [scans.readings(row) for row in range(3)] == [{A: -50}, {A: -51}, {B: -60}]
     assert [scans.move(row) for row in range(3)] == [None, (1, -2), None]
+    assert [scans.ranges.readings(row) for row in range(3)] == [{}, {A: 3, B: 4}, {}]
     assert set(scans.room) == {"a, b"}
 
 

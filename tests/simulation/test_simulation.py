@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import shapely
 
-from radiofix.simulation import Building, Radio, Storey, Transmitter, Walker, office
+from radiofix.simulation import Building, Radio, StepCounter, Storey, Transmitter, Walker, office
 
 STEP = 0.25  # seconds
 
@@ -61,3 +61,26 @@ def test_a_walker_rests_visits_rooms_and_changes_floor_only_on_the_stairs(walk):
     assert {here.room for here, there in steps if here.floor != there.floor} == {"Stairs"}
     assert len({at.room for at in walk}) > 8
     assert 0.2 < np.mean([here == there for here, there in steps]) < 0.8
+
+
+def test_a_step_counter_is_wrong_by_little_and_silent_at_rest():
+    radio, rng = office(), np.random.default_rng(0)
+    counter, walker = StepCounter(rng), Walker(radio.building, rng)
+    path = [walker.advance(1) for _ in range(600)]
+    moves = np.array([counter.move(at) for at in path])[1:]
+    true = np.diff([at[:2] for at in path], axis=0)
+    resting = ~true.any(axis=1)
+    assert not moves[resting].any()
+    assert 0.1 < np.linalg.norm(moves - true) / np.linalg.norm(true) < 0.4
+
+
+def test_ranges_are_to_one_floor_and_read_long_through_walls():
+    radio, rng = office(), np.random.default_rng(0)
+    at, own = radio.building.position(4, 3, "1"), radio.transmitters[:9]
+    draws = [radio.ranges(at, rng) for _ in range(50)]
+    assert [*draws[0]] == [one.id for one in own]
+    excess = [
+        np.mean([draw[one.id] for draw in draws]) - np.hypot(np.hypot(one.x - 4, one.y - 3), 1.5)
+        for one in own
+    ]
+    assert abs(excess[0]) < 0.5 < np.mean(excess[1:])

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from radiofix_estimator.core.posterior import Located
 from radiofix_estimator.core.scans import Scans
 from radiofix_schemas.frames import FixFrame, Kind
 from radiofix_worker.device.steps import Step, Tracked
@@ -33,6 +34,7 @@ def locate_and_track(
                 group[1].union(offline) if group[0] == "heard" else (),
                 [priors.get(device.device) for device, _, _ in turns] if priors else None,
             )
+            _unfix_moves(alone[group].located, turns)
 
     for (_, group), turns in sorted(rounds.items(), key=lambda each: each[0][0]):
         if not group:
@@ -66,6 +68,12 @@ def _answer_unlocated(device: Tracked, step: Step, snapshot: SiteSnapshot) -> No
     elif isinstance(step.content, FixFrame):
         fix = snapshot.shared_fix_zones.fix(step.content, device.zones())
         device.answer(step, fix, None, snapshot.site.earth)
+
+
+def _unfix_moves(located: Located, turns: Sequence[_Turn]) -> None:
+    """A frame whose move was left out holds nothing, and would pass for a scan of a dead spot."""
+    if rows := [row for _, step, row in turns if step.move_only]:
+        located.fixed[rows] = located.outside[rows] = False
 
 
 def _scans(steps: Sequence[Step]) -> Scans:
