@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.rooms import RADIO, ROOMS, inside_walls, through_walls
+from radiofix_estimator.core.fixes import Fix
 from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.model import Model
 from radiofix_estimator.surveys import read_survey
@@ -54,21 +55,22 @@ def trials(scans: Scans) -> dict[str, tuple[Scans, Mode]]:
     }
 
 
-def scored(locator: Locator, scans: Scans, mode: Mode) -> tuple[float, float]:
+def scored(fixes: list[Fix], scans: Scans) -> tuple[float, float]:
     """The mean error, and the fraction within `radius95`."""
-    fixes = locator.locate(scans, mode)
     error = errors(fixes, scans)
     return error.mean(), (error <= [fix.radius95 for fix in fixes]).mean()
 
 
 def malls() -> None:
-    """Each floor's mean error in metres, their geometric mean over k-NN's, and the least covered."""
+    """Each floor's mean error in metres, their geometric mean over k-NN's, and least coverage."""
     found: dict[str, list[tuple[float, float]]] = {}
     for name in MALLS:
         model, site, test = load(name)
         for title, (scans, mode) in trials(test).items():
-            found.setdefault(title, []).append(scored(Locator(model, site), scans, mode))
-        found.setdefault("moves, nothing drawn", []).append(scored(Locator(model), test, "track"))
+            fixes = Locator(model, site).locate(scans, mode)
+            found.setdefault(title, []).append(scored(fixes, scans))
+        fixes = Locator(model).locate(test, "track")
+        found.setdefault("moves, nothing drawn", []).append(scored(fixes, test))
     facts = [json.loads((SHARED / f"data/{name}/set.json").read_text()) for name in MALLS]
     for title, each in found.items():
         error, covered = np.transpose(each)
@@ -83,25 +85,23 @@ def office() -> None:
     locator, walking = Locator(model, site), counting_steps(walks(RADIO, rng, 20, 300), rng)
     print(f"{'walking':22}  error covered   room  through walls")
     for title, (scans, mode) in trials(walking).items():
-        fixes, (error, covered) = locator.locate(scans, mode), scored(locator, scans, mode)
+        error, covered = scored(fixes := locator.locate(scans, mode), scans)
         room = np.mean([fix.room for fix in fixes] == scans.room)
         print(f"{title:22}{error:7.2f}{covered:8.2f}{room:7.2f}{through_walls(fixes, scans):15}")
     spots = [[spot] for room in ROOMS for spot in inside_walls(room)]
     resting = counting_steps(record(RADIO, spots, rng, repeats=300), rng)
     print(f"{'at rest':22}  error covered  metres a minute  room changes an hour")
     for title, (scans, mode) in [*trials(resting).items()][:2]:
-        fixes, (error, covered) = locator.locate(scans, mode), scored(locator, scans, mode)
+        error, covered = scored(fixes := locator.locate(scans, mode), scans)
         steps = np.diff(points(fixes).reshape(len(spots), -1, 2)[:, 30:], axis=1)
         rooms = np.array([fix.room for fix in fixes]).reshape(len(spots), -1)[:, 30:]
-        wander, changes = (
-            np.linalg.norm(steps, axis=2).mean(),
-            (rooms[:, 1:] != rooms[:, :-1]).mean(),
-        )
+        wander = np.linalg.norm(steps, axis=2).mean()
+        changes = (rooms[:, 1:] != rooms[:, :-1]).mean()
         print(f"{title:22}{error:7.2f}{covered:8.2f}{30 * wander:17.2f}{1800 * changes:22.1f}")
 
 
 def cost() -> None:
-    """Processor time to locate and track a scan with moves and a drawing, over that with no moves."""
+    """Processor time to locate and track a scan with moves and a drawing, over that without."""
     rng = np.random.default_rng(0)
     walking = counting_steps(walks(RADIO, rng, 4, 100), rng)
     sites = {"mall": load("mall"), "office": (fit(RADIO.survey(rng)), RADIO.building.site, walking)}
@@ -113,9 +113,7 @@ def cost() -> None:
                 for _ in range(REPEATS)
             ]
             plain, moved = np.min(runs, axis=0)
-            print(
-                f"{name}, batches of {size}: {1e6 * plain:.0f} µs a scan, and {moved / plain:.2f} times that"
-            )
+            print(f"{name}, batches of {size}: {1e6 * plain:.0f} µs a scan × {moved / plain:.2f}")
 
 
 def _seconds(locator: Locator, scans: Scans, size: int, steps: int = 12) -> float:

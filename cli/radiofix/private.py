@@ -20,17 +20,14 @@ def follow(locator: "Locator", scans: Iterable[Scan]) -> Iterator[tuple[float, F
     """The time and tracked fix of each scan, and of each move that has one, as a worker would."""
     from radiofix_estimator.core.scans import Scans
 
-    track, previous, outside = None, None, False
+    track, previous = None, None
     for scan in scans:
         gap = 0.0 if previous is None else abs(scan.t - previous)  # the clock may be set back
         row = Scans.from_readings([scan.levels]).with_moves([scan.move]).with_ranges([scan.range])
         ((fix, track),) = locator.track(locator.locate_alone(row, (), None), [0], [gap], [track])
         previous = scan.t
-        if not scan.is_move_only:
-            outside = fix.outside
+        if not scan.is_move_only or fix.x is not None:
             yield scan.t, fix
-        elif fix.x is not None:
-            yield scan.t, fix._replace(outside=outside)  # as its last scan was
 
 
 def shared_part(t: float, fix: Fix, share: Share) -> FixFrame | None:

@@ -320,10 +320,7 @@ class AnchorFit:
     usual_sigma: float = 0.5  # of a range, with no survey: between ultra-wideband's and Wi-Fi's
     min_sigma: float = 0.05
     pooling: float = 15.0  # places for which the site's noise counts in an anchor's own
-    slope: tuple[float, float] = (
-        2.4,
-        60.0,
-    )  # radius95 in spreads, and the places that this is worth
+    slope: tuple[float, float] = (2.4, 60.0)  # radius95 in spreads, and the places that is worth
     radius_margin: float = 1.1  # since use differs from the survey
     other_floor: float = 0.15  # the chance of a range through a floor, against one on it
 

@@ -6,7 +6,10 @@ import numpy as np
 
 from radiofix_estimator.core import Scans
 from radiofix_estimator.core.text import list_names
+from radiofix_estimator.core.track_order import TrackOrder
 from radiofix_estimator.surveys.table import Table
+from radiofix_schemas.limits import MAX_SPEED
+from radiofix_schemas.moves import is_absurd
 
 MAX_NAMED = 12  # floors or columns that are listed by name
 
@@ -63,6 +66,15 @@ def describe_unheard(scans: Scans) -> list[str]:
     heard = np.bincount(scans.columns, minlength=len(scans.transmitters))
     names = [scans.transmitters[column] for column in np.flatnonzero(heard == 0)]
     return [f"Dropped as never heard: {list_names(names, MAX_NAMED)}"] if names else []
+
+
+def describe_moves(scans: Scans) -> list[str]:
+    """A note on the moves that are too fast to be true."""
+    if scans.moves is None or np.isnan(scans.time).all():
+        return []
+    order = TrackOrder.of(scans, np.ones(len(scans), np.bool_))
+    absurd = (is_absurd(np.hypot(*scans.moves.T), order.gap) & (order.previous >= 0)).sum()
+    return [f"Moves over {MAX_SPEED:g} m/s, which a track leaves out: {absurd:,}"] if absurd else []
 
 
 def _count(number: int, noun: str) -> str:

@@ -13,6 +13,7 @@ from radiofix_estimator.surveys.description import (
     Log,
     describe,
     describe_columns,
+    describe_moves,
     describe_unheard,
     tell,
 )
@@ -96,7 +97,7 @@ def _read(source: Source, hints: Hints, log: Log | None, *, placed: bool) -> Sca
         check_places(table, roles, scans)
         if not scans.ids:
             raise table.error(None, "no scan heard any transmitter")
-    tell(log, table, describe(scans), notes)
+    tell(log, table, describe(scans), notes + describe_moves(scans))
     return scans
 
 

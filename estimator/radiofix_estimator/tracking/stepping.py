@@ -94,7 +94,8 @@ class Stepper:
                 fix = output.fix(track.belief, track.output, _NO_SCAN, outside=away)
                 yield fix, structs.replace(track, idle=gap)
             else:
-                yield _NO_FIX[outside[row]], structs.replace(track, idle=gap)
+                away = track.outside or outside[row]
+                yield _NO_FIX[outside[row]], structs.replace(track, idle=gap, outside=away)
 
     def _updated(self, alone: Alone, turns: list[_Turn]) -> Iterator[_Updated]:
         rows, gaps, now, cached = _caching(alone, turns)
@@ -128,15 +129,14 @@ class Stepper:
         if not chosen:
             return {}
         rows, gaps, now, cached = _caching(alone, chosen)
-        before, made = (
-            [t.track.belief for t in chosen],
-            Moves(np.array(moves), gaps, np.array(untold)),
-        )
+        before = [turn.track.belief for turn in chosen]
+        made = Moves(np.array(moves), gaps, np.array(untold))
         beliefs = self.reckoner.step(before, alone.located, rows, made, cached.age)
         columns = rows_as_bytes(now), cached.fraction.tolist(), cached.age.tolist()
+        updated: Iterator[_Updated] = zip(beliefs, *columns, strict=True)
         return {
-            row: (belief, *own) if fixed[row] else (belief, old.signature, 0.0, old.age)
-            for (row, old, _), belief, *own in zip(chosen, beliefs, *columns, strict=True)
+            row: new if fixed[row] else (new[0], old.signature, 0.0, old.age)
+            for (row, old, _), new in zip(chosen, updated, strict=True)
         }
 
     def _stays(self, alone: Alone, row: int, track: Track, idle: float) -> bool:

@@ -77,7 +77,7 @@ class Track(Struct, frozen=True, gc=False):
     signature: Stored[bytes, "m"] = bytes(2 * SIGNATURE_SLOTS)  # MinHash of the last scan
     age: Stored[float, "c"] = 0.0  # seconds for which that scan's readings had been cached
     idle: Stored[float, "i"] = 0.0  # seconds from it to the latest scan that gave no fix
-    outside: Stored[bool, "o"] = False  # that scan fitted nowhere, which moves alone cannot change
+    outside: Stored[bool, "o"] = False  # the latest scan fitted nowhere; moves do not change it
 
 
 _Document = msgspec.defstruct(

@@ -70,9 +70,8 @@ def _strongest(beams: Sequence[Sequence[Sighting]]) -> list[Sighting]:
         for one in beam:
             by_second[one.receiver, one.device, one.t and int(one.t)].append(one)
         for key, own in by_second.items():
-            if (mean := fmean(one.rssi for one in own if one.rssi)) > best.get(
-                key, (-float("inf"),)
-            )[0]:
+            mean = fmean(one.rssi for one in own if one.rssi is not None)
+            if key not in best or mean > best[key][0]:
                 best[key] = mean, own
     return [one for _, own in best.values() for one in own]
 

@@ -50,12 +50,15 @@ class MoveUpdater:
     ) -> Iterator[Belief]:
         """The beliefs after these `rows`, of which those that gave no fix are moves alone."""
         params, posterior = self.reckoning.params, scans.posterior
-        fixes, names = self._fixes(scans, rows, ages), posterior.places.floors
+        scanned, names = scans.fixed[rows], posterior.places.floors
+        point = np.where(scanned, points_of(posterior.best.xy[rows]), 0)
+        radius = np.where(scanned, scans.radius95[rows], 1.0)
+        fixes = Fixes(scanned, point, (radius / SIGMAS_95) ** 2, ages)
         by_scan = totals(posterior.places.floor[rows], posterior.weight[rows], len(names))
         filtered = filter_floors(before, names, by_scan, moves.gap, params).tolist()
         floors = [
-            ranked(zip(names, new, strict=True), params) if scanned else old.floors
-            for old, new, scanned in zip(before, filtered, fixes.scanned, strict=True)
+            ranked(zip(names, new, strict=True), params) if has_scan else old.floors
+            for old, new, has_scan in zip(before, filtered, scanned, strict=True)
         ]
         states, continued = self._states(before, fixes)
         if continued.any():
@@ -63,10 +66,8 @@ class MoveUpdater:
             stepped = self.reckoning.step(states, moves, fixes, rasters)
             states[continued] = stepped[continued]
         rooms = [
-            posterior.best.rooms[room] if scanned else next(iter(old.areas), None)
-            for old, room, scanned in zip(
-                before, posterior.best.room[rows], fixes.scanned, strict=True
-            )
+            posterior.best.rooms[room] if has_scan else next(iter(old.areas), None)
+            for old, room, has_scan in zip(before, posterior.best.room[rows], scanned, strict=True)
         ]
         return self._beliefs(states, floors, rooms, continued)
 
@@ -85,20 +86,6 @@ class MoveUpdater:
                 smoothed = self._beliefs(states, floors, rooms, np.ones(len(now), np.bool_))
                 beliefs.update(zip(rows, smoothed, strict=True))
 
-    def _fixes(self, scans: Located, rows: Ints, ages: Floats) -> Fixes:
-        """Each posterior's mean and covariance, tempered since its places are too sure."""
-        rule, posterior, scanned = self.reckoning.rule, scans.posterior, scans.fixed[rows]
-        point = np.where(scanned, points_of(posterior.best.xy[rows]), 0)
-        radius = np.where(scanned, scans.radius95[rows], 1.0)
-        offsets = np.nan_to_num(points_of(posterior.places.xy[rows]) - point[:, None])
-        offsets /= np.maximum(abs(offsets) / (rule.reach * radius[:, None]), 1)
-        weight = posterior.weight[rows] ** rule.tempering
-        weight /= weight.sum(axis=1, keepdims=True)
-        mean = np.vecdot(weight, offsets)
-        apart = (offsets - mean[:, None])[..., None].view(np.float64)
-        covariance = (apart * weight[..., None]).mT @ apart
-        return Fixes(scanned, point + rule.pull * mean, covariance, (radius / SIGMAS_95) ** 2, ages)
-
     def _states(self, before: Sequence[Belief], fixes: Fixes) -> tuple[States, Bools]:
         """Each from its belief, if that has a position, and else from its fix; and which had."""
         own = np.array(list(map(is_reckoned, before)))
@@ -106,14 +93,11 @@ class MoveUpdater:
             return _decoded(before), own
         point = np.array([complex(belief.x, belief.y) for belief in before])
         variance, continued = np.array([b.noise + b.bias for b in before]), np.isfinite(point)
-        circles = fixes._replace(
+        first = fixes._replace(
             point=np.where(continued, point, fixes.point),
             variance=np.where(continued, variance, fixes.variance),
-            covariance=np.where(
-                continued[:, None, None], variance[:, None, None] * np.eye(2), fixes.covariance
-            ),
         )
-        states = self.reckoning.start(circles)
+        states = self.reckoning.start(first)
         states[own] = _decoded([belief for belief in before if is_reckoned(belief)])
         return states, continued
 

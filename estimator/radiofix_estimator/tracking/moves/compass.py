@@ -11,6 +11,7 @@ from radiofix_estimator.core.arrays import Points, square
 from radiofix_schemas.earth import Earth
 
 _MIN_METRES = 50.0  # that a survey's walks must tell of
+_MAX_APART = 20.0  # metres from a short step, beyond which a move is a fault
 _MIN_AGREEMENT = 0.6  # the correlation of its moves with its steps, which turned phones lower
 
 
@@ -32,7 +33,8 @@ class Compass(NamedTuple):
 
 def learn_compass(moves: Points, steps: Points) -> dict[str, float]:
     """More keys for a model's `tracking`, from a survey's moves and the steps that they told of."""
-    moves, steps = (each[np.isfinite(moves)] for each in (moves, steps))
+    plausible = abs(moves - steps) < _MAX_APART + 10 * abs(steps)  # and so not NaN
+    moves, steps = moves[plausible], steps[plausible]
     if abs(moves).sum() < _MIN_METRES:
         return {}
     product, told, gone = np.vdot(moves, steps), square(moves).sum(), square(steps).sum()

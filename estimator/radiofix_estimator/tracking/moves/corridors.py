@@ -22,9 +22,8 @@ _FEW_WALLS = 0.003  # metres of wall to a square metre, under which they give no
 _UNSURVEYED = 0.05  # of the survey's usual density, which is added to it everywhere
 _THICKNESS = 0.3  # metres by which a wall is blurred, so that no step misses it
 _STRAIGHT = 3.0  # metres; a longer step may have gone round a wall
-_ALONG_STEP = (
-    np.array([1, 3, 5, 7], np.float32)[:, None, None, None] / 8
-)  # where walls are looked for
+# The fractions of a step at which walls are looked for.
+_ALONG_STEP = np.array([1, 3, 5, 7], np.float32)[:, None, None, None] / 8
 
 
 class Corridors:

@@ -11,30 +11,28 @@ class MoveParameters:
     """Lengths are in metres and times in seconds. A noise is a standard deviation on each axis."""
 
     # The modes: the compass is right, it is turned, and the moves say nothing.
-    known_north: tuple[float, float, float] = (0.86, 0.08, 0.06)  # their prior
-    unknown_north: tuple[float, float, float] = (0.7, 0.24, 0.06)  # likewise, with nothing to go by
-    mode_time: float = 200.0  # after which the mode is drawn afresh, as when a phone is put away
-    suspicion: float = 0.15  # nats a scan for the last mode, since the others excuse much drift
+    known_north: tuple[float, float, float] = (0.82, 0.1, 0.08)  # their prior
+    unknown_north: tuple[float, float, float] = (0.68, 0.24, 0.08)  # likewise, if north is a guess
+    mode_time: float = 400.0  # after which the mode is drawn afresh, as when a phone is put away
+    suspicion: float = 0.2  # nats a scan in favour of the last mode, so that it is found sooner
+    sharpness: float = 2.0  # the power of their probabilities in the published position
     learnt_spread: float = 0.11  # of devices' factors about that of the survey's walks, over that
     usual_spread: float = 0.2  # likewise about 1, where the survey has no moves
     turned_spread: float = 0.7  # likewise about 0, so that any turn is as likely
     factor_length: float = 400.0  # walked, over which a device's factor changes
     step_noise: float = 0.35  # over a metre walked; it grows as the root of the distance
-    rest_noise: float = 0.02  # over a second at rest, so that old scans fade
+    rest_noise: float = 0.01  # over a second at rest, so that old scans fade
     untold_noise: float = 1.0  # over a second of which no move tells
     briskness: float = 1.8  # times `stroll_speed`, for a device whose moves say nothing
     turn_time: float = 16.0  # for which it keeps a direction
     walk_noise: float = 0.8  # over a second about that course, times its speed
     # A scan as a measurement.
-    tempering: float = 0.4  # the power of its places' weights
-    reach: float = 1.5  # radii from its fix, beyond which a place counts as being only that far
-    pull: float = 0.6  # of the way from its fix to those places' mean
-    shape: float = 0.8  # times its places' standard deviation in each direction
-    blur: float = 0.45  # times its calibrated one, which is added to that
+    sigma: float = 0.8  # times the standard deviation of its radius, which has a margin
     typical_scans: float = 4.0  # over which a track's typical variance is averaged
     min_white: float = 0.3  # the least fraction of its variance that is new in each scan
     white_time: float = 2.0  # within which scans share even that
     bias_length: float = 1.5  # standard deviations walked, over which the map's error changes
+    bias_time: float = 500.0  # over which it changes at rest, as the RSSI drifts
     trailing: float = 0.5  # of the IMM filter's delay, which also makes up for that filter's own
     student_dof: float = 9.0
     gate: float = 4.0  # standard deviations; a second scan in a row beyond it restarts the track

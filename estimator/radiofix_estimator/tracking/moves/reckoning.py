@@ -59,7 +59,6 @@ class Fixes(NamedTuple):
 
     scanned: Bools
     point: Points
-    covariance: Floats  # (devices, 2, 2), of the posterior's places
     variance: Floats  # m² along each axis, from the calibrated radius
     age: Floats  # seconds for which its readings have been cached
 
@@ -77,12 +76,13 @@ class DeadReckoning:
         states, white = np.zeros(len(fixes.point), LAYOUT), self._white
         states["variance"] = fixes.variance
         states["probability"] = self._prior[1]
-        root = self._root(fixes, fixes.variance)[:, None]
+        sigma = self._sigma(fixes, fixes.variance)
         mean, covariance = states["mean"], states["covariance"]
         mean[:], covariance[:] = self._prior[0]
         mean[..., _XY] = _vectors(fixes.point)[:, None]
-        covariance[..., _XY, _XY], covariance[..., _BIAS, _BIAS] = root @ root, (1 - white) * _EYE
-        covariance[..., _XY, _BIAS] = covariance[..., _BIAS, _XY] = (white - 1) * root
+        covariance[..., _XY, _XY] = sigma**2 * _EYE
+        covariance[..., _BIAS, _BIAS] = (1 - white) * _EYE
+        covariance[..., _XY, _BIAS] = covariance[..., _BIAS, _XY] = (white - 1) * sigma * _EYE
         return states
 
     def step(
@@ -146,13 +146,16 @@ class DeadReckoning:
         return before
 
     def estimate(self, states: States) -> tuple[Estimate, Floats]:
-        """Over all modes, with the position's covariance as (devices, 2, 2)."""
+        """Leaning to the likeliest mode, with the covariance about that as (devices, 2, 2)."""
         modes = Gaussians(states["mean"], states["covariance"]).part(_XY)
-        mean, covariance = merged = modes.merged(states["probability"])
-        noise = merged.variance[:, 0]
+        mean, covariance = modes.merged(states["probability"])
+        leaning = softmax(self.rule.sharpness * np.log(states["probability"] + 1e-300))
+        apart = (best := leaning[:, None] @ modes.mean) - mean
+        covariance += apart[..., None] * apart[..., None, :]
+        noise = Gaussians(best, covariance).variance[:, 0]
         bias = self.rule.radius_floor * states["variance"]
         moving = -np.expm1(-abs(states["move"]) / self.rule.full_step - states["untold"])
-        point = points_of(mean[:, 0])
+        point = points_of(best[:, 0])
         return Estimate(point, states["velocity"], noise, bias, moving), covariance[:, 0]
 
     def _mixed(self, states: States, gap: Floats) -> tuple[Gaussians, Floats, Floats]:
@@ -173,7 +176,7 @@ class DeadReckoning:
         walked, untold = abs(moves.move * self.compass.factor), moves.untold
         travelled = _by_mode(walked + self._speed * untold, self._speed * gap)
         length = rule.bias_length * np.sqrt(states["variance"])[:, None]
-        bias = np.exp(travelled / -length)[..., None, None]
+        bias = np.exp(travelled / -length - gap[:, None] / rule.bias_time)[..., None, None]
         factor = np.exp(-_by_mode(walked / rule.factor_length, gap / rule.turn_time))
         factor, move = factor[..., None, None], self._multiplied(moves.move, gap)
         step = rule.step_noise**2 * walked + rule.untold_noise**2 * untold
@@ -204,15 +207,15 @@ class DeadReckoning:
         Also gives each mode's log likelihood, and its squared Mahalanobis distance.
         """
         params, dof = self.params, self.rule.student_dof
-        root = self._root(fixes, states["variance"])
+        sigma = self._sigma(fixes, states["variance"])
         delay = np.minimum(params.delay + params.age_delay * fixes.age, params.max_delay)
         caching = 1 + params.cached_noise * np.minimum(fixes.age / gap, params.max_cached)
         caching *= np.maximum(self.rule.white_time / gap, 1)
         seen, delay = np.zeros((len(gap), 3, 2, 8)), self.rule.trailing * delay
-        seen[..., _XY], seen[..., _BIAS] = _EYE, root[:, None]
+        seen[..., _XY], seen[..., _BIAS] = _EYE, sigma * _EYE
         seen[..., _FACTOR] = _matrices(-_by_mode(delay * states["pace"], delay))
         cross = modes.covariance @ seen.mT
-        variance = seen @ cross + (self._white * caching[:, None, None] * root @ root)[:, None]
+        variance = seen @ cross + self._white * caching[:, None, None, None] * sigma**2 * _EYE
         innovation = _vectors(fixes.point)[:, None] - np.matvec(seen, modes.mean)
         inverse = np.linalg.inv(variance)
         squares = np.vecdot(innovation, np.matvec(inverse, innovation))
@@ -244,12 +247,9 @@ class DeadReckoning:
         seconds = -self.rule.turn_time * np.expm1(gap / -self.rule.turn_time)
         return np.asarray(_by_mode(move, seconds))
 
-    def _root(self, fixes: Fixes, usual: Floats) -> Floats:
-        """(devices, 2, 2): the symmetric square root of each measurement's covariance."""
-        blur = self.rule.blur**2 * np.sqrt(fixes.variance * usual)
-        whole = self.rule.shape**2 * fixes.covariance + blur[:, None, None] * _EYE
-        root = whole + np.sqrt(np.linalg.det(whole))[:, None, None] * _EYE
-        return np.asarray(root / np.sqrt(np.trace(root, axis1=1, axis2=2))[:, None, None])
+    def _sigma(self, fixes: Fixes, usual: Floats) -> Floats:
+        """(devices, 1, 1, 1): each fix's standard deviation, drawn towards its track's usual."""
+        return np.asarray(self.rule.sigma * (fixes.variance * usual) ** 0.25)[:, None, None, None]
 
     @cached_property
     def _speed(self) -> float:
