@@ -4,8 +4,12 @@ import time
 
 import pytest
 
+from radiofix.private import follow, shared_part
 from radiofix_estimator.tracking.locator import Locator
+from radiofix_schemas.frames import Scan
+from radiofix_schemas.site import Site
 from radiofix_site.health.census import take_census
+from radiofix_site.reports.playback import play_back
 from radiofix_store import open_store
 from radiofix_worker.ingest.decode import Heard
 from tests.support.fixtures import Stack
@@ -167,3 +171,68 @@ def test_only_an_enrolled_tags_ranges_pass_and_its_moves_need_no_second_model(
         assert worker.dropped("bad_frame") == 1
     assert merged["range"] == tracked[-2][-1] == {"a": 3.5}
     assert tracked[-1][1] < 60  # its gap is since that window
+
+
+def walk(timeline, seconds, move=(0.0, 0.0), scan_every=None, rssi=HERE):
+    for second in range(1, seconds + 1):
+        timeline.wait(1)
+        timeline.scan(rssi if scan_every and second % scan_every == 0 else {}, move=move)
+
+
+def test_a_move_alone_takes_a_device_into_a_room_and_into_history(timeline):
+    walk(timeline, 5, scan_every=1)
+    start, _ = timeline.answers[-1], timeline.story()
+    walk(timeline, 12, (1.0, 0.0))
+    end = timeline.answers[-1]
+    assert (end["x"] - start["x"], end["scan"]["x"]) == (pytest.approx(12, abs=2), None)
+    assert timeline.story() == [("left", "Reception"), ("entered", "Canteen")]
+    assert [zone for zone, _, _ in timeline.stays()] == ["Reception", "Canteen"]
+    played = play_back(timeline.store.history.points("cart"), lambda _: {}, Site())
+    assert played.tracks["cart"][-1][1] == pytest.approx(end["x"], abs=1)
+
+
+def test_presence_learns_the_pace_of_scans_and_not_of_moves(timeline):
+    walk(timeline, 150, scan_every=30)
+    timeline.wait(80)
+    assert timeline.story() == ["present", ("entered", "Reception")]
+    timeline.wait(20)
+    assert timeline.story() == ["stale"]
+
+
+def test_moves_keep_a_device_present_for_two_minutes_and_no_longer(timeline):
+    walk(timeline, 6, scan_every=2)
+    walk(timeline, 110)
+    assert timeline.presence("cart") == "present"
+    walk(timeline, 50)
+    assert (timeline.presence("cart"), timeline.answers[-1]["x"]) == ("away", None)
+
+
+def test_moves_do_not_hold_a_phone_whose_scans_are_of_elsewhere(timeline):
+    walk(timeline, 6, scan_every=2)
+    walk(timeline, 40, (0.1, 0.0), scan_every=2, rssi={"at home": -50.0})
+    assert timeline.presence("cart") == "away"
+    assert all(one["outside"] or one["x"] is None for one in timeline.answers[7:])
+
+
+def test_a_backlog_of_moves_puts_a_visit_between_two_scans_into_history(timeline):
+    def send(seq, **fields):
+        move = (1.0, 0.0) if 20 <= seq < 34 else (-1.0, 0.0) if 44 <= seq < 58 else (0.0, 0.0)
+        rssi = HERE if seq < 20 or seq >= 60 else {}
+        timeline.scan(rssi, seq, move=move, boot="a", seq=seq, **fields)
+
+    for seq in (*range(10), 62):
+        timeline.wait(seq - timeline.now)
+        send(seq)
+    for seq in range(10, 62):
+        send(seq, age=62.0 - seq)
+    timeline.wait(5)
+    assert [zone for zone, _, _ in timeline.stays()] == ["Reception", "Canteen", "Reception"]
+
+
+def test_private_mode_follows_moves_and_shares_none_made_elsewhere():
+    scans = [Scan(t, {} if t else HERE, (1.0, 0.0)) for t in range(-1, 6)]
+    scans += [Scan(6, {"at home": -50.0}, (1.0, 0.0)), Scan(7, {}, (1.0, 0.0))]
+    fixes = dict(follow(Locator(office_model()), scans))
+    assert -1 not in fixes
+    assert fixes[5].x - fixes[0].x == pytest.approx(5, abs=1)
+    assert [t for t, fix in fixes.items() if shared_part(t, fix, "position")] == [*range(6)]
