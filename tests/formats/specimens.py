@@ -82,12 +82,17 @@ def continued(folder, tracker, track=None):
     return json.loads(json.dumps(fixes)), track
 
 
+def _released(frame):
+    """A survey frame's fields, but for those that no release had, where they are empty."""
+    return frame.model_dump(exclude={f for f in ("move", "range") if getattr(frame, f) is None})
+
+
 def contents(store, *, history=True):
     """All that a site holds, as JSON."""
     found = {
         "models": [facts.model_dump() for facts in store.models.all()],
         "activations": {kind: store.models.activations(kind) for kind in ("scan", "heard")},
-        "surveys": [[device, frame.model_dump()] for device, frame in store.surveys.scans()],
+        "surveys": [[device, _released(frame)] for device, frame in store.surveys.scans()],
         "site": export_site(store).model_dump(mode="json"),
         "enrolled": store.enrolment.names(),
         "priors": {name: prior.model_dump() for name, prior in store.priors.all().items()},

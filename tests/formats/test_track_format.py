@@ -9,6 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from radiofix_estimator.tracking import make_tracker
+from radiofix_estimator.tracking.moves import reckoning
 from radiofix_estimator.tracking.track import Belief, Levels, Output, Track, decode, encode
 from radiofix_estimator.tracking.trackers import TRACKERS
 from tests.formats import specimens
@@ -44,6 +45,7 @@ TRACK = Track(
     signature=b"signature",
     age=12.0,
     idle=13.0,
+    outside=True,
 )
 DOCUMENT = {
     "x": 1.0,
@@ -71,6 +73,7 @@ DOCUMENT = {
     "m": b"signature",
     "c": 12.0,
     "i": 13.0,
+    "o": True,
 }
 MEAN = [("count", "<f8"), ("point", "<c16"), ("variance", "<f8")]
 LAYOUTS = {
@@ -93,6 +96,17 @@ LAYOUTS = {
         ("unconfirmed", "|b1"),
     ],
 }
+RECKONED = [
+    ("mean", "<f8", (3, 6)),
+    ("covariance", "<f4", (3, 6, 6)),
+    ("probability", "<f8", (3,)),
+    ("pace", "<c16"),
+    ("velocity", "<c16"),
+    ("variance", "<f8"),
+    ("unconfirmed", "|b1"),
+    ("move", "<c16"),
+    *((name, "<f8") for name in ("gap", "untold", "unfixed", "silent")),
+]
 
 
 def stored(document, version=2):
@@ -114,14 +128,18 @@ def test_the_bytes_of_each_state_are_pinned(name):
     assert make_tracker(name).layout == np.dtype(LAYOUTS[name])
 
 
+def test_the_bytes_of_dead_reckoning_are_pinned():
+    assert np.dtype(RECKONED) == reckoning.LAYOUT
+
+
 def test_key_order_and_unknown_keys_do_not_matter():
     assert decode(stored({"later": 1, **dict(reversed(DOCUMENT.items()))})) == TRACK
 
 
 def test_a_missing_key_takes_its_default_and_the_rest_is_kept():
-    found = decode(stored({key: v for key, v in DOCUMENT.items() if key not in "kDi"}))
+    found = decode(stored({key: v for key, v in DOCUMENT.items() if key not in "kDio"}))
     belief, output = replace(TRACK.belief, kalman_gain=1.0), replace(TRACK.output, dwell=0.0)
-    assert found == replace(TRACK, belief=belief, output=output, idle=0.0)
+    assert found == replace(TRACK, belief=belief, output=output, idle=0.0, outside=False)
 
 
 @pytest.mark.parametrize("name", ["bayes", "mean", "average"])

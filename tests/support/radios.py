@@ -50,7 +50,8 @@ class Tools:
         self.install(
             "iw",
             f'[ "$*" = dev ] && exec cat interfaces\n{first}\n'
-            f"read turn < turn; echo $(( (turn + 1) % {len(outputs)} )) > turn; exec cat scan$turn",
+            f"read turn < turn; echo $(( (turn + 1) % {len(outputs)} )) > turn.$$\n"
+            "mv turn.$$ turn; exec cat scan$turn",  # in one step, since two agents may share it
             interfaces=IW_DEV,
             turn="0\n",
             **{f"scan{turn}": output for turn, output in enumerate(outputs)},
