@@ -6,7 +6,11 @@ import os
 import sys
 import tempfile
 import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,14 +21,46 @@ from tests.support.processes import start_radiofix
 from tests.support.servers import Mosquitto, Redis
 
 DEVICES, HOME_DEVICES = 4_000, 5
+RIVALS = {"relay": 1_000, "script": 20}  # with their windows
+KEEPALIVE = 600  # seconds; a fleet is not polled while the next entrant starts
 HERE = Path(__file__).parents[1]
 
 
-def per_cpu_second(process: Measured, fleet: Fleet, seconds: float, window: int) -> float:
-    """Scans answered for each second of the process's own CPU time, when it is never idle."""
-    fleet.saturate(seconds / 3, window)
-    before = process.cpu_seconds()
-    return fleet.saturate(seconds, window) / (process.cpu_seconds() - before)
+class Entrant(NamedTuple):
+    """A process, the devices that it answers, and how many scans they leave unanswered."""
+
+    process: Measured
+    fleet: Fleet
+    window: int
+
+
+def per_cpu_second(entrants: Sequence[Entrant], seconds: float) -> np.ndarray:
+    """Scans answered for each second of each process's own CPU time, when it is never idle.
+
+    They run side by side, so that a machine whose speed drifts treats them alike. Taking turns
+    would charge a worker for the periodic work that it does while it waits.
+    """
+
+    def measure(entrant: Entrant) -> float:
+        process, fleet, window = entrant
+        fleet.saturate(seconds / 3, window)
+        before = process.cpu_seconds()
+        return fleet.saturate(seconds, window) / (process.cpu_seconds() - before)
+
+    with ThreadPoolExecutor(len(entrants)) as pool:
+        return np.array(list(pool.map(measure, entrants)))
+
+
+def lone_scan(home: Entrant, seconds: float) -> float:
+    """CPU seconds for a scan that is a batch by itself, beyond what an idle worker uses."""
+    worker, fleet, _ = home
+    fleet.saturate(seconds / 3, 1)
+    before = worker.cpu_seconds()
+    fleet.run(0, seconds / 2)
+    idle, start = worker.cpu_seconds() - before, time.monotonic()
+    answered = fleet.saturate(seconds, 1)
+    idle += idle * (time.monotonic() - start) / (seconds / 2)
+    return (worker.cpu_seconds() - before - idle) / answered
 
 
 def latencies(fleet: Fleet, rate: float, seconds: float) -> np.ndarray:
@@ -39,27 +75,15 @@ def latencies(fleet: Fleet, rate: float, seconds: float) -> np.ndarray:
     return np.array(waits + [np.inf] * (fleet.sent - before - len(waits)))
 
 
-def lone_scan(worker: Measured, fleet: Fleet, seconds: float) -> float:
-    """CPU seconds for a scan that is a batch by itself, beyond what an idle worker uses."""
-    fleet.saturate(seconds / 3, 1)
-    before = worker.cpu_seconds()
-    fleet.run(0, seconds / 2)
-    idle, start = worker.cpu_seconds() - before, time.monotonic()
-    answered = fleet.saturate(seconds, 1)
-    idle += idle * (time.monotonic() - start) / (seconds / 2)
-    return (worker.cpu_seconds() - before - idle) / answered
-
-
-def rival_speeds(qos: int, data: str, seconds: float) -> dict[str, float]:
-    """Scans per CPU-second of the relay and of the script."""
+@contextmanager
+def rival(name: str, qos: int, data: str) -> Iterator[Entrant]:
+    """The relay or the script, on servers of its own."""
     with Mosquitto() as broker, Redis() as redis:
-        fleet, speeds = Fleet(broker.url, site.scans(data), DEVICES, qos), {}
-        for name, window in (("relay", 1_000), ("script", 20)):
-            rival = "benchmarks.rig.rivals", name, broker.port, qos, redis.url, data
-            with Measured(sys.executable, "-m", *rival, env={"OMP_NUM_THREADS": 1}) as process:
-                process.wait_for("ready")
-                speeds[name] = per_cpu_second(process, fleet, seconds, window)
-    return speeds
+        arguments = "benchmarks.rig.rivals", name, broker.port, qos, redis.url, data
+        with Measured(sys.executable, "-m", *arguments, env={"OMP_NUM_THREADS": 1}) as process:
+            process.wait_for("ready")
+            fleet = Fleet(broker.url, site.scans(data), DEVICES, qos, KEEPALIVE)
+            yield Entrant(process, fleet, RIVALS[name])
 
 
 def packages_of(checkout: Path) -> dict[str, object]:
@@ -77,23 +101,40 @@ def command(checkout: Path, *arguments: object) -> None:
             sys.exit(process.output)
 
 
-def report(checkout: Path, model: Path, qos: int, data: str, seconds: float) -> tuple[float, float]:
-    """Print a checkout's figures. Returns its scans per CPU-second and the cost of a lone scan."""
+@contextmanager
+def worker(checkout: Path, model: Path, qos: int, data: str, devices: int) -> Iterator[Entrant]:
+    """A checkout's worker, on servers of its own."""
     with Mosquitto() as broker, Redis() as redis:
         command(checkout, "model", "push", model, "--store", redis.url)
-        with WorkerProcess(broker.url, redis.url, env=packages_of(checkout)) as worker:
-            home = Fleet(broker.url, site.scans(data), HOME_DEVICES, qos)
-            home.first_device = DEVICES
-            lone = lone_scan(worker, home, seconds)
-            home.connection.close()
-            fleet = Fleet(broker.url, site.scans(data), DEVICES, qos)
-            speed = per_cpu_second(worker, fleet, seconds, 1_000)
-            waits = latencies(fleet, speed / 2, seconds)
-            p50, p99 = 1e3 * np.quantile(waits, [0.5, 0.99], method="higher")
-            print(f"{checkout}, QoS {qos}: {speed:,.0f} scans per CPU-second")
-            print(f"  at half that load: median {p50:.0f} ms, 99% within {p99:.0f} ms")
-            print(f"  a lone scan: {1e3 * lone:.2f} ms of CPU; memory: {worker.megabytes():.0f} MB")
-    return speed, lone
+        with WorkerProcess(broker.url, redis.url, env=packages_of(checkout)) as process:
+            fleet = Fleet(broker.url, site.scans(data), devices, qos, KEEPALIVE)
+            yield Entrant(process, fleet, 1_000)
+
+
+def report(models: dict[Path, Path], qos: int, data: str, seconds: float) -> None:
+    """Print this checkout's figures alone, then beside each rival and each other checkout."""
+
+    def start(checkout: Path, devices: int = DEVICES) -> AbstractContextManager[Entrant]:
+        return worker(checkout, models[checkout], qos, data, devices)
+
+    with start(HERE) as ours:
+        (speed,) = per_cpu_second([ours], seconds)
+        waits = latencies(ours.fleet, speed / 2, seconds)
+        p50, p99 = 1e3 * np.quantile(waits, [0.5, 0.99], method="higher")
+        print(f"QoS {qos}: {speed:,.0f} scans per CPU-second, in {ours.process.megabytes():.0f} MB")
+        print(f"  at half that load: median {p50:.0f} ms, 99% within {p99:.0f} ms")
+    others: dict[str, AbstractContextManager[Entrant]]
+    others = {name: rival(name, qos, data) for name in RIVALS}
+    others |= {str(checkout): start(checkout) for checkout in models if checkout != HERE}
+    for name, other in others.items():
+        with start(HERE) as ours, other as theirs:
+            speed, their_speed = per_cpu_second([ours, theirs], seconds)
+        print(f"  {speed / their_speed:.2f} of {name}: {speed:,.0f} beside {their_speed:,.0f}")
+    with ExitStack() as running, ThreadPoolExecutor(len(models)) as pool:
+        homes = [running.enter_context(start(checkout, HOME_DEVICES)) for checkout in models]
+        costs = pool.map(lambda home: lone_scan(home, seconds), homes)
+        for checkout, cost in zip(models, costs, strict=True):
+            print(f"  a lone scan: {1e3 * cost:.2f} ms of CPU for {checkout}")
 
 
 def main() -> None:
@@ -103,7 +144,7 @@ def main() -> None:
     add("--data", default=site.USUAL, help="a set in ../shared/data, such as mall")
     add("--against", type=Path, nargs="+", default=[], help="other checkouts to measure too")
     add("--model", type=Path, nargs="+", default=[], help="of that set, for each checkout in turn")
-    add("--seconds", type=float, default=15)
+    add("--seconds", type=float, default=15, help="for which each is measured")
     add("--qos", type=int, nargs="+", default=[0, 1])
     options = parser.parse_args()
     checkouts, models, data = [HERE, *options.against], options.model, options.data
@@ -112,14 +153,7 @@ def main() -> None:
             models.append(Path(folder, f"{len(models)}.model"))
             command(checkout, "fit", site.DATA / data / site.SURVEY.name, "-o", models[-1])
         for qos in options.qos:
-            rivals, figures = rival_speeds(qos, data, options.seconds), []
-            for checkout, model in zip(checkouts, models, strict=False):
-                figures.append(report(checkout, model, qos, data, options.seconds))
-                for name, other in rivals.items():
-                    print(f"  {figures[-1][0] / other:.2f} of the {name}'s {other:,.0f}")
-                if len(figures) > 1:
-                    speed, lone = np.divide(figures[0], figures[-1])
-                    print(f"  {HERE} has {speed:.2f} of its speed; a lone scan costs {lone:.2f}")
+            report(dict(zip(checkouts, models, strict=False)), qos, data, options.seconds)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,12 @@ class Fleet:
     """Each device goes through the scans in order from a start of its own."""
 
     def __init__(
-        self, url: str, scans: Sequence[dict[str, float]], devices: int, qos: int = 0
+        self,
+        url: str,
+        scans: Sequence[dict[str, float]],
+        devices: int,
+        qos: int = 0,
+        keepalive: int = 4,
     ) -> None:
         self.devices, self.qos = devices, qos
         self.first_device = 0
@@ -30,7 +35,7 @@ class Fleet:
         self._scans = scans
         self._starts = [random.Random(device).randrange(len(scans)) for device in range(devices)]
         self.connection = Connection(
-            Broker.from_url(url), on_message=self._heard, keepalive=4, client=BulkClient
+            Broker.from_url(url), on_message=self._heard, keepalive=keepalive, client=BulkClient
         )
         self.connection.subscribe("radiofix/default/location/+", qos)
         self.connection.subscribe("radiofix/default/ack/+", 1)
