@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,9 +51,8 @@ def per_cpu_second(entrants: Sequence[Entrant], seconds: float) -> np.ndarray:
         return np.array(list(pool.map(measure, entrants)))
 
 
-def lone_scan(home: Entrant, seconds: float) -> float:
+def lone_scan(worker: Measured, fleet: Fleet, seconds: float) -> float:
     """CPU seconds for a scan that is a batch by itself, beyond what an idle worker uses."""
-    worker, fleet, _ = home
     fleet.saturate(seconds / 3, 1)
     before = worker.cpu_seconds()
     fleet.run(0, seconds / 2)
@@ -102,7 +101,7 @@ def command(checkout: Path, *arguments: object) -> None:
 
 
 @contextmanager
-def worker(checkout: Path, model: Path, qos: int, data: str, devices: int) -> Iterator[Entrant]:
+def serving(checkout: Path, model: Path, qos: int, data: str, devices: int) -> Iterator[Entrant]:
     """A checkout's worker, on servers of its own."""
     with Mosquitto() as broker, Redis() as redis:
         command(checkout, "model", "push", model, "--store", redis.url)
@@ -111,30 +110,26 @@ def worker(checkout: Path, model: Path, qos: int, data: str, devices: int) -> It
             yield Entrant(process, fleet, 1_000)
 
 
-def report(models: dict[Path, Path], qos: int, data: str, seconds: float) -> None:
-    """Print this checkout's figures alone, then beside each rival and each other checkout."""
-
-    def start(checkout: Path, devices: int = DEVICES) -> AbstractContextManager[Entrant]:
-        return worker(checkout, models[checkout], qos, data, devices)
-
-    with start(HERE) as ours:
+def report(builds: Sequence[tuple[Path, Path]], qos: int, data: str, seconds: float) -> None:
+    """Print the figures of the first checkout and model alone, then beside each rival and other."""
+    with serving(*builds[0], qos, data, DEVICES) as ours:
         (speed,) = per_cpu_second([ours], seconds)
         waits = latencies(ours.fleet, speed / 2, seconds)
         p50, p99 = 1e3 * np.quantile(waits, [0.5, 0.99], method="higher")
         print(f"QoS {qos}: {speed:,.0f} scans per CPU-second, in {ours.process.megabytes():.0f} MB")
         print(f"  at half that load: median {p50:.0f} ms, 99% within {p99:.0f} ms")
-    others: dict[str, AbstractContextManager[Entrant]]
-    others = {name: rival(name, qos, data) for name in RIVALS}
-    others |= {str(checkout): start(checkout) for checkout in models if checkout != HERE}
-    for name, other in others.items():
-        with start(HERE) as ours, other as theirs:
+    others = [(name, rival(name, qos, data)) for name in RIVALS]
+    others += [(str(build[0]), serving(*build, qos, data, DEVICES)) for build in builds[1:]]
+    for name, other in others:
+        with serving(*builds[0], qos, data, DEVICES) as ours, other as theirs:
             speed, their_speed = per_cpu_second([ours, theirs], seconds)
         print(f"  {speed / their_speed:.2f} of {name}: {speed:,.0f} beside {their_speed:,.0f}")
-    with ExitStack() as running, ThreadPoolExecutor(len(models)) as pool:
-        homes = [running.enter_context(start(checkout, HOME_DEVICES)) for checkout in models]
-        costs = pool.map(lambda home: lone_scan(home, seconds), homes)
-        for checkout, cost in zip(models, costs, strict=True):
-            print(f"  a lone scan: {1e3 * cost:.2f} ms of CPU for {checkout}")
+    with ExitStack() as running, ThreadPoolExecutor(len(builds)) as pool:
+        homes = [running.enter_context(serving(*each, qos, data, HOME_DEVICES)) for each in builds]
+        lone, *costs = pool.map(lambda home: lone_scan(home.process, home.fleet, seconds), homes)
+    print(f"  a lone scan: {1e3 * lone:.2f} ms of CPU")
+    for (checkout, _), cost in zip(builds[1:], costs, strict=True):
+        print(f"    {lone / cost:.2f} of {checkout}'s {1e3 * cost:.2f} ms")
 
 
 def main() -> None:
@@ -153,7 +148,7 @@ def main() -> None:
             models.append(Path(folder, f"{len(models)}.model"))
             command(checkout, "fit", site.DATA / data / site.SURVEY.name, "-o", models[-1])
         for qos in options.qos:
-            report(dict(zip(checkouts, models, strict=False)), qos, data, options.seconds)
+            report(list(zip(checkouts, models, strict=False)), qos, data, options.seconds)
 
 
 if __name__ == "__main__":
