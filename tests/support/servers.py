@@ -22,6 +22,7 @@ from tests.support.waiting import wait_until
 
 HOST = "127.0.0.1"
 IMAGES = {"mosquitto": "eclipse-mosquitto:2.0.22", "redis-server": "redis:7.2.11"}
+MOSQUITTO_21 = Path(__file__).parents[2] / ".mosquitto_cache/bin/mosquitto"
 FAILURE_MILLISECONDS = 2000  # of silence, after which a cluster or a sentinel replaces a primary
 QUICK_SYNC = ("--repl-diskless-sync-delay", 0)  # by default a new replica is kept waiting for 5 s
 _ports_given = set()
@@ -92,8 +93,8 @@ class _Container:
 class _Server:
     program = scheme = ""
 
-    def __init__(self):
-        self._path = find_program(self.program)
+    def __init__(self, path=None):
+        self._path = path or find_program(self.program)
         if not self._path and not _has_container_engine():
             raise UnavailableError(f"{self.program} is not installed, and no Docker engine runs")
         self._bind = HOST if self._path else "0.0.0.0"  # noqa: S104 (inside the container)
@@ -138,8 +139,8 @@ class Mosquitto(_Server):
 
     program, scheme = "mosquitto", "mqtt"
 
-    def __init__(self, config="", logins=None):
-        super().__init__()
+    def __init__(self, config="", logins=None, path=None):
+        super().__init__(path)
         access = "allow_anonymous true"
         if logins:
             passwords = self.folder / "passwords"
@@ -158,6 +159,13 @@ class Mosquitto(_Server):
 
     def _ready(self):
         return " running" in self.process.output
+
+
+def home_assistants_mosquitto(**options):
+    """Mosquitto 2.1, which Home Assistant ships. Outside CI, any other will do in its place."""
+    if not MOSQUITTO_21.exists() and os.environ.get("CI"):
+        raise UnavailableError(f"{MOSQUITTO_21} is missing: see .ci/mosquitto")
+    return Mosquitto(path=MOSQUITTO_21 if MOSQUITTO_21.exists() else None, **options)
 
 
 class Redis(_Server):
