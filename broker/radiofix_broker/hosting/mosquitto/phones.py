@@ -2,8 +2,8 @@
 
 import json
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import segno
 from pydantic import BaseModel, Field
 
 from radiofix_broker.hosting.mosquitto.logins import Login
@@ -12,6 +12,9 @@ from radiofix_broker.hosting.mosquitto.roles import Role
 from radiofix_broker.hosting.mosquitto.server import last_address, last_plain_address
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.topics import phone_prefix
+
+if TYPE_CHECKING:
+    import segno
 
 UNTRUSTED = (
     "Phones' apps trust only public certificates, and this broker has its own. Start it with"
@@ -30,8 +33,10 @@ class PhoneSettings(BaseModel):
     prefix: str = Field(description="Of its topics")
     warning: str | None = Field(description="Why the app will not connect yet")
 
-    def qr_code(self) -> segno.QRCode:
+    def qr_code(self) -> "segno.QRCode":
         """For Network Survey. It streams Wi-Fi alone, since a stream that is not named is off."""
+        import segno
+
         settings = {
             "mqtt_host": self.host,
             "mqtt_port": self.port,

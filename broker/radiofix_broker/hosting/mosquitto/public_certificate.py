@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from cryptography import x509
-
 from radiofix_broker.hosting.mosquitto.folder import write_private
 from radiofix_schemas.errors import RadiofixError
 
@@ -23,6 +21,8 @@ class PublicCertificate:
 
     def hosts(self, wanted: Sequence[str]) -> list[str]:
         """The names to serve under: those that are `wanted`, or else all that it has."""
+        from cryptography import x509
+
         chain, _ = self.cert_file.read_bytes(), self.key_file.read_bytes()  # names a missing file
         try:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

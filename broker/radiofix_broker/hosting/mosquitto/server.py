@@ -19,9 +19,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Self
 
-import psutil
-
-from radiofix_broker.hosting.mosquitto import certificates, logins, public_certificate
+from radiofix_broker.hosting.mosquitto import logins, public_certificate
 from radiofix_broker.hosting.mosquitto.folder import RELOAD_PIPE, broker_folder, write_private
 from radiofix_broker.hosting.mosquitto.public_certificate import PublicCertificate
 from radiofix_broker.hosting.ports import LOOPBACK, listen
@@ -54,6 +52,8 @@ class SecuredBroker:
         plain_port: int | None = None,
         public: PublicCertificate | None = None,
     ) -> None:
+        from radiofix_broker.hosting.mosquitto import certificates
+
         self._program, bind = _find_mosquitto(), bind or EVERY_ADDRESS
         with ExitStack() as probes:  # all are held at once, so that free ports differ
 
@@ -180,6 +180,8 @@ def _find_mosquitto() -> str:
 
 def _own_hosts(bind: str) -> list[str]:
     """The machine's addresses and names, the most useful to other machines first."""
+    import psutil
+
     addresses = [
         address.address
         for interface in psutil.net_if_addrs().values()
