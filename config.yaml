@@ -9,5 +9,9 @@ ingress: true
 ingress_port: 8099
 ingress_stream: true
 panel_icon: mdi:floor-plan
-backup: cold
+# It goes on running through a backup; see cli/radiofix/hosting/hot_backup.py.
+backup: hot
+backup_pre: radiofix addon --backup begin
+backup_post: radiofix addon --backup end
+backup_exclude: ["*.local", "*.lock", "*.part", "*-shm"]
 timeout: 30

@@ -101,8 +101,7 @@ def test_a_phone_surveys_a_room_from_the_sidebar(site):
 
 
 def test_a_site_with_no_survey_is_healthy_and_is_restored_whole(site, mosquitto, tmp_path):
-    base = f"{site.url}{PREFIX}/api/sites/default"
-    with httpx.Client(base_url=base, trust_env=False, timeout=60) as api:
+    with site.api() as api:
         wait_until(lambda: "Kitchen" in api.get("devices").text)
         for path in (
             "health",

@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from radiofix_store.backends.base import READERS, SENDER, Database, SiteTables, StoreError
-from radiofix_store.backends.sqlite.file import SqliteFile
+from radiofix_store.backends.sqlite.file import SqliteFile, history_path
 from radiofix_store.backends.sqlite.live import LiveFile
+from radiofix_store.backends.sqlite.snapshot import Snapshot
 from radiofix_store.backends.sqlite.tables import (
     SqliteKeyValues,
     SqliteLog,
@@ -23,7 +24,10 @@ class SqliteDatabase(Database):
         if not url.startswith(_PREFIX) or url == _PREFIX:
             raise StoreError(f"an SQLite store's URL is {_PREFIX}FILE")
         self.name = url
-        self._file = SqliteFile(Path(url.removeprefix(_PREFIX)).expanduser())
+        path = Path(url.removeprefix(_PREFIX)).expanduser()
+        self._snapshot = Snapshot(path)
+        self._snapshot.restore()
+        self._file = SqliteFile(path)
         self._live = LiveFile(self._file)
 
     def tables(self, site: str) -> SiteTables:
@@ -42,8 +46,7 @@ class SqliteDatabase(Database):
         """A file beside the store's, since SQLite has one writer and live scans must not wait."""
         from radiofix_store.history.sql_engines import open_archive
 
-        path = self._file.path.resolve()
-        return open_archive(f"{_PREFIX}{path.with_stem(f'{path.stem}-history')}", site)
+        return open_archive(f"{_PREFIX}{history_path(self._file.path)}", site)
 
     def old_tables(self, site: str) -> OldSqliteTables:
         return OldSqliteTables(self._file, site)
@@ -53,6 +56,7 @@ class SqliteDatabase(Database):
 
     def scrub(self) -> bool:
         self._live.scrub()
+        self._snapshot.renew()
         return True
 
     def close(self) -> None:

@@ -39,6 +39,17 @@ def connect(path: Path) -> sqlite3.Connection:
     return sqlite3.connect(path, TIMEOUT_SECONDS, isolation_level=None, check_same_thread=False)
 
 
+def live_path(store: Path) -> Path:
+    """The file beside a store's for what changes every second."""
+    return Path(f"{store.resolve()}-live")
+
+
+def history_path(store: Path) -> Path:
+    """The file beside a store's for its history."""
+    path = store.resolve()
+    return path.with_stem(f"{path.stem}-history")
+
+
 class SqliteFile:
     """One connection that threads take turns on."""
 

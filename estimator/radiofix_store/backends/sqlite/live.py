@@ -18,7 +18,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from radiofix_store.backends.base import STAMP_BYTES, StoreError
-from radiofix_store.backends.sqlite.file import TIMEOUT_SECONDS, SqliteFile, connect
+from radiofix_store.backends.sqlite.file import TIMEOUT_SECONDS, SqliteFile, connect, live_path
 
 _LIVE_WAL_PAGES, _STORE_WAL_PAGES = 12, 1_000  # after which a WAL is reused from its start
 _DAMAGED = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR
@@ -101,7 +101,7 @@ class LiveFile(SqliteFile):
     def __init__(self, store: SqliteFile) -> None:
         self._store, self._store_path = store, store.path.resolve()
         self._inode: int | None = None  # of the file that is open, unless that is damaged
-        super().__init__(Path(f"{self._store_path}-live"))
+        super().__init__(live_path(store.path))
 
     @contextmanager
     def overlay(self) -> Iterator[sqlite3.Connection]:
