@@ -1,6 +1,7 @@
 """The site's description, its plans, and its file."""
 
 import hashlib
+from collections.abc import Callable
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, HTTPException, Query, Response
@@ -39,6 +40,24 @@ def _unchanged(dashboard: DashboardDep, if_match: Annotated[str | None, Header()
 Unchanged = Annotated[Site, Depends(_unchanged)]
 
 
+def _upload(
+    path: str, max_bytes: int, media_type: str, schema: dict[str, str]
+) -> Callable[[Callable[..., None]], None]:
+    """A route for PUT, and for POST since Home Assistant's ingress caps any other at 16 MiB."""
+
+    def add(endpoint: Callable[..., None]) -> None:
+        for route in (router.put, router.post):
+            route(
+                path,
+                status_code=204,
+                dependencies=EDITORS,
+                max_body_size=max_bytes,
+                openapi_extra=takes(media_type, schema),
+            )(endpoint)
+
+    return add
+
+
 @router.get("")
 def get_site(dashboard: DashboardDep, response: Response) -> Site:
     """The floors with their plans, rooms, zones and walls. Pass its ETag on when you change it."""
@@ -47,13 +66,7 @@ def get_site(dashboard: DashboardDep, response: Response) -> Site:
     return site
 
 
-@router.put(
-    "",
-    status_code=204,
-    dependencies=EDITORS,
-    max_body_size=MAX_DESCRIPTION_BYTES,
-    openapi_extra=takes("application/json", {"$ref": "#/components/schemas/Site"}),
-)
+@_upload("", MAX_DESCRIPTION_BYTES, "application/json", {"$ref": "#/components/schemas/Site"})
 def put_site(dashboard: DashboardDep, body: Upload, before: Unchanged, response: Response) -> None:
     """Replace the description. With If-Match, refuse if someone else has changed it since."""
     site = Site.model_validate_json(body)
@@ -79,13 +92,7 @@ def rename(
     response.headers["ETag"] = _etag(store.site.get())
 
 
-@router.put(
-    "/plan",
-    status_code=204,
-    dependencies=EDITORS,
-    max_body_size=MAX_DRAWING_BYTES,
-    openapi_extra=takes("image/*", {"type": "string", "format": "binary"}),
-)
+@_upload("/plan", MAX_DRAWING_BYTES, "image/*", {"type": "string", "format": "binary"})
 def put_plan(
     dashboard: DashboardDep,
     image: Upload,
@@ -129,13 +136,7 @@ def export_site(dashboard: DashboardDep, response: Response) -> SiteFile:
     return description.export_site(dashboard.store)
 
 
-@router.put(
-    "/file",
-    status_code=204,
-    dependencies=EDITORS,
-    max_body_size=MAX_SITE_BYTES,
-    openapi_extra=takes("application/json", {"$ref": "#/components/schemas/SiteFile"}),
-)
+@_upload("/file", MAX_SITE_BYTES, "application/json", {"$ref": "#/components/schemas/SiteFile"})
 def import_site(dashboard: DashboardDep, body: Upload) -> None:
     """Replace the description and its images from an exported file."""
     try:

@@ -33,12 +33,17 @@ export function withQuery(path, query) {
   return text ? `${path}?${text}` : path;
 }
 
+// Home Assistant's ingress refuses a larger PUT. Each route that takes more also takes a POST.
+const MAX_PUT_BYTES = 16 * 2 ** 20;
+
 /** @param {string} method @param {string} path @param {Options} [options] */
 export async function request(method, path, { query, json, file, headers } = {}) {
+  const body = json ? JSON.stringify(json) : file;
+  const isLarge = method === "PUT" && new Blob([body ?? ""]).size >= MAX_PUT_BYTES;
   const response = await fetch(url(path, query), {
-    method,
+    method: isLarge ? "POST" : method,
     headers: json ? { "Content-Type": "application/json", ...headers } : headers,
-    body: json ? JSON.stringify(json) : file,
+    body,
   }).catch(unreachable);
   if (response.ok) return response;
   if (response.status === 401 && session.role) location.reload();
