@@ -7,7 +7,7 @@ CHECKED_JS = $(shell grep -rl "^// @ts-check" dashboard --include="*.js")
 
 HA := .home-assistant
 
-.PHONY: demo test quick lint schemas home-assistant
+.PHONY: demo test quick lint schemas home-assistant address
 
 demo: .venv/installed
 	$(BIN)/radiofix demo
@@ -35,6 +35,10 @@ home-assistant: $(HA)/installed
 
 schemas: .venv/installed
 	$(BIN)/python -m radiofix_schemas.documents
+
+# Copies the address in pyproject.toml to the files that Home Assistant and HACS read.
+address:
+	$(PYTHON) deploy/addon/address.py
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("radiofix needs Python 3.11 or later: make PYTHON=python3.11 ...")'
