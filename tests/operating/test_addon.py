@@ -37,8 +37,8 @@ def levels(x, noise):
     return {node: round(noise.gauss(-50 - 3 * abs(x - at), 2)) for node, at in NODES.items()}
 
 
-@pytest.fixture(scope="module")
-def home(tmp_path_factory):
+@pytest.fixture
+def home(tmp_path):
     """Its tags are at `x`."""
     with (
         home_assistants_mosquitto() as broker,
@@ -46,7 +46,7 @@ def home(tmp_path_factory):
         supervisor.api() as api,
         Probe(broker.url) as probe,
     ):
-        folder, noise = tmp_path_factory.mktemp("data"), random.Random(0)
+        folder, noise = tmp_path / "data", random.Random(0)
         own = SimpleNamespace(supervisor=supervisor, api=api, folder=folder, x=0)
         supervisor.start_addon(folder).wait_for("is running", 600)
         for name, address in TAGS.items():
@@ -103,7 +103,14 @@ def test_a_backup_while_tags_move_restores_whole(home):
     wait_for_room(home, "Kitchen")
 
 
-def test_ingress_needs_its_session_and_caps_a_put(home):
+def test_large_uploads_a_fit_and_every_view_work_through_ingress(home, tmp_path):
+    check_session_and_caps(home)
+    upload_a_large_plan_in_the_page(home, tmp_path)
+    survey_fit_and_locate(home)
+    open_every_view(home)
+
+
+def check_session_and_caps(home):
     url = f"{home.supervisor.url}{PREFIX}/api/sites/default/devices"
     assert httpx.get(url, trust_env=False).status_code == 401
     padded = json.dumps({"floors": []}).ljust(MAX_BODY_BYTES)
@@ -115,7 +122,7 @@ def test_ingress_needs_its_session_and_caps_a_put(home):
     assert home.api.post("site", content=too_large).status_code == 413
 
 
-def test_the_page_sends_a_large_plan_through_ingress(home, tmp_path):
+def upload_a_large_plan_in_the_page(home, tmp_path):
     (plan := tmp_path / "plan.svg").write_text(SVG.format((" " * 2**20 + "<g/>") * 17))
     with chromium() as browser:
         page = browser.new_page()
@@ -132,7 +139,7 @@ def test_the_page_sends_a_large_plan_through_ingress(home, tmp_path):
     assert picture.convert("L").getextrema() == (0, 255)  # its only ink is text
 
 
-def test_it_surveys_fits_and_serves_every_view(home):
+def survey_fit_and_locate(home):
     api, noise, book = home.api, random.Random(1), openpyxl.Workbook()
     Image.new("RGB", (200, 10)).save(pdf := io.BytesIO(), "PDF")
     api.put("site/plan?floor=1&width=10", content=pdf.getvalue()).raise_for_status()
@@ -152,6 +159,9 @@ def test_it_surveys_fits_and_serves_every_view(home):
 
     wait_until(is_located, lambda: api.get("device?name=keys").text, 300)
 
+
+def open_every_view(home):
+    api = home.api
     paths = api.get(f"{home.supervisor.url}{PREFIX}/openapi.json").json()["paths"]
     views = {path.removeprefix("/api/sites/{site}/"): one.get("get") for path, one in paths.items()}
     wanted = {"kind": "heard", "name": "keys", "device": "keys", "floor": "1"}
