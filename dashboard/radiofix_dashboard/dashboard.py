@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from radiofix_broker import Broker
+from radiofix_broker.client.capture import listener
 from radiofix_dashboard.access import Access
 from radiofix_dashboard.feed import Feed
 from radiofix_dashboard.sessions import Sessions
@@ -42,6 +43,7 @@ class Dashboard:
         """For the rate limit: the current second, and each token's requests in it."""
         self.feed = Feed(broker, store)
         self.sessions = Sessions(store)
+        self.listen = listener(broker, store.site_name)
         self.jobs = Jobs()
         self.walks: dict[str, Walk] = {}
         """The walks under way, by their jobs' ids."""

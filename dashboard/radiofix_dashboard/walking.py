@@ -8,13 +8,13 @@ from pydantic import BaseModel, ConfigDict, Field
 from radiofix_broker import Broker
 from radiofix_broker.client.capture import Capture
 from radiofix_broker.client.clock import steady_clock
-from radiofix_broker.client.visit import VisitRecorder
 from radiofix_broker.client.walks import Point, along_walk
-from radiofix_dashboard.surveying import Recorded, is_in_use, kind_of, save
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.names import Label, Metres, Name
 from radiofix_schemas.progress import Progress
+from radiofix_schemas.visit import VisitRecorder
 from radiofix_site.devices.renaming import sending_name
+from radiofix_site.modelling.stops import Recorded, is_in_use, kind_of, save
 from radiofix_store import Store
 
 LONGEST_LEG_SECONDS = 300.0  # after which it ends by itself, at its last turn

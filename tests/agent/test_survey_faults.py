@@ -4,8 +4,8 @@ import pytest
 
 from radiofix_agent.radio import Scan
 from radiofix_agent.spool import Spool
-from radiofix_broker.client.visit import VisitRecorder
 from radiofix_schemas.frames import encode
+from radiofix_schemas.visit import VisitRecorder
 from radiofix_store import open_store
 from tests.support.processes import run_radiofix
 from tests.support.radios import iw_scan

@@ -10,10 +10,10 @@ from radiofix_agent.commands.survey import _placed
 from radiofix_agent.radio import Scan
 from radiofix_agent.surveying import prompts
 from radiofix_agent.surveying.table import SurveyFile
-from radiofix_broker.client.visit import VisitRecorder
 from radiofix_broker.client.walks import Point, along_walk
 from radiofix_estimator.surveys import read_scans, read_survey
 from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.visit import VisitRecorder
 from tests.support.processes import SCRIPTS, run_radiofix
 from tests.support.radios import iw_scan
 from tests.support.waiting import wait_until

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from radiofix_agent.bridge.relay import Relay
 from radiofix_broker.background import repeating
-from radiofix_dashboard.guided import Enough
+from radiofix_site.modelling.guided import Enough
 from radiofix_store import open_store
 from tests.support.dashboard import chromium
 from tests.support.mqtt import Probe

@@ -8,7 +8,7 @@ import time
 from playwright.sync_api import expect
 
 from radiofix_broker.background import repeating
-from radiofix_dashboard import surveying
+from radiofix_broker.client import capture
 from radiofix_schemas.frames import HeardFrame, encode
 from tests.support.mqtt import Probe
 from tests.support.page import Map, answer, go, opened, press, sees, upload
@@ -98,7 +98,7 @@ def fit(page, store):
 
 
 def test_a_tag_is_upstairs_after_renaming_and_rolling_back(browser, working, plan, monkeypatch):
-    monkeypatch.setattr(surveying, "TAG_SETTLE_SECONDS", 1.5)
+    monkeypatch.setattr(capture, "TAG_SETTLE_SECONDS", 1.5)
     store = working.store
     with carried(working.broker) as tag, opened(browser, f"{working.url}/#/setup/plan") as page:
         draw_plans(page, store, plan)

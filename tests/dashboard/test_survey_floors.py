@@ -5,14 +5,14 @@ from typer.testing import CliRunner
 
 from radiofix.commands.guide import guide
 from radiofix_broker.commands import App
-from radiofix_dashboard import guided
-from radiofix_dashboard.surveying import floor_for
 from radiofix_estimator.training.receiver_rooms import with_receiver_rooms
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.site import Site
 from radiofix_site.devices.enrolment import enrol
+from radiofix_site.modelling import guided
 from radiofix_site.modelling.models import ActiveModels
 from radiofix_site.modelling.receiver_rooms import follow_receiver_rooms
+from radiofix_site.modelling.stops import floor_for
 from radiofix_store import open_store
 from tests.support.hospital import area
 

@@ -25,12 +25,12 @@ from radiofix_agent.surveying.table import SurveyFile
 from radiofix_agent.surveying.uplink import Uplink
 from radiofix_broker.client.capture import TAG_SETTLE_SECONDS, Capture
 from radiofix_broker.client.clock import steady_clock
-from radiofix_broker.client.visit import VisitRecorder
 from radiofix_broker.client.walks import Point, along_walk, parse_point, standing
 from radiofix_broker.commands import LinkOptions, stop_on_signal
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import SurveyFrame
 from radiofix_schemas.names import label, transmitter_id
+from radiofix_schemas.visit import VisitRecorder
 
 _place_option = partial(typer.Option, rich_help_panel="Place")
 _output_option = partial(typer.Option, rich_help_panel="Keeping the scans")

@@ -12,10 +12,10 @@ from statistics import fmean
 import typer
 
 from radiofix_agent.radio import Scan
-from radiofix_broker.client.visit import VisitRecorder
 from radiofix_broker.client.walks import Point
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.progress import Progress
+from radiofix_schemas.visit import VisitRecorder
 
 tell = partial(typer.echo, err=True)
 

@@ -5,12 +5,13 @@ import shlex
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
 
 from radiofix_broker.client.clock import steady_clock
 from radiofix_broker.client.listening import TICK_SECONDS, is_live, listening
 from radiofix_broker.client.statuses import Statuses
-from radiofix_broker.client.walks import MoveSum
+from radiofix_broker.client.walks import MoveSum, standing
 from radiofix_broker.mqtt import Broker, Message
 from radiofix_schemas import topics
 from radiofix_schemas.errors import RadiofixError
@@ -18,6 +19,7 @@ from radiofix_schemas.frames import FrameError, Kind, Scan, ScanFrame, decode
 from radiofix_schemas.liveness import Heartbeat, condition, deaf_receivers
 from radiofix_schemas.moves import is_next, is_repeat
 from radiofix_schemas.progress import Progress
+from radiofix_schemas.visit import Listen, Wanted
 
 TAG_SETTLE_SECONDS = 15.0  # ESPresense smooths each RSSI over this long
 SCAN_TIMEOUT_SECONDS = 60.0  # Android may scan only twice a minute
@@ -120,6 +122,19 @@ class Capture:
             f"no scans came from {self.device}: check that {cause}",
             hint="the login must be a surveyor's",
         )
+
+
+def listener(broker: Broker, site: str) -> Listen:
+    """Takes a site's scans at a stop, or in a room."""
+
+    def listen(wanted: Wanted, progress: Progress) -> Generator[Scan, None, None]:
+        device, kind, settle, required, count, stage = wanted
+        settle = TAG_SETTLE_SECONDS * (kind == "heard") if settle is None else settle
+        capture = Capture(device, kind, settle, 0, required, count=count, stage=stage)
+        with closing(capture.scans(broker, site, progress)) as scans:
+            yield from standing(scans)
+
+    return listen
 
 
 class _Receivers:

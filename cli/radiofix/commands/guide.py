@@ -24,9 +24,10 @@ def guide(
     ] = None,
 ) -> None:
     """Survey room by room: it says when a room has enough, fits, and names what it confuses."""
-    from radiofix_dashboard.guided import RoomVisit, rooms, survey_room
-    from radiofix_dashboard.surveying import floors_of
+    from radiofix_broker.client.capture import listener
+    from radiofix_site.modelling.guided import RoomVisit, rooms, survey_room
     from radiofix_site.modelling.models import ActiveModels
+    from radiofix_site.modelling.stops import floors_of
 
     with where.open(create=False) as store:
         if device is None:
@@ -59,7 +60,9 @@ def guide(
                     device=device, room=label(room), floor=floor, seconds=seconds, settle=settle
                 )
                 with progress_bar() as progress:
-                    done = survey_room(link.address(), store, visit, progress)
+                    done = survey_room(
+                        listener(link.address(), store.site_name), store, visit, progress
+                    )
             except RadiofixError as error:
                 typer.echo(f"{error}\n", err=True)
                 continue

@@ -9,17 +9,17 @@ from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel, Field
 
 from radiofix_broker.client.capture import BRIDGED
-from radiofix_dashboard import guided
 from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
 from radiofix_dashboard.dashboard import Dashboard
 from radiofix_dashboard.surveyed import SurveyedFloor, surveyed_floors
-from radiofix_dashboard.surveying import Stop, floor_for, kind_of, record
 from radiofix_dashboard.walking import End, Turn, Walk, WalkStart
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind, SurveyFrame
 from radiofix_schemas.progress import Progress
 from radiofix_site.jobs import Job
+from radiofix_site.modelling import guided
 from radiofix_site.modelling.imports import remove_visit
+from radiofix_site.modelling.stops import Stop, floor_for, kind_of, record
 from radiofix_site.modelling.survey_advice import Advice, advise
 
 router = APIRouter(prefix="/survey", tags=["Survey"])
@@ -71,7 +71,7 @@ def start_visit(stop: Stop, dashboard: DashboardDep) -> Job:
     """Store a device's next scans at a place. The job's result says how many."""
     SurveyFrame(id="-", t=0.0, rssi={}, **dict(stop))  # refuses half a place at once
     stop.floor = floor_for(dashboard.store, dashboard.models, stop.floor, stop.room)
-    work = partial(record, dashboard.broker, dashboard.store, stop)
+    work = partial(record, dashboard.listen, dashboard.store, stop)
     return dashboard.jobs.start("stop", _subject(stop.device), work, **dict(stop))
 
 
@@ -126,7 +126,7 @@ def list_rooms(device: str, dashboard: DashboardDep) -> list[guided.Room]:
 @router.post("/rooms", status_code=202, dependencies=EDITORS)
 def start_room(visit: guided.RoomVisit, dashboard: DashboardDep) -> Job:
     """Record a room until it has enough, and fit. The job's result names the confused rooms."""
-    work = partial(guided.survey_room, dashboard.broker, dashboard.store, visit)
+    work = partial(guided.survey_room, dashboard.listen, dashboard.store, visit)
     return dashboard.jobs.start("room", _subject(visit.device), work, **dict(visit))
 
 

@@ -2,9 +2,26 @@
 
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Generator, Sequence
+from typing import NamedTuple
 
 from radiofix_schemas.frames import Kind, Scan, SurveyFrame
+from radiofix_schemas.progress import Progress
+
+
+class Wanted(NamedTuple):
+    """The scans to take of a device that stays in one place."""
+
+    device: str
+    kind: Kind
+    settle: float | None  # seconds to wait first; None for what is usual for its kind
+    required: Callable[[str], bool]  # whether to wait for a receiver that is down
+    count: int | None  # None for as many as are read
+    stage: Callable[[], tuple[str, float]] | None = None  # the progress to tell in place of a count
+
+
+Listen = Callable[[Wanted, Progress], Generator[Scan, None, None]]
+"""How a use case, which has no broker, gets live scans."""
 
 
 class VisitRecorder:

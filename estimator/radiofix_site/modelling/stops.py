@@ -1,21 +1,17 @@
-"""Surveying from the page: a device stands at a place, and its next scans are stored."""
+"""Surveying a stop: a device stands at a place, and its next scans are stored."""
 
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
-from dataclasses import replace
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from radiofix_broker import Broker
-from radiofix_broker.client.capture import TAG_SETTLE_SECONDS, Capture
-from radiofix_broker.client.visit import VisitRecorder
-from radiofix_broker.client.walks import standing
 from radiofix_estimator.model import Model
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
 from radiofix_schemas.names import Label, Metres, Name, room_key
 from radiofix_schemas.progress import SAVING, Progress
+from radiofix_schemas.visit import Listen, VisitRecorder, Wanted
 from radiofix_site.devices.renaming import sending_name
 from radiofix_site.modelling.models import ActiveModels
 from radiofix_store import Store
@@ -94,7 +90,7 @@ def floor_for(
 
 
 def record(
-    broker: Broker,
+    listen: Listen,
     store: Store,
     stop: Stop,
     progress: Progress,
@@ -105,13 +101,12 @@ def record(
     With `enough`, it takes scans until that answers 1, in place of a set number.
     """
     visit, done = VisitRecorder(kind_of(store, stop.device), stop.floor, stop.room), 0.0
-    settle = TAG_SETTLE_SECONDS * (visit.kind == "heard") if stop.settle is None else stop.settle
     sender = stop.device if visit.kind == "heard" else sending_name(store, stop.device)
-    capture = Capture(sender, visit.kind, settle, 0, is_in_use(store), count=stop.scans)
+    wanted = Wanted(sender, visit.kind, stop.settle, is_in_use(store), stop.scans)
     if enough:
-        capture = replace(capture, count=None, stage=lambda: ("Move about the room", done))
-    with closing(capture.scans(broker, store.site_name, progress)) as scans:
-        for scan in standing(scans):
+        wanted = wanted._replace(count=None, stage=lambda: ("Move about the room", done))
+    with closing(listen(wanted, progress)) as scans:
+        for scan in scans:
             visit.add(scan, (stop.x, stop.y))
             if enough and (done := enough(scan.t, scan.levels)) >= 1:
                 break

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 
 from pydantic import BaseModel, Field
 
-from radiofix_broker import Broker
-from radiofix_dashboard.surveying import Stop, floor_for, floors_of, kind_of, known_rooms, record
 from radiofix_estimator.model import Model
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.names import Label, Name, room_key
 from radiofix_schemas.progress import SAVING, Progress
+from radiofix_schemas.visit import Listen
 from radiofix_site.modelling.models import ActiveModels
+from radiofix_site.modelling.stops import Stop, floor_for, floors_of, kind_of, known_rooms, record
 from radiofix_store import Store
 
 SECONDS = 60.0
@@ -97,7 +97,7 @@ def rooms(store: Store, models: ActiveModels, device: str) -> list[Room]:
     return sorted(found.values(), key=lambda room: (room.floor or "", room.name.casefold()))
 
 
-def survey_room(broker: Broker, store: Store, visit: RoomVisit, progress: Progress) -> Surveyed:
+def survey_room(listen: Listen, store: Store, visit: RoomVisit, progress: Progress) -> Surveyed:
     """Record a room and fit the survey. Cancelled during the fit, it keeps the scans alone."""
     from radiofix_site.modelling.fitting import refit
 
@@ -113,7 +113,7 @@ def survey_room(broker: Broker, store: Store, visit: RoomVisit, progress: Progre
     floor = floor_for(store, models, visit.floor or only, visit.room)
     name = next((room.name for room in same if room.floor in (floor, None)), visit.room)
     stop = Stop(device=visit.device, floor=floor, room=name, settle=visit.settle)
-    recorded = record(broker, store, stop, progress, Enough(visit.seconds))
+    recorded = record(listen, store, stop, progress, Enough(visit.seconds))
 
     def fitting(stage: str, done: float) -> None:
         progress(stage if stage == SAVING else "Enough. Fitting", done)
