@@ -9,7 +9,9 @@ blueprint:
       name: Room
       selector:
         entity:
-          filter: {integration: mqtt, domain: binary_sensor, device_class: occupancy}
+          filter:
+            - {integration: radiofix, domain: binary_sensor, device_class: occupancy}
+            - {integration: mqtt, domain: binary_sensor, device_class: occupancy}
     actions:
       name: Actions
       selector:

@@ -1,89 +1,92 @@
-"""Publishes each scanner's `heard` frames and status, and the list of devices."""
+"""Publishes each scanner's `heard` frames and status."""
 
 import json
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from statistics import fmean
 
 import msgpack
-from homeassistant.components import bluetooth, mqtt
+from homeassistant.components import bluetooth
 from homeassistant.core import HomeAssistant
-from homeassistant.exceptions import HomeAssistantError
 
-from .const import Device
-from .identities import Identifier, private_keys
-from .scanners import area_of, heard_since
+from .const import MAX_NAME_LENGTH
+from .identities import Identifier, is_beacon, private_keys
+from .link import Link
+from .scanners import Listener, Packets, area_of
+from .twins import Senders
 
 SOURCE = "home-assistant"
 HEARTBEAT_SECONDS = 10.0  # after three that are missed, radiofix takes a scanner to be down
-MAX_NAME_LENGTH = 64
+_LEVELS = range(-126, 0)  # dBm; 127, 0 and -127 stand for none
 
 
 class Agent:
-    """Nothing is queued while the broker is away, and of other devices only a count is sent."""
+    """Of devices that are not wanted, only a count is sent."""
 
-    def __init__(self, hass: HomeAssistant, site: str, devices: Callable[[], list[Device]]) -> None:
-        self._hass, self._site, self._devices = hass, site, devices
+    def __init__(self, hass: HomeAssistant, link: Link) -> None:
+        self._hass, self._link, self._listener = hass, link, Listener(hass)
         self._identifier = Identifier({})
-        self._polled = bluetooth.MONOTONIC_TIME()
-        self._announced: tuple[dict[str, str | None], list[Device]] | None = None
-        self._online: set[str] = set()
+        self._rooms: dict[str, str | None] = {}  # by scanner, as last announced
         self._heartbeat_at = 0.0
-        self._left = False
+        self.beacons: defaultdict[str, Senders] = defaultdict(Senders)
 
-    async def poll(self, _: object = None) -> None:
-        """Send what has been heard since the last call."""
-        hass, since, self._polled = self._hass, self._polled, bluetooth.MONOTONIC_TIME()
-        if self._left or not self._connected:
-            self._announced = None
-            return
-        if (keys := private_keys(hass)) != self._identifier.keys:
-            self._identifier = Identifier(keys)
+    async def poll(self, wanted: Collection[str]) -> None:
+        """Send what has been heard of these ids since the last call."""
+        hass, now = self._hass, time.monotonic()
         # A proxy whose connection is lost leaves this list.
-        scanners = {one.source.lower(): one for one in bluetooth.async_current_scanners(hass)}
-        wanted = {device["id"] for device in self._devices()}
-        heard = {
-            n: heard_since(one, since, self._identifier, wanted) for n, one in scanners.items()
-        }
-        rooms = {name: area_of(hass, one) for name, one in scanners.items()}
-        if (rooms, self._devices()) != self._announced or self._polled >= self._heartbeat_at:
-            self._announced = rooms, self._devices()
-            self._heartbeat_at = self._polled + HEARTBEAT_SECONDS
-            await self._publish_statuses(rooms)
-            await self.enrol()
-        for name, (rssi, others) in heard.items():
-            if rssi or others:  # their number tells a quiet room from a deaf proxy
+        scanners = bluetooth.async_current_scanners(hass)
+        heard = self._listener.take(scanners)
+        if not self._link.connected:
+            self._heartbeat_at = 0.0
+            return
+        ids = self._identify(heard, wanted, now)
+        rooms = {one.source.lower(): area_of(hass, one) for one in scanners}
+        if rooms != self._rooms or now >= self._heartbeat_at:
+            self._heartbeat_at = now + HEARTBEAT_SECONDS
+            await self._announce(rooms)
+        for source, packets in heard.items():
+            levels = defaultdict[str, list[int]](list)
+            for address in packets.keys() & ids.keys():
+                levels[ids[address]] += filter(_LEVELS.__contains__, packets[address].levels)
+            rssi = {one: round(fmean(own), 1) for one, own in levels.items() if own}
+            others = len(packets.keys() - ids.keys())  # tells a quiet room from a deaf proxy
+            if rssi or others:
                 frame = {"v": 1, "t": time.time(), "age": 0.0, "rssi": rssi, "others": others}
-                await self._publish(f"heard/{name}", msgpack.packb(frame))
-
-    async def enrol(self) -> None:
-        """Say which devices are to be tracked."""
-        await self._publish(f"enrol/{SOURCE}", json.dumps({"v": 1, "devices": self._devices()}))
+                await self._link.publish(f"heard/{source.lower()}", msgpack.packb(frame))
 
     async def leave(self) -> None:
         """Say that every scanner is offline, so that nobody is taken to have left."""
-        self._left = True
-        await self._publish_statuses({})
+        self._listener.close()
+        await self._announce({})
 
-    @property
-    def _connected(self) -> bool:
-        return bool(self._hass.config_entries.async_loaded_entries("mqtt")) and mqtt.is_connected(
-            self._hass
-        )
+    def _identify(
+        self, heard: Mapping[str, Mapping[str, Packets]], wanted: Collection[str], now: float
+    ) -> dict[str, str]:
+        """The wanted id of each address that has one. Its own address goes before a beacon id."""
+        if (keys := private_keys(self._hass)) != self._identifier.keys:
+            self._identifier = Identifier(keys)
+        found = {}
+        for packets in heard.values():
+            for address, (_, manufacturer, services) in packets.items():
+                ids = self._identifier.ids(address, manufacturer, services)
+                if own := [one for one in ids if one in wanted]:
+                    found[address] = own[-1] if own[-1] == address.lower() else own[0]
+        senders = defaultdict(list)
+        for address, identity in found.items():
+            if is_beacon(identity):
+                senders[identity].append(address)
+        ids_by_address = {address: one for address, one in found.items() if one not in senders}
+        for beacon, addresses in senders.items():
+            if followed := self.beacons[beacon].follow(addresses, now):
+                ids_by_address[followed] = beacon
+        return ids_by_address
 
-    async def _publish_statuses(self, rooms: dict[str, str | None]) -> None:
-        statuses = {name: {"v": 1, "online": False} for name in self._online}
+    async def _announce(self, rooms: dict[str, str | None]) -> None:
+        statuses: dict[str, object] = {name: {"v": 1, "online": False} for name in self._rooms}
         beat = {"v": 1, "online": True, "t": time.time(), "interval": HEARTBEAT_SECONDS}
-        self._online = set(rooms)
-        online = {
-            name: {**beat, "scanner": SOURCE, "room": room and room[:MAX_NAME_LENGTH]}
-            for name, room in rooms.items()
-        }
-        for name, status in {**statuses, **online}.items():
-            await self._publish(f"status/receiver/{name}", json.dumps(status), retain=True)
-
-    async def _publish(self, channel: str, payload: str | bytes, *, retain: bool = False) -> None:
-        if self._connected:
-            with suppress(HomeAssistantError):  # it has just lost the broker, and logs that itself
-                topic = f"radiofix/{self._site}/{channel}"
-                await mqtt.async_publish(self._hass, topic, payload, retain=retain)
+        self._rooms = rooms
+        for name, room in rooms.items():
+            statuses[name] = beat | {"scanner": SOURCE, "room": room and room[:MAX_NAME_LENGTH]}
+        for name, status in statuses.items():
+            await self._link.publish(f"status/receiver/{name}", json.dumps(status), retain=True)

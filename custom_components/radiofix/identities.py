@@ -10,7 +10,7 @@ from bluetooth_data_tools import get_cipher_for_irk, resolve_private_address
 from homeassistant.core import HomeAssistant
 
 _APPLE, _EDDYSTONE = 0x004C, "0000feaa-0000-1000-8000-00805f9b34fb"
-_IBEACON = struct.Struct(">2s16sHHb")
+_IBEACON = struct.Struct(">2s16sHH")  # most add their power, and some their battery
 _CACHED_ADDRESSES = 4096
 
 
@@ -23,6 +23,11 @@ def private_keys(hass: HomeAssistant) -> dict[str, str]:
 def key_id(key: str) -> str:
     """An id from which the key cannot be had."""
     return f"irk-hash:{hashlib.sha256(f'irk:{key}'.encode()).hexdigest()[:24]}"
+
+
+def is_beacon(identity: str) -> bool:
+    """Whether an id is one that several tags can share."""
+    return identity.startswith(("ibeacon:", "eddystone:"))
 
 
 class Identifier:
@@ -47,8 +52,8 @@ class Identifier:
 
 def _beacon_id(manufacturer: Mapping[int, bytes], services: Mapping[str, bytes]) -> str | None:
     apple, eddystone = manufacturer.get(_APPLE, b""), services.get(_EDDYSTONE, b"")
-    if len(apple) == _IBEACON.size and apple.startswith(b"\x02\x15"):
-        _, uuid, major, minor, _ = _IBEACON.unpack(apple)
+    if len(apple) >= _IBEACON.size and apple.startswith(b"\x02\x15"):
+        _, uuid, major, minor = _IBEACON.unpack_from(apple)
         return f"ibeacon:{UUID(bytes=uuid)}-{major}-{minor}"
     if len(eddystone) >= 18 and eddystone[0] == 0:
         return f"eddystone:{eddystone[2:12].hex()}-{eddystone[12:18].hex()}"

@@ -14,7 +14,7 @@ EDDYSTONE_SERVICE = "0000feaa-0000-1000-8000-00805f9b34fb"
 
 _MANUFACTURER_RECORD, _SERVICE_RECORD = 0xFF, 0x16
 _EDDYSTONE_SHORT_UUID = b"\xaa\xfe"
-_IBEACON_DATA = struct.Struct(">2s16sHHb")  # type and length, UUID, major, minor, power
+_IBEACON_DATA = struct.Struct(">2s16sHH")  # type and length, UUID, major, minor; most add more
 _IBEACON_TYPE = b"\x02\x15"
 _EDDYSTONE_UID_TYPE = b"\x00"
 
@@ -66,8 +66,8 @@ def beacon_id(
 ) -> str | None:
     """The iBeacon or Eddystone-UID identity in an advertisement, if it has one."""
     apple = manufacturer_data.get(APPLE, b"")
-    if len(apple) == _IBEACON_DATA.size and apple.startswith(_IBEACON_TYPE):
-        _, uuid, major, minor, _ = _IBEACON_DATA.unpack(apple)
+    if len(apple) >= _IBEACON_DATA.size and apple.startswith(_IBEACON_TYPE):
+        _, uuid, major, minor = _IBEACON_DATA.unpack_from(apple)
         return _ibeacon(UUID(bytes=uuid), major, minor)
     eddystone = service_data.get(EDDYSTONE_SERVICE, b"")
     if len(eddystone) >= 18 and eddystone.startswith(_EDDYSTONE_UID_TYPE):

@@ -146,10 +146,13 @@ class EnrolledDevice(_Part):
 
 
 class Enrolment(_Part):
-    """All the devices that a source wants tracked. It is repeated, and never retained."""
+    """All the devices that a source wants tracked. It is repeated, or retained if empty."""
 
     v: Literal[1] = 1
     devices: list[EnrolledDevice] = Field(max_length=500)
+    entities: bool = Field(
+        default=False, description="Home Assistant shows the site itself, with no discovery"
+    )
 
 
 class MapPosition(_Part):

@@ -16,7 +16,7 @@ class Wanted(NamedTuple):
     kind: Kind
     settle: float | None  # seconds to wait first; None for what is usual for its kind
     required: Callable[[str], bool]  # whether to wait for a receiver that is down
-    count: int | None  # None for as many as are read
+    scans: int | None  # None for as many as are read
     stage: Callable[[], tuple[str, float]] | None = None  # the progress to tell in place of a count
 
 

@@ -12,14 +12,18 @@ import logging
 import signal
 import sys
 from contextlib import ExitStack
+from importlib import import_module
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import AsyncMock, MagicMock, patch
 
 import probatio
-from habluetooth import BaseHaRemoteScanner
+from bleak import AdvertisementData, BLEDevice
+from habluetooth import BaseHaRemoteScanner, BluetoothScanningMode, HaScanner
 from homeassistant import bootstrap, config_entries, core, loader
 from homeassistant.components import bluetooth
 from homeassistant.core_config import async_process_ha_core_config
+from homeassistant.exceptions import HomeAssistantError
 from homeassistant.helpers import area_registry, device_registry, entity_registry, issue_registry
 from homeassistant.helpers import config_validation as cv
 from homeassistant.setup import async_setup_component
@@ -41,7 +45,7 @@ UNPLUGGED = {
 
 class Home:
     def __init__(self, hass):
-        self._hass, self._proxies = hass, {}
+        self._hass, self._proxies, self._adapter = hass, {}, None
 
     async def _entry(self, domain, data, unique_id=None, **more):
         """One that only holds data, unless it is MQTT's."""
@@ -82,7 +86,7 @@ class Home:
             area_id = area_registry.async_get(hass).async_get_or_create(area).id
             devices.async_update_device(device.id, area_id=area_id)
             if source not in self._proxies:
-                scanner = BaseHaRemoteScanner(source, source, None, False)
+                scanner = BaseHaRemoteScanner(source, f"proxy-{source[-1]}", None, False)
                 unregister = bluetooth.async_register_scanner(
                     hass, scanner, 0, "sun", "stand-in", owner.entry_id, device.id
                 )
@@ -101,6 +105,83 @@ class Home:
                 address, levels[source], None, [], {}, data, None, {}, bluetooth.MONOTONIC_TIME()
             )
 
+    async def add_adapter(self, source):
+        """Home Assistant's own class for a local adapter. Only bleak is left out."""
+        self._adapter = HaScanner(BluetoothScanningMode.PASSIVE, "hci0", source)
+        self._adapter.scanner = SimpleNamespace(discovered_devices_and_advertisement_data={})
+        bluetooth.async_register_scanner(self._hass, self._adapter)
+
+    async def adapter_hears(self, address, levels, cached, by_management_socket):
+        """Packets, while BlueZ's table goes on holding a `cached` level."""
+
+        def advert(rssi):
+            return AdvertisementData(None, {0xFFFF: b"\x01"}, {}, [], None, rssi, ())
+
+        device, adapter = BLEDevice(address, None, {}), self._adapter
+        adapter.scanner.discovered_devices_and_advertisement_data[address] = device, advert(cached)
+        for rssi in levels:
+            if by_management_socket:
+                raw, now = bytes.fromhex("04ffffff01"), bluetooth.MONOTONIC_TIME()
+                adapter._async_on_raw_advertisement(address, rssi, raw, {}, now)  # noqa: SLF001
+            else:
+                adapter._async_detection_callback(device, advert(rssi))  # noqa: SLF001
+
+    async def set_constant(self, module, name, value):
+        """So that no test waits for minutes."""
+        setattr(import_module(f"custom_components.radiofix.{module}"), name, value)
+
+    async def act(self, action, entity, data):
+        """Run an action on an entity's device, and give its response or its error."""
+        data = data | {
+            "device_id": entity_registry.async_get(self._hass).async_get(entity).device_id
+        }
+        try:
+            return await self._hass.services.async_call(
+                "radiofix", action, data, blocking=True, return_response=action == "survey"
+            )
+        except HomeAssistantError as error:
+            return str(error)
+
+    async def fix(self, issue, *answers):
+        """The last page of an issue's repair."""
+        await async_setup_component(self._hass, "repairs", {})
+        flow = self._hass.data["repairs"]["flow_manager"]
+        page = await flow.async_init("radiofix", context={"issue_id": issue})
+        return await self._go_through(flow, page, answers)
+
+    async def diagnostics(self):
+        (entry,) = self._hass.config_entries.async_entries("radiofix")
+        platform = await (
+            await loader.async_get_integration(self._hass, "radiofix")
+        ).async_get_platform("diagnostics")
+        return await platform.async_get_config_entry_diagnostics(self._hass, entry)
+
+    async def delete_integration(self):
+        (entry,) = self._hass.config_entries.async_entries("radiofix")
+        await self._hass.config_entries.async_remove(entry.entry_id)
+
+    async def customise(self, entity, new_entity, disabled):
+        by = entity_registry.RegistryEntryDisabler.USER if disabled else None
+        registry = entity_registry.async_get(self._hass)
+        registry.async_update_entity(entity, new_entity_id=new_entity, disabled_by=by)
+
+    async def registered(self):
+        """For each of the site's entities, its integration, and its own and its device's ids."""
+        entries = entity_registry.async_get(self._hass).entities.values()
+        return {
+            one.entity_id: [one.platform, one.id, one.device_id, one.disabled]
+            for one in entries
+            if one.platform in ("mqtt", "radiofix")
+        }
+
+    async def devices(self):
+        entries, registry = self._hass.config_entries, device_registry.async_get(self._hass)
+        return sorted(
+            [entry.domain, one.name]
+            for entry in (*entries.async_entries("mqtt"), *entries.async_entries("radiofix"))
+            for one in device_registry.async_entries_for_config_entry(registry, entry.entry_id)
+        )
+
     async def fill_in(self, *answers):
         """The last page of the set-up form or, once that is done, of the options."""
         entries = self._hass.config_entries
@@ -110,13 +191,16 @@ class Home:
         else:
             flow = entries.flow
             page = await flow.async_init("radiofix", context={"source": "user"})
+        return await self._go_through(flow, page, answers)
+
+    async def _go_through(self, flow, page, answers):
         for answer in answers:
             page = await flow.async_configure(page["flow_id"], answer)
         if page["type"] == "form":
             flow.async_abort(page["flow_id"])
             schema = page["data_schema"]
             page["fields"] = probatio.to_field_list(schema, custom_serializer=cv.custom_serializer)
-        return {key: page.get(key) for key in ("type", "reason", "errors", "fields")}
+        return {key: page.get(key) for key in ("type", "step_id", "reason", "errors", "fields")}
 
     async def settle(self):
         await self._hass.async_block_till_done()
@@ -129,7 +213,8 @@ class Home:
         return device_registry.async_get(self._hass).async_get(device).area_id
 
     async def repairs(self):
-        return list(issue_registry.async_get(self._hass).issues)
+        issues = issue_registry.async_get(self._hass).issues.values()
+        return {one.issue_id: one.translation_placeholders for one in issues if one.active}
 
 
 async def main(folder, broker_port, control_port):

@@ -1,62 +1,35 @@
-"""The integration, the add-on and the blueprint, in a real Home Assistant."""
+"""Setting the integration up and using it, in a real Home Assistant with the add-on."""
 
 import itertools
 import json
-import random
 
 import msgpack
 import pandas as pd
-import pytest
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from radiofix_schemas.identities import beacon_id, device_id
-from tests.support.home_assistant import PROXIES, Home
+from radiofix_schemas.site import Site
+from radiofix_site.devices.known import known_devices
+from radiofix_site.plans.description import save_site
+from tests.support.home_assistant import (
+    HEALTH,
+    KITCHEN,
+    PROXIES,
+    RESIDENT,
+    ROOM,
+    TAG,
+    Home,
+    in_area,
+    offered,
+)
 from tests.support.mqtt import Probe
 from tests.support.waiting import wait_until
 
-TAG, STRANGER = "C2:00:00:00:00:01", "D2:11:22:33:44:55"
+STRANGER, TWIN, ADAPTER = "D2:11:22:33:44:55", "C2:00:00:00:00:02", "02:00:00:00:BB:01"
 KEY = "00112233445566778899aabbccddeeff"
 IBEACON = "0215" + "ab" * 16 + "00010002c5"
-ROOM, KITCHEN = "sensor.phone_room", "binary_sensor.kitchen_occupancy"
+BEACON = beacon_id({0x004C: bytes.fromhex(IBEACON)}, {})
 AREAS = dict(zip(("livingroom", "kitchen", "stairs", "bedroom"), PROXIES.values(), strict=True))
-
-
-def automation(name, **trigger):
-    return {"alias": name, "triggers": [trigger], "actions": []}
-
-
-AUTOMATIONS = [
-    {
-        "alias": "enters",
-        "use_blueprint": {
-            "path": "radiofix/someone_enters_a_room.yaml",
-            "input": {"room": KITCHEN, "actions": []},
-        },
-    },
-    *(
-        automation(f"{entity} {new}", trigger="state", entity_id=entity, to=new, **{"from": old})
-        for entity in (KITCHEN, "binary_sensor.phone_presence")
-        for old, new in itertools.permutations(("on", "off"))
-    ),
-    automation("away", trigger="state", entity_id=[ROOM, "person.resident"], to="not_home"),
-    *(
-        automation(
-            trigger,
-            trigger=trigger,
-            target={"entity_id": "person.resident"},
-            options={"zone": "zone.home"},
-        )
-        for trigger in ("zone.entered", "zone.left")
-    ),
-]
-RESIDENT = [{"id": "resident", "name": "Resident", "device_trackers": ["device_tracker.phone"]}]
-
-
-def in_area(area):
-    return {
-        source: (-55 if own == area else -85) + random.randrange(-3, 4)
-        for source, own in PROXIES.items()
-    }
 
 
 def private_address(number):
@@ -66,14 +39,9 @@ def private_address(number):
     return (prand + cipher.update(bytes(13) + prand)[-3:]).hex(":").upper()
 
 
-def offered(page):
-    return [option["value"] for option in page["fields"][0]["selector"]["select"]["options"]]
-
-
-def complaints(home):
-    """Home Assistant's warnings and errors, but for the one that it gives of any custom part."""
-    lines = home.core.stderr.splitlines()
-    return [line for line in lines if "has not been tested" not in line] + home.call("repairs")
+def frames(probe, source):
+    topic = f"radiofix/default/heard/{source.lower()}"
+    return [msgpack.unpackb(one.payload) for one in list(probe.heard) if one.topic == topic]
 
 
 def test_from_the_form_to_the_rooms_of_a_real_house(mosquitto, shared, tmp_path):
@@ -100,15 +68,25 @@ def test_from_the_form_to_the_rooms_of_a_real_house(mosquitto, shared, tmp_path)
             home.radios = replaying(room)
             home.expect(ROOM, AREAS[room])
         home.expect(KITCHEN, "off")
-        home.expect("binary_sensor.radiofix_health", "off")
-        assert home.call("states")["binary_sensor.radiofix_health"][1]["findings"] == []
+        home.expect(HEALTH, "off")
+        assert home.call("states")[HEALTH][1]["findings"] == []
         home.call("plug_in", {next(iter(PROXIES)): "Den"})
         home.expect(ROOM, "Den")
-        assert complaints(home) == []
+        assert {one[0] for one in home.call("registered").values()} == {"radiofix"}
+        assert home.complaints == []
+
+        home.radios = replaying("bedroom")
+        done = home.call("act", "survey", ROOM, {"area_id": "bedroom", "seconds": 1})
+        assert (done["room"], done["scans"], done["active"]) == ("Bedroom", 10, True)
+        with home.store() as store:
+            assert [(one.first.room, one.scans) for one in store.surveys.visits()] == [
+                ("Bedroom", 10)
+            ]
+        assert "Choose a device" in home.call("act", "survey", KITCHEN, {"area_id": "kitchen"})
 
 
 def test_a_phone_keeps_its_track_and_no_key_or_stranger_is_kept(mosquitto, tmp_path):
-    addresses, beacon = [private_address(0)], beacon_id({0x004C: bytes.fromhex(IBEACON)}, {})
+    addresses = [private_address(0)]
     with Probe(mosquitto.url, "#") as probe, Home(mosquitto, tmp_path) as home:
         home.call("add_key", "Phone", KEY)
         home.radios = lambda: [
@@ -116,13 +94,13 @@ def test_a_phone_keeps_its_track_and_no_key_or_stranger_is_kept(mosquitto, tmp_p
             (TAG, in_area("Stairs"), IBEACON),
             (STRANGER, in_area("Bedroom")),
         ]
-        nearby = {device_id(f"irk:{KEY}"), beacon, STRANGER.lower()}
+        nearby = {device_id(f"irk:{KEY}"), BEACON, STRANGER.lower()}
         wait_until(lambda: set(offered(home.call("fill_in"))) == nearby)
         home.call("fill_in", {"id": device_id(f"irk:{KEY}"), "name": "phone"})
-        home.expect(ROOM, "Kitchen")
         home.call(
-            "fill_in", {"next_step_id": "add"}, {"id": beacon, "name": "bag", "kind": "asset"}
+            "fill_in", {"next_step_id": "add"}, {"id": BEACON, "name": "bag", "kind": "asset"}
         )
+        home.expect(ROOM, "Kitchen")
         home.expect("sensor.bag_room", "Stairs")
         assert home.state("binary_sensor.stairs_occupancy") == "off"
 
@@ -135,131 +113,100 @@ def test_a_phone_keeps_its_track_and_no_key_or_stranger_is_kept(mosquitto, tmp_p
             enough = count("location/phone") + 4
             wait_until(lambda enough=enough: count("location/phone") >= enough)
         assert count("event/phone") == events
-        frames = [
-            msgpack.unpackb(one.payload) for one in list(probe.heard) if "/heard/" in one.topic
-        ]
-        assert any(frame["others"] for frame in frames)
+        assert any(frame["others"] for frame in frames(probe, next(iter(PROXIES))))
+
+        diagnostics = home.call("diagnostics")
+        assert [one["known_by"] for one in diagnostics["devices"]] == ["key", "ibeacon"]
+        assert len(diagnostics["scanners"]) == len(PROXIES)
+        for private in (device_id(f"irk:{KEY}"), "abab", "02:00", "phone", "bag", "kitchen"):
+            assert private not in json.dumps(diagnostics).lower()
+
+        assert home.call("act", "forget", ROOM, {}) is None
+        home.expect(ROOM, None)
+        home.expect(KITCHEN, "off")
+        wait_until(lambda: "radiofix/default/state/phone" not in probe.latest)
         home.call("fill_in", {"next_step_id": "remove"}, {"devices": ["bag"]})
-        wait_until(lambda: "bag" not in probe.latest["radiofix/default/enrol/home-assistant"])
-        assert complaints(home) == []
+        home.expect("sensor.bag_room", None)
+        with home.store() as store:
+            assert (known_devices(store), store.enrolment.names()) == ({"bag"}, {})
+        assert home.complaints == []
+        home.core.stop()
         home.addon.stop()
+        assert "phone" not in (tmp_path / "config/.storage/radiofix").read_text()
         files = [file for file in (tmp_path / "data").rglob("*") if file.is_file()]
         kept = [home.logs.encode(), *map(repr, probe.heard), *(f.read_bytes() for f in files)]
-    everything = repr(kept).lower()
-    assert beacon in everything
+    everything = repr([*kept, diagnostics]).lower()
+    assert BEACON in everything
     for secret in (KEY, STRANGER, *addresses):
         assert secret.lower() not in everything
 
 
-def test_a_room_keeps_the_entity_id_that_the_first_release_gave_it(mosquitto, tmp_path):
-    entity = "binary_sensor.radiofix_default_kitchen"
-    released = {
-        "name": "Kitchen",
-        "state_topic": "radiofix/default/home-assistant/zone/__Kitchen_occupancy",
-        "unique_id": "radiofix_default____Kitchen_occupancy",
-        "device": {"identifiers": ["radiofix_default"], "name": "radiofix default"},
-    }
-    with Home(mosquitto, tmp_path) as home, Probe(mosquitto.url) as probe:
-        topic = "homeassistant/binary_sensor/radiofix_default/__Kitchen_occupancy/config"
-        wait_until(lambda: probe.send(topic, json.dumps(released)) or home.state(entity))
-        home.radios = lambda: [(TAG, in_area("Kitchen"))]
+def test_a_local_adapter_gives_each_packet_and_twins_are_told_apart(mosquitto, tmp_path):
+    with Probe(mosquitto.url, "radiofix/#") as probe, Home(mosquitto, tmp_path) as home:
+        short = IBEACON[:-2]  # with no power
+        home.radios = lambda: [(TAG, in_area("Kitchen"), short)]
+        wait_until(lambda: offered(home.call("fill_in")) == [BEACON])
+        home.call("fill_in", {"id": BEACON, "name": "phone"})
+        home.call("fill_in", {"next_step_id": "add"}, {"id": STRANGER, "name": "keys"})
+        home.call("add_adapter", ADAPTER)
+        for socket, levels, mean in (False, [-80], -80), (True, [-70, -75, 127], -72.5):
+
+            def heard(socket=socket, levels=levels, mean=mean):
+                home.call("adapter_hears", STRANGER, levels, -61, socket)
+                return {STRANGER.lower(): mean} in [one["rssi"] for one in frames(probe, ADAPTER)]
+
+            wait_until(heard, lambda: frames(probe, ADAPTER))
+        assert not any(-61 in one["rssi"].values() for one in frames(probe, ADAPTER))
+
+        home.expect(ROOM, "Kitchen")
+        home.radios = lambda: [(TWIN, in_area("Bedroom"), short), (TAG, in_area("Kitchen"), short)]
+        wait_until(lambda: f"twins_{TAG}" in home.call("repairs"))
+        assert {*offered(home.call("fill_in", {"next_step_id": "add"}))} == {
+            TAG.lower(),
+            TWIN.lower(),
+        }
+        by_area = {area: frames(probe, source)[-3:] for source, area in PROXIES.items()}
+        assert all(one["rssi"][BEACON] > -60 for one in by_area["Kitchen"])
+        assert all(one["rssi"][BEACON] < -80 for one in by_area["Bedroom"])
+        assert offered(home.call("fix", f"twins_{TAG}")) == [TAG, TWIN]
+        home.call("fix", f"twins_{TAG}", {"id": TWIN})
+        home.call("fill_in", {"next_step_id": "add"}, {"id": TAG, "name": "bag"})
+        home.expect(ROOM, "Bedroom")
+        home.expect("sensor.bag_room", "Kitchen")
+        assert home.complaints == []
+
+
+def test_an_absent_tag_repairs_a_drawn_room_and_deleting_the_integration(mosquitto, tmp_path):
+    with Home(mosquitto, tmp_path) as home:
+        home.radios = lambda: [(TAG, in_area("Living room"))]
         home.call("fill_in", {"id": TAG, "name": "phone"})
-        home.expect(entity, "on")
-        assert home.state(KITCHEN) is None
-        home.core.stop()
-        home.start_core()
-        home.call("plug_in", PROXIES)
-        home.expect(entity, "on")
-        assert home.call("area", entity) == "kitchen"
+        home.call("fill_in", {"next_step_id": "add"}, {"id": TWIN, "name": "[keys](x)"})
+        home.call("set_constant", "health", "PATIENCE_SECONDS", 0)
+        home.expect(ROOM, "Living room")
+        assert home.state("device_tracker.keys_x") == "unknown"
+        before = home.call("registered")
+        with home.store() as store:
+            store.site_settings.change({"away-seconds": 1}, "[keys](x)")
+            room = {"name": "Living-Room", "outline": [[0, 0], [4, 0], [4, 4]]}
+            save_site(store, Site.model_validate({"floors": [{"name": "1", "rooms": [room]}]}))
+        home.expect("device_tracker.keys_x", "not_home")
+        home.expect(ROOM, "Living-Room")
+        home.expect("binary_sensor.living_room_occupancy", "on")
+        assert home.call("registered") == before
 
+        wait_until(lambda: "never_heard" in home.call("repairs"))
+        assert r"\[keys\](x) is enrolled" in home.call("repairs")["never_heard"]["cause"]
+        assert home.state(HEALTH) == "on"
+        home.call("fill_in", {"next_step_id": "remove"}, {"devices": ["[keys](x)"]})
+        home.expect(HEALTH, "off")
+        assert home.complaints == []
 
-def _steps(home, *, crash):
-    """How to stop and to start each part."""
-
-    def end(part):
-        return lambda: part().kill() if crash else part().stop()
-
-    def start_core():
-        home.start_core()
-        if proxies:
-            home.call("plug_in", PROXIES)
-
-    def switch_proxies(*, on):
-        nonlocal proxies
-        proxies = on
-        if home.core.running:
-            home.call(*(("plug_in", PROXIES) if on else ("unplug",)))
-
-    def start_addon():
-        home.start_addon()
-        home.addon.wait_for("is running|waiting")
-
-    proxies = True
-    return {
-        "core": (end(lambda: home.core), start_core),
-        "broker": (end(lambda: home.broker), home.broker.start),
-        "addon": (end(lambda: home.addon), start_addon),
-        "proxies": (lambda: switch_proxies(on=False), lambda: switch_proxies(on=True)),
-    }
-
-
-@pytest.mark.timeout(400)
-def test_no_restart_fires_an_automation(mosquitto, tmp_path):
-    with (
-        Home(mosquitto, tmp_path, person=RESIDENT, automation=AUTOMATIONS) as home,
-        Probe(mosquitto.url, "radiofix/default/location/phone") as locations,
-    ):
-        home.radios = lambda: [(TAG, in_area("Stairs"))]
-        home.call("fill_in", {"id": TAG, "name": "phone"})
-        home.expect(ROOM, "Stairs")
-        home.expect(KITCHEN, "off")
-        home.radios = lambda: [(TAG, in_area("Kitchen"))]
-        wait_until(lambda: {"enters", f"{KITCHEN} on"} <= set(home.fired), lambda: home.logs)
-        before = home.fired
-        states = home.call("states")
-        assert {states[one][0] for one in states if one.startswith("automation.")} == {"on"}
-
-        def recovered():
-            home.expect(ROOM, "Kitchen")
-            home.expect(KITCHEN, "on")
-            # Three more windows of the site's own work, in which a late automation would fire.
-            enough = len(locations.heard) + 3
-            wait_until(lambda: len(locations.heard) >= enough, "more locations")
-            home.call("settle")
-            assert home.fired == before, home.logs
-
-        for name, (stop, start) in _steps(home, crash=False).items():
-            stop()
-            if name != "core":
-                home.expect(KITCHEN, "unavailable")
-                home.expect(ROOM, "unavailable")
-            start()
-            recovered()
-        for down, up in [
-            ("proxies addon broker core", "addon core broker proxies"),
-            ("broker core proxies addon", "proxies broker core addon"),
-        ]:
-            steps = _steps(home, crash=True)
-            for name in down.split():
-                steps[name][0]()
-            for name in up.split():
-                steps[name][1]()
-            recovered()
-
-
-def test_an_online_that_a_power_cut_left_retained_is_not_believed(mosquitto, tmp_path):
-    with Home(mosquitto, tmp_path) as home, Probe(mosquitto.url) as probe:
-        home.radios = lambda: [(TAG, in_area("Kitchen"))]
-        home.call("fill_in", {"id": TAG, "name": "phone"})
-        home.expect(KITCHEN, "on")
         home.addon.stop()
-        home.core.stop()
-        probe.send("radiofix/default/home-assistant/availability", "online", retain=True)
-        with Probe(mosquitto.url, "homeassistant/status") as status:
-            home.start_core()
-            wait_until(
-                lambda: any(one.payload == b"online" for one in status.heard),
-                "the birth message, which follows discovery",
-            )
-        home.call("settle")
-        assert (home.state(KITCHEN), home.state(ROOM)) == ("unavailable", "unavailable")
+        home.broker.stop()
+        home.call("delete_integration")
+        home.broker.start()
+        home.start_addon()
+        with home.store() as store:
+            wait_until(lambda: not store.enrolment.names(), lambda: home.logs)
+        wait_until(lambda: home.call("registered").get(KITCHEN, [None])[0] == "mqtt")
+        assert home.state(ROOM) is None

@@ -2,11 +2,15 @@
 
 import contextlib
 import json
+import os
+import random
 import shutil
 import socket
 from pathlib import Path
+from unittest.mock import patch
 
 from radiofix_broker.background import repeating
+from radiofix_store import open_store
 from tests.support.processes import Process
 from tests.support.servers import HOST, UnavailableError, free_port
 from tests.support.supervisor import Supervisor
@@ -14,23 +18,43 @@ from tests.support.waiting import wait_until
 
 ROOT = Path(__file__).parents[2]
 PYTHON = ROOT / ".home-assistant/bin/python"
+FOLDERS = ("schemas", "broker", "agents", "estimator", "dashboard", "cli")
 PROXIES = {
     f"02:00:00:00:AA:0{number}": area
     for number, area in enumerate(["Living room", "Kitchen", "Stairs", "Bedroom"])
 }
 
 
+TAG = "C2:00:00:00:00:01"
+ROOM, KITCHEN = "sensor.phone_room", "binary_sensor.kitchen_occupancy"
+HEALTH = "binary_sensor.radiofix_health"
+RESIDENT = [{"id": "resident", "name": "Resident", "device_trackers": ["device_tracker.phone"]}]
+
+
+def in_area(area):
+    """A tag's level at each proxy."""
+    return {
+        source: (-55 if own == area else -85) + random.randrange(-3, 4)
+        for source, own in PROXIES.items()
+    }
+
+
+def offered(page):
+    return [option["value"] for option in page["fields"][0]["selector"]["select"]["options"]]
+
+
 class Home(contextlib.ExitStack):
     """`radios` gives, each second, every advertisement as the arguments of core.py's `hear`."""
 
-    def __init__(self, broker, folder, **configuration):
+    def __init__(self, broker, folder, release=ROOT, **configuration):
         super().__init__()
         if not PYTHON.exists():
             raise UnavailableError("Home Assistant is not installed: run `make home-assistant`")
         self.broker, self.folder, self.radios = broker, folder, list
         self._port, self._runs = free_port(), []
         config = folder / "config"
-        shutil.copytree(ROOT / "custom_components", config / "custom_components")
+        self.release = release  # the source of the add-on
+        self.install(release)
         shutil.copytree(ROOT / "blueprints", config / "blueprints/automation/radiofix")
         (config / "configuration.yaml").write_text(json.dumps(configuration))
 
@@ -45,8 +69,19 @@ class Home(contextlib.ExitStack):
             failing.pop_all()
         return self
 
+    def install(self, release):
+        """The integration, as HACS does."""
+        installed = self.folder / "config/custom_components"
+        shutil.rmtree(installed, ignore_errors=True)
+        shutil.copytree(release / "custom_components", installed)
+
+    def store(self):
+        return open_store(f"sqlite:///{self.folder}/data/store.db")
+
     def start_addon(self):
-        self.addon = self.enter_context(self.supervisor.start_addon(self.folder / "data"))
+        path = os.pathsep.join(str(self.release / folder) for folder in FOLDERS)
+        with patch.dict(os.environ, PYTHONPATH=path):
+            self.addon = self.enter_context(self.supervisor.start_addon(self.folder / "data"))
         self._runs.append(self.addon)
 
     def start_core(self):
@@ -58,7 +93,7 @@ class Home(contextlib.ExitStack):
         self.core.wait_for("started")
 
     def call(self, *request):
-        with socket.create_connection((HOST, self._port), 30) as link:
+        with socket.create_connection((HOST, self._port), 90) as link:
             link.sendall(json.dumps(request).encode() + b"\n")
             answer = link.makefile().read()
         if not answer:
@@ -78,6 +113,12 @@ class Home(contextlib.ExitStack):
     @property
     def logs(self):
         return "\n".join(run.output for run in self._runs)
+
+    @property
+    def complaints(self):
+        """Home Assistant's warnings and errors, but for the one that it gives of any custom part."""
+        lines = self.core.stderr.splitlines()
+        return [line for line in lines if "not been tested" not in line] + [*self.call("repairs")]
 
     @property
     def fired(self):

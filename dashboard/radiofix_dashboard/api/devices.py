@@ -9,7 +9,7 @@ from pydantic import Field
 from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
 from radiofix_schemas.messages import Location, Presence, Zone
 from radiofix_schemas.names import Name
-from radiofix_site.devices.forget import aliases, forget
+from radiofix_site.devices.forget import forget_everywhere
 from radiofix_site.devices.known import check_device
 from radiofix_store import DeviceState
 
@@ -61,11 +61,9 @@ def get_device(name: str, dashboard: DashboardDep) -> DeviceDetail:
 def forget_device(name: Name, dashboard: DashboardDep) -> None:
     """Erase a device as `radiofix forget` does. A worker then clears its retained messages."""
     dashboard.jobs.forget(name)
-    names = aliases(dashboard.store, name)
     for agent in dashboard.store.names.get().sends_as(name):
         dashboard.feed.statuses.remove("status/agent", agent)
-    forget(dashboard.store, name)
-    dashboard.store.health.note_forgotten(dict.fromkeys(names, time.time()))
+    forget_everywhere(dashboard.store, name)
 
 
 def _device(name: str, stored: DeviceState, now: float, resumed: float) -> Device | None:

@@ -40,6 +40,14 @@ def forget(store: Store, device: str) -> int:
     return anonymised
 
 
+def forget_everywhere(store: Store, device: str) -> int:
+    """Likewise, and have a worker clear what the broker retains of it."""
+    names = aliases(store, device)
+    anonymised = forget(store, device)
+    store.health.note_forgotten(dict.fromkeys(names, time.time()))
+    return anonymised
+
+
 def aliases(store: Store, device: str) -> set[str]:
     """Its id and names, under any of which the broker may retain something. Ask before erasing."""
     names = store.names.get()

@@ -104,7 +104,7 @@ def record(
     sender = stop.device if visit.kind == "heard" else sending_name(store, stop.device)
     wanted = Wanted(sender, visit.kind, stop.settle, is_in_use(store), stop.scans)
     if enough:
-        wanted = wanted._replace(count=None, stage=lambda: ("Move about the room", done))
+        wanted = wanted._replace(scans=None, stage=lambda: ("Move about the room", done))
     with closing(listen(wanted, progress)) as scans:
         for scan in scans:
             visit.add(scan, (stop.x, stop.y))

@@ -20,6 +20,7 @@ RETURN_GROWTH = 4.0
 STALE_SLEEPS, AWAY_SLEEPS = 1.25, 2.25  # so one wake may go unheard
 STALE = {False: (3.0, 10.0, STALE_SLEEPS), True: (1.5, 60.0, STALE_SLEEPS)}
 AWAY = {False: (8.0, 30.0, AWAY_SLEEPS), True: (3.0, 180.0, AWAY_SLEEPS)}
+LEAST_TAG_AWAY_SECONDS = AWAY[True][1]
 GAP = (1.75, 5.0, 0.0)
 OVERDUE = (*GAP[:2], STALE_SLEEPS)
 # A device sleeps if it is heard only briefly between two long silences. An absence is no sleep,

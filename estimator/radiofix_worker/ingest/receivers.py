@@ -11,7 +11,6 @@ from radiofix_store import Store
 from radiofix_store.device_state import SenderClock
 from radiofix_worker.ingest import lag as lags
 from radiofix_worker.ingest.deliveries import Deliveries
-from radiofix_worker.ingest.enrolments import Enrolments
 from radiofix_worker.ingest.lag import MAX_BOOTS, STRAGGLER_SECONDS
 
 MAX_RECEIVERS = 5 * MAX_TRANSMITTERS
@@ -40,7 +39,6 @@ class Receivers:
 
     def __init__(self) -> None:
         self.statuses = Statuses(MAX_RECEIVERS)
-        self.enrolments = Enrolments()
         self.clashes: set[str] = set()
         """Names that two agents use, for housekeeping to report."""
         self.deliveries = Deliveries(MAX_RECEIVERS)

@@ -30,7 +30,7 @@ class Router:
         self._received: Counter[tuple[str, str]] = Counter()
 
     def route(self, message: Message) -> None:
-        """Queue a frame, or note a receiver's status or a list of devices."""
+        """Queue a frame, or note a receiver's status."""
         try:
             source = topics.parse(message.topic)
         except BadNameError as error:
@@ -40,10 +40,6 @@ class Router:
             if not self._receivers[source.site].statuses.note(message, self._clocks.wall()):
                 cause = f"bad status of receiver {source.name}"
                 self._metrics.drop(source.site, "bad_frame", cause)
-        elif source.channel == "enrol":
-            enrolments = self._receivers[source.site].enrolments
-            if not message.retain and (fault := enrolments.note(source.name, message.payload)):
-                self._metrics.drop(source.site, "bad_frame", f"bad enrol/{source.name}: {fault}")
         elif message.payload and not message.retain:  # a retained frame is an old one
             self._received[source.site, source.channel] += 1
             payload = message.payload[: MAX_FRAME_BYTES + 1]  # enough to be refused as too large

@@ -12,9 +12,9 @@ from radiofix_site.health.findings import SEVERITIES, Finding
 from radiofix_site.health.parts import read_parts
 from radiofix_store.tables.models import ACTIVE
 from radiofix_worker.ingest.bulk_client import BulkClient
-from radiofix_worker.observability import problem_sensor
 from radiofix_worker.pipeline.pipeline import Pipeline
 from radiofix_worker.services.base import Service
+from radiofix_worker.services.home_assistant.findings import health_message
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,6 @@ class HealthWatch(Service):
         super().__init__(pipeline, part)
         self._checker, self._statuses = Checker(self.site.store), Statuses()
         self._check_at, self._logged, self._last = 0.0, set[str](), set[str]()
-        self._announced = False
         self._connection = Connection(
             self.site.connection.broker,
             on_message=self._hear,
@@ -63,7 +62,8 @@ class HealthWatch(Service):
             site.metrics.findings.labels(site.name, code, severity).set(counts[code])
         self._log(found)
         if snapshots.current.settings.home_assistant:
-            self._announce(found)
+            self._connection.publish(health_message(site.name, found))
+            self._connection.poll(0)
 
     def stop(self) -> None:
         self.site.metrics.findings.remove_by_labels({"site": self.site.name})
@@ -77,7 +77,7 @@ class HealthWatch(Service):
 
     def _forget(self) -> None:
         """A broker that has restarted may have lost what it retained."""
-        self._statuses, self._announced = Statuses(), False
+        self._statuses = Statuses()
 
     def _log(self, found: list[Finding]) -> None:
         """Each fault and warning once, when a second check confirms it; and when it is over."""
@@ -88,9 +88,3 @@ class HealthWatch(Service):
         for code in sorted(self._logged - codes):
             log.info("site %s: %s is over", self.site.name, code)
         self._logged, self._last = codes & self._last, codes
-
-    def _announce(self, found: list[Finding]) -> None:
-        publish, site = self._connection.publish, self.site.name
-        self._announced = self._announced or publish(problem_sensor.config(site))
-        publish(problem_sensor.state(site, found))
-        self._connection.poll(0)

@@ -3,7 +3,6 @@
 import logging
 
 from radiofix_schemas import topics
-from radiofix_site.devices.enrolment import follow_source
 from radiofix_store import StoreError
 from radiofix_store.backends.base import ALERTS, HISTORY, READERS
 from radiofix_worker.pipeline.pipeline import Pipeline
@@ -47,17 +46,8 @@ class Housekeeper(Service):
             self._sample_at = clock.now() + SAMPLE_SECONDS
             pipeline.receivers.sync(store, clock.wall(), clock.resumed + clock.wall_offset())
             pipeline.sampler.store(pipeline.snapshots.current)
-            self._enrol()
             if reasons := self.site.metrics.dropping.pop(self.site.name, None):
                 store.health.note_drops(reasons.copy(), clock.wall())
-
-    def _enrol(self) -> None:
-        site, allowed = self.site, self.pipeline.snapshots.current.settings.home_assistant
-        for source, listed in self.pipeline.receivers.enrolments.take().items():
-            refused = follow_source(site.store, source, listed.devices) if allowed else []
-            if refused and site.metrics.may_log(site.name, "enrol"):
-                text = "site %s: %s cannot enrol %s, as another device has the name or the id"
-                log.warning(text, site.name, source, ", ".join(refused))
 
     def _reload(self) -> None:
         site, snapshots = self.site, self.pipeline.snapshots
@@ -74,7 +64,7 @@ class Housekeeper(Service):
         if share != self.pipeline.share:
             self.pipeline.share = share
             site.connection.subscribe(topics.every(site.name, "status/receiver"), 1)
-            for channel in ("enrol", "scan", "heard", "fix", "survey"):
+            for channel in ("scan", "heard", "fix", "survey"):
                 site.connection.subscribe(topics.every(site.name, channel), 1, share=share)
 
     def _count(self) -> None:

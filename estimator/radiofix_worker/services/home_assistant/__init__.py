@@ -1,1 +1,1 @@
-"""Rooms, presence and occupancy as entities that Home Assistant discovers over MQTT."""
+"""Rooms, presence and occupancy in Home Assistant: for its integration, or else by discovery."""
