@@ -67,6 +67,13 @@ def test_nmcli_with_default_fields(capture):
     assert readings[1].ssid.endswith("\\foo:bar")
 
 
+@pytest.mark.parametrize("rest", ["", "c5", "c564"])
+def test_an_ibeacon_may_lack_its_power_or_add_its_battery(rest):
+    payload = bytes.fromhex(f"0215{'ab' * 16}00010002{rest}")
+    assert beacon_id({APPLE: payload}, {}) == "ibeacon:abababab-abab-abab-abab-abababababab-1-2"
+    assert beacon_id({APPLE: payload[:21]}, {}) is None
+
+
 def test_ibeacon_manufacturer_data(capture):
     payloads = json.loads(capture("ble/ibeacon-manufacturer-data.json"))
 

@@ -26,6 +26,7 @@ OUTSIDE = {
     "minew": "/gw/020000aa0001/status",
     "meraki": "meraki/v1/mr/N_1/02:00:00:AA:00:01/ble/C2:00:00:00:00:01/",
     "mapped": "gateways/hall",
+    "request": "radiofix/hq/home-assistant/request",
 }
 GATEWAYS = ("espresense", "theengs", "minew", "meraki", "mapped")
 PHONES = {
@@ -62,10 +63,10 @@ WRITES = {
     "plain-phone": {topic for key, topic in PHONES.items() if key[:2] == ("hq", "plain-phone")},
     "bridge": anyones("heard status/receiver status/bridge scan status/agent"),
     "worker": anyones(f"location state event alert ack merged home-assistant/room {STATUS}")
-    | outside("config"),
+    | outside("config", "request"),
     "viewer": set(),
     "dashboard": anyones("heard status/receiver status/bridge scan status/agent"),
-    "home-assistant": outside("birth") | anyones("heard status/receiver enrol"),
+    "home-assistant": outside("birth", "request") | anyones("heard status/receiver enrol"),
 }
 READS = {
     "device": own("device", "location state event"),
@@ -79,10 +80,10 @@ READS = {
     "bridge": outside(*GATEWAYS)
     | anyones("status/agent status/worker")
     | {topic for (site, _, kind), topic in PHONES.items() if site == "hq" and "gnss" not in kind},
-    "worker": SITE | outside("birth", "config"),
+    "worker": SITE | outside("birth", "config", "request"),
     "viewer": anyones(f"location state event alert {STATUS}"),
     "dashboard": anyones(f"location state event alert scan merged heard {STATUS}"),
-    "home-assistant": anyones("home-assistant/room alert") | outside("birth", "config"),
+    "home-assistant": anyones("home-assistant/room alert") | outside("birth", "config", "request"),
 }
 
 

@@ -21,7 +21,7 @@ import probatio
 from bleak import AdvertisementData, BLEDevice
 from habluetooth import BaseHaRemoteScanner, BluetoothScanningMode, HaScanner
 from homeassistant import bootstrap, config_entries, core, loader
-from homeassistant.components import bluetooth
+from homeassistant.components import bluetooth, repairs
 from homeassistant.core_config import async_process_ha_core_config
 from homeassistant.exceptions import HomeAssistantError
 from homeassistant.helpers import area_registry, device_registry, entity_registry, issue_registry
@@ -115,13 +115,13 @@ class Home:
         """Packets, while BlueZ's table goes on holding a `cached` level."""
 
         def advert(rssi):
-            return AdvertisementData(None, {0xFFFF: b"\x01"}, {}, [], None, rssi, ())
+            return AdvertisementData(None, {0xFFF0: b"\x01"}, {}, [], None, rssi, ())
 
         device, adapter = BLEDevice(address, None, {}), self._adapter
         adapter.scanner.discovered_devices_and_advertisement_data[address] = device, advert(cached)
         for rssi in levels:
             if by_management_socket:
-                raw, now = bytes.fromhex("04ffffff01"), bluetooth.MONOTONIC_TIME()
+                raw, now = bytes.fromhex("04fff0ff01"), bluetooth.MONOTONIC_TIME()
                 adapter._async_on_raw_advertisement(address, rssi, raw, {}, now)  # noqa: SLF001
             else:
                 adapter._async_detection_callback(device, advert(rssi))  # noqa: SLF001
@@ -145,7 +145,7 @@ class Home:
     async def fix(self, issue, *answers):
         """The last page of an issue's repair."""
         await async_setup_component(self._hass, "repairs", {})
-        flow = self._hass.data["repairs"]["flow_manager"]
+        flow = repairs.repairs_flow_manager(self._hass)
         page = await flow.async_init("radiofix", context={"issue_id": issue})
         return await self._go_through(flow, page, answers)
 

@@ -187,8 +187,11 @@ def test_an_absent_tag_repairs_a_drawn_room_and_deleting_the_integration(mosquit
         before = home.call("registered")
         with home.store() as store:
             store.site_settings.change({"away-seconds": 1}, "[keys](x)")
-            room = {"name": "Living-Room", "outline": [[0, 0], [4, 0], [4, 4]]}
-            save_site(store, Site.model_validate({"floors": [{"name": "1", "rooms": [room]}]}))
+            room = {
+                "name": "Living-Room",
+                "geometry": {"type": "Polygon", "coordinates": [[[0, 0], [4, 0], [4, 4], [0, 0]]]},
+            }
+            save_site(store, Site.model_validate({"floors": [{"name": "1", "rooms": [room]}]}), {})
         home.expect("device_tracker.keys_x", "not_home")
         home.expect(ROOM, "Living-Room")
         home.expect("binary_sensor.living_room_occupancy", "on")

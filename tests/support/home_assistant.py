@@ -116,7 +116,7 @@ class Home(contextlib.ExitStack):
 
     @property
     def complaints(self):
-        """Home Assistant's warnings and errors, but for the one that it gives of any custom part."""
+        """Home Assistant's warnings and errors, but for the one about any custom part."""
         lines = self.core.stderr.splitlines()
         return [line for line in lines if "not been tested" not in line] + [*self.call("repairs")]
 

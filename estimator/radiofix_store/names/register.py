@@ -102,6 +102,8 @@ class Register:
         loose = self._loose(floor, room)
         if loose and loose.early:
             return None, loose.id
+        if respelt := self._early_ids.get((floor, room)):
+            return None, respelt
         return self.id(floor, None)[0], self._rooms_of(floor).id(room)
 
     def now(self, floor: str | None, room: str | None) -> Place:
@@ -162,7 +164,7 @@ class Register:
         self._mapped |= not floor and source == "map"
         if not room:
             return floor, None
-        early = not floor and not any(own.find(room) for own in self._rooms.values())
+        early = not floor and not self._has_room(room, source)
         entry = self.rooms(floor).enter(room, source)
         entry.early |= early
         return floor, entry.id
@@ -232,6 +234,14 @@ class Register:
         entry = self.rooms(None).find(room)
         return entry if entry and self.name(None, entry.id) == (floor, room) else None
 
+    def _has_room(self, room: str, source: Source) -> bool:
+        """Whether any floor has one of this name, as its source may spell it."""
+        scopes = self._rooms.values()
+        if source not in ("guess", "word"):
+            return any(own.find(room) for own in scopes)
+        key = room_key(room)
+        return any(room_key(entry.name) == key for own in scopes for entry in own.entries)
+
     def _rooms_of(self, floor: str | None) -> Scope:
         return self.rooms(floor and self.floors.id(floor))
 
@@ -249,6 +259,11 @@ class Register:
             if entry.drawn or entry.source in ("survey", "map"):
                 found[room_key(entry.name)].append((self.name(floor, None)[0], entry.name))
         return found
+
+    @cached_property
+    def _early_ids(self) -> dict[Place, str]:
+        early = (entry.id for entry in self.rooms(None).entries if entry.early)
+        return {self.name(None, id_): id_ for id_ in reversed([*early])}
 
     @cached_property
     def _agents(self) -> dict[str, str]:

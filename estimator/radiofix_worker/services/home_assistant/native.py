@@ -17,7 +17,7 @@ from radiofix_worker.services.home_assistant import entities
 from radiofix_worker.services.home_assistant.outlet import Outlet
 from radiofix_worker.services.home_assistant.site_state import SiteState
 
-_THINGS_IN_A_MESSAGE = 100  # keeps it well under the secured broker's limit
+_THINGS_IN_A_MESSAGE = 25  # with the longest names, it stays under the secured broker's limit
 # After this, an empty config unloads an entity and leaves its id and settings to be taken over.
 _HAND_OVER = b'{"migrate_discovery": true}'
 
