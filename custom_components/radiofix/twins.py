@@ -11,6 +11,7 @@ _MOST_ADDRESSES = 16
 @dataclass
 class _Sender:
     first_heard: float
+    last_heard: float
     is_rival: bool = False
 
 
@@ -30,14 +31,15 @@ class Senders:
         """Which of the addresses that are heard now is the device's, if any."""
         senders = self._senders
         for address in heard:
-            senders.setdefault(address, _Sender(now))
+            senders.setdefault(address, _Sender(now, now)).last_heard = now
         order = [*senders]
-        own = next((one for one in order if one in heard and not senders[one].is_rival), None)
-        if own:
+        recent = (one for one in order if now - senders[one].last_heard <= OVERLAP_SECONDS)
+        own = next((one for one in recent if not senders[one].is_rival), None)
+        if own and own in heard:
             for later in order[order.index(own) + 1 :]:
                 senders[later].is_rival |= now - senders[later].first_heard > OVERLAP_SECONDS
             rivals = [one for one in order if senders[one].is_rival]
             self.twins = [own, *rivals] if rivals else []
         for old in [one for one in order if one != own][:-_MOST_ADDRESSES]:
             del senders[old]
-        return own
+        return own if own in heard else None

@@ -211,5 +211,6 @@ def test_an_absent_tag_repairs_a_drawn_room_and_deleting_the_integration(mosquit
         home.start_addon()
         with home.store() as store:
             wait_until(lambda: not store.enrolment.names(), lambda: home.logs)
-        wait_until(lambda: home.call("registered").get(KITCHEN, [None])[0] == "mqtt")
+        wait_until(lambda: home.call("registered").get(HEALTH, [None])[0] == "mqtt")
+        home.expect("binary_sensor.kitchen_floor_1_occupancy", "unavailable")
         assert home.state(ROOM) is None
