@@ -2,7 +2,7 @@
 FROM python:3.11-slim-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN python -m venv /opt/radiofix && /opt/radiofix/bin/pip install --no-cache-dir .
+RUN python -m venv /opt/radiofix && /opt/radiofix/bin/pip install --no-cache-dir --constraint constraints.txt .
 
 FROM python:3.11-slim-bookworm
 # Mosquitto is for `radiofix broker`. Debian keeps only its newest build, so it is not pinned.
@@ -13,8 +13,7 @@ RUN apt-get update \
 	&& install -d -o radiofix -m 0700 /data /logins/worker /logins/dashboard
 COPY --from=build /opt/radiofix /opt/radiofix
 ENV PATH=/opt/radiofix/bin:$PATH \
-	RADIOFIX_DATA_DIR=/data \
-	NUMBA_CACHE_DIR=/tmp/numba
+	RADIOFIX_DATA_DIR=/data
 USER 10001
 WORKDIR /data
 ENTRYPOINT ["radiofix"]

@@ -147,9 +147,13 @@ def test_no_restart_fires_an_automation(mosquitto, tmp_path, outages):
             assert (home.state(ROOM), home.state(PERSON)) == ("Kitchen", "home")
 
 
-def test_leaving_and_arriving_fire_once_and_a_long_outage_shows(mosquitto, tmp_path):
+def test_a_backup_fires_nothing_leaving_and_arriving_once_and_a_long_outage_shows(
+    mosquitto, tmp_path
+):
     with Home(mosquitto, tmp_path, person=RESIDENT, automation=AUTOMATIONS) as home:
         before, radios = Counter(_settle_in_the_kitchen(home)), home.radios
+        home.supervisor.back_up(tmp_path / "data", lambda: home.call("settle"))
+        assert (home.addon.running, Counter(home.fired)) == (True, before)
         with home.store() as store:
             store.site_settings.change({"away-seconds": 4})
         home.radios = lambda: [("D2:11:22:33:44:55", in_area("Bedroom"))]
@@ -216,7 +220,7 @@ def test_an_upgrade_keeps_every_entity_and_device(mosquitto, tmp_path, release, 
         def upgrade_addon():
             home.addon.stop()
             home.expect(KITCHEN, "unavailable")
-            home.release = ROOT
+            home.release = None
             home.start_addon()
 
         def upgrade_integration():

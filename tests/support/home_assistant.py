@@ -2,12 +2,10 @@
 
 import contextlib
 import json
-import os
 import random
 import shutil
 import socket
 from pathlib import Path
-from unittest.mock import patch
 
 from radiofix_broker.background import repeating
 from radiofix_store import open_store
@@ -18,7 +16,6 @@ from tests.support.waiting import wait_until
 
 ROOT = Path(__file__).parents[2]
 PYTHON = ROOT / ".home-assistant/bin/python"
-FOLDERS = ("schemas", "broker", "agents", "estimator", "dashboard", "cli")
 PROXIES = {
     f"02:00:00:00:AA:0{number}": area
     for number, area in enumerate(["Living room", "Kitchen", "Stairs", "Bedroom"])
@@ -46,15 +43,15 @@ def offered(page):
 class Home(contextlib.ExitStack):
     """`radios` gives, each second, every advertisement as the arguments of core.py's `hear`."""
 
-    def __init__(self, broker, folder, release=ROOT, **configuration):
+    def __init__(self, broker, folder, release=None, **configuration):
         super().__init__()
         if not PYTHON.exists():
             raise UnavailableError("Home Assistant is not installed: run `make home-assistant`")
         self.broker, self.folder, self.radios = broker, folder, list
         self._port, self._runs = free_port(), []
         config = folder / "config"
-        self.release = release  # the source of the add-on
-        self.install(release)
+        self.release = release  # a folder with the source of an earlier add-on
+        self.install(release or ROOT)
         shutil.copytree(ROOT / "blueprints", config / "blueprints/automation/radiofix")
         (config / "configuration.yaml").write_text(json.dumps(configuration))
 
@@ -79,9 +76,8 @@ class Home(contextlib.ExitStack):
         return open_store(f"sqlite:///{self.folder}/data/store.db")
 
     def start_addon(self):
-        path = os.pathsep.join(str(self.release / folder) for folder in FOLDERS)
-        with patch.dict(os.environ, PYTHONPATH=path):
-            self.addon = self.enter_context(self.supervisor.start_addon(self.folder / "data"))
+        started = self.supervisor.start_addon(self.folder / "data", release=self.release)
+        self.addon = self.enter_context(started)
         self._runs.append(self.addon)
 
     def start_core(self):

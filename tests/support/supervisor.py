@@ -4,8 +4,10 @@ import contextlib
 import http.client
 import io
 import json
+import os
 import shlex
 import shutil
+import sys
 import tarfile
 import threading
 from http.cookies import SimpleCookie
@@ -37,13 +39,16 @@ class Backup(NamedTuple):
     was_running: bool
 
 
-def in_container(folder, command, *arguments, **env):
-    """Start a `radiofix` command with only the add-on's packages."""
+def in_container(folder, command, *arguments, release=None, **env):
+    """Start a `radiofix` command with only the add-on's packages, or from a `release`'s source."""
     program, *words = shlex.split(command)
     assert program == "radiofix"
     main = "from radiofix.main import main; main()"
     env |= {"RADIOFIX_DATA_DIR": folder, "PYTHONPATH": ""}
-    return Process(addon_python(), "-P", "-c", main, *words, *arguments, env=env)
+    if release:
+        env["PYTHONPATH"] = os.pathsep.join(str(folder) for folder in release.iterdir())
+    python = sys.executable if release else addon_python()
+    return Process(python, "-P", "-c", main, *words, *arguments, env=env)
 
 
 class Supervisor(ThreadingHTTPServer):
@@ -56,11 +61,13 @@ class Supervisor(ThreadingHTTPServer):
         self.missed = []  # the paths that were asked for outside the prefix
         self.addon = None  # the process that it started last
 
-    def start_addon(self, folder, token=TOKEN, client=HOST):
+    def start_addon(self, folder, token=TOKEN, client=HOST, release=None):
         options = {"supervisor": self.url, "ingress-from": client}
         options |= {"bind": HOST, "http-port": self.ingress_port}
         arguments = (f"--{name}={value}" for name, value in options.items())
-        self.addon = in_container(folder, "radiofix addon", *arguments, SUPERVISOR_TOKEN=token)
+        self.addon = in_container(
+            folder, "radiofix addon", *arguments, release=release, SUPERVISOR_TOKEN=token
+        )
         return self.addon
 
     def api(self):
