@@ -41,7 +41,7 @@ class Agent:
             self._heartbeat_at = 0.0
             return
         ids = self._identify(heard, wanted, now)
-        rooms = {one.source.lower(): area_of(hass, one) for one in scanners}
+        rooms = {one.source.lower(): area_of(hass, one.source) for one in scanners}
         if rooms != self._rooms or now >= self._heartbeat_at:
             self._heartbeat_at = now + HEARTBEAT_SECONDS
             await self._announce(rooms)

@@ -37,7 +37,7 @@ class RadiofixFlow(ConfigFlow, domain=DOMAIN):
         if not self.hass.config_entries.async_loaded_entries("mqtt"):
             return self.async_abort(reason="no_mqtt")
         scanners = bluetooth.async_current_scanners(self.hass)
-        areas = sorted({area for one in scanners if (area := area_of(self.hass, one))})
+        areas = sorted({area for one in scanners if (area := area_of(self.hass, one.source))})
         errors = {}
         if user_input is not None:
             devices = [_device(user_input)] if user_input.keys() & {"id", "name"} else []

@@ -24,7 +24,7 @@ async def async_get_config_entry_diagnostics(hass: HomeAssistant, entry: Entry) 
             {
                 "source": REDACTED,
                 "type": type(one).__name__,
-                "has_area": bool(area_of(hass, one)),
+                "has_area": bool(area_of(hass, one.source)),
                 "scanning": one.scanning,
                 "seconds_since_packet": round(one.time_since_last_detection()),
             }

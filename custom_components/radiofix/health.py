@@ -4,7 +4,6 @@ import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 
-from homeassistant.components import bluetooth
 from homeassistant.core import HomeAssistant
 from homeassistant.helpers import issue_registry
 from homeassistant.helpers.issue_registry import IssueSeverity
@@ -110,10 +109,11 @@ class Health:
         )
 
     def _with_areas(self, text: str) -> str:
-        """Radiofix knows a proxy only by its address."""
-        for scanner in bluetooth.async_current_scanners(self._hass):
-            area = area_of(self._hass, scanner)
-            text = text.replace(scanner.source.lower(), scanner.name + f" in {area}" * bool(area))
+        """Name each proxy, which radiofix knows by its address. Its entry outlasts its link."""
+        for entry in self._hass.config_entries.async_entries("bluetooth"):
+            if source := entry.unique_id:
+                area = area_of(self._hass, source)
+                text = text.replace(source.lower(), entry.title + f" in {area}" * bool(area))
         return text
 
 

@@ -71,10 +71,10 @@ def _last_packets(scanner: BaseHaScanner, since: float) -> dict[str, Packets]:
     }
 
 
-def area_of(hass: HomeAssistant, scanner: BaseHaScanner) -> str | None:
-    """That of its proxy, or else its own, which is only a copy made when it was first seen."""
+def area_of(hass: HomeAssistant, source: str) -> str | None:
+    """That of a scanner's proxy, or else its own: only a copy, made when it was first seen."""
     devices, areas = device_registry.async_get(hass), area_registry.async_get(hass)
-    entry = hass.config_entries.async_entry_for_domain_unique_id("bluetooth", scanner.source)
+    entry = hass.config_entries.async_entry_for_domain_unique_id("bluetooth", source)
     own = device_registry.async_entries_for_config_entry(devices, entry.entry_id) if entry else []
     proxies = [devices.async_get(one.via_device_id) for one in own if one.via_device_id]
     for device in (*proxies, *own):
@@ -85,7 +85,6 @@ def area_of(hass: HomeAssistant, scanner: BaseHaScanner) -> str | None:
 
 def describe(hass: HomeAssistant, info: bluetooth.BluetoothServiceInfoBleak, identity: str) -> str:
     """A device that is near, for a person to choose."""
-    scanner = bluetooth.async_scanner_by_source(hass, info.source)
-    area = scanner and area_of(hass, scanner)
+    area = area_of(hass, info.source)
     name = "" if info.name.replace("-", ":") == info.address else f"{info.name}, "
     return f"{name}{identity}, {info.rssi} dBm" + (f" in {area}" if area else "")

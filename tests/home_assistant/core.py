@@ -93,9 +93,9 @@ class Home:
                 self._proxies[source] = scanner, [unregister, scanner.async_setup()]
         await hass.async_block_till_done()
 
-    async def unplug(self):
-        while self._proxies:
-            for undo in self._proxies.popitem()[1][1]:
+    async def unplug(self, *sources):
+        for source in sources or [*self._proxies]:
+            for undo in self._proxies.pop(source)[1]:
                 undo()
 
     async def hear(self, address, levels, apple=""):

@@ -197,7 +197,10 @@ def test_an_absent_tag_repairs_a_drawn_room_and_deleting_the_integration(mosquit
         home.expect("binary_sensor.living_room_occupancy", "on")
         assert home.call("registered") == before
 
-        wait_until(lambda: "never_heard" in home.call("repairs"))
+        home.call("unplug", [*PROXIES][-1])
+        wait_until(lambda: home.call("repairs").keys() == {"never_heard", "receivers_down"})
+        assert "in Bedroom is offline" in home.call("repairs")["receivers_down"]["cause"]
+        home.call("plug_in", PROXIES)
         assert r"\[keys\](x) is enrolled" in home.call("repairs")["never_heard"]["cause"]
         assert home.state(HEALTH) == "on"
         home.call("fill_in", {"next_step_id": "remove"}, {"devices": ["[keys](x)"]})
