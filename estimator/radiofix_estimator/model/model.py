@@ -166,7 +166,7 @@ class Model:
                 f"a model of {self.method} cannot be saved, since opening a model never imports"
                 " code. It can be evaluated as it is; to save it, add it to the table of methods"
             )
-        writer = archive.Writer(KEYS | {Model: MODEL_KEYS})
+        writer = archive.Writer(KEYS | {type(self): MODEL_KEYS})
         return writer.finish({"format": FORMAT, "v": VERSION, **writer.describe(self, "model")})
 
     @classmethod
