@@ -58,7 +58,7 @@ def test_json_errors_and_report_with_a_researchers_method(folder, later):
     assert "http" not in re.sub(r'"data:[^"]*"|http-equiv', "", page)
     titles = " | ".join(figures(page))
     for title in (
-        *("within a distance", "Errors of", "confuse", "Displacements, floor 2"),
+        *("within a distance", "Errors of", "confuse", "of knn:k=3, floor 2"),
         *("Where to survey, floor 1", "more scans", "How many transmitters", "k matter"),
         *("Signal of", "against distance"),
     ):

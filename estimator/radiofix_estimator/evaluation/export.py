@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from radiofix_estimator.evaluation.result import Evaluation
+from radiofix_estimator.methods.scikit_learn import PROTOTYPE
 from radiofix_schemas.spreadsheet import write_csv
 
 
@@ -25,7 +26,10 @@ def document(
     methods = _records(evaluation.summary.reset_index())
     for record, trial in zip(methods, evaluation.trials.values(), strict=True):
         tuned = trial.models[: 1 if evaluation.plan.protocol == "leave-one-out" else None]
-        record["settings"] = [model.summary["settings"] for model in tuned]
+        record["settings"] = [
+            {name: value for name, value in model.summary["settings"].items() if name != PROTOTYPE}
+            for model in tuned
+        ]
     return {
         "v": 1,
         "protocol": evaluation.plan.protocol,

@@ -30,6 +30,7 @@ class SplitPlan:
     folds: list[Ints]
     seed: int
     layout: Layout = NO_LAYOUT  # known to every fit
+    learnt: list[Ints] | None = None  # for each of a user's own folds, the rows to learn from
 
     @classmethod
     def on_test(cls, survey: Scans, test: Scans, seed: int) -> Self:
@@ -58,6 +59,12 @@ class SplitPlan:
         return cls("cross-validation", survey, survey, held_out, seed)
 
     @classmethod
+    def given(cls, survey: Scans, pairs: list[tuple[Ints, Ints]], seed: int) -> Self:
+        """Learn from the first rows of each pair, and test the second."""
+        learnt, tested = map(list, zip(*pairs, strict=True))
+        return cls("cross-validation", survey, survey, tested, seed, learnt=learnt)
+
+    @classmethod
     def leave_one_out(cls, survey: Scans, seed: int) -> Self:
         """Hold out one scan at a time, as Brunato and Kiss Kalló did."""
         if len(survey) < 2:
@@ -67,11 +74,10 @@ class SplitPlan:
 
     def splits(self) -> Iterator[tuple[Scans, Ints]]:
         """For each fold, the scans to learn from and the rows to test."""
-        for rows in self.folds:
-            learnt = np.ones(len(self.survey), np.bool_)
-            if self.protocol != "test":
-                learnt[rows] = False
-            yield self.survey.take(learnt), rows
+        every = np.arange(len(self.survey))
+        for fold, rows in enumerate(self.folds):
+            others = every if self.protocol == "test" else np.delete(every, rows)
+            yield self.survey.take(self.learnt[fold] if self.learnt else others), rows
 
     def describe(self) -> str:
         """How the figures were found, and what to beware of."""
@@ -86,6 +92,8 @@ class SplitPlan:
                 "radius from the whole survey. This flatters when scans repeat at a place or "
                 f"follow each other on a walk; here {repeats:.0%} share their place with another."
             )
+        if self.learnt:
+            return self._describe_given(self.learnt)
         part = f" of {len(self.survey):,}" if tested < len(self.survey) else ""
         opening = (
             f"Cross-validation on {tested:,}{part} scans in {len(self.folds)} folds, holding out"
@@ -96,6 +104,21 @@ class SplitPlan:
             f"{opening} runs of each room's scans. Scans of one visit are alike, so test on a "
             "later visit for a stricter figure."
         )
+
+    def _describe_given(self, learnt: list[Ints]) -> str:
+        group, pairs = clusters(self.survey), zip(learnt, self.folds, strict=True)
+        alike = np.concatenate([np.isin(group[test], group[learn]) for learn, test in pairs]).mean()
+        text = (
+            f"Cross-validation on {len(np.unique(np.concatenate(self.folds))):,} of"
+            f" {len(self.survey):,} scans in the {len(self.folds)} folds given, with settings"
+            " tuned inside each."
+        )
+        if round(alike, 2):
+            text += (
+                f" {alike:.0%} of the tested scans share their spot or stretch of a walk with one"
+                " that was learnt from, which flatters if they were made together."
+            )
+        return text
 
 
 def clusters(scans: Scans) -> Ints:

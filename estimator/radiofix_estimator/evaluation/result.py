@@ -1,6 +1,6 @@
 """An evaluation, and the tables that can be drawn from it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -12,7 +12,7 @@ from radiofix_estimator.evaluation.coverage import AreaStats, areas
 from radiofix_estimator.evaluation.plan import SplitPlan
 from radiofix_estimator.evaluation.scores import Measure, mean_interval, measure_of, summarise
 from radiofix_estimator.evaluation.trial import Trial, run_trial
-from radiofix_estimator.methods import parse_method
+from radiofix_estimator.methods import setting_value
 from radiofix_estimator.tracking.locator import Mode
 from radiofix_schemas.progress import Progress
 
@@ -23,7 +23,7 @@ class Evaluation:
 
     plan: SplitPlan
     mode: Mode
-    trials: Mapping[str, Trial]  # by method, as it was written
+    trials: Mapping[str, Trial]  # by method, as it was written or named
     progress: Progress
 
     def __repr__(self) -> str:
@@ -83,8 +83,7 @@ class Evaluation:
     @property
     def errors(self) -> pd.DataFrame:
         """A row for each method and scan. `scan` counts the tested file's scans from 0."""
-        scored = {method: trial.scored for method, trial in self.trials.items()}
-        return pd.concat(scored, names=["method", "scan"]).reset_index()
+        return _stack({method: trial.scored for method, trial in self.trials.items()})
 
     @cached_property
     def areas(self) -> list[AreaStats]:
@@ -94,7 +93,10 @@ class Evaluation:
     @property
     def by_scans(self) -> pd.DataFrame:
         """Error after 1 to n scans at a test point. It is empty if few points have several."""
-        tables = {method: curves.by_scans(trial.scored) for method, trial in self.trials.items()}
+        tables = {
+            method: curves.by_scans(trial.scored.drop_duplicates("scan"))
+            for method, trial in self.trials.items()
+        }
         return _stack(tables).iloc[: None if self.mode == "single" else 0]
 
     @cached_property
@@ -107,13 +109,12 @@ class Evaluation:
             }
         )
 
-    def by_setting(
-        self, method: str, setting: str, values: Sequence[int | float | str]
-    ) -> pd.DataFrame:
+    def by_setting(self, method: str, setting: str, values: Iterable[object]) -> pd.DataFrame:
         """Accuracy for each value of a setting, as in `by_setting("knn", "k", [1, 3, 6])`."""
-        texts = [f"{method}{',' if '=' in method else ':'}{setting}={value}" for value in values]
-        changes = [parse_method(text)[1] for text in texts]
-        trial = self.trials.get(method) or run_trial(self.plan, texts[0], "single", self.progress)
+        changes = [{setting: setting_value(v.strip()) if isinstance(v, str) else v} for v in values]
+        if not (trial := self.trials.get(method)):
+            first = f"{method}{',' if '=' in method else ':'}{setting}={changes[0][setting]}"
+            trial = run_trial(self.plan, first, "single", self.progress)
         table = curves.by_setting(self.plan, trial, changes, self.progress)
         table.insert(0, "value", [change[setting] for change in changes])
         table.insert(0, "setting", setting)

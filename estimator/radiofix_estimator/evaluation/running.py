@@ -1,7 +1,9 @@
 """Run an evaluation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import count
+from numbers import Integral
 
 import pandas as pd
 
@@ -9,11 +11,13 @@ from radiofix_estimator.core import Scans
 from radiofix_estimator.core.folds import folds as hold_out
 from radiofix_estimator.core.layout import NO_LAYOUT, Layout
 from radiofix_estimator.evaluation.coverage import AreaStats, areas
+from radiofix_estimator.evaluation.given_folds import Folds, PerScan, given_folds, is_splitter
 from radiofix_estimator.evaluation.plan import SplitPlan
 from radiofix_estimator.evaluation.result import Evaluation
 from radiofix_estimator.evaluation.scores import measure_of
 from radiofix_estimator.evaluation.trial import refit_with_settings, run_trial, score_model
-from radiofix_estimator.methods import METHODS, method_class, parse_method
+from radiofix_estimator.methods import METHODS, method_class
+from radiofix_estimator.methods.choice import MethodLike, choose
 from radiofix_estimator.model import Model
 from radiofix_estimator.tracking.locator import Mode
 from radiofix_schemas.errors import RadiofixError
@@ -21,13 +25,17 @@ from radiofix_schemas.progress import Progress, no_progress
 
 DEFAULT_METHODS = ("auto", "knn")  # the default, and the baseline that most papers use
 
+Methods = Iterable[MethodLike] | Mapping[str, MethodLike]
+"""A mapping gives each its name in the results."""
+
 
 def evaluate(
     survey: Scans,
-    methods: Sequence[str] = DEFAULT_METHODS,
+    methods: Methods = DEFAULT_METHODS,
     *,
     test: Scans | None = None,
-    folds: int | None = None,
+    folds: int | Folds | None = None,
+    groups: PerScan | None = None,
     leave_one_out: bool = False,
     track: bool = False,
     seed: int = 0,
@@ -37,21 +45,28 @@ def evaluate(
     """Try methods on test scans, or else on scans held out of the survey. `all` is every method."""
     if leave_one_out and (test is not None or track):
         raise RadiofixError("leave-one-out takes neither a test file nor tracking")
-    if folds and (leave_one_out or test is not None):
+    if folds is not None and (leave_one_out or test is not None):
         raise RadiofixError("folds are for cross-validation, not for a test file or leave-one-out")
+    if groups is not None and not is_splitter(folds):
+        raise RadiofixError(
+            "groups are for a splitter, such as folds=GroupKFold(5). To hold out each group in"
+            " turn, give them as folds"
+        )
     if test is not None:
         plan = SplitPlan.on_test(survey, test, seed)
     elif leave_one_out:
         plan = SplitPlan.leave_one_out(survey, seed)
+    elif folds is None or isinstance(folds, int | Integral):
+        plan = SplitPlan.cross_validation(survey, int(folds) if folds else None, seed)
     else:
-        plan = SplitPlan.cross_validation(survey, folds, seed)
+        plan = SplitPlan.given(survey, given_folds(survey, folds, groups), seed)
     plan = replace(plan, layout=layout)
     mode: Mode = "track" if track else "single"
     trials = {}
-    for method in _checked(methods, survey):
-        trials[method] = trial = run_trial(plan, method, mode, progress)
+    for name, method in _named(methods, survey).items():
+        trials[name] = trial = run_trial(plan, method, mode, progress)
         if trial.scored[measure_of(trial.scored)].isna().all():
-            raise RadiofixError(f"{method} could locate none of the scans that it was tested on")
+            raise RadiofixError(f"{name} could locate none of the scans that it was tested on")
     return Evaluation(plan, mode, trials, progress)
 
 
@@ -67,13 +82,29 @@ def weak_spots(
     return areas(survey, pd.concat(scored, ignore_index=True) if scored else None)
 
 
-def _checked(methods: Sequence[str], survey: Scans) -> list[str]:
-    """The methods to run, each once. A wrong name is refused before any long work."""
+def _named(methods: Methods, survey: Scans) -> dict[str, MethodLike]:
+    """The methods to run, by name. A wrong one is refused before any long work."""
+    named: dict[str, MethodLike] = {}
+    if isinstance(methods, Mapping):
+        named = {str(name): method for name, method in methods.items()}
+    else:
+        for method in _listed(list(methods), survey):
+            name = method if isinstance(method, str) else choose(method).name
+            if not isinstance(method, str):
+                name = name.replace(":", ".").rpartition(".")[2]
+            numbered = (f"{name} ({n})" if n > 1 else name for n in count(1))
+            named[next(free for free in numbered if named.get(free, method) == method)] = method
+    if not named:
+        raise RadiofixError("give at least one method to evaluate")
+    for method in named.values():
+        choose(method)
+    return named
+
+
+def _listed(methods: list[MethodLike], survey: Scans) -> list[MethodLike]:
+    """With `all` as each method that suits the survey."""
     needs_xy = {name: getattr(method_class(name), "needs_xy", False) for name in METHODS}
     suited = [name for name in METHODS if survey.has_xy.all() or not needs_xy[name]]
     if not len(survey.levels):  # of ranges alone, which the other methods ignore
         suited, methods = ["auto"], ["auto"] if tuple(methods) == DEFAULT_METHODS else methods
-    names = [name for method in methods for name in (suited if method == "all" else [method])]
-    for name in names:
-        method_class(parse_method(name)[0])
-    return list(dict.fromkeys(names))
+    return [each for method in methods for each in (suited if method == "all" else [method])]

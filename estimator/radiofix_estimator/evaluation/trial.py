@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from radiofix_estimator.core import Scans
@@ -11,6 +12,7 @@ from radiofix_estimator.core.layout import Layout
 from radiofix_estimator.evaluation.plan import SplitPlan, clusters
 from radiofix_estimator.evaluation.scores import score_fixes
 from radiofix_estimator.methods.base import Settings
+from radiofix_estimator.methods.choice import MethodLike, choose
 from radiofix_estimator.model import Model
 from radiofix_estimator.model.repairs import Repairs
 from radiofix_estimator.tracking.locator import Locator, Mode
@@ -26,21 +28,22 @@ class Trial:
     """One method's models, and its scored fixes for the test scans."""
 
     models: list[Model]  # for each fold
-    scored: pd.DataFrame  # see `score_fixes`; with `fold` and `cluster`, indexed by row of the test
+    scored: pd.DataFrame  # see `score_fixes`; with `scan`, its row of the test, `fold`, `cluster`
     fit_seconds: float  # of processor time, for one model
     scan_seconds: float  # likewise, for locating one scan
 
 
-def run_trial(plan: SplitPlan, method: str, mode: Mode, progress: Progress) -> Trial:
+def run_trial(plan: SplitPlan, method: MethodLike, mode: Mode, progress: Progress) -> Trial:
     """Fit and locate just as `radiofix fit` and `radiofix locate` do."""
     models: list[Model] = []
-    fixes: dict[int, Fix] = {}
+    fixes: list[Fix] = []
     fit_times, locate_time = [], 0.0
+    name = method if isinstance(method, str) else choose(method).name
     tune_once = plan.protocol == "leave-one-out"
     # Cross-validation reports its progress by fold instead.
     within_fit = no_progress if plan.protocol == "cross-validation" else progress
     for fold, (survey, rows) in enumerate(plan.splits()):
-        progress(f"Evaluating {method}", fold / len(plan.folds))
+        progress(f"Evaluating {name}", fold / len(plan.folds))
         if not (tune_once and models):
             start = time.process_time()
             learnt = plan.survey if tune_once else survey
@@ -52,13 +55,15 @@ def run_trial(plan: SplitPlan, method: str, mode: Mode, progress: Progress) -> T
         if not models:
             locator.locate(test.take(slice(2)), mode)  # loads compiled code, which is not timed
         start = time.process_time()
-        fixes.update(zip(rows.tolist(), locator.locate(test, mode), strict=True))
+        fixes += locator.locate(test, mode)
         locate_time += time.process_time() - start
         models.append(model)
-    tested = sorted(fixes)
-    scored = score_fixes(plan.test.take(tested), [fixes[row] for row in tested]).set_axis(tested)
-    scored["fold"] = {row: fold for fold, rows in enumerate(plan.folds) for row in rows.tolist()}
+    tested = np.concatenate(plan.folds)  # a user's own folds may test a scan more than once
+    scored = score_fixes(plan.test.take(tested), fixes)
+    scored.insert(0, "scan", tested)
+    scored["fold"] = np.repeat(np.arange(len(plan.folds)), [len(rows) for rows in plan.folds])
     scored["cluster"] = clusters(plan.test)[tested]
+    scored = scored.sort_values("scan", kind="stable", ignore_index=True)
     return Trial(models, scored, sum(fit_times) / len(fit_times), locate_time / len(tested))
 
 

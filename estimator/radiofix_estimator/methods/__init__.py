@@ -35,24 +35,30 @@ def parse_method(text: str) -> tuple[str, Settings]:
         key, _, value = (part.strip() for part in item.partition("="))
         if not key or not value:
             raise RadiofixError(f"method {text!r}: write each setting as name=value, not {item!r}")
-        settings[key] = _value(value)
+        settings[key] = setting_value(value)
     return name, settings
 
 
-def method_class(name: str) -> type[Method]:
-    """Import a method of the table, or the user's own `module:Class`."""
+def imported(name: str) -> object:
+    """A method of the table, or whatever the user's own `module:Class` names."""
     try:
-        found = pkgutil.resolve_name(METHODS.get(name, name))
+        return pkgutil.resolve_name(METHODS.get(name, name))
     except (ImportError, AttributeError, ValueError) as error:
         raise RadiofixError(
             f"cannot import the method {name}: {error}. Is its folder on PYTHONPATH?"
         ) from error
+
+
+def method_class(name: str) -> type[Method]:
+    """Import a method of the table, or the user's own `module:Class`."""
+    found = imported(name)
     if not (isinstance(found, type) and issubclass(found, Method)):
         raise RadiofixError(f"{name} is not a subclass of radiofix_estimator.methods.base.Method")
     return found
 
 
-def _value(text: str) -> int | float | str:
+def setting_value(text: str) -> int | float | str:
+    """A number, if the text is one."""
     for number in (int, float):
         with suppress(ValueError):
             return number(text)

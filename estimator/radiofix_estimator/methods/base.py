@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -16,8 +16,8 @@ __all__ = ["Method", "Places", "Posterior", "Prediction", "Scans", "Settings"]
 BATCH = 512  # scans located at once, which bounds a method's memory
 _READINGS = 24_000  # in a batch of long scans, so that its arrays stay in the processor's cache
 
-Settings = Mapping[str, int | float | str]
-"""What follows the colon in `knn:k=6`, and what tuning adds."""
+Settings = Mapping[str, Any]
+"""What follows the colon in `knn:k=6`, and what tuning adds. A saved one is a number or text."""
 
 
 class Prediction(NamedTuple):

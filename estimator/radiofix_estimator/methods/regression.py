@@ -1,4 +1,4 @@
-"""What `mlp` and `svr` share: a function from RSSI straight to coordinates."""
+"""What `mlp`, `svr` and other regressors share: a function from RSSI straight to coordinates."""
 
 from abc import abstractmethod
 from dataclasses import dataclass, field
@@ -32,8 +32,14 @@ def signal_scale(examples: Fingerprints) -> float:
 def targets_of(examples: Fingerprints) -> Floats:
     """For each example: x and y in standard units, then 1 for its floor and 0 for each other."""
     places = examples.places[examples.place]
+    floors = np.eye(len(places.floors))[places.floor]
+    return np.column_stack([standardised(places.xy, examples), floors])
+
+
+def standardised(xy: Floats, examples: Fingerprints) -> Floats:
+    """Metres in the standard units of these examples."""
     centre, scale = _frame(examples, Regression.min_scale)
-    return np.column_stack([(places.xy - centre) / scale, np.eye(len(places.floors))[places.floor]])
+    return (xy - centre) / scale
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""Figures of how large the errors are, and of what they depend on."""
+"""Plots of how large the errors are, and of what they depend on."""
 
 import numpy as np
 import pandas as pd
@@ -7,125 +7,127 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from radiofix_estimator.evaluation.result import Evaluation
 from radiofix_estimator.evaluation.scores import Measure
-from radiofix_estimator.report.drawing import BLUE, RED, Picture, finish, new_axes
+from radiofix_estimator.report.drawing import BLUE, RED, finish, prepare
+from radiofix_schemas.errors import RadiofixError, unknown
 
 SHOWN_FRACTION = 0.98  # of errors that an axis spans; the worst few would squeeze the rest
 MAX_ROOMS = 15  # in the confusion matrix
 
 
-def error_cdf(evaluation: Evaluation) -> Picture:
+def plot_error_cdf(result: Evaluation, *, ax: Axes | None = None) -> Axes:
     """The fraction of scans within each distance, for every method."""
-    axes = new_axes("Error (m)", "Scans with this error or less")
-    errors = {name: trial.scored["error"].dropna() for name, trial in evaluation.trials.items()}
+    errors = {name: measured(result, name, "error")["error"] for name in result.trials}
+    ax = prepare(ax, "Error (m)", "Scans with this error or less")
     fractions = np.linspace(0, 1, 501)
     for method, error in errors.items():
-        axes.plot(error.quantile(fractions), fractions, label=method)
-    axes.set(xlim=(0, _axis_limit(errors[evaluation.best]) * 1.2), ylim=(0, 1))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.grid()
-    caption = (
-        "Go up from a distance to see how many scans were located within it. Higher is better."
-    )
-    return finish(axes, "Fraction of scans within a distance", caption)
+        ax.plot(error.quantile(fractions), fractions, label=method)
+    ax.set(xlim=(0, _axis_limit(errors[result.best]) * 1.2), ylim=(0, 1))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.grid(visible=True)
+    return finish(ax, "Fraction of scans within a distance")
 
 
-def error_histogram(evaluation: Evaluation) -> Picture:
-    """How often the best method makes an error of each size."""
-    error = evaluation.trials[evaluation.best].scored["error"].dropna()
+def plot_error_histogram(
+    result: Evaluation, method: str | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """How often a method, by default the best, makes an error of each size."""
+    error = measured(result, method := method or result.best, "error")["error"]
     edges = MaxNLocator(30, steps=[1, 2, 5, 10]).tick_values(0, _axis_limit(error))
-    axes = new_axes("Error (m)", "Scans")
-    axes.hist(error, bins=list(edges), color=BLUE, edgecolor="white")
-    axes.axvline(error.median(), color="black", label=f"median {error.median():.2f} m")
-    axes.axvline(error.mean(), color=RED, linestyle="--", label=f"mean {error.mean():.2f} m")
-    axes.set_xlim(left=0)
-    caption = f"Each bar counts the scans whose error falls in a band of {edges[1] - edges[0]:g} m."
+    ax = prepare(ax, "Error (m)", f"Scans in each {edges[1] - edges[0]:g} m")
+    ax.hist(error, bins=list(edges), color=BLUE, edgecolor="white")
+    ax.axvline(error.median(), color="black", label=f"median {error.median():.2f} m")
+    ax.axvline(error.mean(), color=RED, linestyle="--", label=f"mean {error.mean():.2f} m")
     if beyond := int((error > edges[-1]).sum()):
-        caption += f" Another {beyond:,} lie off to the right, the worst at {error.max():.0f} m."
-    return finish(axes, f"Errors of {evaluation.best}", caption)
+        ax.set_xlabel(f"Error (m); {beyond:,} more to the right, up to {error.max():.0f} m")
+    ax.set_xlim(left=0)
+    return finish(ax, f"Errors of {method}")
 
 
-def scans_curve(curve: pd.DataFrame) -> Picture:
-    """Roos et al.'s error against the number of scans."""
-    axes = _measure_axes("Scans at the point", "error")
+def plot_by_scans(result: Evaluation, *, ax: Axes | None = None) -> Axes:
+    """Roos et al.'s error against the number of scans: the mean, and dotted the 90th percentile."""
+    if (curve := result.by_scans).empty:
+        raise RadiofixError("this plot needs repeated scans at test points, located untracked")
+    ax = prepare(ax, "Scans at the point", "Mean error; dotted, 90th percentile (m)")
     for method, own in curve.groupby("method", sort=False):
-        (line,) = axes.plot(own["scans"], own["mean"], marker="o", markersize=4, label=method)
-        axes.plot(own["scans"], own["p90"], linestyle=":", color=line.get_color())
-    axes.set(ylabel="Error (m)", ylim=0)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    caption = (
-        "A device stands still and its positions are averaged. Solid lines are the mean error, "
-        f"dotted ones the 90th percentile, over {curve['runs'].iloc[0]:,} runs of scans."
-    )
-    return finish(axes, "Does waiting for more scans help?", caption)
+        (line,) = ax.plot(own["scans"], own["mean"], marker="o", markersize=4, label=method)
+        ax.plot(own["scans"], own["p90"], linestyle=":", color=line.get_color())
+    ax.set(ylim=0)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.grid(visible=True)
+    return finish(ax, "Does waiting for more scans help?")
 
 
-def transmitters_curve(evaluation: Evaluation) -> Picture:
-    """Roos et al.'s error against the number of transmitters."""
-    axes = _measure_axes("Transmitters kept", evaluation.measure)
-    for method, own in evaluation.by_transmitters.groupby("method", sort=False):
-        axes.plot(own["transmitters"], own["mean"], marker="o", label=method)
-        axes.fill_between(own["transmitters"], own["least"], own["most"], alpha=0.2)
-    axes.set(xlim=0, ylim=0)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    caption = (
-        "Transmitters are removed at random from both survey and test. Bands span the best and "
-        "worst subset. A scan that then hears nothing counts as "
-    )
-    caption += "put mid-survey." if evaluation.measure == "error" else "wrong."
-    if evaluation.plan.protocol != "test":
-        caption += " One fold is used, so the last point differs from the table."
-    return finish(axes, "How many transmitters are needed?", caption)
+def plot_by_transmitters(result: Evaluation, *, ax: Axes | None = None) -> Axes:
+    """Roos et al.'s error against the number of transmitters. Bands span the random subsets."""
+    curve = result.by_transmitters
+    ax = _measure_axes(ax, "Transmitters kept", result.measure)
+    for method, own in curve.groupby("method", sort=False):
+        kept = own["transmitters"]
+        (line,) = ax.plot(kept, own["mean"], marker="o", label=method)
+        ax.fill_between(kept, own["least"], own["most"], alpha=0.2, facecolor=line.get_color())
+    ax.set(xlim=0, ylim=0)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return finish(ax, "How many transmitters are needed?")
 
 
-def setting_curve(sweep: pd.DataFrame, measure: Measure) -> Picture:
-    """Brunato and Kiss Kalló's error against k, or any other setting."""
+def plot_by_setting(sweep: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Brunato and Kiss Kalló's error against k or another setting, from `result.by_setting`."""
     method, setting = sweep[["method", "setting"]].iloc[0]
-    axes = _measure_axes(str(setting), measure)
-    axes.plot(sweep["mean" if measure == "error" else measure].to_numpy(), marker="o")
-    axes.set_xticks(range(len(sweep)), map(str, sweep["value"]))
-    caption = (
-        f"{method} with each value fixed in turn. The axis does not start at zero. Picking the "
-        "best value here would flatter it, as these are the scans that it is tested on."
-    )
-    return finish(axes, f"How much does {setting} matter to {method}?", caption)
+    measure: Measure = "error" if sweep["mean"].notna().any() else "room_hit"
+    ax = _measure_axes(ax, str(setting), measure)
+    ax.plot(sweep["mean" if measure == "error" else measure].to_numpy(), marker="o")
+    ax.set_xticks(range(len(sweep)), map(str, sweep["value"]), parse_math=False)
+    return finish(ax, f"How much does {setting} matter to {method}?")
 
 
-def room_confusion(evaluation: Evaluation) -> Picture:
-    """For each true room, the rooms that were given."""
-    scored = evaluation.trials[evaluation.best].scored.dropna(subset="room_hit")
+def plot_room_confusion(
+    result: Evaluation, method: str | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """For each true room, the percentage of its scans that were given each room."""
+    scored = measured(result, method := method or result.best, "room_hit")
     true, given = scored["true_room"], scored["room"].fillna("no room")
-    several_floors = len(set(evaluation.plan.survey.floor)) > 1
-    if several_floors:
+    label = "True room"
+    if len(set(result.plan.survey.floor)) > 1:
         true = true + " (" + scored["true_floor"].fillna("?") + ")"
         given = given + " (" + scored["floor"].fillna("?") + ")"
+        label += " (floor)"
+    if true.nunique() > MAX_ROOMS:
+        label += f": the worst {MAX_ROOMS} of {true.nunique()}"
     worst = scored["room_hit"].groupby(true).mean().nsmallest(MAX_ROOMS)
     rooms = sorted(worst.index)
     fractions = pd.crosstab(true, given.where(given.isin(rooms), "any other"), normalize="index")
     columns = rooms + sorted(set(fractions.columns) - set(rooms))
     matrix = fractions.reindex(index=rooms, columns=columns, fill_value=0).to_numpy()
-    axes = new_axes("Room given", "True room", height=min(3 + len(rooms) / 4, 7))
-    axes.imshow(matrix, cmap="Blues", vmin=0, vmax=1)
-    axes.set_xticks(range(len(columns)), columns, rotation=40, ha="right", rotation_mode="anchor")
-    axes.set_yticks(range(len(rooms)), rooms)
+    ax = prepare(ax, "Room given (%)", label)
+    ax.imshow(matrix, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    slanted = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    ax.set_xticks(range(len(columns)), columns, minor=False, parse_math=False, **slanted)
+    ax.set_yticks(range(len(rooms)), rooms, parse_math=False)
     for row, column in np.argwhere(matrix > 0):
         fraction = matrix[row, column]
         text = f"{fraction * 100:.{1 if len(rooms) < 9 else 0}f}"
-        axes.text(column, row, text, ha="center", va="center", color="w" if fraction > 0.5 else "k")
-    caption = "Each row is one room's scans, in percent. The diagonal is right; the rest is wrong."
-    if several_floors:
-        caption += " Floors are in brackets."
-    if true.nunique() > MAX_ROOMS:
-        caption += f" These are the worst {MAX_ROOMS} of {true.nunique()} rooms."
-    return finish(axes, f"Which rooms does {evaluation.best} confuse?", caption)
+        ax.text(column, row, text, ha="center", va="center", color="w" if fraction > 0.5 else "k")
+    return finish(ax, f"Which rooms does {method} confuse?")
+
+
+def measured(result: Evaluation, method: str, measure: Measure) -> pd.DataFrame:
+    """A method's scans that have an error in metres, or a right or wrong room."""
+    if method not in result.trials:
+        raise unknown("method", method, result.trials)
+    scored = result.trials[method].scored.dropna(subset=measure)
+    if scored.empty:
+        needed = "x and y" if measure == "error" else "rooms"
+        raise RadiofixError(f"this plot needs {needed}, in the survey and in the scans tested")
+    return scored
 
 
 def _axis_limit(error: "pd.Series[float]") -> float:
     return max(float(error.quantile(SHOWN_FRACTION)), 1.0)
 
 
-def _measure_axes(x_label: str, measure: Measure) -> Axes:
-    axes = new_axes(x_label, "Mean error (m)" if measure == "error" else "Right room")
+def _measure_axes(ax: Axes | None, x_label: str, measure: Measure) -> Axes:
+    ax = prepare(ax, x_label, "Mean error (m)" if measure == "error" else "Right room")
     if measure == "room_hit":
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.grid()
-    return axes
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.grid(visible=True)
+    return ax

@@ -1,11 +1,11 @@
-"""What every figure shares: its style, and its rendering to SVG."""
+"""What every figure shares: its axes, and on the page its style and rendering to SVG."""
 
 import base64
 import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
@@ -16,6 +16,7 @@ from matplotlib.rcsetup import cycler
 COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#999999"]
 BLUE, RED, GREY = "#0072B2", "#D55E00", "#999999"
 WIDTH = 6.4  # inches
+_LEGEND_HEIGHT = 22  # points
 
 
 class Picture(NamedTuple):
@@ -48,18 +49,44 @@ def style() -> Iterator[None]:
         yield
 
 
-def new_axes(x_label: str, y_label: str, height: float = 4.0) -> Axes:
-    """The axes of a new figure."""
-    axes = Figure(figsize=(WIDTH, height), layout="compressed").add_subplot()
-    axes.set(xlabel=x_label, ylabel=y_label)
-    return axes
+def prepare(ax: Axes | None, x_label: str, y_label: str) -> Axes:
+    """The axes to draw on, labelled. New ones are pyplot's, so that a notebook shows them."""
+    if ax is None:
+        from matplotlib import pyplot as plt
+
+        ax = plt.figure(layout="compressed").add_subplot()
+    ax.set_xlabel(x_label, parse_math=False)
+    ax.set_ylabel(y_label, parse_math=False)
+    return ax
 
 
-def finish(axes: Axes, title: str, caption: str) -> Picture:
-    """Put any legend above the axes, clear of the data, and render the figure."""
-    figure = axes.get_figure(root=True)
+def finish(ax: Axes, title: str, *, above: bool = False) -> Axes:
+    """Add the title and any legend, which on a map goes `above` the data. A `$` is a dollar."""
+    labels, pad = ax.get_legend_handles_labels()[1], None
+    if labels:
+        placed: dict[str, Any] = {}
+        if above:
+            placed = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "frameon": False}
+            placed |= {"ncols": 3, "borderaxespad": 0, "handletextpad": 0, "columnspacing": 1}
+            pad = _LEGEND_HEIGHT
+        for text in ax.legend(fontsize="small", **placed).get_texts():
+            text.set_parse_math(False)
+    ax.set_title(title, pad=pad, parse_math=False)
+    return ax
+
+
+def page_axes(height: float = 4.0) -> Axes:
+    """Axes for the page, which pyplot knows nothing of."""
+    return Figure(figsize=(WIDTH, height), layout="compressed").add_subplot()
+
+
+def picture(ax: Axes, caption: str) -> Picture:
+    """Render a plot. Its title becomes the page's, and its legend goes above, clear of the data."""
+    figure, title = ax.get_figure(root=True), ax.get_title()
     assert figure is not None  # noqa: S101
-    if axes.get_legend_handles_labels()[0]:
+    ax.set_title("")
+    if legend := ax.get_legend():
+        legend.remove()
         figure.legend(loc="outside upper center", ncols=3, handletextpad=0.3, columnspacing=1)
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", dpi=150, bbox_inches="tight", metadata={"Date": None})

@@ -10,9 +10,9 @@ import pandas as pd
 from radiofix_estimator.evaluation import tables
 from radiofix_estimator.evaluation.result import Evaluation
 from radiofix_estimator.methods.knn import Knn
-from radiofix_estimator.report import charts, maps
+from radiofix_estimator.report import pictures
 from radiofix_estimator.report.drawing import Picture, style
-from radiofix_estimator.report.signals import choose_transmitter, signal_pictures
+from radiofix_estimator.report.signals import choose_transmitter
 from radiofix_estimator.surveys.description import describe
 
 
@@ -44,8 +44,8 @@ def render(
         ]
         if transmitter:
             text = f"What the survey heard of {transmitter}. Choose another with --transmitter."
-            pictures = list(signal_pictures(survey, transmitter))
-            sections.append(Section("One transmitter", text, pictures=pictures))
+            shown = list(pictures.signal(survey, transmitter))
+            sections.append(Section("One transmitter", text, pictures=shown))
     environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
     return environment.get_template("page.html").render(
         title=title, survey=describe(survey), protocol=evaluation.describe(), sections=sections
@@ -55,40 +55,39 @@ def render(
 def _accuracy(evaluation: Evaluation) -> Section:
     summary, best = evaluation.summary, evaluation.best
     own = summary.to_dict("index")[best]
-    pictures = []
+    shown: list[Picture] = []
     if evaluation.measure == "error":
         text = (
             f"With {best}, half of the scans were located within {own['p50']:.1f} m and 95% "
             f"within {own['p95']:.1f} m, measured horizontally. Each fix comes with a radius95, "
             f"which should hold the true position 95 times in 100; it held {own['radius_hit']:.1%}."
         )
-        pictures += [charts.error_cdf(evaluation), charts.error_histogram(evaluation)]
+        shown += pictures.errors(evaluation)
     else:
         text = f"With {best}, {own['room_hit']:.1%} of the scans were put in the right room."
     if pd.notna(own["room_hit"]):
-        pictures.append(charts.room_confusion(evaluation))
+        shown.append(pictures.room_confusion(evaluation))
     listed = [tables.accuracy("Accuracy", summary), tables.comparison(evaluation)]
-    return Section("How accurate is it?", text, listed, pictures)
+    return Section("How accurate is it?", text, listed, shown)
 
 
 def _weak_spots(evaluation: Evaluation) -> Section:
-    pictures = []
+    shown = []
     if evaluation.measure == "error":
-        pairs = zip_longest(maps.displacements(evaluation), maps.needs(evaluation))
-        pictures = [picture for pair in pairs for picture in pair if picture]
+        pairs = zip_longest(pictures.displacements(evaluation), pictures.needs(evaluation))
+        shown = [picture for pair in pairs for picture in pair if picture]
     table = tables.survey_next(evaluation)
     text = "" if table.rows else "No area stands out: no test scan was misplaced."
-    return Section("Where is it weak?", text, [table], pictures)
+    return Section("Where is it weak?", text, [table], shown)
 
 
 def _dependence(evaluation: Evaluation, sweeps: Sequence[pd.DataFrame]) -> Section:
-    pictures = [charts.transmitters_curve(evaluation)]
-    pictures += [charts.setting_curve(sweep, evaluation.measure) for sweep in sweeps]
+    shown = [pictures.by_transmitters(evaluation), *map(pictures.by_setting, sweeps)]
     text = ""
     if not evaluation.by_scans.empty:
-        pictures.insert(0, charts.scans_curve(evaluation.by_scans))
+        shown.insert(0, pictures.by_scans(evaluation))
     elif evaluation.mode != "single":
         text = "These curves are of single scans, not tracked."
     elif evaluation.measure == "error":
         text = "Too few test points have repeated scans to show whether waiting for more helps."
-    return Section("What does it depend on?", text, pictures=pictures)
+    return Section("What does it depend on?", text, pictures=shown)

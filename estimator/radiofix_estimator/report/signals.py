@@ -1,15 +1,15 @@
-"""Figures of one transmitter: where it is heard, and how its RSSI falls with distance."""
-
-from collections.abc import Iterator
+"""Plots of one transmitter: where it is heard, and how its RSSI falls with distance."""
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
 from radiofix_estimator.core import Floats, Scans
 from radiofix_estimator.methods.fingerprints import Fingerprints
 from radiofix_estimator.methods.propagation.path_loss import PathLoss
-from radiofix_estimator.report.drawing import BLUE, GREY, RED, Picture, finish, new_axes
-from radiofix_estimator.report.maps import colour_bar, floor_axes, titled
+from radiofix_estimator.report.drawing import BLUE, GREY, RED, finish, prepare
+from radiofix_estimator.report.maps import Floor, chosen_floor, colour_bar, floor_axes, titled
+from radiofix_estimator.surveys import Source, read_survey
 from radiofix_estimator.surveys.labels import label_table
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.names import transmitter_id
@@ -34,67 +34,95 @@ def choose_transmitter(survey: Scans, wanted: str | None) -> str | None:
     return transmitter_id(wanted)
 
 
-def signal_pictures(survey: Scans, transmitter: str) -> Iterator[Picture]:
-    """A map for each floor on which it is heard and its law, or without coordinates its rooms."""
-    own = survey.select([transmitter])
-    readings = label_table(own).fillna({"floor": ""}).assign(rssi=own.dense()[:, 0])
-    spots = readings.groupby(["floor", "x", "y"])["rssi"].mean().dropna().reset_index()
-    if spots.empty:
-        yield _by_room(readings.dropna(subset="rssi"), transmitter)
-        return
-    xy = PathLoss.fit(Fingerprints.of(own.take(own.has_xy)), "log", unheard=UNHEARD_RSSI).xy[0]
-    home = spots["floor"].iloc[spots["rssi"].argmax()]
-    yield _against_distance(spots, xy, home, transmitter)
-    for floor, here in spots.sort_values("rssi").groupby("floor"):
-        axes = floor_axes(survey, str(floor))
-        limits = {"vmin": spots["rssi"].min(), "vmax": spots["rssi"].max()}
-        dots = axes.scatter(here["x"], here["y"], 22, here["rssi"], rasterized=True, **limits)
-        colour_bar(axes, dots, "Mean RSSI (dBm)")
-        if floor == home:
-            x, y = xy
-            axes.scatter(x, y, 160, RED, marker="*", edgecolors="w", label="likely position")
-        caption = "Yellow is strong and purple is weak. It was not heard at the grey points."
-        yield finish(axes, titled(f"Signal of {transmitter}", str(floor)), caption)
+def plot_signal_map(
+    survey: Scans | Source,
+    transmitter: str | None = None,
+    *,
+    floor: Floor = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Its mean RSSI at each survey point, by default on the floor where it is strongest."""
+    survey, transmitter = _chosen(survey, transmitter)
+    spots, xy, home = _mapped(survey, transmitter)
+    floor = chosen_floor(floor, [home, *spots["floor"].unique()])
+    here = spots[spots["floor"] == floor].sort_values("rssi")
+    ax = floor_axes(ax, survey, floor)
+    limits = {"vmin": spots["rssi"].min(), "vmax": spots["rssi"].max()}
+    dots = ax.scatter(here["x"], here["y"], 22, here["rssi"], rasterized=True, **limits)
+    colour_bar(ax, dots, "Mean RSSI (dBm)")
+    if floor == home:
+        x, y = xy
+        ax.scatter(x, y, 160, RED, marker="*", edgecolors="w", label="likely position")
+    return finish(ax, titled(f"Signal of {transmitter}", floor), above=True)
 
 
-def _against_distance(spots: pd.DataFrame, xy: Floats, home: str, transmitter: str) -> Picture:
+def plot_path_loss(
+    survey: Scans | Source, transmitter: str | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """Its mean RSSI against the distance from its likely position, with the log-distance law."""
+    survey, transmitter = _chosen(survey, transmitter)
+    spots, xy, home = _mapped(survey, transmitter)
     distance = np.linalg.norm(spots[["x", "y"]].to_numpy() - xy, axis=1)
     rssi, near = spots["rssi"].to_numpy(), (spots["floor"] == home).to_numpy()
-    axes = new_axes("Horizontal distance from its likely position (m)", "Mean RSSI (dBm)")
+    ax = prepare(ax, "Horizontal distance from its likely position (m)", "Mean RSSI (dBm)")
     if not near.all():
-        axes.scatter(distance[~near], rssi[~near], 9, GREY, rasterized=True, label="other floors")
+        ax.scatter(distance[~near], rssi[~near], 9, GREY, rasterized=True, label="other floors")
     name = f"floor {home}" if home else "survey points"
-    axes.scatter(distance[near], rssi[near], 12, BLUE, rasterized=True, label=name)
-    caption = "A dot for each survey point that heard it."
+    ax.scatter(distance[near], rssi[near], 12, BLUE, rasterized=True, label=name)
     decades = np.log10(np.maximum(distance[near], 1))
     if near.sum() > 2 and np.ptp(decades) > 0:
         slope, power = np.polyfit(decades, rssi[near], 1)
         along = np.geomspace(10 ** decades.min(), 10 ** decades.max())
-        axes.plot(along, power + slope * np.log10(along), color=RED, label="log-distance law")
         scatter = np.std(rssi[near] - power - slope * decades)
-        caption += (
-            f" The RSSI changes by {slope * np.log10(2):+.1f} dB when the distance doubles; "
-            f"walls and fading scatter it by {scatter:.1f} dB about that line."
-        )
-    axes.set_xlim(left=0)
-    axes.grid()
-    return finish(axes, f"RSSI of {transmitter} against distance", caption)
+        law = f"{slope * np.log10(2):+.1f} dB a doubling, σ {scatter:.1f} dB"
+        ax.plot(along, power + slope * np.log10(along), color=RED, label=law)
+    ax.set_xlim(left=0)
+    ax.grid(visible=True)
+    return finish(ax, f"RSSI of {transmitter} against distance")
 
 
-def _by_room(readings: pd.DataFrame, transmitter: str) -> Picture:
+def plot_signal_by_room(
+    survey: Scans | Source, transmitter: str | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """A box of its RSSI for each of the rooms where it is strongest."""
+    survey, transmitter = _chosen(survey, transmitter)
+    readings = _readings(survey, transmitter).dropna(subset=["rssi", "room"])
+    if readings.empty:
+        raise RadiofixError(f"this plot needs rooms, and no scan that heard {transmitter} has one")
     names = readings["room"] + readings["floor"].map(lambda floor: floor and f" ({floor})")
     by_room = readings["rssi"].groupby(names)
     rooms = list(by_room.median().nlargest(MAX_ROOMS).index[::-1])
-    axes = new_axes("RSSI (dBm)", "", height=2 + len(rooms) / 4)
-    axes.boxplot(
-        [by_room.get_group(room) for room in rooms],
-        tick_labels=rooms,
-        orientation="horizontal",
-        whis=(0, 100),
-    )
-    axes.grid(axis="x")
-    caption = (
-        "Each box holds the middle half of a room's readings, and its whiskers all of them. "
-        "This transmitter tells apart rooms whose boxes do not overlap."
-    )
-    return finish(axes, f"RSSI of {transmitter} in each room", caption)
+    ax = prepare(ax, "RSSI (dBm)", "")
+    ax.boxplot([by_room.get_group(room) for room in rooms], orientation="horizontal", whis=(0, 100))
+    ax.set_yticks(range(1, len(rooms) + 1), rooms, parse_math=False)
+    ax.grid(visible=True, axis="x")
+    return finish(ax, f"RSSI of {transmitter} in each room")
+
+
+def heard_spots(survey: Scans, transmitter: str) -> pd.DataFrame:
+    """The floor, x, y and mean RSSI of each survey point that heard it."""
+    by_spot = _readings(survey, transmitter).groupby(["floor", "x", "y"])
+    return by_spot["rssi"].mean().dropna().reset_index()
+
+
+def _chosen(source: Scans | Source, wanted: str | None) -> tuple[Scans, str]:
+    survey = source if isinstance(source, Scans) else read_survey(source)
+    if not (transmitter := choose_transmitter(survey, None if wanted is None else str(wanted))):
+        raise RadiofixError("this plot needs RSSI, and the survey has only ranges")
+    return survey, transmitter
+
+
+def _readings(survey: Scans, transmitter: str) -> pd.DataFrame:
+    own = survey.select([transmitter])
+    return label_table(own).fillna({"floor": ""}).assign(rssi=own.dense()[:, 0])
+
+
+def _mapped(survey: Scans, transmitter: str) -> tuple[pd.DataFrame, Floats, str]:
+    """The points that heard it, and its likely position and floor."""
+    spots, own = heard_spots(survey, transmitter), survey.select([transmitter])
+    if spots.empty:
+        raise RadiofixError(
+            f"this plot needs x and y, and no scan that heard {transmitter} has them"
+        )
+    xy = PathLoss.fit(Fingerprints.of(own.take(own.has_xy)), "log", unheard=UNHEARD_RSSI).xy[0]
+    return spots, xy, spots["floor"].iloc[spots["rssi"].argmax()]

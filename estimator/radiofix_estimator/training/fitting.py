@@ -8,7 +8,8 @@ from threadpoolctl import threadpool_limits
 from radiofix_estimator.constants import Calibration
 from radiofix_estimator.core import Places, Scans
 from radiofix_estimator.core.layout import NO_LAYOUT, Layout
-from radiofix_estimator.methods import method_class, parse_method
+from radiofix_estimator.methods.base import Method
+from radiofix_estimator.methods.choice import MethodLike, choose
 from radiofix_estimator.model import Model
 from radiofix_estimator.model.calibration import Radius
 from radiofix_estimator.model.outside import OutsideTest
@@ -29,22 +30,21 @@ _ONLY_RANGES = "the survey has no RSSI, and its ranges cannot be used: {}"
 
 def fit(
     survey: Scans,
-    method: str = "auto",
+    method: MethodLike = "auto",
     *,
     kind: Kind = "scan",
     progress: Progress = no_progress,
     seed: int = 0,
     layout: Layout = NO_LAYOUT,
 ) -> Model:
-    """Fit a method such as `auto`, `knn:k=6` or `module:Class` to a survey."""
-    name, given = parse_method(method)
-    method_type = method_class(name)
+    """Fit a method such as `auto`, `knn:k=6`, a class or a scikit-learn estimator to a survey."""
+    name, method_type, given = choose(method)
     if name == "auto" and is_thin(survey, layout):
         return fit_placed(survey, layout, given, kind)
     provenance = Provenance.of(survey)
     outlier = misplaced(survey)
     outliers = np.unique(survey.xy[outlier], axis=0).tolist()
-    whole, dropped = _usable(with_rooms_filled(survey.take(~outlier)), name, layout)
+    whole, dropped = _usable(with_rooms_filled(survey.take(~outlier)), name, method_type, layout)
     survey = for_rssi(whole)
     with threadpool_limits(1):  # many small solves gain nothing, and sums would vary by machine
         settings = method_type.tune(survey, given, seed, progress)
@@ -99,9 +99,10 @@ def fit(
     )
 
 
-def _usable(survey: Scans, method: str, layout: Layout) -> tuple[Scans, dict[str, str]]:
+def _usable(
+    survey: Scans, method: str, method_type: type[Method], layout: Layout
+) -> tuple[Scans, dict[str, str]]:
     """The scans that have a place, over the transmitters worth keeping, and why others are not."""
-    method_type = method_class(method)
     placed = {*layout.transmitters} if method_type.needs_no_survey else set()
     survey = survey.take(survey.has_xy | (survey.room != ""))
     if not len(survey):

@@ -7,7 +7,7 @@ import shapely
 from pydantic import Field
 
 from radiofix_estimator.core import Floats, Places
-from radiofix_estimator.methods import parse_method
+from radiofix_estimator.methods.choice import MethodLike, choose
 from radiofix_estimator.methods.propagation import MAX_CELLS, Propagation
 from radiofix_estimator.methods.propagation.grid import grid_near, spacing
 from radiofix_estimator.methods.propagation.path_loss import PathLoss
@@ -34,9 +34,11 @@ class _Options(Options):
     point: Literal["mean", "mode"] = "mean"
 
 
-def fit_positions(positions: Positions, method: str = "propagation", kind: Kind = "scan") -> Model:
+def fit_positions(
+    positions: Positions, method: MethodLike = "propagation", kind: Kind = "scan"
+) -> Model:
     """A propagation model with the usual indoor path loss. Accuracy and radius are unchecked."""
-    name, given = parse_method(method)
+    name, _, given = choose(method)
     if name != "propagation":
         raise RadiofixError(
             f"{name} learns from a survey, and this is a list of where transmitters stand."

@@ -5,7 +5,7 @@ from os import PathLike
 
 from radiofix_estimator.core import Scans
 from radiofix_estimator.core.layout import Layout
-from radiofix_estimator.methods import method_class, parse_method
+from radiofix_estimator.methods.choice import MethodLike, choose
 from radiofix_estimator.model import Model
 from radiofix_estimator.surveys import Hints, Source, read_survey
 from radiofix_estimator.surveys.description import Log
@@ -21,7 +21,7 @@ from radiofix_schemas.progress import Progress, no_progress
 
 def fit_source(
     source: Scans | Source,
-    method: str,
+    method: MethodLike,
     hints: Hints,
     log: Log,
     *,
@@ -43,7 +43,7 @@ def fit_source(
         survey = source if isinstance(source, Scans) else read_survey(source, hints, log)
     known = read_known_positions(positions, hints, log) if positions else listed
     layout = layout_of(survey, read_site(site_file, survey), known, log)
-    if listed and not method_class(parse_method(method)[0]).needs_no_survey:
+    if listed and not choose(method).method.needs_no_survey:
         return fit_positions(listed, method, kind), survey, layout
     if known and is_thin(survey, layout):
         rooms = dict(zip(known.ids, known.places.room_names, strict=True))
