@@ -6,6 +6,7 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import pyplot as plt
 
 import radiofix
 import radiofix_broker
@@ -29,12 +30,24 @@ def evaluate_spans(page, names, *, heads=True):
     return values
 
 
+@pytest.fixture
+def figures():
+    yield
+    plt.close("all")
+
+
 def public(thing):
     return {name: getattr(thing, name) for name in dir(thing) if not name.startswith("_")}
 
 
-@examples("docs/reference/library.md", example="import radiofix", grouping="groupby")
-def test_the_library(sandbox, monkeypatch, example, grouping):
+@examples(
+    "docs/reference/library.md",
+    example="survey = radiofix",
+    grouping="errors.groupby",
+    searching="GridSearchCV",
+)
+@pytest.mark.usefixtures("figures")
+def test_the_library(sandbox, monkeypatch, example, grouping, searching):
     monkeypatch.chdir(sandbox.folder)
     names = {}
     exec(example.text, names)  # noqa: S102
@@ -42,10 +55,14 @@ def test_the_library(sandbox, monkeypatch, example, grouping):
     assert np.hypot(names["fixes"].x - truth.x, names["fixes"].y - truth.y).mean() < 5
     by_floor = eval(grouping.text, names)  # noqa: S307
     assert list(by_floor.index) == [("auto", "1"), ("knn:k=6", "1")]
+    exec(searching.text, names)  # noqa: S102
+    assert radiofix.mean_error(truth[["x", "y"]], names["places"]) < 5
+    assert {*names["places"][:, 2]} == {1}
 
     workbook = pd.read_csv("survey.csv").rename(columns={"x": "East"}).fillna(-105).assign(note="")
     workbook.to_excel("survey.xlsx", sheet_name="Data", index=False)
-    result = radiofix.evaluate(names["survey"], "knn", test="later.csv")
+    later = pd.concat([pd.read_csv("later.csv")] * 2)
+    result = radiofix.evaluate(names["survey"], "knn", test=later)
     names |= public(radiofix) | public(result)
     names |= {
         "result": result,
@@ -60,14 +77,26 @@ def test_the_library(sandbox, monkeypatch, example, grouping):
         len(got["read_survey"]) == len(got["read_scans"]) == len(got["posterior"]) == len(workbook)
     )
     assert len(got["to_dataframe"]) == len(truth)
-    assert got["locate"].equals(radiofix.locate(got["fit"], "scans.csv"))
-    assert got["locate"].equals(radiofix.locate(got["load"], "scans.csv"))
+    assert got["locate"].equals(radiofix.locate(got["fit"], names["X"]))
+    assert got["locate"].equals(radiofix.locate(got["load"], names["X"]))
     assert list(got["evaluate"].summary.index) == ["nearest", "knn"]
     assert got["best"] == "knn"
-    assert len(got["errors"]) == len(pd.read_csv("later.csv"))
+    assert len(got["errors"]) == len(later)
     assert len(got["by_setting"]) == 3
     assert got["areas"]
     assert {"write_report", "summary", "differences", "by_scans", "by_transmitters"} <= set(got)
+    plots = [name for name in dir(radiofix) if name.startswith("plot_")]
+    assert len({got[name].figure for name in plots if got[name].has_data()}) == len(plots)
+
+
+@examples("docs/guide/evaluation.md", example="GroupKFold")
+def test_evaluating_with_scikit_learn(inputs, monkeypatch, example):
+    monkeypatch.chdir(inputs)
+    names = {}
+    exec(example.text, names)  # noqa: S102
+    errors = names["result"].errors
+    assert list(errors["method"].unique()) == ["k-NN", "SVR"]
+    assert errors[["true_room", "fold"]].drop_duplicates()["true_room"].is_unique
 
 
 def test_the_subscriber(open_site, sandbox):

@@ -14,6 +14,7 @@ from radiofix.commands.evaluate import evaluate
 from radiofix_broker.commands import App
 from tests.support.processes import run_radiofix
 
+RIDGE = "sklearn.linear_model:Ridge:alpha=9"
 OWN_METHOD = """
 from radiofix_estimator.methods.base import Method, Places, Posterior
 
@@ -47,8 +48,13 @@ def test_json_errors_and_report_with_a_researchers_method(folder, later):
         "evaluate survey.csv --test test.csv --method mine:First --method knn:k=3 --json "
         "--vary knn:k=1,3 --remove-transmitters --errors errors.csv --report report.html"
     )
+    arguments += f" --method {RIDGE}"
     document = json.loads(run_radiofix(*arguments.split(), cwd=folder).stdout)
     assert document["best"] == "knn:k=3"
+    assert (document["methods"][2]["method"], document["methods"][2]["settings"]) == (
+        RIDGE,
+        [{"alpha": 9}],
+    )
     assert all(document[key] for key in ("by_scans", "by_setting", "by_transmitters", "areas"))
     errors = pd.read_csv(folder / "errors.csv").groupby("method")["error"]
     for method in document["methods"]:
@@ -104,7 +110,7 @@ def test_dataframes_in_and_out(folder, later):
     assert list(fixes.index) == [7, 3]
     assert (
         fixes.loc[[3]].to_numpy().tolist()
-        == radiofix.locate(model, later.readings(3)).to_numpy().tolist()
+        == radiofix.locate(model, later.readings(3)).astype({"floor": int}).to_numpy().tolist()
     )
     assert radiofix.locate(model, {})["x"].isna().all()
 
@@ -120,4 +126,5 @@ def test_a_dict_is_read_like_a_row_of_a_file(folder, survey, later):
 
 def test_importing_the_library_is_cheap():
     check = "import radiofix, sys; assert 'numpy' not in sys.modules; assert 'fit' in dir(radiofix)"
+    check += "; radiofix.fit; assert not {'sklearn', 'matplotlib'} & {*sys.modules}"
     subprocess.run([sys.executable, "-c", check], check=True)

@@ -192,6 +192,8 @@ def test_pull_takes_a_sites_only_model(north, at, tmp_path):
     assert "of the kind scan" in refusal(*pull, "--kind", "scan")
     said(*pull)
     assert Model.load(tmp_path / "pulled").id == model.id
+    north.models.push(fit(survey, "knn:k=2", kind="heard"))
+    assert model.id in said("model", "rollback", *at, "north")
 
 
 def test_a_login_that_may_not_list_sites_can_still_use_one():

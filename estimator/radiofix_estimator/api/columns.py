@@ -14,8 +14,8 @@ from radiofix_schemas.names import label, name_key
 
 PLACE = ("x", "y", "floor", "room")
 
-Examples = Mapping[str, "pd.Series[Any]"]
-"""The distinct floors and rooms of a DataFrame, in their columns' types."""
+Examples = Mapping[str, Any]
+"""A Series of a DataFrame's distinct floors, and one of its rooms, in their columns' types."""
 
 
 def place_columns(table: pd.DataFrame) -> dict[str, Hashable]:

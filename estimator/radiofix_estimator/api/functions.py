@@ -27,6 +27,7 @@ from radiofix_estimator.evaluation.running import Methods
 from radiofix_estimator.methods.base import Method
 from radiofix_estimator.methods.choice import MethodLike, choose
 from radiofix_estimator.methods.scikit_learn import Estimator
+from radiofix_estimator.relearning.prediction import NoMapError
 from radiofix_estimator.relearning.relearn import relearn
 from radiofix_estimator.relearning.wording import describe
 from radiofix_estimator.surveys import Source
@@ -62,7 +63,7 @@ def fit(
     method = _unwrapped("auto" if method is None else method)
     name, method_type, _ = choose(method)
     if recent is not None and method_type.predict_rssi is Method.predict_rssi:
-        raise RadiofixError(
+        raise NoMapError(
             f"{name} keeps no radio map to compare scans with. Fit with the method auto"
         )
     source = cast("Survey", survey if y is None else (survey, y))
@@ -140,7 +141,7 @@ def write_report(
 
 
 def _is_method(given: object) -> bool:
-    return isinstance(given, str | type | Estimator)
+    return isinstance(given, str | type) or callable(getattr(given, "fit", None))
 
 
 def _unwrapped(method: MethodLike) -> MethodLike:

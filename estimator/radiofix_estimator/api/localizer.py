@@ -2,6 +2,7 @@
 
 # ruff: noqa: N803, N806 (scikit-learn calls its features X)
 
+import re
 import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -40,6 +41,10 @@ from radiofix_schemas.names import transmitter_id
 
 _FEW_ROWS = 20  # in fewer, how often a weak level occurs does not tell whether it is a fill
 _ROUNDING = 0.01  # dB; a 32-bit float is read as its shortest decimal
+_WHAT_X_HOLDS = (
+    ". X holds RSSI in dBm, with NaN or a number named in not_heard for not heard. A scaler belongs"
+    " inside the method, as in Localizer(make_pipeline(StandardScaler(), SVR()))"
+)
 
 
 class InputError(RadiofixError, ValueError):
@@ -199,10 +204,16 @@ def mean_error(y_true: Rows, y_pred: Rows) -> float:
 
 @contextmanager
 def _value_errors() -> Iterator[None]:
+    """The reader's errors count a file's lines and advise options, which X and y do not have."""
     try:
         yield
     except RadiofixError as error:
-        raise InputError(str(error)) from None
+        text = str(error)
+        if found := re.match(r"DataFrame line (\d+): (.*?)(\. Pass --.*)?$", text):
+            row, text = int(found[1]) - 2, found[2]
+            text = f"row {row}: {text}" if row >= 0 else text
+            text += _WHAT_X_HOLDS if re.search("RSSI|dBm|percent|heard", text) else ""
+        raise InputError(text) from None
 
 
 def _table(X: Rows) -> pd.DataFrame:

@@ -30,6 +30,7 @@ Rows: TypeAlias = "pd.DataFrame | ArrayLike | list[Mapping[str, float]]"
 Survey: TypeAlias = "Scans | Source | tuple[Rows, Rows]"
 Unplaced: TypeAlias = "Scans | Source | Rows | Mapping[str, float]"
 
+_MAX_FLOORS = 200  # more than any building has
 _SHAPES = "y has the columns x and y, then any floor and room; or it is one column of rooms"
 
 
@@ -69,6 +70,8 @@ class Targets(NamedTuple):
         columns = {roles[column]: column for column in table.columns}
         if not (columns.keys() >= {"x", "y"} or _are_rooms(table, columns)):
             raise RadiofixError(_SHAPES)
+        if "floor" in columns and table[columns["floor"]].nunique() > _MAX_FLOORS:
+            raise RadiofixError(f"{_SHAPES}. It has over {_MAX_FLOORS} floors; are those heights?")
         return cls(table, columns)
 
     @property

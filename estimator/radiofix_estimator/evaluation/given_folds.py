@@ -40,7 +40,7 @@ def given_folds(survey: Scans, folds: Folds, groups: PerScan | None) -> list[tup
             fold = _codes(survey, folds if isinstance(folds, str) else pairs, "folds")
             pairs = [(fold != number, fold == number) for number in range(fold.max() + 1)]
     if not pairs:
-        raise RadiofixError("folds holds no scan out")
+        raise RadiofixError("folds is empty, or none of the scans has such a label")
     return [_checked(pair, number, len(survey)) for number, pair in enumerate(pairs)]
 
 

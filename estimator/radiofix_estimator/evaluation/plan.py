@@ -106,7 +106,9 @@ class SplitPlan:
         )
 
     def _describe_given(self, learnt: list[Ints]) -> str:
-        group, pairs = clusters(self.survey), zip(learnt, self.folds, strict=True)
+        spots = np.column_stack([clusters(self.survey), Places.of(self.survey).floor])
+        group = np.unique(spots, axis=0, return_inverse=True)[1]
+        pairs = zip(learnt, self.folds, strict=True)
         alike = np.concatenate([np.isin(group[test], group[learn]) for learn, test in pairs]).mean()
         text = (
             f"Cross-validation on {len(np.unique(np.concatenate(self.folds))):,} of"

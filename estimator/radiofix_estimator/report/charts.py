@@ -76,7 +76,8 @@ def plot_by_setting(sweep: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     measure: Measure = "error" if sweep["mean"].notna().any() else "room_hit"
     ax = _measure_axes(ax, str(setting), measure)
     ax.plot(sweep["mean" if measure == "error" else measure].to_numpy(), marker="o")
-    ax.set_xticks(range(len(sweep)), map(str, sweep["value"]), parse_math=False)
+    values = [str(value).removesuffix(".0") for value in sweep["value"]]
+    ax.set_xticks(range(len(sweep)), values, parse_math=False)
     return finish(ax, f"How much does {setting} matter to {method}?")
 
 
