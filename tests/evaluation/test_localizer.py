@@ -173,8 +173,7 @@ class OnTheChecksData(Localizer):
 
     def fit(self, features, y):
         targets = None if y is None else np.asarray(y)
-        self._single = targets is not None and targets.size == len(targets)
-        if self._single:
+        if targets is not None and targets.size == len(targets):
             targets = np.column_stack([targets, targets])
         return super().fit(in_dbm(features), targets)
 
@@ -193,14 +192,10 @@ def in_dbm(features):
         shifted = features.tocsr(copy=True)
         shifted.data = in_dbm(shifted.data)
         return shifted.asformat(features.format)
-    try:
-        return -60 + 30 * np.tanh(np.asarray(features).astype(float, casting="same_kind") / 3)
-    except TypeError:  # of objects, or complex
-        return (
-            np.vectorize(lambda v: v - 60 if isinstance(v, float) else v, "O")(features)
-            if np.asarray(features).dtype == object
-            else features
-        )
+    array = np.asarray(features)
+    if array.dtype.kind == "c" or any(isinstance(value, dict) for value in array.flat):
+        return features  # to be refused
+    return (-60 + 30 * np.tanh(array.astype(float) / 3)).astype(array.dtype)
 
 
 @pytest.mark.slow
