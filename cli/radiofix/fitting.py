@@ -6,6 +6,7 @@ from radiofix.output import progress_bar
 from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.model.summary import describe
 from radiofix_schemas.frames import Kind
+from radiofix_site.modelling.earth import in_site_frame
 from radiofix_site.modelling.fitting import Fitted, adopt_survey
 from radiofix_store import Store
 
@@ -13,7 +14,7 @@ from radiofix_store import Store
 def fit_survey_file(store: Store, survey: Scans, kind: Kind) -> None:
     """Adopt the survey, and say what became of it."""
     with progress_bar() as progress:
-        fitted = adopt_survey(store, survey, kind, progress)
+        fitted = adopt_survey(store, in_site_frame(store, survey, "the survey"), kind, progress)
     lines = ["The survey is unchanged since the last start, so it is not fitted."]
     if fitted:
         lines = [*describe(fitted.model), outcome(fitted)]

@@ -9,6 +9,7 @@ from pathlib import Path
 from radiofix_estimator.core.fixes import Fix
 from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.diagnostics.explain import Evidence
+from radiofix_schemas.earth import Earth
 from radiofix_schemas.spreadsheet import write_csv
 
 Columns = dict[str, Sequence[str | float | None]]
@@ -25,6 +26,15 @@ def fix_columns(fixes: Sequence[Fix], *, moving: bool) -> Columns:
     columns["outside"] = [str(fix.outside).lower() for fix in fixes]
     zones = ["; ".join(name for _, name, _ in fix.zones if name != fix.room) for fix in fixes]
     return columns | {"zones": zones} if any(zones) else columns
+
+
+def degree_columns(fixes: Sequence[Fix], earth: Earth) -> Columns:
+    """The latitude and longitude of each fix that has x and y."""
+    points = [
+        (None, None) if fix.x is None or fix.y is None else earth.lat_lon(fix.x, fix.y)
+        for fix in fixes
+    ]
+    return {"lat": [lat for lat, _ in points], "lon": [lon for _, lon in points]}
 
 
 def scan_columns(scans: Scans) -> Columns:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import from_json
@@ -100,9 +100,16 @@ class Site(_Part):
 
     @classmethod
     def parse(cls, data: bytes, source: str) -> Self:
-        """Read JSON of any released version. `source` names it in an error."""
+        """Read JSON of any released version. `source` names it in an error.
+
+        Where a site file is expected, GeoJSON or a zip archive gives a `MapFile`.
+        """
+        if cls is SiteFile and data.startswith(b"PK"):
+            return cast("Self", MapFile(source=source, content=data))
         try:
             document = from_json(data.decode("utf-8-sig", errors="replace"))
+            if cls is SiteFile and _is_geojson(document):
+                return cast("Self", MapFile(source=source, content=document))
             if isinstance(document, dict) and isinstance(version := document.get("v"), int):
                 document = upgrade(document, version, VERSION, MIGRATIONS, source)
             return cls.model_validate(document)
@@ -111,6 +118,11 @@ class Site(_Part):
                 first_fault(error) if isinstance(error, ValidationError) else f"not JSON: {error}"
             )
             raise RadiofixError(f"{source}: {cause}") from error
+
+    @property
+    def has_geometry(self) -> bool:
+        """Whether anything is drawn or placed, in the site's metres."""
+        return any(floor != Floor.model_construct(name=floor.name) for floor in self.floors)
 
     def check_complete(self) -> None:
         """Refuse JSON that does not say what the floors are, as it would empty a site."""
@@ -183,11 +195,37 @@ class SiteFile(Site):
         return Site(floors=self.floors, earth=self.earth)
 
 
+class MapFile(SiteFile):
+    """GeoJSON or an IMDF archive. It has no floors yet, as they depend on the site's frame."""
+
+    source: str
+    content: Any  # the JSON document, or the bytes of the archive
+    floor_names: dict[str, str] = {}  # the site's, by the file's; under "", for features with none
+    language: str | None = None  # of the names
+
+
 def read_site_file(path: Path) -> SiteFile:
     """Read and check a site file."""
+    if isinstance(file := read_site_or_map(path), MapFile):
+        raise RadiofixError(
+            f"{path} is a map, not a site file",
+            hint="make one of it with `radiofix site import` and `radiofix site export`",
+        )
+    return file
+
+
+def read_site_or_map(path: Path) -> SiteFile:
+    """Likewise, but it may be a `MapFile`."""
     if path.stat().st_size > MAX_SITE_BYTES:
         raise RadiofixError(f"{path} is over the limit of {MAX_SITE_BYTES >> 20} MB for a site")
     return SiteFile.parse(path.read_bytes(), str(path))
+
+
+def _is_geojson(document: object) -> bool:
+    return isinstance(document, dict) and (
+        document.get("type") in ("FeatureCollection", "Topology")
+        or not document.keys().isdisjoint({"geometry", "geometries", "coordinates"})
+    )
 
 
 def _refuse_repeats(names: Iterable[str], what: str) -> None:

@@ -63,6 +63,7 @@ def fit(
     check_output(output, survey_file, site_file, positions, recent)
     if output.exists() and not output.is_file():  # such as /dev/null, which saving would replace
         raise RadiofixError(f"{output} is not a plain file. Give -o a file, such as site.model")
+    reading.follow(site_file)
     scans = reading.scans(recent, strict=False) if recent else None
     with progress_bar() as progress:
         model, survey, layout = fit_source(
@@ -75,6 +76,8 @@ def fit(
             kind=kind,
             progress=progress,
         )
+        if reading.projection.used and reading.projection.earth:
+            model = model.placed_at(reading.projection.earth)
         lines = [*describe(model)]
         if scans is not None:
             progress("Comparing with the recent scans", 0.0)

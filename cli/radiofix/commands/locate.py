@@ -1,13 +1,17 @@
 """`radiofix locate`: a fix for each scan in a file."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from radiofix.options.reading import ReadOptions, tell
 from radiofix.output import OutputOption, check_output, progress_bar
 from radiofix_schemas.errors import RadiofixError
+
+if TYPE_CHECKING:
+    from radiofix_estimator.model import Model
+    from radiofix_schemas.site import Site
 
 
 def locate(
@@ -59,21 +63,39 @@ def locate(
     if output:
         check_output(output, model_file, scans_file, site_file, prior)
     model = Model.load(model_file)
-    locator = Locator.with_site_file(model, site_file, tracker or "bayes")
+    site = _site(model, site_file)
+    locator = Locator(model, site, tracker or "bayes")
     scans = reading.scans(scans_file)
     for line in describe_ranges(model, scans):
         tell(f"  {line}")
     priors = None
     if prior:
-        by_device = read_priors(
-            prior, Hints(sheet=reading.sheet, decimal=reading.decimal, strict=False), tell
-        )
+        hints = Hints(sheet=reading.sheet, decimal=reading.decimal, strict=False)
+        hints.projection.follow(site, "the site")
+        by_device = read_priors(prior, hints, tell)
         check_priors(by_device.values(), model)
         priors = priors_of(scans.device.tolist(), by_device, tell)
     with progress_bar() as progress:
         fixes = locator.locate(scans, mode, priors=priors, progress=progress)
     columns = fix_file.fix_columns(fixes, moving=mode != "single") | fix_file.scan_columns(scans)
+    if site.earth:
+        columns |= fix_file.degree_columns(fixes, site.earth)
     if explain:
         columns |= fix_file.evidence_columns(explain_scans(model, scans, priors))
     fix_file.write(columns, output)
     typer.echo(fix_file.summary(fixes), err=True)
+
+
+def _site(model: "Model", path: Path | None) -> "Site":
+    """The site in the file, which lies where the model does unless it says so itself."""
+    from radiofix_estimator.core.site_checks import check_site
+    from radiofix_schemas.site import Site, SiteFile, read_site_file
+
+    file = read_site_file(path) if path else SiteFile()
+    check_site(file.site, file.images, model.floors)
+    if file.earth and model.earth and not file.earth.agrees_with(model.earth):
+        raise RadiofixError(
+            f"the model has {model.earth}, but {path} has {file.earth}",
+            hint=f"fit it again with --site-file {path}",
+        )
+    return Site(floors=file.floors, earth=file.earth or model.earth)

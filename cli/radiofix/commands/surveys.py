@@ -92,6 +92,8 @@ def import_file(
     survey = reading.survey(file)
     with where.open() as store:
         added = add_import(store, survey, kind, file.name)
+        if survey.earth and (earth := store.site.get().earth):
+            typer.echo(f"Site {where.site} has {earth}, and the scans are in that frame.")
     if added is None:
         typer.echo(f"Stored 0 scans; {len(survey):,} were there already.")
         return

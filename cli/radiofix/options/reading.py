@@ -1,7 +1,7 @@
 """The options that explain a survey file, and loaders that say what was understood."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -10,6 +10,7 @@ import typer
 from radiofix_schemas.errors import RadiofixError
 
 if TYPE_CHECKING:
+    from radiofix_estimator.core.projection import Projection
     from radiofix_estimator.core.scans import Scans
     from radiofix_estimator.surveys import Hints
 
@@ -48,8 +49,8 @@ class ReadOptions:
         list[str] | None,
         _option(
             metavar="ROLE=NAME",
-            help="The column that holds x, y, floor, room, time, device, scan, transmitter, "
-            "receiver or rssi. May be repeated.",
+            help="The column that holds x, y, lat, lon, floor, room, time, device, scan, "
+            "transmitter, receiver or rssi; or a whole point, latlon or lonlat. May be repeated.",
         ),
     ] = None
     ignore: IgnoreOption = None
@@ -69,6 +70,20 @@ class ReadOptions:
         _option(help="How to read a date such as 01/02/2026, or a time such as 46023.5."),
     ] = None
 
+    @cached_property
+    def projection(self) -> "Projection":
+        """The frame that all of a command's files share."""
+        from radiofix_estimator.core.projection import Projection
+
+        return Projection()
+
+    def follow(self, site_file: Path | None) -> None:
+        """Read the files that come after this into a site file's frame."""
+        from radiofix_schemas.site import read_site_file
+
+        if site_file:
+            self.projection.follow(read_site_file(site_file), str(site_file))
+
     def hints(self) -> "Hints":
         """The options as the readers take them."""
         from radiofix_estimator.surveys import Hints
@@ -82,6 +97,7 @@ class ReadOptions:
             rssi=self.rssi,
             decimal=self.decimal,
             time_format=self.time_format,
+            projection=self.projection,
         )
 
     def survey(self, path: Path, *, strict: bool = True) -> "Scans":

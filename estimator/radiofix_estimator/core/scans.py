@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from radiofix_estimator.core.arrays import Bools, Floats, Ints, Texts
+from radiofix_schemas.earth import Earth
 
 _NOT_STORED = {"stored": False}  # in a model's file
 
@@ -42,6 +43,8 @@ class Scans:
     moves: Floats | None = field(default=None, metadata=_NOT_STORED)
     # A table of the same rows, whose `levels` are measured distances in metres.
     ranges: "Scans | None" = field(default=None, metadata=_NOT_STORED)
+    # Where the frame of `xy` lies, if they were projected from latitude and longitude.
+    earth: Earth | None = field(default=None, metadata=_NOT_STORED)
 
     @classmethod
     def from_sparse(

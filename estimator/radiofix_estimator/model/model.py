@@ -22,6 +22,7 @@ from radiofix_estimator.model.outside import OutsideTest
 from radiofix_estimator.model.provenance import Provenance
 from radiofix_estimator.model.ranging import Ranging
 from radiofix_estimator.model.repairs import NOBODY, Repairs
+from radiofix_schemas.earth import Earth
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.files import replacing
 from radiofix_schemas.frames import Kind
@@ -84,6 +85,15 @@ class Model:
         if not self.repairs.gain:
             return known
         return replace(known, levels=known.levels - self.gain[known.columns])
+
+    @property
+    def earth(self) -> Earth | None:
+        """Where its frame lies, if it was fitted to a file in latitude and longitude."""
+        return self.provenance.earth
+
+    def placed_at(self, earth: Earth) -> Self:
+        """The same model, whose metres are known to be in this frame."""
+        return replace(self, provenance=replace(self.provenance, earth=earth))
 
     @property
     def surveyed(self) -> tuple[str, ...]:
@@ -167,7 +177,8 @@ class Model:
                 " code. It can be evaluated as it is; to save it, add it to the table of methods"
             )
         writer = archive.Writer(KEYS | {Model: MODEL_KEYS})
-        return writer.finish({"format": FORMAT, "v": VERSION, **writer.describe(self, "model")})
+        document = {"format": FORMAT, "v": VERSION, **writer.describe(self, "model")}
+        return writer.finish(document | ({"earth": self.earth.model_dump()} if self.earth else {}))
 
     @classmethod
     def from_bytes(cls, data: bytes, source: str = "the model") -> Self:
@@ -196,6 +207,8 @@ class Model:
                 " upgrade to open it, or fit the survey again"
             )
         model: Self = reader.rebuild(cls, document, fitted=method_class(document["method"]))
+        if "earth" in document:
+            model = model.placed_at(Earth.model_validate(document["earth"]))
         # Parts that do not fit together fail here, and not in a worker's first batch.
         scan = Scans.from_readings([dict.fromkeys(model.transmitters, -70.0)])
         model.locate(scan.with_ranges([dict.fromkeys(model.anchors, 2.0)]))

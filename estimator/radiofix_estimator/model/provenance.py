@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from radiofix_estimator.core import Bools, Floats, Ints, Places, Scans
+from radiofix_schemas.earth import Earth
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +18,8 @@ class Provenance:
     xy: Floats = field(default_factory=lambda: np.empty((0, 2)))  # surveyed spots, to the metre
     floor: tuple[str, ...] = ()  # of each of `xy`
     room: tuple[str, ...] = ()  # likewise
+    # The frame of a survey in degrees. `Model` stores it, since most files have none.
+    earth: Earth | None = field(default=None, metadata={"stored": False})
 
     @classmethod
     def of(cls, survey: Scans) -> Self:
@@ -25,7 +28,7 @@ class Provenance:
         spots = sorted(set(zip(mapped.floor, mapped.room, *mapped.xy.round().T, strict=True)))
         xy = np.array([spot[2:] for spot in spots], np.float64).reshape(-1, 2)
         floor, room = tuple(spot[0] for spot in spots), tuple(spot[1] for spot in spots)
-        return cls(np.unique(digests_of(survey)), xy, floor, room)
+        return cls(np.unique(digests_of(survey)), xy, floor, room, survey.earth)
 
     @property
     def spots(self) -> Places:

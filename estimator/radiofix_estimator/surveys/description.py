@@ -50,10 +50,14 @@ def describe(scans: Scans) -> str:
     return ", ".join(parts)
 
 
-def describe_columns(table: Table, roles: dict[str, int], rssi: list[int]) -> list[str]:
+def describe_columns(
+    table: Table, roles: dict[str, int], rssi: list[int], *, in_degrees: bool = False
+) -> list[str]:
     """Notes on the columns that were read under another name, or not at all."""
+    words = {"x": "longitude", "y": "latitude"} if in_degrees else {}
+    read = {words.get(role, role): at for role, at in roles.items()}
     renamed = [
-        f"{table.header[at]} as {role}" for role, at in roles.items() if table.keys[at] != role
+        f"{table.header[at]} as {role}" for role, at in read.items() if table.keys[at] != role
     ]
     unused = set(np.flatnonzero(table.filled.any(axis=0))) - {*roles.values(), *rssi}
     ignored = [table.header[column] or f"column {column + 1}" for column in sorted(unused)]

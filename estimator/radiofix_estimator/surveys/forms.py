@@ -1,7 +1,7 @@
 """Scans from a wide table, a row per scan, or from a long one, a row per reading."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +17,7 @@ from radiofix_schemas.names import BadNameError, transmitter_id
 from radiofix_schemas.spreadsheet import is_rounded
 
 PACKET_WINDOW = 1.0  # seconds of a device's packets that make one scan
+_SPLINTERED = 1.5  # times as many scans as need be, which shows that rows are not in their order
 
 
 def wide_scans(table: Table, headings: Iterable[str], values: Floats, labels: Labels) -> Scans:
@@ -75,11 +76,16 @@ def long_scans(
         table, ~np.isnan(values).all(axis=1) & (names == ""), "this reading has no transmitter"
     )
     rows = Scans.from_dense(np.empty((len(table), 0)), (), **labels)
-    packets = "scan" not in roles and ("receiver" in roles or _is_packet_log(rows))
+    timed = "scan" not in roles and "time" in roles
+    packets = timed and ("receiver" in roles or _is_packet_log(rows))
     if packets:
         notes.append("Each second of a device is one scan")
         rows = replace(rows, time=rows.time // PACKET_WINDOW * PACKET_WINDOW)
-    scan = _number_scans(table, roles, rows, packets=packets)
+    if roles.keys() & {"scan", "time"}:
+        scan = _number_scans(table, roles, rows, packets=packets)
+    else:
+        scan = _scans_by_place(table, rows, names)
+        notes.append("With no column scan or time, scans are told apart by place and order")
     row_labels = label_table(rows)
     by_scan = row_labels.groupby(scan)
     if "scan" in roles:
@@ -138,15 +144,39 @@ def _number_scans(table: Table, roles: dict[str, int], rows: Scans, *, packets: 
         ids = table.labels(roles["scan"])
         _require(table, ids == "", f"{table.header[roles['scan']]} is empty")
         keys.append(ids)
-    elif "time" in roles:
+        scan, at_place = _numbered(keys), _numbered([*keys, rows.floor, rows.room, *rows.xy.T])
+        # Scans may be counted anew at each place. A few that differ are mistakes instead.
+        if 2 * (scan.max() + 1) <= at_place.max() + 1 <= len(rows) / 2:
+            return at_place
+    else:
         _require(table, np.isnan(rows.time), f"{table.header[roles['time']]} is empty")
         keys = [rows.device, rows.time, rows.floor, rows.room, *([] if packets else rows.xy.T)]
-    else:
+    return _numbered(keys)
+
+
+def _scans_by_place(table: Table, rows: Scans, names: Texts) -> Ints:
+    """A scan ends where the place changes or a transmitter comes again.
+
+    In a table that is sorted otherwise, each place's nth readings make its nth scan.
+    """
+    if not (rows.has_xy | (rows.room != "")).any() and len({*names}) < len(names):
         raise table.error(
             None,
-            "a table with a row per reading needs a column scan or time, to tell which readings "
-            "belong together. Name it with --column scan=NAME",
+            "a table with a row per reading needs a column scan or time, or a place, to tell "
+            "which readings belong together. Name it with --column scan=NAME",
         )
+    place = _numbered([rows.device, rows.floor, rows.room, *rows.xy.T])
+    starts, heard = np.diff(place, prepend=-1) != 0, set[str]()
+    for row, name in enumerate(names):
+        if starts[row] or name in heard:
+            starts[row], heard = True, set()
+        heard.add(name)
+    nth = _numbered([place, pd.Series(place).groupby([place, names]).cumcount().to_numpy()])
+    return starts.cumsum() - 1 if starts.sum() < _SPLINTERED * (nth.max() + 1) else nth
+
+
+def _numbered(keys: Sequence[Texts | Floats | Ints]) -> Ints:
+    """Each row's combination of keys, in order of first appearance."""
     frame = pd.DataFrame(dict(enumerate(keys)))
     return frame.groupby(list(frame), sort=False, dropna=False).ngroup().to_numpy(np.int64)
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
+from radiofix_estimator.core.projection import Projection
 from radiofix_schemas.errors import RadiofixError
 
 RssiUnit = Literal["dbm", "unsigned", "percent"]
@@ -24,6 +25,8 @@ class Hints:
     decimal: DecimalMark | None = None
     time_format: TimeFormat | None = None
     strict: bool = True  # False where these were written for another file, and may not apply
+    # Shared by all the files that are read with these hints.
+    projection: Projection = field(default_factory=Projection, compare=False)
 
     def __post_init__(self) -> None:
         for name, kind in ("rssi", RssiUnit), ("decimal", DecimalMark), ("time_format", TimeFormat):

@@ -6,22 +6,45 @@ import numpy as np
 import pandas as pd
 
 from radiofix_estimator.core import Bools, Floats, Scans, Texts
+from radiofix_estimator.core.projection import Projection, anchor_near, distances
 from radiofix_estimator.core.scans import Labels
 from radiofix_estimator.core.text import list_names
 from radiofix_estimator.surveys.cell_text import NO_FLOOR
+from radiofix_estimator.surveys.degrees import read_degrees
 from radiofix_estimator.surveys.description import MAX_NAMED
 from radiofix_estimator.surveys.hints import Hints
-from radiofix_estimator.surveys.roles import LATITUDES, LONGITUDES, ROOM_NAMES_WITHOUT_XY
 from radiofix_estimator.surveys.table import Table
 from radiofix_estimator.surveys.times import read_times
+from radiofix_schemas.earth import MAX_REACH, Earth
 
-DEGREE_SPAN = 0.05  # 5 km in degrees, and too small for a site in metres
+
+def read_coordinates(
+    table: Table, roles: dict[str, int], hints: Hints, notes: list[str], *, placed: bool = True
+) -> tuple[Floats | None, Earth | None]:
+    """Each row's x and y, and their frame if the table has degrees.
+
+    The places of scans that need none are kept out of the frame that other files share.
+    """
+    projection = hints.projection if placed else Projection()
+    degrees = read_degrees(table, roles, hints, notes)
+    if degrees is None:
+        xy = _metres(table, roles)
+        if xy is not None and not np.isnan(xy).all():
+            projection.add_metres(table.name)
+        return xy, None
+    if np.isnan(degrees).all():
+        return degrees, None
+    _check_reach(table, roles, degrees, placed=placed)
+    xy = projection.project(degrees, table.name)
+    if placed and (earth := projection.earth):
+        notes.append(f"Projected to metres, with {earth}")
+    return xy, projection.earth
 
 
-def read_labels(table: Table, roles: dict[str, int], hints: Hints) -> Labels:
+def read_labels(table: Table, roles: dict[str, int], hints: Hints, xy: Floats | None) -> Labels:
     """The labels of each row."""
     return Labels(
-        xy=_coordinates(table, roles),
+        xy=xy,
         floor=np.where(_says_no_floor(table, roles), "", table.labels(roles.get("floor"))),
         room=table.labels(roles.get("room")),
         time=read_times(table, roles["time"], hints.time_format) if "time" in roles else None,
@@ -31,7 +54,7 @@ def read_labels(table: Table, roles: dict[str, int], hints: Hints) -> Labels:
 
 def read_moves(table: Table, roles: dict[str, int]) -> Floats | None:
     """The `dx` and `dy` of each row, if any has them."""
-    moves = _pairs(table, roles["dx"], roles["dy"]) if "dx" in roles else None
+    moves = table.pairs([roles["dx"], roles["dy"]], table.metres) if "dx" in roles else None
     return None if moves is None or np.isnan(moves).all() else moves
 
 
@@ -55,24 +78,11 @@ def check_place_columns(table: Table, roles: dict[str, int], spare: list[int]) -
         names = list_names([table.header[column] for column in spare], MAX_NAMED)
         advice = (
             f"If they are among {names}, pass --column x=NAME --column y=NAME, or "
-            "--column room=NAME"
+            "--column room=NAME; for both x and y in one cell, --column point=NAME"
             if spare
             else "Add them to say where each scan was made"
         )
         raise table.error(None, f"a survey needs the columns x and y, or room. {advice}")
-    xy = _coordinates(table, roles)
-    if xy is None:
-        return
-    fixed = ~np.isnan(xy[:, 0]) & xy.any(axis=1)  # a GPS with no fix writes 0,0
-    if fixed.any() and _in_degrees(xy[fixed], table.keys[roles["x"]]):
-        row, x, y = fixed.argmax(), roles["x"], roles["y"]
-        ignore = f'--ignore "{table.header[x]}" --ignore "{table.header[y]}"'
-        has_rooms = "room" in roles or table.find(*ROOM_NAMES_WITHOUT_XY) is not None
-        raise table.error(
-            row,
-            f"{table.quote(row, x)} and {table.quote(row, y)}, which look like degrees. Convert "
-            f"them to metres (UTM will do){f', or go by rooms with {ignore}' if has_rooms else ''}",
-        )
 
 
 def check_places(table: Table, roles: dict[str, int], survey: Scans) -> None:
@@ -96,7 +106,7 @@ def _says_no_floor(table: Table, roles: dict[str, int]) -> Bools:
     return np.asarray(table.texts(roles.get("floor"), str.lower) == NO_FLOOR)
 
 
-def _coordinates(table: Table, roles: dict[str, int]) -> Floats | None:
+def _metres(table: Table, roles: dict[str, int]) -> Floats | None:
     if "x" not in roles and "y" not in roles:
         return None
     for role, other in ("xy", "yx"):
@@ -107,22 +117,20 @@ def _coordinates(table: Table, roles: dict[str, int]) -> Floats | None:
                 f"there is a column {name} but none for {role}. Name it with --column {role}=NAME, "
                 f'or pass --ignore "{name}"',
             )
-    return _pairs(table, roles["x"], roles["y"])
+    return table.pairs([roles["x"], roles["y"]], table.metres)
 
 
-def _pairs(table: Table, x: int, y: int) -> Floats:
-    """(rows, 2) metres from two columns, which each row fills both of or neither."""
-    xy = np.column_stack([table.metres(x), table.metres(y)])
-    halves = np.isnan(xy).sum(axis=1) == 1
-    if halves.any():
-        row = halves.argmax()
-        column = x if np.isnan(xy[row, 0]) else y
-        raise table.error(row, f"{table.quote(row, column)}, not a number")
-    return xy
-
-
-def _in_degrees(xy: Floats, name: str) -> bool:
-    span = np.ptp(xy, axis=0).max()
-    if np.abs(xy).max() > 180:  # UJIIndoorLoc keeps metres under the name of longitude
-        return False
-    return bool(span < 1 if name in LONGITUDES + LATITUDES else 0 < span < DEGREE_SPAN)
+def _check_reach(table: Table, roles: dict[str, int], degrees: Floats, *, placed: bool) -> None:
+    """Refuse a point that is far from the others or, where no place is needed, blank it."""
+    fixed = np.flatnonzero(~np.isnan(degrees[:, 0]))
+    metres = distances(anchor_near(degrees[fixed]), degrees[fixed])
+    far = metres > MAX_REACH
+    if placed and far.any():
+        row = fixed[far.argmax()]
+        raise table.error(
+            row,
+            f"{table.quote(row, roles['y'])} and {table.quote(row, roles['x'])}, which is"
+            f" {metres[far][0] / 1000:,.0f} km from the middle of the file. A site reaches"
+            f" {MAX_REACH / 1000:.0f} km at most, so correct or remove such rows",
+        )
+    degrees[fixed[far]] = np.nan

@@ -14,7 +14,13 @@ from radiofix_estimator.surveys.description import Log, describe_columns, tell
 from radiofix_estimator.surveys.files import TableError, load
 from radiofix_estimator.surveys.header import parse_table
 from radiofix_estimator.surveys.hints import Hints
-from radiofix_estimator.surveys.labels import check_place_columns, check_places, read_labels
+from radiofix_estimator.surveys.labels import (
+    check_place_columns,
+    check_places,
+    read_coordinates,
+    read_labels,
+)
+from radiofix_estimator.surveys.points import split_points
 from radiofix_estimator.surveys.ranges import range_columns
 from radiofix_estimator.surveys.roles import KNOWN, NAMES, assign_roles, claim_roles, named_columns
 from radiofix_estimator.surveys.table import Table
@@ -56,6 +62,7 @@ def read_positions(
         return None
     try:
         table = parse_table(str(file), load(file), {*KNOWN, *ID_NAMES}, hints)
+        table, hints = split_points(table, hints)
         roles = assign_roles(table, hints)
     except TableError:
         return None  # the survey reader knows more formats, and else reports the same error
@@ -73,7 +80,7 @@ def read_positions(
     if not ids:
         _ask_for_ids(table, [*(at for role, at in roles.items() if role != "room"), *ignored])
         return None
-    positions = _positions(table, ids[0], roles, log)
+    positions = _positions(table, ids[0], roles, hints, log)
     if len(np.unique(positions.places.xy, axis=0)) < MIN_POSITIONS:
         raise table.error(
             None, f"locating without a survey takes {MIN_POSITIONS} different positions or more"
@@ -83,8 +90,10 @@ def read_positions(
 
 def read_known_positions(path: str | PathLike[str], hints: Hints, log: Log) -> Positions:
     """The positions in a file that comes with a survey, whose `hints` apply where they fit."""
-    hints = replace(hints, strict=False) if hints.header else Hints(decimal=hints.decimal)
+    plain = Hints(decimal=hints.decimal, projection=hints.projection)
+    hints = replace(hints, strict=False) if hints.header else plain
     table = parse_table(str(path), load(Path(path)), {*KNOWN, *ID_NAMES}, hints)
+    table, hints = split_points(table, hints)
     roles, ids = claim_roles(table, NAMES, hints), _id_columns(table, hints)
     table = table.take(table.used)
     if not (ids and "x" in roles and len(table)):
@@ -95,7 +104,7 @@ def read_known_positions(path: str | PathLike[str], hints: Hints, log: Log) -> P
         )
     if len(table) > MAX_POSITIONS:
         raise table.error(None, f"it has more rows than the limit of {MAX_POSITIONS:,} positions")
-    return _positions(table, ids[0], roles, log)
+    return _positions(table, ids[0], roles, hints, log)
 
 
 def _id_columns(table: Table, hints: Hints) -> list[int]:
@@ -145,12 +154,17 @@ def _ask_for_ids(table: Table, besides: Collection[int]) -> None:
             )
 
 
-def _positions(table: Table, column: int, roles: dict[str, int], log: Log | None) -> Positions:
+def _positions(
+    table: Table, column: int, roles: dict[str, int], hints: Hints, log: Log | None
+) -> Positions:
     roles = {role: roles[role] for role in ("x", "y", "floor", "room") if role in roles}
     check_place_columns(table, roles, [])
     table.refuse_rounded(column)
-    labels = Scans.from_dense(np.empty((len(table), 0)), (), **read_labels(table, roles, Hints()))
-    table.metres(roles["x"], required=True)
+    notes: list[str] = []
+    xy, earth = read_coordinates(table, roles, hints, notes)
+    labels = Scans.from_dense(np.empty((len(table), 0)), (), **read_labels(table, roles, hints, xy))
+    for row in np.flatnonzero(~labels.has_xy)[:1].tolist():
+        raise table.error(row, f"{table.quote(row, roles['x'])}, which is no position")
     check_places(table, roles, labels)
     rows: dict[str, int] = {}
     for row, name in enumerate(table.texts(column, transmitter_id)):
@@ -160,7 +174,6 @@ def _positions(table: Table, column: int, roles: dict[str, int], log: Log | None
             raise table.error(row, f"{name} is also on line {table.lines[rows[name]]}. Keep one")
         rows[name] = row
     ids = sorted(rows)
-    tell(
-        log, table, f"{len(ids):,} positions", describe_columns(table, {"id": column, **roles}, [])
-    )
+    columns = describe_columns(table, {"id": column, **roles}, [], in_degrees=bool(earth))
+    tell(log, table, f"{len(ids):,} positions", columns + notes)
     return Positions(tuple(ids), Places.of(labels.take([rows[name] for name in ids])))

@@ -7,9 +7,11 @@ from os import PathLike
 import numpy as np
 from pydantic import ValidationError
 
+from radiofix_estimator.core import Floats
 from radiofix_estimator.core.text import list_names
 from radiofix_estimator.surveys import roles as survey_roles
 from radiofix_estimator.surveys.cell_text import unify_spelling
+from radiofix_estimator.surveys.degrees import read_degrees
 from radiofix_estimator.surveys.description import MAX_NAMED, Log, describe_columns, tell
 from radiofix_estimator.surveys.header import NoHeaderError, read_table
 from radiofix_estimator.surveys.hints import Hints
@@ -38,12 +40,13 @@ def read_priors(
 
     The columns are `room,weight` or `x,y,radius,weight`, and optionally `floor` and `device`.
     """
-    table, roles = _open(path, hints or Hints())
+    hints = hints or Hints()
+    table, roles = _open(path, hints)
     weights = table.numbers(roles["weight"], required=True)
     floors, rooms = table.labels(roles.get("floor")), table.labels(roles.get("room"))
     circles = np.full((len(table), len(CIRCLE)), np.nan)
     if "radius" in roles:
-        circles = np.column_stack([table.metres(roles[name]) for name in CIRCLE])
+        circles = np.column_stack([*_centres(table, roles, hints), table.metres(roles["radius"])])
     if not len(table):
         raise table.error(None, "there are no weights below the header")
     entries: defaultdict[str, list[RoomWeight | PlaceWeight]] = defaultdict(list)
@@ -96,6 +99,15 @@ def _open(path: str | PathLike[str], hints: Hints) -> tuple[Table, dict[str, int
         if role not in roles:
             raise table.error(None, f"no column is named {role}; {needed}")
     return table, roles
+
+
+def _centres(table: Table, roles: dict[str, int], hints: Hints) -> list[Floats]:
+    degrees = read_degrees(table, roles, hints, [])
+    if degrees is None:
+        return [table.metres(roles[name]) for name in "xy"]
+    if not hints.projection.earth:
+        raise table.error(None, "its places are in degrees. Give x and y in the site's metres")
+    return [*hints.projection.project(degrees, table.name).T]
 
 
 def _repeats(listed: list[RoomWeight | PlaceWeight]) -> int:

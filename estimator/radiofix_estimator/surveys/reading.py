@@ -30,9 +30,11 @@ from radiofix_estimator.surveys.hints import Hints
 from radiofix_estimator.surveys.labels import (
     check_place_columns,
     check_places,
+    read_coordinates,
     read_labels,
     read_moves,
 )
+from radiofix_estimator.surveys.points import split_points
 from radiofix_estimator.surveys.ranges import range_columns, read_ranges
 from radiofix_estimator.surveys.roles import KNOWN, NAMES, assign_roles, named_columns
 from radiofix_estimator.surveys.rssi import read_rssi, rssi_columns
@@ -55,6 +57,7 @@ def read_scans(source: Source, hints: Hints | None = None, log: Log | None = Non
 def _read(source: Source, hints: Hints, log: Log | None, *, placed: bool) -> Scans:
     notes: list[str] = []
     table = _open(source, hints, notes, placed=placed)
+    table, hints = split_points(table, hints)
     roles = assign_roles(table, hints)
     long = [roles[role] for role in ("rssi", "range") if role in roles]
     ignored, pairs = named_columns(table, hints.ignore), {} if long else paired_columns(table)
@@ -66,15 +69,17 @@ def _read(source: Source, hints: Hints, log: Log | None, *, placed: bool) -> Sca
     used = [*columns, *pairs.values(), *anchors]
     if placed:
         check_place_columns(table, roles, _spare(table, [*roles.values(), *used], hints))
+    on_places: list[str] = []
+    xy, earth = read_coordinates(table, roles, hints, on_places, placed=placed)
     markers: list[float] | None = hints.markers
     if is_export(table.header):  # it has no fills, and must read back as it was stored
         hints, markers = replace(hints, not_heard=[0, *hints.markers]), None
     absent = absent_readings(table, roles) if long else 0
     rssi = read_rssi(table, columns, hints, notes, absent)
-    notes += describe_columns(table, roles, used)
+    notes += describe_columns(table, roles, used, in_degrees=bool(earth)) + on_places
     if "receiver" in roles and "transmitter" in roles:  # what a receiver hears is a device
         roles = {"device": roles["transmitter"]} | roles
-    labels = read_labels(table, roles, hints)
+    labels = read_labels(table, roles, hints, xy)
     if long:
         metres = read_ranges(table, long[len(columns) :], markers, notes)
         values = np.column_stack(
@@ -90,15 +95,25 @@ def _read(source: Source, hints: Hints, log: Log | None, *, placed: bool) -> Sca
     if anchors and "range" not in roles:
         metres = read_ranges(table, [*anchors], markers, notes)
         ranges = wide_scans(table, anchors.values(), metres, {})
+    scans = replace(scans, moves=read_moves(table, roles), ranges=ranges, earth=earth)
+    scans, table = _with_a_fix(scans, table, notes) if placed and earth else (scans, table)
     notes += describe_unheard(scans) if placed else []
-    ranges = _sorted(ranges) if ranges and len(ranges.levels) else None
-    scans = replace(_sorted(scans), moves=read_moves(table, roles), ranges=ranges)
+    ranges = _sorted(scans.ranges) if scans.ranges and len(scans.ranges.levels) else None
+    scans = replace(_sorted(scans), ranges=ranges)
     if placed:
         check_places(table, roles, scans)
         if not scans.ids:
             raise table.error(None, "no scan heard any transmitter")
     tell(log, table, describe(scans), notes + describe_moves(scans))
     return scans
+
+
+def _with_a_fix(scans: Scans, table: Table, notes: list[str]) -> tuple[Scans, Table]:
+    """A GPS loses its fix indoors, so a scan with no place is no mistake in the file."""
+    kept = scans.has_xy | (scans.room != "")
+    if not kept.all():
+        notes.append(f"Scans with no GPS fix left out: {(~kept).sum():,}")
+    return scans.take(kept), table.take(kept)
 
 
 def _sorted(scans: Scans) -> Scans:

@@ -16,6 +16,7 @@ Names = Mapping[str, Collection[str]]
 _QUALIFIERS = (
     *("pos", "position", "coord", "coords", "coordinate", "loc", "location", "utm"),
     *("local", "ref", "true", "real", "gt", "map", "gps", "current"),
+    *("truth", "groundtruth", "actual", "wgs84", "decimal", "dd", "geo"),
 )
 
 
@@ -55,6 +56,14 @@ KNOWN = {name for names in NAMES.values() for name in names} - {"e", "n"}
 # Beside x and y, these name points.
 ROOM_NAMES_WITHOUT_XY = ("location", "label", "place", "zone", "locationname", "area")
 LONG_ROLES = ("receiver", "transmitter", "rssi", "range")
+DEGREE_ROLES = {"lon": "x", "lat": "y"}  # for --column, where the names do not tell
+POINT_ROLES = ("point", "latlon", "lonlat")  # likewise, for both coordinates in one cell
+# Beside a column of RSSI, these too say whose it is.
+_LESS_SURE_TRANSMITTERS = tuple(
+    name
+    for stem in ("ap", "accesspoint", "beacon", "transmitter", "tx", "anchor", "node", "router")
+    for name in _ending(stem, *_NUMBERED, "idx", "mac", "address")
+)
 _COMPASS = (("east", "north", "west", "south"), ("e", "n", "w", "s"))
 _RSSI_RANGE = (-110, -20)  # dBm; what receivers report
 
@@ -89,6 +98,8 @@ def assign_roles(table: Table, hints: Hints) -> dict[str, int]:
 
     for role in LONG_ROLES:
         claim(role, NAMES[role])
+    unnamed = "rssi" in roles and "receiver" not in roles
+    claim("transmitter", _LESS_SURE_TRANSMITTERS if unnamed else ())
     names_transmitters = bool(roles.keys() & {"transmitter", "receiver"})
     if names_transmitters:
         claim("rssi", ["level"])  # Android's word for it
@@ -144,8 +155,9 @@ def _compass_transmitters(table: Table) -> list[int]:
 def _given_roles(table: Table, names: Names, hints: Hints) -> dict[str, int]:
     roles = {}
     for role, name in hints.columns.items():
-        if role not in names:
-            raise TableError(f"--column {role}={name}: the roles are {', '.join(names)}")
+        if DEGREE_ROLES.get(role, role) not in names:
+            known = [*names, *(*DEGREE_ROLES, *POINT_ROLES) * (names is NAMES)]
+            raise TableError(f"--column {role}={name}: the roles are {', '.join(known)}")
         columns = named_columns(table, name)
         if not columns and not hints.strict:
             continue
@@ -153,5 +165,5 @@ def _given_roles(table: Table, names: Names, hints: Hints) -> dict[str, int]:
             raise table.error(
                 None, f"--column {role}={name}: {len(columns) or 'no'} columns have that name"
             )
-        roles[role] = columns[0]
+        roles[DEGREE_ROLES.get(role, role)] = columns[0]
     return roles

@@ -164,6 +164,16 @@ class Table:
             raise self.error(row, f"{self.quote(row, column)}, too large for metres")
         return metres
 
+    def pairs(self, columns: list[int], read: Callable[[int], Floats]) -> Floats:
+        """(rows, 2) from two columns, which each row fills both of or neither."""
+        values = np.column_stack([read(column) for column in columns])
+        halves = np.isnan(values).sum(axis=1) == 1
+        if halves.any():
+            row = halves.argmax()
+            empty = columns[np.isnan(values[row]).argmax()]
+            raise self.error(row, f"{self.quote(row, empty)}, not a number")
+        return values
+
     def texts(self, column: int | None, check: Callable[[str], str] = str) -> Texts:
         """A column of trimmed text, passed through `check`; "" where empty or with no column."""
         if column is None:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, Field
 
+from radiofix_schemas.earth import Earth
 from radiofix_schemas.errors import RadiofixError, unknown
 from radiofix_schemas.frames import Kind
 from radiofix_site.modelling.surveys import import_survey
@@ -38,11 +39,16 @@ class Import(BaseModel):
 
 def add_import(store: Store, survey: "Scans", kind: Kind, name: str) -> Import | None:
     """Store those of a file's scans that are not stored yet. None if there are none."""
+    from radiofix_site.modelling.earth import in_site_frame
+
+    shown = "".join(filter(str.isprintable, name))[:_LONGEST_NAME]
+    places = survey.earth and not store.site.get().earth
+    survey = in_site_frame(store, survey, shown or "the file")
     if not (scans := import_survey(store, survey, kind)):
         return None
     own = scans[0].frame.id.partition(IMPORT)[2]
-    shown = "".join(filter(str.isprintable, name))[:_LONGEST_NAME]
-    store.settings.put(_key(own), {"name": shown, "t": round(time.time(), 3)})
+    placed = {"earth": survey.earth.model_dump()} if places and survey.earth else {}
+    store.settings.put(_key(own), {"name": shown, "t": round(time.time(), 3), **placed})
     return _described(store, own, scans)
 
 
@@ -63,6 +69,10 @@ def remove_import(store: Store, wanted: str) -> Import:
         ids = ", ".join(one.id for one in found)
         raise RadiofixError(f"{len(found)} imports are of {wanted}; give one of the ids {ids}")
     store.surveys.add((), replacing=scans[found[0].id])
+    if earth := (store.settings.get(_key(found[0].id)) or {}).get("earth"):
+        from radiofix_site.modelling.earth import unplace
+
+        unplace(store, Earth.model_validate(earth))
     store.settings.put(_key(found[0].id), None)
     return found[0]
 

@@ -8,7 +8,7 @@ from radiofix_schemas.errors import RadiofixError, unknown
 from radiofix_schemas.geometry import Point
 from radiofix_schemas.names import label, name_key, transmitter_id
 from radiofix_schemas.prior import Prior
-from radiofix_schemas.site import Floor, Plan, Site, SiteFile
+from radiofix_schemas.site import Floor, MapFile, Plan, Site, SiteFile
 from radiofix_site.devices.validation import check_priors
 from radiofix_site.health.drawing import check_drawing
 from radiofix_site.modelling.models import ActiveModels
@@ -18,6 +18,7 @@ from radiofix_store.names.register import Place, Register
 from radiofix_store.tables.register import Cells
 
 _OF_DRAWING = "rooms_off_survey", "areas_off_survey"
+_IMPORT_NOTES = "site-import-notes"  # a document, which holds until the description changes
 
 
 def save_site(
@@ -63,11 +64,17 @@ def import_site(store: Store, file: SiteFile) -> None:
     """Replace the description with a file's, which must share a floor with the active models.
 
     A floor or room that the file has under an earlier name stays itself, and takes that name back.
+    A file that says nothing of `earth` keeps the site's. A map is added to the description instead.
     """
+    if isinstance(file, MapFile):
+        return _import_map(store, file)
     file.check_complete()
+    before = store.site.get()
+    if "earth" not in file.model_fields_set:
+        file = file.model_copy(update={"earth": before.earth})
     have = {receiver: one.room for receiver, one in store.receiver_rooms.all().items()}
     rooms = {r: room for r, room in file.receiver_rooms.items() if have.get(r, "") != room}
-    register, drawn, filed = store.names.get(), {*store.site.get().places()}, {*file.places()}
+    register, drawn, filed = store.names.get(), {*before.places()}, {*file.places()}
 
     def now(floor: str | None, room: str | None) -> Place:
         at = register.now(floor, None)[0]
@@ -88,6 +95,26 @@ def import_site(store: Store, file: SiteFile) -> None:
         return store.receiver_rooms.setting(rooms, file.transmitter_floors(), draft)
 
     save_site(store, site, file.images, also=also)
+    moved = before.earth and not (file.earth and file.earth.agrees_with(before.earth))
+    return _note_import(store, [f"the site no longer has {before.earth}"] if moved else [])
+
+
+def _import_map(store: Store, file: MapFile) -> None:
+    from radiofix_site.plans.maps import with_map
+
+    before = store.site.get()
+    site, notes = with_map(store, before, file)
+    save_site(store, site, {}, replacing=before)
+    _note_import(store, notes)
+
+
+def _note_import(store: Store, notes: list[str]) -> None:
+    noted = {"site": _digest(store.site.get()), "notes": notes}
+    store.settings.put(_IMPORT_NOTES, noted if notes else None)
+
+
+def _digest(site: Site) -> str:
+    return hashlib.sha256(site.model_dump_json().encode()).hexdigest()[:16]
 
 
 def export_site(store: Store) -> SiteFile:
@@ -99,9 +126,11 @@ def export_site(store: Store) -> SiteFile:
 
 
 def drawing_doubts(store: Store, models: ActiveModels) -> list[str]:
-    """Health's findings on rooms that lie off the survey, for whoever has just changed it."""
-    found = check_drawing(store.site.get(), models.all().values())
-    return [f"{one.cause}; {one.fix}" for one in found if one.code in _OF_DRAWING]
+    """For whoever has just changed the site: the notes of an import, and rooms off the survey."""
+    site, noted = store.site.get(), store.settings.get(_IMPORT_NOTES)
+    notes = noted["notes"] if noted and noted["site"] == _digest(site) else []
+    found = (one for one in check_drawing(site, models.all().values()) if one.code in _OF_DRAWING)
+    return [*(f"in the import, {note}" for note in notes), *(f"{f.cause}; {f.fix}" for f in found)]
 
 
 def set_plan(

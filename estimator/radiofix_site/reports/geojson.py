@@ -1,4 +1,4 @@
-"""Exported rows as GeoJSON features: on Earth where the site is, and else in its metres."""
+"""Exported rows and drawn rooms as GeoJSON: on Earth where the site is, and else in its metres."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -10,6 +10,7 @@ import numpy as np
 import shapely
 
 from radiofix_schemas.earth import Earth
+from radiofix_schemas.site import Site
 from radiofix_site.modelling.models import ActiveModels
 from radiofix_site.reports.areas import Areas
 from radiofix_store import Store, TrackPoint
@@ -17,14 +18,29 @@ from radiofix_store import Store, TrackPoint
 Json = dict[str, Any]
 
 _ROUNDING = 0.002  # seconds by which an event may precede the point that caused it
+_DRAWING_DIGITS = 9  # of a degree, or 0.1 mm, so that rooms come back to the millimetre
 
 
-def collection(features: Iterable[Json]) -> Iterator[str]:
+def collection(features: Iterable[Json], **members: object) -> Iterator[str]:
     """A FeatureCollection, a piece at a time."""
-    yield '{"type": "FeatureCollection", "features": ['
+    yield json.dumps({"type": "FeatureCollection", **members, "features": []}).removesuffix("]}")
     for number, feature in enumerate(features):
         yield f"{',' if number else ''}\n{json.dumps(feature)}"
     yield "\n]}\n"
+
+
+def drawn_areas(site: Site) -> Iterator[str]:
+    """The rooms and zones. The member `earth` lets an import into an empty site keep the frame."""
+    features = (
+        _feature(
+            {"name": area.name, "floor": floor.name, "kind": kind},
+            _geometry(shapely.geometry.shape(dict(area.geometry)), site.earth, _DRAWING_DIGITS),
+        )
+        for floor in site.floors
+        for kind, areas in (("room", floor.rooms), ("zone", floor.zones))
+        for area in areas
+    )
+    return collection(features, **({"earth": site.earth.model_dump()} if site.earth else {}))
 
 
 def at_points(rows: Iterable[Json], earth: Earth | None) -> Iterator[Json]:
@@ -39,13 +55,7 @@ def over_areas(rows: Iterable[Json], store: Store) -> Iterator[Json]:
     @cache
     def geometry(floor: str | None, zone: str) -> Json | None:
         outline = areas.outline((floor, zone))
-        if outline is None:
-            return None
-        if earth:
-            outline = shapely.transform(
-                outline, lambda points: np.array([earth.lat_lon(x, y)[::-1] for x, y in points])
-            )
-        return dict(shapely.geometry.mapping(shapely.orient_polygons(outline)))  # RFC 7946 §3.1.6
+        return None if outline is None else _geometry(outline, earth)
 
     return (_feature(row, geometry(row["floor"], row["zone"])) for row in rows)
 
@@ -71,6 +81,27 @@ def where_devices_were(
         if x is None and zone and (outline := areas.outline((floor, zone))):
             x, y = outline.representative_point().coords[0]
         yield _feature(row | {"floor": floor}, _point(x, y, earth))
+
+
+def _geometry(shape: shapely.Geometry, earth: Earth | None, digits: int = 7) -> Json:
+    """Wound as RFC 7946 §3.1.6 asks, and cut at the antimeridian as §3.1.9 does."""
+    if earth:
+        shape = shapely.transform(
+            shape, lambda points: np.array([earth.lat_lon(x, y, digits)[::-1] for x, y in points])
+        )
+        if shape.bounds[2] - shape.bounds[0] > 180:
+            shape = _cut(shape)
+    return dict(shapely.geometry.mapping(shapely.orient_polygons(shape)))
+
+
+def _cut(shape: shapely.Geometry) -> shapely.Geometry:
+    turn = np.array([360, 0])
+    whole = shapely.make_valid(
+        shapely.transform(shape, lambda points: points + turn * (points < 0))
+    )
+    west, east = (whole & shapely.box(lon, -90, lon + 180, 90) for lon in (0, 180))
+    parts = shapely.get_parts([west, shapely.transform(east, lambda points: points - turn)])
+    return shapely.union_all(parts[shapely.get_dimensions(parts) == shapely.get_dimensions(shape)])
 
 
 def _point(x: float | None, y: float | None, earth: Earth | None) -> Json | None:
