@@ -93,7 +93,7 @@ def test_a_survey_is_not_taken_for_positions(read, text):
         (CLEAN + "d,far,3,1\n", 'line 5: x is "far"'),
         (CLEAN + "d,3,3,\n", "line 5: the floor is empty"),
         ("id,x,y\na,0,0\nb,5,0\n", "3 different positions"),
-        ("id,lon,lat\na,8.5401,47.3701\nb,8.5402,47.3701\nc,8.5401,47.3702\n", "degrees"),
+        ("id,lon,lat\na,8.5401,47.3701\nb,8.5402,47.3701\nc,0,0\n", "line 4: .* no position"),
     ],
 )
 def test_a_bad_table_is_refused_with_its_line(read, text, message):

@@ -1,5 +1,6 @@
 import json
 
+import pyproj
 import pytest
 
 from radiofix_schemas.earth import Earth
@@ -41,6 +42,26 @@ def test_a_site_file_of_a_later_release_asks_for_an_upgrade(tmp_path):
     (tmp_path / "site.json").write_text('{"v": 2, "storeys": []}')
     with pytest.raises(RadiofixError, match="from a newer radiofix; upgrade"):
         read_site_file(tmp_path / "site.json")
+
+
+@pytest.mark.parametrize(
+    ("lat", "lon"), [(60, 25), (-33.9, 151.2), (0, 0), (-16.8, 180), (89, -70)]
+)
+def test_both_conversions_agree_with_each_other_and_with_proj(lat, lon):
+    proj = pyproj.Proj(proj="ortho", lat_0=lat, lon_0=lon, ellps="WGS84")
+    upright, turned = Earth(lat=lat, lon=lon), Earth(lat=lat, lon=lon, x=-7e3, y=5e6, bearing=125)
+    for x, y in (500, 500), (-3, 0.5), (-20_000, 15_000):
+        assert proj(*upright.lat_lon(x, y, 12)[::-1]) == pytest.approx((x, y), abs=1e-3)
+        point = turned.x + x, turned.y + y
+        assert turned.xy(*turned.lat_lon(*point, 12)) == pytest.approx(point, abs=1e-3)
+
+
+def test_a_frame_is_the_same_by_any_of_its_points():
+    earth = Earth(lat=48.1, lon=11.5, bearing=30)
+    lat, lon = earth.lat_lon(40, 10)
+    assert earth.agrees_with(Earth(lat=lat, lon=lon, x=40, y=10, bearing=390))
+    assert not earth.agrees_with(Earth(lat=lat, lon=lon, bearing=30))
+    assert not earth.agrees_with(Earth(lat=48.1, lon=11.5, bearing=31))
 
 
 def test_metres_become_degrees():

@@ -313,7 +313,7 @@ AMBIGUOUS = [
     ("room,time,a,b\nr,01/02/2026 00:00,-50,-60\n", "--time-format month-first", 4, 1767312000),
     ("room,time,a,b\nr,46023.5,-50,-60\n", "--time-format days", 4, 1767268800),
     ("room,time,a,b\nr,46023.5,-50,-60\n", "--time-format seconds", 4, 46023.5),
-    ("lon,lat,room,a,b\n8.2,50.1,r,-50,-60\n", '--ignore "lon" --ignore "lat"', 3, "r"),
+    ("pos,a,b\n(50 8),-50,-60\n(50 8.0001),-50,-60\n", '--column latlon="pos"', 0, 0),
     ("room,note,by,a\nr,p,q,-50\ns,t,u,-51\n", '--ignore "note" --ignore "by"', -1, {"a": -50}),
 ]
 
@@ -342,7 +342,6 @@ IN_JSON = '"[{""bssid"": ""a"", ""level"": -67}, {""bssid"": ""b"", ""level"": -
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (WARDRIVE, "look like degrees"),
         (f"room_name,networks\nhall,{IN_JSON}\n", "a list of readings in one cell"),
         ("room,seen\nhall,{'a': -67}\nlab,{}\nden,{'b': -70}\n", "a list of readings in one cell"),
         ("room,seen\nhall,a:-67 b:-79\n", "a list of readings in one cell"),

@@ -14,6 +14,12 @@ import { Settings } from "./settings.js";
 
 const MAX_MEGABYTES = 100;
 
+/** A zip archive or GeoJSON, whatever its name ends in. @param {File} file */
+async function isMap(file) {
+  const text = await file.text();
+  return text.startsWith("PK") || /"type"\s*:\s*"Feature(Collection)?"/.test(text);
+}
+
 /** @param {File} file */
 async function importSite(file) {
   checkSize(file, MAX_MEGABYTES);
@@ -23,7 +29,9 @@ async function importSite(file) {
     viewport.fit();
     toast("The site is imported");
   }
-  const warning = "Its floors, plans, rooms, zones and walls take the place of the present ones.";
+  const warning = (await isMap(file))
+    ? "Its rooms and zones are added, and replace those of the same name on their floor. All else stays."
+    : "Its floors, plans, rooms, zones and walls take the place of the present ones.";
   await (site.description.floors.length
     ? confirmed(`Import ${file.name}?`, "Import", warning, replace)
     : replace());
@@ -47,11 +55,12 @@ export function SiteStep({ work }) {
     section(
       "Site file",
       h("p.muted", "One file holds the floors, plans, rooms, zones, walls and receivers' rooms."),
+      h("p.muted", "Import also adds the rooms of a GeoJSON file or an IMDF archive."),
       h(DrawingDoubts, {}),
       h(
         ".row",
         link("Export", url("site/file"), "download", { download: "site.json", class: "grow" }),
-        fileButton("Import", ".json,application/json", importSite, { class: "grow" }),
+        fileButton("Import", ".json,.geojson,.zip,.imdf,application/json", importSite, { class: "grow" }),
       ),
     ),
     section(
