@@ -276,7 +276,7 @@ def test_a_map_is_added_to_what_the_site_has(store):
         feature(box(0), name="Boiler", level=0),
     )
     notes = load(store, data)
-    assert ("their own: Lab" in notes, "new, beside 1: 0" in notes) == (True, True)
+    assert ("their own: Lab" in notes, "(1), and were added: 0" in notes) == (True, True)
     after = store.site.get()
     assert [*names(store).items()] == [("0", ["Boiler"]), ("1", ["Lab", "Hall", "Den"])]
     assert dict(after.floors[1], rooms=0) == dict(before.floors[0], rooms=0)

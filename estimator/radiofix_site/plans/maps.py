@@ -60,9 +60,8 @@ def with_map(store: Store, before: Site, file: MapFile) -> tuple[Site, list[str]
             "its coordinates are not degrees and name no crs, so they are the site's metres"
         )
     if known and (new := [name for name in by_floor if name not in known]):
-        notes.append(
-            f"these floors are new, beside {list_names(known, _NAMED)}: {list_names(new, _NAMED)}"
-        )
+        had, gained = list_names(known, _NAMED), list_names(new, _NAMED)
+        notes.append(f"some levels matched none of the floors ({had}), and were added: {gained}")
     if "" in surveyed and not before.floors and len(order) > 1:
         notes.append(f"the survey names no floor, so it is now on floor {order[0]}")
     return site, notes
