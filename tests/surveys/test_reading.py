@@ -42,6 +42,7 @@ SPELLINGS = {
     "tabs": CLEAN.replace(",", "\t"),
     "spaces": CLEAN.replace(",", " , "),
     "capitals": f"{HEADER.upper().replace(':', '-')}\n{BODY}",
+    "a unit in wide brackets": CLEAN.replace("ap1,", "AP1 （dBm）,"),
     "levels with a unit": CLEAN.replace("ap1,", "AP1 (dBm),").replace(MAC, f"{MAC} [dBm]"),
     "address after rssi": CLEAN.replace(MAC, f"RSSI_{MAC}"),
     "address after a network's name": CLEAN.replace(MAC, f"Home Wi-Fi ({MAC})"),

@@ -41,13 +41,13 @@ class Projection:
         earth = self.settle(anchor_near(points), name)
         if (metres := distances(earth, points)).max() > MAX_REACH:
             lat, lon = points[metres.argmax()]
-            swapped = earth.distance(lon, lat) <= MAX_REACH
+            swapped = ". One of them has latitude and longitude swapped"
             raise RadiofixError(
                 f"{name} has a point at latitude {lat:.5f}, longitude {lon:.5f}, which is"
                 f" {metres.max() / 1000:,.0f} km from {self.chosen_by or 'the site'} at"
                 f" {earth.lat:.5f}, {earth.lon:.5f}"
-                + ". One of them has latitude and longitude swapped"
-                * bool(swapped)
+                + (swapped if earth.distance(lon, lat) <= MAX_REACH else ""),
+                hint="" if self.chosen_by else f"if the site is not there, {_HOW_TO_PLACE}",
             )
         xy[known] = np.array([earth.xy(*point) for point in points.tolist()])[which.ravel()]
         self.used = True

@@ -24,7 +24,7 @@ _BARE_UNIT = re.compile(rf"[(\[]?(?:in )?({_UNITS}|min)[)\]]?")
 _ADDRESS = r"(?:[0-9a-f]{2}[:-]){5}[0-9a-f]{2}"
 _DECORATED_ID = re.compile(
     rf"(?:rssi?[ _:]+({_ADDRESS})|({_ADDRESS})[ _]+rssi?|.*[(\[]({_ADDRESS})[)\]]|(.+?))"
-    r"(?: ?[(\[]dbm[)\]])?",
+    r"(?: ?[(\[（]dbm[)\]）])?",
     re.IGNORECASE,
 )
 LONGEST = 200  # characters of a number or a heading that are looked at
