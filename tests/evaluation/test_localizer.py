@@ -92,7 +92,7 @@ def test_predictions_have_the_columns_and_units_of_y(table, scans, expected):
     wanted = np.array([[floor, 100 * y, 100 * x] for x, y, floor, _ in expected])
     assert found.dtype == float
     assert found == pytest.approx(wanted)
-    assert mean_error(own, own.to_numpy() + np.array([7, 3, 4])) == pytest.approx(5)
+    assert mean_error(own, own.to_numpy() + np.array([7, 3, 4])) == pytest.approx(0.05)
 
 
 def test_rooms_alone_are_classified(table, later_table, scans):

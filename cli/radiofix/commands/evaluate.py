@@ -74,6 +74,7 @@ def evaluate(
     varied = [_variation(text) for text in vary or ()]
     for output in filter(None, (errors, report)):
         check_output(output, survey_file, test, site_file, positions)
+    reading.follow(site_file)
     survey = reading.survey(survey_file)
     layout = read_layout(survey, site_file, positions, reading.hints(), tell)
     if report:

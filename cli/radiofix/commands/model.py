@@ -26,10 +26,11 @@ def push(
 ) -> None:
     """Store a model and make it active. Running workers switch to it by themselves."""
     from radiofix_estimator.model import Model
+    from radiofix_site.modelling.earth import push_model
 
     loaded = Model.load(model)
     with where.open() as store:
-        store.models.push(loaded)
+        push_model(store, loaded)
     typer.echo(f"Model {loaded.id} is active for site {where.site}.")
 
 

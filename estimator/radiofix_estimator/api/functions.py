@@ -8,7 +8,7 @@ from typing import cast, get_args
 
 import pandas as pd
 
-from radiofix_estimator import evaluation, surveys
+from radiofix_estimator import evaluation
 from radiofix_estimator.api.columns import Examples, label_examples, place_columns
 from radiofix_estimator.api.model import Model
 from radiofix_estimator.api.reading import (
@@ -20,6 +20,7 @@ from radiofix_estimator.api.reading import (
     as_survey,
     log,
     positions_file,
+    shared_hints,
 )
 from radiofix_estimator.evaluation import DEFAULT_METHODS, Evaluation
 from radiofix_estimator.evaluation.given_folds import Folds, PerScan
@@ -68,21 +69,24 @@ def fit(
         )
     source = cast("Survey", survey if y is None else (survey, y))
     scans = None if recent is None else as_scans(recent)
+    hints = shared_hints(site_file)
     with ExitStack() as files:
         if isinstance(source, pd.DataFrame) and _may_be_positions(source):
             listed = files.enter_context(positions_file(source))
         else:
             listed = source if isinstance(source, str | PathLike) else None
         model, surveyed, layout = fit_source(
-            listed or as_survey(source),
+            listed or as_survey(source, hints),
             method,
-            surveys.Hints(),
+            hints,
             log.info,
             site_file=site_file,
             positions=files.enter_context(positions_file(positions)),
             kind=kind,
             seed=seed,
         )
+    if hints.projection.used and hints.projection.earth:
+        model = model.placed_at(hints.projection.earth)
     if scans is not None:
         outcome = relearn(model, scans, surveyed, layout=layout, seed=seed)
         log.info("%s", "\n".join(describe(outcome)))
@@ -104,7 +108,8 @@ def evaluate(
     positions: Source | None = None,
 ) -> Evaluation:
     """Compare methods on `test`, on `folds`, or else on whole places or walks of the survey."""
-    scans = as_survey(survey)
+    hints = shared_hints(site_file)
+    scans = as_survey(survey, hints)
     by_row = any(isinstance(one, Iterable) and not isinstance(one, str) for one in (folds, groups))
     if by_row and isinstance(survey, pd.DataFrame) and len(survey) != len(scans):
         raise RadiofixError(
@@ -117,11 +122,11 @@ def evaluate(
         several = isinstance(methods, Iterable) and not _is_method(methods)
         methods = [*map(_unwrapped, cast("list[MethodLike]", methods if several else [methods]))]
     with positions_file(positions) as path:
-        layout = read_layout(scans, site_file, path, surveys.Hints(), log.info)
+        layout = read_layout(scans, site_file, path, hints, log.info)
     return evaluation.evaluate(
         scans,
         methods,
-        test=None if test is None else as_survey(test),
+        test=None if test is None else as_survey(test, hints, "the test"),
         folds=folds,
         groups=groups,
         leave_one_out=leave_one_out,

@@ -24,16 +24,19 @@ from radiofix_estimator.api.model import Model, locate
 from radiofix_estimator.api.reading import (
     Rows,
     Targets,
+    as_survey,
     as_table,
     has_names,
     read_rows,
     read_survey,
+    shared_hints,
 )
 from radiofix_estimator.core import Floats, Scans
 from radiofix_estimator.methods.choice import MethodLike
 from radiofix_estimator.surveys import Hints, Source
-from radiofix_estimator.surveys.cell_text import transmitter_in_heading
+from radiofix_estimator.surveys.cell_text import heading, transmitter_in_heading
 from radiofix_estimator.surveys.labels import label_table
+from radiofix_estimator.surveys.roles import LONGITUDES
 from radiofix_estimator.surveys.rssi import SENTINELS, WEAKEST_USUAL
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
@@ -101,6 +104,7 @@ class Localizer(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         with _value_errors():
             table, targets = _table(X), Targets.of(y)
             survey = read_survey((table, targets.table), not_heard=self.not_heard)
+            survey = as_survey(survey, shared_hints(self.site_file))
             model = fit(
                 survey,
                 method=self.method,
@@ -190,16 +194,23 @@ class Localizer(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def mean_error(y_true: Rows, y_pred: Rows) -> float:
-    """The mean horizontal distance in the units of `y_true`; NaN if any prediction is."""
+    """The mean horizontal distance in metres; NaN if any prediction is."""
     truth = Targets.of(y_true)
     if "x" not in truth.columns:
         raise InputError("y has rooms alone, so there is no distance. Score it by accuracy")
-    if isinstance(y_pred, pd.DataFrame) and {"x", "y"} <= {*y_pred}:
-        found = y_pred[["x", "y"]].to_numpy(float)
+    true, found = truth.xy, pd.DataFrame(y_pred)
+    if len(found) != len(true):
+        raise InputError(f"y_true has {len(true):,} rows, but y_pred has {len(found):,}")
+    if {*true} <= {*found}:
+        found = found[true.columns]
     else:
-        found = np.asarray(y_pred)[:, [[*truth.columns].index(role) for role in "xy"]].astype(float)
-    known = truth.xy.notna().all(axis=1).to_numpy()
-    return float(np.linalg.norm(found - truth.xy.to_numpy(), axis=1)[known].mean())
+        found = found.iloc[:, [[*truth.columns].index(role) for role in "xy"]]
+    xy = np.vstack([true, found.to_numpy(float)])
+    name, unit = heading(str(true.columns[0]))
+    if unit or name in LONGITUDES:
+        xy = read_rows(pd.DataFrame(xy, columns=true.columns).assign(unheard=np.nan)).xy
+    true_xy, found_xy = np.split(xy, 2)
+    return float(np.linalg.norm(found_xy - true_xy, axis=1)[~np.isnan(true_xy[:, 0])].mean())
 
 
 @contextmanager

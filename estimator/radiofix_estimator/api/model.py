@@ -17,6 +17,7 @@ from radiofix_estimator.core.fixes import Fix
 from radiofix_estimator.core.posterior import Located
 from radiofix_estimator.evaluation.scores import fix_table
 from radiofix_estimator.tracking.locator import Locator, Mode
+from radiofix_estimator.training.layouts import File, read_site_of
 from radiofix_schemas.errors import RadiofixError
 
 
@@ -47,7 +48,7 @@ class Model(served.Model):
         """A table of fixes as from `radiofix.locate` or, for `Scans`, their posteriors."""
         if isinstance(scans, Scans):
             return super().locate(scans, offline, priors)
-        return _fixes(Locator(self), scans, "single", offline, priors)
+        return _fixes(self, scans, offline=offline, priors=priors)
 
 
 def locate(
@@ -56,24 +57,26 @@ def locate(
     mode: Mode = "single",
     *,
     tracker: str = "bayes",
-    site_file: str | PathLike[str] | None = None,
+    site_file: File | None = None,
 ) -> pd.DataFrame:
     """A row for each scan. `mode` is single, track or smooth; a dict of RSSI is one scan."""
     if mode not in get_args(Mode):
         raise RadiofixError(f"mode is one of {', '.join(get_args(Mode))}, not {mode!r}")
     model = model if isinstance(model, served.Model) else Model.load(Path(model))
-    locator = Locator.with_site_file(model, Path(site_file) if site_file else None, tracker)
-    return _fixes(locator, scans, mode)
+    return _fixes(model, scans, mode, tracker, site_file)
 
 
 def _fixes(
-    locator: Locator,
+    model: served.Model,
     source: Unplaced,
-    mode: Mode,
+    mode: Mode = "single",
+    tracker: str = "bayes",
+    site_file: File | None = None,
     offline: Collection[str] = (),
     priors: Priors = None,
 ) -> pd.DataFrame:
-    model = locator.model
+    site = read_site_of(model, site_file)
+    locator = Locator(model, site, tracker)
     if isinstance(source, pd.Series):  # one row of a DataFrame
         source = source.to_frame().T.infer_objects()
     if isinstance(source, np.ndarray) and not any(map(str.isdecimal, model.transmitters)):
@@ -81,13 +84,16 @@ def _fixes(
             "the model knows its transmitters by name, and an array has none. Give a DataFrame"
         )
     fixes = locator.locate(as_scans(source), mode, offline=offline, priors=priors)
+    table = _indexed_like(source, fixes) if isinstance(source, pd.DataFrame) else fix_table(fixes)
+    if earth := site.earth:
+        degrees = [earth.lat_lon(x, y) for x, y in table[["x", "y"]].to_numpy().tolist()]
+        table[["lat", "lon"]] = np.reshape(degrees, (-1, 2))
     if isinstance(source, Scans | str | PathLike):
-        return fix_table(fixes)
+        return table
     examples = model.examples if isinstance(model, Model) else {}
-    if not isinstance(source, pd.DataFrame):
-        return labelled_like(fix_table(fixes), examples)
-    examples = {**examples, **label_examples(source, place_columns(source))}
-    return labelled_like(_indexed_like(source, fixes), examples)
+    if isinstance(source, pd.DataFrame):
+        examples = {**examples, **label_examples(source, place_columns(source))}
+    return labelled_like(table, examples)
 
 
 def _indexed_like(source: pd.DataFrame, fixes: list[Fix]) -> pd.DataFrame:

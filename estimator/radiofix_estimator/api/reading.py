@@ -22,6 +22,7 @@ from radiofix_estimator.surveys.hints import DecimalMark, RssiUnit, TimeFormat
 from radiofix_estimator.surveys.labels import label_table
 from radiofix_estimator.surveys.ranges import PREFIX
 from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.site import read_site_file
 
 log = logging.getLogger(__package__)
 
@@ -124,9 +125,21 @@ def to_dataframe(scans: Scans) -> pd.DataFrame:
     return pd.concat(parts, axis=1)
 
 
-def as_survey(source: Survey) -> Scans:
-    """Read it, unless it is read already."""
-    return source if isinstance(source, Scans) else read_survey(source)
+def shared_hints(site_file: str | PathLike[str] | None) -> surveys.Hints:
+    """For all the files of one call, so that those in degrees land in one frame."""
+    hints = surveys.Hints()
+    if site_file:
+        hints.projection.follow(read_site_file(Path(site_file)), str(site_file))
+    return hints
+
+
+def as_survey(source: Survey, hints: surveys.Hints, name: str = "the survey") -> Scans:
+    """Read it, unless it is read already, and bring it into the frame of `hints`."""
+    scans, frame = source if isinstance(source, Scans) else read_survey(source), hints.projection
+    if scans.earth and frame.settle(scans.earth, name) == scans.earth:
+        frame.used = True
+        return scans
+    return frame.place(scans, name)
 
 
 def as_scans(source: Unplaced) -> Scans:

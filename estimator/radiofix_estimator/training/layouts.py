@@ -9,6 +9,7 @@ from radiofix_estimator.core import Scans
 from radiofix_estimator.core.layout import Layout, Position
 from radiofix_estimator.core.site_checks import check_site
 from radiofix_estimator.core.text import list_names
+from radiofix_estimator.model import Model
 from radiofix_estimator.surveys.description import Log
 from radiofix_estimator.surveys.hints import Hints
 from radiofix_estimator.surveys.positions import Positions, read_known_positions
@@ -35,6 +36,18 @@ def read_site(site_file: File | None, survey: Scans) -> Site:
     file = read_site_file(Path(site_file)) if site_file else SiteFile()
     check_site(file.site, file.images, sorted(set(survey.floor) - {""}))
     return file.site
+
+
+def read_site_of(model: Model, site_file: File | None) -> Site:
+    """The site to locate in. It lies where the model does, unless the file says where."""
+    file = read_site_file(Path(site_file)) if site_file else SiteFile()
+    check_site(file.site, file.images, model.floors)
+    if file.earth and model.earth and not file.earth.agrees_with(model.earth):
+        raise RadiofixError(
+            f"the model has {model.earth}, but {site_file} has {file.earth}",
+            hint=f"fit it again with --site-file {site_file}",
+        )
+    return Site(floors=file.floors, earth=file.earth or model.earth)
 
 
 def layout_of(survey: Scans, site: Site, positions: Positions | None, log: Log) -> Layout:
