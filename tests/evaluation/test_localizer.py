@@ -88,7 +88,9 @@ def test_columns_are_matched_by_name(fitted, scans, expected):
 
 def test_predictions_have_the_columns_and_units_of_y(table, scans, expected):
     own = pd.DataFrame({"Level": table.floor, "Y (cm)": 100 * table.y, "X (cm)": 100 * table.x})
-    found = Localizer(KNN).fit(split(table)[0], own).predict(scans)
+    localizer = Localizer(KNN).fit(split(table)[0], own)
+    found = localizer.predict(scans)
+    assert localizer.score(scans, found) == 1
     wanted = np.array([[floor, 100 * y, 100 * x] for x, y, floor, _ in expected])
     assert found.dtype == float
     assert found == pytest.approx(wanted)

@@ -108,6 +108,8 @@ def evaluate(
     positions: Source | None = None,
 ) -> Evaluation:
     """Compare methods on `test`, on `folds`, or else on whole places or walks of the survey."""
+    if isinstance(methods, pd.DataFrame):
+        raise RadiofixError("give X and y as one pair, as in evaluate((X, y), methods)")
     hints = shared_hints(site_file)
     scans = as_survey(survey, hints)
     by_row = any(isinstance(one, Iterable) and not isinstance(one, str) for one in (folds, groups))

@@ -161,7 +161,10 @@ class Localizer(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def score(self, X: Rows, y: Rows, sample_weight: ArrayLike | None = None) -> float:
         """R² of x and y, as for any regressor; with rooms alone, the fraction that are right."""
-        truth, found = Targets.of(y), pd.DataFrame(self.predict(X), columns=self._roles)
+        found = pd.DataFrame(self.predict(X), columns=self._roles)
+        if not isinstance(y, pd.DataFrame):  # its columns are in the order of those fitted
+            y = pd.DataFrame(np.asarray(y, object), columns=self._roles)
+        truth = Targets.of(y)
         weight = np.ones(len(found)) if sample_weight is None else np.asarray(sample_weight)
         if "x" not in self._roles:
             own = truth.table[[truth.columns[role] for role in self._roles]]
@@ -230,7 +233,9 @@ def _value_errors() -> Iterator[None]:
 def _table(X: Rows) -> pd.DataFrame:
     if not has_names(X):
         X = check_array(X, accept_sparse="csr", ensure_all_finite="allow-nan", input_name="X")
-    return as_table(X)
+    if not len(table := as_table(X)):
+        raise InputError("X has no rows")
+    return table
 
 
 def _is_unnamed(columns: "pd.Index[Any]") -> bool:
