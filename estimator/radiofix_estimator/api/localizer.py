@@ -201,7 +201,8 @@ def mean_error(y_true: Rows, y_pred: Rows) -> float:
     truth = Targets.of(y_true)
     if "x" not in truth.columns:
         raise InputError("y has rooms alone, so there is no distance. Score it by accuracy")
-    true, found = truth.xy, pd.DataFrame(y_pred)
+    true = truth.xy
+    found = y_pred if isinstance(y_pred, pd.DataFrame) else pd.DataFrame(np.asarray(y_pred, object))
     if len(found) != len(true):
         raise InputError(f"y_true has {len(true):,} rows, but y_pred has {len(found):,}")
     if {*true} <= {*found}:
