@@ -336,6 +336,12 @@ def test_a_bad_map_is_refused_and_changes_nothing(store, cause):
     assert store.site.get() == before
 
 
+def test_a_long_tangled_outline_is_refused_and_not_mended(store):
+    tangle = shapely.Polygon(np.random.default_rng(0).uniform(0, 50, (5_000, 2)))
+    with pytest.raises(RadiofixError, match="'Knot' crosses itself"):
+        load(store, collection(feature(tangle, name="Knot")))
+
+
 def test_a_site_in_metres_must_be_placed_first(store):
     store.site.put(campus(None))
     with pytest.raises(RadiofixError, match="has no place on Earth"):

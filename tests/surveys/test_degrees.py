@@ -42,6 +42,7 @@ def in_minutes(angle, side):
         ("lat;lon;", lambda lat, lon, **_: f"{lat};{lon}".replace(".", ","), {}),
         ("lat,lon,", "{lat}° N,E {lon}", {}),
         ("lat,lon,", lambda lat, lon, **_: f"{in_minutes(lat, 'N')},{in_minutes(lon, 'E')}", {}),
+        ("x,y,lat,lon,", "{y},{x},{lat},{lon}", {"lat": "lat", "lon": "lon"}),
         ("x,y,lat,lon,", ",,{lat},{lon}", {}),
         ("x,y,lat,lon,", "{lat},{lon},{lat},{lon}", {}),
         ("WKT,", "SRID=4326;POINT({lon} {lat})", {}),
@@ -110,6 +111,11 @@ def test_anywhere_on_earth(save, lat, lon, row):
     survey = read_survey(save(table("lat,lon,", row, lat=lat, lon=lon)))
     assert survey.xy - survey.xy[0] == pytest.approx(np.array(POINTS) - POINTS[0], abs=0.002)
     assert survey.earth.lat_lon(*survey.xy[3]) == pytest.approx(on_earth(12, 8, lat, lon), abs=1e-7)
+
+
+def test_anyplace_s_columns_are_known_in_any_order(save):
+    text = table("HEADING,Y,X,", "0,{lon},{lat}").replace("a,b", "0200000000aa,0200000000bb")
+    assert read_survey(save(text)).xy == pytest.approx(np.array(POINTS), abs=0.002)
 
 
 def test_no_fix_is_no_place_and_a_stray_is_named(save):

@@ -31,7 +31,7 @@ def read_degrees(
     """
     if not roles.keys() >= {"x", "y"}:
         return None
-    _prefer_named(table, roles, hints)
+    _prefer_named(table, roles, hints, notes)
     columns = [roles["y"], roles["x"]]
     table, marked = _in_decimal_degrees(table, columns)
     given = "lat" in hints.columns and columns[0] in named_columns(table, hints.columns["lat"])
@@ -59,17 +59,24 @@ def read_degrees(
     return degrees
 
 
-def _prefer_named(table: Table, roles: dict[str, int], hints: Hints) -> None:
+def _prefer_named(table: Table, roles: dict[str, int], hints: Hints, notes: list[str]) -> None:
     """X and y win over latitude and longitude, unless they are empty or are degrees too."""
     own = [roles["y"], roles["x"]]
     if table.keys[own[0]] in LATITUDES or hints.columns.keys() & {"x", "y", "lat", "lon"}:
         return
+    ignored = named_columns(table, hints.ignore)
+    lats, lons = (
+        [at for at, key in enumerate(table.keys) if key in names and at not in {*ignored, *own}]
+        for names in (LATITUDES, LONGITUDES)
+    )
+    if not (lats and lons):
+        return
     values = table.word_values[table.codes[:, own]]
     if np.isnan(values).all() or like_degrees(values, named=False):
-        ignored = named_columns(table, hints.ignore)
-        lat, lon = (table.find(*names, besides=ignored) for names in (LATITUDES, LONGITUDES))
-        if lat is not None and lon is not None:
-            roles["y"], roles["x"] = lat, lon
+        roles["y"], roles["x"] = lats[0], lons[0]
+    else:
+        lat, lon = table.header[lats[0]], table.header[lons[0]]
+        notes.append(f'To go by degrees instead, pass --column lat="{lat}" --column lon="{lon}"')
 
 
 def like_degrees(values: Floats, *, named: bool) -> bool:
@@ -90,8 +97,9 @@ def like_degrees(values: Floats, *, named: bool) -> bool:
 
 def _is_anyplace(table: Table) -> bool:
     """A radio map from Anyplace starts `# X, Y, HEADING`, and has the latitude in X."""
-    return table.keys[:3] == ["x", "y", "heading"] and (
-        table.header[0].startswith("#") or table.header[:3] == ["X", "Y", "HEADING"]
+    others = {key for key in table.keys if not re.fullmatch(r"[0-9a-f]{12}", key)}
+    return others == {"x", "y", "heading"} or (
+        table.header[0].startswith("#") and table.keys[:3] == ["x", "y", "heading"]
     )
 
 

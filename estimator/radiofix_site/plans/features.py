@@ -81,6 +81,8 @@ def read_features(document: Json, language: str | None) -> Map:
                 Feature(shape, name or ("Zone" if zone else "Room"), "zone" if zone else "room", at)
                 for at in _floors(tags, language)
             ]
+        if len(found.features) > MAX_FEATURES:
+            raise RadiofixError(f"over the limit of {MAX_FEATURES:,} features, with each level's")
     floors = [*dict.fromkeys(one.floor for one in found.features if one.floor)]
     found.floors = {name: [] for name in (floors if found.earth else in_order(floors))}
     return found
@@ -111,6 +113,7 @@ def shape_of(feature: Json, what: str) -> shapely.Geometry | None:
         shape = shapely.force_2d(shapely.geometry.shape(geometry))
     except (
         shapely.errors.ShapelyError,
+        ArithmeticError,
         AttributeError,
         LookupError,
         TypeError,

@@ -50,11 +50,11 @@ def read_archive(data: bytes, language: str | None) -> Map:
 
 
 def layers_of(document: Json) -> Layers | None:
-    """Those of one GeoJSON document, if it has IMDF's units."""
+    """Those of one GeoJSON document, if it has IMDF's levels or units."""
     layers = defaultdict(list)
     for feature in features_of(document):
         layers[str(feature.get("feature_type"))].append(feature)
-    return dict(layers) if "unit" in layers else None
+    return dict(layers) if layers.keys() & {"level", "unit"} else None
 
 
 def read_layers(layers: Layers, language: str | None) -> Map:

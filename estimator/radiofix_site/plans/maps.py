@@ -124,7 +124,7 @@ def _with_areas(
     areas: dict[str, tuple[AreaKind, Area]] = {name_key(a.name): ("room", a) for a in floor.rooms}
     areas |= {name_key(area.name): ("zone", area) for area in floor.zones}
     features = sorted(features, key=lambda one: one.kind)  # a room keeps a name that a zone shares
-    parts = [(one, outline) for one in features for outline in outlines(one.shape)]
+    parts = [(one, outline) for one in features for outline in outlines(one.shape, one.name)]
     names, register = [*_distinct([one.name for one, _ in parts])], store.names.get()
     filed, kept = {*map(name_key, names)}, {id(one) for one, _ in parts}
     for (feature, outline), own in zip(parts, names, strict=True):

@@ -19,6 +19,8 @@ Shapes = NDArray[np.object_]
 
 MAX_POINTS = 1_000_000  # in all of a map's outlines
 POINT_SIDE = 2.0  # metres, of the square zone that a point becomes
+_MAX_MENDED = 1_000  # points; the work of mending an outline can grow with their square
+_POINTS_SPREAD = 1.0  # less than points in metres have, and more than a site has in degrees
 _SLIVER = 0.01  # square metres; a smaller part is left by mending or rounding
 _CRS = re.compile(r"(?:.*\b)?epsg(?:[:/][\d.]*(?=[:/]))?[:/]+(\d{4,6})")
 
@@ -44,10 +46,12 @@ def in_metres(found: Map, projection: Projection, name: str) -> Shapes:
     return np.asarray(shapely.set_coordinates(shapes, points.round(DIGITS) + 0.0))
 
 
-def outlines(shape: shapely.Geometry) -> list[Polygon]:
+def outlines(shape: shapely.Geometry, name: str) -> list[Polygon]:
     """Valid polygons with their holes, the largest first. Parts that share an edge are joined."""
     if not shapely.get_dimensions(shape):
         shape = shape.buffer(POINT_SIDE / 2, cap_style="square")
+    elif shapely.get_num_coordinates(shape) > _MAX_MENDED and not _has_valid_parts(shape):
+        raise RadiofixError(f"the outline of {name!r} crosses itself; draw it again")
     elif shape.geom_type != "Polygon" or not shape.is_valid:
         parts = shapely.make_valid(
             shapely.get_parts(shape), method="structure", keep_collapsed=False
@@ -58,6 +62,10 @@ def outlines(shape: shapely.Geometry) -> list[Polygon]:
     return [Polygon(**shapely.geometry.mapping(part)) for part in polygons if part.area >= _SLIVER]
 
 
+def _has_valid_parts(shape: shapely.Geometry) -> bool:
+    return bool(shapely.is_valid(shapely.get_parts(shape)).all())
+
+
 def _are_degrees(shapes: Shapes) -> bool:
     """By the size of the usual outline or, if there are only points, by their spread."""
     areas = shapes[shapely.get_dimensions(shapes) == 2]
@@ -66,7 +74,8 @@ def _are_degrees(shapes: Shapes) -> bool:
     sides = (
         np.where(sides > 359, 0, sides) if abs(bounds).max() <= 180 else sides
     )  # the antimeridian
-    return bool(np.median(sides) < DEGREES_SIDE and np.median(abs(bounds)) <= 360)
+    largest = DEGREES_SIDE if len(areas) else _POINTS_SPREAD
+    return bool(np.median(sides) < largest and np.median(abs(bounds)) <= 360)
 
 
 def _epsg(crs: object, name: str) -> int | None:
