@@ -19,6 +19,8 @@ from radiofix_estimator.surveys.roles import KNOWN
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.frames import Kind
 from radiofix_schemas.names import Label
+from radiofix_site.modelling.earth import site_projection
+from radiofix_store import Store
 
 MAX_SHOWN_PLACES = 20_000
 _OPTION = re.compile(r"(?<=[.;]) (?:(?![.;] ).)*? --[a-z].*", re.DOTALL)  # advice for the command
@@ -45,11 +47,13 @@ class Reading(BaseModel):
         return Hints(self.columns, self.ignore, markers, self.sheet, not self.no_header, *forms)
 
 
-def preview(content: bytes, reading: Reading) -> Preview:
+def preview(content: bytes, reading: Reading, store: Store) -> Preview:
     """Nothing is stored."""
     found = Preview()
     try:
         survey = _read(content, reading, found)
+        if survey.earth:
+            survey = site_projection(store, store.site.get()).place(survey, "this file")
     except RadiofixError as error:
         return found.model_copy(update={"error": str(error)})
     mapped = survey.take(survey.has_xy)

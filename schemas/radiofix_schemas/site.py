@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, cast
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import from_json
@@ -100,24 +100,18 @@ class Site(_Part):
 
     @classmethod
     def parse(cls, data: bytes, source: str) -> Self:
-        """Read JSON of any released version. `source` names it in an error.
+        """Read JSON of any released version. `source` names it in an error."""
+        return cls.from_document(_document(data, source), source)
 
-        Where a site file is expected, GeoJSON or a zip archive gives a `MapFile`.
-        """
-        if cls is SiteFile and data.startswith(b"PK"):
-            return cast("Self", MapFile(source=source, content=data))
+    @classmethod
+    def from_document(cls, document: object, source: str) -> Self:
+        """The same, once the JSON has been parsed."""
         try:
-            document = from_json(data.decode("utf-8-sig", errors="replace"))
-            if cls is SiteFile and _is_geojson(document):
-                return cast("Self", MapFile(source=source, content=document))
             if isinstance(document, dict) and isinstance(version := document.get("v"), int):
                 document = upgrade(document, version, VERSION, MIGRATIONS, source)
             return cls.model_validate(document)
-        except ValueError as error:
-            cause = (
-                first_fault(error) if isinstance(error, ValidationError) else f"not JSON: {error}"
-            )
-            raise RadiofixError(f"{source}: {cause}") from error
+        except ValidationError as error:
+            raise RadiofixError(f"{source}: {first_fault(error)}") from error
 
     @property
     def has_geometry(self) -> bool:
@@ -195,7 +189,7 @@ class SiteFile(Site):
         return Site(floors=self.floors, earth=self.earth)
 
 
-class MapFile(SiteFile):
+class MapFile(_Part):
     """GeoJSON or an IMDF archive. It has no floors yet, as they depend on the site's frame."""
 
     source: str
@@ -214,11 +208,26 @@ def read_site_file(path: Path) -> SiteFile:
     return file
 
 
-def read_site_or_map(path: Path) -> SiteFile:
-    """Likewise, but it may be a `MapFile`."""
+def read_site_or_map(path: Path) -> SiteFile | MapFile:
+    """Likewise, but it may be a map."""
     if path.stat().st_size > MAX_SITE_BYTES:
         raise RadiofixError(f"{path} is over the limit of {MAX_SITE_BYTES >> 20} MB for a site")
-    return SiteFile.parse(path.read_bytes(), str(path))
+    return parse_site_or_map(path.read_bytes(), str(path))
+
+
+def parse_site_or_map(data: bytes, source: str) -> SiteFile | MapFile:
+    """A zip archive or GeoJSON is a map."""
+    content = data if data.startswith(b"PK") else _document(data, source)
+    if isinstance(content, bytes) or _is_geojson(content):
+        return MapFile(source=source, content=content)
+    return SiteFile.from_document(content, source)
+
+
+def _document(data: bytes, source: str) -> object:
+    try:
+        return from_json(data.decode("utf-8-sig", errors="replace"))
+    except ValueError as error:
+        raise RadiofixError(f"{source}: not JSON: {error}") from error
 
 
 def _is_geojson(document: object) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import radiofix as library
 from radiofix.fitting import fit_survey_file
 from radiofix_estimator.model import Model
 from radiofix_estimator.surveys import read_survey
@@ -73,6 +74,26 @@ def test_locate_writes_degrees_and_evaluate_tests_in_the_same_frame():
         assert (fixes.x[0], fixes.y[1]) == pytest.approx((24, 4), abs=0.01)
         assert fixes[["lat", "lon"]].to_numpy() == pytest.approx(truth, abs=3e-7)
     assert "lat" not in located()
+
+
+def test_the_library_keeps_to_one_frame_too():
+    truth, hall = pd.read_csv("east.csv"), pd.read_csv("hall.csv")
+    for site_file in None, "site.json":
+        model = library.fit(hall, "nearest", site_file=site_file)
+        assert (model.earth == HALL) == bool(site_file)
+        degrees = library.locate(model, truth)[["lat", "lon"]].to_numpy()
+        assert degrees == pytest.approx(truth[["lat", "lon"]].to_numpy(), abs=3e-7)
+    result = library.evaluate(hall, "nearest", test=truth)
+    assert result.trials["nearest"].scored.error.max() < 0.01
+
+
+def test_push_and_evaluate_take_the_frame_of_a_model_or_a_site_file(store, tmp_path):
+    radiofix("fit", "hall.csv", "-o", "m", *NEAREST, "--site-file", "site.json")
+    radiofix("model", "push", "m", "--data-dir", tmp_path)
+    assert store.site.get().earth == HALL
+    options = "--test", "east.csv", "--site-file", "site.json", "--errors", "errors.csv"
+    radiofix("evaluate", "metres.csv", *NEAREST, *options)
+    assert pd.read_csv("errors.csv").error.max() < 0.01
 
 
 def test_positions_in_degrees_place_a_model_or_join_its_survey():

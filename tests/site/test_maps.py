@@ -14,7 +14,7 @@ from radiofix_estimator.surveys import read_survey
 from radiofix_schemas.earth import Earth
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.limits import MAX_SITE_BYTES
-from radiofix_schemas.site import Site, SiteFile, read_site_file
+from radiofix_schemas.site import Site, parse_site_or_map, read_site_file
 from radiofix_site.modelling.imports import add_import
 from radiofix_site.modelling.models import ActiveModels
 from radiofix_site.plans.description import drawing_doubts, import_site
@@ -53,7 +53,7 @@ def collection(*features, **members):
 
 def load(store, data, **options):
     """Import a file, and return what the import has to say."""
-    import_site(store, SiteFile.parse(data, "map").model_copy(update=options))
+    import_site(store, parse_site_or_map(data, "map").model_copy(update=options))
     return "\n".join(drawing_doubts(store, ActiveModels(store)))
 
 

@@ -43,13 +43,14 @@ def here(
     """Track this device from a local model. Without --share it opens no connection."""
     from radiofix_estimator.model import Model
     from radiofix_estimator.tracking.locator import Locator
+    from radiofix_estimator.training.layouts import read_site_of
 
     model = Model.load(model_file)
     if model.kind != "scan":
         raise RadiofixError(f"{model_file} is for tags that receivers hear, not devices that scan")
     if share == "room" and not (model.rooms or site_file):
         raise RadiofixError("the survey names no rooms to share: draw them in a --site-file")
-    locator = Locator.with_site_file(model, site_file)
+    locator = Locator(model, read_site_of(model, site_file))
     agent = Agent(link.address(), link.site, link.name(device), channel="fix") if share else None
     with radio_options.open(interval, stop_on_signal()) as radio, agent or nullcontext():
         for t, fix in follow(locator, islice(radio.scans(), count)):

@@ -1,17 +1,13 @@
 """`radiofix locate`: a fix for each scan in a file."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from radiofix.options.reading import ReadOptions, tell
 from radiofix.output import OutputOption, check_output, progress_bar
 from radiofix_schemas.errors import RadiofixError
-
-if TYPE_CHECKING:
-    from radiofix_estimator.model import Model
-    from radiofix_schemas.site import Site
 
 
 def locate(
@@ -55,6 +51,7 @@ def locate(
     from radiofix_estimator.surveys import Hints, read_priors
     from radiofix_estimator.surveys.priors import priors_of
     from radiofix_estimator.tracking.locator import Locator, Mode
+    from radiofix_estimator.training.layouts import read_site_of
     from radiofix_site.devices.validation import check_priors
 
     if track and smooth:
@@ -63,7 +60,7 @@ def locate(
     if output:
         check_output(output, model_file, scans_file, site_file, prior)
     model = Model.load(model_file)
-    site = _site(model, site_file)
+    site = read_site_of(model, site_file)
     locator = Locator(model, site, tracker or "bayes")
     scans = reading.scans(scans_file)
     for line in describe_ranges(model, scans):
@@ -84,18 +81,3 @@ def locate(
         columns |= fix_file.evidence_columns(explain_scans(model, scans, priors))
     fix_file.write(columns, output)
     typer.echo(fix_file.summary(fixes), err=True)
-
-
-def _site(model: "Model", path: Path | None) -> "Site":
-    """The site in the file, which lies where the model does unless it says so itself."""
-    from radiofix_estimator.core.site_checks import check_site
-    from radiofix_schemas.site import Site, SiteFile, read_site_file
-
-    file = read_site_file(path) if path else SiteFile()
-    check_site(file.site, file.images, model.floors)
-    if file.earth and model.earth and not file.earth.agrees_with(model.earth):
-        raise RadiofixError(
-            f"the model has {model.earth}, but {path} has {file.earth}",
-            hint=f"fit it again with --site-file {path}",
-        )
-    return Site(floors=file.floors, earth=file.earth or model.earth)

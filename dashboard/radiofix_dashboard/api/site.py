@@ -11,9 +11,10 @@ from radiofix_dashboard.api.dependencies import EDITORS, RENAMING, DashboardDep,
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.limits import MAX_SITE_BYTES
 from radiofix_schemas.names import Label
-from radiofix_schemas.site import Site, SiteFile, image_type
+from radiofix_schemas.site import Site, SiteFile, image_type, parse_site_or_map
 from radiofix_site.plans import description, renaming
 from radiofix_site.plans.plan_pictures import MAX_DRAWING_BYTES, picture_of
+from radiofix_site.reports.geojson import drawn_areas
 
 router = APIRouter(prefix="/site", tags=["Site"])
 
@@ -136,11 +137,22 @@ def export_site(dashboard: DashboardDep, response: Response) -> SiteFile:
     return description.export_site(dashboard.store)
 
 
+@router.get("/rooms.geojson", response_class=Response)
+def export_rooms(dashboard: DashboardDep) -> Response:
+    """The drawn rooms and zones: in degrees, or in metres if the site has no place on Earth."""
+    text = "".join(drawn_areas(dashboard.store.site.get()))
+    saved = {"Content-Disposition": 'attachment; filename="rooms.geojson"'}
+    return Response(text, media_type="application/geo+json", headers=saved)
+
+
 @_upload("/file", MAX_SITE_BYTES, "application/json", {"$ref": "#/components/schemas/SiteFile"})
 def import_site(dashboard: DashboardDep, body: Upload) -> None:
-    """Replace the description and its images from an exported file."""
+    """Replace the description and its images from an exported file.
+
+    GeoJSON or an IMDF archive adds its rooms instead. `GET doubts` then says what was left out.
+    """
     try:
-        file = SiteFile.parse(body, "the site file")
+        file = parse_site_or_map(body, "the site file")
     except RadiofixError as error:
         raise HTTPException(422, str(error)) from None
     description.import_site(dashboard.store, file)

@@ -27,11 +27,11 @@ How = Annotated[str, Query(description="How to read it, as JSON")]
 
 
 @router.post("/preview", max_body_size=MAX_FILE_BYTES, openapi_extra=_FILE)
-def preview_file(file: Upload, reading: How = "{}") -> Preview:
+def preview_file(file: Upload, dashboard: DashboardDep, reading: How = "{}") -> Preview:
     """Say what a CSV or xlsx file is understood to hold, and where its scans lie."""
     from radiofix_dashboard.survey_files import Reading, preview
 
-    return preview(file, Reading.model_validate_json(reading))
+    return preview(file, Reading.model_validate_json(reading), dashboard.store)
 
 
 @router.post("", max_body_size=MAX_FILE_BYTES, openapi_extra=_FILE)

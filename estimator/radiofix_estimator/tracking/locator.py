@@ -3,8 +3,7 @@
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from radiofix_estimator.core.places import Places
 from radiofix_estimator.core.posterior import Located
 from radiofix_estimator.core.priors import Priors
 from radiofix_estimator.core.scans import Scans
-from radiofix_estimator.core.site_checks import check_site
 from radiofix_estimator.core.track_order import TrackOrder
 from radiofix_estimator.model import Model
 from radiofix_estimator.tracking.areas import AreaIndex, floors_by_label
@@ -34,7 +32,7 @@ from radiofix_estimator.tracking.trackers import make_tracker
 from radiofix_estimator.tracking.trackers.imm import ImmTracker
 from radiofix_estimator.tracking.walls import Walls
 from radiofix_schemas.progress import Progress, no_progress
-from radiofix_schemas.site import Site, SiteFile, read_site_file
+from radiofix_schemas.site import Site
 
 Mode = Literal["single", "track", "smooth"]
 """Each scan alone, with its device's earlier scans, or with its later ones too."""
@@ -56,13 +54,6 @@ class Locator:
             reckoner = MoveUpdater(reckoning, corridors, self._areas)
         updater = BeliefUpdater(position, self._areas, Reception.of(model, params))
         self._stepper = Stepper(updater, reckoner, OutputFilter(self._areas, self._walls, params))
-
-    @classmethod
-    def with_site_file(cls, model: Model, path: Path | None, tracker: str = "bayes") -> Self:
-        """A locator for the site in a file, if one is given."""
-        file = read_site_file(path) if path else SiteFile()
-        check_site(file.site, file.images, model.floors)
-        return cls(model, file.site, tracker)
 
     def step(
         self,

@@ -60,7 +60,7 @@ def remove_area(store: Store, before: Site, floor: str, name: str) -> None:
     store.site.put(site, replacing=before, also=lambda draft: draft.remove_room(floor, name))
 
 
-def import_site(store: Store, file: SiteFile) -> None:
+def import_site(store: Store, file: SiteFile | MapFile) -> None:
     """Replace the description with a file's, which must share a floor with the active models.
 
     A floor or room that the file has under an earlier name stays itself, and takes that name back.

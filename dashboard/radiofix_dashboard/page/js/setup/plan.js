@@ -7,7 +7,7 @@ import { floorLabel, sentence } from "../format.js";
 import { distance, planMatrix, transform } from "../map/geometry.js";
 import { viewport } from "../map/viewport.js";
 import { button, checkbox, fileButton, form, iconButton, numberField, section } from "../parts.js";
-import { currentFloor, floorOf, loadSite, nameFor } from "../site.js";
+import { currentFloor, floorOf, loadSite, nameFor, site } from "../site.js";
 import { h, useRef, useState } from "../ui.js";
 import { Desk } from "./desk.js";
 import { editFloor } from "./edits.js";
@@ -24,7 +24,7 @@ const SEVERAL_PAGES = 409;
 export function PlanStep({ work }) {
   const [floor, tool] = [currentFloor(), useTool()];
   const [uploading, setUploading] = useState(false);
-  const isOverRadios = useRef(false); // they had positions before this picture came
+  const isOverRadios = useRef(false); // they, or rooms on Earth, had positions before this picture came
   const stops = work.visits
     .filter((one) => floorOf(one.floor) === floor)
     .flatMap(({ path }) => path);
@@ -42,7 +42,9 @@ export function PlanStep({ work }) {
     await loadSite();
     viewport.fit();
     if (floor.plan) return;
-    isOverRadios.current = Boolean(floor.described?.transmitters?.length);
+    isOverRadios.current = Boolean(
+      floor.described?.transmitters?.length || (site.description.earth && floor.described?.rooms.length),
+    );
     startScale();
   }
 

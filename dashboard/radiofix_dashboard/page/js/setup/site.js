@@ -60,6 +60,7 @@ export function SiteStep({ work }) {
       h(
         ".row",
         link("Export", url("site/file"), "download", { download: "site.json", class: "grow" }),
+        link("GeoJSON", url("site/rooms.geojson"), "download", { download: "rooms.geojson", class: "grow" }),
         fileButton("Import", ".json,.geojson,.zip,.imdf,application/json", importSite, { class: "grow" }),
       ),
     ),
