@@ -34,7 +34,7 @@ COMMANDS = {
         "prior",
         "forget",
     ],
-    "Alerts and reports": ["rule", "webhook", "usage", "history"],
+    "Alerts and reports": ["rule", "webhook", "usage", "history", "contacts"],
     "Operating": [
         "worker",
         "addon",
