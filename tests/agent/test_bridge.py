@@ -83,7 +83,7 @@ def test_a_device_has_one_spelling(spelling, identity):
 )
 def test_messages_are_understood(topic, payload, meaning):
     report = read(topic, payload)
-    wills = [sign[:2] for sign in report.signs if sign.has_will]
+    wills = [sign[:2] for sign in report.signs + report.shared_wills if sign.has_will]
     assert report.sightings + wills == ([meaning] if meaning else [])
 
 

@@ -15,6 +15,7 @@ from radiofix_agent.bridge.report import Report, Sighting, Sign, Source
 from radiofix_agent.bridge.roster import Roster, Sender
 from radiofix_agent.bridge.routes import Routes
 from radiofix_agent.bridge.sources import SOURCES, espresense
+from radiofix_agent.bridge.wills import SharedWills
 from radiofix_broker.client.capture import BRIDGED
 from radiofix_broker.mqtt import Message
 from radiofix_schemas.frames import HeardFrame, Move, ScanFrame, encode
@@ -72,7 +73,7 @@ class Relay:
         self._phones = Roster(site, "status/agent", WIFI_HOLDS_SECONDS, publish)
         self._live: dict[str, _Heard] = defaultdict(_Heard)
         self._scans: dict[str, PhoneScans] = {}
-        self._aliases = Aliases()
+        self._aliases, self._wills = Aliases(), SharedWills()
         self._logged: set[tuple[str, str]] = set()
         self._lock = threading.Lock()
         self.routes = Routes(site, [*SOURCES.values(), espresense.SETTINGS, *mappings])
@@ -85,7 +86,12 @@ class Relay:
             report = source.report(message.topic.split("/"), message.payload)
             if message.retain:  # it may be days old
                 wills = [sign for sign in report.signs if sign.has_will]
-                report = Report(signs=wills, aliases=report.aliases)
+                report = Report(
+                    signs=wills,
+                    shared_wills=report.shared_wills,
+                    receivers=report.receivers,
+                    aliases=report.aliases,
+                )
             self.add(source, report, time.time())
             for cause in {(source.name, cause) for cause in report.skipped} - self._logged:
                 self._logged.add(cause)
@@ -99,8 +105,11 @@ class Relay:
             now = self._clock()
             for own, alias in report.aliases.items():
                 self._aliases.note(own, alias)
-            for sign in report.signs:
-                self.dropped += not self._receivers.note(sign.receiver, BRIDGED, now, sign)
+            hearing = {one.receiver for one in report.sightings}
+            wills = self._wills.confirm(hearing | report.receivers)
+            for will in report.shared_wills:
+                wills += self._wills.note(will)
+            self._note_signs([*wills, *report.signs], now)
             for motion in report.motions:  # first, as a reading may finish a scan that needs them
                 if self._phones.note(motion.phone, source.name, now, Sign(motion.phone)):
                     self._scans.setdefault(motion.phone, PhoneScans()).add_motion(motion, now)
@@ -108,7 +117,7 @@ class Relay:
                 if self._phones.note(reading.phone, source.name, now, Sign(reading.phone)):
                     scans = self._scans.setdefault(reading.phone, PhoneScans())
                     self._send("scan", reading.phone, scans.add(reading, now))
-            old = self._add_sightings(source, report, now, wall)
+            old = self._add_sightings(source, report, hearing, now, wall)
             for receiver, position in report.positions.items():
                 self._receivers.place(receiver, position)
             return old
@@ -136,20 +145,34 @@ class Relay:
             return self._aliases.digests()
 
     def note_status(self, message: Message) -> None:
-        """Stop speaking for a phone whose status has been cleared, as `forget` does."""
-        if not message.payload:
-            with self._lock:
+        """Learn the receivers of earlier runs, and stop speaking for one whose status is cleared.
+
+        `forget` clears a phone's.
+        """
+        channel, _, name = message.topic.rpartition("/")
+        with self._lock:
+            if channel.endswith("/status/receiver"):
+                if message.payload and message.retain:
+                    self._note_signs(self._wills.confirm([name]), self._clock())
+                elif not message.payload and self._wills.doubt(name):
+                    self._receivers.senders.pop(name, None)
+            elif not message.payload:
                 for by_phone in (self._phones.senders, self._scans):
-                    by_phone.pop(message.topic.rpartition("/")[2], None)
+                    by_phone.pop(name, None)
 
     def lose_senders(self) -> None:
         """Say that every receiver and phone is out of reach."""
         with self._lock:
-            for roster in (self._receivers, self._phones):
-                roster.lose_all()
+            for part in (self._receivers, self._phones, self._wills):
+                part.lose_all()
 
-    def _add_sightings(self, source: Source, report: Report, now: float, wall: float) -> int:
-        names = {one.receiver for one in report.sightings}
+    def _note_signs(self, signs: Iterable[Sign], now: float) -> None:
+        for sign in signs:
+            self.dropped += not self._receivers.note(sign.receiver, BRIDGED, now, sign)
+
+    def _add_sightings(
+        self, source: Source, report: Report, names: set[str], now: float, wall: float
+    ) -> int:
         senders = {n: s for n in names if (s := self._receivers.note(n, BRIDGED, now))}
         self.dropped += len(names) - len(senders)
         if not senders:

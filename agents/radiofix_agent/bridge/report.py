@@ -81,6 +81,8 @@ class Report:
 
     sightings: list[Sighting] = field(default_factory=list)
     signs: list[Sign] = field(default_factory=list)
+    shared_wills: list[Sign] = field(default_factory=list)  # whose senders may be no receivers
+    receivers: set[str] = field(default_factory=set)  # senders that it shows to be receivers
     positions: dict[str, MapPosition] = field(default_factory=dict)  # by receiver
     readings: list[PhoneReading] = field(default_factory=list)
     motions: list[Motion] = field(default_factory=list)

@@ -57,6 +57,7 @@ def run_bridge(
         on_message=relay.note_status,
     )
     link.connection.subscribe(every(site, "status/agent"), optional=True)
+    link.connection.subscribe(every(site, "status/receiver"), optional=True)
     incoming = Connection(source or broker, on_message=relay.take, on_refused=link.refusals.append)
     for topic_filter, reader in relay.routes.filters.items():
         incoming.subscribe(topic_filter, optional=reader.optional)

@@ -27,6 +27,11 @@ _PLACEHOLDERS = ("{receiver}", "{device}")
 _WHOLE = "."  # as a path, the message itself
 _OUTER = "$."  # starts a path in the message, and not in one of its entries
 _METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
+_RUUVI_WILL = "gw_status"
+_WILL_LEVELS = {_RUUVI_WILL, "status", "state", "availability", "lwt"}
+_WILL = re.compile(
+    rb'\s*(?:\{\s*"stat(?:e|us)"\s*:\s*)?"?(online|offline)"?\s*\}?\s*', re.IGNORECASE
+)
 
 
 class Mapping(BaseModel):
@@ -76,8 +81,16 @@ class Mapping(BaseModel):
         return Source(name, self._read, ("/".join(levels),))
 
     def _read(self, levels: Sequence[str], payload: bytes, report: Report) -> None:
-        message, named = json_of(payload), dict(zip(self.levels, levels, strict=False))
+        named = dict(zip(self.levels, levels, strict=False))
+        if (online := _will(levels, payload)) is None:
+            self._read_sightings(json_of(payload), named, report)
+            return
+        will = Sign(receiver_name(levels[-2]), online, has_will=True)
+        # Under a wide filter, the sender may as well be a tag or other equipment.
+        is_sure = levels[-1] == _RUUVI_WILL and named.get("{receiver}") == levels[-2]
+        (report.signs if is_sure else report.shared_wills).append(will)
 
+    def _read_sightings(self, message: object, named: dict[str, str], report: Report) -> None:
         def field(entry: object, path: str | None, *, needed: bool = False) -> Any:  # noqa: ANN401
             found = None if (path or "").startswith(_OUTER) else _at(entry, path)
             # A gateway's message may give its own address and RSSI under the same names.
@@ -145,6 +158,14 @@ def read_mappings(path: Path) -> list[Source]:
     if len({one.source("").filters for one in mappings.values()}) < len(mappings):
         raise RadiofixError(f"{path}: two mappings have the same topic")
     return [mapping.source(name) for name, mapping in mappings.items()]
+
+
+def _will(levels: Sequence[str], payload: bytes) -> bool | None:
+    """Whether a gateway is online, if that is all that a message says."""
+    if len(levels) < 2 or levels[-1].lower() not in _WILL_LEVELS or len(payload) > 64:
+        return None
+    found = _WILL.fullmatch(payload)
+    return found[1].lower() == b"online" if found else None
 
 
 def _at(value: Any, path: str | None) -> Any:  # noqa: ANN401
