@@ -129,7 +129,7 @@ def test_a_description_history_and_backups(open_site, redis, sandbox, descriptio
     assert location["room"] == "Lab"
     assert (location["lat"], location["lon"]) == pytest.approx((48.1, 11.5), abs=0.001)
 
-    recent, one_day, events, stays, totals = history.commands
+    recent, one_day, events, stays, totals, in_zone, contacts = history.commands
     track = sandbox.run(recent).stdout
     assert pd.read_csv(io.StringIO(track))[["device", "room"]].to_numpy().tolist() == [
         ["cart-7", "Lab"]
@@ -140,6 +140,8 @@ def test_a_description_history_and_backups(open_site, redis, sandbox, descriptio
     assert re.search("cart-7.*present", sandbox.run(events).stdout)
     assert "cart-7,1,Lab," in sandbox.run(stays).stdout
     assert "2026-03-01T12:00:00.000+00:00,1,Lab," in sandbox.run(totals).stdout
+    assert sandbox.run(in_zone).stdout.splitlines()[1].startswith("cart-7,1,Lab,")
+    assert sandbox.run(contacts).stdout == "device,minutes,first,last,rooms\n"
 
     sandbox.serve(6379, redis)
     sandbox.run(backup.text)

@@ -4,11 +4,19 @@ from collections.abc import Collection, Iterator, Sequence
 
 from radiofix_schemas.errors import UnknownNameError, unknown
 from radiofix_schemas.limits import MAX_TIME
-from radiofix_site.modelling.models import ActiveModels
-from radiofix_site.reports.areas import Areas
+from radiofix_schemas.names import name_key
+from radiofix_site.devices.known import check_device
 from radiofix_store import Store
 from radiofix_store.history.records import ZoneKey
 from radiofix_store.history.usage import EVERYONE, columns
+
+
+def check_device_among(store: Store, device: str | None, only: Collection[str] | None) -> None:
+    """Refuse an unknown device or, as if it were unknown, one that is not among `only`."""
+    if only is None:
+        check_device(store, device)
+    elif device is not None and device not in only:
+        raise unknown("device", device, only)
 
 
 def check_group(store: Store, group: str | None) -> None:
@@ -23,8 +31,12 @@ def check_group(store: Store, group: str | None) -> None:
 def areas_named(store: Store, zones: Sequence[str], floor: str | None) -> set[ZoneKey]:
     """The rooms and zones with these names, or else all, on one floor or on any.
 
-    A name may be `FLOOR/NAME`. What the site no longer has is known for as long as its usage is.
+    A name may be `FLOOR/NAME`, in any letter case. What the site no longer has is known for as
+    long as its usage is.
     """
+    from radiofix_site.modelling.models import ActiveModels
+    from radiofix_site.reports.areas import Areas
+
     areas = {*Areas(store, ActiveModels(store)).keys, *_areas_in_history(store)}
     if floor is not None:
         floors = {one.name for one in store.site.get().floors} | {f for f, _ in areas if f}
@@ -39,10 +51,12 @@ def _among(areas: Collection[ZoneKey], names: Sequence[str]) -> set[ZoneKey]:
     for floor, name in areas:
         for spelling in (name, f"{floor}/{name}") if floor else (name,):
             named.setdefault(spelling, []).append((floor, name))
+    found: set[ZoneKey] = set()
     for name in names:
-        if name not in named:
+        if not (alike := [one for one in named if name_key(one) == name_key(name)]):
             raise unknown("room or zone", name, named if "/" in name else (key[1] for key in areas))
-    return {key for name in names for key in named[name]}
+        found.update(*(named[one] for one in alike))
+    return found
 
 
 def _areas_in_history(store: Store) -> Iterator[ZoneKey]:

@@ -14,6 +14,7 @@ from radiofix_schemas.versions import upgrade
 from radiofix_store import migrations
 from radiofix_store.history.blocks import Block
 from radiofix_store.history.records import Stay, Total
+from radiofix_store.history.times import Wanted
 
 ARCHIVE_VERSION = 3
 LOCK_SECONDS = 30.0  # that a transaction waits for another
@@ -99,6 +100,11 @@ class Archive(ABC):
     @abstractmethod
     def stays(self, devices: Only, since: float, until: float) -> Iterator[Stay]:
         """Those that touch a range, by their end. They may be cut off outside of its hours."""
+
+    def stays_in(self, wanted: Wanted, since: float, until: float) -> Iterator[Stay]:
+        """The `wanted` ones of all devices. They may come in any order, in pieces, and twice."""
+        stays = self.stays(None, since, until)
+        return (one for one in stays if wanted(one.floor, one.zone).touches(one.since, one.until))
 
     @abstractmethod
     def replace_stays(self, removed: Collection[Stay], added: Collection[Stay]) -> None:

@@ -3,6 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import groupby
 
 from radiofix_schemas.limits import MAX_TIME
@@ -22,6 +23,7 @@ from radiofix_store.history.records import (
     TrackPoint,
     hour_of,
 )
+from radiofix_store.history.times import Times, Wanted
 from radiofix_store.history.usage import EVERYONE, Grouping, totals_of
 from radiofix_store.history.view import View
 from radiofix_store.tables.devices import Facts, Membership, facts_by_id
@@ -100,6 +102,22 @@ class History:
         for stay in naming.stays(self._view(device).stays(since, until), self._names.get()):
             resumed = stay.resumed and stay.since >= since
             yield Stay(*stay[:3], max(stay.since, since), min(stay.until, until), resumed)
+
+    def stays_in(self, wanted: Wanted, since: float, until: float) -> Iterator[Stay]:
+        """All devices' `wanted` stays, cut to the range: in any order, perhaps in pieces or twice.
+
+        It is much faster than `stays`, and does not say which are resumed.
+        """
+        register = self._names.get()
+        zone, device = cache(register.zone), cache(register.devices.name)
+
+        @cache
+        def by_id(floor: str | None, area: str) -> Times:
+            return wanted(*zone(floor, area))
+
+        for own, floor, area, start, end, _ in self._view().stays(since, until, by_id):
+            if end >= since and start <= until and by_id(floor, area).touches(start, end):
+                yield Stay(device(own), *zone(floor, area), max(start, since), min(end, until))
 
     def events(
         self, device: str | None = None, since: float = 0.0, until: float = MAX_TIME

@@ -8,13 +8,19 @@ from typing import Any, Self
 
 import sqlalchemy as sa
 
+from radiofix_schemas.limits import MAX_TIME
 from radiofix_store.history.archive import Archive, BlockTable, HistoryError, Notes, Only
 from radiofix_store.history.blocks import Block
 from radiofix_store.history.records import HOUR, Stay, Total
 from radiofix_store.history.sql_tables import BLOCKS, LONG, ROW_BYTES, SITES, STAYS, TOTALS
+from radiofix_store.history.times import Wanted
 from radiofix_store.migrations import sql_archive
 
 _PAGE_STAYS, _PAGE_BLOCKS = 10_000, 1_000
+_SLICE_SECONDS = 4 * HOUR  # in a shorter one fewer rooms are wanted, but it takes more queries
+_BRIEF_SECONDS = 180.0
+# Without an upper bound, SQLite may prefer the index of all stays to that of the long ones.
+_IS_LONG = sa.and_(LONG, STAYS.c.until < 2 * MAX_TIME)
 
 Values = Sequence[Sequence[Any]]
 
@@ -37,7 +43,7 @@ class SqlArchive(Archive):
         """Remove rows by their primary keys."""
 
     @abstractmethod
-    def _one_of(self, column: sa.Column[str], names: list[str]) -> sa.ColumnElement[bool]:
+    def _one_of(self, column: sa.ColumnElement[str], names: list[str]) -> sa.ColumnElement[bool]:
         """IN, with one parameter for any number of names."""
 
     @abstractmethod
@@ -122,6 +128,45 @@ class SqlArchive(Archive):
                 later = c.until >= last.until, sa.tuple_(*order) > (last.until, *last[:3])
                 rows = self._rows(part.where(*later)) if len(rows) == _PAGE_STAYS else ()
 
+    def stays_in(self, wanted: Wanted, since: float, until: float) -> Iterator[Stay]:
+        """A slice of time after another, by the stays' ends, and then the long ones."""
+        c, own, soon = STAYS.c, self._own(STAYS), until + HOUR + 1
+        query = sa.select(c.device, c.floor, c.zone, c.since, c.until).where(own, c.since <= until)
+
+        def read(*conditions: sa.ColumnElement[bool]) -> Iterator[Stay]:
+            for device, floor, zone, start, end in self._rows(query.where(*conditions)):
+                if wanted(floor or None, zone).touches(start, end):
+                    yield Stay(device, floor or None, zone, start, end)
+
+        following, end = sa.select(c.until).where(own).order_by(c.until).limit(1), since
+        while first := self._rows(following.where(c.until >= end, c.until < soon)):
+            start, end = first[0].until, min(first[0].until + _SLICE_SECONDS, soon)
+            yield from read(*self._maybe_wanted(wanted, start, end))
+        yield from read(c.until >= since, _IS_LONG)
+
+    def _maybe_wanted(
+        self, wanted: Wanted, start: float, end: float
+    ) -> list[sa.ColumnElement[bool]]:
+        """A coarse filter for the stays that end in a slice and are not long.
+
+        It takes the rooms that are wanted then. Most stays are brief passages through corridors,
+        and of those it takes only the ones that end near a wanted time.
+        """
+        c, rooms, steps = STAYS.c, [], set[str]()
+        ending = [c.until >= start, c.until < end]
+        used = sa.select(c.floor, c.zone).where(self._own(STAYS), *ending).distinct()
+        for floor, zone in self._rows(used):
+            if (times := wanted(floor or None, zone)).touches(start - HOUR, end):
+                rooms.append(room := f"{floor}/{zone}/")
+                for span in times.inside(start - 2 * _BRIEF_SECONDS, end):
+                    first, last = (int((time - start) // _BRIEF_SECONDS) for time in span)
+                    # One more for the stay's length, and one as PostgreSQL's cast rounds up.
+                    steps.update(f"{room}{step}" for step in range(first, last + 3))
+        place = c.floor + "/" + c.zone + "/"
+        step = sa.cast(sa.cast((c.until - start) / _BRIEF_SECONDS, sa.Integer), sa.Text)
+        near = sa.or_(c.until - c.since > _BRIEF_SECONDS, self._one_of(place + step, [*steps]))
+        return [*ending, self._one_of(place, rooms), near]
+
     def replace_stays(self, removed: Collection[Stay], added: Collection[Stay]) -> None:
         if keys := [(self._site, s.device, s.until, s.floor or "", s.zone) for s in removed]:
             self._delete_rows(STAYS, keys)
@@ -152,6 +197,8 @@ class SqlArchive(Archive):
         return table.c.site == self._site
 
     def _among(self, column: sa.Column[str], keys: Only) -> sa.ColumnElement[bool]:
+        if keys is not None and len(keys) == 1:  # so that an index gives that one's rows in order
+            return column == next(iter(keys))
         return sa.true() if keys is None else self._one_of(column, [*keys])
 
     def _insert(self, table: sa.Table, rows: Values) -> None:
@@ -195,4 +242,4 @@ class SqlArchive(Archive):
 def _ends_of_stays_begun_by(time: float) -> list[sa.ColumnElement[bool]]:
     """Two conditions that each have an index, so that all later stays need not be scanned."""
     soon = time + HOUR + 1
-    return [STAYS.c.until <= soon, sa.and_(STAYS.c.until > soon, LONG)]
+    return [STAYS.c.until <= soon, sa.and_(STAYS.c.until > soon, _IS_LONG)]

@@ -40,7 +40,7 @@ class SqliteArchive(SqlArchive):
         same = (column == sa.bindparam(column.name) for column in table.primary_key)
         self._connection.execute(sa.delete(table).where(*same), _named(table.primary_key, keys))
 
-    def _one_of(self, column: sa.Column[str], names: list[str]) -> sa.ColumnElement[bool]:
+    def _one_of(self, column: sa.ColumnElement[str], names: list[str]) -> sa.ColumnElement[bool]:
         return column.in_(sa.select(sa.func.json_each(json.dumps(names)).table_valued("value")))
 
     def _lock(self, connection: sa.Connection, name: str) -> None:  # noqa: ARG002
@@ -110,7 +110,7 @@ class PostgresArchive(SqlArchive):
         statement = f"DELETE FROM {table.name} WHERE ({names}) IN"  # noqa: S608
         self._with_arrays(statement, table.primary_key, keys)
 
-    def _one_of(self, column: sa.Column[str], names: list[str]) -> sa.ColumnElement[bool]:
+    def _one_of(self, column: sa.ColumnElement[str], names: list[str]) -> sa.ColumnElement[bool]:
         return column == sa.any_(sa.literal(names, sa.ARRAY(sa.Text)))
 
     def _read(self, query: sa.Select[Any]) -> Sequence[Any]:

@@ -16,6 +16,7 @@ from radiofix_store.history.blocks import Block, Kind, rows_by_hour, unpack_rows
 from radiofix_store.history.records import Records, Stay
 from radiofix_store.history.segments import SHARDS
 from radiofix_store.history.stays import by_device, by_end, hours_of, joined, with_spans
+from radiofix_store.history.times import Wanted
 from radiofix_store.history.usage import Grouping
 
 
@@ -47,13 +48,20 @@ class View:
             for device in sorted(rows):
                 yield Block(hour, device, with_rows(kind, hour, packed[device], rows[device]))
 
-    def stays(self, since: float, until: float) -> Iterator[Stay]:
-        """Those that touch a range, by their end. They are exact only within it."""
+    def stays(self, since: float, until: float, wanted: Wanted | None = None) -> Iterator[Stay]:
+        """Those that touch a range, by their end. They are exact only within it.
+
+        With `wanted`, others may be left out, and they come as from `Archive.stays_in`.
+        """
         *moving, archive = self.archives
         spans = [one for one in self.waiting.spans if one.until >= since and one.since <= until]
         open_stays = [stay for one in moving for stay in one.stays(self.devices, since, until)]
         settled = min([s.since for s in spans] + [s.since for s in open_stays], default=math.inf)
-        for stay in archive.stays(self.devices, since, until):
+        for stay in (
+            archive.stays_in(wanted, since, until)
+            if wanted
+            else archive.stays(self.devices, since, until)
+        ):
             if stay.until < settled:
                 yield stay
             else:
