@@ -1,4 +1,4 @@
-"""The devices of a group, by their distance from a place or another device."""
+"""The devices of a group, or rooms and zones, by their distance from a place or another device."""
 
 import math
 import re
@@ -7,10 +7,10 @@ import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 
 import shapely
-from pydantic import ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from radiofix_schemas.errors import RadiofixError, unknown
-from radiofix_schemas.messages import Estimate, State
+from radiofix_schemas.messages import Estimate, State, Zone
 from radiofix_schemas.names import room_key
 from radiofix_site.devices.groups import current_facts
 from radiofix_site.devices.known import tracked_devices
@@ -24,14 +24,26 @@ _STROKED = str.maketrans("øłđı", "oldi")  # Unicode does not decompose these
 FLOOR_METRES = 30.0  # the walk that a change of floor is reckoned as, in the order of the list
 
 
-class Nearby(State):
-    """A device's state, and how far away it is."""
+class _Apart(BaseModel):
+    model_config = ConfigDict(frozen=True)
 
     distance: float | None = Field(
         description="Metres in a straight line, seen from above; to the edge of a room or zone"
     )
     floors_apart: int
     same_room: bool
+
+
+class Nearby(_Apart, State):
+    """A device's state, and how far away it is."""
+
+
+class NearbyPlace(_Apart, Zone):
+    """A room or zone, and how far away it is."""
+
+    is_zone: bool
+    x: float | None = Field(description="Of its nearest point; null if it has no coordinates")
+    y: float | None
 
 
 class _Area(Estimate):
@@ -42,18 +54,26 @@ class _Area(Estimate):
     outline: shapely.Geometry | None
 
 
-def place_named(store: Store, models: ActiveModels, name: str, floor: str | None) -> Estimate:
+def place_named(
+    store: Store,
+    models: ActiveModels,
+    name: str,
+    floor: str | None,
+    *,
+    only: Collection[str] | None = None,
+) -> Estimate:
     """Where a device is, or else a room or zone, which may be followed by its floor.
 
     Case, accents and punctuation count only to tell apart names that differ in nothing else.
+    With `only`, any other device is unknown.
     """
-    if state := _state_of(store, name):
+    if (only is None or name in only) and (state := _state_of(store, name)):
         return state
     areas = Areas(store, models)
     floors = _floors(store, models)
     if floor is not None:
         floor = _one_floor(floor, floors)
-    devices = tracked_devices(store)
+    devices = {one for one in tracked_devices(store) if only is None or one in only}
     found = _areas_like(name, floor, areas.keys)
     if not any(key[1] == name for key in found) and (alike := _alike(name, devices)):
         if len(alike) > 1:
@@ -148,8 +168,10 @@ def _only(found: Sequence[ZoneKey]) -> ZoneKey | None:
     return found[0] if found else None
 
 
-def nearest(store: Store, group: str | None, origin: Estimate) -> list[Nearby]:
-    """The nearest first. Those that are away come last, by where they were last."""
+def nearest(
+    store: Store, group: str | None, origin: Estimate, *, only: Collection[str] | None = None
+) -> list[Nearby]:
+    """The nearest first, of all or `only` some. Those that are away come last, by last place."""
     now, membership = time.time(), Membership(current_facts(store))
     membership.check(group)
     resumed, asker = store.service_time.resumed(now), getattr(origin, "device", None)
@@ -158,16 +180,64 @@ def nearest(store: Store, group: str | None, origin: Estimate) -> list[Nearby]:
         stored.published_state(device, now, resumed)
         for device, stored in store.tracks.all()
         if device != asker and device not in removed and membership.includes(group, device)
+        if only is None or device in only
     )
     floors = [floor.name for floor in store.site.get().floors]
     found = [_measured(state, origin, floors) for state in members if state]
-    return sorted(found, key=_rank)
+    return sorted(found, key=lambda one: (one.presence == "away", *_rank(one), one.device))
+
+
+def nearest_places(
+    store: Store, models: ActiveModels, part: str, origin: Estimate
+) -> list[NearbyPlace]:
+    """The rooms and zones whose names hold each word of `part`, the nearest first."""
+    areas, floors = Areas(store, models), [floor.name for floor in store.site.get().floors]
+    words = [room_key(word) for word in re.split(r"[\s_-]+", _folded(part)) if word]
+    keys = [key for key in areas.keys if all(word in room_key(_folded(key[1])) for word in words)]
+    if words and not keys:
+        raise unknown("room or zone", part, (name for _, name in areas.keys))
+    found = [_measured_place(key, areas, origin, floors) for key in keys]
+    return sorted(found, key=lambda one: (*_rank(one), one.name, one.floor or ""))
+
+
+def _measured_place(
+    key: ZoneKey, areas: Areas, origin: Estimate, floors: Sequence[str]
+) -> NearbyPlace:
+    (floor, name), start, outline = key, _shape(origin), areas.outline(key)
+    apart = _floors_apart(floor, origin.floor, floors)
+    same_room, distance, x, y = not apart and name in _rooms(origin), None, None, None
+    if start is not None and outline is not None:
+        line = shapely.shortest_line(start, outline)
+        x, y = (round(axis, 2) for axis in line.coords[-1])
+        same_room |= not (apart or origin.room or line.length)  # a bare point is in what holds it
+        distance = 0.0 if same_room else round(line.length, 1)
+    return NearbyPlace(
+        floor=floor,
+        name=name,
+        is_zone=key in areas.zones,
+        x=x,
+        y=y,
+        distance=distance,
+        floors_apart=apart,
+        same_room=same_room,
+    )
+
+
+def _shape(place: Estimate) -> shapely.Geometry | None:
+    if isinstance(place, _Area):
+        return place.outline
+    return None if place.x is None or place.y is None else shapely.Point(place.x, place.y)
+
+
+def _rooms(place: Estimate) -> set[str]:
+    """The names of the room and zones that it is in."""
+    zones = place.zones if isinstance(place, State) else ()
+    return {name for name in (place.room, *(zone.name for zone in zones)) if name}
 
 
 def _measured(state: State, origin: Estimate, floors: Sequence[str]) -> Nearby:
     apart = _floors_apart(state.floor, origin.floor, floors)
-    rooms = {state.room, *(zone.name for zone in state.zones)} - {None}
-    same_room = not apart and origin.room in rooms
+    same_room = not apart and origin.room in _rooms(state)
     distance = None
     if state.x is not None and state.y is not None:
         if isinstance(origin, _Area) and origin.outline is not None:
@@ -189,12 +259,6 @@ def _floors_apart(first: str | None, second: str | None, floors: Sequence[str]) 
         )
 
 
-def _rank(one: Nearby) -> tuple[bool, float, bool, int, str]:
+def _rank(one: _Apart) -> tuple[float, bool, int]:
     metres = one.distance if one.distance is not None else 0.0 if one.same_room else math.inf
-    return (
-        one.presence == "away",
-        metres + FLOOR_METRES * one.floors_apart,
-        not one.same_room,
-        one.floors_apart,
-        one.device,
-    )
+    return metres + FLOOR_METRES * one.floors_apart, not one.same_room, one.floors_apart
