@@ -6,7 +6,7 @@ reference cycle, and `gc=False` lets Python set their fields directly.
 """
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct, field, json
 
@@ -118,6 +118,21 @@ class Backlog(Struct):
     outside: bool = False  # the last scan fitted nowhere
 
 
+class Lowest(NamedTuple):
+    """The least reading of a period of time, and that of the period before."""
+
+    before: float
+    current: float
+    since: float  # when the current one began
+
+
+class Battery(Struct, gc=False):
+    """What a device has told of its battery. Neither measure is worked out from the other."""
+
+    percent: Lowest | None = None
+    volts: Lowest | None = None
+
+
 class DeviceState(Struct, gc=False):
     """Read, changed and written back as one value. `formats` packs and unpacks it."""
 
@@ -135,6 +150,14 @@ class DeviceState(Struct, gc=False):
     # Crossings into or out of zones that a backlog has shown, and that wait for their other half:
     # the floor, the zone, "entered", "left" or "told", the Unix time, and when it had entered.
     crossings: Sequence[tuple[str | None, str, str, float, float]] = ()
+    battery: Battery | None = None
+
+    def charge(self) -> tuple[float | None, float | None]:
+        """Its battery in per cent and in volts, as far as it has told."""
+        if not self.battery:
+            return None, None
+        percent, volts = self.battery.percent, self.battery.volts
+        return min(percent[:2]) if percent else None, min(volts[:2]) if volts else None
 
     def last_location(self) -> Location | None:
         """The last answer, unless the device has had none yet."""
@@ -154,6 +177,8 @@ class DeviceState(Struct, gc=False):
             "valid_until": round(wall + STATE_VALID_SECONDS, 3),
             "zones": [{"floor": floor, "name": name} for floor, name, _ in presence.zones],
         }
+        if self.battery:
+            place["battery"], place["voltage"] = self.charge()
         return State.model_validate(place)
 
     def published_state(self, device: str, wall: float, resumed: float) -> State | None:

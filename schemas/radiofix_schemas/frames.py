@@ -1,11 +1,23 @@
-"""What devices and receivers publish, and the msgpack codec for it."""
+"""What devices and receivers publish, and its codec: msgpack, and JSON as well."""
 
+import re
 from itertools import compress
 from operator import eq
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 
 import msgpack
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    OnErrorOmit,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
+from pydantic_core import from_json
 
 from radiofix_schemas.errors import RadiofixError, first_fault
 from radiofix_schemas.identities import device_id
@@ -27,7 +39,11 @@ from radiofix_schemas.names import Label, Metres, transmitter_id
 Kind = Literal["scan", "heard"]
 """Whether a device scans for transmitters, or is heard by fixed receivers."""
 
+MAX_VOLTS = 100.0  # a larger number is millivolts given by mistake
+
 _Value = TypeVar("_Value")
+_BOM = b"\xef\xbb\xbf"
+_JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*[{\[]")  # no msgpack map starts so
 _REMEMBERED_IDS = 32_768
 _well_spelt: set[str] = set()  # most frames hold only such ids, and need no second dict
 
@@ -50,6 +66,14 @@ def _spell_ids(by_device: dict[str, _Value]) -> dict[str, _Value]:
     return {device_id(text): value for text, value in by_device.items()}
 
 
+def _or_none(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+    """A battery that cannot be read must not cost the scan that it came with."""
+    try:
+        return validate(value)
+    except ValidationError:
+        return None
+
+
 _RawRssi = Annotated[
     dict[
         Annotated[str, Field(max_length=MAX_ID_LENGTH)],
@@ -70,6 +94,22 @@ _Moved = Annotated[float, Field(ge=-MAX_MOVE, le=MAX_MOVE, strict=True)]
 Move = tuple[_Moved, _Moved]
 _RawMoves = Annotated[
     dict[Annotated[str, Field(max_length=MAX_ID_LENGTH)], Move], Field(max_length=MAX_TRANSMITTERS)
+]
+_Percent = Annotated[float, Field(ge=0, le=100, strict=True)]
+_Volts = Annotated[float, Field(gt=0, le=MAX_VOLTS, strict=True)]
+_Battery = Annotated[
+    _Percent | None,
+    WrapValidator(_or_none),
+    Field(description="Per cent of its own battery that is left; any other value is ignored"),
+]
+_ByDevice = Annotated[
+    Annotated[
+        dict[Annotated[str, Field(max_length=MAX_ID_LENGTH)], OnErrorOmit[_Value]],
+        Field(max_length=MAX_TRANSMITTERS),
+        AfterValidator(_spell_ids),
+    ]
+    | None,
+    WrapValidator(_or_none),
 ]
 _MOVE = "Metres east and north since the last frame, by the device's own compass or odometer"
 _RANGE = "Measured distance in metres by transmitter id"
@@ -105,7 +145,7 @@ class Scan(NamedTuple):
 
 
 class Frame(BaseModel):
-    """A msgpack map. Readers ignore fields that they do not know."""
+    """A msgpack map or a JSON object. Readers ignore fields that they do not know."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
@@ -136,6 +176,7 @@ class ScanFrame(Frame):
         le=MAX_TIME,
         description="Seconds from the scan until it was sent, by a monotonic clock",
     )
+    battery: _Battery = None
 
     _has_content = model_validator(mode="after")(_needs_content)
 
@@ -157,6 +198,8 @@ class HeardFrame(ScanFrame):
     moves: Annotated[_RawMoves, AfterValidator(_spell_ids)] | None = Field(
         default=None, description="By device, the move that it has told this receiver of"
     )
+    batteries: _ByDevice[_Percent] = Field(default=None, description="Per cent, by device")
+    voltages: _ByDevice[_Volts] = Field(default=None, description="Of batteries, by device")
     others: int | None = Field(
         default=None, ge=0, le=100_000, description="How many more it heard, and leaves out"
     )
@@ -201,6 +244,7 @@ class FixFrame(_Placed):
     """A room or position that a device worked out itself and chose to share."""
 
     radius95: float | None = Field(default=None, ge=0, le=MAX_COORDINATE, description="Metres")
+    battery: _Battery = None
 
 
 class Ack(Frame):
@@ -221,20 +265,33 @@ def encode(frame: Frame) -> bytes:
 
 
 def decode(kind: type[AnyFrame], payload: bytes) -> AnyFrame:
-    """Read a payload, or raise FrameError with the cause."""
+    """Read a payload of msgpack or JSON, or raise FrameError with the cause."""
     if len(payload) > MAX_FRAME_BYTES:
         raise FrameError(f"{len(payload)} bytes is over the limit of {MAX_FRAME_BYTES}")
     try:
         fields = msgpack.unpackb(
             payload, max_map_len=MAX_TRANSMITTERS, max_array_len=MAX_TRANSMITTERS
         )
-    except ValueError as error:
-        raise FrameError(
-            f"not msgpack, or over {MAX_TRANSMITTERS} entries ({type(error).__name__})"
-        ) from error
+    except ValueError as error:  # as for any JSON object, which so costs msgpack nothing
+        fields = _json(payload, error)
     if not isinstance(fields, dict) or "v" not in fields:
-        raise FrameError("not a msgpack map with the field v")
+        raise FrameError("not a msgpack map or a JSON object with the field v")
     try:
         return kind.model_validate(fields)
     except ValidationError as error:
         raise FrameError(first_fault(error)) from error
+
+
+def is_json(payload: bytes) -> bool:
+    """Whether a frame's sender writes JSON."""
+    return bool(_JSON_START.match(payload))
+
+
+def _json(payload: bytes, not_msgpack: ValueError) -> object:
+    if not is_json(payload):
+        cause = type(not_msgpack).__name__
+        raise FrameError(f"not msgpack or JSON, or over {MAX_TRANSMITTERS} entries ({cause})")
+    try:
+        return from_json(payload.removeprefix(_BOM), cache_strings=False)  # it may name strangers
+    except ValueError as error:
+        raise FrameError(f"not valid JSON: {error}") from error

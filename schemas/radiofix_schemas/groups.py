@@ -1,7 +1,7 @@
 """The kinds and groups of devices. A kind can be given wherever a group can."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Literal, NamedTuple, get_args
 
 from pydantic import BeforeValidator
@@ -23,10 +23,11 @@ _KIND_WORDS: dict[str, DeviceKind] = {
 
 
 class Description(NamedTuple):
-    """A device's new kind and groups. None leaves that part as it is."""
+    """A device's new kind, groups and free fields. None leaves that part as it is."""
 
     kind: DeviceKind | None = None
     groups: Iterable[str] | None = None
+    fields: Mapping[str, str] | None = None  # those to change; an empty value removes one
 
 
 def device_kind(text: object) -> DeviceKind:

@@ -94,6 +94,14 @@ class State(Estimate):
     )
     lat: float | None = None
     lon: float | None = None
+    battery: float | None = Field(
+        default=None,
+        exclude_if=lambda percent: percent is None,
+        description="Per cent, if it tells: the least of its last few minutes' readings",
+    )
+    voltage: float | None = Field(
+        default=None, exclude_if=lambda volts: volts is None, description="Its battery's, likewise"
+    )
 
     def as_of(self, now: float) -> Self:
         """The same state, no longer `present` if no worker has renewed it in time."""

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self, get_args
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from radiofix_schemas.errors import RadiofixError, first_fault
+from radiofix_schemas.frames import MAX_VOLTS
 from radiofix_schemas.groups import Group
 from radiofix_schemas.names import Label, Name
 
@@ -71,12 +72,16 @@ class Rule(_Part):
     """A condition that raises an alert on `alert/<name>`."""
 
     name: Name
-    when: Literal["leaves", "inside", "crowd", "silent"]
+    when: Literal["leaves", "inside", "crowd", "silent", "battery"]
     group: Group | None = Field(default=None, description="A group or kind; null for any")
     device: Name | None = Field(default=None, description="Only this one")
     zone: Label | None = Field(default=None, description="A room or zone, in any letter case")
     floor: Label | None = Field(default=None, description="Of the zone; null for any")
     more_than: int | None = Field(default=None, ge=0, description="Devices, for a crowd")
+    below: float | None = Field(default=None, gt=0, le=100, description="Per cent, for a battery")
+    below_volts: float | None = Field(
+        default=None, gt=0, le=MAX_VOLTS, description="For a battery that tells its voltage"
+    )
     minutes: float = Field(default=0, ge=0, le=MAX_MINUTES, description="That it must have lasted")
     hours: Hours | None = None
 
@@ -86,7 +91,13 @@ class Rule(_Part):
             raise ValueError("a silent device is in no zone, so leave out zone and floor")
         if self.when == "silent" and self.minutes < 1:
             raise ValueError("say for how many minutes it is silent; at least 1")
-        if self.when != "silent" and not self.zone:
+        if self.when == "battery" and (self.zone or self.floor):
+            raise ValueError("a battery is watched everywhere, so leave out zone and floor")
+        if (self.when == "battery") != bool(self.below or self.below_volts):
+            raise ValueError(
+                "a battery needs below or below_volts, and no other condition has them"
+            )
+        if self.when not in ("silent", "battery") and not self.zone:
             raise ValueError("name the room or zone")
         if (self.when == "crowd") != (self.more_than is not None):
             raise ValueError("a crowd needs more_than, and no other condition has it")
@@ -119,6 +130,7 @@ class Rule(_Part):
             "inside": f"{who} is in {where}",
             "crowd": f"more than {crowd} in {where}{counted}",
             "silent": f"{who} is silent",
+            "battery": f"{who} has a battery below {charge(self.below, self.below_volts, ' or ')}",
         }[self.when]
         what += f" for {duration(self.minutes * 60)}" if self.minutes else ""
         if hours := self.hours:
@@ -159,6 +171,12 @@ class RuleFile(_Part):
     def text(self) -> str:
         """The file's content."""
         return self.model_dump_json(indent=1, exclude_none=True) + "\n"
+
+
+def charge(percent: float | None, volts: float | None, between: str = ", ") -> str:
+    """As `12%, 2.41 V`, or whichever of them is known."""
+    parts = (percent, "%"), (volts, " V")
+    return between.join(f"{value:g}{unit}" for value, unit in parts if value is not None)
 
 
 def duration(seconds: float) -> str:

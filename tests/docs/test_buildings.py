@@ -61,7 +61,7 @@ def test_rules_and_webhooks(sandbox, open_site, file, rules, webhooks):
         wait_until(lambda: len(server.taken) == 2)
         assert "open: Lab holds 13, more than 12" in sandbox.run(list_).stdout
         sandbox.run(export)
-        assert len(json.loads((sandbox.folder / "rules.json").read_text())["rules"]) == 5
+        assert len(json.loads((sandbox.folder / "rules.json").read_text())["rules"]) == 6
         sandbox.run(remove)
         wait_until(lambda: server.taken[-1].data.get("type") == "cleared")
         assert "last delivery" in sandbox.run(list_webhooks).stdout

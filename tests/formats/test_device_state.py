@@ -8,7 +8,9 @@ from msgspec.structs import asdict, replace
 from radiofix_store.backends.base import STAMP_BYTES
 from radiofix_store.device_state import (
     Backlog,
+    Battery,
     DeviceState,
+    Lowest,
     Ordering,
     PresenceState,
     ReceiverWindow,
@@ -49,6 +51,7 @@ STATE = DeviceState(
         1.0, [2.0], (3.0, 4.0), (5.0, 6.0), 7.0, b"old", ["hall"], TRAIL, WINDOW, ("boot", 2), True
     ),
     crossings=[("1", "Lab", "left", 1.0, 2.0)],
+    battery=Battery(Lowest(50.0, 49.0, 1.0), Lowest(2.9, 2.8, 1.0)),
 )
 CONVERTED = DeviceState(
     *(7, b"track", b"location", b"fix"),
@@ -90,6 +93,7 @@ def test_every_attribute_is_stored():
         STATE.clock,
         TRAIL,
         STATE.backlog,
+        STATE.battery,
     ):
         blank = asdict(type(part)())
         assert all(value != blank[name] for name, value in asdict(part).items())
@@ -108,9 +112,10 @@ def test_the_keys_change_only_with_the_version():
         "backlog": "due newest void last interval track receivers trail window numbering outside",
         "window": "reports closes_at t held repeats before awaited"
         " ranges ranged closed_at odometry",
+        "battery": "percent volts",
     }
     keys = "rev track location last_fix wall_offset v ordering presence clock trail backlog window"
-    assert stored.keys() == {*keys.split(), "crossings"}
+    assert stored.keys() == {*keys.split(), "crossings", "battery"}
 
 
 def test_a_backlog_and_a_window_are_left_out_where_there_is_none():
@@ -129,9 +134,9 @@ def test_an_earlier_version_converts(stored):
     assert unpack_device_state(STAMP + msgpack.packb(stored)) == CONVERTED
 
 
-def test_version_4_lacks_only_what_moves_and_ranges_need():
+def test_version_4_lacks_only_what_moves_ranges_and_batteries_need():
     stored = document() | {"v": 4}
-    del stored["presence"]["scan_at"], stored["backlog"]
+    del stored["presence"]["scan_at"], stored["backlog"], stored["battery"]
     for key in ("ranges", "ranged", "closed_at", "odometry"):
         del stored["window"][key]
     assert unpack_device_state(STAMP + msgpack.packb(stored)) == replace(
@@ -139,6 +144,7 @@ def test_version_4_lacks_only_what_moves_and_ranges_need():
         presence=replace(STATE.presence, scan_at=0.0),
         window=replace(STATE.window, ranges={}, ranged=[], closed_at=0.0, odometry=None),
         backlog=None,
+        battery=None,
     )
 
 

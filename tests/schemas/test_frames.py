@@ -13,7 +13,7 @@ PLAIN = {"v": 1, "t": 1767225600.25, "rssi": {"02:00:00:aa:00:01": -58}}
 
 
 def test_three_fields_make_a_frame_and_unknown_ones_are_ignored():
-    frame = decode(ScanFrame, msgpack.packb(PLAIN | {"battery": 80}))
+    frame = decode(ScanFrame, msgpack.packb(PLAIN | {"humidity": 80}))
     assert (frame.t, frame.rssi) == (PLAIN["t"], PLAIN["rssi"])
     assert msgpack.unpackb(encode(frame)) == PLAIN
 

@@ -11,8 +11,8 @@ from statistics import median
 
 from radiofix_agent.bridge.aliases import KEY_HASH, Aliases
 from radiofix_agent.bridge.phones import WIFI_HOLDS_SECONDS, PhoneScans
-from radiofix_agent.bridge.report import Report, Sighting, Sign, Source
-from radiofix_agent.bridge.roster import Roster, Sender
+from radiofix_agent.bridge.report import Battery, Report, Sighting, Sign, Source
+from radiofix_agent.bridge.roster import MAX_SENDERS, Roster, Sender
 from radiofix_agent.bridge.routes import Routes
 from radiofix_agent.bridge.sources import SOURCES, espresense
 from radiofix_agent.bridge.wills import SharedWills
@@ -25,10 +25,11 @@ from radiofix_schemas.topics import Channel, topic
 log = logging.getLogger(__name__)
 
 SILENCE_SECONDS = 30.0  # after which a receiver with no last will is offline; Theengs pauses for 5
-MAX_DEVICES_PER_FRAME = 200  # even with the longest ids, this is within a frame's size
+MAX_DEVICES_PER_FRAME = 175  # even with the longest ids, this is within a frame's size
 LIVE_SECONDS = 10.0  # an older sighting goes to history, at its own time
 WRONG_CLOCK_SECONDS = 7 * 86_400.0  # a time further back is no backlog
 BACKLOG_SECONDS = 30.0  # a gateway whose times stay old for longer has had its clock set
+PHONE_BATTERY_SECONDS = 600.0  # for which a phone's scans repeat what its app last told
 
 
 @dataclass(slots=True)
@@ -39,9 +40,13 @@ class _Heard:
     ranges: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     # Each with its time, or else its number, so that one that is sent twice counts once.
     moves: dict[str, set[tuple[float, Move]]] = field(default_factory=lambda: defaultdict(set))
+    percents: dict[str, float] = field(default_factory=dict)
+    volts: dict[str, float] = field(default_factory=dict)
     ages: list[float] = field(default_factory=list)
 
-    def add(self, sighting: Sighting, age: float, others: Sequence[str]) -> None:
+    def add(
+        self, sighting: Sighting, age: float, others: Sequence[str], battery: Battery | None = None
+    ) -> None:
         """Under each of its ids, since it may be enrolled by any."""
         self.ages.append(age)
         identities = [sighting.device, *others]
@@ -55,6 +60,10 @@ class _Heard:
                 self.ranges[identity].append(sighting.range)
             if sighting.move:
                 self.moves[identity].add((sighting.t or len(self.ages), sighting.move))
+            if battery and battery.percent is not None:
+                self.percents[identity] = battery.percent
+            if battery and battery.volts is not None:
+                self.volts[identity] = battery.volts
 
 
 class Relay:
@@ -73,6 +82,7 @@ class Relay:
         self._phones = Roster(site, "status/agent", WIFI_HOLDS_SECONDS, publish)
         self._live: dict[str, _Heard] = defaultdict(_Heard)
         self._scans: dict[str, PhoneScans] = {}
+        self._batteries: dict[str, tuple[float, float]] = {}  # of phones: per cent, and when
         self._aliases, self._wills = Aliases(), SharedWills()
         self._logged: set[tuple[str, str]] = set()
         self._lock = threading.Lock()
@@ -110,13 +120,15 @@ class Relay:
             for will in report.shared_wills:
                 wills += self._wills.note(will)
             self._note_signs([*wills, *report.signs], now)
+            if len(self._batteries) <= MAX_SENDERS:
+                self._batteries |= {n: (one, now) for n, one in report.phone_batteries.items()}
             for motion in report.motions:  # first, as a reading may finish a scan that needs them
                 if self._phones.note(motion.phone, source.name, now, Sign(motion.phone)):
                     self._scans.setdefault(motion.phone, PhoneScans()).add_motion(motion, now)
             for reading in report.readings:
                 if self._phones.note(reading.phone, source.name, now, Sign(reading.phone)):
                     scans = self._scans.setdefault(reading.phone, PhoneScans())
-                    self._send("scan", reading.phone, scans.add(reading, now))
+                    self._send_scans(reading.phone, scans.add(reading, now))
             old = self._add_sightings(source, report, hearing, now, wall)
             for receiver, position in report.positions.items():
                 self._receivers.place(receiver, position)
@@ -127,7 +139,7 @@ class Relay:
         with self._lock:
             gathered, self._live = self._live, defaultdict(_Heard)
             for phone, scans in list(self._scans.items()):
-                self._send("scan", phone, scans.due(self._clock()))
+                self._send_scans(phone, scans.due(self._clock()))
                 if self._clock() - scans.heard_at > WIFI_HOLDS_SECONDS:
                     del self._scans[phone]
         for receiver, heard in gathered.items():
@@ -138,6 +150,8 @@ class Relay:
         with self._lock:
             for roster in (self._receivers, self._phones):
                 roster.repeat(self._clock())
+            oldest = self._clock() - PHONE_BATTERY_SECONDS
+            self._batteries = {n: one for n, one in self._batteries.items() if one[1] > oldest}
 
     def alias_digests(self) -> dict[str, str]:
         """See `Aliases.digests`."""
@@ -157,7 +171,7 @@ class Relay:
                 elif not message.payload and self._wills.doubt(name):
                     self._receivers.senders.pop(name, None)
             elif not message.payload:
-                for by_phone in (self._phones.senders, self._scans):
+                for by_phone in (self._phones.senders, self._scans, self._batteries):
                     by_phone.pop(name, None)
 
     def lose_senders(self) -> None:
@@ -191,12 +205,18 @@ class Relay:
             if one.receiver not in senders or age > WRONG_CLOCK_SECONDS:
                 self.dropped += 1
             elif age <= LIVE_SECONDS:
-                self._live[one.receiver].add(one, age, others)
+                battery = report.batteries.get(one.address or one.device)
+                self._live[one.receiver].add(one, age, others, battery)
             else:
                 old[one.receiver, int(wall - age)].add(one, age, others)
         for (receiver, _), heard in sorted(old.items()):
             self._send("heard", receiver, _frames(heard, wall, live=False))
         return sum(len(heard.ages) for heard in old.values())
+
+    def _send_scans(self, phone: str, scans: Iterable[ScanFrame]) -> None:
+        if told := self._batteries.get(phone):
+            scans = (scan.model_copy(update={"battery": told[0]}) for scan in scans)
+        self._send("scan", phone, scans)
 
     def _send(self, channel: Channel, name: str, frames: Iterable[ScanFrame]) -> None:
         for frame in frames:
@@ -230,6 +250,16 @@ def _frames(heard: _Heard, wall: float, *, live: bool) -> Iterator[ScanFrame]:
         ranges = {d: round(median(own), 3) for d in some if (own := heard.ranges.get(d))}
         sums = {d: sum(complex(*m) for _, m in heard.moves[d]) for d in some if d in heard.moves}
         moves = {d: (z.real, z.imag) for d, z in sums.items() if abs(z) <= MAX_MOVE}
+        percents, volts = (
+            {d: own[d] for d in some if d in own} if own else None
+            for own in (heard.percents, heard.volts)
+        )
         yield HeardFrame.model_construct(
-            t=t, rssi=rssi, range=ranges or None, moves=moves or None, age=waited
+            t=t,
+            rssi=rssi,
+            range=ranges or None,
+            moves=moves or None,
+            batteries=percents or None,
+            voltages=volts or None,
+            age=waited,
         )

@@ -1,5 +1,6 @@
 """What one message of any source says, and reading the fields that sources have in common."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic_core import from_json
 
-from radiofix_schemas.frames import Move
+from radiofix_schemas.frames import MAX_VOLTS, Move
 from radiofix_schemas.identities import advertised_id, device_id, is_device_id
 from radiofix_schemas.ingest import MAX_ENTRIES, MAX_MESSAGE_BYTES
 from radiofix_schemas.limits import (
@@ -42,6 +43,13 @@ class Sighting(NamedTuple):
     t: float | None = None  # Unix seconds, by the source's clock
     range: float | None = None  # metres, measured by time of flight and not from RSSI
     move: Move | None = None  # since the device's last
+
+
+class Battery(NamedTuple):
+    """What a tag tells of its battery. Cells differ, so neither is worked out from the other."""
+
+    percent: float | None
+    volts: float | None
 
 
 class Sign(NamedTuple):
@@ -83,6 +91,8 @@ class Report:
     signs: list[Sign] = field(default_factory=list)
     shared_wills: list[Sign] = field(default_factory=list)  # whose senders may be no receivers
     receivers: set[str] = field(default_factory=set)  # senders that it shows to be receivers
+    batteries: dict[str, Battery] = field(default_factory=dict)  # by address, or else by device
+    phone_batteries: dict[str, float] = field(default_factory=dict)  # per cent
     positions: dict[str, MapPosition] = field(default_factory=dict)  # by receiver
     readings: list[PhoneReading] = field(default_factory=list)
     motions: list[Motion] = field(default_factory=list)
@@ -109,6 +119,11 @@ class Report:
         self.skipped += Counter({cause: len(self.sightings) - len(kept)})
         self.sightings = kept
 
+    def note_phone_battery(self, phone: str, percent: object) -> None:
+        """Add a phone's own battery, if that is a percentage."""
+        if (battery := battery_of(percent)) and battery.percent is not None:
+            self.phone_batteries[phone] = battery.percent
+
     def see(
         self,
         receiver: str,
@@ -119,6 +134,7 @@ class Report:
         *,
         metres: float | None = None,
         move: Move | None = None,
+        battery: Battery | None = None,
     ) -> None:
         """Add a sighting, unless its RSSI stands for none and it has no range or move."""
         if (level := dbm(rssi)) is None and metres is None and move is None:
@@ -130,6 +146,8 @@ class Report:
         self.sightings.append(
             Sighting(receiver_name(receiver), beacon or own, level, tied, t, metres, move)
         )
+        if battery:
+            self.batteries[tied or beacon or own] = battery
 
 
 class Source(NamedTuple):
@@ -198,6 +216,25 @@ def move_of(pair: Any, unit: float = 1.0) -> Move | None:  # noqa: ANN401
     if isinstance(pair, str) or not (abs(east) <= MAX_MOVE and abs(north) <= MAX_MOVE):
         raise UnreadableError(f"its move is not two numbers of up to {MAX_MOVE:g} m")
     return round(east, 4), round(north, 4)
+
+
+def battery_of(percent: object, voltage: object = None) -> Battery | None:
+    """From per cent, and volts or millivolts. What cannot be either is left out."""
+    if percent is None and voltage is None:
+        return None
+    level, volts = _number(percent), _number(voltage)
+    volts = volts / 1_000 if volts > MAX_VOLTS else volts
+    battery = Battery(
+        level if 0 <= level <= 100 else None, volts if 0 < volts <= MAX_VOLTS else None
+    )
+    return None if battery == (None, None) else battery
+
+
+def _number(value: Any) -> float:  # noqa: ANN401
+    try:
+        return math.nan if isinstance(value, bool) else float(value)
+    except FAULTS:
+        return math.nan
 
 
 def unix_time(value: Any) -> float | None:  # noqa: ANN401

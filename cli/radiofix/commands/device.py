@@ -14,7 +14,8 @@ from radiofix_schemas.errors import RadiofixError, UnknownNameError
 from radiofix_schemas.groups import Description, device_kind
 from radiofix_schemas.spreadsheet import write_csv
 from radiofix_site.devices.enrolment import enrol, enrol_one, unenrol
-from radiofix_site.devices.groups import edit_device, known_devices
+from radiofix_site.devices.groups import edit_device
+from radiofix_site.devices.inventory import as_table, inventory
 from radiofix_site.devices.renaming import rename_device
 
 app = App(help="Enrol the tags and phones that receivers may track, and group devices.")
@@ -73,19 +74,29 @@ def set_(
         typer.Option(metavar="NAME", help="Its groups from now on; repeat it for more."),
     ] = None,
     no_groups: Annotated[bool, typer.Option("--no-groups", help="Take it out of all.")] = False,
+    field: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="A free field; NAME= removes it. May be repeated."),
+    ] = None,
     new: Annotated[bool, typer.Option("--new", help="Add one that has not scanned yet.")] = False,
 ) -> None:
-    """Set the kind or groups of any device, enrolled or one that scans."""
-    if not (kind or group or no_groups) or (group and no_groups):
-        raise RadiofixError("give --kind, or either --group or --no-groups")
-    description = Description(device_kind(kind) if kind else None, () if no_groups else group)
+    """Set the kind, groups or free fields of any device, enrolled or one that scans."""
+    if not (kind or group or no_groups or field) or (group and no_groups):
+        raise RadiofixError("give --kind, --field, or either --group or --no-groups")
+    if not all("=" in text[1:] for text in field or ()):
+        raise RadiofixError("give a field as NAME=VALUE, or as NAME= to remove it")
+    changes = dict(text.split("=", 1) for text in field or ())
+    groups = () if no_groups else group
+    description = Description(device_kind(kind) if kind else None, groups, changes)
     with where.open() as store:
         try:
             facts = edit_device(store, name, description, new=new)
         except UnknownNameError as error:
             error.hint = "to add a device that has not scanned yet, pass --new"
             raise
-    typer.echo(f"{name}: {', '.join([facts.kind, *facts.groups])}.")
+        fields = store.device_facts.fields().get(name, {})
+    free = "".join(f"; {key}={value}" for key, value in fields.items())
+    typer.echo(f"{name}: {', '.join([facts.kind, *facts.groups])}{free}.")
 
 
 @app.command()
@@ -102,7 +113,7 @@ def rename(
 @app.command("import")
 def import_(
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="A table of name, id, kind and groups.")
+        Path, typer.Argument(metavar="FILE", help="A table of name, id, kind, groups and fields.")
     ],
     where: SiteOptions,
     column: Annotated[
@@ -134,15 +145,9 @@ def import_(
 
 @app.command("list")
 def list_(where: SiteOptions) -> None:
-    """Print the devices as the CSV that `import` reads, with kinds and groups if any has one."""
+    """Print the CSV that `import` reads, with any kinds, groups, batteries and fields."""
     with where.open() as store:
-        rows = [
-            (name, identity, kind, ";".join(groups))
-            for name, ids, kind, groups in known_devices(store)
-            for identity in ids or [""]
-        ]
-    width = 4 if any(row[2:] != ("person", "") or not row[1] for row in rows) else 2
-    write_csv(sys.stdout, [row[:width] for row in [("name", "id", "kind", "groups"), *rows]])
+        write_csv(sys.stdout, as_table(inventory(store)))
 
 
 @app.command()

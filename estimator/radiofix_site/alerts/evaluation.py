@@ -4,6 +4,7 @@ Who is in which zone is kept in memory, and follows the events. All devices' sta
 at the start, after a change of rules or devices, and now and then in case events were lost.
 """
 
+import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import groupby
@@ -13,7 +14,7 @@ from typing import NamedTuple
 from radiofix_schemas.messages import BACKDATED, FROM_BACKLOG, Event
 from radiofix_schemas.rules import Rule
 from radiofix_site.alerts.timers import Timers
-from radiofix_site.alerts.watch import Rulebook, Watch
+from radiofix_site.alerts.watch import BATTERY_SECONDS, Rulebook, Watch
 from radiofix_site.alerts.webhooks import queued
 from radiofix_site.devices.groups import current_facts, known_devices
 from radiofix_store import DeviceState, Store
@@ -78,6 +79,7 @@ class Evaluator:
         times = (update[0].t - now.wall_offset for update in updates)
         self._run_timers(min(times, default=-1.0) if behind else now.time)
         self._check_silences(self._silence_timers.take(now.time), now)
+        self._check_batteries(self._battery_timers.take(now.time))
         changes, self._book.changes = self._book.changes, Changes()
         if afresh or updates or changes != Changes():
             events = [e for update in updates for e in update if e.reason not in LATE]
@@ -110,6 +112,8 @@ class Evaluator:
             held[name][subject] = one
         self._silences, self._silence_timers = held[SILENCE], Timers[str]()
         self._watches: dict[str, Watch] = {}
+        self._of_batteries: list[Watch] = []
+        self._battery_timers = Timers[str]()
         self._by_zone: dict[str, list[Watch]] = defaultdict(list)
         current = {rule.name: rule for rule in rules}
         for rule in store.alerts.followed():
@@ -129,11 +133,15 @@ class Evaluator:
                 book.changes.followed[rule.name] = rule
             self._watches[rule.name].settle(_occupants(rule, present), known)
         self._check_silences({*known, *self._silences}, now, states)
+        self._check_batteries(known, states)
         return entries, updates
 
     def _watch(self, rule: Rule, held: dict[str, Held]) -> Watch:
         self._watches[rule.name] = watch = Watch(rule, self._book, held)
-        self._by_zone[(rule.zone or "").casefold()].append(watch)  # `silent` has no zone
+        if rule.when == "battery":
+            self._of_batteries.append(watch)
+        else:
+            self._by_zone[(rule.zone or "").casefold()].append(watch)  # `silent` has no zone
         return watch
 
     def _updates(self, entries: Sequence[Entry]) -> list[Update]:
@@ -162,6 +170,7 @@ class Evaluator:
                         watch.take(update, t)
             if any(event.type in ("present", "away") for event in update):
                 self._silence_timers.set(update[0].device, self._book.now)
+                self._battery_timers.set(update[0].device, self._book.now)
             facts = self._book.membership.facts.get(update[0].device)
             if facts and facts.removed and any(event.type == "present" for event in update):
                 self._reload_at = 0.0  # a device that was stopped has begun to scan
@@ -176,6 +185,24 @@ class Evaluator:
         states = dict(self._store.tracks.some([*needed]))
         for watch, subject in due:
             watch.check(subject, states)
+
+    def _check_batteries(
+        self, names: Collection[str], states: Mapping[str, DeviceState] | None = None
+    ) -> None:
+        """Each device has its own second of the minute, so that no round reads them all."""
+        watches = {
+            n: own for n in names if (own := [w for w in self._of_batteries if w.concerns(n)])
+        }
+        if watches and states is None:
+            states = dict(self._store.tracks.some([*watches]))
+        now = self._book.now
+        for name, own in watches.items():
+            if state := (states or {}).get(name):
+                for watch in own:
+                    watch.check_battery(name, *state.charge())
+            if state or name in self._listed:
+                phase = (now + zlib.crc32(name.encode()) / 1_000) % BATTERY_SECONDS
+                self._battery_timers.set(name, now + BATTERY_SECONDS - phase)
 
     def _check_silences(
         self, names: Collection[str], now: Now, states: Mapping[str, DeviceState] | None = None

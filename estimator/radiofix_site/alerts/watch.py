@@ -9,7 +9,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from radiofix_schemas.messages import BACKDATED, Alert, Event
-from radiofix_schemas.rules import Rule, duration
+from radiofix_schemas.rules import Rule, charge, duration
 from radiofix_site.alerts.timers import Timers
 from radiofix_store import DeviceState
 from radiofix_store.tables.alerts import Changes, Held, Subject, cleared_id
@@ -19,6 +19,9 @@ CROWD = ""  # the one subject of such a rule
 RESUMING_SECONDS = 300.0  # after an outage, for devices to be heard before they count as silent
 RECHECK_SECONDS = 30.0  # for a silent device, since a scan that places it nowhere makes no event
 UNKNOWN_SECONDS = 10.0  # between looks at a device whose presence is unknown
+BATTERY_SECONDS = 60.0  # between looks at a device's battery, which makes no event
+# Hysteresis: an alert clears this far above its limit, more than a cell wobbles with the weather.
+CLEARING_PERCENT, CLEARING_VOLTS = 10.0, 0.2
 _SAME_SECONDS = 15.0  # between a scan's time and that of its event
 _LATE = "; known only later, from its backlog"
 
@@ -75,7 +78,7 @@ class Watch:
         self.resume(occupants)
         self._count(now)
         for subject, held in self._held.items():
-            if not held.alert:
+            if not held.alert and when != "battery":  # which only a reading may fire
                 self._book.timers.set((self.rule.name, subject), now)
 
     def take(self, events: Sequence[Event], t: float) -> None:
@@ -149,6 +152,21 @@ class Watch:
             self._hold(device, heard)
             self._fire_if_due(device, now)
         return due if now < due and device not in self._held else now + RECHECK_SECONDS
+
+    def check_battery(self, device: str, percent: float | None, volts: float | None) -> None:
+        """Fire or clear, given what a device has last told of its battery."""
+        rule, now, held = self.rule, self._book.now, self._held.get(device)
+        full = rule.below and min(rule.below + CLEARING_PERCENT, 100.0)
+        fresh = rule.below_volts and round(rule.below_volts + CLEARING_VOLTS, 3)
+        scales = (percent, rule.below, full), (volts, rule.below_volts, fresh)
+        told = [(at, low, high) for at, low, high in scales if at is not None and low and high]
+        text = f"{device}'s battery is at {charge(percent, volts)}"
+        if any(at < low for at, low, _ in told):
+            self._hold(device, now)
+            if self._in_hours(now) and now - self._held[device].since >= self._seconds:
+                self._fire_if_due(device, now, text=text)
+        elif held and told and (not held.alert or all(at >= high for at, _, high in told)):
+            self._release(device, now, text)
 
     def end(self, cause: str) -> None:
         """Clear every open alert."""

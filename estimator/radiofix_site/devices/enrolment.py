@@ -11,6 +11,7 @@ from radiofix_schemas.messages import EnrolledDevice
 from radiofix_site.devices.groups import (
     Device,
     addresses,
+    changed_fields,
     devices_named,
     redescribed,
     tracked_device,
@@ -52,7 +53,8 @@ def enrol(
     wanted = dict.fromkeys(ids, Description()) | dict(descriptions or {})
     before, facts = devices_named(store, wanted), {}
     outcomes: dict[str, str | None] = {}
-    for name, (kind, groups) in wanted.items():
+    fields = changed_fields(store, wanted)
+    for name, (kind, groups, _) in wanted.items():
         old = before[name].facts if name in before else Facts()
         kept = () if replace_groups or old.removed else old.groups
         description = Description(kind, None if groups is None else [*kept, *groups])
@@ -63,10 +65,10 @@ def enrol(
         added = sorted(ids[name] - {*before[name].ids})
         if added and new.source:
             raise RadiofixError(f"{name} was enrolled by {new.source}, so change it there")
-        if added or new != old:
-            outcomes[name] = _change(before[name], added, new)
+        if added or new != old or name in fields:
+            outcomes[name] = _change(before[name], added, new, refilled=name in fields)
     store.enrolment.add(spelt)
-    store.device_facts.put(facts)
+    store.device_facts.put(facts, fields)
     return outcomes
 
 
@@ -80,7 +82,7 @@ def enrol_one(
     return outcomes[name] or f"Enrolled {name}."
 
 
-def _change(old: Device, added: list[str], new: Facts) -> str:
+def _change(old: Device, added: list[str], new: Facts, *, refilled: bool = False) -> str:
     if old.facts.removed:
         left = ", ".join(group for group in old.facts.groups if group not in new.groups)
         text = f"{old.name} had been stopped. It is tracked again as {what_it_is(new)}"
@@ -88,6 +90,7 @@ def _change(old: Device, added: list[str], new: Facts) -> str:
     changes = [f"has gained {addresses(added)}"] * bool(added)
     if (new.kind, new.groups) != (old.facts.kind, old.facts.groups):
         changes.append(f"is now {what_it_is(new)}")
+    changes += ["has had its fields changed"] * refilled
     return f"{old.name} was already {old.in_words()}. It {' and '.join(changes)}."
 
 

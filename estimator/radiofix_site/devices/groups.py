@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
+from radiofix_schemas.device_fields import MAX_FIELDS, field_name, field_value
 from radiofix_schemas.errors import RadiofixError, UnknownNameError, unknown
 from radiofix_schemas.groups import Description, DeviceKind, own_groups
 from radiofix_schemas.names import check_name
@@ -81,7 +82,7 @@ def tracked_device(store: Store, name: str) -> Device:
 def redescribed(name: str, old: Facts, description: Description) -> Facts:
     """A device's facts after a change. One that was stopped does not get its groups back."""
     check_name(name, "device")
-    kind, groups = description
+    kind, groups, _ = description
     source = None if old.removed else old.source
     if source and kind not in (None, old.kind):
         raise RadiofixError(f"{name} was enrolled by {source}, so change it there")
@@ -91,19 +92,39 @@ def redescribed(name: str, old: Facts, description: Description) -> Facts:
     return Facts(kind=kind or old.kind, groups=own, former=former, source=source)
 
 
+def changed_fields(
+    store: Store, descriptions: Mapping[str, Description]
+) -> dict[str, dict[str, str]]:
+    """All the free fields of each device whose description changes any."""
+    given = {device: one.fields for device, one in descriptions.items() if one.fields}
+    before, changed = store.device_facts.fields() if given else {}, {}
+    names = {text: field_name(text) for text in {text for own in given.values() for text in own}}
+    for device, own in given.items():
+        old = before.get(device, {})
+        new = old | {names[text]: field_value(names[text], value) for text, value in own.items()}
+        new = {name: value for name, value in new.items() if value}
+        if len(new) > MAX_FIELDS:
+            raise RadiofixError(
+                f"{device} would have {len(new)} fields, and a device can have {MAX_FIELDS}"
+            )
+        if new != old:
+            changed[device] = new
+    return changed
+
+
 def describe(store: Store, descriptions: Mapping[str, Description]) -> dict[str, Facts]:
-    """Set the kinds and groups of all these devices, or of none. Those that are new are added."""
+    """Describe all these devices, or none. Those that are new are added."""
     old = current_facts(store)
     new = {
         name: redescribed(name, old.get(name, Facts()), description)
         for name, description in descriptions.items()
     }
-    store.device_facts.put(new)
+    store.device_facts.put(new, changed_fields(store, descriptions))
     return new
 
 
 def edit_device(store: Store, name: str, description: Description, *, new: bool = False) -> Facts:
-    """Set one device's kind and groups. A name that no device has is refused, unless `new`."""
+    """Describe one device. A name that no device has is refused, unless `new`."""
     if not new:
         tracked_device(store, name)
     return describe(store, {name: description})[name]

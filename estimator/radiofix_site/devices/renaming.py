@@ -3,7 +3,7 @@
 from radiofix_schemas.errors import RadiofixError, UnknownNameError
 from radiofix_schemas.groups import Description
 from radiofix_schemas.names import check_name
-from radiofix_site.devices.groups import devices_named, redescribed
+from radiofix_site.devices.groups import changed_fields, devices_named, redescribed
 from radiofix_site.devices.known import check_device
 from radiofix_store import Store
 from radiofix_store.names.register import Register
@@ -20,6 +20,7 @@ def rename_device(store: Store, old: str, new: str, description: Description | N
     if device and (source := device.facts.source):
         raise RadiofixError(f"{old} was enrolled by {source}, so change it there")
     facts = description and redescribed(old, device.facts if device else Facts(), description)
+    fields = changed_fields(store, {old: description or Description()})
     is_tag = bool(device and not device.scans and (device.ids or device.facts.removed))
 
     def change(draft: Register) -> None:
@@ -38,7 +39,7 @@ def rename_device(store: Store, old: str, new: str, description: Description | N
     if waiting:  # they knew only the name, and now take the device's id
         store.rules.put(waiting)
     if facts:
-        store.device_facts.put({new: facts})
+        store.device_facts.put({new: facts}, {new: fields[old]} if fields else None)
     sender = sending_name(store, new)
     return f"Renamed {old} to {new}." + f" Its agent may go on sending as {sender}." * (
         sender != new

@@ -17,6 +17,7 @@ from radiofix_store.names.register import Register
 from radiofix_store.tables.register import Cells, NamedRole
 
 ENROLLED, FACTS, PRIORS = "enrolled", "device_facts", "priors"
+FIELDS = "device_fields"  # apart from the facts, which workers read often
 
 
 class EnrolmentConflictError(RadiofixError):
@@ -71,6 +72,11 @@ class Facts(BaseModel, frozen=True):
     removed: bool = False  # it is no longer tracked, but its past stays still count as these say
 
 
+class _Fields(BaseModel):
+    v: Literal[1] = 1
+    fields: dict[str, str]
+
+
 class Membership:
     """Which devices are in which groups. A device with no facts is a person's."""
 
@@ -98,14 +104,32 @@ class Membership:
 
 
 class DeviceFacts(NamedRole):
-    """By device. They are erased after its history, which needs its groups."""
+    """Facts and free fields, by device. Facts are erased after history, which needs the groups."""
 
-    backed_up = (FACTS,)
+    backed_up = FACTS, FIELDS
 
-    def put(self, facts: Mapping[str, Facts | None]) -> None:
-        """Set devices' facts, or clear them with None."""
+    def put(
+        self,
+        facts: Mapping[str, Facts | None],
+        fields: Mapping[str, Mapping[str, str]] | None = None,
+    ) -> None:
+        """Set devices' facts, or clear them with None, and replace all the free fields of some."""
         stored = {name: _json(one) if one else None for name, one in facts.items()}
-        self._names.write(partial(_by_device, FACTS, stored))
+        free = {
+            name: _json(_Fields(fields=dict(own))) if own else None
+            for name, own in (fields or {}).items()
+        }
+        self._names.write(
+            lambda draft: {**_by_device(FACTS, stored, draft), **_by_device(FIELDS, free, draft)}
+        )
+
+    def fields(self) -> dict[str, dict[str, str]]:
+        """The free fields of each device that has any."""
+        stored, name = [*self._kv.items(FIELDS)], self._names.get().devices.name
+        return {name(device): _Fields.model_validate_json(text).fields for device, text in stored}
+
+    def erase(self, device: str) -> None:
+        self.put({}, {device: {}})
 
     def all(self) -> dict[str, Facts]:
         """Every device's."""
@@ -153,8 +177,8 @@ class Priors(NamedRole):
         self.put({device: None})
 
 
-def _json(facts: Facts) -> bytes:
-    return facts.model_dump_json().encode()
+def _json(document: BaseModel) -> bytes:
+    return document.model_dump_json().encode()
 
 
 def facts_by_id(kv: KeyValueStore) -> dict[str, Facts]:

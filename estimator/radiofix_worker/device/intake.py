@@ -6,7 +6,7 @@ from radiofix_schemas.frames import FixFrame, ScanFrame
 from radiofix_schemas.moves import Numbering, is_absurd, is_next
 from radiofix_store import DeviceState
 from radiofix_store.device_state import Backlog
-from radiofix_worker.device import presence, windows
+from radiofix_worker.device import battery, presence, windows
 from radiofix_worker.device.parking import Parked
 from radiofix_worker.device.steps import Moment, Step
 from radiofix_worker.device.timing import Stamps, classify
@@ -56,6 +56,8 @@ class Intake:
                 self._await_receivers(report.receiver)
             return
         window, order = self._state.window, self._state.ordering
+        if report.battery:
+            battery.note(self._state, *report.battery, report.received)
         if windows.is_over(window, report):
             self._close_window(report.received)
         if report.rssi is not None or report.range is not None:
@@ -104,6 +106,8 @@ class Intake:
         step.gap, step.lag, step.old = verdict.gap, verdict.lag, verdict.kind == "backlog"
         if isinstance(frame, ScanFrame) and frame.move:
             self._take_move(step, frame, last)
+        if frame.battery is not None and step.gap is not None and not step.old:
+            battery.note(state, frame.battery, None, received)
         self.steps.append(step)
         self.skipped += verdict.skipped
         self.clashed |= verdict.kind == "rival"

@@ -1,4 +1,4 @@
-"""Decodes msgpack frames, and groups them by the device that they concern."""
+"""Decodes frames, and groups them by the device that they concern."""
 
 import zlib
 from collections import defaultdict
@@ -44,6 +44,7 @@ class Heard(Struct):
     lag: float = 0.0  # seconds for which it had waited, if it is from a backlog
     range: float | None = None  # metres
     move: Move | None = None
+    battery: tuple[float | None, float | None] | None = None  # per cent and volts
 
 
 Input = Scanned | SharedFix | Heard
@@ -82,10 +83,18 @@ def decode_by_device(
                 rival = not lag and receivers.is_rival(receiver, frame, received)
                 if not (lag or rival):
                     receivers.deliveries.count(receiver, frame, known, wall)
+                has_batteries = frame.batteries or frame.voltages
                 for address in () if rival else known:
                     more = ranges.get(address), moves.get(address)
                     report = Heard(receiver, rssi.get(address), frame.t, received, lag, *more)
+                    if has_batteries:
+                        report.battery = _battery(frame, address)
                     batch[enrolled[address]].append(report)
         except (FrameError, ValueError) as error:
             metrics.drop(site, "bad_frame", f"bad frame on {channel}/{name}: {error}")
     return batch
+
+
+def _battery(frame: HeardFrame, address: str) -> tuple[float | None, float | None] | None:
+    told = (frame.batteries or {}).get(address), (frame.voltages or {}).get(address)
+    return None if told == (None, None) else told

@@ -5,7 +5,7 @@ Its `distance` is worked out from the RSSI, so it is no range.
 
 from collections.abc import Sequence
 
-from radiofix_agent.bridge.report import Report, Sign, Source, json_of, receiver_name
+from radiofix_agent.bridge.report import Report, Sign, Source, battery_of, json_of, receiver_name
 from radiofix_schemas.identities import device_id
 from radiofix_schemas.limits import MAX_NAME_LENGTH
 
@@ -20,7 +20,8 @@ def _read(levels: Sequence[str], payload: bytes, report: Report) -> None:
         _, _, device, node = levels
         rssi = message["rssi"] + message.get("rxAdj", 0)  # which the node has taken off
         identity = device_id(message.get("id") or device)
-        report.see(node, message.get("mac") or identity, rssi, identity)
+        battery = battery_of(message.get("batt"), message.get("mV"))
+        report.see(node, message.get("mac") or identity, rssi, identity, battery=battery)
         report.signs.append(Sign(receiver_name(node), room=_room(node)))
 
 

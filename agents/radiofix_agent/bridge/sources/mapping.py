@@ -14,6 +14,7 @@ from radiofix_agent.bridge.report import (
     Sign,
     Source,
     UnreadableError,
+    battery_of,
     beacon_in,
     json_of,
     move_of,
@@ -50,6 +51,8 @@ class Mapping(BaseModel):
     dx: str | None = None
     dy: str | None = None
     unit: Literal["m", "cm", "mm"] = "m"  # of those three
+    battery: str | None = None  # per cent
+    voltage: str | None = None  # volts or millivolts
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -93,8 +96,8 @@ class Mapping(BaseModel):
     def _read_sightings(self, message: object, named: dict[str, str], report: Report) -> None:
         def field(entry: object, path: str | None, *, needed: bool = False) -> Any:  # noqa: ANN401
             found = None if (path or "").startswith(_OUTER) else _at(entry, path)
-            # A gateway's message may give its own address and RSSI under the same names.
-            own = self.rssi, self.device, self.range
+            # A gateway's message may give its own address, RSSI or battery under the same names.
+            own = self.rssi, self.device, self.range, self.battery, self.voltage
             if found is None and (path not in own or _OUTER in (path or "")):
                 found = _at(message, path)
             if found is None and needed:
@@ -119,16 +122,17 @@ class Mapping(BaseModel):
             if device is None:
                 raise UnreadableError("the mapping names no field for the device")
             advertised, t = field(entry, self.advertisement), unix_time(field(entry, self.time))
+            battery = battery_of(field(entry, self.battery), field(entry, self.voltage))
             optional = (
+                *zip((self.battery, self.voltage), battery or (None, None), strict=True),
                 (self.advertisement, advertised),
                 (self.time, t),
                 (self.range, metres),
                 (self.dx, move),
             )
             report.unread.update(path for path, value in optional if path and value is None)
-            report.see(
-                str(receiver), str(device), rssi, beacon_in(advertised), t, metres=metres, move=move
-            )
+            heard = str(receiver), str(device), rssi, beacon_in(advertised), t
+            report.see(*heard, metres=metres, move=move, battery=battery)
 
         entries = field(message, self.entries, needed=True) if self.entries else [message]
         if isinstance(entries, dict):  # by device

@@ -10,6 +10,7 @@ from radiofix_agent.bridge.report import (
     Report,
     Sign,
     Source,
+    battery_of,
     beacon_in,
     ibeacon,
     json_of,
@@ -35,7 +36,8 @@ def _read(levels: Sequence[str], payload: bytes, report: Report) -> None:
             beacon = ibeacon(*map(entry.get, ("uuid", "major", "minor")))
         else:
             beacon = beacon_in(entry.get("rawData") or entry.get("raw"))
-        report.see(gateway, entry["mac"], entry["rssi"], beacon, t)
+        battery = battery_of(entry.get("battery") or None)  # it says 0 where it does not know
+        report.see(gateway, entry["mac"], entry["rssi"], beacon, t, battery=battery)
 
     if payload.startswith(_BINARY):
         report.signs.append(Sign(gateway, problem=_CHOOSE_JSON))

@@ -6,12 +6,15 @@ from radiofix_agent.bridge.phones import note_reading
 from radiofix_agent.bridge.report import Report, Source, beacon_of_maker, json_of
 from radiofix_schemas.topics import PHONES
 
-_WIFI, _BLUETOOTH = "80211_beacon_message", "bluetooth_message"
+_WIFI, _BLUETOOTH, _STATUS = "80211_beacon_message", "bluetooth_message", "device_status_message"
 
 
 def _read(levels: Sequence[str], payload: bytes, report: Report) -> None:
     _, _, phone, kind = levels
     data = json_of(payload)["data"]
+    if kind == _STATUS:
+        report.note_phone_battery(phone, data.get("batteryLevelPercent"))
+        return
     rssi, time = data.get("signalStrength"), data["deviceTime"]
     if kind == _WIFI:
         note_reading(report, phone, "wifi", data["bssid"], rssi, time, ssid=data.get("ssid"))
@@ -26,6 +29,6 @@ def _read(levels: Sequence[str], payload: bytes, report: Report) -> None:
 SOURCE = Source(
     "network-survey",
     _read,
-    tuple(f"{PHONES}/{{site}}/+/{kind}" for kind in (_WIFI, _BLUETOOTH)),
+    tuple(f"{PHONES}/{{site}}/+/{kind}" for kind in (_WIFI, _BLUETOOTH, _STATUS)),
     optional=True,
 )

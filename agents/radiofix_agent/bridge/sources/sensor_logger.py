@@ -38,6 +38,8 @@ def _read(levels: Sequence[str], payload: bytes, report: Report) -> None:
             beacon = beacon or beacon_of_maker(values.get("manufacturerData"))
             heard = values["id"], values.get("rssi"), entry["time"]
             note_reading(report, phone, "bluetooth", *heard, beacon=beacon)
+        elif sensor == "battery":
+            report.note_phone_battery(phone, round(100 * float(values["batteryLevel"]), 1))
         elif sensor == "pedometer":
             note_motion(entry["time"], None, int(values["steps"]))
         # Not the orientation: its yaw runs one way on iOS and the other on Android, and a batch

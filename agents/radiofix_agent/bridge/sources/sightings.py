@@ -8,6 +8,7 @@ from radiofix_agent.bridge.report import (
     Sign,
     Source,
     UnreadableError,
+    battery_of,
     json_of,
     move_of,
     range_of,
@@ -22,7 +23,9 @@ def _read(_levels: Sequence[str], payload: bytes, report: Report) -> None:
             raise UnreadableError("its time is neither ISO text nor Unix time")
         metres, move = range_of(entry.get("range")), move_of(entry.get("move"))
         rssi = entry["rssi"] if metres is None and move is None else entry.get("rssi")
-        report.see(entry["receiver"], entry["device"], rssi, None, t, metres=metres, move=move)
+        battery = battery_of(entry.get("battery"), entry.get("voltage"))
+        heard = entry["receiver"], entry["device"], rssi, None, t
+        report.see(*heard, metres=metres, move=move, battery=battery)
 
     batch = json_of(payload)
     if isinstance(batch, dict):

@@ -2,7 +2,15 @@
 
 from collections.abc import Sequence
 
-from radiofix_agent.bridge.report import Report, Sign, Source, ibeacon, json_of, receiver_name
+from radiofix_agent.bridge.report import (
+    Report,
+    Sign,
+    Source,
+    battery_of,
+    ibeacon,
+    json_of,
+    receiver_name,
+)
 
 _SHARED_WILL = "TheengsGateway"  # by default that of every Theengs gateway, whatever its name
 _TAG_LEVELS = 4  # as in home/<gateway>/BTtoMQTT/<tag>
@@ -19,7 +27,8 @@ def _read(levels: Sequence[str], payload: bytes, report: Report) -> None:
         return  # OpenMQTTGateway can repeat each field on a topic of its own
     if "rssi" in (message := json_of(payload)):
         beacon = ibeacon(*map(message.get, ("uuid", "major", "minor")))
-        report.see(gateway, message["id"], message["rssi"], beacon)
+        battery = battery_of(message.get("batt"))  # `volt` may be what a meter has measured
+        report.see(gateway, message["id"], message["rssi"], beacon, battery=battery)
         report.signs.append(Sign(gateway))
 
 
