@@ -41,6 +41,11 @@ def _time_of_day(text: object) -> str:
     return f"{int(hour):02}:{int(minute):02}"
 
 
+def _is_none(value: object) -> bool:
+    """For fields that an earlier release would refuse, so that other rules are stored as before."""
+    return value is None
+
+
 TimeOfDay = Annotated[str, BeforeValidator(_time_of_day)]
 
 
@@ -78,9 +83,15 @@ class Rule(_Part):
     zone: Label | None = Field(default=None, description="A room or zone, in any letter case")
     floor: Label | None = Field(default=None, description="Of the zone; null for any")
     more_than: int | None = Field(default=None, ge=0, description="Devices, for a crowd")
-    below: float | None = Field(default=None, gt=0, le=100, description="Per cent, for a battery")
+    below: float | None = Field(
+        default=None, gt=0, le=100, exclude_if=_is_none, description="Per cent, for a battery"
+    )
     below_volts: float | None = Field(
-        default=None, gt=0, le=MAX_VOLTS, description="For a battery that tells its voltage"
+        default=None,
+        gt=0,
+        le=MAX_VOLTS,
+        exclude_if=_is_none,
+        description="For a battery that tells its voltage",
     )
     minutes: float = Field(default=0, ge=0, le=MAX_MINUTES, description="That it must have lasted")
     hours: Hours | None = None

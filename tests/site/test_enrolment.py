@@ -87,7 +87,7 @@ def test_an_odd_id_can_be_insisted_on_and_a_swap_is_noticed(device):
 @pytest.mark.parametrize(
     ("text", "options", "ids", "said"),
     [
-        (f"name,id,Owner,Dept\nkeys,{MAC},Ann,3\n", [], [MAC], "Columns ignored: Owner, Dept"),
+        (f"name,id,Owner,Dept\nkeys,{MAC},Ann,3\n", [], [MAC], "Kept as fields: owner, dept"),
         (f"ID,Name,MAC\n1,keys,{MAC}\n", [], [MAC], "Columns ignored: ID"),
         (f"name,id,note\nkeys,{MAC}\n", [], [MAC], "1 id"),
         (f"name,id,mac\nkeys,fob,{MAC}\n", [], ["fob", MAC], "2 ids"),

@@ -83,7 +83,7 @@ def test_a_day_worked_out_by_hand(historic):
         assert met(historic, minutes=7) == [("pump", 70), ("bob", 35), ("=eve", 7)]
         assert met(historic, "bob") == [("ann", 35)]
         assert met(historic, "=eve") == [("ann", 7)]
-        assert were_in(historic, "lab", 30, 62) == [
+        assert were_in(historic, "Lab", 30, 62) == [
             ("ann", "1", "Lab", 10),
             ("bob", "1", "Lab", 15),
             ("ann", "2", "Lab", 2),

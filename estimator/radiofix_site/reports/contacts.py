@@ -86,7 +86,7 @@ def as_csv(found: Iterable[Contact]) -> str:
 
 def _ranks(store: Store) -> dict[ZoneKey, int]:
     """Of the areas that the site has now. It loads no model, which would take half a second."""
-    register, ranks = store.names.get(), {}
+    register, ranks = store.names.get(), dict[ZoneKey, int]()
     for model in (one for kind in KINDS for one in store.models.activations(kind)[:1]):
         ids = (store.models.ids(model) or {}).values()
         ranks |= {register.zone(floor, room): _ROOM for floor, room in ids if room}

@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator, Sequence
 
 from radiofix_schemas.errors import UnknownNameError, unknown
 from radiofix_schemas.limits import MAX_TIME
-from radiofix_schemas.names import name_key
 from radiofix_site.devices.known import check_device
 from radiofix_store import Store
 from radiofix_store.history.records import ZoneKey
@@ -31,8 +30,7 @@ def check_group(store: Store, group: str | None) -> None:
 def areas_named(store: Store, zones: Sequence[str], floor: str | None) -> set[ZoneKey]:
     """The rooms and zones with these names, or else all, on one floor or on any.
 
-    A name may be `FLOOR/NAME`, in any letter case. What the site no longer has is known for as
-    long as its usage is.
+    A name may be `FLOOR/NAME`. What the site no longer has is known for as long as its usage is.
     """
     from radiofix_site.modelling.models import ActiveModels
     from radiofix_site.reports.areas import Areas
@@ -51,12 +49,10 @@ def _among(areas: Collection[ZoneKey], names: Sequence[str]) -> set[ZoneKey]:
     for floor, name in areas:
         for spelling in (name, f"{floor}/{name}") if floor else (name,):
             named.setdefault(spelling, []).append((floor, name))
-    found: set[ZoneKey] = set()
     for name in names:
-        if not (alike := [one for one in named if name_key(one) == name_key(name)]):
+        if name not in named:
             raise unknown("room or zone", name, named if "/" in name else (key[1] for key in areas))
-        found.update(*(named[one] for one in alike))
-    return found
+    return {key for name in names for key in named[name]}
 
 
 def _areas_in_history(store: Store) -> Iterator[ZoneKey]:
