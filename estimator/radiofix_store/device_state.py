@@ -14,6 +14,9 @@ from radiofix_schemas.messages import STATE_SECONDS, STATE_VALID_SECONDS, Locati
 from radiofix_schemas.moves import Numbering
 from radiofix_store.history.trail import Trail, Zones
 
+# A device that is still heard this long after it last told its battery may have another tag.
+UNTOLD_SECONDS = 3 * 86_400.0
+
 
 class Ordering(
     Struct, gc=False, rename={"earlier_boots": "boots", "last_received_at": "received_at"}
@@ -156,8 +159,12 @@ class DeviceState(Struct, gc=False):
         """Its battery in per cent and in volts, as far as it has told."""
         if not self.battery:
             return None, None
-        percent, volts = self.battery.percent, self.battery.volts
-        return min(percent[:2]) if percent else None, min(volts[:2]) if volts else None
+        oldest = self.ordering.last_received_at - UNTOLD_SECONDS
+        percent, volts = (
+            min(one.before, one.current) if one and one.since > oldest else None
+            for one in (self.battery.percent, self.battery.volts)
+        )
+        return percent, volts
 
     def last_location(self) -> Location | None:
         """The last answer, unless the device has had none yet."""

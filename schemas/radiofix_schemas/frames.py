@@ -279,7 +279,9 @@ def decode(kind: type[AnyFrame], payload: bytes) -> AnyFrame:
     try:
         return kind.model_validate(fields)
     except ValidationError as error:
-        raise FrameError(first_fault(error)) from error
+        t = fields.get("t") if error.errors()[0]["loc"] == ("t",) else None
+        advice = "; give seconds, not milliseconds" * (isinstance(t, int | float) and t > MAX_TIME)
+        raise FrameError(first_fault(error) + advice) from error
 
 
 def is_json(payload: bytes) -> bool:

@@ -137,6 +137,18 @@ def test_a_wobbling_battery_fires_once_and_clears_when_it_is_changed(site):
     assert site.tell(0) == ["+pump's battery is at 0%"]
 
 
+def test_a_flat_tag_keeps_its_alert_until_it_is_replaced_by_one_that_does_not_tell(site):
+    site.rule(below=20)
+    assert site.tell(3, minutes=1) == ["+pump's battery is at 3%"]
+    site.outage(4 * 86_400)
+    site.wait(600)
+    Alerting(site.pipeline).run()
+    assert not site.store.alerts.all()[0].cleared
+    assert inventory(site.store)[0].battery == 3
+    assert site.tell(None, minutes=2) == ["-pump no longer tells its battery"]
+    assert site.states["pump"][-1].battery is None
+
+
 def test_a_dip_is_forgiven_by_a_rule_with_minutes(site):
     site.rule(below=20, minutes=10)
     assert site.tell(5, minutes=1) + site.tell(22) + site.tell(5, minutes=8) == []

@@ -43,7 +43,7 @@ def test_json_means_what_msgpack_does(kind, fields, before):
         ("online", "not msgpack or JSON"),
         (json.dumps([SCAN]), "JSON object with the field v"),
         ('{"t": 5, "rssi": {}}', "JSON object with the field v"),
-        (json.dumps(SCAN | {"t": 1767225600250}), "^t: "),
+        (json.dumps(SCAN | {"t": 1767225600250}), "^t: .*not milliseconds"),
         (json.dumps(SCAN | {"t": 10**400}), "^t: "),
         (json.dumps(SCAN | {"rssi": {"a": "-58"}}), "^rssi.a: "),
         (json.dumps(SCAN | {"rssi": {"a": float("nan")}}), "^rssi.a: "),

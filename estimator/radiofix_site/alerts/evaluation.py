@@ -197,7 +197,7 @@ class Evaluator:
             states = dict(self._store.tracks.some([*watches]))
         now = self._book.now
         for name, own in watches.items():
-            if state := (states or {}).get(name):
+            if (state := (states or {}).get(name)) and state.battery:
                 for watch in own:
                     watch.check_battery(name, *state.charge())
             if state or name in self._listed:

@@ -161,11 +161,12 @@ class Watch:
         scales = (percent, rule.below, full), (volts, rule.below_volts, fresh)
         told = [(at, low, high) for at, low, high in scales if at is not None and low and high]
         text = f"{device}'s battery is at {charge(percent, volts)}"
+        text = text if told else f"{device} no longer tells its battery"
         if any(at < low for at, low, _ in told):
             self._hold(device, now)
             if self._in_hours(now) and now - self._held[device].since >= self._seconds:
                 self._fire_if_due(device, now, text=text)
-        elif held and told and (not held.alert or all(at >= high for at, _, high in told)):
+        elif held and (not held.alert or all(at >= high for at, _, high in told)):
             self._release(device, now, text)
 
     def end(self, cause: str) -> None:
