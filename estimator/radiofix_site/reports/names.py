@@ -4,11 +4,18 @@ from collections.abc import Collection, Iterator, Sequence
 
 from radiofix_schemas.errors import UnknownNameError, unknown
 from radiofix_schemas.limits import MAX_TIME
-from radiofix_site.modelling.models import ActiveModels
-from radiofix_site.reports.areas import Areas
+from radiofix_site.devices.known import check_device
 from radiofix_store import Store
 from radiofix_store.history.records import ZoneKey
 from radiofix_store.history.usage import EVERYONE, columns
+
+
+def check_device_among(store: Store, device: str | None, only: Collection[str] | None) -> None:
+    """Refuse an unknown device or, as if it were unknown, one that is not among `only`."""
+    if only is None:
+        check_device(store, device)
+    elif device is not None and device not in only:
+        raise unknown("device", device, only)
 
 
 def check_group(store: Store, group: str | None) -> None:
@@ -25,6 +32,9 @@ def areas_named(store: Store, zones: Sequence[str], floor: str | None) -> set[Zo
 
     A name may be `FLOOR/NAME`. What the site no longer has is known for as long as its usage is.
     """
+    from radiofix_site.modelling.models import ActiveModels
+    from radiofix_site.reports.areas import Areas
+
     areas = {*Areas(store, ActiveModels(store)).keys, *_areas_in_history(store)}
     if floor is not None:
         floors = {one.name for one in store.site.get().floors} | {f for f, _ in areas if f}

@@ -14,6 +14,7 @@ from radiofix_agent.bridge.report import (
     Sign,
     Source,
     UnreadableError,
+    battery_of,
     beacon_in,
     json_of,
     move_of,
@@ -27,6 +28,11 @@ _PLACEHOLDERS = ("{receiver}", "{device}")
 _WHOLE = "."  # as a path, the message itself
 _OUTER = "$."  # starts a path in the message, and not in one of its entries
 _METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
+_RUUVI_WILL = "gw_status"
+_WILL_LEVELS = {_RUUVI_WILL, "status", "state", "availability", "lwt"}
+_WILL = re.compile(
+    rb'\s*(?:\{\s*"stat(?:e|us)"\s*:\s*)?"?(online|offline)"?\s*\}?\s*', re.IGNORECASE
+)
 
 
 class Mapping(BaseModel):
@@ -45,6 +51,8 @@ class Mapping(BaseModel):
     dx: str | None = None
     dy: str | None = None
     unit: Literal["m", "cm", "mm"] = "m"  # of those three
+    battery: str | None = None  # per cent
+    voltage: str | None = None  # volts or millivolts
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -76,12 +84,20 @@ class Mapping(BaseModel):
         return Source(name, self._read, ("/".join(levels),))
 
     def _read(self, levels: Sequence[str], payload: bytes, report: Report) -> None:
-        message, named = json_of(payload), dict(zip(self.levels, levels, strict=False))
+        named = dict(zip(self.levels, levels, strict=False))
+        if (online := _will(levels, payload)) is None:
+            self._read_sightings(json_of(payload), named, report)
+            return
+        will = Sign(receiver_name(levels[-2]), online, has_will=True)
+        # Under a wide filter, the sender may as well be a tag or other equipment.
+        is_sure = levels[-1] == _RUUVI_WILL and named.get("{receiver}") == levels[-2]
+        (report.signs if is_sure else report.shared_wills).append(will)
 
+    def _read_sightings(self, message: object, named: dict[str, str], report: Report) -> None:
         def field(entry: object, path: str | None, *, needed: bool = False) -> Any:  # noqa: ANN401
             found = None if (path or "").startswith(_OUTER) else _at(entry, path)
-            # A gateway's message may give its own address and RSSI under the same names.
-            own = self.rssi, self.device, self.range
+            # A gateway's message may give its own address, RSSI or battery under the same names.
+            own = self.rssi, self.device, self.range, self.battery, self.voltage
             if found is None and (path not in own or _OUTER in (path or "")):
                 found = _at(message, path)
             if found is None and needed:
@@ -106,16 +122,17 @@ class Mapping(BaseModel):
             if device is None:
                 raise UnreadableError("the mapping names no field for the device")
             advertised, t = field(entry, self.advertisement), unix_time(field(entry, self.time))
+            battery = battery_of(field(entry, self.battery), field(entry, self.voltage))
             optional = (
+                *zip((self.battery, self.voltage), battery or (None, None), strict=True),
                 (self.advertisement, advertised),
                 (self.time, t),
                 (self.range, metres),
                 (self.dx, move),
             )
             report.unread.update(path for path, value in optional if path and value is None)
-            report.see(
-                str(receiver), str(device), rssi, beacon_in(advertised), t, metres=metres, move=move
-            )
+            heard = str(receiver), str(device), rssi, beacon_in(advertised), t
+            report.see(*heard, metres=metres, move=move, battery=battery)
 
         entries = field(message, self.entries, needed=True) if self.entries else [message]
         if isinstance(entries, dict):  # by device
@@ -145,6 +162,14 @@ def read_mappings(path: Path) -> list[Source]:
     if len({one.source("").filters for one in mappings.values()}) < len(mappings):
         raise RadiofixError(f"{path}: two mappings have the same topic")
     return [mapping.source(name) for name, mapping in mappings.items()]
+
+
+def _will(levels: Sequence[str], payload: bytes) -> bool | None:
+    """Whether a gateway is online, if that is all that a message says."""
+    if len(levels) < 2 or levels[-1].lower() not in _WILL_LEVELS or len(payload) > 64:
+        return None
+    found = _WILL.fullmatch(payload)
+    return found[1].lower() == b"online" if found else None
 
 
 def _at(value: Any, path: str | None) -> Any:  # noqa: ANN401
