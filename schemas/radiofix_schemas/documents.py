@@ -91,7 +91,9 @@ def _asyncapi() -> Json:
 
 def _channel(name: topics.Channel, channel: _Channel) -> Json:
     model = channel.payload.__name__
-    form = "vnd.msgpack" if issubclass(channel.payload, Frame) else "json"
+    forms = {model: "json"}
+    if issubclass(channel.payload, Frame):
+        forms = {model: "vnd.msgpack"} | ({} if name == "merged" else {f"{model}AsJson": "json"})
     return {
         "address": topics.topic("{site}", name, "{name}"),
         "description": channel.about,
@@ -100,10 +102,11 @@ def _channel(name: topics.Channel, channel: _Channel) -> Json:
             "name": {"description": "The device, receiver, bridge, worker or rule."},
         },
         "messages": {
-            model: {
+            message: {
                 "contentType": f"application/{form}",
                 "payload": {"$ref": f"#/components/schemas/{model}"},
             }
+            for message, form in forms.items()
         },
     }
 

@@ -33,7 +33,7 @@ PHONES = {
     (site, name, kind): f"radiofix-phone/{site}/{name}/{kind}"
     for site in ("hq", "annexe")
     for name in ("phone", "plain-phone")
-    for kind in ("80211_beacon_message", "sensor-logger", "gnss_message")
+    for kind in ("80211_beacon_message", "device_status_message", "sensor-logger", "gnss_message")
 }
 
 
@@ -78,7 +78,7 @@ READS = {
     "phone": set(),
     "plain-phone": set(),
     "bridge": outside(*GATEWAYS)
-    | anyones("status/agent status/worker")
+    | anyones("status/agent status/receiver status/worker")
     | {topic for (site, _, kind), topic in PHONES.items() if site == "hq" and "gnss" not in kind},
     "worker": SITE | outside("birth", "config", "request"),
     "viewer": anyones(f"location state event alert {STATUS}"),

@@ -1,3 +1,4 @@
+import json
 from collections import Counter
 
 import msgpack
@@ -35,15 +36,16 @@ def test_what_has_waited_too_long_gives_way():
     assert drops == {"overload": 2}
 
 
-def test_a_backlog_is_handed_over_as_overdue():
-    frames = [("a", 0.001 * t, msgpack.packb({"t": t})) for t in range(100)]
-    box, drops = filled(*frames, ("a", 2, msgpack.packb({"t": 101})))
+@pytest.mark.parametrize("pack", [msgpack.packb, lambda fields: json.dumps(fields).encode()])
+def test_a_backlog_is_handed_over_as_overdue(pack):
+    frames = [("a", 0.001 * t, pack({"v": 1, "t": t})) for t in range(100)]
+    box, drops = filled(*frames, ("a", 2, pack({"v": 1, "t": 101})))
     assert [arrival.overdue for arrival in box.take(256, 2)] == [True] * 100 + [False]
     assert not drops
 
 
 def test_live_frames_that_pile_up_are_no_backlog():
-    box, drops = filled(*[("a", t / 10, msgpack.packb({"t": t / 10})) for t in range(100)])
+    box, drops = filled(*[("a", t / 10, msgpack.packb({"v": 1, "t": t / 10})) for t in range(100)])
     assert not any(arrival.overdue for arrival in box.take(256, 10.05))
     assert drops == {"overload": 86}
 

@@ -5,8 +5,7 @@ from collections import OrderedDict, deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-import msgpack
-
+from radiofix_schemas.frames import Frame, FrameError, decode
 from radiofix_schemas.topics import Topic
 from radiofix_worker.observability.metrics import Reason
 
@@ -21,6 +20,10 @@ MAX_RATE, MAX_BURST = 50.0, 10_000
 BACKLOG_SECONDS = 5.0
 FEW_FRAMES = 256  # when no more wait, each can have the benefit of the doubt
 OVERLOAD = "frames arrive faster than this worker can answer"
+
+
+class _Timed(Frame):
+    t: float
 
 
 class Arrival(NamedTuple):
@@ -103,8 +106,8 @@ class FairQueue:
         if first is last:
             return False
         try:
-            made = abs(msgpack.unpackb(last.payload)["t"] - msgpack.unpackb(first.payload)["t"])
-        except (ValueError, TypeError, LookupError):
+            made = abs(decode(_Timed, last.payload).t - decode(_Timed, first.payload).t)
+        except FrameError:
             return False
         if found := made > last.received - first.received + BACKLOG_SECONDS:
             self._backlog_until[source] = last.received

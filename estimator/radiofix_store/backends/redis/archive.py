@@ -25,6 +25,7 @@ from radiofix_store.history.archive import (
 from radiofix_store.history.blocks import Block, pack_rows, unpack_rows
 from radiofix_store.history.records import HOUR, LAST_HOUR, Stay, hour_of
 from radiofix_store.history.stays import by_end, joined
+from radiofix_store.history.times import Wanted
 
 DEFAULT_BYTES = 256 << 20
 FULL_FRACTION = 0.8  # of maxmemory, above which every site gives way, to leave room for live scans
@@ -94,6 +95,13 @@ class RedisArchive(Archive):
             yield from touching([stay for stay in stays if stay.until < (hour + 1) * HOUR])
             going_on = [stay for stay in stays if stay.until >= (hour + 1) * HOUR]
         yield from touching(going_on)
+
+    def stays_in(self, wanted: Wanted, since: float, until: float) -> Iterator[Stay]:
+        for hour in self.periods("stays", hour_of(since), hour_of(until)):
+            for device, packed in self._fetch(f"stays/{hour}", None).items():
+                for row in unpack_rows(packed):
+                    if wanted(row[0], row[1]).touches(row[2], row[3]):
+                        yield Stay(device, *row)
 
     def replace_stays(self, removed: Collection[Stay], added: Collection[Stay]) -> None:
         old, new = _pieces(removed), _pieces(added)
