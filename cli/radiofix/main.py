@@ -45,6 +45,7 @@ COMMANDS = {
         "login",
         "token",
         "user",
+        "audit",
         "doctor",
         "backup",
         "restore",
