@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from pydantic import HttpUrl, ValidationError
 
+from radiofix_dashboard.provider import Provider
 from radiofix_schemas.errors import RadiofixError
 
 COOKIE = "__Host-radiofix"  # the prefix keeps neighbouring hosts from setting it
@@ -21,6 +22,7 @@ class Access:
     cert_file: Path | None = None
     key_file: Path | None = None
     ingress: str | None = None  # the one client, which has checked its own users' logins
+    provider: Provider | None = None
 
     @property
     def public(self) -> bool:
@@ -43,6 +45,12 @@ class Access:
         ports = sorted({urlsplit(origin).port or 0 for origin in self.origins} - {0})
         return "-".join([COOKIE, *map(str, ports)])
 
+    def origin_of(self, host: str) -> str:
+        """The address that a Host header stands for."""
+        own = f"https://{host.lower()}"
+        alike = (one for one in self.origins if urlsplit(one).hostname == urlsplit(own).hostname)
+        return own if own in self.origins else min(alike)
+
     def check(self, address: str) -> None:
         """Refuse to serve from this address unless it is safe."""
         if bool(self.cert_file) != bool(self.key_file):
@@ -53,6 +61,18 @@ class Access:
                 " --public-url https://NAME, with --cert-file and --key-file unless a proxy"
                 " serves HTTPS in front of it"
             )
+        if self.provider:
+            self._check_issuer(self.provider.issuer)
+
+    def _check_issuer(self, issuer: str) -> None:
+        if not self.public:
+            raise RadiofixError("--oidc-issuer goes with --public-url, which turns logins on")
+        try:
+            url = HttpUrl(issuer)
+        except ValidationError:
+            url = None
+        if not url or url.username or not (url.scheme == "https" or is_loopback(url.host)):
+            raise RadiofixError("--oidc-issuer must be an https:// address, with no login in it")
 
 
 def is_loopback(host: str | None) -> bool:

@@ -11,7 +11,9 @@ from pydantic import BaseModel, ValidationError
 
 from radiofix_broker import BrokerError
 from radiofix_dashboard.api import (
+    admission,
     alerts,
+    audit,
     devices,
     groups,
     health,
@@ -22,22 +24,25 @@ from radiofix_dashboard.api import (
     radios,
     session,
     settings,
+    sign_on,
     site,
     sources,
     stream,
     survey,
     survey_files,
     tags,
+    tokens,
     usage,
 )
-from radiofix_dashboard.api.dependencies import known_site, viewer
+from radiofix_dashboard.api.dependencies import known_site
 from radiofix_dashboard.api.parameters import known_parameters
 from radiofix_dashboard.dashboard import Dashboard
-from radiofix_dashboard.guard import Guard
+from radiofix_dashboard.guard import BodyLimit, Guard
 from radiofix_dashboard.refusals import in_words
 from radiofix_dashboard.sessions import TooManyAttemptsError
 from radiofix_schemas.errors import RadiofixError, UnknownNameError
 from radiofix_site.devices.enrolment import NotEnrolledError
+from radiofix_site.limited import LimitedError
 from radiofix_site.plans.plan_pictures import SeveralPagesError
 from radiofix_store import HistoryError, StoreError
 from radiofix_store.backends.base import UnreachableError
@@ -47,8 +52,8 @@ MAX_BODY_BYTES = 64 * 1024  # except on the routes that take uploads
 PAGE = Path(__file__).with_name("page")
 DESCRIPTION = """Live positions, history, set-up and health of one site.
 
-On loopback no login is needed. Elsewhere, `POST /api/session` sets the cookie that every other
-call needs: a viewer may read, and an editor may also change things.
+On loopback no login is needed. Elsewhere, every call needs a token or the cookie that
+`POST /api/session` sets: a viewer may read, and an editor may also change things.
 Positions are metres with y up, and times are Unix seconds."""
 
 
@@ -67,20 +72,26 @@ def create_app(dashboard: Dashboard) -> FastAPI:
         docs_url=None,  # both pages load their code from a CDN
         redoc_url=None,
         responses={"4XX": {"model": Problem}},
-        max_body_size=MAX_BODY_BYTES,
     )
     app.state.dashboard = dashboard
-    app.add_middleware(Guard, access=dashboard.access)
+    app.add_middleware(BodyLimit, max_body_size=MAX_BODY_BYTES)
+    app.add_middleware(Guard, dashboard.access, lambda: dashboard.feed.web_origins)
     for kind in (RadiofixError, ValidationError, RequestValidationError):
         app.add_exception_handler(kind, _explain)
-    checks = [Depends(check) for check in (viewer, known_site, known_parameters)]
+    checks = [
+        Depends(admission.record, scope="function"),
+        Depends(admission.apply_limit),  # before any that takes the dashboard
+        Depends(known_site),
+        Depends(known_parameters),
+    ]
     of_site = APIRouter(prefix="/api/sites/{site}", dependencies=checks)
     reading = (devices, groups, stream, history, usage, alerts, health)
     setting_up = (site, radios, tags, sources, survey, survey_files, models, jobs, settings)
-    for part in (*reading, *setting_up):
+    for part in (*reading, *setting_up, tokens, audit):
         of_site.include_router(part.router)
     app.include_router(session.router, dependencies=[Depends(known_parameters)])
-    app.include_router(ingest.router)  # other systems add parameters of their own
+    for part in (ingest, sign_on):  # other systems add parameters of their own
+        app.include_router(part.router)
     app.include_router(of_site)
     app.mount("/", StaticFiles(directory=PAGE, html=True))
     return app
@@ -94,6 +105,8 @@ def _explain(request: Request, error: Exception) -> JSONResponse:
             status, detail = 404, str(error)
         case EnrolmentConflictError() | SeveralPagesError():
             status, detail = 409, str(error)
+        case LimitedError():
+            status, detail = 403, str(error)
         case TooManyAttemptsError():
             status, detail = 429, str(error)
         case (

@@ -68,6 +68,7 @@ class Feed:
     def __init__(self, broker: Broker, store: Store) -> None:
         self.cache, self.statuses, self.health = LiveCache(), Statuses(), BackendHealth()
         self.checker = Checker(store)
+        self.web_origins: tuple[str, ...] = ()
         self._broker, self._store = broker, store
         self._caught_up, self._swept, self._noted = False, 0.0, 0.0
         self._renamed: object = frozenset()
@@ -121,7 +122,8 @@ class Feed:
                 self.cache.clear()
                 self._renamed, self._caught_up = renamed, False
             health.revisions["receivers"] = str(self._store.kv.count(RECEIVERS))
-            health.time_zone = self._store.site_settings.get().time_zone
+            own = self._store.site_settings.get()
+            health.time_zone, self.web_origins = own.time_zone, (*(own.web_origins or "").split(),)
             if connected and not self._caught_up:
                 self._catch_up(now)
             self._caught_up = connected
@@ -131,6 +133,7 @@ class Feed:
             if abs(now - self._noted) >= NOTE_SECONDS:
                 self._noted = now
                 note_parts(self._store, self.statuses, now)
+                self._store.audit.expire(now)
         except StoreError as error:
             health.store = False
             if self.health.store:

@@ -32,7 +32,7 @@ def run(
     """Serve one site on a bound socket until `stop` is set. It installs no signal handlers."""
     access = host.access
     access.check(listener.getsockname()[0])
-    if access.public and not Users(store).all():
+    if access.public and not (access.provider or Users(store).all()):
         log.warning("nobody can log in yet: run `radiofix user add NAME --role editor`")
     dashboard = Dashboard(broker, store, host, stop)
     config = uvicorn.Config(

@@ -9,6 +9,7 @@ from radiofix_store.backends.base import REVISIONS, Database, StoreError
 from radiofix_store.history.history import History
 from radiofix_store.migrations.store import upgrade_store
 from radiofix_store.tables.alerts import Alerts, Rules
+from radiofix_store.tables.audit import Audit
 from radiofix_store.tables.devices import DeviceFacts, Enrolment, Priors
 from radiofix_store.tables.documents import SETTINGS, TOKENS, USERS, Documents
 from radiofix_store.tables.health import Health
@@ -64,6 +65,7 @@ class Store:
         self.log = DeviceLog(tables)
         self.tracks = Tracks(tables.states, self.names)
         self.site_settings = Settings(self.kv, self.names)
+        self.audit = Audit(self.kv, self.site_settings)
         self.service_time = ServiceTime(self.kv)
         self.history = History(
             site, tables, self.names, lambda: database.archive(site), self.site_settings

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from radiofix.options.servers import HttpPortOption, lan_option
+from radiofix.options.sign_on import SignOnOptions
 from radiofix.options.store import SiteOptions
 from radiofix_broker.commands import LinkOptions, stop_on_signal
 from radiofix_broker.hosting.ports import LOOPBACK, listen
@@ -14,6 +15,7 @@ from radiofix_broker.hosting.ports import LOOPBACK, listen
 def dashboard(
     link: LinkOptions,
     where: SiteOptions,
+    sign_on: SignOnOptions,
     http_port: HttpPortOption = 8080,
     host: Annotated[str, lan_option(metavar="ADDRESS", help="Where to listen.")] = LOOPBACK,
     public_url: Annotated[
@@ -35,7 +37,8 @@ def dashboard(
     from radiofix_dashboard.server import run
 
     address = link.address()
-    access = Access(urls=tuple(public_url or ()), cert_file=cert_file, key_file=key_file)
+    urls, provider = tuple(public_url or ()), sign_on.provider()
+    access = Access(urls=urls, cert_file=cert_file, key_file=key_file, provider=provider)
     access.check(host)
     stop = stop_on_signal()
     with where.open() as store, listen(host, http_port, "--http-port") as listener:

@@ -68,7 +68,11 @@ class SiteOptions(StoreOptions):
     context: typer.Context = field(default=cast("typer.Context", None), repr=False)
 
     def open(self, *, create: bool = True, history: str | None = None) -> "Store":
-        """The site's store, for a `with` block. Without `create`, a wrong path is an error."""
+        """The site's store, for a `with` block, at whose end the command enters the audit log.
+
+        Without `create`, a wrong path is an error.
+        """
+        from radiofix.auditing import AuditedStore
         from radiofix_store import Store, open_database
 
         if not create and self.file and not self.file.exists():
@@ -77,7 +81,11 @@ class SiteOptions(StoreOptions):
             database = opened.enter_context(closing(open_database(self.url)))
             if not database.has_site(self.site) and not self._has_history(history):
                 self._check_new(database.sites())
-            store = opened.enter_context(Store(database, self.site))
+            store = opened.enter_context(
+                AuditedStore(database, self.site, self.context)
+                if self.context
+                else Store(database, self.site)
+            )
             if history:
                 from radiofix_site.settings import expect_history
 

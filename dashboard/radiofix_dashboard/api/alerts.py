@@ -55,7 +55,7 @@ def acknowledge(
 ) -> None:
     """Say that someone has seen an alert. It stays open until its condition ends."""
     if not dashboard.store.alerts.acknowledge(
-        alert, Acknowledgement(t=time.time(), by=visitor.name)
+        alert, Acknowledgement(t=time.time(), by=visitor.signature)
     ):
         raise HTTPException(404, "there is no such alert")
 
@@ -63,7 +63,8 @@ def acknowledge(
 @router.get("/rules")
 def list_rules(dashboard: DashboardDep) -> list[ListedRule]:
     """By name."""
-    found = why_not_each(dashboard.store, dashboard.models.all().values())
+    models = dashboard.models.all().values()
+    found = {} if dashboard.groups else why_not_each(dashboard.store, models)  # it names devices
     doubtful, rules = {name: one.cause for name, one in found.items()}, dashboard.store.rules.all()
     return [ListedRule(rule=one, text=str(one), doubt=doubtful.get(one.name)) for one in rules]
 

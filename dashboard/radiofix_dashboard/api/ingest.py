@@ -1,14 +1,11 @@
 """Taking levels from other systems and from phones, which have tokens in place of logins."""
 
-import time
-from collections import Counter
 from typing import Annotated
 
 from fastapi import APIRouter, Header, HTTPException, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
 from radiofix_dashboard.api.dependencies import DashboardDep, known_site, takes
-from radiofix_dashboard.dashboard import Dashboard
 from radiofix_schemas.ingest import MAX_MESSAGE_BYTES, HttpSource, Receipt
 
 router = APIRouter(prefix="/api/sites/{site}/ingest", tags=["Ingest"])
@@ -41,19 +38,10 @@ async def post_levels(
         given = bearer if scheme.lower() == "bearer" else token * (source == "sensor-logger")
         sender = await run_in_threadpool(tokens.holder, source, given.strip())
     if sender is None:
-        raise HTTPException(401, "the token or signature is wrong")
+        raise HTTPException(401, "the token or signature is wrong, or has expired")
     await known_site(site, dashboard)
-    _limit_rate(dashboard, sender)
+    dashboard.rates.check(sender, REQUESTS_PER_SECOND, "; send larger batches")
     receipt = await run_in_threadpool(dashboard.ingest, source, sender, await request.body())
     if receipt.skipped and not receipt.taken:
         raise HTTPException(422, f"nothing was taken, as {next(iter(receipt.skipped))}")
     return receipt
-
-
-def _limit_rate(dashboard: Dashboard, sender: str) -> None:
-    if (second := int(time.monotonic())) not in dashboard.posts:
-        dashboard.posts = {second: Counter()}
-    dashboard.posts[second][sender] += 1
-    if dashboard.posts[second][sender] > REQUESTS_PER_SECOND:
-        cause = f"over {REQUESTS_PER_SECOND} requests a second; send larger batches"
-        raise HTTPException(429, cause, headers={"Retry-After": "1"})

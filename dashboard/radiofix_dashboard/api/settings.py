@@ -11,7 +11,9 @@ from radiofix_site.settings import change_settings, list_settings
 
 router = APIRouter(prefix="/settings", tags=["Settings"], dependencies=EDITORS)
 
-FIXED = "history"  # it names a file or a database of the server's, so it is the operator's to set
+# The operator's to set: one names a file or database of the server's, and with the other an editor
+# could erase their own traces.
+FIXED = "history", "audit-days"
 
 
 class Setting(BaseModel):
@@ -28,12 +30,12 @@ class Setting(BaseModel):
 def get_settings(dashboard: DashboardDep) -> list[Setting]:
     """The settings of the whole site, without those of single devices."""
     listed = (one for one in list_settings(dashboard.store) if one.device is None)
-    return [Setting(**one._asdict(), fixed=one.name == FIXED) for one in listed]
+    return [Setting(**one._asdict(), fixed=one.name in FIXED) for one in listed]
 
 
 @router.patch("", status_code=204)
 def set_settings(values: Annotated[dict[str, str | None], Body()], dashboard: DashboardDep) -> None:
     """Set all of these or none. Null brings back the default."""
-    if FIXED in values:
-        raise RadiofixError(f"the setting {FIXED} can be changed only with `radiofix settings`")
+    if fixed := next((name for name in FIXED if name in values), None):
+        raise RadiofixError(f"the setting {fixed} can be changed only with `radiofix settings`")
     change_settings(dashboard.store, values)

@@ -1,4 +1,4 @@
-"""Letting phones and other systems in: their logins and tokens."""
+"""Letting phones in, and saying who may send levels."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from radiofix_broker.hosting.mosquitto.server import last_plain_address
 from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
 from radiofix_dashboard.dashboard import Dashboard
 from radiofix_schemas.errors import RadiofixError, unknown
-from radiofix_schemas.ingest import USE_OF_TOKEN, HttpSource
+from radiofix_schemas.ingest import HttpSource
 from radiofix_schemas.names import Name
 
 router = APIRouter(prefix="/sources", tags=["Sources"], dependencies=EDITORS)
@@ -24,7 +24,7 @@ class Sources(BaseModel):
 
     phones: list[str] | None = Field(description="Null unless the broker is that of `up --lan`")
     plain: bool = Field(description="Whether that broker has a listener with no TLS")
-    tokens: dict[str, HttpSource]
+    tokens: dict[str, HttpSource] = Field(description="Those that have a source")
 
 
 class NewPhone(BaseModel):
@@ -40,28 +40,17 @@ class IssuedPhone(PhoneSettings):
     qr: list[str] = Field(description="The rows of the QR code, with 1 for dark")
 
 
-class NewToken(BaseModel):
-    """A token to issue. A phone that posts with it is tracked under this name."""
-
-    name: Name
-    source: HttpSource
-
-
-class IssuedToken(BaseModel):
-    """A new token, which is shown only once, and how to send it."""
-
-    token: str
-    use: str
-
-
 @router.get("")
 def list_sources(dashboard: DashboardDep) -> Sources:
     """The phones that have logins, and the tokens."""
-    folder = dashboard.broker_folder
+    folder, tokens = (
+        dashboard.broker_folder,
+        {} if dashboard.access.ingress else dashboard.tokens.all(),
+    )
     return Sources(
         phones=_phones(dashboard) if folder else None,
         plain=bool(folder and last_plain_address(folder)),
-        tokens={name: token.source for name, token in dashboard.tokens.all().items()},
+        tokens={name: token.source for name, token in tokens.items() if token.source},
     )
 
 
@@ -87,19 +76,6 @@ def revoke_phone(name: str, dashboard: DashboardDep) -> None:
         raise unknown("phone", name, phones)
     logins.revoke(_folder(dashboard), dashboard.store.site_name, [name])
     ask_to_reload(_folder(dashboard))
-
-
-@router.post("/tokens")
-def issue_token(wanted: NewToken, dashboard: DashboardDep) -> IssuedToken:
-    """Issue a token for `POST ingest/<source>`."""
-    token = dashboard.tokens.issue(wanted.name, wanted.source)
-    return IssuedToken(token=token, use=USE_OF_TOKEN[wanted.source])
-
-
-@router.delete("/tokens", status_code=204)
-def revoke_token(name: str, dashboard: DashboardDep) -> None:
-    """Revoke a token."""
-    dashboard.tokens.revoke(name)
 
 
 def _folder(dashboard: Dashboard) -> Path:

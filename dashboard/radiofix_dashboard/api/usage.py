@@ -53,7 +53,11 @@ def get_week(
     day: Annotated[date | None, Query(ge=date(2000, 1, 1), le=date(2999, 1, 1))] = None,
     group: Group | None = None,
 ) -> Week:
-    """The week that holds a day, or else this one, by the hour."""
+    """The week that holds a day, or else this one, by the hour.
+
+    For a limited viewer, `group` is by default the first of theirs.
+    """
+    group = group or next(iter(dashboard.groups), None)
     store, settings = dashboard.store, dashboard.store.site_settings.get()
     day = day or datetime.now(settings.zone_info).date()
     monday = datetime.combine(
@@ -93,8 +97,9 @@ def export_usage(
     floor: Label | None = None,
 ) -> StreamingResponse:
     """What `radiofix usage` writes."""
+    groups = group or dashboard.groups
     reports = usage.of_groups(
-        dashboard.store, since, until, by, group or (), zones=zone or (), floor=floor
+        dashboard.store, since, until, by, groups, zones=zone or (), floor=floor
     )
     first = next((f"-{one.starts[one.period[0]]:%F}" for one in reports if len(one.period)), "")
     return StreamingResponse(

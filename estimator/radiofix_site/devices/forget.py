@@ -6,7 +6,9 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
+from radiofix_schemas.errors import UnknownNameError
 from radiofix_schemas.messages import Alert
+from radiofix_site import audit
 from radiofix_site.alerts.webhooks import queued
 from radiofix_site.devices.known import check_device
 from radiofix_site.settings import left_database
@@ -27,7 +29,7 @@ _RELOAD_SECONDS = 2.0
 def forget(store: Store, device: str) -> int:
     """Remove all trace of a device. Its survey scans stay, anonymous; return how many."""
     try:
-        check_device(store, device)
+        _check_known(store, device)
         own = store.names.get().devices.id(device)
         store.kv.write(revocations.tombstone(revocations.DEVICES, own), when_full=True)
         anonymised = erase(store, [device])
@@ -38,6 +40,15 @@ def forget(store: Store, device: str) -> int:
     if left := left_database(store):
         log.warning("%s", left)
     return anonymised
+
+
+def _check_known(store: Store, device: str) -> None:
+    """The audit log outlasts history, so it may hold the last trace."""
+    try:
+        check_device(store, device)
+    except UnknownNameError:
+        if not audit.names_device(store, device):
+            raise
 
 
 def aliases(store: Store, device: str) -> set[str]:
@@ -82,6 +93,7 @@ def _erase(store: Store, device: str) -> int:
         _clear_alerts(store, device, own)
         store.alerts.erase(device)
         store.webhooks.erase(own)
+    audit.forget_names(store, device)
     if store.names.get().devices.entry(own):
         naming = [rule for rule in store.rules.all() if rule.device == device]
         store.names.write(partial(_unregister, store, own))

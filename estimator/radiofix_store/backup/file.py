@@ -31,6 +31,7 @@ from radiofix_store.migrations import history_1
 from radiofix_store.store import Store
 from radiofix_store.tables import (
     alerts,
+    audit,
     devices,
     documents,
     models,
@@ -100,7 +101,7 @@ def write_backup(
         packed.write(msgpack.packb(_END))
         if not force and path.exists() and path.stat().st_size:
             _check_replacing(path, identity, held, own.history_days)
-        if not held.counts.keys() - {settings.TABLE, revocations.TABLE}:  # as after a wipe
+        if not held.counts.keys() - {settings.TABLE, revocations.TABLE, *audit.TABLES}:  # a wipe
             raise StoreError(f"the site {store.site_name!r} in {store.database.name} is empty")
     return held.counts
 
@@ -176,7 +177,7 @@ def _identity(store: Store) -> str:
 
 
 def _batches(store: Store, *, history: bool) -> Iterator[Batch]:
-    for table in (*store.backed_up, revocations.TABLE):
+    for table in (*store.backed_up, revocations.TABLE, *audit.TABLES):
         yield from _batched("shelf", table, store.kv.items(table))
     portable = (item for item in store.kv.items(settings.TABLE) if item[0] not in settings.PRIVATE)
     yield from _batched("shelf", settings.TABLE, portable)

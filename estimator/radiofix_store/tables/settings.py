@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
@@ -9,7 +10,15 @@ from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, WrapValidator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    HttpUrl,
+    ValidationError,
+    WrapValidator,
+)
 
 from radiofix_schemas.errors import RadiofixError, plainly, unknown
 from radiofix_schemas.limits import MAX_LEVEL, MIN_LEVEL
@@ -23,6 +32,7 @@ FORMER_HISTORY = "history-before"  # names a database that a restored site has n
 DATABASES_LEFT = "history-moving"  # the URLs of those that history has yet to move out of
 PRIVATE = ("history", DATABASES_LEFT)  # their addresses and passwords are this installation's
 PER_DEVICE = "away-seconds"
+MAX_ORIGINS = 50
 
 
 class SettingError(RadiofixError):
@@ -59,6 +69,24 @@ def _time_zone(name: str) -> str:
 @cache
 def _time_zones() -> dict[str, str]:
     return {name.lower(): name for name in available_timezones() - {"localtime"}}
+
+
+def _origins(text: str) -> str:
+    """As browsers spell them in an Origin header, with spaces between."""
+    origins = dict.fromkeys(map(_origin, text.replace(",", " ").split()))
+    if not 0 < len(origins) <= MAX_ORIGINS:
+        raise ValueError(f"give 1 to {MAX_ORIGINS} origins, such as https://app.example.org")
+    return " ".join(origins)
+
+
+def _origin(text: str) -> str:
+    try:
+        origin = str(HttpUrl(text)).removesuffix("/")
+    except ValidationError:
+        origin = ""
+    if not re.fullmatch(r"https?://[a-z0-9_.-]+(:[0-9]+)?", origin):
+        raise ValueError("give each as https://NAME or http://NAME:PORT, with no path and no *")
+    return origin
 
 
 def _on_off_or_report(value: object, checked: Callable[[object], object]) -> object:
@@ -109,6 +137,12 @@ class SiteSettings(BaseModel):
     )
     time_zone: Annotated[str, AfterValidator(_time_zone)] | None = Field(
         default=None, description="Of reports and rules' hours, such as Europe/Berlin. Unset: UTC"
+    )
+    web_origins: Annotated[str, AfterValidator(_origins)] | None = Field(
+        default=None, description="Web origins that may call the API or frame the map. Unset: none"
+    )
+    audit_days: float = Field(
+        default=365.0, ge=1, le=36_500, description="Days for which the audit log is kept"
     )
 
     @property
