@@ -20,7 +20,7 @@ from radiofix_schemas import topics
 from radiofix_schemas.liveness import RUNNING, condition
 from radiofix_site.health.checker import Checker
 from radiofix_store import HistoryError, Store, StoreError
-from radiofix_store.tables import register, settings
+from radiofix_store.tables import audit, register, settings
 from radiofix_store.tables.alerts import ACKNOWLEDGED, ALERTS, RULES
 from radiofix_store.tables.devices import ENROLLED, FACTS
 from radiofix_store.tables.health import FORGOTTEN, RECEIVERS
@@ -46,6 +46,7 @@ _TABLES = {
     "rules": RULES,
     "forgotten": FORGOTTEN,
     "settings": settings.TABLE,
+    "audit": audit.CHANGES,
 }
 _NAMING = "site", "models", "survey", "tags", "groups", "alerts", "rules"  # these show names
 

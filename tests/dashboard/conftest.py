@@ -1,6 +1,5 @@
 import contextlib
 import io
-import ssl
 import threading
 import time
 from functools import partial
@@ -10,16 +9,11 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from radiofix.hosting.page import Page
 from radiofix.simulation import office
-from radiofix_broker.hosting.mosquitto.certificates import authority, certify_server
-from radiofix_broker.hosting.ports import LOOPBACK, listen
-from radiofix_dashboard.access import Access
-from radiofix_dashboard.users import Users
 from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.frames import ScanFrame, encode
 from tests.support import hospital
-from tests.support.dashboard import chromium, serving
+from tests.support.dashboard import chromium, serving, serving_https
 from tests.support.mqtt import Probe
 from tests.support.page import PATIENCE
 
@@ -60,15 +54,7 @@ def put(working):
 @pytest.fixture
 def secured(embedded, store_url, tmp_path):
     """A dashboard with its own HTTPS, a viewer `lobby` and an editor `admin`."""
-    certify_server(tmp_path, [LOOPBACK])
-    listener = listen(LOOPBACK, 0, "--http-port")
-    url = f"https://{LOOPBACK}:{listener.getsockname()[1]}"
-    files = {"cert_file": tmp_path / "server.crt", "key_file": tmp_path / "server.key"}
-    page = Page(listener, Access(urls=(url,), **files), url)
-    trust = ssl.create_default_context(cafile=authority(tmp_path))
-    with serving(embedded.url, store_url, page=page, verify=trust) as dashboard:
-        Users(dashboard.store).put("lobby", "viewer", "lobby's password")
-        Users(dashboard.store).put("admin", "editor", "admin's password")
+    with serving_https(embedded.url, store_url, tmp_path) as dashboard:
         yield dashboard
 
 

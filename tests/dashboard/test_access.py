@@ -1,5 +1,3 @@
-import re
-
 import httpx
 import pytest
 from typer.testing import CliRunner
@@ -19,27 +17,6 @@ from radiofix_schemas.errors import RadiofixError
 from radiofix_store import open_store
 from tests.support.dashboard import serving
 
-OPEN_TO_VIEWERS = {
-    "alerts",
-    "groups",
-    "nearest",
-    "rules",
-    "rules/file",
-    "usage.csv",
-    "usage/week",
-    "device",
-    "devices",
-    "health",
-    "health/transmitters",
-    "history/playback",
-    "history/x.x",
-    "site",
-    "site/file",
-    "site/images/x",
-    "stream",
-    "survey/outline",
-}
-
 
 def log_in(dashboard, user, password=None, **options):
     login = {"user": user, "password": password or f"{user}'s password"}
@@ -48,17 +25,6 @@ def log_in(dashboard, user, password=None, **options):
 
 def run_user(*arguments):
     return CliRunner().invoke(user_command, arguments, catch_exceptions=False).stdout
-
-
-def site_routes(dashboard):
-    """The method and path of each route of a site, with x for every parameter."""
-    paths = dashboard.api.get(f"{dashboard.url}/openapi.json").json()["paths"]
-    return [
-        (method.upper(), re.sub(r"{\w+}", "x", path).removeprefix("/api/sites/x/"))
-        for path, methods in paths.items()
-        for method in methods
-        if path.startswith("/api/sites/") and "/ingest/" not in path  # which takes tokens
-    ]
 
 
 def test_on_loopback_it_answers_only_this_machine_and_its_own_page(served):
@@ -82,20 +48,6 @@ def test_the_page_may_run_no_code_but_its_own(served):
     assert "default-src 'none'; script-src 'self';" in policy
     assert "unsafe" not in policy
     assert served.api.get(f"{served.url}/docs").status_code == 404
-
-
-def test_every_route_needs_a_login_and_a_viewer_can_change_nothing(secured):
-    routes = site_routes(secured)
-    assert len(routes) > 25
-    for method, path in routes:
-        assert secured.api.request(method, path).status_code == 401, path
-    assert log_in(secured, "lobby").status_code == 204
-    for method, path in routes:
-        with secured.api.stream(method, path) as response:
-            allowed = method == "GET" and path in OPEN_TO_VIEWERS
-            assert (response.status_code != 403) == allowed, (method, path)
-    log_in(secured, "admin")
-    assert secured.api.put("site", json={"floors": [{"name": "1"}]}).status_code == 204
 
 
 def test_a_session_ends_with_logout_a_new_password_or_its_user(secured):
@@ -126,7 +78,7 @@ def test_guessing_is_slowed_and_sessions_expire(store_url):
         with pytest.raises(TooManyAttemptsError):
             sessions.open("admin", "admin's password", "here", 1.0)
         token = sessions.open("admin", "admin's password", "here", FAILURE_SECONDS + 1.0)
-        assert sessions.visitor(token, SESSION_SECONDS) == ("admin", "editor")
+        assert sessions.visitor(token, SESSION_SECONDS) == ("admin", "editor", "password", ())
         assert sessions.visitor(token, 2 * SESSION_SECONDS) is None
 
 

@@ -18,6 +18,7 @@ VIEWS = {
     "guide": LONG_ROOM,
     "alerts": "Acknowledge",
     "usage": LONG_ROOM,
+    "access": "POST rules",
     "setup/plan": "Floors",
     "setup/rooms": LONG_ROOM,
     "setup/radios": "Issue a token",

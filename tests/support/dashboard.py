@@ -1,15 +1,20 @@
 """A dashboard served from this process, and Chromium to open it in."""
 
 import contextlib
+import ssl
 import threading
 from typing import NamedTuple
 
 import httpx
 from playwright.sync_api import sync_playwright
 
-from radiofix.hosting.page import local_page
+from radiofix.hosting.page import Page, local_page
 from radiofix.hosting.services import Services
 from radiofix_broker import Broker
+from radiofix_broker.hosting.mosquitto.certificates import authority, certify_server
+from radiofix_broker.hosting.ports import LOOPBACK, listen
+from radiofix_dashboard.access import Access
+from radiofix_dashboard.users import Users
 from radiofix_store import Store, open_store
 from tests.support.servers import UnavailableError, find_program
 from tests.support.waiting import wait_until
@@ -38,6 +43,21 @@ def serving(broker, store_url, *, page=None, worker=False, **client_options):
         with httpx.Client(base_url=base, timeout=60, trust_env=False, **client_options) as api:
             api.get(f"{page.url}/api/session")
             yield Served(page.url, broker, store, api)
+
+
+@contextlib.contextmanager
+def serving_https(broker, store_url, folder, *, provider=None, worker=False):
+    """A dashboard with its own HTTPS, a viewer `lobby` and an editor `admin`."""
+    certify_server(folder, [LOOPBACK])
+    listener = listen(LOOPBACK, 0, "--http-port")
+    url = f"https://{LOOPBACK}:{listener.getsockname()[1]}"
+    files = {"cert_file": folder / "server.crt", "key_file": folder / "server.key"}
+    page = Page(listener, Access(urls=(url,), provider=provider, **files), url)
+    trust = ssl.create_default_context(cafile=authority(folder))
+    with serving(broker, store_url, page=page, worker=worker, verify=trust) as dashboard:
+        Users(dashboard.store).put("lobby", "viewer", "lobby's password")
+        Users(dashboard.store).put("admin", "editor", "admin's password")
+        yield dashboard
 
 
 @contextlib.contextmanager

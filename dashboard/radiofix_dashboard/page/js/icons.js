@@ -25,6 +25,7 @@ const PATHS = {
   forward: "M9 5l7 7-7 7",
   keys: "M3 6h18v12H3ZM7 10h.1M11 10h.1M15 10h2M8 14h8",
   leave: "M10 4H4v16h6M10 12h11M17 8l4 4-4 4",
+  lock: "M5 11h14v9H5ZM8 11V8a4 4 0 0 1 8 0v3",
   map: "M3 6l6-2 6 2 6-2v14l-6 2-6-2-6 2ZM9 4v14M15 6v14",
   minus: "M5 12h14",
   model: "M12 3l9 5-9 5-9-5ZM3 12.5l9 5 9-5M3 16.5l9 5 9-5",

@@ -17,11 +17,11 @@ export function route() {
 }
 
 /**
- * The floor carries over from view to view.
+ * The floor and any token carry over from view to view.
  * @param {string} path @param {Query} [query]
  */
 export const href = (path, query) =>
-  withQuery(`#/${path}`, { floor: route().query.floor, ...query });
+  withQuery(`#/${path}`, { floor: route().query.floor, token: route().query.token, ...query });
 
 /**
  * Change some choices. With `push`, Back undoes that. A chosen `zone` is left behind with its floor.

@@ -3,6 +3,7 @@
 //
 // It is drawn again whenever the address, the site or the theme changes, and the view with it.
 
+import { Access } from "./access/view.js";
 import { Alerts } from "./alerts/view.js";
 import { isEditor, quietly, session } from "./api.js";
 import { banner, statusPill, trouble } from "./connection.js";
@@ -23,19 +24,21 @@ import { live } from "./stream.js";
 import { isDark, theme, toggleTheme } from "./theme.js";
 import { h, useLayoutEffect } from "./ui.js";
 import { Usage } from "./usage/view.js";
+import { visitor } from "./visitor.js";
 
 const VIEWS = [
   { name: "live", title: "Live", glyph: "pin", View: LiveView },
   { name: "history", title: "History", glyph: "clock", View: HistoryView },
   { name: "setup", title: "Set up", glyph: "sliders", View: Setup, editors: true },
-  { name: "health", title: "Health", glyph: "pulse", View: HealthView },
+  { name: "health", title: "Health", glyph: "pulse", View: HealthView, unlimited: true },
   { name: "guide", title: "Guide", glyph: "rooms", View: Guide, editors: true },
   { name: "alerts", title: "Alerts", glyph: "bell", View: Alerts },
   { name: "usage", title: "Usage", glyph: "chart", View: Usage },
+  { name: "access", title: "Access", glyph: "lock", View: Access, editors: true },
 ];
 
 const KEYS = [
-  ["1 to 7", "Switch view"],
+  ["1 to 8", "Switch view"],
   ["/", "Search devices"],
   ["[ and ]", "Change floor"],
   ["Arrows", "Pan the focused map"],
@@ -47,7 +50,8 @@ const KEYS = [
   ["W", "Wall screen"],
 ];
 
-const views = () => VIEWS.filter(({ editors }) => !editors || isEditor());
+const views = () =>
+  VIEWS.filter(({ editors, unlimited }) => (editors ? isEditor() : !(unlimited && visitor.groups.length)));
 const currentView = () => views().find(({ name }) => name === route().view) ?? VIEWS[0];
 
 export function Shell() {
@@ -103,6 +107,7 @@ function Top() {
         toggleTheme,
       ),
       session.user &&
+        visitor.via !== "token" &&
         iconButton("leave", `Log out ${session.user}`, logOut, { class: "not-on-wall" }),
     ),
     h(

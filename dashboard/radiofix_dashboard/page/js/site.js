@@ -7,6 +7,7 @@ import { boxOf, contains, innerPoint, planCorners } from "./map/geometry.js";
 import { schematic } from "./map/schematic.js";
 import { navigate, route } from "./route.js";
 import { live } from "./stream.js";
+import { viewable } from "./visitor.js";
 
 /** Dispatches "change". Once it is loaded it always has a floor, which may be blank. */
 export const site = Object.assign(new EventTarget(), {
@@ -165,8 +166,8 @@ const imageUrl = ({ image }) =>
 
 /** @param {string} src */
 async function loadImage(src) {
-  const image = Object.assign(new Image(), { src });
   try {
+    const image = Object.assign(new Image(), { src: await viewable(src) });
     await image.decode();
     return image;
   } catch {

@@ -25,8 +25,7 @@ export const live = Object.assign(new EventTarget(), {
 });
 
 let skew = 0;
-/** @type {EventSource | null} */
-let source = null;
+let reading = new AbortController();
 let timer = 0;
 
 /** A hidden tab closes the stream: browsers allow only six connections to a server. */
@@ -41,15 +40,29 @@ export function follow() {
 
 function connect() {
   disconnect();
-  source = new EventSource(url("stream"));
-  source.onmessage = (message) => take(JSON.parse(message.data));
-  source.onerror = lose;
+  reading = new AbortController();
+  const { signal } = reading;
   timer = setTimeout(lose, SILENCE_SECONDS * 1000);
+  read(signal).finally(() => signal.aborted || lose());
+}
+
+/** Until the stream ends. An EventSource could not send a token. @param {AbortSignal} signal */
+async function read(signal) {
+  const response = await fetch(url("stream"), { signal }).catch(() => null);
+  const reader = response?.ok && response.body?.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = "";
+  while (reader) {
+    const piece = await reader.read().catch(() => null);
+    if (!piece || piece.done || signal.aborted) return;
+    const events = (rest + piece.value).split("\n\n");
+    rest = events.pop() ?? "";
+    for (const event of events) take(JSON.parse(event.slice("data:".length)));
+  }
 }
 
 function disconnect() {
   clearTimeout(timer);
-  source?.close();
+  reading.abort();
 }
 
 async function lose() {

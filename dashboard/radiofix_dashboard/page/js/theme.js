@@ -1,5 +1,7 @@
 // Light and dark, and the theme's colours as a canvas needs them.
 
+import { forGood } from "./storage.js";
+
 const SERIES = 8;
 const root = document.documentElement;
 const system = matchMedia("(prefers-color-scheme: dark)");
@@ -13,8 +15,8 @@ export const isDark = () => (root.dataset.theme ?? (system.matches ? "dark" : "l
 
 /** A choice that matches the system's is forgotten, so that the page follows the system again. */
 export function toggleTheme() {
-  if (isDark() === system.matches) localStorage.theme = isDark() ? "light" : "dark";
-  else localStorage.removeItem("theme");
+  if (isDark() === system.matches) forGood.theme = isDark() ? "light" : "dark";
+  else delete forGood.theme;
   apply();
 }
 
@@ -38,7 +40,7 @@ export function series(device) {
 export const nthSeries = (index) => `series-${index % SERIES}`;
 
 function apply() {
-  if (localStorage.theme) root.dataset.theme = localStorage.theme;
+  if (forGood.theme) root.dataset.theme = forGood.theme;
   else delete root.dataset.theme;
   resolved.clear();
   theme.dispatchEvent(new Event("change"));

@@ -11,19 +11,21 @@ import {
   button,
   iconButton,
   lines,
+  link,
   nameField,
   paged,
   searchBox,
   section,
   suggestions,
 } from "../parts.js";
+import { href } from "../route.js";
 import { currentFloor, site, whichFloor } from "../site.js";
 import { h, useRef, useState } from "../ui.js";
+import { visitor } from "../visitor.js";
 import { Desk } from "./desk.js";
 import { editSite, floorIn } from "./edits.js";
 import { usePlacement } from "./placement.js";
 import { toMillimetre } from "./snap.js";
-import { Tokens } from "./tokens.js";
 import { useTool } from "./tool.js";
 
 const MOST_LABELLED = 80; // in view
@@ -221,6 +223,11 @@ export function RadiosStep({ work }) {
           { step: 8 },
         ),
       ),
-    h(Tokens, {}),
+    visitor.via !== "home-assistant" &&
+      section(
+        "Levels by HTTP",
+        h("p.muted", "Mist and your own systems can post what receivers hear, once they have a token."),
+        link("Issue a token", href("access"), "lock"),
+      ),
   );
 }

@@ -33,6 +33,8 @@ export function Settings() {
         autocomplete: "off",
       }),
       suggestions("values", VALUES[name]?.() ?? []),
+      name === "web-origins" &&
+        h("p.muted", "Such as https://intranet.example.org, with spaces between several."),
       name === "history-days" &&
         h("p.note.warn", "Lowering it deletes the history that is older, for good."),
     ];

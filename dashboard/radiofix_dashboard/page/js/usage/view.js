@@ -19,6 +19,7 @@ import {
 import { navigate, route } from "../route.js";
 import { whichFloor } from "../site.js";
 import { h } from "../ui.js";
+import { visitor } from "../visitor.js";
 import { zoneNote } from "../zone-note.js";
 import { apart, FIGURES, heatTable, total } from "./week.js";
 
@@ -35,7 +36,7 @@ const labelOf = ({ floor, name }) => joined(name, whichFloor(floor));
 const later = (date, days) => new Date(Date.parse(date) + days * 86_400_000);
 
 export function Usage() {
-  const { week: day, group, room, figure: name, q = "" } = route().query;
+  const { week: day, group = visitor.groups[0], room, figure: name, q = "" } = route().query;
   const when = { every: REFRESH_SECONDS, revisions: ["settings", "groups", "forgotten", "site", "models"] };
   /** @type {Loaded<Week>} */
   const loaded = useLoaded("usage/week", { day, group }, when);
@@ -46,10 +47,12 @@ export function Usage() {
   const chosen = week?.zones.find((zone) => keyOf(zone) === room);
   const listed = week?.zones.filter((zone) => matches(q, labelOf(zone))) ?? [];
   /** @type {Choice<string | undefined>[]} */
-  const who = [
-    [undefined, "All devices"],
-    ...asChoices([...new Set([...groupNames(groups), group ?? "person"])]),
-  ];
+  const who = visitor.groups.length
+    ? asChoices(visitor.groups)
+    : [
+        [undefined, "All devices"],
+        ...asChoices([...new Set([...groupNames(groups), group ?? "person"])]),
+      ];
   const controls = h(
     ".row.wrap.level",
     week && weekPicker(week),
