@@ -4,6 +4,7 @@ import getpass
 import os
 import socket
 from contextlib import suppress
+from typing import Any
 
 import typer
 
@@ -26,7 +27,7 @@ class AuditedStore(Store):
     def __init__(self, database: Database, site: str, context: typer.Context) -> None:
         super().__init__(database, site)
         self._command = context.command_path.removeprefix(f"{context.find_root().info_name} ")
-        self._given = dict(context.params)
+        self._given = context.params | self._period(context.params)
         self._action = _action(self._command, self._given)
         if self._command in SERVING and audit.details(self._given):
             self._record("change", "done")
@@ -43,12 +44,16 @@ class AuditedStore(Store):
         finally:
             self.close()
 
-    def _record(self, action: Action, outcome: Outcome) -> None:
-        settings, given = self.site_settings.get(), self._given
+    def _period(self, given: dict[str, Any]) -> dict[str, float]:
+        if not (names := [name for name in ("since", "until") if given.get(name)]):
+            return {}
+        settings = self.site_settings.get()
         zone = settings.zone_info if settings.time_zone else None
-        times = {name: moment(given[name], zone) for name in ("since", "until") if given.get(name)}
+        return {name: moment(given[name], zone) for name in names}
+
+    def _record(self, action: Action, outcome: Outcome) -> None:
         actor = audit.Actor(_user(), "command", socket.gethostname())
-        audit.record(self, actor, action, self._command, given | times, outcome)
+        audit.record(self, actor, action, self._command, self._given, outcome)
 
 
 def _action(command: str, given: dict[str, object]) -> Action | None:

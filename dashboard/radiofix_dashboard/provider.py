@@ -2,8 +2,10 @@
 
 import hashlib
 import secrets
+import ssl
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Literal, NamedTuple, Self
 from urllib.parse import quote, urlsplit
 
@@ -172,14 +174,20 @@ def _values(claims: Claims, path: str) -> list[str]:
     ]
 
 
+@cache
+def _trust() -> ssl.SSLContext:
+    """The system's authorities, which take tens of milliseconds to load."""
+    return ssl.create_default_context()
+
+
 async def _ask(url: str, method: str = "GET", **options: Any) -> Claims:  # noqa: ANN401
     """On the event loop, so that a provider that hangs takes no thread from other requests."""
     import httpx
 
     try:
-        async with httpx.AsyncClient(timeout=TIMEOUT_SECONDS) as client:
+        async with httpx.AsyncClient(timeout=TIMEOUT_SECONDS, verify=_trust()) as client:
             response = await client.request(method, url, **options)
-    except httpx.HTTPError as error:
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise SignInError("down", f"{urlsplit(url).netloc} is out of reach: {error!r}") from error
     if response.is_server_error:
         raise SignInError("down", f"{url} answered {response.status_code}")

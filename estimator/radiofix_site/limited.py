@@ -13,7 +13,7 @@ from radiofix_store.history.blocks import Block
 from radiofix_store.history.usage import EVERYONE
 from radiofix_store.tables import register
 from radiofix_store.tables.alerts import Raised
-from radiofix_store.tables.devices import FACTS, Membership
+from radiofix_store.tables.devices import FACTS, Facts, Membership
 from radiofix_store.tables.tracks import Tracks
 
 T = TypeVar("T")
@@ -75,9 +75,10 @@ class Limit:
         It has only what is listed here, so a use case that reads anything else fails.
         """
         facts, history = self.among(self.membership.facts), store.history
+        own = _OwnMembership(facts, self.groups)
         roles = {name: getattr(store, name) for name in _WITHOUT_DEVICES} | {
             "tracks": Tracks(self._states(store), store.names),
-            "device_facts": SimpleNamespace(all=facts.copy, membership=lambda: Membership(facts)),
+            "device_facts": SimpleNamespace(all=facts.copy, membership=lambda: own),
             "enrolment": SimpleNamespace(
                 names=lambda: {k: v for k, v in store.enrolment.names().items() if self.shows(v)}
             ),
@@ -126,6 +127,17 @@ class Limit:
             for one in store.alerts.all()
             if (self.shows(one.fired.device) if one.fired.device else one.fired.rule in rules)
         ]
+
+
+class _OwnMembership(Membership):
+    """The viewer's own groups exist even while they are empty."""
+
+    def __init__(self, facts: Mapping[str, Facts], groups: Groups) -> None:
+        super().__init__(facts)
+        self._groups = groups
+
+    def names(self) -> list[str]:
+        return [*dict.fromkeys([*super().names(), *self._groups])]
 
 
 def _no_totals(*_: object) -> NoReturn:

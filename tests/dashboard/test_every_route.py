@@ -215,6 +215,7 @@ def test_a_limited_viewers_figures_and_stream_hold_only_their_groups(filled):
         api.put("groups", json={"name": PUMP, "groups": []}).raise_for_status()
         whole = next(frame for frame in frames if frame["whole"])
         assert whole["devices"] == whole["events"] == []
+        assert seen("usage/week").is_success
         api.put("groups", json={"name": SAFE, "groups": ["pumps"]}).raise_for_status()
         whole = next(frame for frame in frames if frame["whole"])
         assert [one["device"] for one in whole["devices"]] == [SAFE]

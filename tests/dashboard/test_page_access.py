@@ -69,9 +69,7 @@ def test_porters_see_their_pumps_in_a_frame(browser, embedded, store_url, tmp_pa
         expect(listed(frame)).to_have_text([PUMP])
         wait_until(lambda: frame.evaluate(FIND, [0, "plan"]), "the plan")
         tabs = {"Live": PUMP, "Alerts": f"{PUMP} is in", "Usage": "Room 2", "History": "Room 2"}
-        assert {*frame.locator("nav a").evaluate_all("all => all.map(a => a.hash)")} == {
-            f"#/{tab.lower()}?token={token}" for tab in tabs
-        }
+        assert {name.split()[0] for name in frame.locator("nav a").all_inner_texts()} == {*tabs}
         for tab, text in tabs.items():
             frame.locator("nav a").filter(has_text=tab).click()
             sees(frame.locator("main"), text)

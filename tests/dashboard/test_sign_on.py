@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import httpx
 import pytest
+from joserfc.jwk import RSAKey
 from oidc_provider_mock import User, run_server_in_thread
 from playwright.sync_api import expect
 
@@ -101,6 +102,15 @@ def test_an_answer_counts_only_for_the_sign_in_that_asked(site, monkeypatch):
     callback = callback_for(dashboard, "ivy")
     api.cookies.clear()
     assert api.get(callback).headers["Location"].endswith("stale")
+
+    async def with_other_keys(*arguments, **options):
+        answer = await ask(*arguments, **options)
+        for key in answer.get("keys", ()):
+            key["n"] = RSAKey.generate_key().as_dict()["n"]
+        return answer
+
+    monkeypatch.setattr(provider_module, "_ask", with_other_keys)
+    assert sign_in(dashboard, "ivy") == "invalid"
 
     # This provider does not check PKCE, so the test does.
     monkeypatch.setattr(

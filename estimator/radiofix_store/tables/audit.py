@@ -53,8 +53,8 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
         """Where it is kept."""
         if self.action == "sign-in" and self.outcome != "done":
             return STRANGERS
-        reads = self.action in ("export", "playback") or self.outcome == "refused"
-        return READS if reads else CHANGES
+        changes = self.action in ("change", "erase") and self.outcome != "refused"
+        return CHANGES if changes else READS
 
     def gist(self) -> bytes:
         """All but its times, which its repeats share."""
@@ -110,8 +110,8 @@ class Audit(Role):
         """Delete what is older than the setting audit-days, unless that was done this hour."""
         days = self._settings.get().audit_days
         at, days_then, before = json.loads(self._kv.get(*_EXPIRY_CELL) or "[0, 0, 0]")
-        unexpired = any(map(self._kv.count, TABLES))
-        if not unexpired or (days == days_then and abs(now - at) < EXPIRY_SECONDS):
+        has_entries = any(map(self._kv.count, TABLES))
+        if not has_entries or (days == days_then and abs(now - at) < EXPIRY_SECONDS):
             return
         cutoff = min(now - days * DAY, before + LONGEST_STEP if days == days_then else math.inf)
         old: dict[TableKey, bytes | None] = {
@@ -132,9 +132,9 @@ class Audit(Role):
             del cells[_DAYS_CELL]
 
     def _merge(self, entry: Entry) -> None:
-        """Linear probing, from a hash too short to tell a name that is later forgotten."""
+        """An entry finds its earlier self by hash, with linear probing."""
         start, gist = entry.t // REPEAT_SECONDS * REPEAT_SECONDS, entry.gist()
-        for slot in count(zlib.crc32(gist) % 4_096):
+        for slot in count(zlib.crc32(gist)):
             cell = entry.table, f"{start:017.6f}-{slot}"
             while not (stored := self._kv.get(*cell)) or _unpack(stored).gist() == gist:
                 packed = msgspec.json.encode(
