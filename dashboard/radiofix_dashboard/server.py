@@ -34,6 +34,8 @@ def run(
     access.check(listener.getsockname()[0])
     if access.public and not (access.provider or Users(store).all()):
         log.warning("nobody can log in yet: run `radiofix user add NAME --role editor`")
+    # Connections inherit it. With Nagle's algorithm, a body waits 40 ms for its header's ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     dashboard = Dashboard(broker, store, host, stop)
     config = uvicorn.Config(
         create_app(dashboard),
