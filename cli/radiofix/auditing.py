@@ -9,7 +9,7 @@ from typing import Any
 import typer
 
 from radiofix.options.times import moment
-from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.errors import RadiofixError, UnknownNameError
 from radiofix_site import audit
 from radiofix_store import Store, StoreError
 from radiofix_store.backends.base import Database
@@ -36,11 +36,11 @@ class AuditedStore(Store):
         error = raised[1]
         refusal = isinstance(error, RadiofixError | typer.BadParameter)
         try:
-            # An entry would begin a site that a command has failed to, or has only read from.
-            with suppress(StoreError):
-                if self._action and self.database.has_site(self.site_name):
-                    outcome: Outcome = "failed" if refusal else "interrupted" if error else "done"
-                    self._record(self._action, outcome)
+            if self._action and not isinstance(error, UnknownNameError):  # a slip does nothing
+                outcome: Outcome = "failed" if refusal else "interrupted" if error else "done"
+                with suppress(StoreError):
+                    if self.database.has_site(self.site_name):  # or the entry would begin one
+                        self._record(self._action, outcome)
         finally:
             self.close()
 

@@ -23,9 +23,8 @@ def refusal(response):
 
 def test_every_route_takes_its_own_parameters_and_no_other(served):
     paths = served.api.get(f"{served.url}/openapi.json").json()["paths"]
-    routes = [
-        (path, *one) for path in paths if "/ingest/" not in path for one in paths[path].items()
-    ]
+    ours = [path for path in paths if not re.search("/ingest/|/session/", path)]  # others add some
+    routes = [(path, *one) for path in ours for one in paths[path].items()]
     assert len(routes) > 50
     for path, method, described in routes:
         url = served.url + re.sub(r"\{\w+\}", "1", path.replace("{site}", "default"))
