@@ -20,7 +20,7 @@ from radiofix_schemas import topics
 from radiofix_schemas.liveness import RUNNING, condition
 from radiofix_site.health.checker import Checker
 from radiofix_store import HistoryError, Store, StoreError
-from radiofix_store.tables import register, settings
+from radiofix_store.tables import audit, register, settings
 from radiofix_store.tables.alerts import ACKNOWLEDGED, ALERTS, RULES
 from radiofix_store.tables.devices import ENROLLED, FACTS
 from radiofix_store.tables.health import FORGOTTEN, RECEIVERS
@@ -46,6 +46,7 @@ _TABLES = {
     "rules": RULES,
     "forgotten": FORGOTTEN,
     "settings": settings.TABLE,
+    "audit": audit.CHANGES,
 }
 _NAMING = "site", "models", "survey", "tags", "groups", "alerts", "rules"  # these show names
 
@@ -68,6 +69,7 @@ class Feed:
     def __init__(self, broker: Broker, store: Store) -> None:
         self.cache, self.statuses, self.health = LiveCache(), Statuses(), BackendHealth()
         self.checker = Checker(store)
+        self.web_origins: tuple[str, ...] = ()
         self._broker, self._store = broker, store
         self._caught_up, self._swept, self._noted = False, 0.0, 0.0
         self._renamed: object = frozenset()
@@ -121,7 +123,8 @@ class Feed:
                 self.cache.clear()
                 self._renamed, self._caught_up = renamed, False
             health.revisions["receivers"] = str(self._store.kv.count(RECEIVERS))
-            health.time_zone = self._store.site_settings.get().time_zone
+            own = self._store.site_settings.get()
+            health.time_zone, self.web_origins = own.time_zone, (*(own.web_origins or "").split(),)
             if connected and not self._caught_up:
                 self._catch_up(now)
             self._caught_up = connected
@@ -131,6 +134,7 @@ class Feed:
             if abs(now - self._noted) >= NOTE_SECONDS:
                 self._noted = now
                 note_parts(self._store, self.statuses, now)
+                self._store.audit.expire(now)
         except StoreError as error:
             health.store = False
             if self.health.store:

@@ -32,8 +32,10 @@ def run(
     """Serve one site on a bound socket until `stop` is set. It installs no signal handlers."""
     access = host.access
     access.check(listener.getsockname()[0])
-    if access.public and not Users(store).all():
+    if access.public and not (access.provider or Users(store).all()):
         log.warning("nobody can log in yet: run `radiofix user add NAME --role editor`")
+    # Connections inherit it. With Nagle's algorithm, a body waits 40 ms for its header's ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     dashboard = Dashboard(broker, store, host, stop)
     config = uvicorn.Config(
         create_app(dashboard),
