@@ -85,6 +85,7 @@ class Limit:
             "history": SimpleNamespace(
                 points=self._filtering(history.points),
                 stays=self._filtering(history.stays),
+                stays_in=self._filtering(history.stays_in),
                 events=self._filtering(history.events),
                 usage=lambda *asked: self._usage(store, *asked),
                 totals=_no_totals,
