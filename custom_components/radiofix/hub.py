@@ -43,7 +43,7 @@ class Hub:
         """Devices that are not enrolled for now, as they are being forgotten."""
         self._subscriptions: ExitStack | None = None
         self._enrolled: list[Device] | None = None  # as last sent on this connection
-        self._enrol_at, self._left = 0.0, False
+        self._enrol_at, self._adopt_at, self._left = 0.0, 0.0, False
         self._polling, self._showing = asyncio.Lock(), asyncio.Lock()
 
     @property
@@ -110,9 +110,11 @@ class Hub:
 
     async def _take_view(self, view: Json) -> None:
         async with self._showing:
-            for thing in view["things"].values():
-                if thing and thing["kind"] == "site":
-                    await adopt(self._hass, self._entry.entry_id, thing["id"])
+            # Before any entity is made, or it would double the one that it should take over.
+            if view["things"].keys() - self.site.things.keys() or self._adopt_at < time.monotonic():
+                own = next(one for one in view["things"].values() if one and one["kind"] == "site")
+                await adopt(self._hass, self._entry.entry_id, own["id"])
+                self._adopt_at = time.monotonic() + HEARTBEAT_SECONDS
             self.site.show(view["things"], deaf=view["deaf"])
             if health.NO_WORKER in self.health.findings:
                 self.health.show([])

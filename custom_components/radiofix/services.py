@@ -35,10 +35,11 @@ def register_actions(hass: HomeAssistant) -> None:
 
 async def _forget(call: ServiceCall) -> None:
     hub, key, name = _device(call)
+    user = await _user(call)
     hub.withheld.add(name)
     try:
         await hub.enrol()  # or it would be enrolled again at once
-        await hub.link.ask({"forget": name}, FORGET_SECONDS)
+        await hub.link.ask({"forget": name, "user": user}, FORGET_SECONDS)
         hub.drop(key)
     finally:
         hub.withheld.discard(name)
@@ -56,12 +57,20 @@ async def _survey(call: ServiceCall) -> ServiceResponse:
         "seconds": seconds,
         "settle": SETTLE_SECONDS if hub.tracks(name) else None,
     }
-    done = await hub.link.ask({"survey": visit}, 3 * seconds + _OVERHEAD_SECONDS)
+    request = {"survey": visit, "user": await _user(call)}
+    done = await hub.link.ask(request, 3 * seconds + _OVERHEAD_SECONDS)
     if call.return_response:
         return done
     text = " ".join([f"{done['room']} has enough: {done['scans']} scans.", *done["notes"]])
     persistent_notification.async_create(call.hass, as_text(text), "radiofix", f"{DOMAIN}_survey")
     return None
+
+
+async def _user(call: ServiceCall) -> str:
+    """For the audit log. An automation has none."""
+    user_id = call.context.user_id
+    user = await call.hass.auth.async_get_user(user_id) if user_id else None
+    return (user.name or "")[:MAX_NAME_LENGTH] if user else ""
 
 
 def _device(call: ServiceCall) -> tuple[Hub, str, str]:

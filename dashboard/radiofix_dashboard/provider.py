@@ -156,7 +156,8 @@ class Provider:
             signed = jwt.decode(
                 tokens["id_token"], jwk.KeySet.import_key_set(keys), registry=registry
             )
-            claims = CodeIDToken(signed.claims, signed.header, {"iss": {"value": issuer}}, expected)
+            options = {"iss": {"value": issuer}, "aud": {"value": self.client}}
+            claims = CodeIDToken(signed.claims, signed.header, options, expected)
             claims.validate(leeway=LEEWAY_SECONDS)
         except (JoseError, KeyError, ValueError) as error:
             raise SignInError("invalid", f"its ID token is not valid: {error!r}") from error

@@ -9,6 +9,7 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from radiofix_schemas.identities import beacon_id, device_id
 from radiofix_schemas.site import Site
+from radiofix_site import audit
 from radiofix_site.devices.known import known_devices
 from radiofix_site.plans.description import save_site
 from tests.support.home_assistant import (
@@ -129,6 +130,9 @@ def test_a_phone_keeps_its_track_and_no_key_or_stranger_is_kept(mosquitto, tmp_p
         home.expect("sensor.bag_room", None)
         with home.store() as store:
             assert (known_devices(store), store.enrolment.names()) == ({"bag"}, {})
+            assert [(one.via, one.action) for one in audit.rows(store)] == [
+                ("home-assistant", "erase")
+            ]
         assert home.complaints == []
         home.core.stop()
         home.addon.stop()

@@ -23,6 +23,7 @@ from tests.support.processes import Process
 from tests.support.servers import HOST, free_port
 
 CONFIG = yaml.safe_load((ROOT / "config.yaml").read_text())
+SOURCES = ("schemas", "broker", "agents", "estimator", "dashboard", "cli")
 TOKEN = "stand-in-token"
 COOKIE, SESSION = "ingress_session", "stand-in-session"
 PREFIX = "/api/hassio_ingress/abc123"
@@ -46,7 +47,7 @@ def in_container(folder, command, *arguments, release=None, **env):
     main = "from radiofix.main import main; main()"
     env |= {"RADIOFIX_DATA_DIR": folder, "PYTHONPATH": ""}
     if release:
-        env["PYTHONPATH"] = os.pathsep.join(str(folder) for folder in release.iterdir())
+        env["PYTHONPATH"] = os.pathsep.join(str(release / folder) for folder in SOURCES)
     python = sys.executable if release else addon_python()
     return Process(python, "-P", "-c", main, *words, *arguments, env=env)
 

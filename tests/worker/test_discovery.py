@@ -145,7 +145,9 @@ def test_a_view_of_a_large_site_fits_the_secured_broker():
         site.hear(name, state(1, name, name, x=1.0, y=2.0, lat=48.1, lon=11.5))
     site.show(SiteView(rooms))
     assert max(len(message.payload) for message in site.messages) < 262_144
-    assert sum(len(json.loads(message.payload)["things"]) for message in site.messages) == 601
+    parts = [json.loads(message.payload)["things"].keys() for message in site.messages]
+    assert len(set().union(*parts)) == 601
+    assert all("radiofix_home" in part for part in parts)
 
 
 def test_all_is_sent_again_when_home_assistant_or_the_broker_restarts(embedded):

@@ -23,7 +23,7 @@ def points_of(xy: Floats) -> Points:
 
 def square(points: Points) -> Floats:
     """The squared length of each."""
-    return np.square(np.abs(points))
+    return np.asarray(np.square(np.abs(points)))
 
 
 def rows_as_bytes(array: NDArray[Any]) -> list[bytes]:

@@ -97,7 +97,9 @@ class RadioMap:
     def log_detection(self, probability: Floats) -> Floats:
         """The term for hearing a radio at all."""
         model = self.likelihood
-        return model.detection_weight * np.log(np.maximum(probability, model.min_probability))
+        return np.asarray(
+            model.detection_weight * np.log(np.maximum(probability, model.min_probability))
+        )
 
     @cached_property
     def probability(self) -> Floats:
@@ -139,7 +141,7 @@ class RadioMap:
     def _student_t(self, squares: Floats) -> Floats:
         """Negative log density, up to a constant, of squared residuals in units of their scale."""
         dof = self.likelihood.degrees_of_freedom
-        return (dof + 1) / 2 * np.log(1 + squares / dof)
+        return np.asarray((dof + 1) / 2 * np.log(1 + squares / dof))
 
     @cached_property
     def _normaliser(self) -> Callable[[Bools], Floats]:

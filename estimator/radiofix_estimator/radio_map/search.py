@@ -73,7 +73,7 @@ class Search:
 
     def _constants(self, probability: Floats, level: Floats, variance: Floats) -> Floats:
         """The part of a reading's term that does not depend on its RSSI."""
-        return (
+        return np.asarray(
             self.radio_map.log_detection(probability) - (level**2 / variance + np.log(variance)) / 2
         )
 

@@ -225,7 +225,9 @@ class SiteLaw:
 
     def _heard_at(self, level: Floats) -> Floats:
         """The mean RSSI of the readings that are not lost, which levels off when faint."""
-        return self.faint_rssi + _SOFTNESS * np.logaddexp(0, (level - self.faint_rssi) / _SOFTNESS)
+        return np.asarray(
+            self.faint_rssi + _SOFTNESS * np.logaddexp(0, (level - self.faint_rssi) / _SOFTNESS)
+        )
 
 
 def _lattice(places: Places, radio: Ints, side: float) -> csr_array:

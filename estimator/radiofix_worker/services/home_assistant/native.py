@@ -1,6 +1,7 @@
 """What the integration's own entities show: a `view` of the site's devices, areas and itself.
 
-Nothing is retained. Changes are sent at once, and everything in answer to each list of devices.
+Each message has the site itself, and none is retained. Changes are sent at once, and everything
+in answer to each list of devices.
 """
 
 import json
@@ -45,19 +46,24 @@ class Native(Outlet):
         while self._withdrawals and publish(self._withdrawals[0]):
             self._withdrawals.popleft()
         site, state, node = self._site, self._state, topics.discovery_node(self._site)
-        if state.view.deaf != self._deaf:
+        if is_due := state.view.deaf != self._deaf:
             self._deaf = state.view.deaf
             state.changed_devices |= state.devices
             state.changed_areas.update(state.areas)
-            self._unsent[node] = {"kind": "site", "id": f"{node}__", "name": entities.title(site)}
         while state.changed_areas:
             ids = state.changed_areas.pop()
             self._unsent[entities.zone_identifier(site, ids)] = self._area(ids)
         while state.changed_devices:
             own = state.changed_devices.pop()
             self._unsent[entities.device_identifier(site, own)] = self._device(own)
-        while things := dict(islice(self._unsent.items(), _THINGS_IN_A_MESSAGE)):
-            view = json.dumps({"v": 1, "deaf": self._deaf, "things": things})
+        own_thing = {
+            "kind": "site",
+            "id": entities.unique_id(site, ""),
+            "name": entities.title(site),
+        }
+        while (things := dict(islice(self._unsent.items(), _THINGS_IN_A_MESSAGE))) or is_due:
+            is_due = False
+            view = json.dumps({"v": 1, "deaf": self._deaf, "things": {node: own_thing} | things})
             if not publish(Message(entities.value_topic(site, "view"), view.encode(), 1)):
                 return
             for key in things:

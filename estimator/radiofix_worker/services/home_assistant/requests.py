@@ -15,6 +15,8 @@ from radiofix_schemas.errors import RadiofixError, first_fault
 from radiofix_schemas.limits import MAX_FRAME_BYTES
 from radiofix_schemas.messages import Enrolment
 from radiofix_schemas.names import Name
+from radiofix_schemas.progress import Progress
+from radiofix_site import audit
 from radiofix_site.devices.enrolment import follow_source
 from radiofix_site.devices.forget import forget_everywhere
 from radiofix_site.jobs import Job, Jobs
@@ -32,6 +34,7 @@ _MOST_WAITING = 50
 class _Request(BaseModel):
     v: Literal[1]
     id: Annotated[str, Field(max_length=64)]
+    user: Annotated[str, Field(max_length=200)] = ""  # of Home Assistant, for the audit log
     forget: Name | None = None
     survey: RoomVisit | None = None
 
@@ -108,20 +111,25 @@ class Requests:
             self._answer(request.id, None, str(error))
 
     def _start(self, request: _Request) -> Job:
-        site = self._site
+        actor = audit.Actor(request.user, SOURCE, "")
         if device := request.forget:
             self._jobs.forget(device)
-            return self._jobs.start(
-                "forget",
-                f"forgetting {device}",
-                lambda _: _Forgotten(survey_scans=forget_everywhere(site.store, device)),
-            )
+            work = partial(self._forget, actor, device)
+            return self._jobs.start("forget", f"forgetting {device}", work)
         if visit := request.survey:
-            work = partial(
-                survey_room, listener(site.connection.broker, site.name), site.store, visit
-            )
-            return self._jobs.start("room", f"a survey with {visit.device}", work, **dict(visit))
+            survey = partial(self._survey, actor, visit)
+            return self._jobs.start("room", f"a survey with {visit.device}", survey, **dict(visit))
         raise RadiofixError("this radiofix cannot do that: update it")
+
+    def _forget(self, actor: audit.Actor, device: str, _: Progress) -> _Forgotten:
+        kept = forget_everywhere(self._site.store, device)
+        audit.record(self._site.store, actor, "erase", "forget")
+        return _Forgotten(survey_scans=kept)
+
+    def _survey(self, actor: audit.Actor, visit: RoomVisit, progress: Progress) -> BaseModel:
+        site = self._site
+        audit.record(site.store, actor, "change", "survey", dict(visit))
+        return survey_room(listener(site.connection.broker, site.name), site.store, visit, progress)
 
     def _answer(self, request: str, result: BaseModel | None, error: str | None) -> None:
         outcome = {"result": result.model_dump()} if result else {"error": error or "cancelled"}
