@@ -70,8 +70,8 @@ def test_from_espresense_to_a_steady_room_sensor(tmp_path, start_up, write_surve
             for room in ("Kitchen", "Lounge"):
                 wait_until(lambda room=room: rest_in(room), lambda: up.output)
                 assert all(rest_in(room) for _ in range(4))
-            assert values("Room") == ["None", "Kitchen", "Lounge"]
-            assert values("Presence") == ["None", "home"]
+            for entity, expected in ("Room", ["Kitchen", "Lounge"]), ("Presence", ["home"]):
+                assert values(entity) in (expected, ["None", *expected])  # until it is first heard
             occupied = {room: values(room)[-1] for room in ROOMS}
             assert occupied == dict.fromkeys(ROOMS, "OFF") | {"Lounge": "ON"}
         assert up.stop() == 0
