@@ -10,7 +10,7 @@ RUN apt-get update \
 	&& apt-get install -y --no-install-recommends mosquitto \
 	&& rm -rf /var/lib/apt/lists/* \
 	&& useradd --uid 10001 --home-dir /data radiofix \
-	&& install -d -o radiofix -m 0700 /data /logins/worker /logins/dashboard
+	&& install -d -o radiofix -m 0700 /data /logins/worker /logins/dashboard /logins/bridge
 COPY --from=build /opt/radiofix /opt/radiofix
 ENV PATH=/opt/radiofix/bin:$PATH \
 	RADIOFIX_DATA_DIR=/data

@@ -1,4 +1,4 @@
-# A secured site with two workers. docs/guide/deploying.md has the steps.
+# A secured site with two workers and a bridge. docs/guide/deploying.md has the steps.
 name: radiofix
 
 x-radiofix: &radiofix
@@ -25,6 +25,7 @@ services:
       - broker:/data
       - worker-login:/logins/worker
       - dashboard-login:/logins/dashboard
+      - bridge-login:/logins/bridge
 
   redis:
     image: redis:7.2.11
@@ -62,6 +63,17 @@ services:
       RADIOFIX_CA_FILE: /logins/dashboard/radiofix-ca.crt
     volumes: ["dashboard-login:/logins/dashboard:ro"]
 
+  bridge:
+    <<: *radiofix
+    command: [bridge]
+    depends_on: [broker]
+    environment:
+      RADIOFIX_BROKER: mqtts://broker:8883
+      RADIOFIX_USERNAME: bridge
+      RADIOFIX_PASSWORD_FILE: /logins/bridge/bridge.password
+      RADIOFIX_CA_FILE: /logins/bridge/radiofix-ca.crt
+    volumes: ["bridge-login:/logins/bridge:ro"]
+
 configs:
   redis:
     file: redis.conf
@@ -76,3 +88,4 @@ volumes:
   redis:
   worker-login:
   dashboard-login:
+  bridge-login:

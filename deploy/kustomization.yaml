@@ -7,6 +7,7 @@ resources:
   - kubernetes/redis.yaml
   - kubernetes/worker.yaml
   - kubernetes/dashboard.yaml
+  - kubernetes/bridge.yaml
 images:
   - name: radiofix
     newName: registry.example.org/radiofix  # where you pushed it

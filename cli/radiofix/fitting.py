@@ -11,14 +11,15 @@ from radiofix_site.modelling.fitting import Fitted, adopt_survey
 from radiofix_store import Store
 
 
-def fit_survey_file(store: Store, survey: Scans, kind: Kind) -> None:
-    """Adopt the survey, and say what became of it."""
+def fit_survey_file(store: Store, survey: Scans, kind: Kind) -> bool:
+    """Adopt the survey, and say what became of it. Return whether it was new."""
     with progress_bar() as progress:
         fitted = adopt_survey(store, in_site_frame(store, survey, "the survey"), kind, progress)
     lines = ["The survey is unchanged since the last start, so it is not fitted."]
     if fitted:
         lines = [*describe(fitted.model), outcome(fitted)]
     typer.echo("\n".join(lines), err=True)
+    return bool(fitted)
 
 
 def outcome(fitted: Fitted) -> str:

@@ -3,6 +3,7 @@ kind: Deployment
 metadata:
   name: dashboard
 spec:
+  replicas: 1  # stated, so that `kubectl apply` brings it back after an upgrade has stopped it
   selector:
     matchLabels: {app: dashboard}
   template:

@@ -34,7 +34,7 @@ from tests.support.radios import Tools, iw_scan
 from tests.support.servers import HOST, free_port, need_program
 from tests.support.waiting import wait_until
 
-PORTS = (1880, 1883, 8883, 6379, 8080, 8443, 9101, 9102)  # each stands for a free one
+PORTS = (1880, 1883, 8883, 6379, 8080, 8081, 8443, 9101, 9102, 9103)  # each stands for a free one
 SUBSTITUTIONS = {
     r"https://map\.example\.org(:8443)?": f"https://{HOST}:8443",
     r"\b(site\.local|homeassistant\.local|localhost|HOST|0\.0\.0\.0)\b": HOST,

@@ -55,15 +55,23 @@ def system(words):
 
 
 def systemctl(words):
-    """Leaves it to the test to start the units that it records."""
+    """Leaves it to the test to start and stop the units that it records."""
     match words[1:]:
         case ["disable", "--now", service]:
             assert recorded("packages", service), service
-        case ["enable", "--now", *units] | ["restart", *units]:
+        case ["enable", "--now", *units] | ["restart" | "start", *units]:
             for unit in units:
                 file = root(f"etc/systemd/system/{re.sub('@.*', '@', unit)}.service")
                 assert file.exists() or recorded("packages", unit), unit
                 record("units", unit)
+        case ["stop", *units]:
+            for unit in units:
+                root(f"records/units/{unit}").unlink()
+        case ["list-units", pattern, "--plain", "--no-legend"]:
+            for file in root("records/units").glob(pattern):
+                sys.stdout.write(f"{file.name} loaded active running\n")
+        case ["daemon-reload"]:
+            pass
         case _:
             unknown(words)
 
@@ -106,7 +114,7 @@ def docker(words):
             assert set(names) <= set(services), names
             for name in names or services:
                 record("containers", name)
-        case ["compose", "exec", service, *command]:
+        case ["compose", "exec", "-T", service, *command] | ["compose", "exec", service, *command]:
             assert recorded("containers", service), service
             become(*command)
         case ["compose", "run", "--rm", "-v", volume, *rest]:

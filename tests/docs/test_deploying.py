@@ -1,12 +1,17 @@
 """The examples of systemd, Compose and Kubernetes. `sandbox.py` says what stands in for them."""
 
+import contextlib
 import re
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
+from radiofix_broker.mqtt import Broker, Connection, Message
+from radiofix_store import open_store
 from tests.docs.pages import CHECKOUT, examples
 from tests.docs.sandbox import LAN, get
+from tests.support.mqtt import wait_for_login
 from tests.support.processes import Process
 from tests.support.servers import HOST, need_program
 from tests.support.waiting import wait_until
@@ -16,7 +21,7 @@ SETTING_UP = {"install": "useradd", "settings": "rf()"}
 
 
 class Systemd:
-    """Runs examples, and starts each unit that they enable, as far as its command and variables."""
+    """Runs examples, and starts and stops units, as far as their commands and variables."""
 
     def __init__(self, sandbox):
         self._sandbox, self.jobs = sandbox, {}
@@ -25,7 +30,10 @@ class Systemd:
         """Returns the job of the last command."""
         for command in [command for example in examples for command in example.commands]:
             job = self._sandbox.run(command)
-            for unit in self._sandbox.records("units").keys() - self.jobs.keys():
+            units = self._sandbox.records("units").keys()
+            for unit in sorted(self.jobs.keys() - units, key=lambda unit: "broker" in unit):
+                assert self.jobs.pop(unit).stop() == 0, unit
+            for unit in sorted(units - self.jobs.keys(), key=lambda unit: "broker" not in unit):
                 self.jobs[unit] = self._redis() if unit == "redis-server" else self._start(unit)
         return job
 
@@ -70,10 +78,75 @@ def test_a_raspberry_pi(sandbox, systemd, install, settings, pi):
     assert "Lab" in sandbox.run("rf surveys list").stdout
 
 
-@examples(PAGE, **SETTING_UP, store="apt install redis", units="radiofix-worker@", model="rf fit")
-def test_two_workers(sandbox, systemd, install, settings, store, units, model):
+@examples(
+    PAGE,
+    **SETTING_UP,
+    store="apt install redis",
+    units="radiofix-worker@9101",
+    model="rf fit",
+    bridge="--role gateway",
+    east="east.model",
+    upgrade="list-units",
+    back="flushdb",
+)
+def test_two_workers_grow_and_go_back(
+    sandbox, systemd, mosquitto, install, settings, store, units, model, bridge, east, upgrade, back
+):
+    """One release stands for both. `tests/formats` opens what earlier ones stored."""
     shutil.copy(sandbox.folder / "survey.csv", sandbox.root / "tmp")
+    sandbox.allow("cut", "sed", "redis-cli")
+    sandbox.serve(1883, mosquitto)
     systemd.run(install, settings, store, units)
+    check_two_workers(sandbox, model)
+
+    data = sandbox.root / "var/lib/radiofix"
+    shutil.copy(data / "site.model", data / "east.model")
+    systemd.run(bridge, east)
+    login = "gateways", data / "logins/gateways.password", data / "logins/radiofix-ca.crt"
+    sites = {
+        "default": (8080, Broker.from_url(sandbox.url("mqtts", 8883), *login)),
+        "east": (8081, Broker.from_url(mosquitto.url)),
+    }
+    check_each_has_its_own_gateway(sandbox, sites)
+
+    running = set(systemd.jobs)
+    *upgrading, start = upgrade.commands
+    systemd.run(SimpleNamespace(commands=upgrading))
+    assert set(systemd.jobs) == {"redis-server"}
+    sandbox.run(start)  # its units are only recorded, since going back stops them at once
+    assert sandbox.records("units").keys() == running
+    with open_store(sandbox.run('. /etc/radiofix/site.env; echo -n "$RADIOFIX_STORE"').stdout) as s:
+        s.site_settings.change({"max-devices": 1})
+        systemd.run(back)
+        assert "max-devices" not in s.site_settings.stored()
+    for port in (9101, 9102, 9103):
+        wait_until(lambda port=port: get(sandbox.url("http", port) + "/readyz").is_success)
+    assert sandbox.wait_for_device("cart-7")["room"] == "Reception"
+    assert {unit for unit, job in systemd.jobs.items() if job.running} == running
+
+
+def check_each_has_its_own_gateway(sandbox, sites):
+    with contextlib.ExitStack() as held:
+        gateways = {}
+        for site, (_, broker) in sites.items():
+            wait_for_login(broker)
+            gateways[site] = held.enter_context(Connection(broker).start(wait=True))
+
+        def heard():
+            for site, gateway in gateways.items():
+                topic = f"espresense/devices/pump/{site}-hall"
+                gateway.publish(Message(topic, b'{"id": "pump", "rssi": -60}'))
+            pages = {
+                site: get(f"{sandbox.url('http', port)}/api/sites/{site}/health").text
+                for site, (port, _) in sites.items()
+            }
+            found = {site: set(re.findall(r"(\w+)-hall", page.lower())) for site, page in pages.items()}
+            return all(found.values()) and found
+
+        assert wait_until(heard) == {site: {site} for site in sites}
+
+
+def check_two_workers(sandbox, model):
     fit, push, doctor, login = model.commands
     sandbox.run(fit)
     sandbox.run(push)
@@ -82,7 +155,6 @@ def test_two_workers(sandbox, systemd, install, settings, store, units, model):
     assert "answered in" in sandbox.run(doctor).stdout
     sandbox.start(sandbox.run(login).stdout)
     assert sandbox.wait_for_device("cart-7")["room"] == "Reception"
-    assert all(job.running for job in systemd.jobs.values())
 
 
 @examples("docs/guide/agents.md", example="systemctl enable")
@@ -96,7 +168,7 @@ def test_an_agent_as_a_service(sandbox, systemd, example):
 
 def run_beside_a_site(sandbox, example):
     """Run each command. A plain `radiofix up` stands for the containers."""
-    sandbox.allow("openssl")
+    sandbox.allow("openssl", "date")
     sandbox.up()
     printed = ""
     for command in example.commands:
@@ -104,6 +176,9 @@ def run_beside_a_site(sandbox, example):
             sandbox.wait_for_worker()
         printed += sandbox.run(command).stdout
     assert "answered in" in printed  # the doctor's scan, by the model that was pushed
+    (backup,) = sandbox.root.glob("home/*.backup")
+    assert backup.read_bytes() == (sandbox.root / "tmp/b").read_bytes()
+    assert backup.stat().st_mode & 0o777 == 0o600
 
 
 @examples(PAGE, example="docker compose")
@@ -125,7 +200,7 @@ def test_kubernetes(sandbox, example):
     assert {key.split("/")[0] for key in secrets} == set(
         re.findall(r"secretName: ([\w-]+)", manifests)
     )
-    for role in ("worker", "dashboard"):
+    for role in ("worker", "dashboard", "bridge"):
         password = (sandbox.root / f"data/logins/{role}.password").read_text()
         assert secrets[f"{role}-login/password"] == password
         assert "CERTIFICATE" in secrets[f"{role}-login/ca.crt"]

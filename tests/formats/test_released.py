@@ -146,7 +146,8 @@ def test_a_store_opens_whole(stored):
     url, then = stored
     with open_store(url) as store:
         assert_same_contents(store, then["contents"])
-        assert Users(store).verify("admin", specimens.PASSWORD)
+        user = Users(store).verify("admin", specimens.PASSWORD)
+        assert (user.role, user.groups) == ("editor", ())
 
 
 @each_release

@@ -8,6 +8,7 @@ import pytest
 import typer
 import yaml
 
+from radiofix.main import AGENT_COMMANDS
 from radiofix_broker.commands import App
 from radiofix_store import StoreError, open_store
 from radiofix_worker.observability.metrics import Metrics
@@ -35,10 +36,11 @@ def radiofix_commands():
 
 def test_every_option_and_variable_that_is_deployed_exists():
     commands = list(radiofix_commands())
-    assert len(commands) == 10
+    assert len(commands) == 15
     for (name, *arguments), variables in commands:
         app = App()
-        app.command()(getattr(import_module(f"radiofix.commands.{name}"), name))
+        package = "radiofix_agent" if name in AGENT_COMMANDS else "radiofix"
+        app.command()(getattr(import_module(f"{package}.commands.{name}"), name))
         known = {flag for option in typer.main.get_command(app).params for flag in option.opts}
         used = {word for word in arguments if word.startswith("--")}
         used |= {f"--{v.removeprefix('RADIOFIX_').lower().replace('_', '-')}" for v in variables}

@@ -7,12 +7,14 @@ from dataclasses import replace
 
 import httpx
 import pytest
+from oidc_provider_mock import User, run_server_in_thread
 
 from radiofix_broker import Broker, Subscriber
 from radiofix_dashboard.users import Users
 from radiofix_estimator.model import Model
 from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.frames import ScanFrame, SurveyFrame, encode
+from radiofix_site import audit
 from radiofix_site.modelling.fitting import adopt_survey
 from radiofix_store import open_store
 from tests.support.mqtt import Probe, wait_for_login
@@ -94,6 +96,29 @@ def test_with_lan_a_new_login_is_located_and_the_page_needs_https_and_a_user(
     assert up.stop(signal.SIGINT) == 0
     assert "refused" not in up.stderr
     assert "Add a subscriber radiofix login add NAME --role viewer" in up.stdout
+
+
+def test_with_lan_a_provider_stands_for_users(tmp_path, start_up, store, monkeypatch):
+    need_program("mosquitto")
+    monkeypatch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")  # the provider has no TLS
+    monkeypatch.setenv("NO_PROXY", "localhost")
+    (tmp_path / "secret").write_text("a secret")
+    ivy = User(sub="ivy", claims={"groups": ["it"]})
+    with run_server_in_thread(user_claims=[ivy]) as provider:
+        options = [f"--oidc-issuer=http://localhost:{provider.server_port}", "--oidc-client=map"]
+        options += ["--oidc-role=it=editor", f"--oidc-secret-file={tmp_path / 'secret'}"]
+        up = start_up("--lan", "--bind", "127.0.0.1", "--history-days", 9, *options)
+        trusting = ssl.create_default_context(cafile=tmp_path / "data/mosquitto/ca.crt")
+        with httpx.Client(base_url=up.page, verify=trusting, timeout=60, trust_env=False) as page:
+            assert page.get("/api/sites/default/devices").status_code == 401
+            asking = page.get("/api/session/provider").headers["Location"]
+            page.get(page.post(asking, data={"sub": "ivy"}).headers["Location"])
+            assert page.get("/api/session").json()["role"] == "editor"
+    assert [(row.what, row.detail) for row in audit.rows(store) if row.via == "command"] == [
+        ("up", "history-days: 9.0")
+    ]
+    refused = run_radiofix("up", "--data-dir", tmp_path / "data", *options, status=1)
+    assert "go with --lan" in refused.stderr
 
 
 @pytest.mark.parametrize("option", ["--mqtt-port", "--http-port"])

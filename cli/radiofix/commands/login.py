@@ -1,5 +1,6 @@
 """`radiofix login`."""
 
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from radiofix.options.store import DEFAULT_DATA_DIR, DataDirOption
+from radiofix.options.store import DEFAULT_DATA_DIR, DataDirOption, StoreOptions
 from radiofix_broker.commands import DEFAULT_SITE, App, SiteOption
 from radiofix_broker.hosting.mosquitto.roles import PHONE_ROLES, Role
 from radiofix_schemas.errors import RadiofixError
@@ -84,6 +85,7 @@ def add(
         write_private(files[login], password.encode())
     logins.issue(folder, new)
     _apply(folder, f"Issued {_count(len(new))} in the role {role}.")
+    _enter("login add", data_dir, [site, *more], names=wanted, role=role.value, file=from_file)
     if phones:
         _show_phones(phones, output)
         return
@@ -131,6 +133,7 @@ def revoke(
     folder, unwanted = broker_folder(data_dir), _names(names, from_file)
     logins.revoke(folder, site, unwanted)
     _apply(folder, f"Revoked {_count(len(unwanted))}.")
+    _enter("login revoke", data_dir, [site], names=unwanted, file=from_file)
 
 
 def _show_phones(phones: "list[PhoneSettings]", output: Path) -> None:
@@ -162,6 +165,15 @@ def _apply(folder: Path, done: str) -> None:
     if not ask_to_reload(folder):
         done += f" No broker is running on {folder.parent}, so this holds from its next start."
     typer.echo(done, err=True)
+
+
+def _enter(command: str, data_dir: Path, sites: list[str], **given: object) -> None:
+    """In the store that other commands would use here if they were given no --store."""
+    where = StoreOptions(os.environ.get("RADIOFIX_STORE"), data_dir)
+    if not where.file or where.file.exists():  # a broker's machine may have none
+        from radiofix.auditing import enter_at
+
+        enter_at(where.url, sites, command, given)
 
 
 def _count(logins: int) -> str:

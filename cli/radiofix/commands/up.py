@@ -8,6 +8,7 @@ import typer
 
 from radiofix.options import servers
 from radiofix.options.reading import ReadOptions
+from radiofix.options.sign_on import SignOnOptions
 from radiofix.options.store import SiteOptions
 from radiofix_agent.bridge.sources.mapping import read_mappings
 from radiofix_agent.commands.bridge import MappingOption
@@ -22,6 +23,7 @@ def up(
     where: SiteOptions,
     reading: ReadOptions,
     serving: servers.LanOptions,
+    sign_on: SignOnOptions,
     survey: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A survey to fit, if it is new or changed.")
     ] = None,
@@ -50,7 +52,11 @@ def up(
         raise RadiofixError("with --broker or RADIOFIX_BROKER, leave out --lan and --mqtt-port")
     if not lan:
         serving.refuse()
+        if sign_on != SignOnOptions():
+            raise RadiofixError("--oidc-issuer and its options go with --lan")
+    provider = sign_on.provider()
     mappings = read_mappings(mapping) if mapping else []
+    from radiofix.auditing import enter_change, new_settings
     from radiofix.fitting import fit_survey_file
     from radiofix.hosting import brokers
     from radiofix.hosting.directions import directions
@@ -70,9 +76,10 @@ def up(
             brokers.check_mapped_topics(mappings)
         else:
             mqtt = brokers.embedded(mqtt_port)
-        page = open_page(http_port, mqtt, store)
-        if survey:
-            fit_survey_file(store, reading.survey(survey), kind)
+        page = open_page(http_port, mqtt, store, provider)
+        if survey and fit_survey_file(store, reading.survey(survey), kind):
+            enter_change(store, "up", {"survey": survey, "kind": kind})
+        enter_change(store, "up", new_settings(store, settings))
         stop = stop_on_signal()
         with Services(stop, store) as services:
             services.worker(mqtt.worker, where.url, settings, host=mqtt)

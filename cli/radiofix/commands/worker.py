@@ -59,6 +59,7 @@ def worker(
     stop = stop_on_signal()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # each idle thread reserves memory
     gc.set_threshold(50_000)  # a batch makes thousands of objects, and hardly a cycle
+    from radiofix.auditing import worker_entries
     from radiofix_worker import Worker
     from radiofix_worker.observability import logs, probes
 
@@ -73,10 +74,11 @@ def worker(
         history_days=history_days,
         history_mb=history_mb,
     )
-    service = Worker(mqtt.address(), where.url, site or [DEFAULT_SITE], settings)
+    sites = site or [DEFAULT_SITE]
+    service = Worker(mqtt.address(), where.url, sites, settings)
     with contextlib.ExitStack() as beside:
         if metrics_port:
             paths = {"/healthz": lambda: service.stuck, "/readyz": lambda: service.problem}
             registry = service.metrics.registry
             beside.enter_context(probes.serving(registry, paths, metrics_host, metrics_port))
-        service.run(stop)
+        service.run(stop, on_loaded=worker_entries(where.url, sites, settings))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from radiofix.hosting.brokers import SiteBroker
 from radiofix_broker.hosting.ports import LOOPBACK, listen
 from radiofix_dashboard.access import Access
+from radiofix_dashboard.provider import Provider
 from radiofix_store import Store
 
 
@@ -29,11 +30,14 @@ def ingress_page(bind: str, port: int, client: str) -> Page:
     return Page(listener, Access(ingress=client), f"http://{bind}:{listener.getsockname()[1]}")
 
 
-def open_page(port: int, broker: SiteBroker, store: Store) -> Page:
-    """Serve the LAN, with Mosquitto's certificate, if it runs and a user exists; else loopback."""
-    if not (broker.lan and store.users.all()):
+def open_page(port: int, broker: SiteBroker, store: Store, provider: Provider | None) -> Page:
+    """Serve the LAN, with Mosquitto's certificate, if anyone can sign in; else loopback."""
+    if not (broker.lan and (provider or store.users.all())):
         return local_page(port)
     listener = listen(broker.lan.bind, port, "--http-port")
     urls = tuple(f"https://{host}:{listener.getsockname()[1]}" for host in broker.lan.hosts)
-    access = Access(urls=urls, cert_file=broker.lan.cert_file, key_file=broker.lan.key_file)
+    access = Access(
+        urls=urls, cert_file=broker.lan.cert_file, key_file=broker.lan.key_file, provider=provider
+    )
+    access.check(broker.lan.bind)
     return Page(listener, access, urls[0])
