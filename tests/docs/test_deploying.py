@@ -3,7 +3,7 @@
 import contextlib
 import re
 import shutil
-from types import SimpleNamespace
+import time
 
 import pytest
 
@@ -30,12 +30,16 @@ class Systemd:
         """Returns the job of the last command."""
         for command in [command for example in examples for command in example.commands]:
             job = self._sandbox.run(command)
-            units = self._sandbox.records("units").keys()
-            for unit in sorted(self.jobs.keys() - units, key=lambda unit: "broker" in unit):
-                assert self.jobs.pop(unit).stop() == 0, unit
-            for unit in sorted(units - self.jobs.keys(), key=lambda unit: "broker" not in unit):
-                self.jobs[unit] = self._redis() if unit == "redis-server" else self._start(unit)
+            self.follow()
         return job
+
+    def follow(self):
+        """Stop and start units, as the commands so far have asked."""
+        units = self._sandbox.records("units").keys()
+        for unit in sorted(self.jobs.keys() - units, key=lambda unit: "broker" in unit):
+            assert self.jobs.pop(unit).stop() == 0, unit
+        for unit in units - self.jobs.keys():
+            self.jobs[unit] = self._redis() if unit == "redis-server" else self._start(unit)
 
     def _start(self, unit):
         name, at, instance = unit.partition("@")
@@ -110,19 +114,25 @@ def test_two_workers_grow_and_go_back(
     check_each_has_its_own_gateway(sandbox, sites)
 
     running = set(systemd.jobs)
-    *upgrading, start = upgrade.commands
-    systemd.run(SimpleNamespace(commands=upgrading))
+    assert all(job.running for job in systemd.jobs.values())
+    listing, stop, *rest = upgrade.commands
+    sandbox.run(listing)
+    sandbox.run(stop)
+    systemd.follow()
     assert set(systemd.jobs) == {"redis-server"}
-    sandbox.run(start)  # its units are only recorded, since going back stops them at once
+    for command in rest:  # from here on, units are only recorded
+        sandbox.run(command)
     assert sandbox.records("units").keys() == running
-    with open_store(sandbox.run('. /etc/radiofix/site.env; echo -n "$RADIOFIX_STORE"').stdout) as s:
-        s.site_settings.change({"max-devices": 1})
-        systemd.run(back)
-        assert "max-devices" not in s.site_settings.stored()
-    for port in (9101, 9102, 9103):
-        wait_until(lambda port=port: get(sandbox.url("http", port) + "/readyz").is_success)
-    assert sandbox.wait_for_device("cart-7")["room"] == "Reception"
-    assert {unit for unit, job in systemd.jobs.items() if job.running} == running
+
+    url = sandbox.run('. /etc/radiofix/site.env; echo -n "$RADIOFIX_STORE"').stdout
+    with open_store(url) as first:
+        model = first.models.active()
+        first.kv.write({("format", "version"): b"99"})  # as a later release would leave it
+    sandbox.run(back.text)
+    assert sandbox.records("units").keys() == running
+    with open_store(url) as first, open_store(url, "east") as second:
+        assert first.models.active() == second.models.active() == model
+        assert {stay.device for stay in first.history.stays(None, 0, time.time())} == {"cart-7"}
 
 
 def check_each_has_its_own_gateway(sandbox, sites):
@@ -140,7 +150,9 @@ def check_each_has_its_own_gateway(sandbox, sites):
                 site: get(f"{sandbox.url('http', port)}/api/sites/{site}/health").text
                 for site, (port, _) in sites.items()
             }
-            found = {site: set(re.findall(r"(\w+)-hall", page.lower())) for site, page in pages.items()}
+            found = {
+                site: set(re.findall(r"(\w+)-hall", page.lower())) for site, page in pages.items()
+            }
             return all(found.values()) and found
 
         assert wait_until(heard) == {site: {site} for site in sites}
