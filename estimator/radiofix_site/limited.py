@@ -78,7 +78,11 @@ class Limit:
         own = _OwnMembership(facts, self.groups)
         roles = {name: getattr(store, name) for name in _WITHOUT_DEVICES} | {
             "tracks": Tracks(self._states(store), store.names),
-            "device_facts": SimpleNamespace(all=facts.copy, membership=lambda: own),
+            "device_facts": SimpleNamespace(
+                all=facts.copy,
+                membership=lambda: own,
+                fields=lambda: self.among(store.device_facts.fields()),
+            ),
             "enrolment": SimpleNamespace(
                 names=lambda: {k: v for k, v in store.enrolment.names().items() if self.shows(v)}
             ),

@@ -10,13 +10,17 @@ from radiofix_agent.bridge.sources import SOURCES
 from radiofix_agent.bridge.sources.mapping import Mapping
 from radiofix_broker.mqtt import Message
 from radiofix_schemas.frames import HeardFrame, ScanFrame, decode, encode
+from radiofix_schemas.groups import Description
 from radiofix_schemas.rules import Rule
 from radiofix_schemas.topics import parse
 from radiofix_site.alerts.rules import save_rules
 from radiofix_site.devices.enrolment import enrol
 from radiofix_site.devices.forget import forget
+from radiofix_site.devices.groups import describe
 from radiofix_site.devices.inventory import as_table, inventory
 from radiofix_site.devices.renaming import rename_device
+from radiofix_site.health.rules import check_rules
+from radiofix_site.limited import Limit
 from radiofix_store import open_store
 from radiofix_worker.ingest.decode import decode_by_device
 from radiofix_worker.ingest.fair_queue import Arrival
@@ -137,6 +141,23 @@ def test_a_wobbling_battery_fires_once_and_clears_when_it_is_changed(site):
     assert site.tell(0) == ["+pump's battery is at 0%"]
 
 
+def test_health_names_a_rule_whose_devices_tell_no_battery(site):
+    def cause(**fields):
+        site.rule(**fields)
+        return " ".join(one.cause for one in check_rules(site.store, [], []))
+
+    describe(site.store, {"pump": Description("asset", ["pumps"]), "bed": Description("asset")})
+    untold = "cannot fire: no device that it watches has told its battery"
+    assert untold in cause(below=20)
+    site.fix("Lab", device="bed", battery=90)
+    site.fix("Lab", device="pump")
+    for whom in ({}, {"group": "asset"}, {"device": "bed"}):
+        assert cause(below=20, **whom) == cause(below=20, below_volts=2.5, **whom) == ""
+    for whom in ({"group": "pumps"}, {"group": "person"}, {"device": "pump"}):
+        assert untold in cause(below=20, **whom)
+    assert "in per cent, and not in volts" in cause(below_volts=2.5)
+
+
 def test_a_flat_tag_keeps_its_alert_until_it_is_replaced_by_one_that_does_not_tell(site):
     site.rule(below=20)
     assert site.tell(3, minutes=1) == ["+pump's battery is at 3%"]
@@ -207,7 +228,7 @@ def test_it_outlasts_a_restart_follows_a_name_and_is_forgotten(tmp_path):
         assert site.tell(None, minutes=2) == []
         assert site.states["drip"][-1].battery == 12
         assert [(one.name, one.battery) for one in inventory(store)] == [("drip", 12)]
-        assert inventory(store, only={"other"}) == []
+        assert inventory(Limit(("asset",), store.device_facts.membership()).view(store)) == []
         (alert,) = store.alerts.all()
         assert (alert.fired.text, alert.cleared) == ("drip's battery is at 12%", None)
         forget(store, "drip")

@@ -34,6 +34,16 @@ def test_an_overtaken_state_adds_its_zones_and_moves_nothing():
     assert (only(cache).x, only(cache).presence, only(cache).zones[0].name) == (5, "present", "Lab")
 
 
+def test_a_battery_comes_with_a_state_and_outlasts_locations():
+    cache = LiveCache()
+    cache.apply(location("a", 5), 0)
+    cache.apply(state(4, "present", battery=0, voltage=2.4), 0)
+    cache.apply(location("a", 6), 0)
+    assert (only(cache).battery, only(cache).voltage) == (0, 2.4)
+    cache.apply(state(7, "present"), 0)
+    assert not {"battery", "voltage"} & only(cache).model_dump().keys()
+
+
 def test_an_old_position_is_never_shown_as_fresh():
     cache = LiveCache()
     cache.apply(state(1, "present", x=1, y=1), 0)

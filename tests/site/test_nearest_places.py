@@ -1,13 +1,18 @@
 """Finding the nearest rooms and zones by a part of their names."""
 
 import pytest
+import shapely
 
 from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.groups import Description
 from radiofix_schemas.site import Site
+from radiofix_site.devices.groups import describe
 from radiofix_site.devices.nearest import nearest, nearest_places, place_named, point_at
+from radiofix_site.limited import Limit
 from radiofix_site.modelling.models import ActiveModels
 from radiofix_site.plans.renaming import rename_room
 from radiofix_store import open_store
+from tests.site import test_maps as maps
 from tests.support.hospital import area
 from tests.support.timeline import Timeline
 
@@ -62,9 +67,30 @@ def test_the_room_that_it_is_in_comes_first_even_with_no_coordinates(store):
 
 def test_devices_can_be_limited_to_some(store):
     models = ActiveModels(store)
-    origin = point_at(store, models, 0, 0, "1")
-    assert [one.device for one in nearest(store, None, origin, only={"bob"})] == ["bob"]
-    for name in ("ann", "Ann"):
+    describe(store, {"bob": Description(groups=["porters"])})
+    view = Limit(("porters",), store.device_facts.membership()).view(store)
+    origin = point_at(view, models, 0, 0, "1")
+    assert [one.device for one in nearest(view, None, origin)] == ["bob"]
+    assert places(view, "exit", "bob") == places(store, "exit", "bob")
+    for name in ("ann", "Ann", "annn"):
         with pytest.raises(RadiofixError, match="no such") as refusal:
-            place_named(store, models, name, None, only={"bob"})
+            place_named(view, models, name, None)
         assert "did you mean" not in str(refusal.value)
+
+
+def test_places_from_an_imdf_archive_and_from_points(store):
+    store.site.put(Site())
+    maps.load(store, maps.zipped(maps.venue()))
+    assert [(one.floor, one.name) for one in places(store, "fire exits", "Restroom female")] == [
+        ("K", "Emergency fire exit")
+    ]
+    found = places(store, "defibrillator", "Elevator")
+    assert [(one.floor, one.floors_apart) for one in found] == [("Y", 0), ("K", 1)]
+    points = [(40, "Toilet"), (20, "Toilet"), (16, "Bed 12"), (60, "Bed 1"), (70, "Bed 3.04")]
+    features = (maps.feature(shapely.Point(x, 2), name=name, floor="K") for x, name in points)
+    maps.load(store, maps.collection(*features))
+    near, far = places(store, "toilets", "Apteekki")
+    assert (near.name, far.name) == ("Toilet (2)", "Toilet")
+    assert far.distance - near.distance == pytest.approx(20, abs=0.2)
+    for name in ("Bed 1", "Bed 3.04"):
+        assert [one.name for one in places(store, name.lower(), "Apteekki")] == [name]

@@ -7,12 +7,15 @@ from collections import Counter
 import pytest
 
 from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.groups import Description
 from radiofix_schemas.site import Site
 from radiofix_site.devices.forget import forget
+from radiofix_site.devices.groups import describe
 from radiofix_site.devices.renaming import rename_device
+from radiofix_site.limited import Limit, LimitedError
 from radiofix_site.plans.description import remove_area
 from radiofix_site.plans.renaming import rename_floor, rename_room
-from radiofix_site.reports.contacts import as_csv, contacts
+from radiofix_site.reports.contacts import as_csv, contacts, occupants
 from radiofix_site.reports.exports import export_history
 from radiofix_store import open_store
 from radiofix_store.history.records import Records, Span
@@ -174,17 +177,32 @@ def test_open_stays_count_and_an_outage_does_not(own):
 def test_an_answer_can_be_limited_to_some_devices(own):
     own.site.put(SITE)
     live(own, DAY)
-    only = {"ann", "cy"}
-    assert met(own, only=only) == [("cy", 5)]
-    assert {row[0] for row in were_in(own, "Lab", only=only)} == only
+    describe(own, {name: Description(groups=["icu"]) for name in ("ann", "cy")})
+    view = Limit(("icu",), own.device_facts.membership()).view(own)
+    assert met(view) == [("cy", 5)]
+    assert {row[0] for row in were_in(view, "Lab")} == {"ann", "cy"}
+    assert [one.device for one in occupants(view, ["Lab"], None, 0, at(1e3))] == ["ann", "cy"]
     for name in ("bob", "bobb"):
         with pytest.raises(RadiofixError, match=f'no such device "{name}"') as refusal:
-            met(own, name, only=only)
+            met(view, name)
         assert "bob" not in str(refusal.value).replace(f'"{name}"', "")
-    with pytest.raises(RadiofixError, match="totals hold no devices"):
-        were_in(own, "Lab", what="totals", only=only)
+    with pytest.raises(LimitedError, match="totals count every device"):
+        were_in(view, "Lab", what="totals")
     with pytest.raises(RadiofixError, match='did you mean "Hall"'):
-        were_in(own, "Hal")
+        were_in(view, "Hal")
+
+
+def test_the_occupants_of_a_room_are_summed_from_their_stays(own):
+    own.site.put(SITE)
+    live(own, DAY)
+
+    def minutes(*zones, floor=None):
+        found = occupants(own, zones, floor, at(15), at(100))
+        return [(one.device, one.seconds / 60) for one in found]
+
+    assert minutes("Lab") == [("pump", 85), ("ann", 65), ("cy", 50), ("bob", 30)]
+    assert minutes("1/Lab") == minutes("Lab", floor="1") == [("bob", 30), ("ann", 25)]
+    assert minutes("1/Lab", "Bench") == minutes("1/Lab")  # the Bench is in the Lab
 
 
 def test_the_command_says_when_a_device_was_in_no_room(own, tmp_path):

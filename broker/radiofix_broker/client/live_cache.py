@@ -35,6 +35,10 @@ class Marker(Estimate):
     seen: float = Field(default=0.0, description="When it was last placed, in Unix seconds")
     outside: bool = False
     zones: list[Zone] = Field(default_factory=list)
+    battery: float | None = Field(
+        default=None, exclude_if=lambda percent: percent is None, description="Per cent"
+    )
+    voltage: float | None = Field(default=None, exclude_if=lambda volts: volts is None)
     valid_until: float = Field(default=0.0, exclude=True)
 
 
@@ -143,6 +147,7 @@ def _with_location(marker: Marker, location: Location, now: float) -> Marker:
 
 
 def _with_state(marker: Marker, state: State) -> Marker:
-    """Apply a state. If a newer location has overtaken it, only its zones are taken."""
+    """Apply a state. If a newer location has overtaken it, only what locations lack is taken."""
     newer = (*_PLACE, "rev", "seen", "presence", "valid_until") if state.rev >= marker.rev else ()
-    return marker.model_copy(update={name: getattr(state, name) for name in (*newer, "zones")})
+    taken = *newer, "zones", "battery", "voltage"
+    return marker.model_copy(update={name: getattr(state, name) for name in taken})

@@ -19,7 +19,8 @@ OPEN_TO_LIMITED = {
     *("GET site", "GET site/images/{key}", "GET survey/outline"),
     *("GET devices", "GET device", "GET groups", "GET nearest", "GET stream"),
     *("GET history/playback", "GET history/{what}.{form}", "GET usage/week", "GET usage.csv"),
-    *("GET alerts", "GET rules", "GET rules/file"),
+    *("GET history/occupants", "GET history/contacts", "GET history/contacts.csv"),
+    *("GET alerts", "GET rules", "GET rules/file", "GET nearest/places"),
 }
 """Their dashboard's store is a `Limit.view`. The stream filters by itself."""
 
@@ -32,10 +33,16 @@ UNRECORDED = {
     *("GET survey/file", "POST survey/file/preview", "POST survey/weak-spots"),
     *("POST survey/walks/{job_id}/turns", "GET models", "GET jobs", "GET jobs/{job_id}"),
     *("GET sources", "GET sources/tokens", "GET settings", "GET audit"),
+    *("GET nearest/places", "GET inventory"),
 }
 """These store nothing, and show the present or the set-up."""
 
-_ACTIONS: dict[str, Action] = {"DELETE device": "erase", "GET history/playback": "playback"}
+_ACTIONS: dict[str, Action] = {
+    "DELETE device": "erase",
+    "GET history/playback": "playback",
+    "GET history/occupants": "playback",
+    "GET history/contacts": "playback",
+}
 
 
 async def apply_limit(request: Request, visitor: Annotated[Visitor, Depends(viewer)]) -> None:

@@ -1,6 +1,7 @@
 """Where devices are now."""
 
 import time
+from collections.abc import Iterable, Iterator
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException
@@ -11,7 +12,7 @@ from radiofix_schemas.messages import Location, Presence, Zone
 from radiofix_schemas.names import Name
 from radiofix_site.devices.forget import forget_everywhere
 from radiofix_site.devices.known import check_device
-from radiofix_store import DeviceState
+from radiofix_store import DeviceState, Store
 
 router = APIRouter(tags=["Live"])
 
@@ -22,6 +23,9 @@ class Device(Location):
     presence: Presence
     seen: float = Field(description="When a worker received its last scan")
     zones: list[Zone] = Field(description="None while its scans fit nowhere in the survey")
+    battery: float | None = Field(description="Per cent, if it tells")
+    voltage: float | None = Field(description="Its battery's, if it tells")
+    fields: dict[str, str] = Field(description="Its free fields, such as a serial number")
 
 
 class DeviceDetail(Device):
@@ -36,10 +40,8 @@ class DeviceDetail(Device):
 @router.get("/devices")
 def list_devices(dashboard: DashboardDep) -> list[Device]:
     """The latest location of every device, by name."""
-    now = time.time()
-    resumed = dashboard.store.service_time.resumed(now)
-    devices = (_device(name, stored, now, resumed) for name, stored in dashboard.store.tracks.all())
-    return sorted((one for one in devices if one), key=lambda one: one.device)
+    store = dashboard.store
+    return sorted(_located(store, store.tracks.all()), key=lambda one: one.device)
 
 
 @router.get("/device")  # the name is no part of the path, where clients would resolve `..`
@@ -47,8 +49,8 @@ def get_device(name: str, dashboard: DashboardDep) -> DeviceDetail:
     """One device, with the weighted places of its track."""
     from radiofix_estimator.tracking import track_places
 
-    stored, now = dashboard.store.tracks.get(name), time.time()
-    found = stored and _device(name, stored, now, dashboard.store.service_time.resumed(now))
+    stored = dashboard.store.tracks.get(name)
+    found = stored and next(_located(dashboard.store, [(name, stored)]), None)
     if not stored or not found:
         check_device(dashboard.store, name)
         raise HTTPException(404, f"{name} has not been located")
@@ -66,13 +68,18 @@ def forget_device(name: Name, dashboard: DashboardDep) -> None:
     forget_everywhere(dashboard.store, name)
 
 
-def _device(name: str, stored: DeviceState, now: float, resumed: float) -> Device | None:
-    location, state = stored.last_location(), stored.published_state(name, now, resumed)
-    if location is None:
-        return None
-    return Device(
-        **dict(location),
-        presence=state.presence if state else "away",
-        seen=stored.ordering.last_received_at + stored.wall_offset,
-        zones=state.zones if state and not location.outside else [],
-    )
+def _located(store: Store, states: Iterable[tuple[str, DeviceState]]) -> Iterator[Device]:
+    now, fields = time.time(), store.device_facts.fields()
+    resumed = store.service_time.resumed(now)
+    for name, stored in states:
+        if location := stored.last_location():
+            state, (battery, voltage) = stored.published_state(name, now, resumed), stored.charge()
+            yield Device(
+                **dict(location),
+                presence=state.presence if state else "away",
+                seen=stored.ordering.last_received_at + stored.wall_offset,
+                zones=state.zones if state and not location.outside else [],
+                battery=battery,
+                voltage=voltage,
+                fields=fields.get(name, {}),
+            )

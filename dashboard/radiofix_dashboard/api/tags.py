@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from radiofix_broker.client.discovery import discover
 from radiofix_dashboard.api.dependencies import EDITORS, DashboardDep
+from radiofix_dashboard.api.groups import ChangedFields
 from radiofix_schemas.groups import AnyKind, Description, DeviceKind
 from radiofix_schemas.names import Name
 from radiofix_site.devices.enrolment import enrol_one, unenrol
@@ -25,6 +26,7 @@ class Enrolling(BaseModel):
     exact: bool = Field(default=False, description="Take an id that looks mistyped as it is")
     kind: AnyKind | None = None
     groups: list[str] | None = Field(default=None, description="To join, beside any that it is in")
+    fields: ChangedFields = None
 
 
 class Done(BaseModel):
@@ -75,7 +77,7 @@ def find_namesake(name: Name, dashboard: DashboardDep) -> Namesake | None:
 @router.post("")
 def enrol_tag(tag: Enrolling, dashboard: DashboardDep) -> Done:
     """Give an address to a device, which may be new. An `irk:` secret is hashed first."""
-    description = Description(tag.kind, tag.groups)
+    description = Description(tag.kind, tag.groups, tag.fields)
     return Done(text=enrol_one(dashboard.store, tag.name, [tag.id], description, exact=tag.exact))
 
 

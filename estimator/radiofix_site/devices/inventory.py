@@ -1,6 +1,6 @@
 """The list of a site's devices, with their batteries and free fields."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from radiofix_schemas.groups import DeviceKind
@@ -21,8 +21,8 @@ class Listed(NamedTuple):
     fields: dict[str, str]
 
 
-def inventory(store: Store, *, only: Collection[str] | None = None) -> list[Listed]:
-    """By name, every known device and any other that has told its battery, or `only` these."""
+def inventory(store: Store) -> list[Listed]:
+    """By name, every known device and any other that has told its battery."""
     charges = {name: state.charge() for name, state in store.tracks.all() if state.battery}
     devices = {one.name: one for one in known_devices(store)}
     others = charges.keys() - devices.keys() - current_facts(store).keys()  # those were stopped
@@ -31,7 +31,6 @@ def inventory(store: Store, *, only: Collection[str] | None = None) -> list[List
     return [
         Listed(*devices[name], *charges.get(name, (None, None)), fields.get(name, {}))
         for name in sorted(devices)
-        if only is None or name in only
     ]
 
 

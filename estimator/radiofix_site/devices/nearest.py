@@ -54,26 +54,18 @@ class _Area(Estimate):
     outline: shapely.Geometry | None
 
 
-def place_named(
-    store: Store,
-    models: ActiveModels,
-    name: str,
-    floor: str | None,
-    *,
-    only: Collection[str] | None = None,
-) -> Estimate:
+def place_named(store: Store, models: ActiveModels, name: str, floor: str | None) -> Estimate:
     """Where a device is, or else a room or zone, which may be followed by its floor.
 
     Case, accents and punctuation count only to tell apart names that differ in nothing else.
-    With `only`, any other device is unknown.
     """
-    if (only is None or name in only) and (state := _state_of(store, name)):
+    if state := _state_of(store, name):
         return state
     areas = Areas(store, models)
     floors = _floors(store, models)
     if floor is not None:
         floor = _one_floor(floor, floors)
-    devices = {one for one in tracked_devices(store) if only is None or one in only}
+    devices = tracked_devices(store)
     found = _areas_like(name, floor, areas.keys)
     if not any(key[1] == name for key in found) and (alike := _alike(name, devices)):
         if len(alike) > 1:
@@ -168,10 +160,8 @@ def _only(found: Sequence[ZoneKey]) -> ZoneKey | None:
     return found[0] if found else None
 
 
-def nearest(
-    store: Store, group: str | None, origin: Estimate, *, only: Collection[str] | None = None
-) -> list[Nearby]:
-    """The nearest first, of all or `only` some. Those that are away come last, by last place."""
+def nearest(store: Store, group: str | None, origin: Estimate) -> list[Nearby]:
+    """The nearest first. Those that are away come last, by last place."""
     now, membership = time.time(), Membership(current_facts(store))
     membership.check(group)
     resumed, asker = store.service_time.resumed(now), getattr(origin, "device", None)
@@ -180,7 +170,6 @@ def nearest(
         stored.published_state(device, now, resumed)
         for device, stored in store.tracks.all()
         if device != asker and device not in removed and membership.includes(group, device)
-        if only is None or device in only
     )
     floors = [floor.name for floor in store.site.get().floors]
     found = [_measured(state, origin, floors) for state in members if state]
@@ -190,14 +179,22 @@ def nearest(
 def nearest_places(
     store: Store, models: ActiveModels, part: str, origin: Estimate
 ) -> list[NearbyPlace]:
-    """The rooms and zones whose names hold each word of `part`, the nearest first."""
+    """The rooms and zones whose names hold each word of `part`, or its singular; nearest first."""
     areas, floors = Areas(store, models), [floor.name for floor in store.site.get().floors]
     words = [room_key(word) for word in re.split(r"[\s_-]+", _folded(part)) if word]
-    keys = [key for key in areas.keys if all(word in room_key(_folded(key[1])) for word in words)]
+    singulars = [re.sub(r"(?<=\w\w)s$", "", word) for word in words]
+    keys = [key for key in areas.keys if _holds(key[1], singulars)]
     if words and not keys:
         raise unknown("room or zone", part, (name for _, name in areas.keys))
     found = [_measured_place(key, areas, origin, floors) for key in keys]
     return sorted(found, key=lambda one: (*_rank(one), one.name, one.floor or ""))
+
+
+def _holds(name: str, words: Sequence[str]) -> bool:
+    """A number counts only whole, so that `ward 1` is not Ward 12."""
+    letters = room_key(folded := _folded(name))
+    numbers = {*re.findall(r"\d+", folded), *map(room_key, re.findall(r"\d+(?:\W\d+)+", folded))}
+    return all(word in (numbers if word.isdecimal() else letters) for word in words)
 
 
 def _measured_place(

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from radiofix_estimator.model import Model
@@ -49,6 +50,12 @@ class Watchable:
         if 0 < len(of_tags) < len(models):
             self.tag_places = _places(of_tags, drawn_floors(site, of_tags))
 
+    @cached_property
+    def charges(self) -> dict[str, tuple[float | None, float | None]]:
+        """Per cent and volts, of each tracked device that has told either."""
+        told = ((name, state) for name, state in self.store.tracks.all() if state.battery)
+        return {name: state.charge() for name, state in told if name not in self.stopped}
+
     def are_tags(self, rule: Rule) -> bool:
         """Whether only receivers locate a rule's devices. One that is enrolled may also scan."""
         key = rule.device or "", rule.group or ""
@@ -74,8 +81,9 @@ class Watchable:
 
 def why_not(rule: Rule, site: Watchable) -> Finding | None:
     """None if it can fire. The cause does not name the rule, so that it can stand beside it."""
-    if found := _of_place(rule, site) or _of_devices(rule, site) or _of_crowd(rule, site):
-        return found
+    for check in (_of_place, _of_devices, _of_crowd, _of_battery):
+        if found := check(rule, site):
+            return found
     if rule.hours and not site.has_time_zone:
         cause = "the site has no time zone, so hours are taken as UTC"
         return Finding("rule_no_time_zone", cause, "set it: `radiofix settings time-zone ZONE`")
@@ -175,3 +183,21 @@ def _of_crowd(rule: Rule, site: Watchable) -> Finding | None:
         cause = f"it takes {many:,} devices, and the group {group!r} has only {size:,}"
         return Finding(_CANNOT, cause, "lower the number, or put more devices in the group")
     return None
+
+
+def _of_battery(rule: Rule, site: Watchable) -> Finding | None:
+    if rule.when != "battery":
+        return None
+    other_measure = False
+    for name in site.charges.keys() & {rule.device} if rule.device else site.charges:
+        if site.membership.includes(rule.group, name):
+            percent, volts = (one is not None for one in site.charges[name])
+            if (rule.below and percent) or (rule.below_volts and volts):
+                return None
+            other_measure |= percent or volts
+    if other_measure:
+        asked, told = ("per cent", "volts") if rule.below else ("volts", "per cent")
+        cause = f"its devices tell their batteries in {told}, and not in {asked}"
+        return Finding(_CANNOT, cause, f"give it a level in {told}")
+    fix = "check that the tags send it, and that their receivers or bridge pass it on"
+    return Finding(_CANNOT, "no device that it watches has told its battery", fix)

@@ -1,4 +1,4 @@
-"""Who has shared rooms with a device, and for how long.
+"""Who has shared rooms with a device, or been in a room, and for how long.
 
 A device is where its room is. Only while it is in no room is it where its zones are, since a zone
 may be a corner of a room, which would count twice, or a whole ward, which is no contact.
@@ -6,12 +6,13 @@ may be a corner of a room, which would count twice, or a whole ward, which is no
 
 import io
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from radiofix_schemas.spreadsheet import write_csv
-from radiofix_site.reports.exports import check_period, iso_time
-from radiofix_site.reports.names import check_device_among
+from radiofix_site.devices.known import check_device
+from radiofix_site.reports.exports import check_period, iso_time, stays_in
+from radiofix_site.reports.names import areas_named
 from radiofix_store import Store
 from radiofix_store.history.records import Stay, ZoneKey
 from radiofix_store.history.stays import by_device
@@ -24,7 +25,7 @@ _ROOM, _GONE, _ZONE = range(3)
 
 
 class Contact(NamedTuple):
-    """Another device that was in the same room at the same time. Times are Unix seconds."""
+    """A device that was with another, or in a room. Times are Unix seconds."""
 
     device: str
     seconds: float
@@ -34,20 +35,11 @@ class Contact(NamedTuple):
 
 
 def contacts(
-    store: Store,
-    device: str,
-    since: float,
-    until: float,
-    *,
-    minutes: float = 0.0,
-    only: Collection[str] | None = None,
+    store: Store, device: str, since: float, until: float, *, minutes: float = 0.0
 ) -> list[Contact]:
-    """Those with at least so many `minutes` in all, the longest first.
-
-    With `only`, no other device is named or can be asked about.
-    """
+    """Those with at least so many `minutes` in all, the longest first."""
     check_period(since, until)
-    check_device_among(store, device, only)
+    check_device(store, device)
     ranks = _ranks(store)
 
     def rank(key: ZoneKey) -> int:
@@ -66,12 +58,23 @@ def contacts(
 
     first, last = min(t.starts[0] for t in own.values()), max(t.ends[-1] for t in own.values())
     found = (
-        _contact(other, own, _places(stays, rank))
+        _contact(other, _shared(own, _places(stays, rank)))
         for other, stays in by_device(store.history.stays_in(wanted, first, last)).items()
-        if other != device and (only is None or other in only)
+        if other != device
     )
-    enough = (one for one in found if one and one.seconds >= round(60 * minutes, 3))
-    return sorted(enough, key=lambda one: (-one.seconds, one.device))
+    return _longest_first(found, minutes)
+
+
+def occupants(
+    store: Store, zones: Sequence[str], floor: str | None, since: float, until: float
+) -> list[Contact]:
+    """Who was in some rooms or zones, the longest first. See `areas_named` for their names."""
+    check_period(since, until)
+    areas = areas_named(store, zones, floor)
+    stays = (s for s in stays_in(store, None, areas, since, until) if (s.floor, s.zone) in areas)
+    return _longest_first(
+        _contact(device, _places(own, lambda _: _ROOM)) for device, own in by_device(stays).items()
+    )
 
 
 def as_csv(found: Iterable[Contact]) -> str:
@@ -109,13 +112,19 @@ def _places(stays: Sequence[Stay], rank: Callable[[ZoneKey], int]) -> dict[ZoneK
     return {key: times for key, times in places.items() if times}
 
 
-def _contact(
-    device: str, own: Mapping[ZoneKey, Times], others: Mapping[ZoneKey, Times]
-) -> Contact | None:
-    shared = {
+def _shared(own: Mapping[ZoneKey, Times], others: Mapping[ZoneKey, Times]) -> dict[ZoneKey, Times]:
+    return {
         key: Times(part for one in others[key] for part in own[key].inside(*one))
         for key in own.keys() & others.keys()
     }
+
+
+def _longest_first(found: Iterable[Contact | None], minutes: float = 0.0) -> list[Contact]:
+    enough = (one for one in found if one and one.seconds >= round(60 * minutes, 3))
+    return sorted(enough, key=lambda one: (-one.seconds, one.device))
+
+
+def _contact(device: str, shared: Mapping[ZoneKey, Times]) -> Contact | None:
     whole = Times(one for times in shared.values() for one in times)
     if not whole:
         return None

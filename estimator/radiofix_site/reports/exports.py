@@ -12,7 +12,8 @@ from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.limits import MAX_TIME
 from radiofix_schemas.messages import Event
 from radiofix_schemas.spreadsheet import write_csv
-from radiofix_site.reports.names import areas_named, check_device_among
+from radiofix_site.devices.known import check_device
+from radiofix_site.reports.names import areas_named
 from radiofix_store import Store, TrackPoint
 from radiofix_store.history.records import HOUR, Stay, Total, ZoneKey
 from radiofix_store.history.stays import by_end, joined
@@ -39,22 +40,22 @@ def export_history(
     *,
     zones: Sequence[str] = (),
     floor: str | None = None,
-    only: Collection[str] | None = None,
 ) -> Iterator[str]:
     """A row or feature for each record. Points get `lat` and `lon` if the site is on Earth.
 
-    See `areas_named` for `zones` and `floor`. With `only`, no other device is in it.
+    See `areas_named` for `zones` and `floor`.
     """
     check_period(since, until)
     by_area = bool(zones) or floor is not None
-    _check_choice(what, by_device=device is not None or only is not None, by_area=by_area)
-    check_device_among(store, device, only)
+    _check_choice(what, by_device=device is not None, by_area=by_area)
+    check_device(store, device)
     areas = areas_named(store, zones, floor) if by_area else None
     earth = store.site.get().earth
     columns: Columns
     rows: Iterator[Row]
     if what == "stays":
-        columns, rows = _STAY_COLUMNS, map(_stay_row, _stays(store, device, areas, since, until))
+        stays = stays_in(store, device, areas, since, until)
+        columns, rows = _STAY_COLUMNS, map(_stay_row, stays)
     elif what == "totals":
         columns, rows = _TOTAL_COLUMNS, map(_total_row, store.history.totals(since, until))
     elif what == "events":
@@ -64,8 +65,6 @@ def export_history(
         rows = map(partial(_point_row, earth=earth), store.history.points(device, since, until))
     if areas is not None:
         rows = (row for row in rows if (row["floor"], row["zone"]) in areas)
-    if only is not None:
-        rows = (row for row in rows if row["device"] in only)
     if form == "csv":
         return _csv(columns, _begun(rows))
     from radiofix_site.reports import geojson
@@ -93,7 +92,7 @@ def _check_choice(what: Export, *, by_device: bool, by_area: bool) -> None:
         raise RadiofixError("a room, zone or floor can be chosen for stays, events and totals")
 
 
-def _stays(
+def stays_in(
     store: Store, device: str | None, areas: Collection[ZoneKey] | None, since: float, until: float
 ) -> Iterable[Stay]:
     """By their end. Those of other areas may be left out."""

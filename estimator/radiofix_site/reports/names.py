@@ -4,18 +4,9 @@ from collections.abc import Collection, Iterator, Sequence
 
 from radiofix_schemas.errors import UnknownNameError, unknown
 from radiofix_schemas.limits import MAX_TIME
-from radiofix_site.devices.known import check_device
 from radiofix_store import Store
 from radiofix_store.history.records import ZoneKey
 from radiofix_store.history.usage import EVERYONE, columns
-
-
-def check_device_among(store: Store, device: str | None, only: Collection[str] | None) -> None:
-    """Refuse an unknown device or, as if it were unknown, one that is not among `only`."""
-    if only is None:
-        check_device(store, device)
-    elif device is not None and device not in only:
-        raise unknown("device", device, only)
 
 
 def check_group(store: Store, group: str | None) -> None:

@@ -36,11 +36,21 @@ export function withQuery(path, query) {
 // Home Assistant's ingress refuses a larger PUT. Each route that takes more also takes a POST.
 const MAX_PUT_BYTES = 16 * 2 ** 20;
 
+/** What every request shows: the login's cookie, or else a token if there is one. */
+export const credentials = { cookie: true, token: /** @type {string | undefined} */ (undefined) };
+
+/** @param {string} address @param {RequestInit & {headers?: Fields}} [options] */
+export function send(address, options = {}) {
+  const { cookie, token } = credentials;
+  const headers = { ...options.headers, ...(token && { Authorization: `Bearer ${token}` }) };
+  return fetch(address, { ...options, headers, credentials: cookie ? "same-origin" : "omit" });
+}
+
 /** @param {string} method @param {string} path @param {Options} [options] */
 export async function request(method, path, { query, json, file, headers } = {}) {
   const body = json ? JSON.stringify(json) : file;
   const isLarge = method === "PUT" && new Blob([body ?? ""]).size >= MAX_PUT_BYTES;
-  const response = await fetch(url(path, query), {
+  const response = await send(url(path, query), {
     method: isLarge ? "POST" : method,
     headers: json ? { "Content-Type": "application/json", ...headers } : headers,
     body,

@@ -26,6 +26,8 @@ export const clock = (time, { named = true } = {}) =>
 export const day = (time, { named = true } = {}) => written(time, DAY, named);
 /** @param {number} time */
 export const moment = (time) => written(time, { ...DATE, ...MINUTE }, true);
+/** @param {number} time */
+export const timeOfDay = (time) => written(time, MINUTE, true);
 export const byName = new Intl.Collator([], { numeric: true }).compare;
 
 /** @param {number | null | undefined} value */

@@ -11,6 +11,7 @@ const PATHS = {
   again: "M20 12a8 8 0 1 1-2.5-5.8M18 2.5v4.3h-4.3",
   alert: "M12 4 2.5 20h19ZM12 10v4.5M12 17.3v.2",
   back: "M15 5l-7 7 7 7",
+  battery: "M3 7h16v10H3ZM22 10.5v3M6.5 10.5v3",
   bell: "M5 17h14l-2-3v-4a5 5 0 0 0-10 0v4ZM10 20h4",
   chart: "M5 20v-8M12 20V4M19 20V9",
   check: "M5 12.5l4.5 4.5L19 7.5",

@@ -24,12 +24,12 @@ export const href = (path, query) =>
   withQuery(`#/${path}`, { floor: route().query.floor, token: route().query.token, ...query });
 
 /**
- * Change some choices. With `push`, Back undoes that. A chosen `zone` is left behind with its floor.
+ * Change some choices. With `push`, Back undoes that. A `zone` or `place` is left behind with its floor.
  * @param {Query} changes
  */
 export function navigate(changes, { push = false } = {}) {
   const { view, part, query } = route();
-  const left = "floor" in changes && changes.floor !== query.floor ? { zone: null } : {};
+  const left = "floor" in changes && changes.floor !== query.floor ? { zone: null, place: null } : {};
   const next = href(part ? `${view}/${part}` : view, { ...query, ...left, ...changes });
   if (next === location.hash) return;
   history[push ? "pushState" : "replaceState"](null, "", next);

@@ -1,7 +1,7 @@
 // @ts-check
 // The site's live state, kept up to date from the server's stream.
 
-import { get, quietly, url } from "./api.js";
+import { get, quietly, send, url } from "./api.js";
 import { navigate, route } from "./route.js";
 import { series } from "./theme.js";
 
@@ -48,7 +48,7 @@ function connect() {
 
 /** Until the stream ends. An EventSource could not send a token. @param {AbortSignal} signal */
 async function read(signal) {
-  const response = await fetch(url("stream"), { signal }).catch(() => null);
+  const response = await send(url("stream"), { signal }).catch(() => null);
   const reader = response?.ok && response.body?.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
   while (reader) {

@@ -122,9 +122,10 @@ interface Marker {
 
 type Presence = "present" | "stale" | "unknown" | "away";
 type Place = { x: number | null; y: number | null; floor: FloorName; room: string | null };
-type Groups = Record<string, { kind: string; groups: string[] }>;
+type Groups = Record<string, { kind: string; groups: string[]; fields?: Fields }>;
+type Charge = { battery?: number | null; voltage?: number | null };
 
-interface Device extends Place {
+interface Device extends Place, Charge {
   device: string;
   radius95: number | null;
   presence: Presence;

@@ -1,7 +1,7 @@
 // @ts-check
 // Who is at the page, and the token that stands in for a login in another site's frame.
 
-import { request } from "./api.js";
+import { credentials, request, send } from "./api.js";
 import { route } from "./route.js";
 
 /** The rest of what the server says of the session. */
@@ -21,12 +21,7 @@ export const inOthersFrame = parent !== window && frameElement === null;
 
 /** From now on, every request shows the token, if there is one, and never the cookie. */
 export function useNoCookie() {
-  const plain = window.fetch;
-  window.fetch = (address, options = {}) => {
-    const headers = new Headers(options.headers);
-    if (token) headers.set("Authorization", `Bearer ${token}`);
-    return plain(address, { ...options, headers, credentials: "omit" });
-  };
+  Object.assign(credentials, { cookie: false, token });
   document.addEventListener("click", download);
 }
 
@@ -35,7 +30,7 @@ export function useNoCookie() {
  * @param {string} address
  */
 export async function viewable(address) {
-  return token ? URL.createObjectURL(await (await fetch(address)).blob()) : address;
+  return token ? URL.createObjectURL(await (await send(address)).blob()) : address;
 }
 
 /** Likewise for a link to a file. @param {MouseEvent} event */

@@ -1,7 +1,7 @@
 // @ts-check
 // Listing and editing the rules.
 
-import { call, checkSize, get, isEditor, url } from "../api.js";
+import { call, checkSize, get, isEditor, Refusal, url } from "../api.js";
 import { ask, confirmed, toast } from "../dialogs.js";
 import { sentence } from "../format.js";
 import { useLoaded } from "../hooks.js";
@@ -36,6 +36,7 @@ const CONDITIONS = [
   ["inside", "A device is in a room or zone"],
   ["crowd", "Too many are in a room or zone"],
   ["silent", "A device is silent"],
+  ["battery", "A battery is low"],
 ];
 
 /**
@@ -47,6 +48,8 @@ const CONDITIONS = [
  * @property {string | null} zone
  * @property {string | null} floor
  * @property {number | null} more_than
+ * @property {number} [below]
+ * @property {number} [below_volts]
  * @property {number} minutes
  * @property {{days: string[], start: string, end: string} | null} hours
  */
@@ -141,6 +144,7 @@ function RuleFields({ rule, groups, timeZone, isNew }) {
       required: true,
       defaultValue: value.replace("24:00", "00:00"),
     });
+  const level = { min: 0, required: false, key: null };
   const floors = site.floors.flatMap(({ name }) => name ?? []);
   return [
     nameField("Name", "name", { defaultValue: rule?.name ?? "", placeholder: "pump-out" }),
@@ -151,7 +155,18 @@ function RuleFields({ rule, groups, timeZone, isNew }) {
       text("Group or kind", "group", groups),
       (when !== "crowd" || rule?.device) && text("Device", "device", live.devices.keys()),
     ),
-    when !== "silent" &&
+    when === "battery" && [
+      h(
+        ".row",
+        numberField("Below, in per cent", "below", rule?.when === when ? (rule.below ?? "") : 20, {
+          ...level,
+          max: 100,
+        }),
+        numberField("Or below, in volts", "below_volts", rule?.below_volts ?? "", level),
+      ),
+      h("small", "Give either or both: some tags tell only their voltage."),
+    ],
+    !["silent", "battery"].includes(when) &&
       h(
         ".row",
         text("Room or zone", "zone", site.floors.flatMap(zoneNames)),
@@ -183,6 +198,10 @@ function RuleFields({ rule, groups, timeZone, isNew }) {
 function ruleOf(typed) {
   const { start, end } = typed;
   const given = ["name", "when", "group", "device", "zone", "floor", "more_than", "minutes"];
+  if (typed.when === "battery") {
+    if (!(+typed.below || +typed.below_volts)) throw new Refusal("give a level above 0, in per cent or in volts");
+    given.push("below", "below_volts");
+  }
   const hours = start && {
     days: DAYS.filter((day) => typed[day]),
     start,

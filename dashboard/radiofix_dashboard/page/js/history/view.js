@@ -14,10 +14,12 @@ import { currentFloor, floorOf, showFloor } from "../site.js";
 import { live } from "../stream.js";
 import { isDark, series } from "../theme.js";
 import { h, useLayoutEffect, useMemo, useRef, useState } from "../ui.js";
+import { contactsOf, useContacts, whoWasIn } from "./contacts.js";
 import { chooser, exports, periodOf, ranked, timeBy } from "./panel.js";
 import { joins, placeAt, pointOf, stretches } from "./tracks.js";
 import { PlaybackClock, stayBands, Transport } from "./transport.js";
 
+const WHEN = { revisions: ["forgotten", "settings", "site"] };
 const TRAIL_SECONDS = 45;
 const DWELL_BLUR = 1.2; // squares
 const DWELL_GAMMA = 0.55; // or a desk would outshine every path
@@ -28,11 +30,8 @@ export function HistoryView() {
   const period = periodOf(useMemo(live.now, [asked, span, device]));
   const { since, until } = period;
   /** @type {Loaded<Playback>} */
-  const loaded = useLoaded(
-    since <= until ? "history/playback" : null,
-    { device, since, until },
-    { revisions: ["forgotten", "settings", "site"] },
-  );
+  const loaded = useLoaded(since <= until ? "history/playback" : null, { device, since, until }, WHEN);
+  const contacts = useContacts(period, WHEN);
   const playback = loaded.data;
   const { tracks, rooms, zones, timer, stays } = useMemo(() => prepare(playback, device), [playback]);
   const { heat, paths } = useMemo(
@@ -87,7 +86,7 @@ export function HistoryView() {
         h("p.hint", `${device ? `${device} was not` : "Nothing was"} on this floor in this period`)
       : whyEmpty(loaded, period),
   };
-  const refresh = () => (period.span ? askAgain({}) : loaded.reload());
+  const refresh = () => (period.span ? askAgain({}) : Promise.all([loaded.reload(), contacts.reload()]));
   return h(
     ".view.beside",
     h(".card", h(FloorMap, map), !isDwell && tracks.length > 0 && h(Transport, { timer, stays })),
@@ -101,6 +100,8 @@ export function HistoryView() {
           since < playback.kept_since &&
           playback.kept_since < until &&
           h("p.section.muted", `History is kept only since ${moment(playback.kept_since)}.`),
+        playback &&
+          (device ? contactsOf(device, contacts, period, playback) : whoWasIn(contacts, period, playback)),
         timeBy("Time by room", rooms, Boolean(device)),
         timeBy("Time by zone", zones, Boolean(device)),
         since <= until && (playback || !loaded.error) && exports(device, period),

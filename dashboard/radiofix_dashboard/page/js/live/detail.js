@@ -2,7 +2,7 @@
 // The chosen device: its facts, and where else it may be.
 
 import { isEditor } from "../api.js";
-import { ago, coordinates, floorLabel, joined, metres, percent } from "../format.js";
+import { ago, coordinates, floorLabel, joined, metres, percent, sentence } from "../format.js";
 import { heatMap } from "../map/heat.js";
 import { button, facts, iconButton, link, meter } from "../parts.js";
 import { href } from "../route.js";
@@ -10,8 +10,9 @@ import { forgetDevice } from "../setup/devices.js";
 import { floorOf, whichFloor } from "../site.js";
 import { live } from "../stream.js";
 import { h } from "../ui.js";
+import { chargeText } from "./battery.js";
 import { avatar, presencePill, whereabouts } from "./devices.js";
-import { groupsOf, zonesOf } from "./search.js";
+import { fieldsOf, groupsOf, zonesOf } from "./search.js";
 import { errorOf } from "./truth.js";
 
 const BLUR = 0.22; // of the radius; enough to join a track's weighted places into a cloud
@@ -28,11 +29,16 @@ const LEAST_BLUR = 0.35; // metres
  * @property {number | null} lon
  */
 
-/** @param {Device} device @param {Detail | undefined} detail @param {Groups} groups @param {() => void} close */
-export function deviceDetail(device, detail, groups, close) {
+/**
+ * @param {Device} device @param {Detail | undefined} detail @param {Groups} groups
+ * @param {boolean} isLow Its battery.
+ * @param {() => void} close
+ */
+export function deviceDetail(device, detail, groups, isLow, close) {
   const { rooms = [], floors = [], speed, lat, lon } = detail ?? {};
   const zones = zonesOf(device).filter(({ name }) => name !== device.room);
-  const place = whereabouts(device);
+  const [place, charge] = [whereabouts(device), chargeText(device)];
+  const fields = fieldsOf(groups, device.device);
   return h(
     ".scroll.detail",
     h(
@@ -54,8 +60,10 @@ export function deviceDetail(device, detail, groups, close) {
         ["Latitude, longitude", lat == null ? null : `${lat.toFixed(6)}, ${lon?.toFixed(6)}`],
         ["Zones", zones.map(({ name }) => name).join(", ") || null],
         ["Kind and groups", groupsOf(groups, device.device).join(", ")],
+        ["Battery", isLow ? h("span.warn.toned", joined(charge, "Low")) : charge || null],
       ]),
     ),
+    fields.length > 0 && h(".section", facts(fields.map(([name, value]) => [sentence(name), value]))),
     chances(
       "Likeliest rooms",
       rooms.map(({ floor, room, p }) => meter(joined(room, whichFloor(floor)), percent(p), p)),

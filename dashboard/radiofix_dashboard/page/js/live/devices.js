@@ -1,21 +1,25 @@
 // @ts-check
 // The totals, and the searchable list of devices.
 
-import { ago, byName, coordinates, count, joined, metres, sameName, sentence } from "../format.js";
-import { useKeys, useLoaded } from "../hooks.js";
+import { ago, byName, coordinates, joined, metres, sameName, sentence } from "../format.js";
+import { useKeys } from "../hooks.js";
 import { empty, iconButton, lines, paged, pending, pill, searchBox } from "../parts.js";
 import { href, navigate, onWall, route } from "../route.js";
-import { currentFloor, floorOf, whichFloor, zoneNames } from "../site.js";
+import { currentFloor, floorOf, site, whichFloor, zoneNames } from "../site.js";
 import { live } from "../stream.js";
 import { series } from "../theme.js";
 import { h, useRef } from "../ui.js";
-import { matching, nearestQuery, standing, zonesOf } from "./search.js";
+import { visitor } from "../visitor.js";
+import { lowMark } from "./battery.js";
+import { howFar, placeRow, useNearest } from "./nearest.js";
+import { matching, standing, zonesOf } from "./search.js";
 
-const NEAREST_SECONDS = 2;
 const TONES = { present: "good", stale: "warn", unknown: "warn", outside: "warn", away: undefined };
 const ALWAYS_COUNTED = ["present", "stale", "away"];
 
-/** @typedef {Device & {distance: number | null, floors_apart: number, same_room: boolean}} Nearby */
+/** @typedef {import("./battery.js").IsLow} IsLow */
+/** @typedef {import("./nearest.js").Nearby} Nearby */
+/** @typedef {import("./nearest.js").NearbyPlace} NearbyPlace */
 
 export function totals() {
   /** @type {Map<string, Device[]>} */
@@ -76,43 +80,55 @@ function nobodyIn(zone) {
   return empty("search", `${whichFloor(floor.name) ?? "The site"} has no room or zone “${zone}”`);
 }
 
-/** @param {{groups: Groups, choose: (name: string | null) => void, hidden: boolean}} props */
-export function DeviceList({ groups, choose, hidden }) {
+function noDevices() {
+  if (visitor.groups.length)
+    return empty("signal", "No devices yet", `None in ${visitor.groups.join(" or ")} has been located.`);
+  const when = site.floors.some(({ surveyed }) => surveyed) ? "it is heard" : "the site has a model";
+  const advice = ` on a device, or enrol a tag. It appears once ${when}.`;
+  return empty("signal", "No devices yet", ["Run ", h("code", "radiofix agent"), advice]);
+}
+
+/**
+ * @param {{groups: Groups, isLow: IsLow, choose: (name: string | null) => void,
+ *   show: (place: NearbyPlace) => void, hidden: boolean}} props
+ */
+export function DeviceList({ groups, isLow, choose, show, hidden }) {
   const input = useRef(/** @type {HTMLElement | null} */ (null));
   const { q: search = "", zone } = onWall() ? {} : route().query;
-  const near = nearestQuery(search, groups);
-  /** @type {Loaded<Nearby[]>} */
-  const nearest = useLoaded(near && "nearest", near ?? {}, { every: NEAREST_SECONDS });
+  const nearest = useNearest(search, groups);
   useKeys({
     "/"() {
       choose(null);
       queueMicrotask(() => input.current?.focus());
     },
   });
-  const listed = () => (near ? (nearest.data ?? []) : filtered(search, groups, zone));
+  /** @returns {(Device | Nearby | NearbyPlace)[]} */
+  const listed = () => (nearest ? (nearest.data ?? []) : filtered(matching(search, groups, isLow), zone));
   /** @param {KeyboardEvent} event */
   function onkeydown(event) {
     const [first] = listed();
     if (event.key !== "Enter" || !first) return;
     event.preventDefault(); // or it would press the button that takes the focus
-    choose(first.device);
+    if ("device" in first) choose(first.device);
+    else show(first);
   }
 
   function results() {
-    if (!live.devices.size) {
-      const advice = " on a device, or enrol a tag. It appears once the site has a model.";
-      return empty("signal", "No devices yet", ["Run ", h("code", "radiofix agent"), advice]);
-    }
-    if (near && nearest.error) return empty("search", sentence(nearest.error));
-    if (near && !nearest.data) return pending(nearest);
-    const advice = "Search by name, group, room, floor or presence, or try “pumps near Ward 3”.";
-    return (
-      paged("ul", listed(), (device) => row(device, choose), { step: 100, label: "Devices" }) ||
-      (zone ? nobodyIn(zone) : empty("search", "No device matches", advice))
-    );
+    if (nearest?.error) return empty("search", sentence(nearest.error));
+    if (nearest && !nearest.data) return pending(nearest);
+    const found = listed();
+    /** @param {Device | Nearby | NearbyPlace} one */
+    const line = (one) => ("device" in one ? row(one, isLow, choose) : placeRow(one, show));
+    const label = found.length && !("device" in found[0]) ? "Places" : "Devices";
+    if (found.length) return paged("ul", found, line, { step: 100, label });
+    if (zone) return nobodyIn(zone);
+    if (!live.devices.size) return noDevices();
+    const advice =
+      "Search by name, group, field, room, floor or presence, or try “low battery”, “pumps near Ward 3” or “nearest fire exit to Ward 3”.";
+    return empty("search", "No device matches", advice);
   }
 
-  const typed = (/** @type {string} */ text) => navigate({ q: text || null, zone: null });
+  const typed = (/** @type {string} */ text) => navigate({ q: text || null, zone: null, place: null, from: null });
   return h(
     ".devices",
     { hidden },
@@ -129,9 +145,9 @@ export function DeviceList({ groups, choose, hidden }) {
 
 /**
  * Those that are away come last. The others keep their order, so that rows keep still.
- * @param {string} search @param {Groups} groups @param {string | undefined} zone
+ * @param {(device: Device) => boolean} isWanted @param {string | undefined} zone
  */
-function filtered(search, groups, zone) {
+function filtered(isWanted, zone) {
   const floor = currentFloor();
   /** @param {Device} device */
   const isInZone = (device) =>
@@ -140,12 +156,12 @@ function filtered(search, groups, zone) {
   const rank = ({ presence }) => Number(presence === "away");
   return [...live.devices.values()]
     .filter(isInZone)
-    .filter(matching(search, groups))
+    .filter(isWanted)
     .sort((a, b) => rank(a) - rank(b) || byName(a.device, b.device));
 }
 
-/** @param {Device | Nearby} device @param {(name: string) => void} choose */
-function row(device, choose) {
+/** @param {Device | Nearby} device @param {IsLow} isLow @param {(name: string) => void} choose */
+function row(device, isLow, choose) {
   const present = standing(device) === "present";
   const radius = device.radius95 != null && `± ${metres(device.radius95)}`;
   return h(
@@ -159,13 +175,10 @@ function row(device, choose) {
         h("b", device.device),
         joined(whereabouts(device), !present && ago(live.now() - device.seen)),
       ),
+      isLow(device.device, device) && lowMark(device),
       present
         ? h("small.figure", "distance" in device ? howFar(device) : radius)
         : presencePill(device),
     ),
   );
 }
-
-/** @param {Nearby} device */
-const howFar = ({ distance, floors_apart: floors, same_room: here }) =>
-  joined(here && !distance ? "Same room" : metres(distance), floors > 0 && `${count(floors, "floor")} away`);

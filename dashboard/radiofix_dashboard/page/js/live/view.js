@@ -15,6 +15,7 @@ import { live } from "../stream.js";
 import { isDark } from "../theme.js";
 import { h, useLayoutEffect, useMemo, useRef } from "../ui.js";
 import { differs, timeZone } from "../zoned.js";
+import { useIsLow } from "./battery.js";
 import { deviceDetail, posterior } from "./detail.js";
 import { DeviceList, notFound, totals } from "./devices.js";
 import { eventList } from "./events.js";
@@ -28,12 +29,14 @@ const OCCUPIED_SHADE = 0.16;
 /** The map moves with each frame, and the panels are drawn once a second. */
 export function LiveView() {
   const update = useUpdate();
-  const [floor, { device: chosen }] = [currentFloor(), route().query];
+  const [floor, { device: chosen, place }] = [currentFloor(), route().query];
   const device = chosen == null ? undefined : live.devices.get(chosen);
   const side = useRef(/** @type {Element | null} */ (null));
   const { motion, trueMotion } = useMotion();
   /** @type {Loaded<Groups>} */
   const { data: groups = {} } = useLoaded("groups", {}, { revisions: ["groups", "tags"] });
+  const isLow = useIsLow([...live.devices.values()], groups);
+  const found = [...floor.rooms, ...floor.zones].find(({ name }) => name === place);
   const isLocated = device?.presence === "present" && live.status === "live";
   const { data: detail } = useLoaded(isLocated ? "device" : null, { name: chosen }, { every: 1 });
   const heat = useMemo(() => detail && posterior(detail, floor), [detail, floor, isDark()]);
@@ -61,8 +64,21 @@ export function LiveView() {
   /** @param {ZoneName | null} zone */
   function showZone(zone) {
     const own = zone && site.floors.length > 1 && { floor: floorOf(zone.floor)?.name ?? zone.floor };
-    navigate({ ...own, zone: zone?.name, q: null, device: null }, { push: true });
+    navigate({ ...own, zone: zone?.name, q: null, place: null, from: null, device: null }, { push: true });
     side.current?.scrollIntoView({ block: "nearest" });
+  }
+
+  /**
+   * The search stays, and goes on meaning the floor that it meant.
+   * @param {import("./nearest.js").NearbyPlace} one
+   */
+  function show({ floor: at, name, x, y }) {
+    const own = site.floors.length > 1 && { floor: floorOf(at)?.name ?? at };
+    navigate({ ...own, place: name, from: route().query.from ?? floor.name }, { push: true });
+    queueMicrotask(() => {
+      if (x != null && y != null) viewport.reveal([x, y]);
+      document.querySelector(".map")?.scrollIntoView({ block: "nearest" });
+    });
   }
 
   /** @returns {Marker[]} */
@@ -75,6 +91,8 @@ export function LiveView() {
       const all = markers();
       if (heat) painter.image(heat.image, heat);
       if (live.simulated) drawTruth(painter, trueMotion, all);
+      if (found) painter.shape(found.rings, { fill: "accent", alpha: 0.3 });
+      if (found) painter.shape(found.rings, { stroke: "accent", width: 3 });
       drawMarkers(painter, all);
       const followed = all.find((marker) => marker.chosen);
       if (followed) viewport.follow(followed.at);
@@ -102,8 +120,8 @@ export function LiveView() {
       { "aria-label": "Devices", ref: side },
       totals(),
       chosen != null && !device && notFound(chosen, groups, choose),
-      h(DeviceList, { groups, choose, hidden: Boolean(device) }),
-      device && deviceDetail(device, detail, groups, () => choose(null)),
+      h(DeviceList, { groups, isLow, choose, show, hidden: Boolean(device) }),
+      device && deviceDetail(device, detail, groups, isLow(device.device, device), () => choose(null)),
       live.simulated && truthNote(),
     ),
     occupancyCard(occupancy, showZone),

@@ -5,7 +5,8 @@ import { call, get } from "../api.js";
 import { ask, confirmed, toast } from "../dialogs.js";
 import { byName, joined, matches } from "../format.js";
 import { useLoaded } from "../hooks.js";
-import { groupNames, groupsOf } from "../live/search.js";
+import { chargeText, useIsLow } from "../live/battery.js";
+import { fieldsOf, groupNames, groupsOf } from "../live/search.js";
 import {
   button,
   field,
@@ -20,8 +21,11 @@ import {
 import { live } from "../stream.js";
 import { h, useState } from "../ui.js";
 import { Desk } from "./desk.js";
+import { changedFields, FieldRows } from "./fields.js";
 import { askIfInUse } from "./namesake.js";
 import { Phones } from "./phones.js";
+
+const BATTERY_SECONDS = 60;
 
 /** @typedef {{id: string, receiver: string, level: number}} Stranger */
 
@@ -44,6 +48,9 @@ export function DevicesStep({ work }) {
   /** @type {Loaded<Groups & Record<string, {stopped?: boolean}>>} */
   const loaded = useLoaded("groups", { stopped: true }, { revisions: ["groups", "tags"] });
   const { data: groups = {}, reload } = loaded;
+  /** @type {Loaded<(Charge & {name: string})[]>} It has those that are heard and not located, too. */
+  const { data: told = [] } = useLoaded("inventory", {}, { every: BATTERY_SECONDS, revisions: ["groups", "tags"] });
+  const [charges, isLow] = [new Map(told.map((one) => [one.name, one])), useIsLow(told, groups)];
   /** @param {string} name */
   const isStopped = (name) => Object.hasOwn(groups, name) && groups[name].stopped;
   /** @param {string} name */
@@ -109,18 +116,25 @@ export function DevicesStep({ work }) {
     );
 
   /** @param {string} name */
-  const edit = (name) =>
+  function edit(name) {
+    const fields = fieldsOf(groups, name);
+    const known = Object.values(groups).flatMap((one) => Object.keys(one.fields ?? {}));
     ask(
       `Edit ${name}`,
       "Save",
-      [nameField("Name", "to", { defaultValue: name }), whatFields(groupsOf(groups, name))],
-      async ({ to, kind, groups: typed }) => {
-        const json = { name, kind, groups: [typed] };
+      [
+        nameField("Name", "to", { defaultValue: name }),
+        whatFields(groupsOf(groups, name)),
+        h(FieldRows, { fields, known }),
+      ],
+      async ({ to, kind, groups: typed, ...rest }) => {
+        const json = { name, kind, groups: [typed], fields: changedFields(fields, rest) };
         if (to.trim() === name) await call("PUT", "groups", { json });
         else toast(await call("POST", "device/rename", { json: { ...json, to: to.trim() } }));
         await Promise.all([work.reload(), reload()]);
       },
     );
+  }
 
   /** @param {string} name */
   async function stop(name) {
@@ -146,13 +160,21 @@ export function DevicesStep({ work }) {
   /** @param {string} name */
   const detailOf = (name) => joined(isStopped(name) && "Stopped", groupsOf(groups, name).join(", "));
   /** @param {string} name */
+  function batteryOf(name) {
+    const charge = charges.get(name) ?? {};
+    return chargeText(charge) && `${isLow(name, charge) ? "Low battery" : "Battery"} ${chargeText(charge)}`;
+  }
+  /** @param {string} name */
   const deviceRow = (name) =>
     h(
       "li",
       { key: name },
       h(
         ".item",
-        lines(h("b", name), detailOf(name)),
+        lines(h("b", name), [
+          detailOf(name),
+          h("div", { class: isLow(name, charges.get(name) ?? {}) && "warn toned" }, batteryOf(name)),
+        ]),
         !isStopped(name) && [
           iconButton("edit", `Edit ${name}`, () => edit(name)),
           iconButton("plus", `Add an address to ${name}`, () => addAddress(name)),
@@ -180,9 +202,11 @@ export function DevicesStep({ work }) {
     );
 
   const names = [
-    ...new Set([...Object.keys(groups), ...Object.keys(work.tags), ...live.devices.keys()]),
+    ...new Set([...Object.keys(groups), ...Object.keys(work.tags), ...live.devices.keys(), ...charges.keys()]),
   ];
-  const listed = names.filter((name) => matches(search, `${name} ${detailOf(name)} ${idsOf(name)}`)).sort(byName);
+  /** @param {string} name */
+  const textOf = (name) => joined(name, detailOf(name), batteryOf(name), idsOf(name), fieldsOf(groups, name));
+  const listed = names.filter((name) => matches(search, textOf(name))).sort(byName);
   return h(
     Desk,
     { work },
