@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from itertools import islice
 
 from playwright.sync_api import expect
 
@@ -85,7 +86,7 @@ def test_the_api_answers_within_a_limit_and_is_audited(working, monkeypatch):
     assert "5150" not in get("groups", porter).text
     with api.stream("GET", "stream") as response:
         frames = (json.loads(line[5:]) for line in response.iter_lines() if line)
-        markers = (one for frame in frames for one in frame["devices"])
+        markers = (one for frame in islice(frames, 20) for one in frame["devices"])
         assert (
             next(m for m in markers if m["device"] == "pump-1" and "battery" in m)["battery"] == 12
         )
@@ -104,65 +105,79 @@ def test_the_api_answers_within_a_limit_and_is_audited(working, monkeypatch):
     assert {detail for _, detail, _ in entries()} == {"device: (forgotten)"}
 
 
+def searches(page):
+    search = page.get_by_role("searchbox", name="Search devices")
+    low = page.get_by_role("img", name="Low battery")
+    expect(low).to_have_accessible_name("Low battery: 12%")
+    for text, found in {
+        "sn-44": ["pump-1"],
+        "pump 2": ["pump-2"],
+        "phone 51": ["nurse"],
+    }.items():
+        search.fill(text)
+        expect(listed(page)).to_have_text(found)
+    search.fill("nearest fire exit to Bay")
+    places = page.get_by_role("list", name="Places").get_by_role("button")
+    expect(places).to_contain_text(["28.0 m", "1 floor away"])
+    places.last.click()
+    expect(page).to_have_url(re.compile("floor=7"))
+    expect(places).to_contain_text(["28.0 m", "1 floor away"])
+
+
+def adds_a_battery_rule(page):
+    go(page, "Alerts")
+    press(page, "Add a rule")
+    page.get_by_label("Name").fill("flat")
+    page.get_by_label("When").select_option(label="A battery is low")
+    page.get_by_label("in per cent").fill("")
+    page.get_by_label("in volts").fill("2.5")
+    press(page, "Save")
+    sees(page, "cannot fire: its devices tell their batteries in per cent")
+    press(page, "Edit flat")
+    page.get_by_label("in per cent").fill("40")
+    press(page, "Save")
+    sees(page, "Any device has a battery below 40% or 2.5 V")
+
+
+def edits_fields(page):
+    go(page, "Set up", "Devices")
+    sees(page, "Low battery 35%")
+    press(page, "Edit pump-1")
+    press(page, "Remove field 1")
+    press(page, "Add a field")
+    page.get_by_label("Field 2", exact=True).fill("Next service")
+    page.get_by_label("Value 2").fill("<b>May</b>")
+    press(page, "Save")
+    expect(page.locator("dialog")).to_have_count(0)
+    go(page, "Live")
+    search = page.get_by_role("searchbox", name="Search devices")
+    search.fill("low battery")
+    expect(listed(page)).to_have_text(["pump-1", "pump-2"])
+    search.press("Enter")
+    expect(page.locator(".detail dl").last).to_have_text("Next service<b>May</b>SerialSN-4472")
+    sees(page, "12% · Low")
+
+
+def traces_contacts(page):
+    go(page, "History")
+    page.get_by_label("Room or zone").select_option(label="Bay · Floor 6")
+    there = page.get_by_role("list", name="Who was there").locator("b")
+    expect(there).to_have_text(["pump-1", "nurse", "pump-2"])
+    there.first.click()
+    met = page.get_by_role("list", name="Contacts").get_by_role("button")
+    expect(met).to_contain_text(["6 min", "2 min"])
+    page.get_by_label("For at least").select_option(label="5 minutes")
+    expect(met).to_contain_text(["nurse"])
+    with page.expect_download() as download:
+        go(page, "Contacts as CSV")
+    rows = download.value.path().read_text().splitlines()[1:]
+    assert [row.split(",")[:2] for row in rows] == [["nurse", "6.0"]]
+
+
 def test_a_ward_manager_asks_them_in_the_page(browser, working):
     fill(working)
     with opened(browser, working.url) as page:
-        search = page.get_by_role("searchbox", name="Search devices")
-        low = page.get_by_role("img", name="Low battery")
-        expect(low).to_have_accessible_name("Low battery: 12%")
-        for text, found in {
-            "sn-44": ["pump-1"],
-            "pump 2": ["pump-2"],
-            "phone 51": ["nurse"],
-        }.items():
-            search.fill(text)
-            expect(listed(page)).to_have_text(found)
-        search.fill("nearest fire exit to Bay")
-        places = page.get_by_role("list", name="Places").get_by_role("button")
-        expect(places).to_contain_text(["28.0 m", "1 floor away"])
-        places.last.click()
-        expect(page).to_have_url(re.compile("floor=7"))
-        expect(places).to_contain_text(["28.0 m", "1 floor away"])
-
-        go(page, "Alerts")
-        press(page, "Add a rule")
-        page.get_by_label("Name").fill("flat")
-        page.get_by_label("When").select_option(label="A battery is low")
-        page.get_by_label("in per cent").fill("")
-        page.get_by_label("in volts").fill("2.5")
-        press(page, "Save")
-        sees(page, "cannot fire: its devices tell their batteries in per cent")
-        press(page, "Edit flat")
-        page.get_by_label("in per cent").fill("40")
-        press(page, "Save")
-        sees(page, "Any device has a battery below 40% or 2.5 V")
-
-        go(page, "Set up", "Devices")
-        sees(page, "Low battery 35%")
-        press(page, "Edit pump-1")
-        press(page, "Remove field 1")
-        press(page, "Add a field")
-        page.get_by_label("Field 2", exact=True).fill("Next service")
-        page.get_by_label("Value 2").fill("<b>May</b>")
-        press(page, "Save")
-        expect(page.locator("dialog")).to_have_count(0)
-        go(page, "Live")
-        search.fill("low battery")
-        expect(listed(page)).to_have_text(["pump-1", "pump-2"])
-        search.press("Enter")
-        expect(page.locator(".detail dl").last).to_have_text("Next service<b>May</b>SerialSN-4472")
-        sees(page, "12% · Low")
-
-        go(page, "History")
-        page.get_by_label("Room or zone").select_option(label="Bay · Floor 6")
-        there = page.get_by_role("list", name="Who was there").locator("b")
-        expect(there).to_have_text(["pump-1", "nurse", "pump-2"])
-        there.first.click()
-        met = page.get_by_role("list", name="Contacts").get_by_role("button")
-        expect(met).to_contain_text(["6 min", "2 min"])
-        page.get_by_label("For at least").select_option(label="5 minutes")
-        expect(met).to_contain_text(["nurse"])
-        with page.expect_download() as download:
-            go(page, "Contacts as CSV")
-        rows = download.value.path().read_text().splitlines()[1:]
-        assert [row.split(",")[:2] for row in rows] == [["nurse", "6.0"]]
+        searches(page)
+        adds_a_battery_rule(page)
+        edits_fields(page)
+        traces_contacts(page)

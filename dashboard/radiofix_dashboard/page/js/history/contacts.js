@@ -8,6 +8,7 @@ import { labelled, lines, link, paged, pending, section, select } from "../parts
 import { navigate, route } from "../route.js";
 import { site, whichFloor, zoneNames } from "../site.js";
 import { h } from "../ui.js";
+import { visitor } from "../visitor.js";
 import { toField } from "../zoned.js";
 
 const MOST_ROOMS = 3; // to name in a row
@@ -31,13 +32,16 @@ export function useContacts({ since, until }, when) {
   return useLoaded((since <= until && path) || null, { ...query, since, until }, when);
 }
 
-/** @param {string} device @param {Loaded<Contact[]>} loaded @param {Period} period @param {Playback} playback */
+/**
+ * @param {string} device @param {Loaded<Contact[]>} loaded @param {Period} period
+ * @param {Playback | undefined} playback
+ */
 export function contactsOf(device, loaded, { since, until }, playback) {
   const { minutes: asked } = route().query;
   const minutes = LEAST.some(([value]) => value === asked) ? asked : undefined;
   const enough = loaded.data?.filter(({ seconds }) => seconds >= 60 * Number(minutes ?? 0));
   // Having been in no room must not be read as having met nobody.
-  const isUnplaced = !playback.rooms.length && !playback.zones.length;
+  const isUnplaced = playback && !playback.rooms.length && !playback.zones.length;
   const none = isUnplaced
     ? `History has ${device} in no room or zone in this period.`
     : `No device shared a room with it${minutes ? " for that long" : ""} in this period.`;
@@ -45,11 +49,12 @@ export function contactsOf(device, loaded, { since, until }, playback) {
     `Who shared rooms with ${device}`,
     labelled("For at least", select(LEAST, minutes, (one) => navigate({ minutes: one }))),
     enough ? list("Contacts", enough, true) || h("p.muted", none) : pending(loaded),
+    limitNote(),
     enough && download("Contacts as CSV", url("history/contacts.csv", { device, since, until, minutes })),
   );
 }
 
-/** @param {Loaded<Contact[]>} loaded @param {Period} period @param {Playback} playback */
+/** @param {Loaded<Contact[]>} loaded @param {Period} period @param {Playback | undefined} playback */
 export function whoWasIn(loaded, { since, until }, playback) {
   const { room } = route().query;
   const none = h("p.muted", "No device was there in this period.");
@@ -60,6 +65,7 @@ export function whoWasIn(loaded, { since, until }, playback) {
       (loaded.data
         ? [
             list("Who was there", loaded.data, false) || none,
+            limitNote(),
             download("Its stays as CSV", url("history/stays.csv", { zone: room, since, until })),
           ]
         : pending(loaded)),
@@ -68,17 +74,21 @@ export function whoWasIn(loaded, { since, until }, playback) {
 
 /**
  * Those that the site has, and those that only this period has, as the API names them.
- * @param {Playback} playback @param {string | undefined} chosen @returns {Choice<string | undefined>[]}
+ * @param {Playback | undefined} playback @param {string | undefined} chosen
+ * @returns {Choice<string | undefined>[]}
  */
 function roomChoices(playback, chosen) {
   const present = site.floors.flatMap((floor) => zoneNames(floor).map((name) => ({ floor: floor.name, name })));
-  const past = [...playback.rooms, ...playback.zones].map(([floor, name]) => ({ floor, name }));
+  const past = (playback ? [...playback.rooms, ...playback.zones] : []).map(([floor, name]) => ({ floor, name }));
   const labels = new Map(
     [...present, ...past].map((one) => [whichFloor(one.floor) ? `${one.floor}/${one.name}` : one.name, label(one)]),
   );
   if (chosen && !labels.has(chosen)) labels.set(chosen, chosen);
   return [[undefined, "Choose one"], ...[...labels].sort((a, b) => byName(a[1], b[1]))];
 }
+
+const limitNote = () =>
+  visitor.groups.length > 0 && h("small", `You see only devices in ${visitor.groups.join(" or ")}.`);
 
 /** @param {ZoneName} zone */
 const label = ({ floor, name }) => joined(name, whichFloor(floor));

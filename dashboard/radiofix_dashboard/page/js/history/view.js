@@ -100,7 +100,8 @@ export function HistoryView() {
           since < playback.kept_since &&
           playback.kept_since < until &&
           h("p.section.muted", `History is kept only since ${moment(playback.kept_since)}.`),
-        playback &&
+        since <= until &&
+          (playback || !loaded.error) &&
           (device ? contactsOf(device, contacts, period, playback) : whoWasIn(contacts, period, playback)),
         timeBy("Time by room", rooms, Boolean(device)),
         timeBy("Time by zone", zones, Boolean(device)),

@@ -63,7 +63,7 @@ export function deviceDetail(device, detail, groups, isLow, close) {
         ["Battery", isLow ? h("span.warn.toned", joined(charge, "Low")) : charge || null],
       ]),
     ),
-    fields.length > 0 && h(".section", facts(fields.map(([name, value]) => [sentence(name), value]))),
+    fields.length > 0 && h(".section.free-fields", facts(fields.map(([name, value]) => [sentence(name), value]))),
     chances(
       "Likeliest rooms",
       rooms.map(({ floor, room, p }) => meter(joined(room, whichFloor(floor)), percent(p), p)),

@@ -123,8 +123,10 @@ export function DeviceList({ groups, isLow, choose, show, hidden }) {
     if (found.length) return paged("ul", found, line, { step: 100, label });
     if (zone) return nobodyIn(zone);
     if (!live.devices.size) return noDevices();
+    if (!nearest && /^\s*(the )?nearest\b/i.test(search))
+      return empty("search", "Nearest to what?", "Add a device or room, as in “nearest fire exit to Ward 3”.");
     const advice =
-      "Search by name, group, field, room, floor or presence, or try “low battery”, “pumps near Ward 3” or “nearest fire exit to Ward 3”.";
+      "Search by name, group, field, room, floor or presence, or try “low battery” or “pumps near Ward 3”.";
     return empty("search", "No device matches", advice);
   }
 

@@ -13,6 +13,7 @@ export function FieldRows({ fields, known }) {
   const [rows, setRows] = useState(fields.map(([name, value], key) => ({ name, value, key })));
   const add = () => setRows([...rows, { name: "", value: "", key: (rows.at(-1)?.key ?? -1) + 1 }]);
   return [
+    rows.length > 0 && h("small", "Fields, which its viewers can read"),
     rows.map(({ name, value, key }, at) =>
       h(
         ".row.free-field",
