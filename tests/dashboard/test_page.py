@@ -214,10 +214,13 @@ def test_transmitters_are_kept_by_an_edit_and_move_with_the_plan(browser, served
     assert [each.model_dump() for each in floor().transmitters] == [{"id": "hall", "x": 15, "y": 9}]
 
 
-def test_names_stay_text_and_the_keyboard_finds_a_device(browser, working):
+def test_names_stay_text_and_the_keyboard_finds_a_device(browser, working, model):
     name, room = "<img src=x onerror=alert(1)>", "<script>alert(1)</script>"
     with opened(browser, working.url) as page, Probe(working.broker) as probe:
         expect(page.get_by_text("No devices yet")).to_be_visible()
+        expect(page.get_by_text("once the site has a model")).to_be_visible()
+        working.store.models.push(model)
+        expect(page.get_by_text("once it is heard")).to_be_visible()
         for device in (name, ".."):
             fix = FixFrame(t=time.time(), x=1, y=1, room=room)
             probe.send(f"radiofix/default/fix/{device}", encode(fix))

@@ -3,6 +3,8 @@
 import pytest
 import shapely
 
+from radiofix_estimator.surveys import read_survey
+from radiofix_estimator.training.fitting import fit
 from radiofix_schemas.errors import RadiofixError
 from radiofix_schemas.groups import Description
 from radiofix_schemas.site import Site
@@ -63,6 +65,19 @@ def test_the_room_that_it_is_in_comes_first_even_with_no_coordinates(store):
     assert (cafe.same_room, cafe.distance, cafe.is_zone) == (True, 0, False)
     with pytest.raises(RadiofixError, match='did you mean "Fire exit"'):
         places(store, "Fire exti", "ann")
+
+
+def test_with_rooms_alone_the_same_room_and_then_the_same_floor_come_first(store, tmp_path):
+    rooms = ["Guest toilet,1", "Toilet,2", "Attic toilet,2", "Bedroom,2"]
+    rows = [
+        f"{room},{-40 - 9 * n - k},{-85 + 9 * n}" for n, room in enumerate(rooms) for k in (0, 1)
+    ]
+    (tmp_path / "rooms.csv").write_text("\n".join(["room,floor,a,b", *rows]))
+    store.site.put(Site())
+    store.models.push(fit(read_survey(tmp_path / "rooms.csv"), "knn:k=1"))
+    found = places(store, "toilet", "Toilet")
+    assert [one.name for one in found] == ["Toilet", "Attic toilet", "Guest toilet"]
+    assert {one.distance for one in found} == {None}
 
 
 def test_devices_can_be_limited_to_some(store):

@@ -92,7 +92,7 @@ def upload(page, button, name, content):
 
 
 def sees(page, text):
-    expect(page.get_by_text(text).first).to_be_visible()
+    expect(page.get_by_text(text).filter(visible=True).first).to_be_visible()
 
 
 def listed(page):

@@ -122,8 +122,9 @@ def export_history(
 
 
 def _contact(found: contacts.Contact) -> Contact:
-    rooms = [TimeInRoom(floor=at, name=name, seconds=round(s, 3)) for at, name, s in found.rooms]
-    return Contact(**found._asdict() | {"seconds": round(found.seconds, 3), "rooms": rooms})
+    device, seconds, first, last, parts = found
+    rooms = [TimeInRoom(floor=at, name=name, seconds=round(own, 3)) for at, name, own in parts]
+    return Contact(device=device, seconds=round(seconds, 3), first=first, last=last, rooms=rooms)
 
 
 def _attachment(what: str, form: str, wanted: _Range | _Contacts, zone: str = "") -> dict[str, str]:

@@ -121,10 +121,10 @@ export function DeviceList({ groups, isLow, choose, show, hidden }) {
     const line = (one) => ("device" in one ? row(one, isLow, choose) : placeRow(one, show));
     const label = found.length && !("device" in found[0]) ? "Places" : "Devices";
     if (found.length) return paged("ul", found, line, { step: 100, label });
-    if (zone) return nobodyIn(zone);
-    if (!live.devices.size) return noDevices();
     if (!nearest && /^\s*(the )?nearest\b/i.test(search))
       return empty("search", "Nearest to what?", "Add a device or room, as in “nearest fire exit to Ward 3”.");
+    if (!live.devices.size) return noDevices();
+    if (zone) return nobodyIn(zone);
     const advice =
       "Search by name, group, field, room, floor or presence, or try “low battery” or “pumps near Ward 3”.";
     return empty("search", "No device matches", advice);
