@@ -1,21 +1,15 @@
 """`radiofix contacts` and `history --zone` on a simulated week of 300 devices in 60 rooms."""
 
 import random
-import resource
-import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack
-from pathlib import Path
 
+from benchmarks.reports import empty_stores, timed_report
 from radiofix_schemas.site import Site
 from radiofix_store import Store, open_store
 from radiofix_store.history.records import DAY, Stay, batched
 from radiofix_store.history.stays import by_end, hours_of
 from tests.support.hospital import area
-from tests.support.postgres import Postgres
-from tests.support.processes import run_radiofix
-from tests.support.servers import Redis
 
 DEVICES, DAYS, FLOORS = 300, 7, ("1", "2", "3")
 ROOMS = ["Corridor", *(f"Room {number}" for number in range(1, 20))]  # on each floor
@@ -51,31 +45,13 @@ def fill(store: Store) -> int:
     return len(stays)
 
 
-def _timed(output: Path, *arguments: object) -> str:
-    runs = []
-    for _ in range(5):
-        began, used = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        run_radiofix(*arguments, "-o", output)
-        cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used
-        runs.append((time.perf_counter() - began, cpu))
-    wall, cpu = (sorted(own)[2] for own in zip(*runs, strict=True))
-    return f"{output.read_bytes().count(10) - 1:,} rows in {wall:.2f} s ({cpu:.2f} s of CPU)"
-
-
 def main() -> None:
-    """Print the median time of each whole command. The CPU time leaves out the server's."""
-    with ExitStack() as running:
-        folder = Path(running.enter_context(tempfile.TemporaryDirectory()))
-        stores = {"SQLite": f"sqlite:///{folder}/store.db"}
-        stores |= {name: running.enter_context(Redis()).url for name in ("Redis", "PostgreSQL")}
-        for name, url in stores.items():
-            with open_store(url) as store:
-                if name == "PostgreSQL":
-                    store.site_settings.change({"history": running.enter_context(Postgres()).url})
-                print(f"{name}, {fill(store):,} stays:")
-            for command in ("contacts d0", "contacts d0 --since 1h", "history --zone 2/Corridor"):
-                timed = _timed(folder / "answer.csv", *command.split(), "--store", url)
-                print(f"  {command}: {timed}", flush=True)
+    """Print the median time of each whole command."""
+    for name, url in empty_stores():
+        with open_store(url) as store:
+            print(f"{name}, {fill(store):,} stays:")
+        for command in ("contacts d0", "contacts d0 --since 1h", "history --zone 2/Corridor"):
+            print(f"  {command}: {timed_report(*command.split(), '--store', url)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,18 +1,13 @@
 """`radiofix usage` on a simulated year in which each of 200 rooms was used in every hour."""
 
-import tempfile
 import time
-from contextlib import ExitStack
-from pathlib import Path
 
 import numpy as np
 
+from benchmarks.reports import empty_stores, timed_report
 from radiofix_store import Store, open_store
 from radiofix_store.history.records import DAY, hour_of
 from radiofix_store.history.usage import EVERYONE, block_of
-from tests.support.postgres import Postgres
-from tests.support.processes import run_radiofix
-from tests.support.servers import Redis
 
 ROOMS, DAYS = 200, 365
 
@@ -30,32 +25,17 @@ def fill(store: Store) -> None:
             held.note(trimmed_until=(day + 1) * DAY)  # its stays have expired
 
 
-def _timed(output: Path, *options: object) -> str:
-    seconds = []
-    for _ in range(3):
-        began = time.perf_counter()
-        run_radiofix("usage", "-o", output, *options)
-        seconds.append(time.perf_counter() - began)
-    return f"{output.read_bytes().count(10) - 1:,} rows in {sorted(seconds)[1]:.2f} s"
-
-
 def main() -> None:
     """Print the median time of the whole command, beside that for a single day."""
-    with ExitStack() as running:
-        folder = Path(running.enter_context(tempfile.TemporaryDirectory()))
-        stores = {"SQLite": f"sqlite:///{folder}/store.db"}
-        stores |= {name: running.enter_context(Redis()).url for name in ("Redis", "PostgreSQL")}
-        for name, url in stores.items():
-            with open_store(url) as store:
-                if name == "PostgreSQL":
-                    store.site_settings.change({"history": running.enter_context(Postgres()).url})
-                fill(store)
-                size = store.history.archive().size()
-            day, year, hours = (
-                _timed(folder / "usage.csv", "--store", url, *options)
-                for options in (["--since", "1d"], [], ["--by", "hour"])
-            )
-            print(f"{name}, {size / 1e6:.0f} MB: a day, {day}; the year, {year}; by hour, {hours}")
+    for name, url in empty_stores():
+        with open_store(url) as store:
+            fill(store)
+            size = store.history.archive().size()
+        day, year, hours = (
+            timed_report("usage", "--store", url, *options)
+            for options in (["--since", "1d"], [], ["--by", "hour"])
+        )
+        print(f"{name}, {size / 1e6:.0f} MB: a day, {day}; the year, {year}; by hour, {hours}")
 
 
 if __name__ == "__main__":

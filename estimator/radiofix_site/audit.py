@@ -4,7 +4,7 @@ import io
 import logging
 import re
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -103,7 +103,8 @@ def details(given: Mapping[str, object]) -> dict[str, list[str]]:
         for name, value in given.items()
         if name in DETAILS and value is not None and value is not False
     }
-    return {name: [*map(_text, own[:_MOST_VALUES])] for name, own in lists.items() if own}
+    kept = {name: _texts(own) for name, own in lists.items() if own}
+    return kept | ({"fields": [WITHHELD]} if given.get("field") or given.get("fields") else {})
 
 
 def rows(store: Store, since: float = 0.0, until: float = MAX_TIME) -> list[Row]:
@@ -154,9 +155,14 @@ def forget_names(store: Store, device: str) -> None:
 
 def _devices_of(entry: Entry) -> Iterator[str]:
     """For a renaming, the old name and then the new."""
-    of_device = re.search(r"\b(device|tags|groups)\b", entry.what)
-    for key in ("name", "new", "to", "device") if of_device else ("device",):
+    of_device = re.search(r"\b(device|tags|groups|login)\b", entry.what)
+    for key in ("name", "names", "new", "to", "device") if of_device else ("device",):
         yield from entry.detail.get(key, ())
+
+
+def _texts(values: Sequence[object]) -> list[str]:
+    others = len(values) - _MOST_VALUES
+    return [*map(_text, values[:_MOST_VALUES]), *([f"({others:,} more)"] if others > 0 else [])]
 
 
 def _text(value: object) -> str:

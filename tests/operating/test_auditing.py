@@ -92,8 +92,19 @@ def test_entries_hold_no_address_or_field_and_lose_a_forgotten_name(url, tmp_pat
         assert [what for what, detail in before if "zelda" in detail.lower()] == [
             *("device import", "device set", "login add", "contacts", "history")
         ]
+        assert ("device set", "name: zelda; fields: (withheld)") in before
         assert not [text for text in ("abcdef", "sister", "4711") if text in stored(store)]
         run(f"forget zelda --broker {embedded.url}")
         assert "zelda" not in stored(store).lower()
         assert len(entries(store)) == len(before) + 1
         assert store.device_facts.fields() == {}
+
+
+def test_a_long_list_says_what_it_omits_and_a_login_alone_can_be_forgotten(url, embedded):
+    with open_store(url) as store:
+        store.site.put(hospital.site())
+        run("login add " + " ".join(f"cart-{number}" for number in range(23)))
+        assert run(f"forget cart-0 --broker {embedded.url}").exit_code == 0
+        detail = entries(store)[0][1]
+        assert detail.startswith("names: (forgotten), cart-1, ")
+        assert detail.endswith("cart-19, (3 more); role: device")
