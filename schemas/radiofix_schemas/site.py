@@ -110,8 +110,9 @@ class Site(_Part):
             if isinstance(document, dict) and isinstance(version := document.get("v"), int):
                 document = upgrade(document, version, VERSION, MIGRATIONS, source)
             return cls.model_validate(document)
-        except ValidationError as error:
-            raise RadiofixError(f"{source}: {first_fault(error)}") from error
+        except ValueError as error:
+            cause = first_fault(error) if isinstance(error, ValidationError) else error
+            raise RadiofixError(f"{source}: {cause}") from error
 
     @property
     def has_geometry(self) -> bool:

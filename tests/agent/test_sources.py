@@ -42,7 +42,8 @@ def bench():
         (RAW, BEACON),
         (RAW + "0000ff", BEACON),
         (f"0303aafe1516aafe{EDDYSTONE}", UID),
-        (RAW[:-2], None),
+        (RAW[:-2], BEACON),  # with no power
+        (RAW[:-4], None),
         ("00" + RAW, None),
         ("ff", None),
     ],
