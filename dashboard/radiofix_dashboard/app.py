@@ -8,6 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, ValidationError
+from starlette.exceptions import HTTPException
 
 from radiofix_broker import BrokerError
 from radiofix_dashboard.api import (
@@ -20,6 +21,7 @@ from radiofix_dashboard.api import (
     history,
     ingest,
     jobs,
+    locate,
     models,
     radios,
     session,
@@ -37,12 +39,13 @@ from radiofix_dashboard.api import (
 from radiofix_dashboard.api.dependencies import known_site
 from radiofix_dashboard.api.parameters import known_parameters
 from radiofix_dashboard.dashboard import Dashboard
-from radiofix_dashboard.guard import BodyLimit, Guard
+from radiofix_dashboard.guard import BodyLimit, Guard, refusal
 from radiofix_dashboard.refusals import in_words
 from radiofix_dashboard.sessions import TooManyAttemptsError
 from radiofix_schemas.errors import RadiofixError, UnknownNameError
 from radiofix_site.devices.enrolment import NotEnrolledError
 from radiofix_site.limited import LimitedError
+from radiofix_site.locating import NotLocatingError
 from radiofix_site.plans.plan_pictures import SeveralPagesError
 from radiofix_store import HistoryError, StoreError
 from radiofix_store.backends.base import UnreachableError
@@ -76,7 +79,7 @@ def create_app(dashboard: Dashboard) -> FastAPI:
     app.state.dashboard = dashboard
     app.add_middleware(BodyLimit, max_body_size=MAX_BODY_BYTES)
     app.add_middleware(Guard, dashboard.access, lambda: dashboard.feed.web_origins)
-    for kind in (RadiofixError, ValidationError, RequestValidationError):
+    for kind in (RadiofixError, ValidationError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _explain)
     checks = [
         Depends(admission.record, scope="function"),
@@ -89,6 +92,7 @@ def create_app(dashboard: Dashboard) -> FastAPI:
     setting_up = (site, radios, tags, sources, survey, survey_files, models, jobs, settings)
     for part in (*reading, *setting_up, tokens, audit):
         of_site.include_router(part.router)
+    app.include_router(locate.router)  # first, as routes are tried in turn; it is not audited
     app.include_router(session.router, dependencies=[Depends(known_parameters)])
     for part in (ingest, sign_on):  # other systems add parameters of their own
         app.include_router(part.router)
@@ -99,6 +103,8 @@ def create_app(dashboard: Dashboard) -> FastAPI:
 
 def _explain(request: Request, error: Exception) -> JSONResponse:
     match error:
+        case HTTPException():
+            return refusal(request.scope, error.status_code, error.detail, error.headers)
         case ValidationError() | RequestValidationError():
             status, detail = 422, in_words(request, error)
         case NotEnrolledError() | UnknownNameError():
@@ -110,9 +116,13 @@ def _explain(request: Request, error: Exception) -> JSONResponse:
         case TooManyAttemptsError():
             status, detail = 429, str(error)
         case (
-            BrokerError() | HistoryError() | UnreachableError() | StoreError(__cause__=Exception())
+            NotLocatingError()
+            | BrokerError()
+            | HistoryError()
+            | UnreachableError()
+            | StoreError(__cause__=Exception())
         ):
             status, detail = 503, str(error)
         case _:
             status, detail = 400, str(error)
-    return JSONResponse({"detail": detail}, status)
+    return refusal(request.scope, status, detail)

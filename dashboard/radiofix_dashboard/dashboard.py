@@ -10,13 +10,16 @@ from radiofix_broker import Broker
 from radiofix_broker.client.capture import listener
 from radiofix_dashboard.access import Access
 from radiofix_dashboard.feed import Feed
+from radiofix_dashboard.gathering import Gatherer
 from radiofix_dashboard.rates import Rates
 from radiofix_dashboard.sessions import Sessions, Visitor
+from radiofix_dashboard.tracking import Tracking
 from radiofix_dashboard.walking import Walk
 from radiofix_schemas.ingest import Ingest
 from radiofix_schemas.messages import Estimate
 from radiofix_site.jobs import Jobs
 from radiofix_site.limited import Groups, Limit, Memberships
+from radiofix_site.locating import Senders, SingleScans
 from radiofix_site.modelling.models import ActiveModels
 from radiofix_site.tokens import Tokens
 from radiofix_store import Store
@@ -51,6 +54,8 @@ class Dashboard:
         self.walks: dict[str, Walk] = {}
         """The walks under way, by their jobs' ids."""
         self.models = ActiveModels(store)
+        self.locate = Gatherer(SingleScans(self.models).locate)
+        self.senders, self.tracking = Senders(store), Tracking(self.feed, store.site_name)
 
     def limit(self, groups: Groups) -> Limit | None:
         """What someone may see now who is limited to these groups. None is everything."""

@@ -4,13 +4,13 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Self
 
 from pydantic import BaseModel, Field
 
-from radiofix_broker import Broker, Forgotten, Subscriber
+from radiofix_broker import Broker, Forgotten, Location, Subscriber
 from radiofix_broker.background import repeating
 from radiofix_broker.client.live_cache import MAX_EVENTS, LiveCache
 from radiofix_broker.client.statuses import Statuses
@@ -18,6 +18,7 @@ from radiofix_broker.mqtt import Connection, Message
 from radiofix_dashboard.roll import note_parts
 from radiofix_schemas import topics
 from radiofix_schemas.liveness import RUNNING, condition
+from radiofix_schemas.messages import Status
 from radiofix_site.health.checker import Checker
 from radiofix_store import HistoryError, Store, StoreError
 from radiofix_store.tables import audit, register, settings
@@ -70,6 +71,9 @@ class Feed:
         self.cache, self.statuses, self.health = LiveCache(), Statuses(), BackendHealth()
         self.checker = Checker(store)
         self.web_origins: tuple[str, ...] = ()
+        self.connection = Connection(broker, on_message=self._note_status)
+        self.on_location: Callable[[Location], None] = lambda _: None
+        """Called on the feed's thread, once the cache has it."""
         self._broker, self._store = broker, store
         self._caught_up, self._swept, self._noted = False, 0.0, 0.0
         self._renamed: object = frozenset()
@@ -77,8 +81,7 @@ class Feed:
     @contextmanager
     def running(self) -> Iterator[Self]:
         """Follow the site until the block ends, waiting for its broker. Raises RefusedError."""
-        site = self._store.site_name
-        connection = Connection(self._broker, on_message=self._note_status)
+        site, connection = self._store.site_name, self.connection
         for channel in topics.STATUS_CHANNELS:
             connection.subscribe(topics.every(site, channel))
         with (
@@ -97,20 +100,26 @@ class Feed:
                 subscriber.close()
                 follower.join()
 
+    def workers(self) -> list[Status]:
+        """The status of each that is running."""
+        workers, now = self.statuses.of("status/worker").values(), time.time()
+        return [worker.status for worker in workers if condition(worker, now) in RUNNING]
+
     def _note_status(self, message: Message) -> None:
         self.statuses.note(message, time.time())
 
     def _follow(self, subscriber: Subscriber) -> None:
         for update in subscriber:
             self.cache.apply(update, time.time())
+            if isinstance(update, Location):
+                self.on_location(update)
 
     def _check(self, subscriber: Subscriber) -> None:
         now, connected = time.time(), subscriber.connected
         self.cache.age(now)
-        workers = self.statuses.of("status/worker").values()
         health = BackendHealth(
             broker=connected,
-            workers=sum(condition(worker, now) in RUNNING for worker in workers),
+            workers=len(self.workers()),
             revisions=self.health.revisions,
             time_zone=self.health.time_zone,
         )

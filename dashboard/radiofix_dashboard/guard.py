@@ -1,6 +1,6 @@
 """The checks that every request passes first, and the headers that every response carries."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from urllib.parse import urlsplit
 
@@ -10,6 +10,7 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from radiofix_dashboard import ichnaea
 from radiofix_dashboard.access import Access, is_loopback
 
 POLICY = (
@@ -29,6 +30,16 @@ _FOREIGN = "radiofix.foreign"
 def is_foreign(scope: Scope) -> bool:
     """Whether a request is from a page of one of the site's web origins, and so needs a token."""
     return _FOREIGN in scope
+
+
+def refusal(
+    scope: Scope, status: int, cause: str, headers: Mapping[str, str] | None = None
+) -> JSONResponse:
+    """An error, in the form that the clients of its path can read."""
+    if scope["path"] == ichnaea.PATH:
+        failure = ichnaea.failure(status, cause)
+        return JSONResponse(failure.model_dump(), failure.error.code, headers)
+    return JSONResponse({"detail": cause}, status, headers)
 
 
 class Guard:
@@ -60,7 +71,7 @@ class Guard:
                 scope[_FOREIGN], answer = True, _with_cors(self._app, named)
             else:
                 cause = "requests from another site's pages are refused, unless in web-origins"
-        answer = JSONResponse({"detail": cause}, 403) if cause else answer
+        answer = refusal(scope, 403, cause) if cause else answer
         await answer(scope, receive, send_with_headers)
 
     def _refuse(self, scope: Scope, headers: Headers) -> str | None:
@@ -100,7 +111,7 @@ class BodyLimit:
             if message["type"] == "http.response.start" and message["status"] == 413:
                 refused, limit = True, scope[MAX_BODY_SIZE_SCOPE_KEY]
                 cause = f"the request is too large: this route takes at most {limit:,} bytes"
-                await JSONResponse({"detail": cause}, 413)(scope, receive, send)
+                await refusal(scope, 413, cause)(scope, receive, send)
             elif not refused:
                 await send(message)
 

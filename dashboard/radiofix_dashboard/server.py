@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterator
 
 import uvicorn
+from threadpoolctl import threadpool_limits
 
 from radiofix_broker import Broker
 from radiofix_dashboard.app import create_app
@@ -56,7 +57,7 @@ def run(
             f"cannot use --cert-file {access.cert_file} with --key-file {access.key_file}:"
             f" {error.strerror}"
         ) from error
-    with dashboard.feed.running():
+    with dashboard.feed.running(), threadpool_limits(1):  # as in a worker: idle threads spin
         _Server(config, stop).run([listener])
         dashboard.jobs.cancel_all()
 

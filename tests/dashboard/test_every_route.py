@@ -37,6 +37,8 @@ ROUTES = {
     "GET /api/session/provider": [ANYONE],
     "GET /api/session/callback": [ANYONE],
     "POST ingest/{source}": [{"source's token"}],
+    "POST locate": [LOCATORS],
+    "POST /v1/geolocate": [LOCATORS],
     "GET devices": [LIMITED],
     "GET device": [LIMITED, *(f"name={name}" for name in (PUMP, *SLIPS))],
     "GET groups": [LIMITED, "", "stopped=true"],
@@ -178,6 +180,9 @@ def test_each_caller_gets_only_what_is_theirs(filled, monkeypatch):
             if caller in admitted:
                 assert not statuses & {401, 403}, context
                 assert max(statuses) < 500, context
+                assert "keyInvalid" not in text, context
+            elif "geolocate" in path:
+                assert (statuses, '"keyInvalid"' in text) == ({400}, True), context
             else:
                 unknown = caller in STRANGERS or "ingest" in path
                 assert statuses == {401 if unknown else 403}, context

@@ -1,6 +1,7 @@
 """What routes ask for: the dashboard, and a visitor with the right role."""
 
 import time
+from collections.abc import Mapping
 from typing import Annotated, NamedTuple
 
 from fastapi import Depends, HTTPException, Query, Request
@@ -178,6 +179,6 @@ async def _body(request: Request) -> bytes:
 Upload = Annotated[bytes, Depends(_body)]
 
 
-def takes(media_type: str, schema: dict[str, str]) -> dict[str, object]:
+def takes(media_type: str, schema: Mapping[str, object]) -> dict[str, object]:
     """How the API's description shows an upload."""
     return {"requestBody": {"required": True, "content": {media_type: {"schema": schema}}}}

@@ -5,11 +5,12 @@ import math
 from radiofix_estimator.core.fixes import Fix, ScanFix
 from radiofix_schemas.earth import Earth
 from radiofix_schemas.messages import STATE_SECONDS, Event
+from radiofix_site import locations
 from radiofix_store import formats
 from radiofix_store.backends.base import LEASE_SECONDS, STAMP_BYTES, Write
 from radiofix_store.history.records import Records, ZoneKey
 from radiofix_store.history.trail import Trail
-from radiofix_worker.device import locations, presence, windows
+from radiofix_worker.device import presence, windows
 from radiofix_worker.device.crossings import Crossings
 from radiofix_worker.device.intake import Intake
 from radiofix_worker.device.steps import Moment, Step, is_in_site, judged, point_of, reckoned

@@ -1,0 +1,125 @@
+"""Locating scans on request: each by itself, or as a device's, for a worker to track."""
+
+from collections.abc import Callable, Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+from radiofix_estimator.core.scans import Scans
+from radiofix_estimator.tracking.locator import Locator
+from radiofix_schemas.earth import Earth
+from radiofix_schemas.errors import RadiofixError
+from radiofix_schemas.frames import Scan
+from radiofix_site import locations
+from radiofix_site.modelling.models import ActiveModels
+from radiofix_store import Store
+from radiofix_store.names.labels import name_json, relabel_site
+from radiofix_store.names.register import Register
+from radiofix_store.tables.devices import ENROLLED
+from radiofix_store.tables.models import ACTIVE
+from radiofix_store.tables.register import TABLE as REGISTER
+from radiofix_store.tables.site import DESCRIPTION
+
+T = TypeVar("T")
+
+
+class NotLocatingError(RadiofixError):
+    """The site cannot answer a scan now, through no fault of the scan."""
+
+
+class Answer(NamedTuple):
+    """Where one scan alone was made."""
+
+    location: bytes  # as a worker publishes it, with "" as its device
+    known: int  # how many of its transmitters the model has
+
+
+class Sender(NamedTuple):
+    """The device that a name stands for."""
+
+    device: str  # its name today
+    names: list[str]  # that it may publish under, the oldest first
+    is_tag: bool
+
+
+class _Loaded(NamedTuple):
+    locator: Locator
+    transmitters: frozenset[str]
+    register: Register
+    earth: Earth | None
+
+
+class SingleScans:
+    """Locates as `radiofix locate` does, with the site as it is now. It writes nothing.
+
+    Like a worker it runs on ids, and names each answer.
+    """
+
+    def __init__(self, models: ActiveModels) -> None:
+        self._models = models
+        self._loaded = _Following(models.store, (ACTIVE, DESCRIPTION, REGISTER), self._load)
+
+    def locate(self, scans: Sequence[Scan]) -> list[Answer]:
+        """Moves are left out, since there is no track to move."""
+        locator, transmitters, register, earth = self._loaded.get()
+        batch = Scans.from_readings([scan.levels for scan in scans])
+        fixes = locator.locate(batch.with_ranges([scan.range for scan in scans]))
+        answers = []
+        for scan, fix in zip(scans, fixes, strict=True):
+            location = locations.located("", scan.t, 0, fix, locator.model.id, earth, None)
+            known = len(transmitters.intersection(scan.levels))
+            answers.append(Answer(name_json(location, register), known))
+        return answers
+
+    def _load(self) -> _Loaded:
+        store = self._models.store
+        with store.names.pinned() as register:
+            if not (model := self._models.get("scan", by_id=True)):
+                raise _no_model(store)
+            site = relabel_site(store.site.get(), register.id)
+        return _Loaded(Locator(model, site), frozenset(model.transmitters), register, site.earth)
+
+
+class Senders:
+    """Tells whose track a scan would move."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._loaded = _Following(store, (ACTIVE, ENROLLED, REGISTER), self._load)
+
+    def named(self, name: str) -> Sender:
+        """A name counts as it would in a topic, so it may be one that the device had before."""
+        register, tags = self._loaded.get()
+        device = register.devices.name(register.sender(name))
+        return Sender(device, register.sends_as(device), device in tags)
+
+    def _load(self) -> tuple[Register, frozenset[str]]:
+        store = self._store
+        if not store.models.active("scan"):
+            raise _no_model(store)
+        with store.names.pinned() as register:
+            return register, frozenset(store.enrolment.names().values())
+
+
+class _Following(Generic[T]):
+    """Loads again when one of some tables has changed, which costs one small request to tell."""
+
+    def __init__(self, store: Store, tables: Sequence[str], load: Callable[[], T]) -> None:
+        self._store, self._tables, self._load = store, tables, load
+        self._cached: tuple[list[bytes | None], T] | None = None
+
+    def get(self) -> T:
+        revisions, cached = [*map(self._store.revisions().get, self._tables)], self._cached
+        if not cached or cached[0] != revisions:
+            self._cached = cached = revisions, self._load()
+        return cached[1]
+
+
+def _no_model(store: Store) -> NotLocatingError:
+    active = store.models.active_ids()
+    if "scan" in active:
+        return NotLocatingError("the site's model cannot be used; Health says why")
+    if active:
+        return NotLocatingError(
+            "the site's only model is of tags that receivers hear;"
+            " a scan needs one of the transmitters that devices hear"
+        )
+    return NotLocatingError("the site has no model yet; survey it, or place its transmitters")
