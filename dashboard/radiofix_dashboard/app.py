@@ -75,6 +75,8 @@ def create_app(dashboard: Dashboard) -> FastAPI:
         docs_url=None,  # both pages load their code from a CDN
         redoc_url=None,
         responses={"4XX": {"model": Problem}},
+        # A trace would hold the query, and with it a key or a device's name.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.dashboard = dashboard
     app.add_middleware(BodyLimit, max_body_size=MAX_BODY_BYTES)

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, OnErrorOmit
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, OnErrorOmit
 from pydantic.alias_generators import to_camel
 
 from radiofix_schemas.limits import MAX_ID_LENGTH, MAX_TRANSMITTERS, MIN_LEVEL, NO_RSSI
@@ -35,7 +35,14 @@ class _Network(_Camel):
     ssid: str | None = None
 
 
-_Networks = Annotated[list[OnErrorOmit[_Network]], Field(max_length=MAX_TRANSMITTERS)]
+def _counted(listed: object) -> object:
+    """Pydantic's own limit would count only those that are not left out."""
+    if isinstance(listed, list) and len(listed) > MAX_TRANSMITTERS:
+        raise ValueError(f"must have at most {MAX_TRANSMITTERS:,} networks")
+    return listed
+
+
+_Networks = Annotated[list[OnErrorOmit[_Network]], BeforeValidator(_counted)]
 
 
 class Question(_Camel):
