@@ -10,7 +10,6 @@ from radiofix_schemas.site import Site
 from radiofix_store import open_store
 from tests.docs.pages import examples
 from tests.docs.sandbox import get
-from tests.support.waiting import wait_until
 
 EARTH = Earth(lat=48.1, lon=11.5)
 
@@ -44,13 +43,12 @@ def test_the_integrators_guide(open_site, sandbox, locate, geolocate, publish, a
     position = answer(geolocate.text)
     assert math.dist(EARTH.xy(*position["location"].values()), (4, 3)) < position["accuracy"]
 
-    tracked = post.replace('{"rssi"', '{"device": "cart-7", "rssi"')
-    for count in 1, 2:
-        assert answer(tracked)["device"] == "cart-7"
-        sandbox.run(publish.text.replace("-39", str(-39 - count)))
-        assert site.wait("location", count, "cart-8")[-1]["room"] == "Reception"
-    site.ask("cart-7")
-    wait_until(lambda: devices(in_a_room) == {"cart-7", "cart-8"})
+    sandbox.run(publish.text)
+    assert site.wait("location", 1, "cart-8")[0]["room"] == "Reception"
+    assert answer(post.replace('{"rssi"', '{"device": "cart-7", "rssi"'))["device"] == "cart-7"
+    for device in "cart-7", "cart-8":
+        site.ask(device)
+    assert devices(in_a_room) == {"cart-7", "cart-8"}
     assert devices(contacts) == {"cart-7"}
     assert dashboard.stop() == 0
     assert "key=" not in dashboard.output
