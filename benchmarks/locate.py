@@ -30,8 +30,8 @@ from tests.support.servers import HOST, Mosquitto, Redis, free_port
 
 SETS = ("dsi1", "wifine", "mall")
 CONNECTIONS = 64
-DEVICES = 600
-SECONDS = 8
+DEVICES = 600  # at the target rate, and a fifteenth of them at the light one, each scans every 2 s
+SECONDS = 6
 LIGHT, TARGET = 20, 300  # requests a second
 BARE = f"GET /api/session HTTP/1.1\r\nHost: {HOST}\r\n\r\n".encode()
 
@@ -111,7 +111,7 @@ async def _speed(ask: Ask, case: Case, tokens: Sequence[str], server: psutil.Pro
     }
     bare = 0.0
     for name, requests in kinds.items():
-        light = np.median(await _paced(ask, cycle(requests), LIGHT))
+        light = np.median(await _paced(ask, cycle(requests[: 2 * LIGHT]), LIGHT))
         used = sum(server.cpu_times()[:2])
         loaded = await _paced(ask, cycle(requests), TARGET)
         cpu = 1000 * (sum(server.cpu_times()[:2]) - used) / len(loaded)

@@ -55,7 +55,8 @@ class Dashboard:
         """The walks under way, by their jobs' ids."""
         self.models = ActiveModels(store)
         self.locate = Gatherer(SingleScans(self.models).locate)
-        self.senders, self.tracking = Senders(store), Tracking(self.feed, store.site_name)
+        self.sender = Gatherer(Senders(store).named)
+        self.tracking = Tracking(self.feed, store.site_name)
 
     def limit(self, groups: Groups) -> Limit | None:
         """What someone may see now who is limited to these groups. None is everything."""

@@ -47,7 +47,7 @@ class Tracking:
                 return await self._ask(sender, frame)
         except TimeoutError:
             problems = (worker.problem for worker in self._feed.workers() if worker.problem)
-            cause = next(problems, "Health says why scans are dropped")
+            cause = next(problems, "the device sends too fast, or Health says why scans are lost")
             raise NotLocatingError(f"no worker answered in {ANSWER_SECONDS:g} s: {cause}") from None
 
     def _check_unclaimed(self, sender: Sender) -> None:

@@ -85,11 +85,11 @@ class Senders:
         self._store = store
         self._loaded = _Following(store, (ACTIVE, ENROLLED, REGISTER), self._load)
 
-    def named(self, name: str) -> Sender:
+    def named(self, names: Sequence[str]) -> list[Sender]:
         """A name counts as it would in a topic, so it may be one that the device had before."""
         register, tags = self._loaded.get()
-        device = register.devices.name(register.sender(name))
-        return Sender(device, register.sends_as(device), device in tags)
+        devices = (register.devices.name(register.sender(name)) for name in names)
+        return [Sender(device, register.sends_as(device), device in tags) for device in devices]
 
     def _load(self) -> tuple[Register, frozenset[str]]:
         store = self._store

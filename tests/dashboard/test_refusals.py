@@ -23,7 +23,7 @@ def refusal(response):
 
 def test_every_route_takes_its_own_parameters_and_no_other(served):
     paths = served.api.get(f"{served.url}/openapi.json").json()["paths"]
-    ours = [path for path in paths if not re.search("/ingest/|/session/", path)]  # others add some
+    ours = [path for path in paths if not re.search("/(ingest|session|v1)/", path)]  # others' own
     routes = [(path, *one) for path in ours for one in paths[path].items()]
     assert len(routes) > 50
     for path, method, described in routes:

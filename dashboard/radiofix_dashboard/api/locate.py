@@ -2,6 +2,7 @@
 
 import codecs
 import time
+from functools import partial
 from typing import TypeVar
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
@@ -61,7 +62,7 @@ async def locate(
     await known_site(site, dashboard)
     asked = _read(AskedScan, await request.body())
     if asked.device is not None:
-        sender = await run_in_threadpool(_sender, dashboard, visitor, asked.device)
+        sender = await _sender(dashboard, visitor, asked.device)
         location = (await dashboard.tracking.track(sender, asked)).model_dump_json().encode()
     elif asked.scan.is_move_only:
         raise HTTPException(422, "a move alone needs a device, whose track it moves")
@@ -102,8 +103,10 @@ def _read(kind: type[Body], body: bytes) -> Body:
         raise HTTPException(422, first_fault(error)) from None
 
 
-def _sender(dashboard: Dashboard, visitor: Visitor, name: str) -> Sender:
-    sender = dashboard.senders.named(name)
-    if not dashboard.may_track(visitor, sender.device):
+async def _sender(dashboard: Dashboard, visitor: Visitor, name: str) -> Sender:
+    sender = await dashboard.sender(name)
+    may_track = partial(dashboard.may_track, visitor, sender.device)
+    # Only a limit to groups reads the store, and so needs a thread.
+    if not (await run_in_threadpool(may_track) if visitor.groups else may_track()):
         raise HTTPException(403, "you may not track that device; leave `device` out")
     return sender
