@@ -7,6 +7,7 @@ import math
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -28,9 +29,11 @@ from radiofix_site.devices.renaming import rename_device
 from radiofix_site.plans.renaming import rename_room
 from radiofix_site.tokens import Tokens
 from tests.support.dashboard import serving
+from tests.support.fits import cached_fit
 from tests.support.hospital import area
 from tests.support.live import office_model, office_scan
 from tests.support.mqtt import Probe
+from tests.support.ranges import Hall
 from tests.support.waiting import wait_until
 from tests.support.ward import bearer
 
@@ -139,16 +142,23 @@ def test_a_device_is_tracked_under_any_of_its_names(site):
     assert locate(site, device="Ada", t=time.time() - 1).late
 
 
-@pytest.mark.parametrize("clock", [{}, {"t": 0}], ids=["no clock", "a clock that stands"])
-def test_concurrent_scans_of_one_device_each_get_their_own_answer(site, clock):
+def test_concurrent_scans_of_one_device_each_get_their_own_answer(site):
     scans = [office_scan(3 * n + 2, 3, seed=n) for n in range(8)]
+    expected = [fix.x for fix in Locator(office_model()).locate(Scans.from_readings(scans))]
     with ThreadPoolExecutor(len(scans)) as threads:
-        alone = list(threads.map(lambda rssi: locate(site, rssi), scans))
-        locate(site, device="app", **clock)
-        wait_until(lambda: not locate(site, THERE, device="app", **clock).late)
-        tracked = list(threads.map(lambda rssi: locate(site, rssi, device="app", **clock), scans))
-    fixes = Locator(office_model()).locate(Scans.from_readings(scans))
-    assert [one.x for one in alone] == [one.scan.x for one in tracked] == [fix.x for fix in fixes]
+        for fields in {}, {"device": "no-clock"}, {"device": "stopped-clock", "t": 0}:
+            answers = threads.map(partial(locate, site, **fields), scans)
+            assert [one.scan.x for one in answers] == expected
+
+
+def test_ranges_locate_a_scan_with_or_without_a_device(site):
+    hall = Hall()
+    site.store.models.push(model := cached_fit(hall.survey()))
+    ranges = hall.scans([(6.0, 5.0)]).ranges.readings(0)
+    wait_until(lambda: locate(site, None, device="robot", range=ranges).model == model.id)
+    for fields in {}, {"device": "robot"}:
+        at = locate(site, None, range=ranges, **fields)
+        assert math.dist((at.x, at.y), (6, 5)) < 0.5
 
 
 def test_who_may_track_which_device(site):
