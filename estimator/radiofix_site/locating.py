@@ -1,16 +1,18 @@
 """Locating scans on request: each by itself, or as a device's, for a worker to track."""
 
 from collections.abc import Callable, Sequence
+from hashlib import blake2s
 from typing import Generic, NamedTuple, TypeVar
 
 from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.tracking.locator import Locator
 from radiofix_schemas.earth import Earth
 from radiofix_schemas.errors import RadiofixError
-from radiofix_schemas.frames import Scan
+from radiofix_schemas.frames import Scan, ScanFrame
 from radiofix_site import locations
 from radiofix_site.modelling.models import ActiveModels
 from radiofix_store import Store
+from radiofix_store.formats import unpack_device_state
 from radiofix_store.names.labels import name_json, relabel_site
 from radiofix_store.names.register import Register
 from radiofix_store.tables.devices import ENROLLED
@@ -19,6 +21,7 @@ from radiofix_store.tables.register import TABLE as REGISTER
 from radiofix_store.tables.site import DESCRIPTION
 
 T = TypeVar("T")
+Posted = TypeVar("Posted", bound=ScanFrame)
 
 
 class NotLocatingError(RadiofixError):
@@ -38,6 +41,7 @@ class Sender(NamedTuple):
     device: str  # its name today
     names: list[str]  # that it may publish under, the oldest first
     is_tag: bool
+    boot: str | None  # of whatever moved it last; "" if that gave none, and None if nothing has
 
 
 class _Loaded(NamedTuple):
@@ -88,8 +92,12 @@ class Senders:
     def named(self, names: Sequence[str]) -> list[Sender]:
         """A name counts as it would in a topic, so it may be one that the device had before."""
         register, tags = self._loaded.get()
-        devices = (register.devices.name(register.sender(name)) for name in names)
-        return [Sender(device, register.sends_as(device), device in tags) for device in devices]
+        ids = [*map(register.sender, names)]
+        devices, states = map(register.devices.name, ids), self._store.tracks.table.read(ids)
+        return [
+            Sender(device, register.sends_as(device), device in tags, _boot(state))
+            for device, state in zip(devices, states, strict=True)
+        ]
 
     def _load(self) -> tuple[Register, frozenset[str]]:
         store = self._store
@@ -111,6 +119,29 @@ class _Following(Generic[T]):
         if not cached or cached[0] != revisions:
             self._cached = cached = revisions, self._load()
         return cached[1]
+
+
+def as_sent_by(caller: str, frame: Posted, sender: Sender) -> Posted | None:
+    """The frame, marked as this caller's. None if something else has located the device.
+
+    An answer tells where the device has been, and the worker keeps the `boot` of its last scan.
+    """
+    mark = _digest(caller)
+    if sender.boot is not None and not sender.boot.startswith(mark):
+        return None
+    seq = None if frame.boot is None else frame.seq  # or it would seem never to restart
+    return frame.model_copy(update={"boot": mark + _digest(str(frame.boot)), "seq": seq})
+
+
+def _digest(text: str) -> str:
+    return blake2s(text.encode(), digest_size=8).hexdigest()
+
+
+def _boot(stored: bytes | None) -> str | None:
+    if not stored:
+        return None
+    state = unpack_device_state(stored)
+    return "" if state.presence.is_tag else str(state.ordering.boot or "")
 
 
 def _no_model(store: Store) -> NotLocatingError:

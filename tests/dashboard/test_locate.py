@@ -179,6 +179,28 @@ def test_who_may_track_which_device(site):
         wait_until(lambda: refused(site, device="nurse") == "200 None")
 
 
+def test_a_locate_token_learns_nothing_of_a_device_that_it_did_not_begin(site):
+    app, other = (bearer(site.store, name, "locate") for name in ("app", "other"))
+    locate(site, device="nurse")
+    for fields in {}, {"rssi": {}, "move": [0, 0]}, {"t": time.time() - 1}:
+        assert refused(site, app, device="nurse", **fields).startswith("403 something else")
+
+    def is_late(**fields):
+        scan = {"rssi": HERE, "device": "visitor", **fields}
+        return site.api.post("locate", json=scan, headers=app).json()["late"]
+
+    assert not any(is_late(seq=seq) for seq in (5, 6, 0))
+    assert [is_late(boot=1, seq=2), is_late(boot=1, seq=1), is_late(boot=2, seq=0)] == [0, 1, 0]
+    rename_device(site.store, "visitor", "Ada")
+    for name in "visitor", "Ada":
+        assert refused(site, app, device=name) == "200 None"
+        assert refused(site, other, device=name).startswith("403 something else")
+    locate(site, device="Ada")
+    assert refused(site, app, device="Ada").startswith("403 something else")
+    assert site.api.delete("device", params={"name": "nurse"}).is_success
+    wait_until(lambda: refused(site, app, device="nurse") == "200 None")
+
+
 def test_it_follows_the_model_and_the_site_as_a_worker_does(site):
     store, first, second = site.store, office_model(), office_model("knn:k=3")
 

@@ -25,7 +25,7 @@ from radiofix_schemas.frames import Scan, ScanFrame, Time
 from radiofix_schemas.limits import MAX_FRAME_BYTES, MAX_TIME
 from radiofix_schemas.messages import Location
 from radiofix_schemas.names import Name
-from radiofix_site.locating import Sender
+from radiofix_site.locating import Sender, as_sent_by
 
 router = APIRouter(tags=["Locate"])
 
@@ -63,7 +63,8 @@ async def locate(
     asked = _read(AskedScan, await request.body())
     if asked.device is not None:
         sender = await _sender(dashboard, visitor, asked.device)
-        location = (await dashboard.tracking.track(sender, asked)).model_dump_json().encode()
+        frame = _own(asked, sender, visitor)
+        location = (await dashboard.tracking.track(sender, frame)).model_dump_json().encode()
     elif asked.scan.is_move_only:
         raise HTTPException(422, "a move alone needs a device, whose track it moves")
     else:
@@ -110,3 +111,16 @@ async def _sender(dashboard: Dashboard, visitor: Visitor, name: str) -> Sender:
     if not (await run_in_threadpool(may_track) if visitor.groups else may_track()):
         raise HTTPException(403, "you may not track that device; leave `device` out")
     return sender
+
+
+def _own(asked: AskedScan, sender: Sender, visitor: Visitor) -> AskedScan:
+    """A token that may only locate, and was given no groups, has the devices that it began."""
+    if visitor.role != "locate" or visitor.groups:
+        return asked
+    if frame := as_sent_by(str(visitor.signature), asked, sender):
+        return frame
+    raise HTTPException(
+        403,
+        "something else has located that device; use another name,"
+        " or a token that is limited to one of its groups",
+    )
