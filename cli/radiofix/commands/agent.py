@@ -58,6 +58,7 @@ def agent(
     cues = schedule(scans, devices, link.site, options.interval)
     if device_per_scan or not 0 < len(agents := sorted({*devices})) <= MAX_STATUSES:
         agents = [options.device or "replay"]
+    stop = stop_on_signal()
     with as_agents(agents, broker, link.site):
-        sent = publish(paced(cues, speed, max_rate), broker, stop_on_signal())
+        sent = publish(paced(cues, speed, max_rate), broker, stop)
     typer.echo(f"Published {sent:,} of {len(scans):,} scans to {broker}.", err=True)

@@ -31,9 +31,9 @@ export function floorsSection(work) {
 
   /** @param {string} floor @param {string} to */
   async function renameTo(floor, to) {
-    const at = site.floors.findIndex(({ name }) => name === floor);
     await rename({ floor, to, matched: [...surveyed].some((name) => name && sameName(name, to)) });
-    if (floor === current.name) navigate({ floor: (drawn.includes(floor) && site.description.floors[at]?.name) || to });
+    const stored = site.description.floors.find(({ name }) => !drawn.includes(name)); // perhaps respelt
+    if (floor === current.name) navigate({ floor: stored?.name ?? to });
     await work.reload();
   }
 
