@@ -7,6 +7,9 @@ CHECKED_JS = $(shell grep -rl "^// @ts-check" dashboard --include="*.js")
 
 HA := .home-assistant
 
+# Container images often set this, and each process that a test starts would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test quick lint schemas home-assistant address
 
 demo: .venv/installed

@@ -212,6 +212,7 @@ def test_an_upgrade_keeps_every_entity_and_device(mosquitto, tmp_path, release, 
         home.radios = lambda: [(TAG, in_area("Kitchen"))]
         home.call("fill_in", {"id": TAG, "name": "phone"})
         home.expect(KITCHEN, "on")
+        wait_until(lambda: len(home.call("registered")) == 7, "discovery of the other entities")
         home.call("customise", ROOM, "sensor.where", False)
         home.call("customise", *["binary_sensor.stairs_occupancy"] * 2, True)
         before, devices = home.call("registered"), home.call("devices")
