@@ -8,7 +8,8 @@ from radiofix_schemas.errors import RadiofixError, unknown
 from radiofix_schemas.groups import MAX_GROUPS, group_name
 from radiofix_schemas.rules import Rule
 from radiofix_store import Store
-from radiofix_store.backends.base import REVISIONS, DeviceStateTable
+from radiofix_store.backends.base import DeviceStateTable
+from radiofix_store.following import Following
 from radiofix_store.history.blocks import Block
 from radiofix_store.history.usage import EVERYONE
 from radiofix_store.tables import register
@@ -35,20 +36,11 @@ def limit_to(texts: Iterable[str]) -> Groups:
     return tuple(sorted(groups))
 
 
-class Memberships:
-    """Reading costs two small requests while nothing changes."""
+class Memberships(Following[Membership]):
+    """The same object for as long as no group or name has changed."""
 
     def __init__(self, store: Store) -> None:
-        self._store = store
-        self._cached: tuple[object, Membership] = None, Membership()
-
-    def get(self) -> Membership:
-        """The same object for as long as no group or name has changed."""
-        cached = self._cached
-        revisions = [self._store.kv.get(REVISIONS, table) for table in (FACTS, register.TABLE)]
-        if revisions != cached[0]:
-            self._cached = cached = revisions, self._store.device_facts.membership()
-        return cached[1]
+        super().__init__(store, (FACTS, register.TABLE), store.device_facts.membership)
 
 
 class Limit:

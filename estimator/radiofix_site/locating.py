@@ -1,8 +1,8 @@
 """Locating scans on request: each by itself, or as a device's, for a worker to track."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from hashlib import blake2s
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from radiofix_estimator.core.scans import Scans
 from radiofix_estimator.tracking.locator import Locator
@@ -12,6 +12,7 @@ from radiofix_schemas.frames import Scan, ScanFrame
 from radiofix_site import locations
 from radiofix_site.modelling.models import ActiveModels
 from radiofix_store import Store
+from radiofix_store.following import Following
 from radiofix_store.formats import unpack_device_state
 from radiofix_store.names.labels import name_json, relabel_site
 from radiofix_store.names.register import Register
@@ -20,7 +21,6 @@ from radiofix_store.tables.models import ACTIVE
 from radiofix_store.tables.register import TABLE as REGISTER
 from radiofix_store.tables.site import DESCRIPTION
 
-T = TypeVar("T")
 Posted = TypeVar("Posted", bound=ScanFrame)
 
 
@@ -59,7 +59,7 @@ class SingleScans:
 
     def __init__(self, models: ActiveModels) -> None:
         self._models = models
-        self._loaded = _Following(models.store, (ACTIVE, DESCRIPTION, REGISTER), self._load)
+        self._loaded = Following(models.store, (ACTIVE, DESCRIPTION, REGISTER), self._load)
 
     def locate(self, scans: Sequence[Scan]) -> list[Answer]:
         """Moves are left out, since there is no track to move."""
@@ -87,7 +87,7 @@ class Senders:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._loaded = _Following(store, (ACTIVE, ENROLLED, REGISTER), self._load)
+        self._loaded = Following(store, (ACTIVE, ENROLLED, REGISTER), self._load)
 
     def named(self, names: Sequence[str]) -> list[Sender]:
         """A name counts as it would in a topic, so it may be one that the device had before."""
@@ -105,20 +105,6 @@ class Senders:
             raise _no_model(store)
         with store.names.pinned() as register:
             return register, frozenset(store.enrolment.names().values())
-
-
-class _Following(Generic[T]):
-    """Loads again when one of some tables has changed, which costs one small request to tell."""
-
-    def __init__(self, store: Store, tables: Sequence[str], load: Callable[[], T]) -> None:
-        self._store, self._tables, self._load = store, tables, load
-        self._cached: tuple[list[bytes | None], T] | None = None
-
-    def get(self) -> T:
-        revisions, cached = [*map(self._store.revisions().get, self._tables)], self._cached
-        if not cached or cached[0] != revisions:
-            self._cached = cached = revisions, self._load()
-        return cached[1]
 
 
 def as_sent_by(caller: str, frame: Posted, sender: Sender) -> Posted | None:
